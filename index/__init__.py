@@ -1,0 +1,1 @@
+"""Vector search kernels: SIMD, codes and HNSW. Knows no SQL and no LMDB."""

@@ -1,0 +1,1 @@
+"""From names to objects, and the system relations that describe them."""

@@ -1,0 +1,1 @@
+"""Operators over column batches, and the statements that run them."""

@@ -1,0 +1,52 @@
+"""From a plan to a callable, once. Each operator's module registers its node here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import singledispatch
+from time import perf_counter
+
+from sqlvec.executor.batch import Batch
+from sqlvec.executor.run import Run
+from sqlvec.planner.metrics import Metrics
+from sqlvec.sql.plan import Plan
+
+# Called once for each run, or for each outer row. It keeps no state between calls but in the
+# `Run`. It may yield no batch at all, or empty ones.
+Operator = Callable[[Run], Iterable[Batch]]
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """Under EXPLAIN ANALYZE it has `metrics`, by the id() of each node; otherwise they are free."""
+
+    metrics: dict[int, Metrics] | None = None
+
+    def compile(self, plan: Plan) -> Operator:
+        operator = build(plan, self)
+        metrics = self.metrics_of(plan)
+        return operator if metrics is None else _measured(operator, metrics)
+
+    def metrics_of(self, plan: Plan) -> Metrics | None:
+        return None if self.metrics is None else self.metrics.setdefault(id(plan), Metrics())
+
+
+@singledispatch
+def build(plan: Plan, compiler: Compiler) -> Operator:
+    """The operator for one node, which compiles its inputs with `compiler`."""
+    raise NotImplementedError(type(plan).__name__)
+
+
+def _measured(operator: Operator, metrics: Metrics) -> Operator:
+    def measure(run: Run) -> Iterator[Batch]:
+        metrics.loops += 1
+        start = perf_counter()
+        for batch in operator(run):
+            metrics.rows += batch.size
+            metrics.seconds += perf_counter() - start
+            yield batch
+            start = perf_counter()
+        metrics.seconds += perf_counter() - start
+
+    return measure

@@ -1,0 +1,53 @@
+"""One run of one statement: everything that its operators and functions can reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol, cast
+
+from sqlvec.catalog.names import Names
+from sqlvec.schema import TableDef
+from sqlvec.settings import Settings
+from sqlvec.tables.table import Table
+from sqlvec.tables.workspace import Workspace
+from sqlvec.types.base import Value
+from sqlvec.types.environment import environment
+
+
+class Host(Protocol):
+    """The session, as the executor sees it."""
+
+    workspace: Workspace
+    settings: Settings
+    notices: list[str]
+    in_transaction_block: bool
+    transaction_time: int
+    statement_time: int
+    session_state: dict[str, Any]  # kept until the connection closes, such as `currval`s
+    transaction_state: dict[str, Any]  # emptied when the transaction ends
+
+    def names(self) -> Names:
+        """The catalog as it now stands, seen through `search_path`."""
+
+    def check_for_interrupt(self) -> None:
+        """Raise if the statement was cancelled or has run out of time."""
+
+
+class Run:
+    __slots__ = ("host", "outer", "parameters", "scratch", "view")
+
+    def __init__(self, host: Host, parameters: Sequence[Value] = ()) -> None:
+        self.host = host
+        self.parameters = parameters
+        self.view = host.workspace.view()
+        self.outer: dict[int, Value] = {}  # the values of outer references, by column id
+        self.scratch: dict[object, Any] = {}  # what operators keep for the length of the run
+
+    def table(self, definition: TableDef) -> Table:
+        """The table as it was when this run began. A new `Run` sees what this one has written."""
+        return self.view.table(definition)
+
+
+def current_host() -> Host:
+    """For registry functions that need more than their arguments."""
+    return cast(Host, environment.get())

@@ -1,0 +1,1 @@
+"""Rewrites, costs and EXPLAIN."""

@@ -1,0 +1,161 @@
+"""Bound expressions: every name is resolved and every node has a type.
+
+Nodes are frozen and compare by structure, so equal expressions are equal objects.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import count
+from typing import TYPE_CHECKING
+
+from sqlvec.types.base import Type, Value
+from sqlvec.types.registry import Function
+
+if TYPE_CHECKING:
+    from sqlvec.sql.plan import Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Expr:
+    type: Type
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Const(Expr):
+    value: Value
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Const) or self.type != other.type:
+            return False
+        if self.value is None or other.value is None:
+            return self.value is other.value
+        return self.type.encode(self.value) == other.type.encode(other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value) if isinstance(self.value, int | str) else hash(self.type)
+
+
+@dataclass(frozen=True, slots=True)
+class Param(Expr):
+    """A parameter of the statement, counted from 0. Its value arrives already of `type`."""
+
+    index: int
+
+
+_column_ids = count(1)
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnRef(Expr):
+    """A column that some plan node produces, known everywhere by an id that is its alone.
+
+    One that the input of the node using it does not produce is an outer reference: it has
+    one value, from the current row of an enclosing `Subquery` or lateral `Join`.
+    """
+
+    id: int
+    name: str = field(compare=False)  # these two are for messages and EXPLAIN
+    table: str | None = field(default=None, compare=False)
+
+    @staticmethod
+    def new(type: Type, name: str, table: str | None = None) -> ColumnRef:
+        return ColumnRef(type, next(_column_ids), name, table)
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Expr):
+    """A function or operator, with defaults filled in and arguments cast to its parameters."""
+
+    function: Function
+    arguments: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Cast(Expr):
+    """`operand` converted to `type` and fitted to its modifier; see `types/casts.py`."""
+
+    operand: Expr
+    explicit: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class And(Expr):
+    """Later operands see only the rows that earlier ones have not decided."""
+
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or(Expr):
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class IsNull(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Case(Expr):
+    """The result of the first true condition, or else `default`."""
+
+    conditions: tuple[Expr, ...]
+    results: tuple[Expr, ...]
+    default: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Coalesce(Expr):
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Quantified(Expr):
+    """`operand op ANY (array)`, or ALL if `every`. An IN list is `= ANY` over an array."""
+
+    operator: Function
+    operand: Expr
+    array: Expr
+    every: bool = False
+
+
+class SubqueryKind(Enum):
+    SCALAR = auto()  # the only column of at most one row
+    ARRAY = auto()  # the only column, gathered into an array
+    EXISTS = auto()
+    ANY = auto()  # whether `test` is true for some row; ALL is NOT ANY of the negated test
+
+
+@dataclass(frozen=True, slots=True)
+class Subquery(Expr):
+    kind: SubqueryKind
+    plan: Plan
+    test: Expr | None = None  # over the enclosing row and the columns of `plan`
+
+
+@dataclass(frozen=True, slots=True)
+class SortKey:
+    expression: Expr
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AggregateCall(Expr):
+    """Found only directly in an `Aggregate` or `Window` node, where it may be a window function.
+
+    For `WITHIN GROUP`, the ordered expression is the first argument and also `order`.
+    """
+
+    function: Function
+    arguments: tuple[Expr, ...]
+    distinct: bool = False
+    order: tuple[SortKey, ...] = ()
+    filter: Expr | None = None

@@ -1,0 +1,312 @@
+"""Bound queries and writes, as trees of relational operators.
+
+The binder builds them, the planner rewrites them, and the executor turns them into callables.
+Operators name their inputs by `ColumnRef`, never by position.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+from sqlvec.catalog.system import SystemRelation
+from sqlvec.schema import IndexDef, TableDef
+from sqlvec.sql.expressions import AggregateCall, Call, ColumnRef, Expr, SortKey
+
+Columns = tuple[ColumnRef, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    @property
+    def columns(self) -> Columns:
+        """What its rows hold."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, slots=True)
+class Source(Plan):
+    """A node that brings in columns of its own."""
+
+    outputs: Columns
+
+    @property
+    def columns(self) -> Columns:
+        return self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Pipe(Plan):
+    """A node over one input, whose columns it passes on unless it says otherwise."""
+
+    source: Plan
+
+    @property
+    def columns(self) -> Columns:
+        return self.source.columns
+
+
+@dataclass(frozen=True, slots=True)
+class Scan(Source):
+    """Every row of `table`. Output i is its column `column_ids[i]`, or `schema.SLOT`.
+
+    Columns are read only when something asks for them, so unused outputs cost nothing.
+    """
+
+    table: TableDef
+    column_ids: tuple[int, ...]
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class SystemScan(Source):
+    """Every row of a relation in pg_catalog or information_schema."""
+
+    relation: SystemRelation
+
+
+@dataclass(frozen=True, slots=True)
+class Values(Source):
+    """The rows given. A SELECT without FROM reads one row of no columns."""
+
+    rows: tuple[tuple[Expr, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Filter(Pipe):
+    """The rows for which `condition` is true."""
+
+    condition: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Project(Pipe):
+    """Only `outputs`, computed by `expressions`. A column passed on is its own expression."""
+
+    outputs: Columns
+    expressions: tuple[Expr, ...]
+
+    @property
+    def columns(self) -> Columns:
+        return self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Unnest(Pipe):
+    """Each row beside the rows of set-returning `calls`, run in step and padded with NULLs.
+
+    It serves both FROM and the select list. A call that returns no set gives one row, and
+    one with several `outputs` returns tuples, which are spread over them.
+    """
+
+    calls: tuple[Call, ...]
+    outputs: tuple[Columns, ...]
+    ordinality: ColumnRef | None = None
+
+    @property
+    def columns(self) -> Columns:
+        added = tuple(column for outputs in self.outputs for column in outputs)
+        return self.source.columns + added + ((self.ordinality,) if self.ordinality else ())
+
+
+class JoinKind(Enum):
+    INNER = "Inner"
+    LEFT = "Left"  # the binder swaps the sides of a RIGHT JOIN
+    FULL = "Full"
+    SEMI = "Semi"  # left rows that have a match, once each
+    ANTI = "Anti"  # left rows that have none
+
+
+@dataclass(frozen=True, slots=True)
+class Join(Plan):
+    """Pairs of rows for which `condition` is true.
+
+    If `right` has outer references to columns of `left`, it is lateral and runs for each left row.
+    Otherwise, equalities between the two sides make it a hash join that gathers `right`.
+    """
+
+    kind: JoinKind
+    left: Plan
+    right: Plan
+    condition: Expr | None = None
+
+    @property
+    def columns(self) -> Columns:
+        if self.kind in (JoinKind.SEMI, JoinKind.ANTI):
+            return self.left.columns
+        return self.left.columns + self.right.columns
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate(Pipe):
+    """A row for each distinct `keys`, or one row if there are none: the keys, then the calls."""
+
+    keys: tuple[Expr, ...]
+    calls: tuple[AggregateCall, ...]
+    outputs: Columns
+
+    @property
+    def columns(self) -> Columns:
+        return self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class FrameBound:
+    """A window frame's edge. PRECEDING or FOLLOWING without an offset is unbounded.
+
+    For ROWS and GROUPS the offset is a bigint. For RANGE it is the edge's own value, as an
+    expression over the current row: `at - interval '1 day'`.
+    """
+
+    side: Literal["preceding", "current", "following"]
+    offset: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    unit: Literal["rows", "range", "groups"] = "range"
+    start: FrameBound = FrameBound("preceding")
+    end: FrameBound = FrameBound("current")
+    exclude: Literal["current row", "group", "ties"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Window(Pipe):
+    """Each row with the results of `calls` over one window, in partition and then `order`."""
+
+    partition: tuple[Expr, ...]
+    order: tuple[SortKey, ...]
+    frame: Frame
+    calls: tuple[AggregateCall, ...]
+    outputs: Columns
+
+    @property
+    def columns(self) -> Columns:
+        return self.source.columns + self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Distinct(Pipe):
+    """The first row for each distinct `keys`, in the order of the input."""
+
+    keys: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Sort(Pipe):
+    keys: tuple[SortKey, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Limit(Pipe):
+    """At most `count` rows after the first `offset`; both are bigints, and NULL is no limit."""
+
+    count: Expr | None
+    offset: Expr | None = None
+    ties: tuple[SortKey, ...] = ()  # WITH TIES: later rows equal to the last in these follow
+
+
+@dataclass(frozen=True, slots=True)
+class SetOperation(Source):
+    """Inputs whose columns have the types of `outputs`, position by position.
+
+    Only a UNION has more than two inputs.
+    """
+
+    operation: Literal["union", "intersect", "except"]
+    all: bool
+    inputs: tuple[Plan, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class With(Pipe):
+    """`source`, within which `CteScan`s of `cte` read the rows of `body`, computed once.
+
+    A body that writes runs to its end whether or not it is read.
+    """
+
+    cte: int  # unique within the statement
+    name: str
+    body: Plan
+    materialized: bool = False  # asked for by name, so it must not be inlined
+
+
+@dataclass(frozen=True, slots=True)
+class CteScan(Source):
+    """The rows of an enclosing `With`, or the last round of an enclosing `Recursion`."""
+
+    cte: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Recursion(Source):
+    """The rows of `seed`, then of `step` over the previous round until a round is empty."""
+
+    cte: int
+    seed: Plan
+    step: Plan
+    all: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What a table asks of each new row, over `row`: its columns by id, hidden ones too."""
+
+    row: tuple[tuple[int, ColumnRef], ...]
+    generated: tuple[tuple[int, Expr], ...]  # in an order in which they can be computed
+    checks: tuple[tuple[str, Expr], ...]  # by constraint name
+
+
+@dataclass(frozen=True, slots=True)
+class Write(Pipe):
+    """A change to `table` for each row of `source`. RETURNING is a `Project` over it.
+
+    Its rows are those of `source` that were written. An INSERT or UPDATE adds the columns of
+    `rules.row`, as they now stand.
+    """
+
+    table: TableDef
+    rules: Rules
+
+    @property
+    def columns(self) -> Columns:
+        return self.source.columns + tuple(column for _, column in self.rules.row)
+
+
+@dataclass(frozen=True, slots=True)
+class OnConflict:
+    """DO NOTHING when there are no `assignments`. EXCLUDED is the `rules.row` of the INSERT."""
+
+    arbiters: tuple[IndexDef, ...]
+    existing: Scan  # names the columns of the row that is in the way
+    assignments: tuple[tuple[int, Expr], ...] = ()
+    condition: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Insert(Write):
+    """`values` has an expression over `source` for every column that is not generated."""
+
+    values: tuple[tuple[int, Expr], ...]
+    on_conflict: OnConflict | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Update(Write):
+    """`source` holds the columns of `target`, slot included. A row met twice changes once."""
+
+    target: Scan
+    assignments: tuple[tuple[int, Expr], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Delete(Write):
+    """`source` is as for `Update`."""
+
+    target: Scan
+
+    @property
+    def columns(self) -> Columns:
+        return self.source.columns

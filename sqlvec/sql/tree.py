@@ -1,0 +1,118 @@
+"""Walk and rewrite bound trees. A node's children are found from its fields."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.types.casts import cast_volatility
+from sqlvec.types.registry import Volatility
+
+Node = e.Expr | p.Plan
+N = TypeVar("N")
+
+# Records that hold nodes without being one.
+_HOLDERS = (e.SortKey, p.Frame, p.FrameBound, p.Rules, p.OnConflict)
+# Fields that declare columns; all others use them.
+_DECLARING = {"outputs", "ordinality", "row", "target", "existing"}
+
+
+@cache
+def _child_fields(kind: type) -> tuple[str, ...]:
+    if issubclass(kind, e.Const | e.Param | e.ColumnRef):
+        return ()
+    return tuple(f.name for f in fields(kind) if f.name not in _DECLARING)
+
+
+def children(node: Any) -> Iterator[Node]:
+    """The expressions and plans directly under `node`."""
+    pending = [getattr(node, name) for name in reversed(_child_fields(type(node)))]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, e.Expr | p.Plan):
+            yield item
+        elif isinstance(item, tuple):
+            pending.extend(reversed(item))
+        elif isinstance(item, _HOLDERS):
+            yield from children(item)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and everything under it, subqueries included, parents first."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(reversed(list(children(node))))
+
+
+def map_children(node: N, change: Callable[[Any], Any]) -> N:
+    """`node` with `change` applied to each child; the same object if nothing changed."""
+
+    def visit(item: Any) -> Any:
+        if isinstance(item, e.Expr | p.Plan):
+            return change(item)
+        if isinstance(item, tuple):
+            items = tuple(map(visit, item))
+            return item if all(a is b for a, b in zip(items, item, strict=True)) else items
+        return map_children(item, change) if isinstance(item, _HOLDERS) else item
+
+    old = {name: getattr(node, name) for name in _child_fields(type(node))}
+    new = {name: item for name, was in old.items() if (item := visit(was)) is not was}
+    return replace(node, **new) if new else node  # type: ignore[type-var]
+
+
+def transform(node: N, change: Callable[[Any], Any]) -> N:
+    """Apply `change` to every node, children first."""
+    return change(map_children(node, lambda child: transform(child, change)))  # type: ignore[no-any-return]
+
+
+def substitute(node: N, replacements: dict[int, e.Expr]) -> N:
+    """`node` with uses of columns replaced, by column id."""
+    return transform(node, lambda n: replacements.get(n.id, n) if isinstance(n, e.ColumnRef) else n)
+
+
+def free_columns(node: Node) -> frozenset[int]:
+    """Ids of the columns that `node` uses and that nothing within it produces."""
+    used: set[int] = set()
+    produced: set[int] = set()
+    for item in walk(node):
+        if isinstance(item, e.ColumnRef):
+            used.add(item.id)
+        elif isinstance(item, p.Plan):
+            produced.update(column.id for column in item.columns)
+            if isinstance(item, p.Write):
+                produced.update(column.id for _, column in item.rules.row)
+            if isinstance(item, p.Insert) and item.on_conflict:
+                produced.update(column.id for column in item.on_conflict.existing.columns)
+    return frozenset(used - produced)
+
+
+def volatility(node: Node) -> Volatility:
+    """The highest volatility of anything under `node`."""
+    highest = Volatility.IMMUTABLE
+    for item in walk(node):
+        if isinstance(item, e.Call | e.AggregateCall):
+            highest = max(highest, item.function.volatility)
+        elif isinstance(item, p.Write):
+            return Volatility.WRITES
+        elif isinstance(item, e.Cast):
+            highest = max(highest, cast_volatility(item.operand.type, item.type))
+        elif isinstance(item, p.Scan | p.SystemScan):
+            highest = max(highest, Volatility.STABLE)
+    return highest
+
+
+def conjuncts(condition: e.Expr | None) -> list[e.Expr]:
+    """The terms that must all be true for `condition` to be."""
+    if isinstance(condition, e.And):
+        return [term for operand in condition.operands for term in conjuncts(operand)]
+    return [] if condition is None else [condition]
+
+
+def conjunction(terms: list[e.Expr]) -> e.Expr | None:
+    """The inverse of `conjuncts`."""
+    if len(terms) > 1:
+        return e.And(terms[0].type, tuple(terms))
+    return terms[0] if terms else None

@@ -1,0 +1,1 @@
+"""Rows in and out, unique keys and index upkeep."""

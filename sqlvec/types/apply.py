@@ -1,0 +1,94 @@
+"""Call a function on columns or on single values, whichever form it is written in."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sqlvec.types.base import Type, Value
+from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.registry import Form, Function, Volatility
+
+OnColumns = Callable[[Sequence[Column], int], Column]
+
+
+def implementation(function: Function, types: Sequence[Type]) -> Callable[..., Any]:
+    """`function.run`, told the arguments' types if it asks for them."""
+    return partial(function.run, tuple(types)) if function.typed else function.run
+
+
+def on_values(function: Function, types: Sequence[Type], result: Type) -> Callable[..., Value]:
+    """The function over one value for each argument, with None for NULL."""
+    run = implementation(function, types)
+
+    def call(*values: Value) -> Value:
+        if function.strict and any(value is None for value in values):
+            return None
+        if function.form is Form.VALUES:
+            return run(*values)
+        columns = [Repeated(type, value, 1) for type, value in zip(types, values, strict=True)]
+        if function.form is Form.ARRAYS:
+            return run(*(column.values for column in columns)).astype(result.dtype).item(0)
+        return run(*columns).tolist()[0]
+
+    return call
+
+
+def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnColumns:
+    """The function over columns of a given size. It is called for no value that no row has."""
+    run, on_one_row = implementation(function, types), on_values(function, types, result)
+    form, strict = function.form, function.strict
+    repeatable = function.volatility < Volatility.VOLATILE
+
+    def on_each_row(columns: Sequence[Column], size: int) -> Column:
+        if form is Form.ARRAYS:
+            arrays = [(c.take(_FIRST) if type(c) is Repeated else c).values for c in columns]
+            return Column(run(*arrays).astype(result.dtype, copy=False))
+        if not columns:
+            return Column.of(result, [run() for _ in range(size)])
+        return Column.of(result, list(map(run, *(column.tolist() for column in columns))))
+
+    def call(columns: Sequence[Column], size: int) -> Column:
+        if not size:
+            return Column(np.empty(0, result.dtype))
+        varying = [column for column in columns if type(column) is not Repeated]
+        if repeatable and not varying:
+            values = [column.value for column in columns if isinstance(column, Repeated)]
+            return Repeated(result, on_one_row(*values), size)
+        if form is Form.COLUMNS:
+            return run(*columns)  # type: ignore[no-any-return]
+        masks = [column.nulls for column in columns if column.nulls is not None]
+        if masks and strict:
+            present = ~np.logical_or.reduce(masks)
+            rows = np.flatnonzero(present)
+            kept = [_without_mask(column.take(rows)) for column in columns]
+            return call(kept, len(rows)).spread(present)
+        if repeatable and not masks and len(varying) == 1 and isinstance(varying[0], Coded):
+            codes, entries = varying[0].compact()
+            positions = np.arange(entries.size)
+            arguments = [entries if c is varying[0] else c.take(positions) for c in columns]
+            return _decode(on_each_row(arguments, entries.size), codes)
+        return on_each_row(columns, size)
+
+    return call
+
+
+_FIRST = np.zeros(1, np.intp)
+
+
+def _without_mask(taken: Column) -> Column:
+    taken.nulls = None
+    return taken
+
+
+def _decode(entries: Column, codes: Any) -> Column:
+    """Results for a dictionary's entries, as results for its rows."""
+    if entries.values.dtype != object:
+        return entries.take(codes)
+    if entries.nulls is None:
+        return Coded(codes, entries.values)
+    if entries.nulls.all():
+        return Repeated(entries.values.dtype, None, len(codes))
+    positions = np.maximum(np.cumsum(~entries.nulls) - 1, 0)
+    return Coded(positions[codes], entries.values[~entries.nulls], entries.nulls[codes])

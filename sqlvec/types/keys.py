@@ -1,0 +1,43 @@
+"""Values as bytes that compare in SQL's order, for indexes and for values inside values."""
+
+import numpy as np
+
+from sqlvec.types.base import OBJECT, Array, Type, Value
+from sqlvec.types.column import Coded, Column
+
+PRESENT, NULL = b"\x01", b"\x02"  # each key begins with one, so NULL sorts last
+
+
+def ordered_integers(numbers: Array) -> Array:
+    """Unsigned 64-bit integers in the order of `numbers`. NaN is last, and -0 is 0."""
+    if numbers.dtype.kind != "f":
+        return numbers.astype(np.int64).view(np.uint64) ^ np.uint64(1 << 63)
+    bits = np.where(np.isnan(numbers), np.nan, numbers.astype(np.float64) + 0.0).view(np.int64)
+    return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)  # type: ignore[no-any-return]
+
+
+def value_key(type: Type, value: Value) -> bytes:
+    """The key of one value. All integer types share their keys, as do both floats."""
+    if value is None:
+        return NULL
+    if type.dtype == OBJECT:
+        return PRESENT + type.key(value)
+    if type.dtype.kind == "f":
+        return PRESENT + int(ordered_integers(np.array([value]))[0]).to_bytes(8)
+    return PRESENT + int(value + (1 << 63)).to_bytes(8)
+
+
+def column_keys(type: Type, column: Column) -> list[bytes]:
+    """`value_key` of each row."""
+    if type.dtype != OBJECT:
+        packed = np.empty(column.size, [("flag", "S1"), ("number", ">u8")])
+        packed["flag"], packed["number"] = PRESENT, ordered_integers(column.values)
+        keys = packed.view("V9").astype(object)
+    elif isinstance(column, Coded) and len(column.dictionary) < column.size:
+        entries = [value_key(type, value) for value in column.dictionary]
+        keys = np.fromiter(entries, object, len(entries))[column.codes]
+    else:
+        return [value_key(type, value) for value in column.tolist()]
+    if column.nulls is not None:
+        keys[column.nulls] = NULL
+    return keys.tolist()  # type: ignore[no-any-return]

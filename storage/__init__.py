@@ -1,0 +1,1 @@
+"""The LMDB file: transactions, blocks and ordered keys. Knows no SQL and no index."""

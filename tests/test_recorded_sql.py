@@ -1,0 +1,24 @@
+"""sqlvec gives the answers recorded from PostgreSQL, with the planner's rewrites on and off."""
+
+from pathlib import Path
+
+import pytest
+
+import sqlvec
+from tests.oracle import answer, read_cases
+
+FILES = sorted(Path(__file__).with_name("sql").glob("*.sql"))
+
+
+@pytest.mark.parametrize("rewrites", ["on", "off"])
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_recorded(path, rewrites):
+    differences = []
+    with sqlvec.connect(":memory:", autocommit=True) as db:
+        db.execute("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm")
+        db.execute(f"SET sqlvec.rewrites = {rewrites}")
+        for sql, expected in read_cases(path):
+            if (got := answer(db, sql, sqlvec.Error)) != expected:
+                differences.append(f"{sql}\n  PostgreSQL: {expected}\n  sqlvec:     {got}")
+    if differences:
+        pytest.fail("\n\n".join(differences), pytrace=False)
