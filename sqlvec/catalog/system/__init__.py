@@ -1,0 +1,37 @@
+"""pg_catalog and information_schema: ordinary relations whose rows are made from the catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sqlvec.types.base import Type, Value
+
+if TYPE_CHECKING:
+    from sqlvec.catalog.names import Names
+
+SYSTEM_SCHEMAS = ("pg_catalog", "information_schema")
+
+
+@dataclass(frozen=True, eq=False)
+class SystemRelation:
+    """`rows` gives a tuple of internal values for each row, in the order of `columns`."""
+
+    oid: int
+    schema: str
+    name: str
+    columns: tuple[tuple[str, Type], ...]
+    rows: Callable[[Names], Iterable[tuple[Value, ...]]]
+
+
+def system_relations() -> Mapping[tuple[str, str], SystemRelation]:
+    """Every system relation, by schema and name."""
+    return {}
+
+
+def find_system_relation(schema: str, name: str) -> SystemRelation | None:
+    # Every unqualified table name is tried in pg_catalog first, which must not load the relations.
+    if schema == "information_schema" or (schema == "pg_catalog" and name.startswith("pg_")):
+        return system_relations().get((schema, name))
+    return None
