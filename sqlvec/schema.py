@@ -1,15 +1,29 @@
-"""Plain records that describe tables, columns and indexes.
+"""Plain records that describe tables, columns, indexes and the other objects of a database.
 
 Expressions are kept as SQL text. An index on an expression is an index on a hidden generated
 column, and a partial index's predicate is another, so index upkeep never has to run SQL.
+
+Field names are part of the file format (see `catalog/encoding.py`): a new one needs a default.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sqlvec.types.base import Type
 
 SLOT = 0  # the id of the pseudo-column that holds each row's slot number, a bigint
+
+# Something depended on: an object's oid, then the id of one of its columns, or WHOLE.
+Reference = tuple[int, int]
+WHOLE = 0
+
+
+@dataclass(frozen=True)
+class NotNullDef:
+    oid: int
+    name: str
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,12 @@ class ColumnDef:
     identity: Literal["always", "by default"] | None = None  # `default` then holds the nextval
     missing: str | None = None  # the text form of its value in rows older than the column
     hidden: bool = False  # made for an index; no query can name it
+    number: int = 0  # pg_attribute.attnum, which outlives a change of type; 0 if hidden
+    not_null_constraint: NotNullDef | None = None
+    virtual: bool = False  # generated and not declared STORED, though it is stored all the same
+    expression: str | None = None  # of a hidden column: the index key or predicate it stands for
+    uses: tuple[Reference, ...] = ()  # by `default` or `generated`
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +63,10 @@ class IndexDef:
     nulls_distinct: bool = True
     predicate: int | None = None  # a hidden boolean column; only its true rows are indexed
     options: tuple[tuple[str, str], ...] = ()
-    constraint: Literal["primary key", "unique"] | None = None
+    constraint: Literal["primary key", "unique"] | None = None  # it shares the name and the oid
+    included: tuple[int, ...] = ()  # INCLUDE; recorded only, as any column is read by its slot
+    comment: str | None = None
+    constraint_comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +74,9 @@ class CheckDef:
     oid: int
     name: str
     condition: str
+    validated: bool = True
+    uses: tuple[Reference, ...] = ()
+    comment: str | None = None
 
 
 ReferentialAction = Literal["no action", "restrict", "cascade", "set null", "set default"]
@@ -69,10 +95,48 @@ class ForeignKeyDef:
     match_full: bool = False
     deferrable: bool = False
     initially_deferred: bool = False
+    validated: bool = True
+    on_delete_columns: tuple[int, ...] = ()  # those that SET NULL or SET DEFAULT sets, if not all
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class Pin:
+    """What the name of a relation in a stored query meant when the query was written."""
+
+    oid: int
+    columns: tuple[tuple[str, int], ...] = ()  # the name that each had then, and its id
+
+
+@dataclass(frozen=True)
+class StoredQuery:
+    """A view's text, with what keeps its meaning through renames and added columns."""
+
+    text: str
+    search_path: tuple[str, ...]
+    pins: Mapping[str, Pin] = field(default_factory=dict)  # by the dotted name as written
+    aliases: tuple[tuple[str, str, int], ...] = ()  # schema, name and oid of types and functions
+    uses: tuple[Reference, ...] = ()
+
+
+class HasColumns:
+    columns: tuple[ColumnDef, ...]
+
+    def column(self, id: int) -> ColumnDef:
+        return next(column for column in self.columns if column.id == id)
+
+    def find_column(self, name: str) -> ColumnDef | None:
+        return next((c for c in self.columns if c.name == name and not c.hidden), None)
+
+    @property
+    def visible_columns(self) -> tuple[ColumnDef, ...]:
+        return tuple(column for column in self.columns if not column.hidden)
 
 
 @dataclass(frozen=True, eq=False)
-class TableDef:
+class TableDef(HasColumns):
+    """A table, or with a `query` a materialized view."""
+
     oid: int
     schema: str
     name: str
@@ -81,10 +145,103 @@ class TableDef:
     checks: tuple[CheckDef, ...] = ()
     foreign_keys: tuple[ForeignKeyDef, ...] = ()
     temporary: bool = False
-
-    def column(self, id: int) -> ColumnDef:
-        return next(column for column in self.columns if column.id == id)
+    last_column_id: int = 0  # the highest ever given out, dropped columns included
+    last_column_number: int = 0  # likewise
+    query: StoredQuery | None = None
+    populated: bool = True  # false after WITH NO DATA, when reading it is an error
+    on_commit: Literal["preserve rows", "delete rows", "drop"] = "preserve rows"
+    comment: str | None = None
 
     @property
-    def visible_columns(self) -> tuple[ColumnDef, ...]:
-        return tuple(column for column in self.columns if not column.hidden)
+    def primary_key(self) -> IndexDef | None:
+        return next((index for index in self.indexes if index.constraint == "primary key"), None)
+
+
+@dataclass(frozen=True, eq=False)
+class ViewDef(HasColumns):
+    """Column i, whose id is i + 1, is result column i of `query` under a name of its own."""
+
+    oid: int
+    schema: str
+    name: str
+    columns: tuple[ColumnDef, ...]
+    query: StoredQuery
+    temporary: bool = False
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class SequenceDef:
+    """Its last value is kept outside the catalog, in counters that no rollback undoes."""
+
+    oid: int
+    schema: str
+    name: str
+    type: Type
+    start: int
+    increment: int
+    minimum: int
+    maximum: int
+    counter: int  # the first of two oids; RESTART takes fresh ones, so a rollback finds the old
+    first: int  # what `nextval` gives while the counters are unset
+    cycle: bool = False
+    cache: int = 1
+    owner: Reference | None = None  # the column that it is dropped with
+    temporary: bool = False
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class EnumDef:
+    oid: int  # that of its array type is the next
+    schema: str
+    name: str
+    labels: tuple[str, ...]  # in sort order
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class ParameterDef:
+    name: str | None
+    type: Type
+    default: str | None = None
+
+
+@dataclass(frozen=True)
+class FunctionDef:
+    """A function in LANGUAGE sql. Its `body` is one statement, bound wherever it is called."""
+
+    oid: int
+    schema: str
+    name: str
+    parameters: tuple[ParameterDef, ...]  # the inputs
+    result: Type  # RECORD if it has several `columns`, or is a `row_of` a relation
+    body: str
+    returns_set: bool = False
+    columns: tuple[ParameterDef, ...] = ()  # from RETURNS TABLE, OUT parameters or `row_of`
+    row_of: int | None = None  # RETURNS [SETOF] this relation
+    volatility: Literal["immutable", "stable", "volatile"] = "volatile"
+    strict: bool = False
+    search_path: tuple[str, ...] | None = None  # from SET search_path; otherwise the caller's
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class SchemaDef:
+    oid: int
+    name: str
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class ExtensionDef:
+    """A record that CREATE EXTENSION was run. Its types and functions are there regardless."""
+
+    oid: int
+    schema: str
+    name: str
+    version: str
+    comment: str | None = None
+
+
+Definition = TableDef | ViewDef | SequenceDef | EnumDef | FunctionDef | SchemaDef | ExtensionDef

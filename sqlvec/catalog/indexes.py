@@ -1,0 +1,20 @@
+"""An index's keys and predicate as SQL text, whichever columns stand for them."""
+
+from sqlvec.schema import IndexDef, TableDef
+from sqlvec.types.text import quote_identifier
+
+
+def key_texts(table: TableDef, index: IndexDef) -> tuple[str, ...]:
+    """For each key, the quoted name of its column or its expression."""
+    columns = (table.column(key.column) for key in index.keys)
+    return tuple(column.expression or quote_identifier(column.name) for column in columns)
+
+
+def predicate_text(table: TableDef, index: IndexDef) -> str | None:
+    return None if index.predicate is None else table.column(index.predicate).expression
+
+
+def index_columns(index: IndexDef) -> tuple[int, ...]:
+    """The ids of the columns, hidden or not, that an index is made of."""
+    predicate = () if index.predicate is None else (index.predicate,)
+    return (*(key.column for key in index.keys), *predicate, *index.included)

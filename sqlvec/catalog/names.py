@@ -1,0 +1,253 @@
+"""From names to objects, through a session's `search_path`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+from sqlvec import errors
+from sqlvec.catalog.builtin_types import (
+    EXTENSION_TYPES,
+    POSTGRESQL_TYPES,
+    builtin_type,
+    builtin_type_by_oid,
+)
+from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, Catalog, IndexOf, UserRelation, is_temporary
+from sqlvec.catalog.system import (
+    SYSTEM_SCHEMAS,
+    SystemRelation,
+    find_system_relation,
+    system_relations,
+)
+from sqlvec.schema import (
+    WHOLE,
+    Definition,
+    EnumDef,
+    ForeignKeyDef,
+    FunctionDef,
+    ParameterDef,
+    Reference,
+    StoredQuery,
+    TableDef,
+    ViewDef,
+)
+from sqlvec.types.arrays import array_of
+from sqlvec.types.base import Type
+from sqlvec.types.enums import enum_type
+from sqlvec.types.records import record_of
+from sqlvec.types.text import quote_identifier
+
+Relation = UserRelation | SystemRelation
+D = TypeVar("D", bound=Definition)
+
+# Where extensions are installed by habit. These qualify their names even if no such schema exists.
+_EXTENSION_SCHEMAS = ("public", "extensions")
+
+
+class TypeName(Protocol):
+    """A type as a statement spells it."""
+
+    @property
+    def schema(self) -> str | None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def modifiers(self) -> tuple[int, ...]: ...
+    @property
+    def array(self) -> bool: ...
+    @property
+    def position(self) -> int | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    shared: Catalog
+    temporary: Catalog
+    search_path: tuple[str, ...]
+    aliases: tuple[tuple[str, str, int], ...] = ()  # see `StoredQuery`
+
+    def within(self, query: StoredQuery) -> Names:
+        """As the text of a view is to see the catalog."""
+        return replace(self, search_path=query.search_path, aliases=query.aliases)
+
+    def within_function(self, function: FunctionDef) -> Names:
+        path = self.search_path if function.search_path is None else function.search_path
+        return replace(self, search_path=path, aliases=())
+
+    # Schemas
+
+    def has_schema(self, schema: str) -> bool:
+        return schema in self.shared.schemas or schema in (*SYSTEM_SCHEMAS, TEMPORARY_SCHEMA)
+
+    def check_schema(self, schema: str | None, position: int | None = None) -> None:
+        if schema is not None and not self.has_schema(schema):
+            raise errors.InvalidSchemaName(f'schema "{schema}" does not exist', position=position)
+
+    def is_builtin_schema(self, schema: str | None) -> bool:
+        """Whether built-in functions, operators and operator classes answer to this qualifier.
+
+        An extension may have been installed in any schema, and ours are always there.
+        """
+        return schema is None or schema in _EXTENSION_SCHEMAS or self.has_schema(schema)
+
+    @cached_property
+    def schemas(self) -> tuple[str, ...]:
+        """Those on the search path that exist. The first is `current_schema`."""
+        return tuple(dict.fromkeys(filter(self.has_schema, self.search_path)))
+
+    @cached_property
+    def _search_order(self) -> tuple[str, ...]:
+        implicit = (name for name in (TEMPORARY_SCHEMA, "pg_catalog") if name not in self.schemas)
+        return (*implicit, *self.schemas)
+
+    def _places(self, schema: str | None) -> tuple[str, ...]:
+        return self._search_order if schema is None else (schema,)
+
+    def _catalog(self, schema: str) -> Catalog:
+        return self.temporary if schema == TEMPORARY_SCHEMA else self.shared
+
+    # Any object
+
+    def all(self, kind: type[D]) -> Iterator[D]:
+        """Every object of one kind, shared and then temporary."""
+        yield from self.shared.all(kind)
+        yield from (found for found in self.temporary.all(kind) if is_temporary(found.oid))
+
+    def by_oid(self, oid: int) -> Definition | IndexOf | SystemRelation | None:
+        catalog = self.temporary if is_temporary(oid) else self.shared
+        found = catalog.objects.get(oid) or catalog.indexes.get(oid)
+        return found or next((r for r in system_relations().values() if r.oid == oid), None)
+
+    def _aliased(self, kind: type[D], schema: str | None, name: str) -> list[D]:
+        oids = (oid for where, was, oid in self.aliases if was == name and schema in (None, where))
+        return [found for found in map(self.by_oid, oids) if isinstance(found, kind)]
+
+    def as_seen(self, text: str, uses: Iterable[Reference]) -> str:
+        """A stored expression for display: without the schemas that the search path supplies."""
+        for found in (self.by_oid(oid) for oid, column in uses if column == WHOLE):
+            if isinstance(found, EnumDef):
+                stored, shown = qualified(found.schema, found.name), self.enum_type(found)
+                text = text.replace(f"::{stored}", f"::{shown}")
+            elif isinstance(found, UserRelation):
+                stored = qualified(found.schema, found.name)
+                text = text.replace(f"'{stored}'::", f"'{self.relation_name(found)}'::")
+        return text
+
+    # Relations
+
+    def find_relation(self, schema: str | None, name: str) -> Relation | None:
+        for place in self._places(schema):
+            if place in SYSTEM_SCHEMAS:
+                found: Relation | None = find_system_relation(place, name)
+            else:
+                found = self._catalog(place).relations.get((place, name))
+            if found is not None:
+                return found
+        return None
+
+    def relation(self, schema: str | None, name: str, position: int | None = None) -> Relation:
+        found = self.find_relation(schema, name)
+        if found is None:
+            written = name if schema is None else f"{schema}.{name}"
+            raise errors.UndefinedTable(f'relation "{written}" does not exist', position=position)
+        return found
+
+    def relation_name(self, relation: Relation) -> str:
+        """Quoted, and with its schema unless the search path finds it: as regclass prints it."""
+        found = self.find_relation(None, relation.name)
+        visible = found is not None and found.oid == relation.oid
+        return qualified(None if visible else relation.schema, relation.name)
+
+    def table(self, oid: int) -> TableDef:
+        found = self.by_oid(oid)
+        if not isinstance(found, TableDef):
+            raise errors.UndefinedTable(f"relation with OID {oid} does not exist")
+        return found
+
+    def referencing(self, table: TableDef) -> Sequence[tuple[TableDef, ForeignKeyDef]]:
+        """The foreign keys that point at `table`, oldest first, each with the table it is on."""
+        return self._catalog(table.schema).references.get(table.oid, ())
+
+    # Types
+
+    def find_enum(self, schema: str | None, name: str) -> EnumDef | None:
+        found = (self._catalog(place).enums.get((place, name)) for place in self._places(schema))
+        return next(filter(None, (*self._aliased(EnumDef, schema, name), *found)), None)
+
+    def find_type(self, schema: str | None, name: str) -> Type | None:
+        """By its name in pg_type, where that of an array type begins with an underscore."""
+        builtin = builtin_type(name)
+        if builtin and schema in (None, "pg_catalog"):
+            return builtin
+        if enum := self.find_enum(schema, name):
+            return self.enum_type(enum)
+        if name in EXTENSION_TYPES and self.is_builtin_schema(schema):
+            return builtin
+        if isinstance(relation := self.find_relation(schema, name), TableDef | ViewDef):
+            return record_of(tuple((c.name, c.type) for c in relation.visible_columns))
+        element = self.find_type(schema, name[1:]) if name.startswith("_") else None
+        return array_of(element) if element and element.array_oid else None
+
+    def type(self, written: TypeName) -> Type:
+        schema, name, position = written.schema, written.name, written.position
+        type = self.find_type(schema, name)
+        if type is None:
+            self.check_schema(schema, position)
+            if name in POSTGRESQL_TYPES and schema in (None, "pg_catalog"):
+                raise errors.unsupported(f"type {name}", position)
+            spelled = (f"{schema}.{name}" if schema else name) + "[]" * written.array
+            raise errors.UndefinedObject(f'type "{spelled}" does not exist', position=position)
+        if written.modifiers:
+            try:
+                type = type.modified(written.modifiers)
+            except errors.Error as error:
+                error.position = position
+                raise
+        if written.array and not type.array_oid:
+            raise errors.UndefinedObject(f'type "{name}[]" does not exist', position=position)
+        return array_of(type) if written.array else type
+
+    def enum_type(self, enum: EnumDef) -> Type:
+        """Spelled with its schema unless the search path finds it."""
+        visible = self.find_enum(None, enum.name) is enum and not builtin_type(enum.name)
+        spelling = qualified(None if visible else enum.schema, enum.name)
+        return replace(enum_type(enum.name, enum.oid, enum.labels), sql_name=spelling)
+
+    def type_by_oid(self, oid: int) -> Type | None:
+        if builtin := builtin_type_by_oid(oid):
+            return builtin
+        if isinstance(found := self.by_oid(oid), EnumDef):
+            return self.enum_type(found)
+        element = self.by_oid(oid - 1)
+        return array_of(self.enum_type(element)) if isinstance(element, EnumDef) else None
+
+    # Functions
+
+    def functions(self, schema: str | None, name: str) -> list[FunctionDef]:
+        """The overloads written in SQL. One hides those of its signature later on the path."""
+        found = self._aliased(FunctionDef, schema, name)
+        for place in self._places(schema):
+            if place != TEMPORARY_SCHEMA or schema:  # as in PostgreSQL, never found unqualified
+                found.extend(self._catalog(place).functions.get((place, name), ()))
+        overloads: dict[tuple[Type, ...], FunctionDef] = {}
+        for function in found:
+            overloads.setdefault(signature(function), function)
+        return [self._with_current_row(function) for function in overloads.values()]
+
+    def _with_current_row(self, function: FunctionDef) -> FunctionDef:
+        relation = None if function.row_of is None else self.by_oid(function.row_of)
+        if not isinstance(relation, TableDef | ViewDef):
+            return function
+        columns = tuple(ParameterDef(c.name, c.type) for c in relation.visible_columns)
+        return replace(function, columns=columns)
+
+
+def signature(function: FunctionDef) -> tuple[Type, ...]:
+    return tuple(parameter.type for parameter in function.parameters)
+
+
+def qualified(schema: str | None, name: str) -> str:
+    """A name as SQL text."""
+    return ".".join(quote_identifier(part) for part in (schema, name) if part is not None)

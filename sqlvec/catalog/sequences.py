@@ -1,0 +1,24 @@
+"""Where a sequence stands, which is kept in two of the workspace's counters.
+
+The first holds the last value given out. While it is unset, the second may hold the next one.
+"""
+
+from sqlvec.schema import SequenceDef
+from sqlvec.tables.workspace import Workspace
+
+COUNTERS_PER_SEQUENCE = 2
+
+
+def read_position(workspace: Workspace, sequence: SequenceDef) -> tuple[int, bool]:
+    """PostgreSQL's `last_value` and `is_called`."""
+    last = workspace.counter(sequence.counter, sequence.temporary)
+    if last is not None:
+        return last, True
+    upcoming = workspace.counter(sequence.counter + 1, sequence.temporary)
+    return sequence.first if upcoming is None else upcoming, False
+
+
+def write_position(workspace: Workspace, sequence: SequenceDef, value: int, called: bool) -> None:
+    workspace.set_counter(sequence.counter, sequence.temporary, value if called else None)
+    if not called:
+        workspace.set_counter(sequence.counter + 1, sequence.temporary, value)
