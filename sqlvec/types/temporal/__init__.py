@@ -1,0 +1,18 @@
+"""Dates, times, timestamps and intervals."""
+
+from sqlvec.types.temporal.datetime_input import depends_on_clock
+from sqlvec.types.temporal.datetimes import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
+from sqlvec.types.temporal.interval import INTERVAL, Interval, interval_modifier
+from sqlvec.types.temporal.zones import time_zone
+
+__all__ = [
+    "DATE",
+    "INTERVAL",
+    "TIME",
+    "TIMESTAMP",
+    "TIMESTAMPTZ",
+    "Interval",
+    "depends_on_clock",
+    "interval_modifier",
+    "time_zone",
+]
