@@ -22,17 +22,21 @@ def on_values(function: Function, types: Sequence[Type], result: Type) -> Callab
     """The function over one value for each argument, with None for NULL."""
     run = implementation(function, types)
 
-    def call(*values: Value) -> Value:
-        if function.strict and any(value is None for value in values):
-            return None
-        if function.form is Form.VALUES:
-            return run(*values)
+    def as_columns(*values: Value) -> Value:
         columns = [Repeated(type, value, 1) for type, value in zip(types, values, strict=True)]
         if function.form is Form.ARRAYS:
             return run(*(column.values for column in columns)).astype(result.dtype).item(0)
         return run(*columns).tolist()[0]
 
-    return call
+    single = run if function.form is Form.VALUES else function.single or as_columns
+
+    def unless_null(*values: Value) -> Value:
+        for value in values:
+            if value is None:
+                return None
+        return single(*values)
+
+    return unless_null if function.strict else single
 
 
 def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnColumns:

@@ -17,6 +17,7 @@ Value: TypeAlias = Any  # one SQL value in its type's own representation; None i
 Array: TypeAlias = NDArray[Any]
 
 OBJECT: np.dtype[Any] = np.dtype(object)
+SPACES = " \t\n\r\v\f"  # what input functions skip
 
 
 @dataclass(frozen=True, eq=False, repr=False)

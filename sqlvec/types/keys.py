@@ -1,5 +1,8 @@
 """Values as bytes that compare in SQL's order, for indexes and for values inside values."""
 
+import math
+import struct
+
 import numpy as np
 
 from sqlvec.types.base import OBJECT, Array, Type, Value
@@ -23,7 +26,8 @@ def value_key(type: Type, value: Value) -> bytes:
     if type.dtype == OBJECT:
         return PRESENT + type.key(value)
     if type.dtype.kind == "f":
-        return PRESENT + int(ordered_integers(np.array([value]))[0]).to_bytes(8)
+        bits = int.from_bytes(struct.pack(">d", value + 0.0 if value == value else math.nan))
+        return PRESENT + (bits ^ ((1 << 64) - 1 if bits >> 63 else 1 << 63)).to_bytes(8)
     return PRESENT + int(value + (1 << 63)).to_bytes(8)
 
 

@@ -57,6 +57,7 @@ class Function:
     names: tuple[str, ...] = ()  # of the parameters, for `name => value`
     defaults: tuple[Value, ...] = ()  # of the last parameters
     columns: tuple[tuple[str, Type], ...] = ()  # OUT parameters, which name its columns in FROM
+    single: Callable[..., Any] | None = None  # a short cut for one row: Form.VALUES, never typed
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.parameters))})"

@@ -1,0 +1,60 @@
+"""Values as integers, so that sorting, grouping and joining are written once for every type.
+
+The numbers mean something only beside others from the same call, and nothing at a NULL. They are
+64-bit, and need not be small or consecutive.
+"""
+
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from sqlvec.types.base import OBJECT, Array, Type
+from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.keys import ordered_integers
+
+
+def ranks(type: Type, column: Column) -> Array:
+    """Integers that order and equate as the values do."""
+    return _numbered(type, column, _by_sorting)
+
+
+def identities(type: Type, column: Column) -> Array:
+    """Integers that are equal where the values are. Cheaper than `ranks`, but in no order."""
+    return _numbered(type, column, _by_hashing)
+
+
+def _numbered(type: Type, column: Column, number_objects: Callable[[Array], Array]) -> Array:
+    if isinstance(column, Repeated):
+        return np.zeros(column.size, np.int64)
+    if isinstance(column, Coded) and column.size:
+        codes, entries = column.compact()
+        return _numbered(type, entries, number_objects).take(codes)
+    if type.dtype == OBJECT and column.nulls is not None:
+        rows = np.flatnonzero(~column.nulls)
+        present = column.take(rows)
+        present.nulls = None
+        numbers = np.zeros(column.size, np.int64)
+        numbers[rows] = _numbered(type, present, number_objects)
+        return numbers
+    values = type.sortable(column)
+    if values.dtype.kind == "f":
+        return (ordered_integers(values) ^ np.uint64(1 << 63)).view(np.int64)
+    if values.dtype.kind in "biu":
+        return values.astype(np.int64, copy=False)
+    return number_objects(values)
+
+
+def _by_hashing(values: Array) -> Array:
+    """For each value, the position of the first that equals it."""
+    first_seen: dict[object, int] = {}
+    return np.fromiter(map(first_seen.setdefault, values.tolist(), count()), np.int64, len(values))
+
+
+def _by_sorting(values: Array) -> Array:
+    first = _by_hashing(values)
+    distinct = np.flatnonzero(first == np.arange(len(first)))
+    order = sorted(distinct.tolist(), key=values.tolist().__getitem__)
+    rank = np.empty(len(first), np.int64)
+    rank[order] = np.arange(len(order))
+    return rank.take(first)
