@@ -1,5 +1,6 @@
 """Dates, times, timestamps and intervals."""
 
+from sqlvec.types.temporal import functions, template_input  # noqa: F401
 from sqlvec.types.temporal.datetime_input import depends_on_clock
 from sqlvec.types.temporal.datetimes import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.temporal.interval import INTERVAL, Interval, interval_modifier

@@ -31,7 +31,7 @@ _FIELD = re.compile(
         | (?:{"|".join(_MONTHS)})[-/.][-/.a-z\d]*)
     | (?P<number>\d+\.?\d*|\.\d+)
     | (?P<offset>[+-]\s*\d[\d:.-]*)
-    | (?P<word>(?:t|j|{"|".join(_MONTHS)})(?=\d) | [a-z]+(?:[-/.+\d][-/.+:\w]*)? | [+-]infinity)
+    | (?P<word>(?:t|j|[ap]m|{"|".join(_MONTHS)})(?=[+\d]) | [a-z]+(?:[-/.+\d][-/.+:\w]*)?)
     | (?P<wrong>[^\s!-*,/:-@\[-`{{-~])""",
     re.VERBOSE | re.ASCII,
 )
@@ -180,6 +180,8 @@ class _Reader:
             self.read_number(time, label or "t")
             self.set_zone(offset_zone(minus + offset))
             return
+        if "time" in self.given or self.zone:
+            raise self.malformed()
         parts = re.findall(r"\d+|[a-z]+", field)
         for word in filter(str.isalpha, parts):
             if word not in _MONTHS:
@@ -251,6 +253,8 @@ class _Reader:
         elif word in ("ad", "bc"):
             self.set(before_christ=word == "bc")
         elif word in ("t", "j", "jd", "julian"):
+            if self.type_name == "time" and self.date_parts:
+                raise self.malformed()
             self.label = word[0]
         elif word == "allballs":
             self.set(time=0)

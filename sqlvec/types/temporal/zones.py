@@ -218,3 +218,8 @@ def time_zone(name: str) -> Zone:
 
 def session_zone() -> Zone:
     return time_zone(environment.get().setting("timezone"))
+
+
+def given_zone(name: str | None) -> Zone:
+    """The zone of an optional argument."""
+    return session_zone() if name is None else zone_argument(name)
