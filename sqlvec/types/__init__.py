@@ -1,2 +1,3 @@
 """SQL types, one family to a module. Importing a family registers its casts and functions."""
-from sqlvec.types import casts, enums, numeric, ordering, subscripts, text, uuid  # noqa: F401
+from sqlvec.types import functions, ordering, subscripts  # noqa: F401
+from sqlvec.types import temporal  # noqa: F401

@@ -1,6 +1,7 @@
 """Conversions between types: the registered casts, and those that follow from general rules."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from sqlvec import errors
@@ -90,7 +91,10 @@ def _conversion(source: Type, target: Type, explicit: bool) -> Function | None:
     if source.oid == target.oid:
         return None
     if registered := CASTS.get((source.oid, target.oid)):
-        return registered.function
+        function = registered.function
+        if function and function.typed:
+            return replace(function, run=partial(function.run, (source, target)), typed=False)
+        return function
     if find_cast(source, target) is None:
         raise errors.CannotCoerce(f"cannot cast type {source.base} to {target.base}")
     derived = partial(Function, target.name, (source,), target.base)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -24,8 +26,8 @@ class Column:
     def of(type: Type, values: Collection[Value]) -> Column:
         """From single values, with None for NULL."""
         nulls = None
-        if any(value is None for value in values):
-            nulls = np.fromiter((value is None for value in values), bool, len(values))
+        if any(map(is_, values, repeat(None))):
+            nulls = np.fromiter(map(is_, values, repeat(None)), bool, len(values))
             if type.dtype != OBJECT:
                 values = [0 if value is None else value for value in values]
         return Column(np.fromiter(values, type.dtype, len(values)), nulls)

@@ -18,7 +18,9 @@ class Form(Enum):
     """What an implementation takes and returns."""
 
     VALUES = auto()  # one value for each argument; returns one, or None for NULL
-    ARRAYS = auto()  # numpy arrays without NULLs, of which some may have length 1 and broadcast
+    # Numpy arrays, never empty and without NULLs, of which some may have length 1 and broadcast.
+    # A function without parameters is given the number of rows instead.
+    ARRAYS = auto()
     COLUMNS = auto()  # whole `Column`s of equal length, NULLs included; returns a `Column`
     SET = auto()  # as VALUES, but returns an iterable; of tuples if it has `columns`
     AGGREGATE = auto()  # a `Groups`, then a `Column` for each argument; returns a row a group
@@ -80,7 +82,7 @@ def register_type(type: T) -> T:
 
 
 def function(
-    names: str, parameters: Sequence[Type], result: Type, **options: Any
+    names: str, /, parameters: Sequence[Type], result: Type, **options: Any
 ) -> Callable[[F], F]:
     """Register the decorated implementation under each of the space-separated `names`.
 
@@ -96,7 +98,10 @@ def function(
 
 
 def cast(source: Type, target: Type, context: CastContext, **options: Any) -> Callable[[F], F]:
-    """Register the decorated implementation as a cast."""
+    """Register the decorated implementation as a cast.
+
+    One that is `typed` is first given the source and the target, with their modifiers.
+    """
 
     def register(run: F) -> F:
         converter = Function(target.name, (source,), target, run, **options)
