@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import singledispatch
 from time import perf_counter
+from typing import ParamSpec
 
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.run import Run
@@ -15,6 +16,7 @@ from sqlvec.sql.plan import Plan
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
 # `Run`. It may yield no batch at all, or empty ones.
 Operator = Callable[[Run], Iterable[Batch]]
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class Compiler:
     metrics: dict[int, Metrics] | None = None
 
     def compile(self, plan: Plan) -> Operator:
-        operator = build(plan, self)
+        return self.measure(plan, build(plan, self))
+
+    def measure(
+        self, plan: Plan, operator: Callable[P, Iterable[Batch]]
+    ) -> Callable[P, Iterable[Batch]]:
+        """`operator`, reporting as `plan`. For a node that its parent runs in a way of its own."""
         metrics = self.metrics_of(plan)
         return operator if metrics is None else _measured(operator, metrics)
 
@@ -38,11 +45,13 @@ def build(plan: Plan, compiler: Compiler) -> Operator:
     raise NotImplementedError(type(plan).__name__)
 
 
-def _measured(operator: Operator, metrics: Metrics) -> Operator:
-    def measure(run: Run) -> Iterator[Batch]:
+def _measured(
+    operator: Callable[P, Iterable[Batch]], metrics: Metrics
+) -> Callable[P, Iterable[Batch]]:
+    def measure(*arguments: P.args, **options: P.kwargs) -> Iterator[Batch]:
         metrics.loops += 1
         start = perf_counter()
-        for batch in operator(run):
+        for batch in operator(*arguments, **options):
             metrics.rows += batch.size
             metrics.seconds += perf_counter() - start
             yield batch

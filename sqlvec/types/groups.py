@@ -3,13 +3,26 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.column import Column
 from sqlvec.types.registry import F, Form, function
+
+
+class RowSets(Protocol):
+    """Sets of rows that an associative operation can be folded over: groups, or window frames."""
+
+    @property
+    def result(self) -> Type: ...
+
+    def sizes(self) -> Array:
+        """How many rows each set has."""
+
+    def fold(self, operation: np.ufunc, values: Array, identity: Value) -> Array:
+        """For each set, `operation` over its rows' values in order, in the dtype of `values`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +35,42 @@ class Groups:
 
     def lists(self, column: Column) -> Iterator[list[Value]]:
         """The values of each group in turn."""
-        values = column.take(np.argsort(self.ids, kind="stable")).tolist()
-        ends = np.cumsum(np.bincount(self.ids, minlength=self.count)).tolist()
+        values = (column if self.count == 1 else column.take(self.order())).tolist()
+        ends = np.cumsum(self.sizes()).tolist()
         return (values[start:end] for start, end in pairwise([0, *ends]))
+
+    def order(self) -> Array:
+        """The rows of the first group, then of the second, and so on."""
+        # numpy sorts 16-bit numbers by radix.
+        ids = self.ids.astype(np.min_scalar_type(self.count))
+        return ids.argsort(kind="stable")
+
+    def sizes(self) -> Array:
+        if self.count == 1:
+            return np.array([len(self.ids)])
+        return np.bincount(self.ids, minlength=self.count)
+
+    def fold(self, operation: np.ufunc, values: Array, identity: Value) -> Array:
+        results = np.full(self.count, identity, values.dtype)
+        # `reduce` adds floats pairwise, which would round differently from PostgreSQL.
+        if self.count == 1 and not (operation is np.add and values.dtype.kind == "f"):
+            results[0] = operation.reduce(values, initial=identity)
+        else:
+            operation.at(results, self.ids, values)
+        return results
+
+
+FOLDING: set[Callable[..., Any]] = set()  # the implementations that accept any `RowSets`
+
+
+def folding(names: str, parameters: list[Type], result: Type, **options: Any) -> Callable[[F], F]:
+    """Register an aggregate written for `RowSets`, which is as quick over a moving frame."""
+
+    def register(run: F) -> F:
+        FOLDING.add(run)
+        return function(names, parameters, result, form=Form.AGGREGATE, **options)(run)
+
+    return register
 
 
 def aggregate(names: str, parameters: list[Type], result: Type, **options: Any) -> Callable[[F], F]:

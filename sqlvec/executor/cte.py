@@ -1,0 +1,99 @@
+"""Common table expressions, computed once and only as far as they are read.
+
+WITH RECURSIVE up AS (SELECT $1::int AS id UNION SELECT parent FROM nodes JOIN up USING (id))
+SELECT * FROM up LIMIT 100
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+
+import numpy as np
+
+from sqlvec.executor.batch import Batch, Renamed, gather, narrow
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.outer import cte_key, remembered
+from sqlvec.executor.run import Run
+from sqlvec.executor.sets import compile_as
+from sqlvec.sql.plan import Columns, CteScan, Recursion, With, Write
+from sqlvec.sql.tree import walk
+from sqlvec.types.keys import column_keys
+
+
+class _Spool:
+    """Batches that are made when a reader first needs them, and kept for the others."""
+
+    def __init__(self, batches: Iterable[Batch], columns: Columns) -> None:
+        self.ids = [column.id for column in columns]
+        self._made: list[Batch] = []
+        self._rest = iter(batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        for position in count():
+            if position == len(self._made):
+                self._made.extend(islice(self._rest, 1))
+                if position == len(self._made):
+                    return
+            yield self._made[position]
+
+
+@build.register
+def _with(plan: With, compiler: Compiler) -> Operator:
+    body, source = compiler.compile(plan.body), compiler.compile(plan.source)
+    key, columns = cte_key(plan.cte), plan.body.columns
+    writes = any(isinstance(node, Write) for node in walk(plan.body))
+
+    def on_demand(run: Run) -> Iterator[Batch]:
+        yield from body(run)
+
+    def start(run: Run) -> _Spool:
+        return _Spool(list(body(run)) if writes else on_demand(run), columns)
+
+    spool = remembered(plan.body, start)
+
+    def with_cte(run: Run) -> Iterable[Batch]:
+        run.outer[key] = spool(run)
+        return source(run)
+
+    return with_cte
+
+
+@build.register
+def _cte_scan(plan: CteScan, compiler: Compiler) -> Operator:
+    key, ids = cte_key(plan.cte), [output.id for output in plan.outputs]
+
+    def scan(run: Run) -> Iterable[Batch]:
+        spool: _Spool = run.outer[key]
+        old_ids = dict(zip(ids, spool.ids, strict=True))
+        return (Renamed(batch, old_ids) for batch in spool)
+
+    return scan
+
+
+@build.register
+def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
+    outputs, key = plan.outputs, cte_key(plan.cte)
+    seed, step = (compile_as(part, outputs, compiler) for part in (plan.seed, plan.step))
+
+    def unseen(rows: Batch, seen: set[tuple[bytes, ...]]) -> Batch:
+        keys = [column_keys(output.type, rows.column(output.id)) for output in outputs]
+        fresh = []
+        for position, row in enumerate(zip(*keys, strict=True)):
+            if row not in seen:
+                seen.add(row)
+                fresh.append(position)
+        return narrow(rows, np.array(fresh, np.intp))
+
+    def recurse(run: Run) -> Iterator[Batch]:
+        seen: set[tuple[bytes, ...]] = set()
+        rows = gather(seed(run), outputs)
+        while (rows := rows if plan.all else unseen(rows, seen)).size:
+            # Fetch every column, or each round would hold on to all those before it.
+            rows = Batch(rows.size, {output.id: rows.column(output.id) for output in outputs})
+            yield rows
+            run.host.check_for_interrupt()
+            # The `With` that reads this may have the same number, and is part way through.
+            enclosing, run.outer[key] = run.outer.get(key), _Spool([rows], outputs)
+            rows = gather(step(run), outputs)
+            run.outer[key] = enclosing
+
+    return recurse

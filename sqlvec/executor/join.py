@@ -1,0 +1,156 @@
+"""Joins of every kind. All but FULL keep the order of their left rows.
+
+    SELECT * FROM chunks c LEFT JOIN docs d ON d.id = c.doc AND d.at < c.at
+    SELECT * FROM queries q, LATERAL (SELECT id FROM docs ORDER BY e <=> q.e LIMIT 3) best
+
+The first gathers its right side once; see `matching.py`. The second runs it for each left row.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from sqlvec.executor.batch import (
+    BATCH_ROWS,
+    NO_ROWS,
+    Batch,
+    Padded,
+    Paired,
+    column_ids,
+    gather,
+    narrow,
+    pick,
+)
+from sqlvec.executor.matching import Matcher, Matches, RightSide
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.outer import remembered
+from sqlvec.executor.run import Run
+from sqlvec.sql.plan import Join, JoinKind
+from sqlvec.sql.tree import free_columns
+from sqlvec.types.base import Array
+
+_FILTERS = (JoinKind.SEMI, JoinKind.ANTI)
+
+
+@build.register
+def _join(plan: Join, compiler: Compiler) -> Operator:
+    left_ids, right_ids = column_ids(plan.left.columns), column_ids(plan.right.columns)
+    lateral_ids = free_columns(plan.right) & left_ids
+    matcher = Matcher(plan.condition, left_ids, right_ids, compiler, hashed=not lateral_ids)
+    left, right = compiler.compile(plan.left), compiler.compile(plan.right)
+    if lateral_ids:
+        return _lateral_join(plan, left, right, matcher, sorted(lateral_ids))
+
+    def arrange(run: Run) -> RightSide:
+        return matcher.arrange(gather(right(run), plan.right.columns), run)
+
+    return _gathered_join(plan, left, remembered(plan.right, arrange), matcher)
+
+
+def _gathered_join(
+    plan: Join, left: Operator, right_side: Callable[[Run], RightSide], matcher: Matcher
+) -> Operator:
+    kind, left_ids = plan.kind, matcher.left_ids
+
+    def join(run: Run) -> Iterator[Batch]:
+        for batch in left(run):
+            if not batch.size:
+                continue
+            right = right_side(run)
+            if not right.rows.size and kind in (JoinKind.INNER, JoinKind.SEMI):
+                return
+            if kind in _FILTERS:
+                yield _filtered(kind, batch, matcher.has_match(batch, right, run))
+            else:
+                yield from _joined(kind, batch, left_ids, matcher.matches(batch, right, run))
+
+    def full_join(run: Run) -> Iterator[Batch]:
+        right = right_side(run)
+        matched = np.zeros(right.rows.size, bool)
+
+        def note(matches: Matches) -> Matches:
+            matched[matches.right_rows] = True
+            return matches
+
+        for batch in left(run):
+            yield from _joined(kind, batch, left_ids, map(note, matcher.matches(batch, right, run)))
+        if len(rows := (~matched).nonzero()[0]):
+            nulls = Padded(gather((), plan.left.columns), np.zeros(len(rows), bool))
+            yield Paired(nulls, left_ids, narrow(right.rows, rows))
+
+    return full_join if kind is JoinKind.FULL else join
+
+
+def _lateral_join(
+    plan: Join, left: Operator, right: Operator, matcher: Matcher, ids: list[int]
+) -> Operator:
+    kind = plan.kind
+    first_is_enough = kind in _FILTERS and plan.condition is None
+
+    def candidates(batch: Batch, run: Run) -> Iterator[Matches]:
+        owners: list[int] = []
+        parts: list[Batch] = []
+        # Few left rows at first, in case a LIMIT needs no more.
+        held, due = 0, 16
+
+        def flush(finished: int) -> Matches:
+            left_rows = np.repeat(np.array(owners, np.intp), [part.size for part in parts])
+            found = Matches(left_rows, gather(parts, plan.right.columns), NO_ROWS, finished)
+            owners.clear()
+            parts.clear()
+            return matcher.passing(batch, found, run)
+
+        columns = [batch.column(id).tolist() for id in ids]
+        for row, values in enumerate(zip(*columns, strict=True)):
+            run.host.check_for_interrupt()
+            if row == due:
+                yield flush(row)
+                held, due = 0, row + min(row, 4096)
+            outer = dict(zip(ids, values, strict=True))
+            run.outer.update(outer)
+            for part in right(run):
+                if not part.size:
+                    continue
+                owners.append(row)
+                parts.append(part)
+                if first_is_enough:
+                    break
+                if (held := held + part.size) >= BATCH_ROWS:
+                    yield flush(row)
+                    held = 0
+                    run.outer.update(outer)  # a subquery further up may have bound the same ids
+        yield flush(batch.size)
+
+    def join(run: Run) -> Iterator[Batch]:
+        for batch in left(run):
+            if kind not in _FILTERS:
+                yield from _joined(kind, batch, matcher.left_ids, candidates(batch, run))
+                continue
+            matched = np.zeros(batch.size, bool)
+            for matches in candidates(batch, run):
+                matched[matches.left_rows] = True
+            yield _filtered(kind, batch, matched)
+
+    return join
+
+
+def _filtered(kind: JoinKind, left: Batch, matched: Array) -> Batch:
+    return narrow(left, (matched if kind is JoinKind.SEMI else ~matched).nonzero()[0])
+
+
+def _joined(
+    kind: JoinKind, left: Batch, left_ids: frozenset[int], pieces: Iterable[Matches]
+) -> Iterator[Batch]:
+    """The pairs as rows. An outer join adds the left rows without any, each in its place."""
+    matched, done = np.zeros(left.size, bool), 0
+    for rows, right, _, finished in pieces:
+        if kind is not JoinKind.INNER:
+            matched[rows] = True
+            lonely, done = done + (~matched[done:finished]).nonzero()[0], finished
+            if len(lonely):
+                places = rows.searchsorted(lonely)
+                right = Padded(right, np.insert(np.ones(len(rows), bool), places, False))
+                rows = np.insert(rows, places, lonely)
+        if len(rows):
+            is_whole = len(rows) == left.size and bool((rows[1:] > rows[:-1]).all())
+            yield Paired(left if is_whole else pick(left, rows), left_ids, right)

@@ -1,0 +1,42 @@
+"""Outer values: what a plan reads from enclosing rows and CTEs, and what may be kept meanwhile."""
+
+from collections.abc import Callable, Hashable
+from operator import is_
+from typing import TypeVar
+
+from sqlvec.executor.run import Run
+from sqlvec.sql.plan import CteScan, Recursion, With
+from sqlvec.sql.tree import Node, free_columns, walk
+from sqlvec.types.base import OBJECT, Type, Value
+
+T = TypeVar("T")
+
+
+def cte_key(cte: int) -> int:
+    """Where a CTE's rows are in `Run.outer`, so that new rows count as a new outer value."""
+    return -1 - cte
+
+
+def remembered(node: Node, compute: Callable[[Run], T]) -> Callable[[Run], T]:
+    """`compute`, done once a run and again whenever an outer value that `node` reads changes."""
+    nodes = list(walk(node))
+    scanned = {item.cte for item in nodes if isinstance(item, CteScan)}
+    defined = {item.cte for item in nodes if isinstance(item, With | Recursion)}
+    keys = [*free_columns(node), *map(cte_key, scanned - defined)]
+
+    def recall(run: Run) -> T:
+        # Identity is cheap, and unlike `=` it tells 1.0 from 1.00.
+        inputs = [run.outer[key] for key in keys]
+        kept: tuple[list[Value], T] | None = run.scratch.get(recall)
+        if kept is None or not all(map(is_, inputs, kept[0])):
+            kept = run.scratch[recall] = inputs, compute(run)
+        return kept[1]
+
+    return recall
+
+
+def exact_key(type: Type, value: Value) -> Hashable:
+    """Equal for two values only if no function can tell them apart."""
+    if value is None or isinstance(value, str | int):
+        return value
+    return type.encode(value) if type.dtype == OBJECT else repr(value)

@@ -1,0 +1,164 @@
+"""Subqueries that the planner has not turned into joins.
+
+    SELECT id, (SELECT max(at) FROM edits WHERE doc = d.id) FROM docs d
+    WHERE owner NOT IN (SELECT id FROM banned)
+
+A plan that reads nothing of the row runs once. Any other runs for each distinct outer value in a
+batch, or for each row if it is volatile.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.batch import Batch, column_ids, gather, narrow
+from sqlvec.executor.branches import interleave
+from sqlvec.executor.expressions import Evaluator, Scalar, Scope, build_expression
+from sqlvec.executor.limit import compile_head
+from sqlvec.executor.matching import Matcher, RightSide
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.ordering import Codes, dense, first_rows, from_zero, pack, stable_order
+from sqlvec.executor.outer import exact_key, remembered
+from sqlvec.executor.run import Run
+from sqlvec.sql.expressions import ColumnRef, IsNull, Subquery, SubqueryKind
+from sqlvec.sql.tree import free_columns, volatility, walk
+from sqlvec.types.aggregates.collecting import accumulate_arrays
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import OBJECT, Array, Type, Value
+from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.registry import Volatility
+
+Keep = Callable[[Scalar], Scalar]
+
+
+@build_expression.register
+def _subquery(expr: Subquery, scope: Scope) -> Evaluator:
+    ids = free_columns(expr.plan) & scope.available
+    outer = {n.id: n.type for n in walk(expr.plan) if isinstance(n, ColumnRef) and n.id in ids}
+    each_row = volatility(expr.plan) >= Volatility.VOLATILE
+
+    def groups(batch: Batch) -> Codes:
+        if each_row or batch.size == 1:
+            return Codes(np.arange(batch.size), batch.size)
+        keys = (_exact_codes(type, batch.column(id)) for id, type in outer.items())
+        return dense(pack(keys, batch.size))
+
+    def bind_each(batch: Batch, groups: Codes, run: Run) -> Iterator[None]:
+        """Make the outer values of each group current in turn."""
+        firsts = first_rows(*groups)
+        for values in zip(*(batch.column(id).take(firsts).tolist() for id in outer), strict=True):
+            run.host.check_for_interrupt()
+            run.outer.update(zip(outer, values, strict=True))
+            yield
+
+    keep: Keep = (lambda compute: compute) if outer else partial(remembered, expr.plan)
+
+    if expr.kind is SubqueryKind.ANY:
+        test = _compile_any(expr, scope, keep)
+
+        def test_each_group(batch: Batch, run: Run) -> Column:
+            if not outer or not batch.size:
+                return test(batch, run)
+            numbers = groups(batch)
+            order, ends = stable_order(numbers), np.bincount(numbers.values).cumsum().tolist()
+            members = (order[start:end] for start, end in pairwise([0, *ends]))
+            bound = zip(members, bind_each(batch, numbers, run), strict=True)
+            return interleave([(rows, test(narrow(batch, rows), run)) for rows, _ in bound])
+
+        return test_each_group
+
+    value = keep(_compile_value(expr, scope.compiler))
+
+    def evaluate(batch: Batch, run: Run) -> Column:
+        if not outer or not batch.size:
+            return Repeated(expr.type, value(run) if batch.size else None, batch.size)
+        numbers = groups(batch)
+        values = [value(run) for _ in bind_each(batch, numbers, run)]
+        return Column.of(expr.type, values).take(numbers.values)
+
+    return evaluate
+
+
+def _exact_codes(type: Type, column: Column) -> Codes:
+    """Codes that differ for values which are equal but not the same, such as 1.0 and 1.00."""
+    if isinstance(column, Coded):
+        numbers = column.codes
+    elif type.dtype != OBJECT:
+        numbers = column.values.view(f"i{type.dtype.itemsize}")
+    else:
+        seen: dict[object, int] = {}
+        keys = (exact_key(type, value) for value in column.tolist())
+        numbers = np.array([seen.setdefault(key, len(seen)) for key in keys])
+    nulls = Codes(column.null_mask().astype(np.int64), 2)
+    return pack([nulls, from_zero(numbers.astype(np.int64))], column.size)
+
+
+def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
+    head = compile_head(expr.plan, compiler)
+    if expr.kind is SubqueryKind.EXISTS:
+        return lambda run: any(batch.size for batch in head(run, 1))
+    column = expr.plan.columns[0]
+
+    def values(run: Run, count: int | None) -> list[Value]:
+        batches = (batch for batch in head(run, count) if batch.size)
+        return [value for batch in batches for value in batch.column(column.id).tolist()]
+
+    def scalar(run: Run) -> Value:
+        found = values(run, 2)
+        if len(found) > 1:
+            raise errors.CardinalityViolation(
+                "more than one row returned by a subquery used as an expression"
+            )
+        return found[0] if found else None
+
+    if expr.kind is SubqueryKind.SCALAR:
+        return scalar
+    if isinstance(column.type, ArrayType):
+        return lambda run: accumulate_arrays(values(run, None))
+    return lambda run: values(run, None)
+
+
+def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
+    """True where the test is true for some row, else NULL where it is NULL for some."""
+    assert expr.test is not None
+    source = scope.compiler.compile(expr.plan)
+    sides = scope.available, column_ids(expr.plan.columns), scope.compiler
+    is_true, is_null = Matcher(expr.test, *sides), Matcher(IsNull(expr.type, expr.test), *sides)
+    only_keys = is_true.residual is None and not any(key.nulls_match for key in is_true.keys)
+
+    def arrange(run: Run) -> tuple[RightSide, RightSide]:
+        """All the rows, and those that can make the test NULL for an operand that is not."""
+        right = is_true.arrange(gather(source(run), expr.plan.columns), run)
+        rows = right.rows
+        if only_keys:
+            rows = narrow(rows, _has_null(right.key_columns).nonzero()[0])
+        return right, is_null.arrange(rows, run)
+
+    arranged = keep(arrange)
+
+    def test(batch: Batch, run: Run) -> Column:
+        if not batch.size:
+            return Repeated(expr.type, False, 0)
+        right, doubtful = arranged(run)
+        if only_keys and right.lookup is not None:
+            operands = is_true.left_keys(batch, run)
+            found, has_null = right.lookup.contains(operands), _has_null(operands)
+            if len(operands) == 1:
+                return Column(found, ~found if doubtful.rows.size else has_null)
+        else:
+            found, has_null = is_true.has_match(batch, right, run), np.zeros(batch.size, bool)
+        unknown = np.zeros(batch.size, bool)
+        everything = is_null.arrange(right.rows, run)
+        for wanted, side in ((has_null, everything), (~has_null & ~found, doubtful)):
+            if side.rows.size and len(rows := wanted.nonzero()[0]):
+                unknown[rows] = is_null.has_match(narrow(batch, rows), side, run)
+        return Column(found, unknown)
+
+    return test
+
+
+def _has_null(columns: Sequence[Column]) -> Array:
+    return np.logical_or.reduce([column.null_mask() for column in columns])  # type: ignore[no-any-return]

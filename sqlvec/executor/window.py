@@ -1,0 +1,166 @@
+"""Window: the rows are sorted once, and each row's frame becomes a range of positions.
+
+SELECT rank() OVER w, avg(price) OVER (w ROWS 6 PRECEDING) FROM sales
+WINDOW w AS (PARTITION BY shop ORDER BY day)
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.aggregate import Aggregation
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken, gather, join_columns
+from sqlvec.executor.operands import Operands
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.ordering import Codes, key_codes, pack, stable_order
+from sqlvec.executor.run import Run
+from sqlvec.executor.window_functions import Runs, WindowRows
+from sqlvec.sql.expressions import Cast, Expr, SortKey
+from sqlvec.sql.plan import FrameBound, Window
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+from sqlvec.types.frames import Frames
+from sqlvec.types.groups import FOLDING, Groups
+from sqlvec.types.registry import Form
+
+Ranges = tuple[tuple[Array, Array], ...]
+
+
+@build.register
+def _window(plan: Window, compiler: Compiler) -> Operator:
+    operands = Operands(plan.source, compiler)
+    keys = [*map(SortKey, plan.partition), *plan.order]
+    key_ids, split = operands.ids(key.expression for key in keys), len(plan.partition)
+    calls = [Aggregation(call, operands) for call in plan.calls]
+    start = _Edge(plan, plan.frame.start, operands, is_end=False)
+    end = _Edge(plan, plan.frame.end, operands, is_end=True)
+
+    def window(run: Run) -> Iterable[Batch]:
+        rows = gather(operands.batches(run), ())
+        if not rows.size:
+            return ()
+        codes = list(map(key_codes, keys, map(rows.column, key_ids)))
+        by_partition = pack(codes[:split], rows.size)
+        by_order = pack([by_partition, *codes[split:]], rows.size)
+        order = stable_order(by_order)
+        rows = Taken(rows, order)
+        partitions, peers = Runs.of(by_partition.values[order]), Runs.of(by_order.values[order])
+        starts = start.positions(rows, partitions, peers)
+        ends = np.maximum(starts, end.positions(rows, partitions, peers))
+        ranges = _excluding(plan.frame.exclude, starts, ends, peers)
+        results = {}
+        for output, call in zip(plan.outputs, calls, strict=True):
+            run.host.check_for_interrupt()
+            frames = Frames(ranges, output.type)
+            if call.call.function.form is Form.WINDOW:
+                layout = WindowRows(partitions, peers, frames)
+                results[output.id] = call.function(layout, *call.columns(rows, None))
+            else:
+                results[output.id] = _aggregate(call, rows, frames, run)
+        return (Extended(rows, results),)
+
+    return window
+
+
+class _Edge:
+    """Finds each frame's first row, or the row after its last."""
+
+    def __init__(self, plan: Window, bound: FrameBound, operands: Operands, is_end: bool) -> None:
+        self.unit, self.bound, self.is_end = plan.frame.unit, bound, is_end
+        self.name = "ending" if is_end else "starting"
+        if bound.offset is None:
+            return
+        self.offset_id = operands.add(bound.offset).id
+        if self.unit == "range":
+            # `day - interval '1 hour'` is a timestamp, so the days are compared as timestamps.
+            key = plan.order[0]
+            value: Expr = key.expression
+            if value.type.base != bound.offset.type.base:
+                value = Cast(bound.offset.type, value)
+            self.key, self.key_id = replace(key, expression=value), operands.add(value).id
+
+    def positions(self, rows: Batch, partitions: Runs, peers: Runs) -> Array:
+        side, preceding = self.bound.side, self.bound.side == "preceding"
+        if side != "current" and self.bound.offset is None:
+            return partitions.starts if preceding else partitions.ends
+        if side != "current" and self.unit == "range":
+            return self._by_value(rows, partitions)
+        steps = 0 if side == "current" else min(self._count(rows), rows.size)
+        steps = (-steps if preceding else steps) + self.is_end
+        if self.unit == "rows":
+            positions = np.arange(steps, rows.size + steps)
+        else:
+            positions = peers.bounds.take(peers.numbers + steps, mode="clip")
+        return np.clip(positions, partitions.starts, partitions.ends)
+
+    def _count(self, rows: Batch) -> int:
+        count: int | None = rows.column(self.offset_id).take(np.arange(1)).tolist()[0]
+        if count is None:
+            raise errors.NullValueNotAllowed(f"frame {self.name} offset must not be null")
+        if count < 0:
+            message = f"frame {self.name} offset must not be negative"
+            raise errors.InvalidPrecedingOrFollowingSize(message)
+        return count
+
+    def _by_value(self, rows: Batch, partitions: Runs) -> Array:
+        values, edges = rows.column(self.key_id), rows.column(self.offset_id)
+        if (edges.null_mask() & ~values.null_mask()).any():
+            raise errors.NullValueNotAllowed(f"frame {self.name} offset must not be null")
+        # Number the values and the edges together, so that the two can be compared.
+        numbers = Codes(np.tile(partitions.numbers, 2), len(partitions.bounds))
+        codes = pack([numbers, key_codes(self.key, join_columns([values, edges]))], 2 * rows.size)
+        own, wanted = np.split(codes.values, 2)
+        if (wanted > own if self.bound.side == "preceding" else wanted < own).any():
+            raise errors.InvalidPrecedingOrFollowingSize(
+                "invalid preceding or following size in window function"
+            )
+        return own.searchsorted(wanted, side="right" if self.is_end else "left")
+
+
+def _excluding(exclude: str | None, starts: Array, ends: Array, peers: Runs) -> Ranges:
+    if exclude is None:
+        return ((starts, ends),)
+
+    def in_frame(positions: Array) -> Array:
+        return np.clip(positions, starts, ends)
+
+    here = np.arange(len(starts))
+    own = in_frame(here), in_frame(here + 1)
+    hole = own if exclude == "current row" else (in_frame(peers.starts), in_frame(peers.ends))
+    before, after = (starts, hole[0]), (hole[1], ends)
+    return (before, own, after) if exclude == "ties" else (before, after)
+
+
+def _aggregate(call: Aggregation, rows: Batch, frames: Frames, run: Run) -> Column:
+    mask = call.counted(rows)
+    if mask is not None:
+        frames = frames.among(mask)
+    columns = call.columns(rows, None if mask is None else mask.nonzero()[0])
+    # Neighbours often share a frame: all the peers, or the whole partition.
+    is_new = np.logical_or.reduce(
+        [np.diff(edges, prepend=-1) != 0 for pair in frames.ranges for edges in pair]
+    )
+    frames = replace(frames, ranges=tuple((a[is_new], b[is_new]) for a, b in frames.ranges))
+    if call.call.function.run in FOLDING:
+        results = [call.function(frames, *columns)]
+    else:
+        results = []
+        for groups, members in _as_groups(frames):
+            run.host.check_for_interrupt()
+            results.append(call.function(groups, *(column.take(members) for column in columns)))
+    return join_columns(results).take(np.cumsum(is_new) - 1)
+
+
+def _as_groups(frames: Frames) -> Iterator[tuple[Groups, Array]]:
+    """Each frame as a group with its own copy of the rows, about a batch of rows at a time."""
+    sizes = frames.sizes()
+    for first, last in pairwise(Runs.of(np.cumsum(sizes) // BATCH_ROWS).bounds):
+        counts = sizes[first:last]
+        ids = np.repeat(np.arange(last - first), counts)
+        offsets = np.arange(len(ids)) - np.repeat(np.cumsum(counts) - counts, counts)
+        ranges = tuple((starts[first + ids], ends[first + ids]) for starts, ends in frames.ranges)
+        members = replace(frames, ranges=ranges).rows_at(offsets)
+        yield Groups(ids, int(last - first), frames.result), members

@@ -1,0 +1,59 @@
+"""min, max and any_value, which each choose one of the values."""
+
+from functools import partial
+
+import numpy as np
+
+from sqlvec.types.aggregates.sums import unless_empty
+from sqlvec.types.base import ANYARRAY, ANYELEMENT, ANYENUM, OBJECT, Array, Type
+from sqlvec.types.bytea import BYTEA
+from sqlvec.types.column import Column
+from sqlvec.types.floats import FLOATS
+from sqlvec.types.groups import RowSets, folding
+from sqlvec.types.integers import INTEGERS, OID
+from sqlvec.types.numeric import NUMERIC
+from sqlvec.types.ordering import ranks
+from sqlvec.types.records import RECORD
+from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from sqlvec.types.text import BPCHAR, TEXT
+
+
+def values_at(column: Column, rows: Array) -> Column:
+    """The values at `rows`, and NULL for a negative one."""
+    present = rows >= 0
+    return column.take(rows) if present.all() else column.take(rows[present]).spread(present)
+
+
+def _extreme(greatest: bool, types: tuple[Type, ...], sets: RowSets, column: Column) -> Column:
+    (type,) = types
+    if type.dtype == OBJECT:
+        # The row's position breaks ties, as between 1.0 and 1.00, and says where the winner is.
+        size, order = max(column.size, 1), ranks(type, column)
+        if column.size and not 0 <= order.min() <= order.max() < size:
+            order = np.unique(order, return_inverse=True)[1]
+        tagged = (order if greatest else size - order) * size + np.arange(column.size)
+        best = sets.fold(np.maximum, tagged, -1)
+        return values_at(column, np.where(best < 0, -1, best % size))
+    operation: np.ufunc
+    if type.dtype.kind == "f":
+        # NaN is the greatest float: `maximum` passes it on, and `fmin` passes it over.
+        operation, identity = (np.maximum, -np.inf) if greatest else (np.fmin, np.nan)
+    else:
+        limits = np.iinfo(type.dtype)
+        operation, identity = (np.maximum, limits.min) if greatest else (np.minimum, limits.max)
+    with np.errstate(invalid="ignore"):
+        return unless_empty(sets, sets.fold(operation, column.values, identity))
+
+
+@folding("any_value", [ANYELEMENT], ANYELEMENT)
+def _any_value(sets: RowSets, column: Column) -> Column:
+    firsts = sets.fold(np.minimum, np.arange(column.size), column.size)
+    return values_at(column, np.where(firsts < column.size, firsts, -1))
+
+
+_NUMBERS = (*INTEGERS, OID, *FLOATS, NUMERIC)
+_TIMES = (DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL)
+
+for _type in (*_NUMBERS, *_TIMES, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD):
+    folding("min", [_type], _type, typed=True)(partial(_extreme, False))
+    folding("max", [_type], _type, typed=True)(partial(_extreme, True))

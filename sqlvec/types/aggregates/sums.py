@@ -1,0 +1,97 @@
+"""count, sum and avg, and the boolean and bitwise folds."""
+
+from decimal import Decimal, localcontext
+from functools import partial
+
+import numpy as np
+
+from sqlvec.types.base import ANY, Array, Value
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.column import Column
+from sqlvec.types.floats import FLOAT8, FLOATS, overflow
+from sqlvec.types.groups import RowSets, folding
+from sqlvec.types.integers import INT2, INT4, INT8, INTEGERS
+from sqlvec.types.numeric import EXACT, NUMERIC, ZERO, checked, divide
+
+
+@folding("count", [], INT8)
+@folding("count", [ANY], INT8)
+def _count(sets: RowSets, column: Column | None = None) -> Column:
+    return Column(sets.sizes())
+
+
+def unless_empty(sets: RowSets, results: Array) -> Column:
+    return Column(results, sets.sizes() == 0)
+
+
+def exact_sums(sets: RowSets, numbers: Array) -> list[Decimal]:
+    """The totals of integers of any width, or of Decimals."""
+    if numbers.dtype == object:
+        with localcontext(EXACT):
+            return list(map(checked, sets.fold(np.add, numbers, ZERO)))
+    numbers = numbers.astype(np.int64, copy=False)
+    largest = max(int(numbers.max(initial=0)), -int(numbers.min(initial=0)))
+    if largest * len(numbers) < 1 << 63:
+        return list(map(Decimal, sets.fold(np.add, numbers, 0).tolist()))
+    high, low = (sets.fold(np.add, half, 0).tolist() for half in np.divmod(numbers, 1 << 32))
+    return [Decimal((upper << 32) + lower) for upper, lower in zip(high, low, strict=True)]
+
+
+def float_sums(sets: RowSets, numbers: Array, identity: float = 0.0) -> Array:
+    with np.errstate(all="ignore"):
+        totals = sets.fold(np.add, numbers, identity)
+    check_overflow(sets, totals, numbers)
+    return totals
+
+
+def check_overflow(sets: RowSets, results: Array, inputs: Array) -> None:
+    """Raise if finite inputs have given a result that is not."""
+    finite = np.isfinite(results)
+    if not finite.all() and (sets.fold(np.logical_and, np.isfinite(inputs), True) & ~finite).any():
+        raise overflow()
+
+
+@folding("sum", [INT2], INT8)
+@folding("sum", [INT4], INT8)
+def _sum_of_small_integers(sets: RowSets, column: Column) -> Column:
+    return unless_empty(sets, sets.fold(np.add, column.values.astype(np.int64), 0))
+
+
+@folding("sum", [INT8], NUMERIC)
+@folding("sum", [NUMERIC], NUMERIC)
+def _exact_sum(sets: RowSets, column: Column) -> Column:
+    return unless_empty(sets, np.fromiter(exact_sums(sets, column.values), object))
+
+
+def _float_sum(sets: RowSets, column: Column) -> Column:
+    return unless_empty(sets, float_sums(sets, column.values, identity=-0.0))
+
+
+def _exact_average(sets: RowSets, column: Column) -> Column:
+    pairs = zip(exact_sums(sets, column.values), sets.sizes().tolist(), strict=True)
+    return Column.of(NUMERIC, [divide(total, Decimal(n)) if n else None for total, n in pairs])
+
+
+def _float_average(sets: RowSets, column: Column) -> Column:
+    sizes, totals = sets.sizes(), float_sums(sets, column.values.astype(float, copy=False))
+    return Column(totals / np.maximum(sizes, 1), sizes == 0)
+
+
+def _fold(operation: np.ufunc, identity: Value, sets: RowSets, column: Column) -> Column:
+    return unless_empty(sets, sets.fold(operation, column.values, identity))
+
+
+for _type in (*INTEGERS, NUMERIC):
+    folding("avg", [_type], NUMERIC)(_exact_average)
+
+for _type in FLOATS:
+    folding("sum", [_type], _type)(_float_sum)
+    folding("avg", [_type], FLOAT8)(_float_average)
+
+for _type in INTEGERS:
+    folding("bit_and", [_type], _type)(partial(_fold, np.bitwise_and, -1))
+    folding("bit_or", [_type], _type)(partial(_fold, np.bitwise_or, 0))
+    folding("bit_xor", [_type], _type)(partial(_fold, np.bitwise_xor, 0))
+
+folding("bool_and every", [BOOL], BOOL)(partial(_fold, np.logical_and, True))
+folding("bool_or", [BOOL], BOOL)(partial(_fold, np.logical_or, False))
