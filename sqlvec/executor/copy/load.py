@@ -1,0 +1,213 @@
+"""COPY ... FROM: records become batches, which go in as those of an INSERT do."""
+
+from collections.abc import Callable, Iterator, Sequence
+from io import TextIOWrapper
+from itertools import islice
+from typing import IO
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.batch import Batch, narrow
+from sqlvec.executor.copy.formats import format_for
+from sqlvec.executor.copy.options import Options, copied_columns, flags
+from sqlvec.executor.expressions import Condition, compile_condition, compile_expression
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Run
+from sqlvec.executor.writes.rows import FAILED_ROW
+from sqlvec.executor.writes.statements import compile_insert
+from sqlvec.schema import ColumnDef, TableDef
+from sqlvec.sql import syntax
+from sqlvec.sql.binder import bind_defaults, bind_insert_from, bind_table_expression
+from sqlvec.sql.expressions import ColumnRef, Expr
+from sqlvec.sql.plan import Values
+from sqlvec.sql.tree import free_columns, substitute
+from sqlvec.types.base import Array, Value
+from sqlvec.types.column import Column
+
+Record = tuple[int, list[str]]  # the number of its first line, and its raw fields
+
+_ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
+_LONGEST_SHOWN = 100
+
+
+def prepare_load(statement: syntax.Copy, options: Options, run: Run) -> Callable[[IO[bytes]], int]:
+    name = statement.source
+    assert isinstance(name, syntax.Name)
+    table = run.host.names().relation(name.schema, name.name, name.position)
+    if not isinstance(table, TableDef) or table.query is not None:
+        raise errors.WrongObjectType(f'cannot copy to "{table.name}", which is not a table')
+    return _Loader(table, statement, options, run).load
+
+
+class _Loader:
+    def __init__(self, table: TableDef, statement: syntax.Copy, options: Options, run: Run) -> None:
+        self.table, self.options, self.run = table, options, run
+        self.format = format_for(options)
+        self.columns = copied_columns(table, statement.columns)
+        listed = [column.name for column in self.columns]
+        self.never_null = flags("FORCE_NOT_NULL", options.force_not_null, listed, table)
+        self.null_if_quoted = flags("FORCE_NULL", options.force_null, listed, table)
+
+        # Batches have every column, defaults included, because WHERE may name any.
+        names, compiler, stored = run.host.names(), Compiler(), copied_columns(table, ())
+        self.refs = {column.id: ColumnRef.new(column.type, column.name) for column in stored}
+        defaults = bind_defaults(table, names)
+        self.defaults = {
+            id: compile_expression(defaults[id], frozenset(), compiler) for id in self.refs
+        }
+        self.where = statement.where and self._compile_where(statement.where)
+        source = Values(tuple(self.refs.values()), ())
+        plan = bind_insert_from(table, [column.name for column in stored], source, names)
+        self.insert = compile_insert(plan, compiler)
+        self.lines: Array = np.zeros(0, int)  # of the rows in the latest batch
+        self.skipped = 0
+
+    def _compile_where(self, where: syntax.Expr) -> Condition:
+        bound = bind_table_expression(where, "check", self.table, self.run.host.names())
+        refs: dict[int, Expr] = {ref.id: self.refs[id] for id, ref in bound.row if id in self.refs}
+        if free_columns(bound.expression) - refs.keys():
+            message = "generated columns are not supported in COPY FROM WHERE conditions"
+            raise errors.InvalidColumnReference(message)
+        available = frozenset(ref.id for ref in self.refs.values())
+        return compile_condition(substitute(bound.expression, refs), available, Compiler())
+
+    def load(self, file: IO[bytes]) -> int:
+        encoding = "utf-8-sig" if self.options.encoding == "utf-8" else self.options.encoding
+        text = TextIOWrapper(file, encoding, newline="")
+        try:
+            written = self.insert(self._batches(self._records(text)), self.run)
+        except errors.Error as error:
+            if FAILED_ROW in self.run.scratch:
+                self._locate(error, self.lines[self.run.scratch[FAILED_ROW]])
+            raise
+        finally:
+            text.detach()
+        if self.skipped and self.options.log_verbosity != "silent":
+            rows = "1 row was" if self.skipped == 1 else f"{self.skipped} rows were"
+            self.run.host.notices.append(f"{rows} skipped due to data type incompatibility")
+        return sum(batch.size for batch in written)
+
+    def _records(self, text: IO[str]) -> Iterator[Record]:
+        """Those of data, each with a field for each column."""
+        records, width = self.format.records(text), len(self.columns)
+        try:
+            if self.options.header:
+                self._check_header(next(records, (1, []))[1])
+            for line, fields in records:
+                if len(fields) != width and (width or fields != [""]):
+                    raise self._wrong_width(len(fields))
+                yield line, fields
+        except UnicodeDecodeError as error:
+            line = self.format.line + 1 + error.object.count(b"\n", 0, error.start)
+            encoding = self.options.encoding.upper().replace("-", "")
+            failure = errors.CharacterNotInRepertoire(
+                f'invalid byte sequence for encoding "{encoding}": 0x{error.object[error.start]:02x}',
+                hint="If the file has another encoding, name it with the ENCODING option.",
+            )
+            raise self._locate(failure, line) from None
+        except errors.Error as error:
+            raise self._locate(error, max(self.format.line, 1)) from None
+
+    def _wrong_width(self, width: int) -> errors.Error:
+        if width > len(self.columns):
+            return errors.BadCopyFileFormat("extra data after last expected column")
+        hint = f"The line has no {self.options.delimiter!r}; see the DELIMITER option."
+        message = f'missing data for column "{self.columns[width].name}"'
+        return errors.BadCopyFileFormat(message, hint=hint if width == 1 else None)
+
+    def _check_header(self, fields: list[str]) -> None:
+        if not self.options.header_must_match:
+            return
+        if len(fields) != len(self.columns):
+            counts = f"got {len(fields)}, expected {len(self.columns)}"
+            raise errors.BadCopyFileFormat(f"wrong number of fields in header line: {counts}")
+        for number, (raw, column) in enumerate(zip(fields, self.columns, strict=True), 1):
+            if (name := self.format.decode(raw)) != column.name:
+                raise errors.BadCopyFileFormat(
+                    f"column name mismatch in header line field {number}: "
+                    f'got "{name}", expected "{column.name}"'
+                )
+
+    def _batches(self, records: Iterator[Record]) -> Iterator[Batch]:
+        while some := list(islice(records, _ROWS_AT_ONCE)):
+            self.run.host.check_for_interrupt()
+            try:
+                values = self._parse(some)
+            except errors.Error:
+                some = [record for record in some if self._is_good(record)]
+                values = self._parse(some)
+            if not some:
+                continue
+            batch, self.lines = self._batch(some, values), np.array([line for line, _ in some])
+            if self.where:
+                rows = self.where(batch, self.run)
+                batch, self.lines = narrow(batch, rows), self.lines[rows]
+            yield batch
+
+    def _parse(self, records: list[Record]) -> list[list[Value]]:
+        positions = range(len(self.columns))
+        return [self._values(i, [fields[i] for _, fields in records]) for i in positions]
+
+    def _values(self, position: int, raws: Sequence[str]) -> list[Value]:
+        """Of one column, with None for NULL and for DEFAULT."""
+        type, decode, options = self.columns[position].type, self.format.decode, self.options
+        absent = (options.default, None if self.never_null[position] else options.null)
+        texts = [None if raw in absent else decode(raw) for raw in raws]
+        if self.null_if_quoted[position]:
+            pairs = zip(texts, raws, strict=True)
+            texts = [None if text == options.null != raw else text for text, raw in pairs]
+        values = [None if text is None else type.parse(text) for text in texts]
+        return [v if v is None else type.fit(v, False) for v in values] if type.modifier else values
+
+    def _is_good(self, record: Record) -> bool:
+        """False for a bad record that is to be skipped. One that is not to be raises."""
+        line, fields = record
+        for position, column in enumerate(self.columns):
+            try:
+                self._values(position, fields[position : position + 1])
+            except errors.Error as error:
+                self._skip(self._locate(error, line, column, fields[position]), line, column)
+                return False
+        return True
+
+    def _skip(self, error: errors.Error, line: int, column: ColumnDef) -> None:
+        malformed = isinstance(error, errors.BadCopyFileFormat | errors.CharacterNotInRepertoire)
+        if malformed or not self.options.skips_bad_rows:
+            raise error from None
+        self.skipped += 1
+        if (limit := self.options.reject_limit) is not None and self.skipped > limit:
+            message = (
+                f"skipped more than REJECT_LIMIT ({limit}) rows due to data type incompatibility"
+            )
+            raise errors.InvalidTextRepresentation(message, detail=error.detail) from None
+        if self.options.log_verbosity == "verbose":
+            self.run.host.notices.append(
+                f"skipping row due to data type incompatibility at line {line} "
+                f'for column "{column.name}"'
+            )
+
+    def _batch(self, records: list[Record], parsed: list[list[Value]]) -> Batch:
+        size, marker, columns = len(records), self.options.default, {}
+        for position, (column, values) in enumerate(zip(self.columns, parsed, strict=True)):
+            if marker is not None:
+                rows = [row for row, (_, raws) in enumerate(records) if raws[position] == marker]
+                defaults = self.defaults[column.id](Batch(len(rows), {}), self.run).tolist()
+                for row, value in zip(rows, defaults, strict=True):
+                    values[row] = value
+            columns[self.refs[column.id].id] = Column.of(column.type, values)
+        for id, ref in self.refs.items():
+            if ref.id not in columns:
+                columns[ref.id] = self.defaults[id](Batch(size, {}), self.run)
+        return Batch(size, columns)
+
+    def _locate(
+        self, error: errors.Error, line: int, column: ColumnDef | None = None, raw: str = ""
+    ) -> errors.Error:
+        place = f"COPY {self.table.name}, line {line}"
+        if column is not None:
+            shown = raw[:_LONGEST_SHOWN] + "..." * (len(raw) > _LONGEST_SHOWN)
+            place, error.column = f'{place}, column {column.name}: "{shown}"', column.name
+        error.table = self.table.name
+        error.detail = place if error.detail is None else f"{error.detail}\n{place}"
+        return error

@@ -1,0 +1,91 @@
+"""Hand finished rows to the workspace, and note what foreign keys will have to look at."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sqlvec.executor.batch import Batch
+from sqlvec.executor.ordering import group_rows
+from sqlvec.executor.run import Run
+from sqlvec.executor.writes.rows import RowRules, StoredRows, Values
+from sqlvec.schema import ForeignKeyDef, TableDef
+from sqlvec.tables.table import Table
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column, concatenate
+
+KEY_CHANGES = "key changes"  # in `Run.scratch`: a deque of `KeyChange`, in the order they arose
+
+
+@dataclass(frozen=True, slots=True)
+class KeyChange:
+    """Values of a foreign key that have appeared in its table `child`, or left its parent."""
+
+    event: Literal["referenced", "deleted", "updated"]
+    child: TableDef
+    key: ForeignKeyDef
+    values: list[Column]
+    new_values: Sequence[Column] = ()  # what the parent's keys were updated to
+
+
+def insert_rows(run: Run, table: TableDef, values: Values, size: int) -> Array:
+    slots = run.host.workspace.insert(table, values, size)
+    _mark_written(run, table, slots)
+    for key in table.foreign_keys:
+        queue(run, KeyChange("referenced", table, key, [values[id] for id in key.columns]))
+    return slots
+
+
+def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batch:
+    """Give `values` to the rows in `slots`, and return those rows as they now are."""
+    table = rules.table
+    stored = run.host.workspace.table(table)
+    rows = rules.complete(StoredRows(stored, slots, rules.column_ids), values, run)
+    for child, key in run.host.names().referencing(table):
+        if change := _changed_keys(table, stored, slots, key.parent_columns, values):
+            queue(run, KeyChange("updated", child, key, *change))
+    for key in table.foreign_keys:
+        if change := _changed_keys(table, stored, slots, key.columns, values):
+            queue(run, KeyChange("referenced", table, key, change[1]))
+    run.host.workspace.update(table, slots, values)
+    _mark_written(run, table, slots)
+    return rows
+
+
+def delete_rows(run: Run, table: TableDef, slots: Array) -> None:
+    stored = run.host.workspace.table(table)
+    for child, key in run.host.names().referencing(table):
+        old = [stored.read(id, slots) for id in key.parent_columns]
+        queue(run, KeyChange("deleted", child, key, old))
+    run.host.workspace.delete(table, slots)
+    _mark_written(run, table, slots)
+
+
+def queue(run: Run, change: KeyChange) -> None:
+    run.scratch.setdefault(KEY_CHANGES, deque()).append(change)
+
+
+def already_written(run: Run, table: TableDef, slots: Array) -> Array | None:
+    """Which of `slots` this statement has written, as a mask; None if it has written no row."""
+    written = run.scratch.get(("written", table.oid))
+    return np.isin(slots, np.concatenate(written)) if written else None
+
+
+def _mark_written(run: Run, table: TableDef, slots: Array) -> None:
+    run.scratch.setdefault(("written", table.oid), []).append(slots)
+
+
+def _changed_keys(
+    table: TableDef, stored: Table, slots: Array, ids: tuple[int, ...], values: Values
+) -> tuple[list[Column], list[Column]] | None:
+    """The old and the new values of the columns `ids`, in the rows where they differ."""
+    if values.keys().isdisjoint(ids):
+        return None
+    old = [stored.read(id, slots) for id in ids]
+    new = [values.get(id, column) for id, column in zip(ids, old, strict=True)]
+    both = map(concatenate, zip(old, new, strict=True))
+    groups, _ = group_rows((table.column(id).type for id in ids), both, 2 * len(slots))
+    rows = np.flatnonzero(groups[: len(slots)] != groups[len(slots) :])
+    return ([c.take(rows) for c in old], [c.take(rows) for c in new]) if len(rows) else None

@@ -1,0 +1,180 @@
+"""Foreign keys, enforced in batches when a statement or its transaction ends.
+
+Whichever table was written, the test is the same: no row of the child may have a key that the
+parent lacks. A check holds only the keys in doubt and looks at the tables as they are when it
+runs, so it is right even if rows have changed, or a savepoint was rolled back, in the meantime.
+"""
+
+from dataclasses import dataclass
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
+from sqlvec.catalog.names import Names
+from sqlvec.executor.batch import Batch
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Host, Run
+from sqlvec.executor.writes.changes import KEY_CHANGES, KeyChange, delete_rows, update_rows
+from sqlvec.executor.writes.references import Keys, Reference, any_partly_null, take
+from sqlvec.executor.writes.rows import RowRules, Values, compile_values
+from sqlvec.schema import ForeignKeyDef, TableDef
+from sqlvec.sql import syntax
+from sqlvec.sql.binder import bind_defaults, bind_rules
+from sqlvec.types.base import Array
+from sqlvec.types.column import Repeated, concatenate
+
+# In `Host.transaction_state`.
+_DEFERRED = "deferred checks"  # `_Doubt`s, in lists by table, key and the side that was written
+_MODES = "constraint modes"  # whether deferred, by the key's oid; under None, for all others
+
+
+@dataclass(frozen=True, slots=True)
+class _Doubt:
+    """Keys that the parent lacked when a statement ended."""
+
+    keys: Keys
+    partly_null: bool = False
+
+
+def finish_statement(run: Run) -> None:
+    """Carry out the referential actions and checks that the run's writes call for."""
+    changes = run.scratch.get(KEY_CHANGES)
+    while changes:  # an action may add more
+        _enforce(changes.popleft(), run)
+        run.host.check_for_interrupt()
+
+
+def _enforce(change: KeyChange, run: Run) -> None:
+    host, key = run.host, change.key
+    reference = Reference(host.workspace, change.child, key, host.names().table(key.parent))
+    if change.event == "referenced":
+        missing = reference.missing(reference.as_parent_keys(change.values))
+        doubt = _Doubt(missing, key.match_full and any_partly_null(change.values))
+        _settle(reference, doubt, host, by_child=True)
+        return
+    action = key.on_delete if change.event == "deleted" else key.on_update
+    if action == "no action":
+        _settle(reference, _Doubt(reference.missing(change.values)), host, by_child=False)
+        return
+    slots, which = reference.referring(change.values)
+    if not len(slots):
+        return
+    if action == "restrict":
+        raise reference.still_referenced(change.values, which.min(), restrict=True)
+    if action == "cascade" and change.event == "deleted":
+        delete_rows(run, change.child, slots)
+    elif action == "cascade":
+        values = reference.as_child_values(take(change.new_values, which))
+        _assign(change.child, slots, dict(zip(key.columns, values, strict=True)), run)
+    else:
+        ids = (change.event == "deleted" and key.on_delete_columns) or key.columns
+        values_of = _nulls if action == "set null" else _defaults
+        _assign(change.child, slots, values_of(change.child, ids, len(slots), run), run)
+        if action == "set default":  # which may be the very key that has gone
+            _verify(reference, _Doubt(reference.missing(change.values)), by_child=False)
+
+
+def _nulls(table: TableDef, ids: tuple[int, ...], size: int, run: Run) -> Values:
+    return {id: Repeated(table.column(id).type, None, size) for id in ids}
+
+
+def _defaults(table: TableDef, ids: tuple[int, ...], size: int, run: Run) -> Values:
+    defaults = bind_defaults(table, run.host.names())
+    evaluate = compile_values(((id, defaults[id]) for id in ids), frozenset(), Compiler())
+    return evaluate(Batch(size, {}), run)
+
+
+def _assign(table: TableDef, slots: Array, values: Values, run: Run) -> None:
+    kept = ("rules", table.oid, *values)  # a cascade may come back to one table many times
+    if kept not in run.scratch:
+        run.scratch[kept] = RowRules(table, bind_rules(table, run.host.names()), values, Compiler())
+    update_rows(run, run.scratch[kept], slots, values)
+
+
+def _settle(reference: Reference, doubt: _Doubt, host: Host, by_child: bool) -> None:
+    if not doubt.keys[0].size and not doubt.partly_null:
+        return
+    if _is_deferred(reference.key, host):
+        pending = host.transaction_state.setdefault(_DEFERRED, {})
+        key = reference.key
+        pending.setdefault((reference.child.oid, _link(key), by_child), []).append(doubt)
+    else:
+        _verify(reference, doubt, by_child)
+
+
+def _verify(reference: Reference, doubt: _Doubt, by_child: bool) -> None:
+    """Raise if a row of the child has one of the keys. `by_child` tells which side to blame."""
+    if doubt.partly_null and any_partly_null(reference.child_values()):
+        raise reference.partly_null()
+    _, which = reference.referring(doubt.keys)
+    if len(which) and by_child:
+        raise reference.not_present(doubt.keys, which[0])
+    if len(which):
+        raise reference.still_referenced(doubt.keys, which.min(), restrict=False)
+
+
+def _link(key: ForeignKeyDef) -> tuple[object, ...]:
+    """It differs once a column has changed type, and then every row has been checked anew."""
+    return key.oid, key.columns, key.parent_columns
+
+
+def _is_deferred(key: ForeignKeyDef, host: Host) -> bool:
+    modes: dict[int | None, bool] = host.transaction_state.get(_MODES, {})
+    return key.deferrable and modes.get(key.oid, modes.get(None, key.initially_deferred))
+
+
+def check_deferred(host: Host, everything: bool = True) -> None:
+    """Run the checks that were put off: all, or those of the keys that are no longer deferred."""
+    for (oid, link, by_child), doubts in host.transaction_state.get(_DEFERRED, {}).items():
+        child = host.names().by_oid(oid)
+        if not isinstance(child, TableDef):
+            continue
+        for key in child.foreign_keys:
+            if _link(key) == link and (everything or not _is_deferred(key, host)):
+                reference = Reference(host.workspace, child, key, host.names().table(key.parent))
+                keys = list(map(concatenate, zip(*(doubt.keys for doubt in doubts), strict=True)))
+                partly_null = any(doubt.partly_null for doubt in doubts)
+                _verify(reference, _Doubt(reference.missing(keys), partly_null), by_child)
+
+
+def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:
+    """SET CONSTRAINTS. Checks that it brings forward are kept, and run again at COMMIT."""
+    if not host.in_transaction_block:
+        host.notices.append("SET CONSTRAINTS can only be used in transaction blocks")
+    modes = host.transaction_state.setdefault(_MODES, {})
+    if not statement.names:
+        modes.clear()
+        modes[None] = statement.deferred
+    for name in statement.names:
+        for oid, deferrable in _constraints_named(name, host.names()):
+            if statement.deferred and not deferrable:
+                raise errors.WrongObjectType(f'constraint "{name.name}" is not deferrable')
+            modes[oid] = statement.deferred
+    if not statement.deferred:
+        check_deferred(host, everything=False)
+
+
+def _constraints_named(name: syntax.Name, names: Names) -> list[tuple[int, bool]]:
+    """The oid of each, and whether it is deferrable, from the first schema that has any."""
+    names.check_schema(name.schema)
+    for schema in (name.schema,) if name.schema else (TEMPORARY_SCHEMA, *names.schemas):
+        found = [
+            (constraint.oid, isinstance(constraint, ForeignKeyDef) and constraint.deferrable)
+            for table in names.all(TableDef)
+            if table.schema == schema
+            for constraint in (*table.foreign_keys, *table.checks, *table.indexes)
+            if constraint.name == name.name and getattr(constraint, "constraint", True)
+        ]
+        if found:
+            return found
+    raise errors.UndefinedObject(f'constraint "{name.name}" does not exist')
+
+
+def validate_foreign_key(host: Host, table: TableDef, key: ForeignKeyDef, parent: TableDef) -> None:
+    """Raise unless every row that `table` now has satisfies `key`."""
+    reference = Reference(host.workspace, table, key, parent)
+    values = reference.child_values()
+    if key.match_full and any_partly_null(values):
+        raise reference.partly_null()
+    missing = reference.missing(reference.as_parent_keys(values))
+    if missing[0].size:
+        raise reference.not_present(missing, 0)

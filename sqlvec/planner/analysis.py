@@ -1,0 +1,147 @@
+"""Questions that several rewrites ask of expressions and plans."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql.tree import (
+    Node,
+    children,
+    conjunction,
+    conjuncts,
+    free_columns,
+    map_children,
+    substitute,
+    volatility,
+    walk,
+)
+from sqlvec.types.registry import Volatility
+
+Terms = list[e.Expr]  # conditions that must all hold
+
+COMPARISONS = frozenset({"=", "<>", "<", "<=", ">", ">="})
+
+_NEVER_RAISE = COMPARISONS | {"$distinct"}
+_WIDENING_CASTS = frozenset(
+    {
+        ("int2", "int4"),
+        ("int2", "int8"),
+        ("int4", "int8"),
+        ("float4", "float8"),
+        ("varchar", "text"),
+        ("name", "text"),
+        *(
+            (integer, wide)
+            for integer in ("int2", "int4", "int8")
+            for wide in ("numeric", "float8")
+        ),
+    }
+)
+
+
+def column_ids(plan: p.Plan) -> frozenset[int]:
+    return frozenset(column.id for column in plan.columns)
+
+
+def is_volatile(node: Node) -> bool:
+    return volatility(node) >= Volatility.VOLATILE
+
+
+def has_subquery(expression: e.Expr) -> bool:
+    return any(isinstance(node, e.Subquery) for node in walk(expression))
+
+
+def is_widening(cast: e.Cast) -> bool:
+    pair = (cast.operand.type.name, cast.type.name)
+    return pair in _WIDENING_CASTS and not cast.type.modifier
+
+
+def cannot_raise(expression: e.Expr) -> bool:
+    """Whether no row can make it fail or have an effect. When in doubt, it can."""
+    match expression:
+        case e.Const() | e.Param() | e.ColumnRef():
+            return True
+        case e.Cast() if not is_widening(expression):
+            return False
+        case e.Call(function=function) | e.Quantified(operator=function):
+            if function.name not in _NEVER_RAISE and function.name != "$array":
+                return False
+        case e.Subquery() | e.AggregateCall():
+            return False
+    return all(isinstance(child, e.Expr) and cannot_raise(child) for child in children(expression))
+
+
+def equality(term: e.Expr) -> tuple[e.Expr, e.Expr] | None:
+    """The two sides of `a = b`."""
+    if isinstance(term, e.Call) and term.function.name == "=" and len(term.arguments) == 2:
+        return term.arguments[0], term.arguments[1]
+    return None
+
+
+def join_key(
+    term: e.Expr, left: frozenset[int], right: frozenset[int]
+) -> tuple[e.Expr, e.Expr] | None:
+    """For an equality that a hash join can use, its side over `left` and its side over `right`."""
+    if (sides := equality(term)) is None:
+        return None
+    for one, other in (sides, sides[::-1]):
+        ones, others = free_columns(one), free_columns(other)
+        if ones & left and others & right and not ones & right and not others & left:
+            return one, other
+    return None
+
+
+def split(terms: Terms, test: Callable[[e.Expr], bool]) -> tuple[Terms, Terms]:
+    """Those that pass `test`, and the others."""
+    passed: Terms = []
+    failed: Terms = []
+    for term in terms:
+        (passed if test(term) else failed).append(term)
+    return passed, failed
+
+
+def filtered(plan: p.Plan, terms: Iterable[e.Expr]) -> p.Plan:
+    """`plan` under one `Filter`, whose own terms come first."""
+    added = list(terms)
+    if not added:
+        return plan
+    if isinstance(plan, p.Filter):
+        plan, added = plan.source, conjuncts(plan.condition) + added
+    condition = conjunction(added)
+    assert condition is not None
+    return p.Filter(plan, condition)
+
+
+def with_columns(plan: p.Plan, columns: p.Columns) -> p.Plan:
+    """`plan` with just `columns`, in that order."""
+    return plan if plan.columns == columns else p.Project(plan, columns, columns)
+
+
+def definitions(project: p.Project) -> dict[int, e.Expr]:
+    """The expression behind each output that is not simply passed on."""
+    pairs = zip(project.outputs, project.expressions, strict=True)
+    return {output.id: expression for output, expression in pairs if output != expression}
+
+
+def inputs(plan: p.Plan) -> Iterator[p.Plan]:
+    return (child for child in children(plan) if isinstance(child, p.Plan))
+
+
+def expressions(plan: p.Plan) -> Iterator[e.Expr]:
+    """Those of the node itself, not of its inputs."""
+    return (child for child in children(plan) if isinstance(child, e.Expr))
+
+
+def map_expressions(plan: p.Plan, change: Callable[[e.Expr], e.Expr]) -> p.Plan:
+    return map_children(plan, lambda child: change(child) if isinstance(child, e.Expr) else child)
+
+
+def substitute_in_node(plan: p.Plan, replacements: dict[int, e.Expr]) -> p.Plan:
+    """Replace columns in the expressions of the node itself."""
+    if not replacements:
+        return plan
+    return map_expressions(plan, lambda expression: substitute(expression, replacements))
+
+
+def is_lateral(join: p.Join) -> bool:
+    return not free_columns(join.right).isdisjoint(column_ids(join.left))

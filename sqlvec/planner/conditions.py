@@ -1,0 +1,65 @@
+"""Conditions in the form that is cheapest to evaluate and easiest to match to an index."""
+
+from dataclasses import replace
+
+from sqlvec.planner.analysis import cannot_raise, column_ids, filtered, is_volatile
+from sqlvec.planner.statistics import Statistics
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql.tree import Node, conjunction, conjuncts, free_columns, transform, walk
+from sqlvec.types.base import OBJECT
+
+
+def factor_alternatives(plan: p.Plan, statistics: Statistics) -> p.Plan:
+    """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, where `a` can be a join or index key."""
+
+    def factor(node: Node) -> Node:
+        if not isinstance(node, p.Filter | p.Join) or node.condition is None:
+            return node
+        terms = [part for term in conjuncts(node.condition) for part in _factors(term)]
+        condition = conjunction(terms)
+        assert condition is not None
+        return replace(node, condition=condition)
+
+    return transform(plan, factor)
+
+
+def _factors(term: e.Expr) -> list[e.Expr]:
+    if not isinstance(term, e.Or):
+        return [term]
+    arms = [conjuncts(operand) for operand in term.operands]
+    common = [part for part in arms[0] if not is_volatile(part)]
+    for arm in arms[1:]:
+        if not common:
+            break
+        present = set(arm)
+        common = [part for part in common if part in present]
+    if not common:
+        return [term]
+    shared = set(common)
+    rests = [conjunction([part for part in arm if part not in shared]) for arm in arms]
+    if any(rest is None for rest in rests):  # an arm that asks for no more makes the others moot
+        return common
+    return [*common, e.Or(term.type, tuple(filter(None, rests)))]
+
+
+def order_conditions(plan: p.Plan, statistics: Statistics) -> p.Plan:
+    """Test plain comparisons first and correlated subqueries last.
+
+    All else keeps the order in which it was written, since one term may guard the next.
+    """
+
+    def order(node: Node) -> Node:
+        if not isinstance(node, p.Filter) or not isinstance(node.condition, e.And):
+            return node
+        row = column_ids(node.source)
+        return filtered(node.source, sorted(conjuncts(node.condition), key=lambda t: _cost(t, row)))
+
+    return transform(plan, order)
+
+
+def _cost(term: e.Expr, row: frozenset[int]) -> int:
+    if cannot_raise(term):
+        return any(isinstance(n, e.ColumnRef) and n.type.dtype == OBJECT for n in walk(term))
+    correlated = (isinstance(n, e.Subquery) and free_columns(n.plan) & row for n in walk(term))
+    return 3 if any(correlated) else 2

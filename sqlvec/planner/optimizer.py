@@ -1,0 +1,54 @@
+"""The rewrites that turn a bound plan into the one that runs, in their order."""
+
+from collections.abc import Callable
+
+from sqlvec.planner.access import choose_access_paths
+from sqlvec.planner.conditions import factor_alternatives, order_conditions
+from sqlvec.planner.ctes import inline_ctes
+from sqlvec.planner.filters import push_filters, simplify_outer_joins
+from sqlvec.planner.joins import order_joins
+from sqlvec.planner.projections import drop_unused_columns, lift_projections
+from sqlvec.planner.search import recognise_searches
+from sqlvec.planner.statistics import Statistics
+from sqlvec.planner.subqueries import (
+    decorrelate_subqueries,
+    join_lateral_subqueries,
+    join_tested_subqueries,
+)
+from sqlvec.sql.expressions import And, Or, Subquery
+from sqlvec.sql.plan import Filter, Join, Plan, Project, Scan, With
+from sqlvec.sql.tree import walk
+
+Rewrite = Callable[[Plan, Statistics], Plan]
+
+# Each runs only if the bound plan has one of the nodes beside it, so simple statements skip most.
+REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
+    (inline_ctes, {With}),
+    (drop_unused_columns, {Project}),
+    (lift_projections, {Project, Join}),
+    (factor_alternatives, {Or}),
+    (simplify_outer_joins, {Join}),
+    (push_filters, {Filter, Join}),
+    (join_lateral_subqueries, {Join}),
+    (join_tested_subqueries, {Subquery}),
+    (order_conditions, {Subquery}),
+    (decorrelate_subqueries, {Subquery}),
+    (lift_projections, {Join, Subquery}),
+    (push_filters, {Join, Subquery}),
+    (order_joins, {Join, Subquery}),
+    (lift_projections, {Join, Subquery}),
+    (order_conditions, {And, Project, Join}),
+    (recognise_searches, {Scan}),
+    (choose_access_paths, {Scan}),
+)
+
+
+def optimize(plan: Plan, statistics: Statistics, rewrites: bool) -> Plan:
+    """A plan with the rows and columns of `plan`; without `rewrites`, `plan` itself."""
+    if not rewrites:
+        return plan
+    present = set(map(type, walk(plan)))
+    for rewrite, nodes in REWRITES:
+        if not present.isdisjoint(nodes):
+            plan = rewrite(plan, statistics)
+    return plan
