@@ -6,9 +6,9 @@ column, and a partial index's predicate is another, so index upkeep never has to
 Field names are part of the file format (see `catalog/encoding.py`): a new one needs a default.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from sqlvec.types.base import Type
 
@@ -68,6 +68,12 @@ class IndexDef:
     comment: str | None = None
     constraint_comment: str | None = None
 
+    @property
+    def column_ids(self) -> tuple[int, ...]:
+        """Of all the columns, hidden or not, that it is made of."""
+        predicate = () if self.predicate is None else (self.predicate,)
+        return (*(key.column for key in self.keys), *predicate, *self.included)
+
 
 @dataclass(frozen=True)
 class CheckDef:
@@ -98,6 +104,9 @@ class ForeignKeyDef:
     validated: bool = True
     on_delete_columns: tuple[int, ...] = ()  # those that SET NULL or SET DEFAULT sets, if not all
     comment: str | None = None
+
+
+ConstraintDef = NotNullDef | CheckDef | IndexDef | ForeignKeyDef
 
 
 @dataclass(frozen=True)
@@ -132,6 +141,11 @@ class HasColumns:
     def visible_columns(self) -> tuple[ColumnDef, ...]:
         return tuple(column for column in self.columns if not column.hidden)
 
+    def with_column(self, column: ColumnDef) -> Self:
+        """With `column` in place of the one that has its id."""
+        columns = tuple(column if old.id == column.id else old for old in self.columns)
+        return replace(self, columns=columns)  # type: ignore[type-var]
+
 
 @dataclass(frozen=True, eq=False)
 class TableDef(HasColumns):
@@ -155,6 +169,38 @@ class TableDef(HasColumns):
     @property
     def primary_key(self) -> IndexDef | None:
         return next((index for index in self.indexes if index.constraint == "primary key"), None)
+
+    @property
+    def constraints(self) -> tuple[ConstraintDef, ...]:
+        not_nulls = (c.not_null_constraint for c in self.columns if c.not_null_constraint)
+        keys = (index for index in self.indexes if index.constraint)
+        return (*not_nulls, *self.checks, *keys, *self.foreign_keys)
+
+    def find_constraint(self, name: str) -> ConstraintDef | None:
+        return next((found for found in self.constraints if found.name == name), None)
+
+    def with_part(self, part: ConstraintDef) -> Self:
+        """With an index or a constraint in place of the one that has its oid."""
+
+        def swap(old: Any) -> Any:
+            return part if old is not None and old.oid == part.oid else old
+
+        return replace(
+            self,
+            columns=tuple(
+                replace(c, not_null_constraint=swap(c.not_null_constraint)) for c in self.columns
+            ),
+            indexes=tuple(map(swap, self.indexes)),
+            checks=tuple(map(swap, self.checks)),
+            foreign_keys=tuple(map(swap, self.foreign_keys)),
+        )
+
+    def without_indexes(self, oids: Collection[int]) -> Self:
+        """Without these indexes and their hidden columns."""
+        indexes = tuple(index for index in self.indexes if index.oid not in oids)
+        needed = {id for index in indexes for id in index.column_ids}
+        columns = tuple(c for c in self.columns if not c.hidden or c.id in needed)
+        return replace(self, columns=columns, indexes=indexes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +242,8 @@ class EnumDef:
     oid: int  # that of its array type is the next
     schema: str
     name: str
-    labels: tuple[str, ...]  # in sort order
+    labels: tuple[str, ...]
+    orders: tuple[float, ...]  # ascending; what is stored for each label
     comment: str | None = None
 
 

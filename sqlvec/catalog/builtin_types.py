@@ -2,7 +2,6 @@
 
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import UNKNOWN, VOID, Type
-from sqlvec.types.records import RECORD
 from sqlvec.types.registry import TYPES
 
 EXTENSION_TYPES = frozenset({"vector", "halfvec", "sparsevec"})
@@ -20,7 +19,7 @@ POSTGRESQL_TYPES = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_PSEUDO_TYPES = {type.name: type for type in (UNKNOWN, VOID, RECORD)}
+_PSEUDO_TYPES = {type.name: type for type in (UNKNOWN, VOID)}
 
 
 def builtin_type(name: str) -> Type | None:

@@ -121,6 +121,11 @@ class Catalog:
         return dict(overloads)
 
     @cached_property
+    def constraint_owners(self) -> Mapping[tuple[str, str], int]:
+        """By schema and name, the oid of a table that has such a constraint."""
+        return {(t.schema, c.name): t.oid for t in self.all(TableDef) for c in t.constraints}
+
+    @cached_property
     def references(self) -> Mapping[int, list[tuple[TableDef, ForeignKeyDef]]]:
         """Foreign keys with their tables, by the oid of the table that they point at."""
         by_parent = defaultdict(list)

@@ -6,7 +6,7 @@ It is lines of JSON: `HEADER`, and then one line for each object.
   default are left out, so a later release reads it even if it has added fields.
 - A tuple is an array, and a mapping is `{"is": "map", "items": {...}}`.
 - A type is `{"is": "type", "oid": 1043, "modifier": [20]}`, an array type is
-  `{"is": "array", "element": ...}`, and an enum type also holds its name and labels.
+  `{"is": "array", "element": ...}`, and an enum type also holds its name, labels and their orders.
 
 A line stands alone, so a change to one table among thousands decodes and encodes one line.
 """
@@ -53,7 +53,7 @@ def unreadable(detail: str) -> errors.Error:
 
 def _to_plain(item: Any) -> Any:
     match item:
-        case None | str() | int():
+        case None | str() | int() | float():
             return item
         case tuple():
             return [_to_plain(part) for part in item]
@@ -62,7 +62,8 @@ def _to_plain(item: Any) -> Any:
         case ArrayType():
             return {"is": "array", "element": _to_plain(item.element)}
         case EnumType():
-            return {"is": "enum", "oid": item.oid, "name": item.name, "labels": item.labels}
+            named = {"oid": item.oid, "name": item.name, "spelling": item.sql_name}
+            return {"is": "enum", **named, "labels": item.labels, "orders": item.orders}
         case Type():
             return {"is": "type", "oid": item.oid, "modifier": item.modifier}
     plain = {"is": type(item).__name__}
@@ -83,7 +84,8 @@ def _from_plain(plain: Any) -> Any:
         case "array":
             return array_of(_from_plain(plain["element"]))
         case "enum":
-            return enum_type(plain["name"], plain["oid"], tuple(plain["labels"]))
+            enum = enum_type(plain["name"], plain["oid"], plain["labels"], plain["orders"])
+            return replace(enum, sql_name=plain["spelling"])
         case "type":
             base, modifier = builtin_type_by_oid(plain["oid"]), tuple(plain["modifier"])
             if base is None:

@@ -12,9 +12,3 @@ def key_texts(table: TableDef, index: IndexDef) -> tuple[str, ...]:
 
 def predicate_text(table: TableDef, index: IndexDef) -> str | None:
     return None if index.predicate is None else table.column(index.predicate).expression
-
-
-def index_columns(index: IndexDef) -> tuple[int, ...]:
-    """The ids of the columns, hidden or not, that an index is made of."""
-    predicate = () if index.predicate is None else (index.predicate,)
-    return (*(key.column for key in index.keys), *predicate, *index.included)

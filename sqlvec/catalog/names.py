@@ -36,7 +36,8 @@ from sqlvec.schema import (
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type
 from sqlvec.types.enums import enum_type
-from sqlvec.types.records import record_of
+from sqlvec.types.records import RecordType
+from sqlvec.types.temporal import interval_modifier
 from sqlvec.types.text import quote_identifier
 
 Relation = UserRelation | SystemRelation
@@ -57,6 +58,8 @@ class TypeName(Protocol):
     def modifiers(self) -> tuple[int, ...]: ...
     @property
     def array(self) -> bool: ...
+    @property
+    def interval_fields(self) -> str | None: ...
     @property
     def position(self) -> int | None: ...
 
@@ -105,15 +108,18 @@ class Names:
     def _places(self, schema: str | None) -> tuple[str, ...]:
         return self._search_order if schema is None else (schema,)
 
-    def _catalog(self, schema: str) -> Catalog:
+    def catalog_of(self, schema: str) -> Catalog:
         return self.temporary if schema == TEMPORARY_SCHEMA else self.shared
 
     # Any object
 
+    def everything(self) -> Iterator[Definition]:
+        """Every object, shared and then temporary."""
+        yield from self.shared.objects.values()
+        yield from (found for found in self.temporary.objects.values() if is_temporary(found.oid))
+
     def all(self, kind: type[D]) -> Iterator[D]:
-        """Every object of one kind, shared and then temporary."""
-        yield from self.shared.all(kind)
-        yield from (found for found in self.temporary.all(kind) if is_temporary(found.oid))
+        return (found for found in self.everything() if isinstance(found, kind))
 
     def by_oid(self, oid: int) -> Definition | IndexOf | SystemRelation | None:
         catalog = self.temporary if is_temporary(oid) else self.shared
@@ -142,7 +148,7 @@ class Names:
             if place in SYSTEM_SCHEMAS:
                 found: Relation | None = find_system_relation(place, name)
             else:
-                found = self._catalog(place).relations.get((place, name))
+                found = self.catalog_of(place).relations.get((place, name))
             if found is not None:
                 return found
         return None
@@ -168,12 +174,12 @@ class Names:
 
     def referencing(self, table: TableDef) -> Sequence[tuple[TableDef, ForeignKeyDef]]:
         """The foreign keys that point at `table`, oldest first, each with the table it is on."""
-        return self._catalog(table.schema).references.get(table.oid, ())
+        return self.catalog_of(table.schema).references.get(table.oid, ())
 
     # Types
 
     def find_enum(self, schema: str | None, name: str) -> EnumDef | None:
-        found = (self._catalog(place).enums.get((place, name)) for place in self._places(schema))
+        found = (self.catalog_of(place).enums.get((place, name)) for place in self._places(schema))
         return next(filter(None, (*self._aliased(EnumDef, schema, name), *found)), None)
 
     def find_type(self, schema: str | None, name: str) -> Type | None:
@@ -186,7 +192,8 @@ class Names:
         if name in EXTENSION_TYPES and self.is_builtin_schema(schema):
             return builtin
         if isinstance(relation := self.find_relation(schema, name), TableDef | ViewDef):
-            return record_of(tuple((c.name, c.type) for c in relation.visible_columns))
+            fields = tuple((column.name, column.type) for column in relation.visible_columns)
+            return RecordType(name, relation.oid, 0, "C", fields=fields)
         element = self.find_type(schema, name[1:]) if name.startswith("_") else None
         return array_of(element) if element and element.array_oid else None
 
@@ -199,9 +206,12 @@ class Names:
                 raise errors.unsupported(f"type {name}", position)
             spelled = (f"{schema}.{name}" if schema else name) + "[]" * written.array
             raise errors.UndefinedObject(f'type "{spelled}" does not exist', position=position)
-        if written.modifiers:
+        modifier = written.modifiers
+        if written.interval_fields:
+            modifier = interval_modifier(written.interval_fields, modifier[0] if modifier else None)
+        if modifier:
             try:
-                type = type.modified(written.modifiers)
+                type = type.modified(modifier)
             except errors.Error as error:
                 error.position = position
                 raise
@@ -213,7 +223,7 @@ class Names:
         """Spelled with its schema unless the search path finds it."""
         visible = self.find_enum(None, enum.name) is enum and not builtin_type(enum.name)
         spelling = qualified(None if visible else enum.schema, enum.name)
-        return replace(enum_type(enum.name, enum.oid, enum.labels), sql_name=spelling)
+        return replace(enum_type(enum.name, enum.oid, enum.labels, enum.orders), sql_name=spelling)
 
     def type_by_oid(self, oid: int) -> Type | None:
         if builtin := builtin_type_by_oid(oid):
@@ -230,7 +240,7 @@ class Names:
         found = self._aliased(FunctionDef, schema, name)
         for place in self._places(schema):
             if place != TEMPORARY_SCHEMA or schema:  # as in PostgreSQL, never found unqualified
-                found.extend(self._catalog(place).functions.get((place, name), ()))
+                found.extend(self.catalog_of(place).functions.get((place, name), ()))
         overloads: dict[tuple[Type, ...], FunctionDef] = {}
         for function in found:
             overloads.setdefault(signature(function), function)

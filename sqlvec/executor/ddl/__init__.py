@@ -1,0 +1,27 @@
+"""Statements that change the catalog. Each kind of object has a module, which registers them."""
+
+from collections.abc import Sequence
+
+from sqlvec.executor.ddl import alter, comments, drop, maintenance, views  # noqa: F401
+from sqlvec.executor.ddl.edit import Edit, perform
+from sqlvec.executor.ddl.temporary import before_commit, discard_temporary, touches_only_temporary
+from sqlvec.executor.run import Run
+from sqlvec.sql import syntax
+from sqlvec.types.base import Type
+
+__all__ = [
+    "DdlStatement",
+    "before_commit",
+    "discard_temporary",
+    "execute_ddl",
+    "touches_only_temporary",
+]
+
+DdlStatement = syntax.Definition | syntax.Vacuum
+
+
+def execute_ddl(
+    statement: DdlStatement, run: Run, parameter_types: Sequence[Type] = ()
+) -> int | None:
+    """Carry out the statement. One that stores the rows of a query returns their number."""
+    return perform(statement, Edit(run.host, run.parameters, parameter_types))

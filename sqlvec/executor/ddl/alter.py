@@ -1,0 +1,87 @@
+"""ALTER, for every kind of object: find it, and hand each action to the module that knows it."""
+
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import IndexOf
+from sqlvec.executor.ddl import rename
+from sqlvec.executor.ddl.alter_table import alter_table, phase
+from sqlvec.executor.ddl.edit import Edit, perform
+from sqlvec.executor.ddl.enums import add_label, rename_label
+from sqlvec.executor.ddl.lookup import (
+    NOT_FOUND,
+    Object,
+    find_column,
+    find_object,
+    find_relation,
+    kind_of,
+)
+from sqlvec.executor.ddl.options import checked_options
+from sqlvec.executor.ddl.rows import save
+from sqlvec.executor.ddl.sequences import alter_sequence
+from sqlvec.schema import EnumDef, SequenceDef, TableDef, ViewDef
+from sqlvec.sql import syntax
+
+
+@perform.register
+def alter(statement: syntax.Alter, edit: Edit) -> None:
+    try:
+        oid = _find(edit, statement).oid
+    except NOT_FOUND as error:
+        edit.refuse(error, statement.if_exists)
+        return
+    for action in sorted(statement.actions, key=phase):
+        found = edit.names.by_oid(oid)
+        assert isinstance(found, Object)
+        _apply(edit, found, action)
+
+
+def _find(edit: Edit, statement: syntax.Alter) -> Object:
+    # ALTER TABLE serves for any relation, and so does ALTER INDEX for a rename.
+    is_rename = isinstance(statement.actions[0], syntax.Rename)
+    if statement.kind == "table" or (statement.kind == "index" and is_rename):
+        return find_relation(edit.names, statement.object.name)
+    return find_object(edit.names, statement.kind, statement.object)
+
+
+def _apply(edit: Edit, found: Object, action: syntax.Action) -> None:
+    match action, found:
+        case syntax.Rename(what="object", new=new), _:
+            rename.rename_object(edit, found, new)
+        case syntax.Rename(
+            what="column", old=str(old), new=new
+        ), TableDef() | ViewDef() as relation:
+            rename.rename_column(edit, relation, old, new)
+        case syntax.Rename(what="constraint", old=str(old), new=new), TableDef() as table:
+            rename.rename_constraint(edit, table, old, new)
+        case syntax.Rename(what="value", old=str(old), new=new), EnumDef() as enum:
+            rename_label(edit, enum, old, new)
+        case syntax.AddValue() as addition, EnumDef() as enum:
+            add_label(edit, enum, addition)
+        case syntax.SetSchema(schema=schema), _:
+            rename.move_object(edit, found, schema)
+        case syntax.AlterSequence(options=options), SequenceDef() as sequence:
+            alter_sequence(edit, sequence, options)
+        case syntax.SetOptions() as change, IndexOf() as index:
+            _set_index_options(edit, index, change)
+        case syntax.SetOptions() as change, TableDef() | ViewDef():
+            if not change.reset:
+                checked_options("view" if isinstance(found, ViewDef) else "table", change.options)
+        case syntax.NoEffect(column=column), _:
+            if column is not None and isinstance(found, TableDef | ViewDef):
+                find_column(found, column)
+        case syntax.SetDefault(), ViewDef():
+            raise errors.unsupported("a default on a view's column")
+        case _, TableDef(query=None) as table:
+            alter_table(action, edit, table)
+        case _:
+            message = f'this ALTER action cannot be performed on {kind_of(found)} "{found.name}"'
+            raise errors.WrongObjectType(message)
+
+
+def _set_index_options(edit: Edit, found: IndexOf, change: syntax.SetOptions) -> None:
+    """As in PostgreSQL, they take effect when the index is next built."""
+    named = dict(change.options)
+    kept = tuple((name, value) for name, value in found.index.options if name not in named)
+    options = checked_options(found.index.method, kept if change.reset else kept + change.options)
+    save(edit, found.table.with_part(replace(found.index, options=options)))

@@ -1,0 +1,99 @@
+"""What every DDL statement works with: the catalog as it stands, and ways to change it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import FIRST_OID, FIRST_TEMPORARY_OID, TEMPORARY_SCHEMA, is_temporary
+from sqlvec.catalog.names import Names
+from sqlvec.catalog.system import SYSTEM_SCHEMAS
+from sqlvec.executor.run import Host
+from sqlvec.schema import Definition, TableDef, ViewDef
+from sqlvec.sql import syntax
+from sqlvec.tables.workspace import Workspace
+from sqlvec.types.base import Type, Value
+
+# Holds the next oid. No rollback undoes a counter, so whatever remembers an oid can trust it.
+_OID_COUNTER = 0
+
+
+@dataclass(frozen=True)
+class Edit:
+    host: Host
+    parameters: Sequence[Value] = ()
+    parameter_types: Sequence[Type] = ()
+
+    @property
+    def names(self) -> Names:
+        return self.host.names()
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.host.workspace
+
+    def new_oid(self, temporary: bool, count: int = 1) -> int:
+        """The first of `count` unused oids."""
+        first = FIRST_TEMPORARY_OID if temporary else FIRST_OID
+        oid = self.workspace.counter(_OID_COUNTER, temporary) or first
+        self.workspace.set_counter(_OID_COUNTER, temporary, oid + count)
+        return oid
+
+    def put(self, *definitions: Definition, removing: Sequence[int] = ()) -> None:
+        """Add or replace objects in the catalog, and take out others by oid."""
+        names = self.names
+        for temporary, catalog in ((False, names.shared), (True, names.temporary)):
+            added = [d for d in definitions if is_temporary(d.oid) == temporary]
+            removed = [oid for oid in removing if is_temporary(oid) == temporary]
+            if added or removed:
+                changed = catalog.put(*added).without(*removed)
+                self.workspace.write_catalog(temporary, changed.encode())
+
+    def notice(self, message: str) -> None:
+        self.host.notices.append(message)
+
+    def refuse(self, error: errors.Error, excused: bool) -> None:
+        """Raise `error`, unless IF EXISTS or IF NOT EXISTS makes it a notice."""
+        if not excused:
+            raise error
+        self.notice(f"{error.message}, skipping")
+
+    def outside_transaction_block(self, command: str) -> None:
+        if self.host.in_transaction_block:
+            raise errors.ActiveSqlTransaction(f"{command} cannot run inside a transaction block")
+
+    def is_free(self, schema: str, name: str, if_not_exists: bool = False) -> bool:
+        """Whether a new relation may have this name. If not, it raises or gives notice."""
+        if self.names.find_relation(schema, name) is None:
+            return True
+        self.refuse(errors.DuplicateTable(f'relation "{name}" already exists'), if_not_exists)
+        return False
+
+    def check_type_name_is_free(self, schema: str, name: str) -> None:
+        """Enums share their names with the row types of tables and views."""
+        relation = self.names.find_relation(schema, name)
+        if self.names.find_enum(schema, name) or isinstance(relation, TableDef | ViewDef):
+            raise errors.DuplicateObject(f'type "{name}" already exists')
+
+
+def creation_schema(names: Names, name: syntax.Name, temporary: bool = False) -> str:
+    """Where an object of this name is to be created."""
+    names.check_schema(name.schema, name.position)
+    if temporary:
+        if name.schema not in (None, TEMPORARY_SCHEMA):
+            message = "cannot create temporary relation in non-temporary schema"
+            raise errors.InvalidTableDefinition(message, position=name.position)
+        return TEMPORARY_SCHEMA
+    schema = name.schema or next(iter(names.schemas), None)
+    if schema is None:
+        message = "no schema has been selected to create in"
+        raise errors.InvalidSchemaName(message, position=name.position)
+    if schema in SYSTEM_SCHEMAS:
+        raise errors.InsufficientPrivilege(f'permission denied to create "{schema}.{name.name}"')
+    return schema
+
+
+@singledispatch
+def perform(statement: syntax.Statement, edit: Edit) -> int | None:
+    """Carry out one statement, and count the rows if it stores a query's. Modules register here."""
+    raise NotImplementedError(type(statement).__name__)

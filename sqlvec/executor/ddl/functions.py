@@ -1,0 +1,128 @@
+"""CREATE FUNCTION ... LANGUAGE sql. The binder inlines the body at each call."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
+from sqlvec.catalog.names import Names, signature
+from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
+from sqlvec.executor.ddl.stored import keep
+from sqlvec.schema import FunctionDef, ParameterDef, TableDef, ViewDef
+from sqlvec.settings import Settings
+from sqlvec.sql import syntax
+from sqlvec.sql.binder import check_function
+from sqlvec.types.records import RECORD, RecordType
+
+# Settings that only tune PostgreSQL's plans, so a function that sets them means the same here.
+_TUNING = ("hnsw.", "ivfflat.", "enable_", "max_parallel_", "jit", "work_mem", "plan_cache_mode")
+_NO_TABLE = TableDef(0, "", "", ())
+
+
+@perform.register
+def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
+    schema = creation_schema(edit.names, statement.name)
+    inputs = _parameters(edit, statement.parameters, "in", "inout", "variadic")
+    function = FunctionDef(
+        edit.new_oid(schema == TEMPORARY_SCHEMA),
+        schema,
+        statement.name.name,
+        inputs,
+        RECORD,
+        statement.body,
+        returns_set=statement.returns_set or any(p.mode == "table" for p in statement.parameters),
+        columns=_parameters(edit, statement.parameters, "out", "inout", "table"),
+        volatility=statement.volatility,
+        strict=statement.strict,
+        search_path=_search_path(statement.settings),
+    )
+    function = _with_result(edit.names, function, statement.returns)
+    if old := same_signature(edit.names, function):
+        if not statement.replace:
+            raise duplicate_function(function)
+        _check_replaces(old, function)
+        function = replace(function, oid=old.oid, comment=old.comment)
+    edit.put(function)
+    if edit.host.settings.values["check_function_bodies"]:
+        check_function(function, edit.names)
+
+
+def same_signature(names: Names, function: FunctionDef) -> FunctionDef | None:
+    overloads = names.functions(function.schema, function.name)
+    return next((found for found in overloads if signature(found) == signature(function)), None)
+
+
+def duplicate_function(function: FunctionDef) -> errors.Error:
+    message = f'function "{function.name}" already exists with same argument types'
+    return errors.DuplicateFunction(message)
+
+
+def _parameters(
+    edit: Edit, written: Sequence[syntax.FunctionParameter], *modes: str
+) -> tuple[ParameterDef, ...]:
+    parameters: list[ParameterDef] = []
+    for item in (item for item in written if item.mode in modes):
+        type = edit.names.type(item.type).base
+        if item.mode == "variadic" or isinstance(type, RecordType):
+            feature = "VARIADIC" if item.mode == "variadic" else "a composite type"
+            raise errors.unsupported(f"{feature} in a function's parameters", item.position)
+        if item.name and any(item.name == earlier.name for earlier in parameters):
+            message = f'parameter name "{item.name}" used more than once'
+            raise errors.InvalidFunctionDefinition(message, position=item.position)
+        if item.default and item.mode == "out":
+            raise errors.InvalidFunctionDefinition("only input parameters can have default values")
+        default = None
+        if "in" in modes and item.default:
+            default = keep(edit, item.default, "default", _NO_TABLE, type).text
+        elif parameters and parameters[-1].default is not None:
+            message = "input parameters after one with a default value must also have defaults"
+            raise errors.InvalidFunctionDefinition(message, position=item.position)
+        parameters.append(ParameterDef(item.name, type, default))
+    return tuple(parameters)
+
+
+def _with_result(
+    names: Names, function: FunctionDef, written: syntax.TypeName | None
+) -> FunctionDef:
+    declared = written and names.type(written).base
+    if function.columns:
+        result = RECORD if function.columns[1:] else function.columns[0].type
+        if declared and declared != result:
+            message = f"function result type must be {result} because of OUT parameters"
+            raise errors.InvalidFunctionDefinition(message)
+        return replace(function, result=result)
+    if written is None or declared is None:
+        raise errors.InvalidFunctionDefinition("function result type must be specified")
+    relation = names.find_relation(written.schema, written.name)
+    if isinstance(declared, RecordType) and isinstance(relation, TableDef | ViewDef):
+        columns = tuple(ParameterDef(c.name, c.type) for c in relation.visible_columns)
+        return replace(function, columns=columns, row_of=relation.oid)
+    return replace(function, result=declared)
+
+
+def _search_path(settings: Sequence[syntax.Set]) -> tuple[str, ...] | None:
+    """The function's own, if it sets one. Other settings must be ones that change no result."""
+    trial, path = Settings(), None
+    for setting in settings:
+        if setting.name == "search_path":
+            trial.set(setting.name, setting.value)
+            path = trial.values["search_path"]
+        elif not setting.name.startswith(_TUNING):
+            raise errors.unsupported(f"SET {setting.name} on a function", setting.position)
+    return path
+
+
+def _check_replaces(old: FunctionDef, new: FunctionDef) -> None:
+    def result(function: FunctionDef) -> object:
+        columns = function.columns if function.columns[1:] else ()
+        return function.result, function.returns_set, function.row_of or columns
+
+    problems = ["change return type of existing function"] if result(old) != result(new) else []
+    for was, parameter in zip(old.parameters, new.parameters, strict=True):
+        if was.name not in (None, parameter.name):
+            problems.append(f'change name of input parameter "{was.name}"')
+        if was.default is not None and parameter.default is None:
+            problems.append("remove parameter defaults from existing function")
+    if problems:
+        hint = f"Use DROP FUNCTION {old.name}({', '.join(map(repr, signature(old)))}) first."
+        raise errors.InvalidFunctionDefinition(f"cannot {problems[0]}", hint=hint)

@@ -1,0 +1,147 @@
+"""What each index method can do, and which operator class serves a key."""
+
+from dataclasses import dataclass
+
+from sqlvec import errors
+from sqlvec.catalog.builtin_types import builtin_type
+from sqlvec.catalog.names import Names
+from sqlvec.executor.ddl.lookup import find_extension
+from sqlvec.sql import syntax
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import ANYARRAY, ANYENUM, ANYNONARRAY, Type
+from sqlvec.types.operator_classes import OPERATOR_CLASSES, OperatorClass, register_operator_class
+from sqlvec.types.text import BPCHAR, TEXT, VARCHAR
+
+MAX_KEYS = 32
+MAX_BITS = 64_000
+
+
+@dataclass(frozen=True)
+class Method:
+    ordered: bool = False  # keys may be unique, descending or NULLS FIRST
+    several_keys: bool = False
+    include: bool = False
+
+
+METHODS = {
+    "btree": Method(ordered=True, several_keys=True, include=True),
+    "hash": Method(),
+    "gin": Method(several_keys=True),
+    "gist": Method(several_keys=True, include=True),
+    "hnsw": Method(),
+    "ivfflat": Method(),
+}
+
+# Every comparable type has a B-tree class that is named after it. These are the others.
+_ORDERED_CLASSES = {
+    "array_ops": ANYARRAY,
+    "enum_ops": ANYENUM,
+    "varchar_ops": TEXT,
+    "text_pattern_ops": TEXT,
+    "varchar_pattern_ops": TEXT,
+    "bpchar_pattern_ops": BPCHAR,
+}
+
+# Lets a plain column stand in an inverted index, as btree_gin and btree_gist do. It has no
+# entries and answers no operator: a condition on that column is tested on the rows.
+_SCALAR = OperatorClass("scalar_ops", ("gin", "gist"), ANYNONARRAY, True, lambda type, value: ())
+register_operator_class(_SCALAR)
+
+
+def check_method(statement: syntax.CreateIndex) -> None:
+    name, elements = statement.method, statement.elements
+    if name in ("brin", "spgist"):
+        raise errors.unsupported(f'access method "{name}"')
+    if name not in METHODS:
+        hint = f"The methods are {', '.join(METHODS)}."
+        raise errors.UndefinedObject(f'access method "{name}" does not exist', hint=hint)
+    if len(elements) + len(statement.include) > MAX_KEYS:
+        raise errors.TooManyColumns(f"cannot use more than {MAX_KEYS} columns in an index")
+    method = METHODS[name]
+    for feature, wanted, offered in (
+        ("unique indexes", statement.unique, method.ordered),
+        ("included columns", statement.include, method.include),
+        ("multicolumn indexes", elements[1:], method.several_keys),
+        ("ASC/DESC options", any(key.descending for key in elements), method.ordered),
+        ("NULLS FIRST/LAST options", any(key.nulls_first for key in elements), method.ordered),
+    ):
+        if wanted and not offered:
+            raise errors.FeatureNotSupported(f'access method "{name}" does not support {feature}')
+
+
+def operator_class(names: Names, method: str, type: Type, given: syntax.Name | None) -> str | None:
+    """What `IndexKey.operator_class` is to be for a key of this type."""
+    if given and not names.is_builtin_schema(given.schema):
+        names.check_schema(given.schema)
+    if method in ("btree", "hash"):
+        return _ordered_class(method, type, given.name if given else None)
+    found = OPERATOR_CLASSES.get(given.name) if given else _default_class(names, method, type)
+    if found is None or method not in found.methods:
+        raise _no_class(method, type, given.name if given else None)
+    _check_accepts(found.name, found.type, type)
+    if found.distance:
+        _check_dimensions(method, type)
+    return found.name
+
+
+def _ordered_class(method: str, type: Type, name: str | None) -> str | None:
+    if name is None:
+        if not type.comparable:
+            raise _no_class(method, type, None)
+        return None
+    accepted = _ORDERED_CLASSES.get(name) or builtin_type(name.removesuffix("_ops"))
+    if accepted is None or not accepted.comparable or not name.endswith("_ops"):
+        raise _no_class(method, type, name)
+    _check_accepts(name, accepted, type)
+    return name if "pattern" in name or name == "varchar_ops" else None
+
+
+def _default_class(names: Names, method: str, type: Type) -> OperatorClass | None:
+    if method == "hnsw":  # pgvector makes the choice of distance explicit there
+        return None
+    for found in OPERATOR_CLASSES.values():
+        if found.default and method in found.methods and _accepts(found.type, type):
+            return found
+    is_scalar = (type.comparable and type.category in "BDENSTV") or type.name in ("uuid", "bytea")
+    return _SCALAR if is_scalar and find_extension(names, f"btree_{method}") else None
+
+
+def _accepts(accepted: Type, type: Type) -> bool:
+    if accepted == ANYARRAY:
+        return isinstance(type, ArrayType) and type.element.comparable
+    if accepted == ANYENUM:
+        return type.category == "E"
+    same_form = {(TEXT.name, VARCHAR.name), ("bit", "varbit"), ("varbit", "bit")}
+    return accepted.oid == type.oid or (accepted.name, type.name) in same_form
+
+
+def _check_accepts(name: str, accepted: Type, type: Type) -> None:
+    if not _accepts(accepted, type):
+        message = f'operator class "{name}" does not accept data type {type.base}'
+        raise errors.DatatypeMismatch(message)
+
+
+def _check_dimensions(method: str, type: Type) -> None:
+    if type.name == "varbit":
+        raise errors.FeatureNotSupported(f"type not supported for {method} index")
+    if not type.modifier:
+        hint = f"Declare it as {type.name}(n), or index the expression (column::{type.name}(n))."
+        raise errors.InvalidParameterValue("column does not have dimensions", hint=hint)
+    if type.name == "bit" and type.modifier[0] > MAX_BITS:
+        message = f"column cannot have more than {MAX_BITS} dimensions for {method} index"
+        raise errors.ProgramLimitExceeded(message)
+
+
+def _no_class(method: str, type: Type, name: str | None) -> errors.Error:
+    problem = (
+        f'operator class "{name}" does not exist'
+        if name
+        else f"data type {type.base} has no default operator class"
+    )
+    choices = [
+        found.name
+        for found in OPERATOR_CLASSES.values()
+        if method in found.methods and _accepts(found.type, type)
+    ]
+    hint = f"For this type there is {', '.join(choices)}." if choices else None
+    return errors.UndefinedObject(f'{problem} for access method "{method}"', hint=hint)

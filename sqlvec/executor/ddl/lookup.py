@@ -1,0 +1,151 @@
+"""Find the object that a statement names, and make sure that it is of the right kind."""
+
+from collections.abc import Iterable
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import IndexOf, UserRelation
+from sqlvec.catalog.names import Names, signature
+from sqlvec.catalog.system import SYSTEM_SCHEMAS, SystemRelation
+from sqlvec.schema import (
+    ColumnDef,
+    ConstraintDef,
+    Definition,
+    EnumDef,
+    ExtensionDef,
+    FunctionDef,
+    SchemaDef,
+    SequenceDef,
+    TableDef,
+    ViewDef,
+)
+from sqlvec.sql import syntax
+
+Object = Definition | IndexOf
+
+# What IF EXISTS excuses.
+NOT_FOUND = (
+    errors.UndefinedTable,
+    errors.UndefinedObject,
+    errors.UndefinedFunction,
+    errors.InvalidSchemaName,
+)
+RELATION_KINDS = ("table", "view", "materialized view", "index", "sequence")
+_KINDS: dict[type, str] = {
+    TableDef: "table",
+    ViewDef: "view",
+    IndexOf: "index",
+    SequenceDef: "sequence",
+    EnumDef: "type",
+    FunctionDef: "function",
+    SchemaDef: "schema",
+    ExtensionDef: "extension",
+}
+
+
+def kind_of(found: Object) -> str:
+    """As SQL calls it."""
+    is_materialized = isinstance(found, TableDef) and found.query is not None
+    return "materialized view" if is_materialized else _KINDS[type(found)]
+
+
+def wrong_kind(found: Object, kind: str, hint: str | None = None) -> errors.Error:
+    article = "an" if kind == "index" else "a"
+    return errors.WrongObjectType(f'"{found.name}" is not {article} {kind}', hint=hint)
+
+
+def find_relation(names: Names, name: syntax.Name, *kinds: str) -> UserRelation:
+    """A relation that users may change, of one of the `kinds` if any are given."""
+    names.check_schema(name.schema, name.position)
+    found = names.relation(name.schema, name.name, name.position)
+    if isinstance(found, SystemRelation):
+        raise errors.InsufficientPrivilege(f'permission denied: "{name.name}" is a system catalog')
+    if kinds and kind_of(found) not in kinds:
+        raise wrong_kind(found, kinds[0])
+    return found
+
+
+def find_table(names: Names, name: syntax.Name, materialized: bool = False) -> TableDef:
+    """A table, or if `materialized` allows it a materialized view."""
+    found = find_relation(names, name)
+    if not isinstance(found, TableDef) or (found.query and not materialized):
+        raise wrong_kind(found, "table or materialized view" if materialized else "table")
+    return found
+
+
+def find_table_or_view(names: Names, name: syntax.Name) -> TableDef | ViewDef:
+    found = find_relation(names, name)
+    if not isinstance(found, TableDef | ViewDef):
+        raise wrong_kind(found, "table or view")
+    return found
+
+
+def find_column(relation: TableDef | ViewDef, name: str) -> ColumnDef:
+    column = relation.find_column(name)
+    if column is None:
+        raise no_such_column(relation, name)
+    return column
+
+
+def column_ids(table: TableDef, names: Iterable[str]) -> tuple[int, ...]:
+    return tuple(find_column(table, name).id for name in names)
+
+
+def no_such_column(relation: TableDef | ViewDef, name: str) -> errors.Error:
+    return errors.UndefinedColumn(f'column "{name}" of relation "{relation.name}" does not exist')
+
+
+def find_constraint(table: TableDef, name: str) -> ConstraintDef:
+    constraint = table.find_constraint(name)
+    if constraint is None:
+        raise no_such_constraint(table, name)
+    return constraint
+
+
+def no_such_constraint(table: TableDef, name: str) -> errors.Error:
+    return errors.UndefinedObject(f'constraint "{name}" of relation "{table.name}" does not exist')
+
+
+def find_extension(names: Names, name: str) -> ExtensionDef | None:
+    return next((found for found in names.all(ExtensionDef) if found.name == name), None)
+
+
+def find_object(names: Names, kind: str, written: syntax.ObjectName) -> Object:
+    name = written.name
+    found: Object | None
+    if kind in RELATION_KINDS:
+        return find_relation(names, name, kind)
+    names.check_schema(name.schema, name.position)
+    if kind == "function":
+        return _find_function(names, written)
+    if kind == "schema":
+        names.check_schema(name.name)
+        if name.name not in names.shared.schemas:
+            message = f'schema "{name.name}" is required by the database system'
+            raise (errors.DependentObjectsStillExist if name.name in SYSTEM_SCHEMAS
+                   else errors.InvalidSchemaName)(message)  # fmt: skip
+        return names.shared.schemas[name.name]
+    if kind == "extension":
+        found = find_extension(names, name.name)
+    else:
+        found = names.find_enum(name.schema, name.name)
+        if found is None and names.find_type(name.schema, name.name):
+            message = f"type {name} is required by the database system or by a relation"
+            raise errors.DependentObjectsStillExist(message)
+    if found is None:
+        raise errors.UndefinedObject(f'{kind} "{name}" does not exist', position=name.position)
+    return found
+
+
+def _find_function(names: Names, written: syntax.ObjectName) -> FunctionDef:
+    overloads = names.functions(written.name.schema, written.name.name)
+    spelled = f'"{written.name}"'
+    if written.arguments is not None:
+        wanted = tuple(names.type(argument).base for argument in written.arguments)
+        overloads = [function for function in overloads if signature(function) == wanted]
+        spelled = f"{written.name}({', '.join(map(repr, wanted))})"
+    if not overloads:
+        raise errors.UndefinedFunction(f"function {spelled} does not exist")
+    if len(overloads) > 1:
+        hint = "Give the argument types to choose one."
+        raise errors.AmbiguousFunction(f"function name {spelled} is not unique", hint=hint)
+    return overloads[0]

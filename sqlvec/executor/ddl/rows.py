@@ -1,0 +1,172 @@
+"""Bring a table's rows into line with a new definition.
+
+The other modules only describe what a table is to become. `save` finds what that asks of its
+rows: columns to fill, indexes to build, constraints to check.
+"""
+
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.executor.batch import Batch
+from sqlvec.executor.ddl.edit import Edit
+from sqlvec.executor.expressions import compile_value
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Run
+from sqlvec.executor.writes import finish_statement, validate_foreign_key
+from sqlvec.planner.optimizer import optimize
+from sqlvec.schema import SLOT, CheckDef, ColumnDef, ForeignKeyDef, IndexDef, TableDef
+from sqlvec.sql.binder import (
+    TableExpression,
+    bind_insert_from,
+    bind_table_expression,
+)
+from sqlvec.sql.expressions import ColumnRef, Expr, IsNull, Not
+from sqlvec.sql.plan import Filter, Plan, Project, Scan
+from sqlvec.sql.tree import volatility
+from sqlvec.types.base import Value
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT8
+from sqlvec.types.registry import Volatility
+
+Row = tuple[tuple[int, ColumnRef], ...]  # the names that an expression has for columns, by id
+
+
+def create(edit: Edit, table: TableDef) -> None:
+    edit.put(table)
+    edit.workspace.create(table)
+
+
+def save(edit: Edit, table: TableDef, fills: Mapping[int, tuple[Row, Expr]] | None = None) -> None:
+    """Replace a table's definition. `fills` gives columns new values, by column id.
+
+    A new column without a fill takes its default or its generation expression.
+    """
+    old = edit.names.table(table.oid)
+    has_rows = edit.workspace.table(old).count > 0
+    old_ids = {column.id for column in old.columns}
+    added = [column for column in table.columns if column.id not in old_ids]
+    work = dict(fills or {})
+    old = _doubting(old, work.keys())
+    for column in added:
+        if column.id not in work and (value := _initial_value(edit, table, column)):
+            if column.generated or volatility(value.expression) >= Volatility.VOLATILE:
+                work[column.id] = (value.row, value.expression)
+            elif (constant := _evaluate(edit, value.expression)) is not None and has_rows:
+                table = table.with_column(replace(column, missing=column.type.format(constant)))
+
+    # Old and new columns exist side by side until the new ones are filled.
+    kept = {_shape(index) for index in table.indexes}
+    staged = replace(
+        old,
+        columns=(*old.columns, *(table.column(column.id) for column in added)),
+        indexes=tuple(index for index in old.indexes if _shape(index) in kept),
+        last_column_id=table.last_column_id,
+    )
+    edit.workspace.alter(staged)
+    if has_rows:
+        for id, (row, expression) in work.items():
+            _fill(edit, staged, id, row, expression)
+        _check_rows(edit, old, staged, table)
+    edit.put(table)
+    edit.workspace.alter(table)
+    proven = {_link(key) for key in old.foreign_keys if key.validated}
+    for key in table.foreign_keys:
+        if has_rows and key.validated and _link(key) not in proven:
+            validate_foreign_key(edit.host, table, key, edit.names.table(key.parent))
+
+
+def _fill(edit: Edit, table: TableDef, column_id: int, row: Row, expression: Expr) -> None:
+    """Set one column in every row. No constraint but a unique index is checked."""
+    slot, value = ColumnRef.new(INT8, "slot"), ColumnRef.new(expression.type, "value")
+    plan = Project(_scan(table, (*row, (SLOT, slot))), (slot, value), (slot, expression))
+    for batch in _batches(Run(edit.host), plan):
+        changes = {column_id: batch.column(value.id)}
+        edit.workspace.update(table, batch.column(slot.id).values, changes)
+
+
+def regenerate(edit: Edit, table: TableDef, column_id: int) -> None:
+    """Save a changed generation expression, computing again its column and the indexes on it."""
+    stale = (c for c in table.columns if c.id == column_id or (table.oid, column_id) in c.uses)
+    values = {column.id: _initial_value(edit, table, column) for column in stale}
+    save(edit, table, {id: (v.row, v.expression) for id, v in values.items() if v})
+
+
+def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
+    """Store the rows of a query in a table or a materialized view, and count them."""
+    plan = bind_insert_from(replace(table, query=None), None, query, edit.names)
+    run = Run(edit.host, edit.parameters)
+    count = sum(batch.size for batch in _batches(run, plan))
+    finish_statement(run)
+    return count
+
+
+def _doubting(table: TableDef, ids: Set[int]) -> TableDef:
+    """With the constraints on these columns marked as still to be checked."""
+    used = {(table.oid, id) for id in ids}
+    return replace(
+        table,
+        columns=tuple(replace(c, not_null=False) if c.id in ids else c for c in table.columns),
+        checks=tuple(check for check in table.checks if used.isdisjoint(check.uses)),
+        foreign_keys=tuple(key for key in table.foreign_keys if ids.isdisjoint(key.columns)),
+    )
+
+
+def _initial_value(edit: Edit, table: TableDef, column: ColumnDef) -> TableExpression | None:
+    text = column.generated or column.default
+    if text is None:
+        return None
+    return bind_table_expression(text, "using", table, edit.names, column.type)
+
+
+def _evaluate(edit: Edit, expression: Expr) -> Value:
+    return compile_value(expression, Compiler())(Run(edit.host))
+
+
+def _shape(index: IndexDef) -> object:
+    return index.oid, index.keys, index.predicate
+
+
+def _link(key: ForeignKeyDef) -> object:
+    return key.oid, key.columns, key.parent_columns
+
+
+def _scan(table: TableDef, row: Row) -> Scan:
+    return Scan(tuple(ref for _, ref in row), table, tuple(id for id, _ in row), table.name)
+
+
+def _batches(run: Run, plan: Plan) -> Iterator[Batch]:
+    """The batches that have rows."""
+    for batch in Compiler().compile(optimize(plan, run.view, True))(run):
+        run.host.check_for_interrupt()
+        if batch.size:
+            yield batch
+
+
+def _any_row(edit: Edit, table: TableDef, row: Row, condition: Expr) -> bool:
+    return next(_batches(Run(edit.host), Filter(_scan(table, row), condition)), None) is not None
+
+
+def _check_rows(edit: Edit, old: TableDef, staged: TableDef, table: TableDef) -> None:
+    """Check the NOT NULL and CHECK constraints that `table` has and `old` had not."""
+    without_nulls = {column.id for column in old.columns if column.not_null}
+    for column in table.columns:
+        if column.not_null and column.id not in without_nulls:
+            ref = ColumnRef.new(column.type, column.name)
+            if _any_row(edit, staged, ((column.id, ref),), IsNull(BOOL, ref)):
+                message = f'column "{column.name}" of relation "{table.name}" contains null values'
+                raise errors.NotNullViolation(message, table=table.name, column=column.name)
+    proven = {(check.oid, check.uses) for check in old.checks if check.validated}
+    for check in table.checks:
+        if check.validated and (check.oid, check.uses) not in proven:
+            _check_condition(edit, staged, table, check)
+
+
+def _check_condition(edit: Edit, staged: TableDef, table: TableDef, check: CheckDef) -> None:
+    bound = bind_table_expression(check.condition, "check", table, edit.names)
+    if _any_row(edit, staged, bound.row, Not(BOOL, bound.expression)):
+        raise errors.CheckViolation(
+            f'check constraint "{check.name}" of relation "{table.name}" is violated by some row',
+            table=table.name,
+            constraint=check.name,
+        )
