@@ -1,12 +1,14 @@
 """Call a function on columns or on single values, whichever form it is written in."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sqlvec.types.base import Type, Value
+from sqlvec import errors
+from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.column import Coded, Column, Repeated
 from sqlvec.types.registry import Form, Function, Volatility
 
@@ -40,7 +42,7 @@ def on_values(function: Function, types: Sequence[Type], result: Type) -> Callab
 
 
 def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnColumns:
-    """The function over columns of a given size. It is called for no value that no row has."""
+    """The function over columns of a given size. A value that no row has raises no error."""
     run, on_one_row = implementation(function, types), on_values(function, types, result)
     form, strict = function.form, function.strict
     repeatable = function.volatility < Volatility.VOLATILE
@@ -53,6 +55,11 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
             return Column.of(result, [run() for _ in range(size)])
         return Column.of(result, list(map(run, *(column.tolist() for column in columns))))
 
+    def on_each_entry(columns: Sequence[Column], codes: Array, entries: Column) -> Column:
+        positions = np.arange(entries.size)
+        arguments = [c.take(positions) if type(c) is Repeated else entries for c in columns]
+        return _decode(on_each_row(arguments, entries.size), codes)
+
     def call(columns: Sequence[Column], size: int) -> Column:
         if not size:
             return Column(np.empty(0, result.dtype))
@@ -62,23 +69,25 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
             return Repeated(result, on_one_row(*values), size)
         if form is Form.COLUMNS:
             return run(*columns)  # type: ignore[no-any-return]
-        masks = [column.nulls for column in columns if column.nulls is not None]
+        masks = [c.nulls for c in columns if c.nulls is not None and c.nulls.any()]
         if masks and strict:
             present = ~np.logical_or.reduce(masks)
             rows = np.flatnonzero(present)
             kept = [_without_mask(column.take(rows)) for column in columns]
             return call(kept, len(rows)).spread(present)
         if repeatable and not masks and len(varying) == 1 and isinstance(varying[0], Coded):
-            codes, entries = varying[0].compact()
-            positions = np.arange(entries.size)
-            arguments = [entries if c is varying[0] else c.take(positions) for c in columns]
-            return _decode(on_each_row(arguments, entries.size), codes)
+            coded = varying[0]
+            if len(coded.dictionary) * _ROWS_PER_ENTRY <= size:
+                with suppress(errors.Error):  # the entry at fault may be one that no row uses
+                    return on_each_entry(columns, coded.codes, Column(coded.dictionary))
+            return on_each_entry(columns, *coded.compact())
         return on_each_row(columns, size)
 
     return call
 
 
 _FIRST = np.zeros(1, np.intp)
+_ROWS_PER_ENTRY = 64  # with this many, finding the entries in use costs more than it can save
 
 
 def _without_mask(taken: Column) -> Column:
@@ -86,10 +95,11 @@ def _without_mask(taken: Column) -> Column:
     return taken
 
 
-def _decode(entries: Column, codes: Any) -> Column:
+def _decode(entries: Column, codes: Array) -> Column:
     """Results for a dictionary's entries, as results for its rows."""
     if entries.values.dtype != object:
-        return entries.take(codes)
+        nulls = None if entries.nulls is None else entries.nulls.take(codes)
+        return Column(entries.values.take(codes), nulls)
     if entries.nulls is None:
         return Coded(codes, entries.values)
     if entries.nulls.all():

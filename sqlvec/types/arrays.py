@@ -74,6 +74,11 @@ def starting_at(array: Items, lower: Sequence[int]) -> Items:
     return shifted
 
 
+def shaped_like(array: Items, elements: Items) -> Items:
+    """As many other elements, with the dimensions of `array`."""
+    return starting_at(nest(elements, shape(array)), lower_bounds(array))
+
+
 def map_elements(convert: Callable[[Value], Any], array: Items) -> Items:
     """An array of the same shape and bounds. NULLs stay as they are."""
     if is_nested(array):
@@ -161,6 +166,14 @@ class ArrayType(Type):
     def _from_sequence(self, items: Any, depth: int) -> Items:
         check_size(depth)
         element = self.element
+        if (
+            isinstance(items, list)
+            and len(items) > 16
+            and set(map(type, items)) in ({int}, {float})
+        ):
+            numbers = np.array(items)
+            if numbers.dtype.kind != "f" or isinstance(items[0], float):  # else it has rounded
+                items = numbers
         if isinstance(items, np.ndarray):
             if items.ndim == 1 and _holds_numbers(element, items.dtype):
                 assert isinstance(element, IntegerType | FloatType)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from sqlvec import errors
-from sqlvec.types.apply import on_columns, on_values
-from sqlvec.types.arrays import ArrayType, map_elements
+from sqlvec.types.apply import OnColumns, on_columns, on_values
+from sqlvec.types.arrays import ArrayType, Items, flatten, shaped_like
 from sqlvec.types.base import UNKNOWN, Type, Value
 from sqlvec.types.column import Column
 from sqlvec.types.records import RECORD, RecordType, Row
@@ -102,8 +102,8 @@ def _conversion(source: Type, target: Type, explicit: bool) -> Function | None:
         each = _conversion(source.element, target.element, explicit)
         if each is None:
             return None
-        convert = on_values(each, [source.element], target.element.base)
-        return derived(partial(map_elements, convert), volatility=each.volatility)
+        convert = on_columns(each, [source.element], target.element.base)
+        return derived(partial(_convert_array, source.element, convert), volatility=each.volatility)
     if isinstance(source, RecordType) and isinstance(target, RecordType):
         if target == RECORD:
             return None
@@ -117,6 +117,11 @@ def _conversion(source: Type, target: Type, explicit: bool) -> Function | None:
         return derived(convert_fields, volatility=volatility)
     volatility = max(_text_volatility(source), _text_volatility(target))
     return derived(lambda value: target.parse(source.format(value)), volatility=volatility)
+
+
+def _convert_array(element: Type, convert: OnColumns, array: Items) -> Items:
+    elements = Column.of(element, flatten(array))
+    return shaped_like(array, convert([elements], elements.size).tolist())
 
 
 def _text_volatility(type: Type) -> Volatility:

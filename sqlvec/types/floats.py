@@ -39,9 +39,19 @@ class FloatType(Type):
         """The closest value of this type, which may be zero or infinite."""
         return number
 
+    def _round_trip(self, value: float) -> str:
+        return repr(float(value))
+
     def shortest(self, value: float) -> str:
         """The fewest digits that read back as `value`, in any notation."""
-        return repr(float(value))
+        text = self._round_trip(value)
+        if 10**self.digits < abs(value) < math.inf:
+            # PostgreSQL will not print a number exactly halfway to the next float, as Python may.
+            gap = 2.0 ** (math.frexp(value)[1] - 1 - np.finfo(self.dtype).nmant)
+            places = len(Decimal(text).as_tuple().digits)
+            while 2 * abs(int(Decimal(text)) - int(value)) == gap:
+                text, places = f"{value:.{places}e}", places + 1
+        return text
 
     def parse(self, text: str) -> float:
         digits = text.strip(SPACES)
@@ -99,7 +109,7 @@ class RealType(FloatType):
         except OverflowError:
             return math.copysign(math.inf, number)
 
-    def shortest(self, value: float) -> str:
+    def _round_trip(self, value: float) -> str:
         return np.format_float_scientific(np.float32(value), trim="-")
 
     def to_python(self, value: Value) -> float:

@@ -95,7 +95,7 @@ for _source, _target in product(INTEGERS, repeat=2):
     if _source is not _target:
         _widens = _source.dtype.itemsize < _target.dtype.itemsize
         _context = CastContext.IMPLICIT if _widens else CastContext.ASSIGNMENT
-        cast(_source, _target, _context, form=Form.ARRAYS)(_target.narrowed)
+        cast(_source, _target, _context, form=Form.ARRAYS, single=_target.checked)(_target.narrowed)
 
 cast(INT8, OID, CastContext.IMPLICIT, form=Form.ARRAYS)(OID.narrowed)
 

@@ -46,8 +46,8 @@ def division_by_zero() -> errors.Error:
 
 def scale(number: Decimal) -> int:
     """The count of digits after the point; 0 for NaN and the infinities."""
-    exponent = number.as_tuple().exponent
-    return -exponent if isinstance(exponent, int) and exponent < 0 else 0
+    exponent = EXACT.multiply(number, ZERO).adjusted()  # much quicker than `as_tuple`
+    return -exponent if exponent < 0 else 0
 
 
 def checked(number: Decimal) -> Decimal:

@@ -141,6 +141,12 @@ class ByteType(TextType):
     def of_byte(self, byte: int) -> str:
         return f"\\{byte:o}" if byte > 127 else chr(byte) if byte else ""
 
+    def key(self, value: str) -> bytes:
+        return bytes([int(value[1:], 8) if len(value) > 1 else ord(value or "\0")])
+
+    def sortable(self, column: Column) -> Array:
+        return Type.sortable(self, column)
+
 
 TEXT = register_type(TextType("text", 25, 1009, "S", preferred=True))
 VARCHAR = register_type(VarcharType("varchar", 1043, 1015, "S", sql_name="character varying"))
@@ -174,7 +180,7 @@ def _spell_boolean(value: bool) -> str:
 
 @cast(CHAR, INT4, CastContext.EXPLICIT)
 def _byte_to_integer(value: str) -> int:
-    return int(value[1:], 8) - 256 if len(value) > 1 else ord(value or "\0")
+    return int.from_bytes(CHAR.key(value), signed=True)
 
 
 @cast(INT4, CHAR, CastContext.EXPLICIT)

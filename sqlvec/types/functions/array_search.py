@@ -14,8 +14,7 @@ from sqlvec.types.arrays import (
     flatten,
     is_nested,
     lower_bounds,
-    nest,
-    shape,
+    shaped_like,
     starting_at,
 )
 from sqlvec.types.base import ANYARRAY, ANYCOMPATIBLE, ANYCOMPATIBLEARRAY, Array, Type, Value
@@ -132,8 +131,7 @@ def _replace(types: Types, array: Items | None, old: Value, new: Value) -> Items
     if not array:
         return array
     marked = zip(flatten(array), _is_equal(types, array, old), strict=True)
-    elements = [new if is_old else element for element, is_old in marked]
-    return starting_at(nest(elements, shape(array)), lower_bounds(array))
+    return shaped_like(array, [new if is_old else element for element, is_old in marked])
 
 
 @function("width_bucket", [ANYCOMPATIBLE, ANYCOMPATIBLEARRAY], INT4, typed=True)

@@ -1,7 +1,6 @@
 """Functions of bytea: its bits and bytes, and the ways to write it as text."""
 
 import base64
-import binascii
 import codecs
 import re
 from functools import partial
@@ -21,10 +20,10 @@ def _to_base64(data: bytes) -> str:
 
 
 def _from_base64(text: str) -> bytes:
-    try:
-        return base64.b64decode(re.sub("[ \t\r\n]", "", text).encode(), validate=True)
-    except binascii.Error:
-        raise errors.InvalidParameterValue("invalid base64 sequence") from None
+    symbols = re.sub("[ \t\r\n]", "", text)
+    if len(symbols) % 4 or not re.fullmatch("[A-Za-z0-9+/]*={0,2}", symbols):
+        raise errors.InvalidParameterValue("invalid base64 sequence")
+    return base64.b64decode(symbols)
 
 
 _FORMATS = {

@@ -126,7 +126,7 @@ def _first_quadrant_cosine(angle: float) -> float:
 
 def _sine_and_cosine(degrees: float) -> tuple[float, float]:
     angle = math.fmod(degrees, 360)
-    sine_sign = -1 if angle < 0 else 1
+    sine_sign = math.copysign(1, angle)
     angle = abs(angle)
     if angle > 180:
         angle, sine_sign = 360 - angle, -sine_sign

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
-from typing import Any, Protocol, cast
+from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sqlvec.types.floats import FLOAT8
 from sqlvec.types.integers import INT2, INT4, INT8
 from sqlvec.types.numeric import EXACT, NUMERIC, scale
 from sqlvec.types.registry import Form, Volatility, function
-from sqlvec.types.temporal import TIMESTAMPTZ
+from sqlvec.types.temporal import INTERVAL, TIMESTAMPTZ
 from sqlvec.types.uuid import UUID
 
 _volatile = partial(function, volatility=Volatility.VOLATILE)
@@ -107,6 +107,11 @@ def _ascending_uuid() -> bytes:
     latest[0] = max(latest[0] + 1, time.time_ns() * 4096 // 1_000_000)
     milliseconds, fraction = divmod(latest[0], 4096)
     return _with_version(7, milliseconds.to_bytes(6) + fraction.to_bytes(2) + os.urandom(8))
+
+
+@_volatile("uuidv7", [INTERVAL], UUID, names=("shift",))
+def _shifted_uuid(shift: object) -> NoReturn:
+    raise errors.unsupported("uuidv7 with a shift")
 
 
 @function("uuid_extract_version", [UUID], INT2)

@@ -78,8 +78,6 @@ class _Options:
     def then(self, letters: str) -> _Options:
         options = self
         for letter in letters:
-            if letter in "be":
-                raise errors.unsupported("the basic or extended flavor of regular expressions")
             if letter in "ci":
                 options = replace(options, ignore_case=letter == "i")
             elif letter in "tx":
@@ -89,8 +87,10 @@ class _Options:
                 options = replace(options, dot_stops_at_newline=dot, anchors_at_newline=anchors)
             elif letter == "q":
                 options = replace(options, literal=True)
-            else:
+            elif letter not in "be":
                 raise errors.InvalidParameterValue(f'invalid regular expression option: "{letter}"')
+        if "b" in letters or "e" in letters:
+            raise errors.unsupported("the basic or extended flavor of regular expressions")
         return options
 
 
@@ -120,6 +120,7 @@ class _Translator:
         self.operand: int | None = None  # where the atom that a quantifier would repeat begins
         self.is_ambiguous = False  # whether the first match found may not be the longest
         self.repeats_a_group = False
+        self.is_greedy, self.decided_at = True, len(source)
 
     def translate(self) -> None:
         while True:
@@ -138,6 +139,11 @@ class _Translator:
         self.parts.append(part)
         self.weights.append(1)
 
+    def prefer(self, greedy: bool, start: int) -> None:
+        """The leftmost, outermost quantifier or alternation decides for the whole expression."""
+        if start <= self.decided_at:
+            self.is_greedy, self.decided_at = greedy, start
+
     def read(self, token: str) -> None:
         lines = self.options.anchors_at_newline
         if token.startswith("(?#"):
@@ -154,6 +160,7 @@ class _Translator:
             self.quantify(token)
         elif token == "|":
             self.is_ambiguous = True
+            self.prefer(True, self.open[-1].start if self.open else -1)
             self.emit(token)
         elif token in "^$":
             self.emit(f"(?m:{token})" if lines else r"\A" if token == "^" else r"\Z")
@@ -183,8 +190,11 @@ class _Translator:
                     part.greedy = greedy
         elif len(operand) > 1:
             self.is_ambiguous = self.repeats_a_group = True
-        is_fixed = bounds[0] == "{" and "," not in bounds
-        self.emit(bounds if is_fixed else _Quantifier(bounds, greedy))
+        if bounds[0] == "{" and "," not in bounds:
+            self.emit(bounds)
+        else:
+            self.prefer(greedy, self.operand)
+            self.emit(_Quantifier(bounds, greedy))
 
     def count_repeats(self, bounds: str, operand: int) -> None:
         match = re.fullmatch(r"\{([0-9]{1,9})(?:,([0-9]{0,9}))?\}", bounds)
@@ -304,7 +314,7 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
     parts = translator.parts
     quantifiers = [part for part in parts if isinstance(part, _Quantifier)]
     if not only_whether and parts[-1:] != [r"\Z"]:
-        if quantifiers and not quantifiers[0].greedy:
+        if not translator.is_greedy:
             for quantifier in quantifiers:
                 quantifier.greedy = False
         elif translator.is_ambiguous or not all(quantifier.greedy for quantifier in quantifiers):

@@ -4,7 +4,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import AnyStr
 
 import numpy as np
@@ -23,15 +23,16 @@ _unary = partial(function, parameters=[TEXT], result=TEXT)
 # PostgreSQL's C.UTF-8 maps case one character to one, where Python turns ß into SS.
 
 
-@cache
-def _upper_character(character: str) -> str:
-    return next((c for c in (character.upper(), character.title()) if len(c) == 1), character)
+def _first_single(*mappings: str) -> str:
+    return next(mapping for mapping in mappings if len(mapping) == 1)
 
 
 @_unary("upper")
 def upper(text: str) -> str:
     result = text.upper()
-    return result if len(result) == len(text) else "".join(map(_upper_character, text))
+    if len(result) == len(text):
+        return result
+    return "".join(_first_single(c.upper(), c.title(), c) for c in text)
 
 
 @_unary("lower")
@@ -41,7 +42,7 @@ def lower(text: str) -> str:
 
 @_unary("casefold")
 def _fold_case(text: str) -> str:
-    return "".join(c.casefold() if len(c.casefold()) == 1 else c for c in lower(text))
+    return "".join(_first_single(c.casefold(), c.lower(), c) for c in text)
 
 
 @_unary("initcap")
