@@ -1,15 +1,93 @@
-"""Copying from addresses."""
+"""Arrays as kernels see them: tables of block addresses, resolved as they are needed."""
 
-import ctypes
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlvec.index.jit import inline, kernel
+from sqlvec.index.simd import CACHE_LINE, copy_bytes, int64s, prefetch
 
-def copy_items(addresses: NDArray[Any], item: np.dtype[Any]) -> NDArray[Any]:
+Array = NDArray[Any]
+
+# How a kernel finds item i: at table[i >> shift] + (i & mask) * stride.
+PAGES = np.dtype([(name, np.int64) for name in ("table", "shift", "mask", "stride", "missed")])
+WANTED = -1
+# Stands in for an unresolved block, so that one run can ask for all the blocks that it meets.
+_BLANK = np.zeros(1 << 17, np.uint8)
+
+
+class Paged(Protocol):
+    """An array in blocks of 2**shift items."""
+
+    shift: int
+    item: np.dtype[Any]
+
+    def addresses(self, size: int) -> Array:
+        """Of the blocks of the first `size` items; not positive where they are unresolved."""
+
+    def resolve(self, block: int) -> None: ...
+
+
+class InMemory:
+    """A contiguous array as a `Paged` one of a single block."""
+
+    shift = 32
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.item = np.dtype((array.dtype, array.shape[1:]))
+        self._addresses = np.array([array.ctypes.data], np.int64)
+
+    def addresses(self, size: int) -> Array:
+        return self._addresses
+
+    def resolve(self, block: int) -> None:
+        """It is resolved from the start."""
+
+
+def describe(array: Paged, table: Array) -> tuple[int, ...]:
+    """A `PAGES` record. The caller keeps `table` alive."""
+    return table.ctypes.data, array.shift, (1 << array.shift) - 1, array.item.itemsize, 0
+
+
+def blank_address() -> int:
+    return _BLANK.ctypes.data
+
+
+def aligned(shape: int | tuple[int, ...], dtype: Any) -> Array:
+    """Zeros that begin on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+@inline
+def locate(pages: Any, position: int, blank: int) -> int:
+    """The address of an item. If its block is unresolved: mark it WANTED, and give `blank`."""
+    table = int64s(pages.table)
+    base = table[position >> pages.shift]
+    if base <= 0:
+        table[position >> pages.shift] = WANTED
+        pages.missed = 1
+        return blank
+    return base + (position & pages.mask) * pages.stride  # type: ignore[no-any-return]
+
+
+@inline
+def prefetch_item(address: int, size: int) -> None:
+    for offset in range(0, size, CACHE_LINE):
+        prefetch(address + offset)
+
+
+@kernel
+def _copy_items(addresses: Array, size: int, target: int) -> None:
+    for i in range(len(addresses)):
+        copy_bytes(target + i * size, addresses[i], size)
+
+
+def copy_items(addresses: Array, item: np.dtype[Any]) -> Array:
     """The items at `addresses`, in an array of their own."""
-    out = np.empty(len(addresses), item)
-    for i, address in enumerate(addresses.tolist()):
-        ctypes.memmove(out.ctypes.data + i * item.itemsize, address, item.itemsize)
-    return out
+    items = np.empty(len(addresses), item)
+    _copy_items(np.ascontiguousarray(addresses), item.itemsize, items.ctypes.data)
+    return items

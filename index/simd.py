@@ -1,0 +1,202 @@
+"""The few LLVM instructions that kernels need and numba lacks. Addresses are int64s.
+
+Only `multiply_add_codes` differs by instruction set, and all three forms give the same sums.
+The rest is portable IR on wide vectors, which LLVM splits into whatever registers there are.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from sqlvec.index.jit import INSTRUCTION_SET
+
+CACHE_LINE = 64
+FLOAT_LANES = 16
+
+_I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
+_SUMS = ir.VectorType(_I32, 8 if INSTRUCTION_SET == "avx2" else 16)
+_FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
+
+
+class _Register(types.Type):  # type: ignore[misc]
+    """A SIMD value as a numba value, so that loops over registers are plain Python."""
+
+
+_sums, _floats = _Register("sums"), _Register("floats")
+register_model(_Register)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _SUMS if kind == _sums else _FLOATS)
+)
+
+
+def _instruction(signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic of a function from an IR builder and arguments to a result."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typed(*_: Any) -> Any:
+            return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
+
+        # numba reads the arity from the typing function's own signature.
+        by_arity = (
+            lambda context: typed(),
+            lambda context, a: typed(),
+            lambda context, a, b: typed(),
+            lambda context, a, b, c: typed(),
+        )
+        typing = by_arity[len(signature.args)]
+        typing.__name__ = emit.__name__
+        return intrinsic(typing)
+
+    return define
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _load(builder: Any, address: Any, kind: Any, offset: int = 0) -> Any:
+    address = builder.add(address, address.type(offset))
+    return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def _lanes(builder: Any, vector: Any, start: int, stop: int, step: int = 1) -> Any:
+    chosen = list(range(start, stop, step))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(chosen))(chosen))
+
+
+def _pointer_to(element: Any, kind: Any) -> Any:
+    def pointer(builder: Any, address: Any) -> Any:
+        return builder.inttoptr(address, kind.as_pointer())
+
+    return _instruction(types.CPointer(element)(types.int64))(pointer)
+
+
+# An address as something to index, with no bounds and no wrapping of negative positions.
+int8s = _pointer_to(types.int8, _I8)
+uint8s = _pointer_to(types.uint8, _I8)
+int32s = _pointer_to(types.int32, _I32)
+int64s = _pointer_to(types.int64, ir.IntType(64))
+float32s = _pointer_to(types.float32, ir.FloatType())
+float64s = _pointer_to(types.float64, ir.DoubleType())
+
+
+@_instruction(types.void(types.int64))
+def prefetch(builder: Any, address: Any) -> None:
+    pointer = builder.inttoptr(address, _I8.as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+
+@_instruction(types.void(types.int64, types.int64, types.int64))
+def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
+    pointers = (builder.inttoptr(address, _I8.as_pointer()) for address in (target, source))
+    cgutils.raw_memmove(builder, *pointers, size, 1)
+
+
+@_instruction(types.uint8(types.int64, types.uint8))
+def exchange_byte(builder: Any, address: Any, value: Any) -> Any:
+    """Atomically, ordering the reads and writes around it."""
+    return builder.atomic_rmw("xchg", builder.inttoptr(address, _I8.as_pointer()), value, "acq_rel")
+
+
+def _flip_negative(builder: Any, bits: Any) -> Any:
+    return builder.xor(bits, builder.lshr(builder.ashr(bits, _I32(31)), _I32(1)))
+
+
+@_instruction(types.int32(types.float32))
+def ordered_bits(builder: Any, number: Any) -> Any:
+    """An integer that orders as the float does."""
+    return _flip_negative(builder, builder.bitcast(number, _I32))
+
+
+@_instruction(types.float32(types.int32))
+def from_ordered_bits(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(_flip_negative(builder, bits), ir.FloatType())
+
+
+@_instruction(_sums())
+def zero_sums(builder: Any) -> Any:
+    return _SUMS(None)
+
+
+@_instruction(_sums(_sums, types.int64, types.int64))
+def multiply_add_codes(builder: Any, sums: Any, codes: Any, query: Any) -> Any:
+    """Add the products of 128 4-bit codes and 128 int8s.
+
+    Byte i of the codes holds code i in its low half and code 64 + i in its high half.
+    """
+    width = {"avx512-vnni": 64, "avx2": 32, "portable": 16}[INSTRUCTION_SET]
+    octets = ir.VectorType(_I8, width)
+    pairs = []
+    for start in range(0, CACHE_LINE, width):
+        packed = _load(builder, codes, octets, start)
+        low, high = builder.and_(packed, octets(15)), builder.lshr(packed, octets(4))
+        pairs.append((low, _load(builder, query, octets, start)))
+        pairs.append((high, _load(builder, query, octets, CACHE_LINE + start)))
+    if INSTRUCTION_SET == "avx512-vnni":
+        for pair in pairs:
+            sums = _call(builder, "llvm.x86.avx512.vpdpbusd.512", _SUMS, sums, *pair)
+        return sums
+    # Eight products of at most 15 * 127 fit in 16 bits.
+    words = ir.VectorType(_I16, 16)
+    total = words(None)
+    for unsigned, signed in pairs:
+        if INSTRUCTION_SET == "avx2":
+            product = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", words, unsigned, signed)
+        else:
+            product = builder.mul(builder.zext(unsigned, words), builder.sext(signed, words))
+        total = builder.add(total, product)
+    if INSTRUCTION_SET == "avx2":
+        return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", _SUMS, total, words(1)))
+    return builder.add(sums, builder.sext(total, _SUMS))
+
+
+@_instruction(types.int32(_sums))
+def add_sums(builder: Any, sums: Any) -> Any:
+    return _call(builder, f"llvm.vector.reduce.add.v{_SUMS.count}i32", _I32, sums)
+
+
+@_instruction(_floats())
+def zero_floats(builder: Any) -> Any:
+    return _FLOATS(None)
+
+
+@_instruction(_floats(types.int64))
+def load_floats(builder: Any, address: Any) -> Any:
+    return _load(builder, address, _FLOATS)
+
+
+@_instruction(_floats(_floats, _floats))
+def subtract(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fsub(a, b)
+
+
+@_instruction(_floats(_floats, _floats, _floats))
+def add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{FLOAT_LANES}f32", _FLOATS, a, b, total)
+
+
+@_instruction(_floats(_floats, _floats))
+def add_magnitude(builder: Any, total: Any, a: Any) -> Any:
+    return builder.fadd(total, _call(builder, f"llvm.fabs.v{FLOAT_LANES}f32", _FLOATS, a))
+
+
+@_instruction(types.float32(_floats))
+def add_floats(builder: Any, vector: Any) -> Any:
+    """In a fixed order, so that a distance is the same number wherever it is computed."""
+    while (size := vector.type.count) > 1:
+        halves = _lanes(builder, vector, 0, size // 2), _lanes(builder, vector, size // 2, size)
+        vector = builder.fadd(*halves)
+    return builder.extract_element(vector, _I32(0))
+
+
+@_instruction(types.void(types.int64, _floats, _floats))
+def store_butterflies(builder: Any, address: Any, a: Any, b: Any) -> None:
+    """Store a[0] + b[0], a[0] - b[0], a[1] + b[1] and so on."""
+    order = [lane // 2 + lane % 2 * FLOAT_LANES for lane in range(2 * FLOAT_LANES)]
+    mask = ir.VectorType(_I32, len(order))(order)
+    both = builder.shuffle_vector(builder.fadd(a, b), builder.fsub(a, b), mask)
+    builder.store(both, builder.inttoptr(address, both.type.as_pointer()), align=1)

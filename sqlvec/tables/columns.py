@@ -1,0 +1,171 @@
+"""A table's column in blocks, by slot: numbers, rows of numbers, or encoded values."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from sqlvec.schema import ColumnDef
+from sqlvec.storage.arrays import BytesArray, FixedArray
+from sqlvec.storage.transaction import Transaction
+from sqlvec.types.base import OBJECT, Array, Type, Value
+from sqlvec.types.column import Coded, Column, Vectors, concatenate
+
+CHUNK = 32_768  # slots that are scanned, decoded and cached together
+ArrayIds = tuple[int, int]  # the directories of the values and of the NULL flags
+
+_FLAG = np.dtype(bool)
+
+
+def open_column(txn: Transaction, column: ColumnDef, ids: ArrayIds, is_new: bool) -> StoredColumn:
+    """Where nothing was written it reads as `column.missing`, unless its table `is_new`."""
+    missing = None if column.missing is None else column.type.parse(column.missing)
+    item = column.type.stored_dtype
+    if item == OBJECT:
+        fill = None if missing is None else column.type.encode(missing)
+        return EncodedColumn(column.type, BytesArray(txn, ids[0], fill))
+    values = FixedArray(txn, ids[0], item, 0 if missing is None else missing)
+    nulls = FixedArray(txn, ids[1], _FLAG, missing is None and not is_new)
+    return (VectorColumn if item.shape else NumberColumn)(column.type, values, nulls)
+
+
+def as_vectors(type: Type, column: Column) -> Vectors:
+    """For a type whose values all have one length."""
+    if isinstance(column, Vectors):
+        return column
+    zeros = np.zeros(1, type.stored_dtype)[0]
+    rows = [zeros if value is None else value for value in column.tolist()]
+    return Vectors.of_matrix(np.array(rows, zeros.dtype).reshape(-1, len(zeros)), column.nulls)
+
+
+class StoredColumn(ABC):
+    type: Type
+
+    @abstractmethod
+    def get(self, slot: int) -> Value: ...
+
+    @abstractmethod
+    def take(self, slots: Array) -> Column: ...
+
+    @abstractmethod
+    def chunk(self, start: int, stop: int) -> Column:
+        """The slots of one chunk, live or dead."""
+
+    @abstractmethod
+    def updated(self, slots: Array, column: Column) -> ArrayIds:
+        """Write `column` at the ascending `slots`."""
+
+
+class _FixedColumn(StoredColumn):
+    def __init__(self, type: Type, values: FixedArray, nulls: FixedArray) -> None:
+        self.type, self.values, self.nulls = type, values, nulls
+
+    def get(self, slot: int) -> Value:
+        return None if not self.nulls.is_zero and self.nulls.get(slot) else self.values.get(slot)
+
+    def _updated_nulls(self, slots: Array, column: Column) -> int:
+        if self.nulls.id and self.nulls.is_zero and column.nulls is None:
+            return self.nulls.id
+        return self.nulls.updated(slots, column.null_mask().__getitem__).id
+
+
+class NumberColumn(_FixedColumn):
+    def take(self, slots: Array) -> Column:
+        nulls = self.nulls
+        return Column(self.values.take(slots), None if nulls.is_zero else nulls.take(slots))
+
+    def chunk(self, start: int, stop: int) -> Column:
+        nulls = None if self.nulls.is_zero else self.nulls.read(start, stop)
+        return Column(self.values.read(start, stop), nulls)
+
+    def updated(self, slots: Array, column: Column) -> ArrayIds:
+        values = self.values.updated(slots, column.values.__getitem__)
+        return values.id, self._updated_nulls(slots, column)
+
+
+class VectorColumn(_FixedColumn):
+    def take(self, slots: Array) -> Vectors:
+        nulls = None if self.nulls.is_zero else self.nulls.take(slots)
+        return Vectors(self.values.item_addresses(slots), self.values.item, self.values, nulls)
+
+    def chunk(self, start: int, stop: int) -> Column:
+        return self.take(np.arange(start, stop))
+
+    def updated(self, slots: Array, column: Column) -> ArrayIds:
+        def matrix(part: slice) -> Array:
+            return as_vectors(self.type, column.take(np.arange(part.start, part.stop))).matrix()
+
+        return self.values.updated(slots, matrix).id, self._updated_nulls(slots, column)
+
+
+class EncodedColumn(StoredColumn):
+    """A chunk is decoded once for each distinct value, and cached as a `Coded` column."""
+
+    def __init__(self, type: Type, values: BytesArray) -> None:
+        self.type, self.values = type, values
+
+    def get(self, slot: int) -> Value:
+        data = self.values.take([slot])[0]
+        return None if data is None else self.type.decode(data)
+
+    def take(self, slots: Array) -> Column:
+        if len(slots) > 256:
+            chunks, counts = np.unique(slots // CHUNK, return_counts=True)
+            if len(slots) * 16 > len(chunks) * CHUNK:
+                order = np.argsort(slots, kind="stable")
+                parts = np.split(slots[order] % CHUNK, np.cumsum(counts[:-1]))
+                columns = [
+                    self.chunk(start, start + CHUNK).take(offsets)
+                    for start, offsets in zip((chunks * CHUNK).tolist(), parts, strict=True)
+                ]
+                return concatenate(columns).take(np.argsort(order))
+        return self._decode(self.values.take(slots.tolist()))[0]
+
+    def version(self, start: int) -> tuple[int, Hashable]:
+        """The newest block of a chunk, and a key for its content."""
+        newest, key = self.values.version(start, start + CHUNK)
+        return newest, (key, self.type)
+
+    def chunk(self, start: int, stop: int) -> Column:
+        def decode() -> tuple[Column, int]:
+            blocks = min(len(self.values.ids) << self.values.shift, start + CHUNK)
+            return self._decode(self.values.read(start, max(blocks, start + 1)))
+
+        column = self.values.txn.cached(*self.version(start), decode)
+        if column.size < stop - start:  # past the last block, all is fill
+            fill = self._decode([self.values.directory.fill] * (stop - start - column.size))[0]
+            return concatenate([column, fill])
+        return column if column.size == stop - start else _first(column, stop - start)
+
+    def _decode(self, encoded: list[bytes | None]) -> tuple[Column, int]:
+        """The column, and roughly its size in memory."""
+        distinct: dict[Any, int] = dict.fromkeys(encoded, 0)
+        has_nulls = distinct.pop(None, None) is not None
+        if not distinct:
+            return Column.of(self.type, encoded), 9 * len(encoded)
+        values = np.fromiter(map(self.type.decode, distinct), object, len(distinct))
+        size = 4 * len(encoded) + 100 * len(distinct) + 2 * sum(map(len, distinct))
+        if len(distinct) == len(encoded):
+            return Column(values), size
+        positions = {data: position for position, data in enumerate(distinct)} | {None: -1}
+        codes = np.fromiter(map(positions.__getitem__, encoded), np.int32, len(encoded))
+        return Coded(np.maximum(codes, 0), values, codes < 0 if has_nulls else None), size
+
+    def updated(self, slots: Array, column: Column) -> ArrayIds:
+        encode = self.type.encode
+
+        def encoded(part: slice) -> list[bytes | None]:
+            values = column.take(np.arange(part.start, part.stop)).tolist()
+            return [None if value is None else encode(value) for value in values]
+
+        return self.values.updated(slots, encoded).id, 0
+
+
+def _first(column: Column, size: int) -> Column:
+    nulls = None if column.nulls is None or not column.nulls[:size].any() else column.nulls[:size]
+    if isinstance(column, Coded):
+        return Coded(column.codes[:size], column.dictionary, nulls)
+    return Column(column.values[:size], nulls)

@@ -1,0 +1,214 @@
+"""B-tree and inverted indexes. Both are ordered keys: a row has one key, or one for each entry."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, count
+from typing import Protocol
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.schema import IndexDef, TableDef
+from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys, successor
+from sqlvec.tables.columns import CHUNK
+from sqlvec.tables.index_kinds import B_TREE_METHODS, INVERTED_METHODS
+from sqlvec.tables.sealed import NO_SLOTS, Sealed
+from sqlvec.types.base import Array, Value, bytes_key
+from sqlvec.types.column import Column
+from sqlvec.types.keys import NULL, column_keys, value_key
+from sqlvec.types.operator_classes import OPERATOR_CLASSES, Match, Term
+
+
+class Rows(Protocol):
+    def read(self, column_id: int, slots: Array) -> Column: ...
+
+
+def index_columns(index: IndexDef) -> frozenset[int]:
+    """Those that decide a row's place in the index."""
+    return frozenset(filter(None, (index.predicate, *(key.column for key in index.keys))))
+
+
+def covered(index: IndexDef, rows: Rows, slots: Array) -> Array:
+    """Those of `slots` that pass a partial index's predicate."""
+    if index.predicate is None:
+        return slots
+    passes = rows.read(index.predicate, slots)
+    return slots[passes.values & ~passes.null_mask()]
+
+
+def _entry_key(position: int, entry: bytes) -> bytes:
+    return bytes([position]) + bytes_key(entry)
+
+
+class KeyIndex:
+    """The sealed part of an index."""
+
+    def __init__(self, definition: TableDef, index: IndexDef, keys: OrderedKeys) -> None:
+        self.table, self.index, self.keys = definition, index, keys
+        self.types = [definition.column(key.column).type for key in index.keys]
+        self.columns = index_columns(index)
+
+    @property
+    def id(self) -> int:
+        return self.keys.id
+
+    def row_keys(self, values: Sequence[Value], slot: int) -> list[bytes]:
+        """From a row's values in the key columns."""
+        if self.index.method in B_TREE_METHODS:
+            return [self._joined(list(map(value_key, self.types, values)), slot)]
+        return [
+            _entry_key(position, entry)
+            for position, value in enumerate(values)
+            for entry in self._entries(position, value)
+        ]
+
+    def _joined(self, parts: Sequence[bytes], slot: int) -> bytes:
+        # A key with a NULL in it equals no other, and its slot makes it so.
+        is_apart = self.index.unique and self.index.nulls_distinct and NULL in parts
+        return b"".join(parts) + (slot.to_bytes(4) if is_apart else b"")
+
+    def _entries(self, position: int, value: Value) -> set[bytes]:
+        operator_class = OPERATOR_CLASSES.get(self.index.keys[position].operator_class or "")
+        if value is None or operator_class is None or operator_class.entries is None:
+            return set()
+        return set(operator_class.entries(self.types[position], value))
+
+    def _entries_of(self, rows: Rows, slots: Array) -> Entries:
+        if not len(slots := covered(self.index, rows, slots)):
+            return NO_ENTRIES
+        if self.index.method in INVERTED_METHODS:
+            return self._inverted_entries(rows, slots)
+        columns = [rows.read(key.column, slots) for key in self.index.keys]
+        parts = list(map(column_keys, self.types, columns))
+        if len(parts) == 1 and columns[0].nulls is None:
+            return Entries.of(parts[0], slots)
+        return Entries.of(list(map(self._joined, zip(*parts, strict=True), slots.tolist())), slots)
+
+    def _inverted_entries(self, rows: Rows, slots: Array) -> Entries:
+        keys: list[bytes] = []
+        which, owners = [], []
+        for position, key in enumerate(self.index.keys):
+            numbers: dict[bytes, int] = defaultdict(count(len(keys)).__next__)
+            for part in np.array_split(slots, len(slots) // CHUNK + 1):
+                entries = [self._entries(position, v) for v in rows.read(key.column, part).tolist()]
+                flat = map(numbers.__getitem__, chain.from_iterable(entries))
+                which.append(np.fromiter(flat, np.int64))
+                owners.append(np.repeat(part, list(map(len, entries))))
+            keys += [_entry_key(position, entry) for entry in numbers]
+        return Entries.of(keys, np.concatenate(owners), np.concatenate(which))
+
+    def changed(self, old: Sealed, removed: Array, new: Sealed, added: Array) -> KeyIndex:
+        entries = self._entries_of(old, removed), self._entries_of(new, added)
+        try:
+            return KeyIndex(self.table, self.index, self.keys.changed(*entries, self.index.unique))
+        except DuplicateKey as clash:
+            values = [new.column(key.column).get(clash.slot) for key in self.index.keys]
+            raise self.violation(values) from None
+
+    def violation(self, values: Sequence[Value]) -> errors.Error:
+        columns = [self.table.column(key.column) for key in self.index.keys]
+        names = ", ".join(str(c.generated) if c.hidden else c.name for c in columns)
+        texts = ", ".join(
+            "null" if value is None else type.format(value)
+            for type, value in zip(self.types, values, strict=True)
+        )
+        return errors.UniqueViolation(
+            f'duplicate key value violates unique constraint "{self.index.name}"',
+            detail=f"Key ({names})=({texts}) already exists.",
+            table=self.table.name,
+            constraint=self.index.name,
+        )
+
+
+class KeyLookup:
+    """An index as of one version of its table: `newer` has the keys of the rows in the tail."""
+
+    def __init__(self, sealed: KeyIndex, newer: dict[int, list[bytes]]) -> None:
+        self.sealed, self.newer = sealed, newer
+
+    @cached_property
+    def _newer_entries(self) -> list[tuple[bytes, int]]:
+        return sorted((key, slot) for slot, keys in self.newer.items() for key in keys)
+
+    @cached_property
+    def _outdated(self) -> Array:
+        return np.array(sorted(self.newer), np.int64)
+
+    def _newer_between(self, low: bytes, high: bytes | None) -> list[tuple[bytes, int]]:
+        entries = self._newer_entries
+        stop = None if high is None else bisect_left(entries, (high,))
+        return entries[bisect_left(entries, (low,)) : stop]
+
+    def _current(self, slots: Array) -> Array:
+        if len(slots) < 32 and self.newer.keys().isdisjoint(slots.tolist()):
+            return slots
+        outdated = self._outdated
+        return slots[outdated.take(outdated.searchsorted(slots), mode="clip") != slots]  # type: ignore[no-any-return]
+
+    def between(self, low: bytes, high: bytes | None) -> Array:
+        """The slots of keys from `low` up to but not including `high`, in no certain order."""
+        pieces = self.sealed.keys.between(low, high)
+        slots = pieces[0] if len(pieces) == 1 else np.concatenate([NO_SLOTS, *pieces])
+        if not self.newer:
+            return slots
+        slots = self._current(slots)
+        if newer := self._newer_between(low, high):
+            return np.concatenate([slots, [slot for _, slot in newer]])
+        return slots
+
+    def with_prefix(self, prefix: bytes) -> Array:
+        return self.between(prefix, successor(prefix))
+
+    def count(self, low: bytes, high: bytes | None) -> int:
+        """Nearly the length of `between`, without reading the slots."""
+        newer = len(self._newer_between(low, high)) if self.newer else 0
+        return self.sealed.keys.count(low, high) + newer
+
+    def in_order(
+        self, low: bytes, high: bytes | None, backwards: bool
+    ) -> Iterator[tuple[Array, bytes | None]]:
+        """`between` in pieces: the tail's rows, then leaf by leaf with the furthest key so far."""
+        yield np.array([slot for _, slot in self._newer_between(low, high)], np.int64), None
+        for leaf in self.sealed.keys.leaves(low, high, backwards):
+            slots = leaf.between(low, high)
+            yield self._current(slots) if self.newer else slots, leaf.keys[0 if backwards else -1]
+
+    def _term_range(self, position: int, term: Term) -> tuple[bytes, bytes | None]:
+        key = _entry_key(position, term.entry)
+        prefix = key[:-2] if term.prefix else key  # less its terminator
+        return prefix, successor(prefix)
+
+    def estimate(self, position: int, match: Match) -> float:
+        """An upper bound on the rows of `matching`."""
+        if isinstance(match, Term):
+            return self.count(*self._term_range(position, match))
+        if match.count <= 0:
+            return np.inf
+        sizes = sorted(self.estimate(position, part) for part in match.parts)
+        return sum(sizes[: max(len(sizes) - match.count + 1, 0)])
+
+    def matching(self, position: int, match: Match, end: int) -> Array | None:
+        """Ascending slots, below `end`, for one key of an inverted index; None is every row."""
+        if isinstance(match, Term):
+            slots = self.between(*self._term_range(position, match))
+            return np.unique(slots) if match.prefix or self.newer else slots
+        found = [self.matching(position, part, end) for part in match.parts]
+        lists = sorted((slots for slots in found if slots is not None), key=len)
+        needed = match.count - (len(found) - len(lists))
+        if needed <= 0:
+            return None
+        if needed < len(lists):
+            every = np.concatenate(lists)
+            if len(every) * 16 > end:
+                return np.flatnonzero(np.bincount(every) >= needed)
+            slots, counts = np.unique(every, return_counts=True)
+            return slots[counts >= needed]
+        slots = lists[0] if needed == len(lists) else NO_SLOTS
+        for other in lists[1:]:
+            if len(slots):
+                slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
+        return slots

@@ -1,0 +1,102 @@
+"""The part of a table that is in column blocks, with its indexes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from sqlvec.schema import TableDef
+from sqlvec.storage.arrays import FixedArray
+from sqlvec.storage.transaction import Transaction
+from sqlvec.tables.columns import CHUNK, ArrayIds, StoredColumn, open_column
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+
+NO_SLOTS = np.empty(0, np.int64)
+
+
+class SealedRecord(msgspec.Struct, frozen=True, array_like=True, tag=0):
+    end: int = 0  # one more than the highest slot used
+    count: int = 0  # of live rows
+    dead: int = 0  # an array of flags, by slot
+    columns: dict[int, ArrayIds] = {}
+    indexes: dict[int, int] = {}  # blocks by oid; 0 for an empty index
+
+    def write(self, txn: Transaction) -> int:
+        arrays = [id for ids in self.columns.values() for id in ids]
+        return txn.write(msgspec.msgpack.encode(self), [self.dead, *arrays, *self.indexes.values()])
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Changes to many rows. Every array of slots ascends."""
+
+    written: Mapping[int, tuple[Array, Column]]  # by column id
+    inserted: Array
+    deleted: Array
+
+    def touching(self, columns: frozenset[int]) -> Array:
+        """The slots where any of these columns, or the row's existence, may have changed."""
+        changes = [slots for id, (slots, _) in self.written.items() if id in columns]
+        changes = [slots for slots in (*changes, self.inserted, self.deleted) if len(slots)]
+        if all(slots is changes[0] for slots in changes):
+            return changes[0] if changes else NO_SLOTS
+        return np.unique(np.concatenate(changes))
+
+
+class Sealed:
+    def __init__(self, txn: Transaction, definition: TableDef, record: SealedRecord) -> None:
+        self.txn, self.definition, self.record = txn, definition, record
+        self._dead = FixedArray(txn, record.dead, np.dtype(bool))
+        self._columns: dict[int, StoredColumn] = {}
+
+    def column(self, id: int) -> StoredColumn:
+        column = self._columns.get(id)
+        if column is None:
+            ids = self.record.columns.get(id, (0, 0))
+            column = open_column(self.txn, self.definition.column(id), ids, is_new=False)
+            self._columns[id] = column
+        return column
+
+    def read(self, column_id: int, slots: Array) -> Column:
+        return self.column(column_id).take(slots)
+
+    def live_among(self, slots: Array) -> Array:
+        slots = slots[slots < self.record.end]
+        return slots if self.record.count == self.record.end else slots[~self._dead.take(slots)]
+
+    def live_in_chunk(self, start: int) -> Array:
+        stop = min(start + CHUNK, self.record.end)
+        if self.record.count == self.record.end:
+            return np.arange(start, stop)
+        return np.flatnonzero(~self._dead.read(start, stop)) + start
+
+    def slots(self) -> Array:
+        starts = range(0, self.record.end, CHUNK)
+        return np.concatenate([NO_SLOTS, *map(self.live_in_chunk, starts)])
+
+    @cached_property
+    def free_slots(self) -> Array:
+        if self.record.count == self.record.end:
+            return NO_SLOTS
+        return np.flatnonzero(self._dead.read(0, self.record.end))
+
+    def edited(self, edit: Edit) -> Sealed:
+        """With the rows changed, and the indexes not yet."""
+        old, known = self.record, {column.id: column for column in self.definition.columns}
+        columns = {id: ids for id, ids in old.columns.items() if id in known}
+        for id, (slots, values) in edit.written.items():
+            is_new = not old.end and len(slots) == len(edit.inserted)
+            stored = open_column(self.txn, known[id], columns.get(id, (0, 0)), is_new)
+            columns[id] = stored.updated(slots, values)
+        dead = self._dead.updated(edit.inserted[edit.inserted < old.end], lambda _: False)
+        dead = dead.updated(edit.deleted, lambda _: True)
+        end = max(old.end, 1 + edit.inserted.max(initial=-1), 1 + edit.deleted.max(initial=-1))
+        count = old.count + len(edit.inserted) - len(self.live_among(edit.deleted))
+        if not count:
+            return Sealed(self.txn, self.definition, SealedRecord())
+        return Sealed(self.txn, self.definition, SealedRecord(int(end), count, dead.id, columns))

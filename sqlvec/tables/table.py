@@ -1,0 +1,201 @@
+"""One version of a table: its sealed part, overlaid with its tail. It never changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from sqlvec.schema import SLOT, IndexDef, TableDef
+from sqlvec.storage.ordered import OrderedKeys
+from sqlvec.storage.transaction import Transaction
+from sqlvec.tables.columns import CHUNK, as_vectors
+from sqlvec.tables.key_index import KeyIndex, KeyLookup
+from sqlvec.tables.sealed import NO_SLOTS, Sealed, SealedRecord
+from sqlvec.tables.tail import Tail, TailRecord
+from sqlvec.types.base import Array, Value
+from sqlvec.types.column import Column, concatenate
+from sqlvec.types.keys import NULL, column_keys
+
+if TYPE_CHECKING:
+    from sqlvec.tables.vector_index import VectorLookup
+
+SAMPLE_ROWS = 1024
+_root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
+
+
+class Table:
+    def __init__(
+        self, txn: Transaction, definition: TableDef, root: int, earlier: Table | None = None
+    ) -> None:
+        """If `root` is an `earlier` version plus some small writes, only those are read."""
+        self.txn, self.definition, self.root = txn, definition, root
+        if earlier is not None and earlier.definition is not definition:
+            earlier = None
+        records = []
+        while earlier is None or root != earlier.root:
+            payload = txn.read(root)
+            record = _root_decoder.decode(payload)
+            if isinstance(record, SealedRecord):
+                earlier = None
+                break
+            records.append((record, len(payload)))
+            root = record.previous
+        self.sealed: Sealed = earlier.sealed if earlier else Sealed(txn, definition, record)
+        self.sealed_root: int = earlier.sealed_root if earlier else root
+        self.tail: Tail = earlier.tail if earlier else Tail(record.count, record.end)
+        self._sealed_indexes: dict[int, Any] = earlier._sealed_indexes if earlier else {}
+        # By index oid, the keys of tail rows that have been worked out for some version.
+        self._tail_keys: dict[int, dict[int, tuple[object, list[bytes]]]]
+        self._tail_keys = earlier._tail_keys if earlier else {}
+        for record, size in reversed(records):
+            self.tail = self.tail.after(definition, record, size)
+        self.count = self.tail.count
+        self._lookups: dict[int, Any] = {}
+        self._tail_columns: dict[int, tuple[Array, Column]] = {}
+        self.memo: dict[object, Any] = {}  # for what callers derive from this version
+
+    # Rows
+
+    @cached_property
+    def tail_slots(self) -> Array:
+        """The live rows that the tail has inserted or changed, ascending."""
+        return np.array(sorted(s for s, row in self.tail.rows.items() if row is not None), np.int64)
+
+    @cached_property
+    def _outdated(self) -> Array:
+        return np.array(sorted(self.tail.rows), np.int64)
+
+    def chunks(self) -> range:
+        """The first slot of each."""
+        return range(0, self.sealed.record.end, CHUNK)
+
+    def live_in_chunk(self, start: int) -> Array:
+        """The live rows of a chunk that the tail does not touch."""
+        slots = self.sealed.live_in_chunk(start)
+        if self.tail.rows and len(slots):
+            low, high = self._outdated.searchsorted([slots[0], slots[-1] + 1])
+            if low < high:
+                return slots[~np.isin(slots, self._outdated[low:high], kind="table")]
+        return slots
+
+    def slots(self) -> Array:
+        """Of all live rows, ascending."""
+        slots = np.concatenate([*map(self.live_in_chunk, self.chunks()), self.tail_slots])
+        return np.sort(slots, kind="stable")
+
+    @cached_property
+    def sample(self) -> Array:
+        """Some live slots from all over the table, ascending."""
+        if self.tail.end <= 4 * SAMPLE_ROWS:
+            return self.slots()
+        wanted = min(SAMPLE_ROWS * self.tail.end // max(self.count, 1), self.tail.end)
+        slots = np.unique(np.random.default_rng(0).integers(self.tail.end, size=wanted))
+        sealed = np.setdiff1d(self.sealed.live_among(slots), self._outdated, assume_unique=True)
+        return np.union1d(sealed, np.intersect1d(slots, self.tail_slots))
+
+    def value(self, column_id: int, slot: int) -> Value:
+        row = self.tail.rows.get(slot)
+        if row is not None and column_id in row:
+            return row[column_id]
+        return self.sealed.column(column_id).get(slot)
+
+    def read(self, column_id: int, slots: Array) -> Column:
+        if column_id == SLOT:
+            return Column(slots)
+        stored = self.sealed.column(column_id)
+        if self.tail.rows:
+            if len(slots) > 32:
+                return self._read_with_tail(column_id, slots)
+            if not self.tail.rows.keys().isdisjoint(listed := slots.tolist()):
+                return Column.of(stored.type, [self.value(column_id, slot) for slot in listed])
+        return stored.take(slots)
+
+    def _read_with_tail(self, column_id: int, slots: Array) -> Column:
+        changed, values = self.tail_column(column_id)
+        places = changed.searchsorted(slots)
+        is_newer = changed.take(places, mode="clip") == slots if len(changed) else None
+        if is_newer is None or not is_newer.any():
+            return self.sealed.read(column_id, slots)
+        if is_newer.all():
+            return values.take(places)
+        older = self.sealed.read(column_id, slots[~is_newer])
+        positions = np.where(is_newer, older.size + places, np.cumsum(~is_newer) - 1)
+        return concatenate([older, values]).take(positions)
+
+    def tail_column(self, column_id: int) -> tuple[Array, Column]:
+        """The ascending slots for which the tail has a value in this column, and the values."""
+        if column_id not in self._tail_columns:
+            type, rows = self.definition.column(column_id).type, self.tail.rows
+            found = {slot: row[column_id] for slot, row in rows.items() if row and column_id in row}
+            slots = sorted(found)
+            values = Column.of(type, [found[slot] for slot in slots])
+            if type.stored_dtype.shape:
+                values = as_vectors(type, values)
+            self._tail_columns[column_id] = np.array(slots, np.int64), values
+        return self._tail_columns[column_id]
+
+    # Indexes
+
+    def has_index(self, index: IndexDef) -> bool:
+        return index.oid in self.sealed.record.indexes
+
+    def key_index(self, index: IndexDef) -> KeyIndex:
+        if index.oid not in self._sealed_indexes:
+            keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
+            self._sealed_indexes[index.oid] = KeyIndex(self.definition, index, keys)
+        return self._sealed_indexes[index.oid]  # type: ignore[no-any-return]
+
+    def key_lookup(self, index: IndexDef) -> KeyLookup:
+        lookup: KeyLookup | None = self._lookups.get(index.oid)
+        if lookup is None:
+            sealed, known = self.key_index(index), self._tail_keys.setdefault(index.oid, {})
+            newer = {}
+            for slot in self.tail.touching(sealed.columns):
+                row = self.tail.rows[slot]
+                if slot not in known or known[slot][0] is not row:
+                    known[slot] = row, [] if row is None else self._keys_of(sealed, slot)
+                newer[slot] = known[slot][1]
+            lookup = self._lookups[index.oid] = KeyLookup(sealed, newer)
+        return lookup
+
+    def _keys_of(self, sealed: KeyIndex, slot: int) -> list[bytes]:
+        index = sealed.index
+        if index.predicate is not None and not self.value(index.predicate, slot):
+            return []
+        return sealed.row_keys([self.value(key.column, slot) for key in index.keys], slot)
+
+    def vector_lookup(self, index: IndexDef) -> VectorLookup:
+        lookup: VectorLookup | None = self._lookups.get(index.oid)
+        if lookup is None:
+            from sqlvec.tables.vector_index import VectorIndex, VectorLookup
+
+            if index.oid not in self._sealed_indexes:
+                id = self.sealed.record.indexes[index.oid]
+                self._sealed_indexes[index.oid] = VectorIndex(self.sealed, index, id)
+            sealed = self._sealed_indexes[index.oid]
+            touched = np.array(sorted(self.tail.touching(sealed.columns)), np.int64)
+            live = np.intersect1d(touched, self.tail_slots, assume_unique=True)
+            lookup = self._lookups[index.oid] = VectorLookup(sealed, self, touched, live)
+        return lookup
+
+    def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:
+        """The rows with these values in a B-tree's first keys: positions in them, and slots."""
+        lookup = self.key_lookup(index)
+        parts = list(map(column_keys, lookup.sealed.types, key_columns))
+        found = [
+            NO_SLOTS if index.nulls_distinct and NULL in row else lookup.with_prefix(b"".join(row))
+            for row in zip(*parts, strict=True)
+        ]
+        positions = np.repeat(np.arange(len(found)), list(map(len, found)))
+        return positions, np.concatenate([NO_SLOTS, *found])
+
+    def find(self, index: IndexDef, key_columns: Sequence[Column]) -> Array:
+        """For each key of a unique index, the slot of its row or -1."""
+        positions, slots = self.find_all(index, key_columns)
+        found = np.full(key_columns[0].size, -1)
+        found[positions] = slots
+        return found

@@ -1,0 +1,186 @@
+"""A connection's tables: the shared ones in the file, and its own temporary ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from sqlvec import errors
+from sqlvec.schema import IndexDef, TableDef
+from sqlvec.storage.transaction import Roots, Transaction
+from sqlvec.tables import writing
+from sqlvec.tables.sealed import SealedRecord
+from sqlvec.tables.table import Table
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+
+_CATALOG = 0  # its key among the roots, where a table's is its oid
+_NO_ROOTS: Roots = {}
+
+
+class View:
+    """Every table at one moment. It is also a savepoint."""
+
+    __slots__ = ("_tables", "_workspace", "shared", "temporary")
+
+    def __init__(self, workspace: Workspace, shared: Roots, temporary: Roots) -> None:
+        self._workspace = workspace
+        self.shared, self.temporary = shared, temporary
+        self._tables: dict[TableDef, Table] = {}
+
+    def table(self, definition: TableDef) -> Table:
+        table = self._tables.get(definition)
+        if table is None:
+            roots = self.temporary if definition.temporary else self.shared
+            table = self._workspace.table_at(definition, roots.get(definition.oid, 0))
+            self._tables[definition] = table
+        return table
+
+
+class Workspace:
+    def __init__(self, path: str | None, immutable: bool) -> None:
+        self.shared = Transaction(path, immutable=immutable)
+        self.check_for_interrupt: Callable[[], None] = lambda: None
+        self._private: Transaction | None = None
+        self._private_roots = _NO_ROOTS
+        self._latest: dict[int, Table] = {}  # by oid
+        self._view = View(self, _NO_ROOTS, _NO_ROOTS)
+
+    def _transaction(self, temporary: bool) -> Transaction:
+        if not temporary:
+            return self.shared
+        self._private = self._private or Transaction(None)
+        self._private.start_writing(None, self.check_for_interrupt)
+        return self._private
+
+    def _set_root(self, temporary: bool, key: int, id: int) -> None:
+        transaction = self._transaction(temporary)
+        transaction.set_root(key, id)
+        if temporary:
+            self._private_roots = transaction.roots
+
+    # Transactions
+
+    def view(self) -> View:
+        view = self._view
+        if view.shared is not self.shared.roots or view.temporary is not self._private_roots:
+            view = self._view = View(self, self.shared.roots, self._private_roots)
+        return view
+
+    def restore(self, savepoint: View | None, temporary: View) -> None:
+        """Undo writes. With no `savepoint`, all those made under the write lock."""
+        self.shared.undo(savepoint.shared if savepoint else None)
+        if self._private is not None:
+            self._transaction(True).roots = self._private_roots = temporary.temporary
+
+    def drop_superseded(self, savepoints: Iterable[View]) -> None:
+        """Between statements."""
+        savepoints = list(savepoints)
+        if self.shared.writing:
+            self.shared.drop_superseded(view.shared for view in savepoints)
+        if self._private is not None:
+            self._private.drop_superseded(view.temporary for view in savepoints)
+
+    def commit(self) -> None:
+        if self.shared.writing:
+            # What was read before it reached the file is a private copy.
+            self._forget(lambda table: not table.txn.is_committed(table.sealed_root))
+        try:
+            self.shared.commit()
+        except BaseException:
+            self._forget(lambda _: True)
+            self.rollback()
+            raise
+        if self._private is not None:
+            self._private.commit()
+            self._transaction(True)
+            self._private_roots = self._private.roots
+
+    def rollback(self) -> None:
+        if self.shared.writing or self._private is not None:
+            self._forget(lambda table: not table.txn.is_committed(table.root))
+        self.shared.rollback()
+        if self._private is not None:
+            self._private.rollback()
+            self._private_roots = self._transaction(True).roots
+
+    def _forget(self, is_unwanted: Callable[[Table], bool]) -> None:
+        self._latest = {oid: table for oid, table in self._latest.items() if not is_unwanted(table)}
+        self._view = View(self, _NO_ROOTS, _NO_ROOTS)
+
+    def close(self) -> None:
+        self._forget(lambda _: True)
+        self.shared.close()
+        if self._private is not None:
+            self._private.close()
+
+    # The catalog and counters
+
+    def catalog_version(self, temporary: bool) -> int:
+        """A rollback lets an uncommitted version be used again."""
+        return (self._private_roots if temporary else self.shared.roots).get(_CATALOG, 0)
+
+    def read_catalog(self, temporary: bool) -> bytes:
+        version = self.catalog_version(temporary)
+        return bytes(self._transaction(temporary).read(version)) if version else b""
+
+    def write_catalog(self, temporary: bool, data: bytes) -> None:
+        self._set_root(temporary, _CATALOG, self._transaction(temporary).write(data))
+
+    def counter(self, oid: int, temporary: bool) -> int | None:
+        return self._transaction(temporary).counter(oid)
+
+    def set_counter(self, oid: int, temporary: bool, value: int | None) -> None:
+        """No rollback undoes this."""
+        self._transaction(temporary).set_counter(oid, value)
+
+    # Tables
+
+    def table(self, definition: TableDef) -> Table:
+        """With every write so far."""
+        return self.view().table(definition)
+
+    def table_at(self, definition: TableDef, root: int) -> Table:
+        if not root:
+            raise errors.DataCorrupted(f'table "{definition.name}" has no storage')
+        table = self._latest.get(definition.oid)
+        if table is None or table.root != root or table.definition is not definition:
+            table = Table(self._transaction(definition.temporary), definition, root, table)
+            self._latest[definition.oid] = table
+        return table
+
+    def _publish(self, table: Table) -> None:
+        self._latest[table.definition.oid] = table
+        self._set_root(table.definition.temporary, table.definition.oid, table.root)
+
+    def create(self, definition: TableDef) -> None:
+        transaction = self._transaction(definition.temporary)
+        empty = Table(transaction, definition, SealedRecord().write(transaction))
+        self._publish(writing.conform(empty, self.check_for_interrupt))
+
+    truncate = create
+
+    def drop(self, definition: TableDef) -> None:
+        self._latest.pop(definition.oid, None)
+        self._set_root(definition.temporary, definition.oid, 0)
+
+    def alter(self, definition: TableDef) -> None:
+        """Build the indexes that are new, and drop the indexes and columns that are gone."""
+        self._publish(writing.conform(self.table(definition), self.check_for_interrupt))
+
+    def reindex(self, definition: TableDef, index: IndexDef) -> None:
+        self._publish(writing.conform(self.table(definition), self.check_for_interrupt, index))
+
+    def insert(self, definition: TableDef, columns: Mapping[int, Column], size: int) -> Array:
+        table, slots = writing.insert(
+            self.table(definition), columns, size, self.check_for_interrupt
+        )
+        self._publish(table)
+        return slots
+
+    def update(self, definition: TableDef, slots: Array, columns: Mapping[int, Column]) -> None:
+        """The `slots` are of live rows, each once; likewise for `delete`."""
+        table = self.table(definition)
+        self._publish(writing.update(table, slots, columns, self.check_for_interrupt))
+
+    def delete(self, definition: TableDef, slots: Array) -> None:
+        self._publish(writing.delete(self.table(definition), slots, self.check_for_interrupt))

@@ -1,0 +1,146 @@
+"""Changes to a table. Each function takes one version and returns the next."""
+
+from collections.abc import Callable, Mapping
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from sqlvec import errors
+from sqlvec.schema import IndexDef
+from sqlvec.storage.ordered import OrderedKeys
+from sqlvec.tables.index_kinds import VECTOR_METHODS, is_stored
+from sqlvec.tables.key_index import KeyIndex, index_columns
+from sqlvec.tables.sealed import NO_SLOTS, Edit, Sealed
+from sqlvec.tables.table import Table
+from sqlvec.tables.tail import MAX_ROWS, Row, TailRecord, encode_rows
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+
+MAX_SLOTS = (1 << 31) - (1 << 16)
+Check = Callable[[], None]
+
+
+def insert(
+    table: Table, columns: Mapping[int, Column], size: int, check: Check
+) -> tuple[Table, Array]:
+    """Also returns the new rows' slots. Those of deleted rows are used first."""
+    table = table if size < MAX_ROWS else seal(table, check)
+    tail = table.tail
+    if tail.end + size > MAX_SLOTS:
+        raise errors.ProgramLimitExceeded(f"a table can hold at most {MAX_SLOTS} rows")
+    free = table.sealed.free_slots[tail.reused : tail.reused + size]
+    slots = np.arange(tail.end - len(free), tail.end + size - len(free))
+    slots[: len(free)] = free
+    if size >= MAX_ROWS:
+        written = {id: (slots, column) for id, column in columns.items()}
+        return _edit(table, Edit(written, slots, NO_SLOTS), check), slots
+    counts = tail.count + size, tail.reused + len(free), tail.end + size - len(free)
+    return _append(table, _as_rows(slots, columns), counts, check), slots
+
+
+def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Check) -> Table:
+    if len(slots) < MAX_ROWS:
+        tail = table.tail
+        return _append(table, _as_rows(slots, columns), (tail.count, tail.reused, tail.end), check)
+    order = np.argsort(slots, kind="stable")
+    ascending = slots[order]
+    written = {id: (ascending, column.take(order)) for id, column in columns.items()}
+    return _edit(seal(table, check), Edit(written, NO_SLOTS, NO_SLOTS), check)
+
+
+def delete(table: Table, slots: Array, check: Check) -> Table:
+    if len(slots) < MAX_ROWS:
+        counts = table.count - len(slots), table.tail.reused, table.tail.end
+        return _append(table, dict.fromkeys(slots.tolist()), counts, check)
+    return _edit(seal(table, check), Edit({}, NO_SLOTS, np.sort(slots)), check)
+
+
+def _as_rows(slots: Array, columns: Mapping[int, Column]) -> dict[int, Row]:
+    lists = {id: column.tolist() for id, column in columns.items()}
+    return {
+        slot: {id: values[position] for id, values in lists.items()}
+        for position, slot in enumerate(slots.tolist())
+    }
+
+
+def _append(
+    table: Table, rows: dict[int, Row], counts: tuple[int, int, int], check: Check
+) -> Table:
+    if not rows:
+        return table
+    record = TailRecord(table.root, *counts, encode_rows(table.definition, rows))
+    root = table.txn.write(msgspec.msgpack.encode(record), [table.root])
+    table = Table(table.txn, table.definition, root, table)
+    if written := next(iter(rows.values())):
+        for index in table.definition.indexes:
+            if index.unique and table.has_index(index) and index_columns(index) & written.keys():
+                _check_unique(table, index, list(rows))
+    return seal(table, check) if table.tail.is_full else table
+
+
+def _check_unique(table: Table, index: IndexDef, slots: list[int]) -> None:
+    lookup = table.key_lookup(index)
+    for slot in slots:
+        if any(len(lookup.with_prefix(key)) > 1 for key in lookup.newer[slot]):
+            raise lookup.sealed.violation([table.value(key.column, slot) for key in index.keys])
+
+
+def seal(table: Table, check: Check) -> Table:
+    """Move the tail's rows into blocks."""
+    if not table.tail.blocks:
+        return table
+    columns = {column.id: table.tail_column(column.id) for column in table.definition.columns}
+    live = table.tail_slots
+    edit = Edit(
+        {id: written for id, written in columns.items() if len(written[0])},
+        np.setdiff1d(live, table.sealed.live_among(live), assume_unique=True),
+        np.array(sorted(slot for slot, row in table.tail.rows.items() if row is None), np.int64),
+    )
+    return _edit(table, edit, check)
+
+
+def _edit(table: Table, edit: Edit, check: Check) -> Table:
+    old, new = table.sealed, table.sealed.edited(edit)
+    indexes = {}
+    for index in filter(table.has_index, table.definition.indexes):
+        check()
+        touched = edit.touching(index_columns(index))
+        id = old.record.indexes[index.oid] if new.record.count else 0
+        if len(touched) and new.record.count:
+            removed, added = old.live_among(touched), new.live_among(touched)
+            id = _follow(index, id, old, removed, new, added, check)
+        indexes[index.oid] = id
+    return _with_indexes(new, indexes)
+
+
+def _follow(
+    index: IndexDef, id: int, old: Sealed, removed: Array, new: Sealed, added: Array, check: Check
+) -> int:
+    """The block of an index, once it has lost some old rows and gained some new ones."""
+    if index.method in VECTOR_METHODS:
+        from sqlvec.tables.vector_index import VectorIndex  # numba is slow to import
+
+        return VectorIndex(new, index, id).changed(removed, added, check)
+    keys = KeyIndex(new.definition, index, OrderedKeys(new.txn, id))
+    return keys.changed(old, removed, new, added).id
+
+
+def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:
+    known = {column.id for column in sealed.definition.columns}
+    columns = {id: arrays for id, arrays in sealed.record.columns.items() if id in known}
+    record = replace(sealed.record, columns=columns, indexes=indexes)
+    return Table(sealed.txn, sealed.definition, record.write(sealed.txn))
+
+
+def conform(table: Table, check: Check, rebuild: IndexDef | None = None) -> Table:
+    """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
+    table = seal(table, check)
+    sealed, indexes = table.sealed, {}
+    for index in filter(is_stored, table.definition.indexes):
+        id = sealed.record.indexes.get(index.oid)
+        if id is None or (rebuild and index.oid == rebuild.oid):
+            slots = sealed.slots()
+            id = _follow(index, 0, sealed, NO_SLOTS, sealed, slots, check) if len(slots) else 0
+        indexes[index.oid] = id
+    return _with_indexes(sealed, indexes)

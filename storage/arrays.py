@@ -1,0 +1,242 @@
+"""Endless arrays cut into blocks. A change gives a new array that shares the untouched blocks."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from sqlvec.storage.layout import Array
+from sqlvec.storage.store import CACHE_BYTES
+from sqlvec.storage.transaction import Transaction
+
+_BLOCK_BYTES, _MAX_SHIFT = 128 << 10, 12
+
+
+class Directory(msgspec.Struct, frozen=True, array_like=True):
+    """The block that lists an array's blocks, in MessagePack."""
+
+    shift: int  # a block holds 2**shift items
+    fill: bytes | None  # the item wherever nothing was written
+    blocks: bytes = b""  # i64 ids; 0 where nothing was written
+
+
+_directory_decoder = msgspec.msgpack.Decoder(Directory)
+
+
+class Blocks:
+    """What the two kinds of array share: the directory, and how a change replaces blocks."""
+
+    def __init__(self, txn: Transaction, id: int, empty: Directory) -> None:
+        self.txn, self.id = txn, id
+        self.directory = _directory_decoder.decode(txn.read(id)) if id else empty
+        self.shift = self.directory.shift
+        self.ids = np.frombuffer(self.directory.blocks, "<i8")
+
+    def block_id(self, block: int) -> int:
+        return self.ids.item(block) if block < len(self.ids) else 0  # type: ignore[no-any-return]
+
+    def version(self, start: int, stop: int) -> tuple[int, tuple[object, ...]]:
+        """The newest block that holds items from `start` to `stop`, and a key for those items."""
+        ids = self.ids[start >> self.shift : ((stop - 1) >> self.shift) + 1]
+        return int(ids.max(initial=0)), (ids.tobytes(), self.directory.fill, start, stop)
+
+    def by_block(self, positions: Array) -> Iterator[tuple[int, slice, Array]]:
+        """Ascending positions, block by block: its number, their slice, their offsets in it."""
+        blocks = positions >> self.shift
+        starts = np.flatnonzero(np.diff(blocks, prepend=-1)).tolist()
+        offsets = positions & ((1 << self.shift) - 1)
+        for start, stop in pairwise([*starts, len(positions)]):
+            yield blocks.item(start), slice(start, stop), offsets[start:stop]
+
+    def replacing(self, written: dict[int, int]) -> int:
+        """The id of a directory like this one, with other blocks under these numbers."""
+        if self.id and all(self.block_id(block) == id for block, id in written.items()):
+            return self.id
+        ids = np.zeros(max(len(self.ids), max(written, default=-1) + 1), "<i8")
+        ids[: len(self.ids)] = self.ids
+        ids[list(written)] = list(written.values())
+        directory = msgspec.structs.replace(self.directory, blocks=ids.tobytes())
+        return self.txn.write(msgspec.msgpack.encode(directory), ids.tolist())
+
+
+class _Memory:
+    """Presents the bytes at an address to numpy."""
+
+    def __init__(self, address: int, size: int) -> None:
+        self.__array_interface__ = {"data": (address, True), "shape": (size,), "typestr": "|u1"}
+
+
+class FixedArray(Blocks):
+    """Items of one width, read in place. A block's payload is its items, less any trailing fill."""
+
+    def __init__(self, txn: Transaction, id: int, item: np.dtype[Any], fill: object = 0) -> None:
+        shift = min((_BLOCK_BYTES // item.itemsize).bit_length() - 1, _MAX_SHIFT)
+        super().__init__(txn, id, Directory(shift, np.full(1, fill, item).tobytes()))
+        self.item = item
+        self.is_zero = not self.ids.any() and not any(self.directory.fill or b"")
+        self._resolved: dict[int, Array] = {}  # by block id; it keeps private copies alive
+        self._addresses = np.zeros(0, np.int64)
+        self._whole: Callable[[], Array | None] = lambda: None
+        self._rent = 0
+
+    def block(self, block: int) -> Array:
+        id = self.block_id(block)
+        items = self._resolved.get(id)
+        if items is None:
+            size = self.item.itemsize << self.shift
+            found = self.txn.locate(id, size) if id else b""
+            if isinstance(found, int):
+                data: Any = np.asarray(_Memory(found, size))
+            else:
+                missing = (size - len(found)) // self.item.itemsize
+                data = b"".join((found, (self.directory.fill or b"") * missing))
+            items = self._resolved[id] = np.frombuffer(data, self.item)
+        return items
+
+    def addresses(self, size: int) -> Array:
+        """For kernels: where the blocks of the first `size` items are, or 0 until `resolve`d."""
+        count = (size >> self.shift) + 1
+        if len(self._addresses) < count:
+            ids = [*self.ids.tolist(), *[0] * (count - len(self.ids))]
+            self._addresses = np.array(self.txn.known_addresses(ids), np.int64)
+        return self._addresses
+
+    def resolve(self, block: int) -> None:
+        self._addresses[block] = self.block(block).ctypes.data
+
+    def item_addresses(self, positions: Array) -> Array:
+        """They are good while this object lives and a snapshot reaches its blocks."""
+        blocks = positions >> self.shift
+        table = self.addresses(int(positions.max(initial=0)))
+        bases = table[blocks]
+        if bases.min(initial=1) <= 0:
+            for block in np.unique(blocks[bases <= 0]).tolist():
+                self.resolve(block)
+            bases = table[blocks]
+        return bases + (positions & ((1 << self.shift) - 1)) * self.item.itemsize  # type: ignore[no-any-return]
+
+    def get(self, position: int) -> Any:
+        """A Python number, or a copy of a row."""
+        items, offset = self.block(position >> self.shift), position & ((1 << self.shift) - 1)
+        return items.item(offset) if items.ndim == 1 else items[offset].copy()
+
+    def take(self, positions: Array) -> Array:
+        whole = self._whole()
+        if whole is None:
+            # Join the blocks once going to them one by one has cost as much as that would.
+            self._rent += min(len(positions), len(self.ids))
+            fits = (len(self.ids) * self.item.itemsize) << self.shift <= CACHE_BYTES // 4
+            if self._rent < len(self.ids) or not fits:
+                return self._take_by_block(positions)
+            whole = self.txn.cached(self.id, (self.id, self.item, self.directory.fill), self._join)
+            self._whole, self._rent = weakref.ref(whole), 0
+        return whole.take(positions, 0, None, "clip")
+
+    def _join(self) -> tuple[Array, int]:
+        """All the items, then one of the fill."""
+        whole = self.read(0, (len(self.ids) << self.shift) + 1)
+        return whole, whole.nbytes
+
+    def _take_by_block(self, positions: Array) -> Array:
+        order = np.argsort(positions, kind="stable")
+        items = np.empty(len(positions), self.item)
+        for block, part, offsets in self.by_block(positions[order]):
+            items[order[part]] = self.block(block)[offsets]
+        return items
+
+    def read(self, start: int, stop: int) -> Array:
+        """A run of items, in private memory."""
+        if (whole := self._whole()) is not None and stop <= len(whole):
+            return whole[start:stop]
+        first, last = start >> self.shift, max(start, stop - 1) >> self.shift
+        whole = np.concatenate([self.block(block) for block in range(first, last + 1)])
+        return whole[start - (first << self.shift) : stop - (first << self.shift)]
+
+    def updated(self, positions: Array, items: Callable[[slice], Any]) -> FixedArray:
+        """With new items at the ascending `positions`, asked for a block's worth at a time."""
+        written = {}
+        for block, part, offsets in self.by_block(positions):
+            if len(offsets) == 1 << self.shift:
+                content = np.empty(len(offsets), self.item)
+                content[:] = items(part)
+            else:
+                content = self.block(block).copy()
+                content[offsets] = items(part)
+            written[block] = self.write_block(content)
+        return self.with_blocks(written)
+
+    def write_block(self, content: Array) -> int:
+        data = content.reshape(-1).view(np.uint8).reshape(len(content), -1)
+        fill = np.frombuffer(self.directory.fill or b"", np.uint8)
+        if (data[-1] == fill).all():
+            used = np.flatnonzero((data != fill).any(axis=1))
+            if not len(used):
+                return 0
+            if used[-1] < len(data) * 3 // 4:  # a fuller one is worth reading in place
+                data = data[: used[-1] + 1]
+        return self.txn.write(data.reshape(-1).data)
+
+    def with_blocks(self, written: dict[int, int]) -> FixedArray:
+        id = self.replacing(written)
+        return self if id == self.id else FixedArray(self.txn, id, self.item)
+
+
+_VALUES_SHIFT, _LONG_VALUE = 8, 2048
+_Stored = bytes | int | None
+_values_decoder = msgspec.msgpack.Decoder(list[_Stored])
+
+
+class BytesArray(Blocks):
+    """Strings of bytes, or None. A block is a MessagePack list; a long value is a child's id."""
+
+    def __init__(self, txn: Transaction, id: int, fill: bytes | None = None) -> None:
+        super().__init__(txn, id, Directory(_VALUES_SHIFT, fill))
+
+    def _block(self, block: int, remember: bool = False) -> list[_Stored]:
+        if not (id := self.block_id(block)):
+            return [self.directory.fill] * (1 << self.shift)
+        return self.txn.decoded(id, _decode_values) if remember else self._decode(id)
+
+    def _decode(self, id: int) -> list[_Stored]:
+        return _values_decoder.decode(self.txn.read(id))
+
+    def _loaded(self, values: list[_Stored]) -> list[bytes | None]:
+        return [bytes(self.txn.read(v)) if isinstance(v, int) else v for v in values]
+
+    def take(self, positions: list[int]) -> list[bytes | None]:
+        shift, mask = self.shift, (1 << self.shift) - 1
+        blocks = {block: self._block(block, True) for block in {p >> shift for p in positions}}
+        return self._loaded([blocks[p >> shift][p & mask] for p in positions])
+
+    def read(self, start: int, stop: int) -> list[bytes | None]:
+        """A run of values, which begins with a block."""
+        values: list[Any] = []
+        for block in range(start >> self.shift, ((stop - 1) >> self.shift) + 1):
+            stored = self._block(block)
+            values += self._loaded(stored) if self.block_id(block) & 1 else stored
+        return values[: stop - start]
+
+    def updated(self, positions: Array, values: Callable[[slice], list[Any]]) -> BytesArray:
+        """As `FixedArray.updated`."""
+        written = {}
+        for block, part, offsets in self.by_block(positions):
+            content = values(part)
+            if max(map(len, filter(None, content)), default=0) >= _LONG_VALUE:
+                content = [self.txn.write(v) if v and len(v) >= _LONG_VALUE else v for v in content]
+            if len(offsets) < 1 << self.shift:
+                changed, content = content, self._block(block)
+                for offset, value in zip(offsets.tolist(), changed, strict=True):
+                    content[offset] = value
+            children = [value for value in content if type(value) is int]
+            written[block] = self.txn.write(msgspec.msgpack.encode(content), children)
+        return BytesArray(self.txn, self.replacing(written))
+
+
+def _decode_values(payload: memoryview) -> tuple[list[_Stored], int]:
+    values = _values_decoder.decode(payload)
+    return values, len(payload) + 48 * len(values)

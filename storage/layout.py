@@ -1,0 +1,94 @@
+"""The keys and values of the LMDB file, format version 1. docs/format.md has the whole picture.
+
+A database is a forest of immutable blocks. A commit adds blocks, points the head at new roots
+and deletes the blocks that those no longer reach. Numbers are little-endian, except in keys.
+
+    key                 value
+    "sqlvec"            u32 format version, then a frame (seed 0) around the head
+    "~" u64 block id    a frame (seed: the id) around the block
+
+    frame offset
+    0     u64   XXH3-64 of all that follows
+    8     u64   length of the payload
+    16    32 zero bytes: with LMDB's 16-byte page header, they align the payload to 64
+    48    the payload
+    ...   i64 ids of the blocks that belong to this one; no block has two parents
+
+A block's id is its version: no committed id is used twice. It is odd if the block has children.
+Id 0 stands for no block. Ids from `Head.next_block` up are orphans of an unfinished transaction.
+"""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from sqlvec import errors
+
+FORMAT_VERSION = 1
+HEAD_KEY = b"sqlvec"
+FRAME_HEADER = 48
+
+Bytes = bytes | bytearray | memoryview
+Array = NDArray[Any]
+
+_U64 = struct.Struct("<Q")
+
+
+class Head(msgspec.Struct, frozen=True, array_like=True):
+    """What a commit publishes, in MessagePack. Its dictionaries are replaced, never changed."""
+
+    next_block: int = 2
+    roots: dict[int, int] = {}  # block ids, by the number of the object they hold
+    counters: dict[int, int] = {}  # these outlive a rollback
+
+
+def block_key(id: int) -> bytes:
+    return b"~" + id.to_bytes(8)
+
+
+def frame(id: int, payload: Bytes, children: Sequence[int] = ()) -> bytearray:
+    ids = np.array(children, "<i8").data if children else b""
+    framed = bytearray().join((bytes(FRAME_HEADER), payload, ids))
+    _U64.pack_into(framed, 8, len(payload))
+    _U64.pack_into(framed, 0, xxh3_64_intdigest(memoryview(framed)[8:], id))
+    return framed
+
+
+def verify(id: int, framed: memoryview | None) -> memoryview:
+    """`framed`, if it is what was written under this id."""
+    name = f"block {id}" if id else "its head"
+    if framed is None:
+        raise errors.DataCorrupted(f"the database is damaged: {name} is missing")
+    if framed[:8] != _U64.pack(xxh3_64_intdigest(framed[8:], id)):
+        raise errors.DataCorrupted(f"the database is damaged: {name} has a wrong checksum")
+    return framed
+
+
+def payload_of(framed: memoryview) -> memoryview:
+    return framed[FRAME_HEADER : FRAME_HEADER + _U64.unpack_from(framed, 8)[0]]
+
+
+def children_of(framed: memoryview) -> list[int]:
+    start = FRAME_HEADER + _U64.unpack_from(framed, 8)[0]
+    return np.frombuffer(framed[start:], "<i8").tolist()  # type: ignore[no-any-return]
+
+
+def encode_head(head: Head) -> bytes:
+    return FORMAT_VERSION.to_bytes(4, "little") + frame(0, msgspec.msgpack.encode(head))
+
+
+def decode_head(value: memoryview | None) -> Head:
+    if value is not None and (version := int.from_bytes(value[:4], "little")) > FORMAT_VERSION:
+        raise errors.FeatureNotSupported(
+            f"the database has format version {version}, and this sqlvec reads {FORMAT_VERSION}",
+            hint="Upgrade sqlvec.",
+        )
+    return _head_decoder.decode(payload_of(verify(0, value and value[4:])))
+
+
+_head_decoder = msgspec.msgpack.Decoder(Head)

@@ -1,0 +1,85 @@
+"""The write lock: one holder among all threads and processes, and waiters served in order.
+
+The system frees it when its holder dies. Order is kept by a folder of tickets, which exists
+only while someone waits. Each waiter holds a lock on its ticket, so a dead one's is recognised.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import portalocker
+
+from sqlvec import errors
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
+
+
+def _try_lock(file: BinaryIO) -> bool:
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.AlreadyLocked:
+        return False
+    return True
+
+
+class WriteLock:
+    def __init__(self, database: str) -> None:
+        # Not LMDB's own lock file: closing that would drop this process's readers.
+        self._file = open(database + "-writer", "ab", buffering=0)  # noqa: SIM115
+        self._queue = database + "-queue"
+
+    def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
+        if not self._has_waiters() and _try_lock(self._file):
+            return
+        start = time.monotonic()
+        with self._ticket() as ticket:
+            while self._has_waiters(before=ticket) or not _try_lock(self._file):
+                waited = time.monotonic() - start
+                if timeout is not None and waited >= timeout:
+                    raise errors.LockNotAvailable(
+                        "canceling statement due to lock timeout",
+                        detail="Another transaction holds the database's write lock.",
+                        hint="Commit or roll back the other transaction, or raise lock_timeout.",
+                    )
+                check_for_interrupt()
+                time.sleep(min(_SHORTEST_PAUSE + waited / 20, _LONGEST_PAUSE))
+
+    def release(self) -> None:
+        portalocker.unlock(self._file)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _has_waiters(self, before: str = "~") -> bool:
+        try:
+            tickets = sorted(os.listdir(self._queue))
+        except FileNotFoundError:
+            return False
+        for name in (name for name in tickets if name < before):
+            with suppress(OSError):  # its owner has just left
+                with open(path := Path(self._queue, name), "rb+") as file:
+                    if not _try_lock(file):
+                        return True
+                path.unlink()
+        return False
+
+    @contextmanager
+    def _ticket(self) -> Iterator[str]:
+        path = Path(self._queue, f"{time.monotonic_ns():020}-{os.getpid()}-{id(self)}")
+        file = None
+        while file is None:
+            with suppress(FileNotFoundError, FileExistsError):  # the last waiter removes the folder
+                path.parent.mkdir(exist_ok=True)
+                file = path.open("wb")
+        try:
+            _try_lock(file)
+            yield path.name
+        finally:
+            file.close()
+            with suppress(OSError):
+                path.unlink(missing_ok=True)
+                path.parent.rmdir()

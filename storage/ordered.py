@@ -1,0 +1,209 @@
+"""Ordered keys: a sorted set of (key, slot) entries, as a directory over leaves of a few KB.
+
+Keys are bytes, and none may be a prefix of another. That makes trailing zeros meaningless, so
+keys are held without them, as numpy's byte strings are. Changes are merged in by the batch.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from sqlvec.storage.layout import Array
+from sqlvec.storage.transaction import Transaction
+
+_LEAF_BYTES = 12_000
+_WIDEST_PADDED = 128  # beyond this, padding every key to the longest wastes too much
+_SLOT_MASK = (1 << 32) - 1
+
+
+def successor(prefix: bytes) -> bytes | None:
+    """The bound just past all keys that begin with `prefix`; None is the end."""
+    kept = prefix.rstrip(b"\xff")
+    return kept[:-1] + bytes([kept[-1] + 1]) if kept else None
+
+
+def _key_array(keys: Sequence[bytes]) -> Array:
+    if max(map(len, keys), default=0) <= _WIDEST_PADDED:
+        return np.array(keys, np.bytes_)
+    return np.array([key.rstrip(b"\0") for key in keys], object)
+
+
+def _distinct(keys: Array) -> tuple[Array, Array]:
+    """Like np.unique with its inverse, but quick on runs that are sorted already."""
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    ranks = np.empty(len(keys), np.int64)
+    ranks[order] = np.cumsum(is_first) - 1
+    return keys[is_first], ranks
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Sorted entries. The slots of `keys[i]` are `slots[starts[i]:starts[i + 1]]`."""
+
+    keys: Array
+    starts: Array
+    slots: Array
+
+    @staticmethod
+    def of(keys: Sequence[bytes], slots: Array, which: Array | None = None) -> Entries:
+        """Entry i has the slot `slots[i]` and the key `keys[i]`, or `keys[which[i]]`."""
+        distinct, ranks = _distinct(_key_array(keys))
+        ranks = ranks if which is None else ranks[which]
+        return Entries.from_numbers(distinct, np.sort(ranks << 32 | slots))
+
+    @staticmethod
+    def from_numbers(keys: Array, numbers: Array) -> Entries:
+        """From sorted numbers: the position of the key, then the slot in the low 32 bits."""
+        ranks = numbers >> 32
+        starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+        return Entries(keys[ranks[starts]], np.append(starts, len(ranks)), numbers & _SLOT_MASK)
+
+    @cached_property
+    def _listed(self) -> tuple[list[bytes], list[int]]:
+        return self.keys.tolist(), self.starts.tolist()
+
+    def position(self, bound: bytes | None) -> int:
+        """How many entries have a key below `bound`."""
+        keys, starts = self._listed
+        return starts[-1 if bound is None else bisect_left(keys, bound.rstrip(b"\0"))]
+
+    def between(self, low: bytes, high: bytes | None) -> Array:
+        return self.slots[self.position(low) : self.position(high)]
+
+    def encode(self) -> bytes:
+        """A MessagePack list: the keys, then each one's count of slots and the slots, as u32."""
+        counts, slots = np.diff(self.starts).astype("<u4"), self.slots.astype("<u4")
+        # Unique keys, which are the most common, need no counts.
+        repeats = counts.data if len(counts) < len(slots) else b""
+        return msgspec.msgpack.encode((self.keys.tolist(), repeats, slots.data))
+
+    @staticmethod
+    def decode(payload: memoryview | bytes) -> tuple[Entries, int]:
+        keys, counts, slots = _leaf_decoder.decode(payload)
+        starts = np.arange(len(keys) + 1)
+        if counts:
+            np.cumsum(np.frombuffer(counts, "<u4"), out=starts[1:])
+        entries = Entries(_key_array(keys), starts, np.frombuffer(slots, "<u4").astype(np.int64))
+        return entries, 3 * len(payload) + 100 * len(keys)
+
+
+NO_ENTRIES = Entries.of([], np.empty(0, np.int64))
+_leaf_decoder = msgspec.msgpack.Decoder(tuple[list[bytes], bytes, bytes])
+
+
+def _number_together(runs: Sequence[Entries]) -> tuple[Array, list[Array]]:
+    """All the keys, and each run as numbers for `Entries.from_numbers`."""
+    keys, ranks = _distinct(np.concatenate([run.keys for run in runs]))
+    parts = np.split(ranks, np.cumsum([len(run.keys) for run in runs[:-1]]))
+    return keys, [
+        np.repeat(part << 32, np.diff(run.starts)) | run.slots
+        for run, part in zip(runs, parts, strict=True)
+    ]
+
+
+class DuplicateKey(Exception):
+    """A unique set would hold a key twice. `slot` is that of a new entry with it."""
+
+    def __init__(self, slot: int) -> None:
+        self.slot = slot
+
+
+class OrderedKeys:
+    """The directory is a MessagePack list: the leaves' first entries, their ids and their sizes."""
+
+    def __init__(self, txn: Transaction, id: int) -> None:
+        self.txn, self.id = txn, id
+        empty = NO_ENTRIES, [], [0]
+        self._firsts, self._leaves, self._before = txn.decoded(id, _directory) if id else empty
+        self._last_read: tuple[int, Entries] = -1, NO_ENTRIES
+
+    def _leaf(self, number: int) -> Entries:
+        if self._last_read[0] != number:
+            self._last_read = number, self.txn.decoded(self._leaves[number], Entries.decode)
+        return self._last_read[1]
+
+    def _span(self, low: bytes, high: bytes | None) -> range:
+        return range(max(self._firsts.position(low) - 1, 0), self._firsts.position(high))
+
+    def between(self, low: bytes, high: bytes | None) -> list[Array]:
+        """The slots of keys from `low` up to but not including `high`, in key order, in pieces."""
+        return [self._leaf(number).between(low, high) for number in self._span(low, high)]
+
+    def count(self, low: bytes, high: bytes | None) -> int:
+        """How many entries `between` would give; it reads two leaves at most."""
+        if not (span := self._span(low, high)):
+            return 0
+        start = self._before[span[0]] + self._leaf(span[0]).position(low)
+        return max(self._before[span[-1]] + self._leaf(span[-1]).position(high) - start, 0)
+
+    def leaves(self, low: bytes, high: bytes | None, backwards: bool) -> Iterator[Entries]:
+        """Those that may hold keys in the range, read as they are asked for."""
+        return map(self._leaf, self._span(low, high)[:: -1 if backwards else 1])
+
+    def changed(self, removed: Entries, added: Entries, unique: bool = False) -> OrderedKeys:
+        if not len(removed.slots) and not len(added.slots):
+            return self
+        touched = self._touched(removed, added, unique)
+        leaves = [self._leaf(number) for number in touched]
+        runs = [self._firsts, removed, added, *leaves]
+        keys, (firsts, gone, new, *old) = _number_together(runs)
+        numbers = np.concatenate([gone[:0], *old])
+        numbers = np.sort(np.concatenate([numbers[~np.isin(numbers, gone)], new]), kind="stable")
+        if unique and len(twice := np.flatnonzero(np.diff(numbers >> 32) == 0)):
+            clashing = new[np.isin(new >> 32, numbers[twice] >> 32)]
+            raise DuplicateKey(int((clashing & _SLOT_MASK).min()))
+
+        kept = np.delete(np.arange(len(self._leaves)), touched)
+        rows = [
+            (firsts.item(i), self._leaves[i], self._before[i + 1] - self._before[i])
+            for i in kept.tolist()
+        ]
+        # Touched leaves that are neighbours are cut afresh together, which merges thin ones.
+        for run in np.split(numbers, np.unique(np.searchsorted(numbers, firsts[kept]))):
+            for piece in _cut(keys, run):
+                leaf = self.txn.write(Entries.from_numbers(keys, piece).encode())
+                rows.append((piece.item(0), leaf, len(piece)))
+        if not rows:
+            return OrderedKeys(self.txn, 0)
+        starts, ids, sizes = zip(*sorted(rows), strict=True)
+        directory = Entries.from_numbers(keys, np.array(starts)).encode(), ids, sizes
+        return OrderedKeys(self.txn, self.txn.write(msgspec.msgpack.encode(directory), ids))
+
+    def _touched(self, removed: Entries, added: Entries, unique: bool) -> list[int]:
+        """The leaves that the changes fall in."""
+        if not self._leaves:
+            return []
+        _, (firsts, *changes) = _number_together([self._firsts, removed, added])
+        numbers = np.concatenate(changes)
+        if unique:  # an equal key with a higher slot may begin the next leaf
+            numbers = np.concatenate([numbers, numbers | _SLOT_MASK])
+        return np.unique(np.maximum(np.searchsorted(firsts, numbers, "right") - 1, 0)).tolist()  # type: ignore[no-any-return]
+
+
+def _directory(payload: memoryview) -> tuple[tuple[Entries, list[int], list[int]], int]:
+    encoded, ids, sizes = msgspec.msgpack.decode(payload)
+    firsts, size = Entries.decode(encoded)
+    return (firsts, ids, np.cumsum([0, *sizes]).tolist()), 2 * size
+
+
+def _cut(keys: Array, numbers: Array) -> list[Array]:
+    """Sorted entries as pieces of equal size in bytes, each small enough for a leaf."""
+    if not len(numbers):
+        return []
+    starts = np.flatnonzero(np.diff(numbers >> 32, prepend=-1))
+    sizes = np.full(len(numbers), 4)
+    sizes[starts] += 2 + np.fromiter(map(len, keys[numbers[starts] >> 32].tolist()), np.int64)
+    ends = np.cumsum(sizes)
+    targets = np.linspace(0, ends[-1], ends[-1] // _LEAF_BYTES + 2)
+    cuts = np.unique(np.searchsorted(ends, targets, "right"))
+    return [numbers[start:stop] for start, stop in pairwise(cuts.tolist())]

@@ -1,0 +1,311 @@
+"""A connection's hold on the file: its snapshot, and the blocks it has written since.
+
+New blocks wait in memory. When they grow large they are staged: committed to LMDB while nothing
+refers to them. So a transaction's whole state is `roots`, and a savepoint is an earlier `roots`.
+
+The rules for reading in place are all here:
+- Only a block of a page or more has an address in the file. A smaller one moves when its
+  neighbours change, and is copied.
+- An address is good under any snapshot whose roots reach the block.
+- A block is verified when it is first resolved.
+- What is derived from an uncommitted block is cached in the transaction alone, because a
+  rollback lets its id be used again.
+"""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+import lmdb
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.storage import layout
+from sqlvec.storage.cache import Cache
+from sqlvec.storage.layout import Bytes, Head
+from sqlvec.storage.lock import WriteLock
+from sqlvec.storage.store import CACHE_BYTES, Store, translate
+
+T = TypeVar("T")
+Roots = dict[int, int]
+
+STAGE_BYTES = 32 << 20
+_MAX_ADDRESSES = 1 << 18
+
+
+class Transaction:
+    def __init__(self, path: str | None, *, immutable: bool = False) -> None:
+        """With no path, on a throw-away database."""
+        self.immutable = immutable
+        self.roots: Roots = {}  # replaced, never changed
+        self.writing = False
+        self._head, self._head_version = Head(), -1
+        self._snapshot: lmdb.Transaction[memoryview] | None = None
+        self._lock: WriteLock | None = None
+        self._forget_writes()
+        self._store = (
+            Store.temporary(self) if path is None else Store.open(path, self, immutable=immutable)
+        )
+        self._begin: Callable[..., lmdb.Transaction[memoryview]] = self._store.env.begin
+
+    def _forget_writes(self) -> None:
+        self._next_block = 0
+        self._waiting: dict[int, bytearray] = {}
+        self._waiting_bytes = 0
+        self._staged: set[int] = set()
+        self._children: dict[int, Sequence[int]] = {}  # of waiting and staged blocks
+        self._counters: dict[int, int] | None = None
+        self._own_cache: Cache | None = None
+        self._has_swept = False
+
+    # Snapshots
+
+    def take_snapshot(self) -> None:
+        """See the latest commit, unless a snapshot is held already."""
+        if self._snapshot is None:
+            self._renew()
+            self.roots = self._head.roots
+
+    def _renew(self) -> None:
+        try:
+            snapshot = self._snapshot = self._begin(buffers=True)
+            if snapshot.id() != self._head_version:
+                self._head = layout.decode_head(snapshot.get(layout.HEAD_KEY))
+                self._head_version = snapshot.id()
+        except lmdb.Error as error:
+            raise translate(error, self._store.path) from None
+
+    def release_snapshot(self) -> None:
+        if (snapshot := self._snapshot) is not None and not self.writing:
+            self._snapshot = None
+            snapshot.abort()
+
+    # Reading
+
+    def _framed(self, id: int) -> memoryview:
+        if (waiting := self._waiting.get(id)) is not None:
+            return memoryview(waiting)
+        assert self._snapshot is not None, "blocks are read under a snapshot"
+        try:
+            return layout.verify(id, self._snapshot.get(layout.block_key(id)))
+        except lmdb.Error as error:
+            raise translate(error, self._store.path) from None
+
+    def read(self, id: int) -> memoryview:
+        """A block's payload. Copy what must outlast the next write or the snapshot."""
+        return layout.payload_of(self._framed(id))
+
+    def locate(self, id: int, size: int) -> int | memoryview:
+        """The address of a block of `size` bytes that can be read in place, or else its payload."""
+        if address := self._store.addresses.get(id):
+            return address
+        payload = self.read(id)
+        if len(payload) != size or size < mmap.PAGESIZE or id in self._waiting:
+            return payload
+        address = np.frombuffer(payload, np.uint8).ctypes.data
+        if self.is_committed(id):
+            if len(self._store.addresses) > _MAX_ADDRESSES:  # most are of blocks long gone
+                self._store.addresses = {}
+            self._store.addresses[id] = address
+        return address
+
+    def known_addresses(self, ids: Iterable[int]) -> list[int]:
+        """Of each block that this process has located before, and 0 for the others."""
+        known = self._store.addresses
+        return [known.get(id, 0) for id in ids]
+
+    def is_committed(self, id: int) -> bool:
+        return id < self._head.next_block
+
+    def cache_for(self, newest: int) -> Cache:
+        """Where to keep what is derived from blocks with ids up to `newest`."""
+        if self.is_committed(newest):
+            return self._store.cache
+        if self._own_cache is None:
+            self._own_cache = Cache(CACHE_BYTES // 2)
+        return self._own_cache
+
+    def cached(self, newest: int, key: Hashable, make: Callable[[], tuple[T, int]]) -> T:
+        """The value that `make` returns with its size, made once while there is room."""
+        cache = self.cache_for(newest)
+        value: T | None = cache.get(key)
+        if value is None:
+            value, size = make()
+            cache.put(key, value, size)
+        return value
+
+    def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
+        return self.cached(id, id, lambda: decode(self.read(id)))
+
+    def counter(self, key: int) -> int | None:
+        return (self._head.counters if self._counters is None else self._counters).get(key)
+
+    # Writing
+
+    def start_writing(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
+        """Take the write lock, then the snapshot. One held before must still be the latest."""
+        if self.writing:
+            return
+        if self.immutable:
+            raise errors.ReadOnlySqlTransaction("cannot write to a database opened as immutable")
+        seen = None if self._snapshot is None else self.roots
+        try:
+            if self._store.durable:
+                self._lock = self._lock or WriteLock(self._store.path)
+                self._lock.acquire(timeout, check_for_interrupt)
+            self._refuse_stale(seen)
+            self.release_snapshot()
+            self.take_snapshot()
+            self._next_block, self.writing = self._head.next_block, True
+        except BaseException as error:
+            if self._lock is not None:
+                self._lock.release()
+            if isinstance(error, OSError | lmdb.Error):
+                raise translate(error, self._store.path) from None
+            raise
+
+    def _refuse_stale(self, seen: Roots | None) -> None:
+        if seen is not None:
+            with self._begin(buffers=True) as latest:
+                if layout.decode_head(latest.get(layout.HEAD_KEY)).roots != seen:
+                    raise errors.SerializationFailure(
+                        "could not serialize access due to concurrent update",
+                        hint="The transaction might succeed if retried.",
+                    )
+
+    def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
+        """Add a block and return its id. It is kept only if a root comes to reach it."""
+        assert self.writing, "blocks are written under the write lock"
+        if self._waiting_bytes > STAGE_BYTES:
+            self._stage()
+        children = [child for child in children if child]
+        id = self._next_block + bool(children)
+        self._next_block += 2
+        if children:
+            self._children[id] = children
+        framed = self._waiting[id] = layout.frame(id, payload, children)
+        self._waiting_bytes += len(framed) + 200
+        return id
+
+    def set_root(self, key: int, id: int) -> None:
+        """Id 0 removes the object."""
+        roots = {**self.roots, key: id}
+        if not id:
+            del roots[key]
+        self.roots = roots
+
+    def undo(self, savepoint: Roots | None) -> None:
+        """Return to earlier `roots`; None stands for any from before the lock was taken."""
+        if self.writing:
+            self.roots = self._head.roots if savepoint is None else savepoint
+
+    def set_counter(self, key: int, value: int | None) -> None:
+        assert self.writing, "counters are set under the write lock"
+        if self._counters is None:
+            self._counters = dict(self._head.counters)
+        if value is None:
+            self._counters.pop(key, None)
+        else:
+            self._counters[key] = value
+
+    def drop_superseded(self, savepoints: Iterable[Roots]) -> None:
+        """Between statements: rather than stage blocks that nothing reaches, forget them."""
+        if self._waiting_bytes > STAGE_BYTES // 2:
+            tops = [id for roots in (self.roots, *savepoints) for id in roots.values()]
+            reached = self._reached(tops)
+            self._waiting = {id: data for id, data in self._waiting.items() if id in reached}
+            self._children = {id: ids for id, ids in self._children.items() if id in reached}
+            self._waiting_bytes = sum(len(data) + 200 for data in self._waiting.values())
+            if self._waiting_bytes > STAGE_BYTES // 4:
+                self._stage(obsolete=self._staged - reached)
+
+    def _reached(self, tops: list[int]) -> set[int]:
+        """New blocks under `tops`, and the committed ones that they refer to directly."""
+        reached = set(tops)
+        parents = reached & self._children.keys()
+        while parents:
+            found = set(self._children[parents.pop()]) - reached
+            reached |= found
+            parents |= {id for id in found if id & 1 and id in self._children}
+        return reached
+
+    def _stage(self, obsolete: Iterable[int] = ()) -> None:
+        self._apply(self._waiting, obsolete, None)
+        self._staged = self._staged.difference(obsolete).union(self._waiting)
+        self._waiting, self._waiting_bytes = {}, 0
+        self._renew()
+
+    def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
+        with self._store.writing() as txn:
+            if not self._has_swept:
+                orphans = txn.cursor()
+                while orphans.set_range(layout.block_key(self._head.next_block)):
+                    orphans.delete()
+            for id in removed:
+                txn.delete(layout.block_key(id))
+            for id in added:
+                txn.put(layout.block_key(id), self._waiting[id], append=True)
+            if head is not None:
+                txn.put(layout.HEAD_KEY, layout.encode_head(head))
+        self._has_swept = True
+        with suppress(OSError, lmdb.Error):  # the commit stands without it
+            self._store.tidy()
+
+    def commit(self) -> None:
+        """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot."""
+        try:
+            if self.writing and (self.roots is not self._head.roots or self._is_changed()):
+                self._publish()
+        finally:
+            if self.writing and self._lock is not None:
+                self._lock.release()
+            self.writing = False
+            self._forget_writes()
+            self.release_snapshot()
+
+    def rollback(self) -> None:
+        self.roots = self._head.roots
+        # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
+        with suppress(errors.OperationalError):
+            self.commit()
+
+    def _is_changed(self) -> bool:
+        return self._counters is not None or bool(self._staged)
+
+    def _publish(self) -> None:
+        reached = self._reached(list(self.roots.values()))
+        removed = list(self._staged - reached)
+        old = [id for id in self._head.roots.values() if id not in reached]
+        while old:
+            removed.append(id := old.pop())
+            if id & 1:
+                old += (c for c in layout.children_of(self._framed(id)) if c not in reached)
+        counters = self._head.counters if self._counters is None else self._counters
+        head = Head(self._next_block, self.roots, counters)
+        self._apply([id for id in self._waiting if id in reached], removed, head)
+
+    # Ending
+
+    def close(self) -> None:
+        if not self._store.inherited:
+            self.rollback()
+        if self._lock is not None:
+            self._lock.close()
+        self._store.leave(self)
+
+    def abandon(self) -> None:
+        """In a forked child: give up the parent's snapshot and lock without ending them."""
+
+        def refuse(**_: object) -> lmdb.Transaction[memoryview]:
+            raise errors.ConnectionDoesNotExist(
+                "the connection belongs to the parent process", hint="Connect again after a fork."
+            )
+
+        self._snapshot, self.writing, self._begin = None, False, refuse
+        if self._lock is not None:
+            self._lock.close()
+            self._lock = None
+        self._forget_writes()
