@@ -4,11 +4,12 @@ SELECT tag, count(*), sum(price) FILTER (WHERE paid), array_agg(DISTINCT buyer O
 FROM sales GROUP BY tag
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, gather
+from sqlvec.executor.batch import BATCH_ROWS, Batch, gather
 from sqlvec.executor.expressions import truth
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
@@ -21,6 +22,10 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 from sqlvec.types.groups import Groups
 
+# Functions whose result for some rows can stand in for those rows, so that they need not be kept.
+_MERGING = {"count", "sum", "min", "max", "any_value", "bool_and", "bool_or", "bit_and", "bit_or"}
+MERGE_ROWS = 32 * BATCH_ROWS  # how many rows are summed up at a time, where that can be done
+
 
 class Aggregation:
     """One call of an aggregate or window function, over columns of `Operands`."""
@@ -28,7 +33,7 @@ class Aggregation:
     def __init__(self, call: AggregateCall, operands: Operands) -> None:
         self.call = call
         self.function = implementation(call.function, [item.type for item in call.arguments])
-        self._filter = call.filter and operands.add(call.filter)
+        self._filter = None if call.filter is None else operands.add(call.filter)
         self.arguments = [operands.add(self._guarded(item)) for item in call.arguments]
         columns = dict(zip(call.arguments, self.arguments, strict=True))
         self._order = [
@@ -66,6 +71,18 @@ class Aggregation:
             ids = ids[chosen]
         return self.function(Groups(ids, groups.bound, self.call.type), *self.columns(rows, chosen))  # type: ignore[no-any-return]
 
+    @property
+    def can_merge(self) -> bool:
+        return self.call.function.name in _MERGING and not self._order
+
+    def merged(self, results: Column, groups: Codes) -> Column:
+        """One result for each group, from results for parts of it."""
+        present = (~results.null_mask()).nonzero()[0]
+        sets = Groups(groups.values[present], groups.bound, self.call.type)
+        if self.call.function.name == "count":
+            return Column(sets.fold(np.add, results.values, 0))
+        return self.function(sets, results.take(present))  # type: ignore[no-any-return]
+
     def _ordered(self, rows: Batch, groups: Codes, mask: Array | None) -> Array:
         """The counted rows in the call's order, without repeats if it is DISTINCT."""
         keys = [key_codes(key, rows.column(column.id)) for key, column in self._order]
@@ -82,27 +99,49 @@ def _aggregate(plan: Aggregate, compiler: Compiler) -> Operator:
     key_ids, key_types = operands.ids(plan.keys), [key.type for key in plan.keys]
     calls = [Aggregation(call, operands) for call in plan.calls]
     inputs, outputs = operands.used, [output.id for output in plan.outputs]
+    key_outputs, call_outputs = outputs[: len(key_ids)], outputs[len(key_ids) :]
+    chunk_rows = MERGE_ROWS if all(call.can_merge for call in calls) else math.inf
 
-    def aggregate(run: Run) -> Iterable[Batch]:
-        # Hold on to nothing but the operands, which for count(*) is nothing at all.
-        batches = (
-            Batch(batch.size, {id: batch.column(id) for id in inputs})
-            for batch in operands.batches(run)
-            if batch.size
-        )
-        rows = gather(batches, inputs.values())
-        columns = [rows.column(id) for id in key_ids]
-        if columns:
-            groups = group_rows(key_types, columns, rows.size)
-            firsts = first_rows(*groups)
-            columns = [column.take(firsts) for column in columns]
-        else:
-            groups = Codes(np.broadcast_to(np.intp(0), rows.size), 1)
+    def chunks(run: Run) -> Iterator[Batch]:
+        """The operands and nothing else, which for count(*) is nothing at all. Never no chunk."""
+        parts: list[Batch] = []
+        held = 0
+        for batch in operands.batches(run):
+            if not batch.size:
+                continue
+            if held >= chunk_rows:
+                yield gather(parts, ())
+                parts, held = [], 0
+            parts.append(Batch(batch.size, {id: batch.column(id) for id in inputs}))
+            held += batch.size
+        yield gather(parts, inputs.values())
+
+    def group(rows: Batch, ids: list[int]) -> tuple[Codes, list[Column]]:
+        """Each row's group, and each group's keys."""
+        if not ids:
+            return Codes(np.broadcast_to(np.intp(0), rows.size), 1), []
+        columns = [rows.column(id) for id in ids]
+        groups = group_rows(key_types, columns, rows.size)
+        firsts = first_rows(*groups)
+        return groups, [column.take(firsts) for column in columns]
+
+    def summarise(rows: Batch, run: Run) -> Batch:
+        groups, columns = group(rows, key_ids)
         if not groups.bound:
-            return ()
+            return gather((), plan.outputs)
         for call in calls:
             run.host.check_for_interrupt()
             columns.append(call.over_groups(rows, groups))
+        return Batch(groups.bound, dict(zip(outputs, columns, strict=True)))
+
+    def aggregate(run: Run) -> Iterable[Batch]:
+        summaries = [summarise(rows, run) for rows in chunks(run)]
+        if len(summaries) == 1:
+            return summaries
+        rows = gather(summaries, ())
+        groups, columns = group(rows, key_outputs)
+        for call, id in zip(calls, call_outputs, strict=True):
+            columns.append(call.merged(rows.column(id), groups))
         return (Batch(groups.bound, dict(zip(outputs, columns, strict=True))),)
 
     return aggregate

@@ -108,7 +108,8 @@ def _case(expr: e.Case, scope: Scope) -> Evaluator:
     arms, default = list(zip(conditions, results, strict=True)), scope.column(expr.default)
 
     def evaluate(batch: Batch, run: Run) -> Column:
-        parts, rest = [], _Undecided(batch)
+        parts: list[tuple[Array, Column]] = []
+        rest = _Undecided(batch)
         for condition, result in arms:
             rows = condition(rest.batch, run)
             if len(rows) == rest.batch.size:
@@ -126,7 +127,8 @@ def _coalesce(expr: e.Coalesce, scope: Scope) -> Evaluator:
     *operands, last = map(scope.column, expr.operands)
 
     def evaluate(batch: Batch, run: Run) -> Column:
-        parts, rest = [], _Undecided(batch)
+        parts: list[tuple[Array, Column]] = []
+        rest = _Undecided(batch)
         for operand in operands:
             column = operand(rest.batch, run)
             if column.nulls is None or not column.nulls.any():

@@ -217,7 +217,8 @@ def _describe(node: e.Expr, column_id: int) -> Hashable:
             detail = node.explicit
         case e.Quantified():
             detail = node.operator, node.every
-    return type(node), node.type.oid, node.type.modifier, detail, len(list(children(node)))
+    operands = len(list(children(node)))
+    return type(node).__name__, node.type.oid, node.type.modifier, detail, operands
 
 
 def once(compute: Scalar) -> Scalar:

@@ -146,7 +146,7 @@ class Lookup:
         return found
 
     def contains(self, columns: Sequence[Column]) -> Array:
-        return self.counts[self.find(columns)] > 0  # type: ignore[no-any-return]
+        return self.counts[self.find(columns)] > 0
 
 
 def _pair(first: Array, second: Array, second_bound: int) -> Array:

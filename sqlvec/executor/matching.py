@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Paired, pick
-from sqlvec.executor.expressions import Scope, compile_condition
+from sqlvec.executor.expressions import Condition, Scope, compile_condition
 from sqlvec.executor.lookup import Lookup, as_equality
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import Codes, stable_order
@@ -91,8 +91,9 @@ class Matcher:
                 others.append(term)
         self.left_keys = left.columns(key.left for key in self.keys)
         self._right_keys = right.columns(key.right for key in self.keys)
-        residual = conjunction(others)
-        self.residual = residual and compile_condition(residual, left_ids | right_ids, compiler)
+        self.residual: Condition | None = None
+        if (residual := conjunction(others)) is not None:
+            self.residual = compile_condition(residual, left_ids | right_ids, compiler)
 
     def arrange(self, right: Batch, run: Run) -> RightSide:
         return RightSide(right, self.keys if right.size else (), self._right_keys(right, run))

@@ -105,7 +105,7 @@ def sort_order(keys: Sequence[SortKey], columns: Sequence[Column], size: int) ->
             numbers.append(~column.nulls if key.nulls_first else column.nulls)
             rank = rank * ~column.nulls
         numbers.append(~rank if key.descending else rank)
-    return np.lexsort(numbers[::-1])  # type: ignore[no-any-return]
+    return np.lexsort(numbers[::-1])
 
 
 def group_rows(types: Iterable[Type], columns: Iterable[Column], size: int) -> Codes:

@@ -5,6 +5,7 @@
 Only the keys are sorted. Other columns are read afterwards, for the rows that are asked for.
 """
 
+import heapq
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -12,12 +13,12 @@ import numpy as np
 from sqlvec.executor.batch import BATCH_ROWS, Batch, Gathered, gather
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
-from sqlvec.executor.ordering import key_codes, sort_order
+from sqlvec.executor.ordering import sort_order
 from sqlvec.executor.run import Run
 from sqlvec.sql.expressions import SortKey
 from sqlvec.sql.plan import Sort
-from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.base import OBJECT, Array
+from sqlvec.types.column import Coded, Column, Repeated
 from sqlvec.types.ordering import ranks
 
 # Yields no more than so many rows of a plan, or all of them for None.
@@ -62,12 +63,27 @@ def _best_rows(
     """The positions of the first `count` rows, in order."""
     if count is None or size < 512 + 2 * count or not keys:
         return sort_order(keys, columns, size)[:count]
-    key, column = keys[0], columns[0]
-    if column.nulls is not None and column.nulls.any():
-        leading = key_codes(key, column).values
-    else:
-        leading = ranks(key.expression.type, column)
-        leading = ~leading if key.descending else leading
-    rows = (leading <= np.partition(leading, count - 1)[count - 1]).nonzero()[0]
+    rows = _contenders(keys[0], columns[0], count)
     order = sort_order(keys, [column.take(rows) for column in columns], len(rows))
-    return rows[order[:count]]
+    return rows.take(order[:count])
+
+
+def _contenders(key: SortKey, column: Column, count: int) -> Array:
+    """The ascending positions of the rows that the first key alone does not rule out."""
+    type, nulls = key.expression.type, column.nulls
+    if nulls is not None and nulls.any():
+        present = (~nulls).nonzero()[0]
+        if len(present) <= count:
+            return np.arange(column.size)
+        kept = nulls & key.nulls_first
+        kept[present[_contenders(key, column.take(present), count)]] = True
+    elif type.dtype == OBJECT and not isinstance(column, Coded):
+        # Ranking text means sorting it, which is what this is here to avoid.
+        values = type.sortable(column)
+        last = (heapq.nlargest if key.descending else heapq.nsmallest)(count, values.tolist())[-1]
+        bound = Repeated(OBJECT, last, 1).values
+        kept = ~(values < bound if key.descending else bound < values)
+    else:
+        numbers = ~ranks(type, column) if key.descending else ranks(type, column)
+        kept = numbers <= np.partition(numbers, count - 1)[count - 1]
+    return kept.nonzero()[0]  # type: ignore[no-any-return]

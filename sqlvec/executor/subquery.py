@@ -24,6 +24,7 @@ from sqlvec.executor.ordering import Codes, dense, first_rows, from_zero, pack, 
 from sqlvec.executor.outer import exact_key, remembered
 from sqlvec.executor.run import Run
 from sqlvec.sql.expressions import ColumnRef, IsNull, Subquery, SubqueryKind
+from sqlvec.sql.plan import Project
 from sqlvec.sql.tree import free_columns, volatility, walk
 from sqlvec.types.aggregates.collecting import accumulate_arrays
 from sqlvec.types.arrays import ArrayType
@@ -97,10 +98,13 @@ def _exact_codes(type: Type, column: Column) -> Codes:
 
 
 def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
-    head = compile_head(expr.plan, compiler)
+    plan = expr.plan
     if expr.kind is SubqueryKind.EXISTS:
-        return lambda run: any(batch.size for batch in head(run, 1))
-    column = expr.plan.columns[0]
+        # Its select list is never evaluated: `EXISTS (SELECT 1 / 0)` is true.
+        source = compiler.compile(plan.source) if isinstance(plan, Project) else None
+        rows = compiler.compile(plan) if source is None else compiler.measure(plan, source)
+        return lambda run: any(batch.size for batch in rows(run))
+    head, column = compile_head(plan, compiler), plan.columns[0]
 
     def values(run: Run, count: int | None) -> list[Value]:
         batches = (batch for batch in head(run, count) if batch.size)

@@ -54,7 +54,7 @@ class WindowRows:
 
     @property
     def partition_sizes(self) -> Array:
-        return self.partitions.ends - self.partitions.starts  # type: ignore[no-any-return]
+        return self.partitions.ends - self.partitions.starts
 
 
 @_window_function("row_number", [], INT8)

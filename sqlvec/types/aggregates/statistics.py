@@ -48,12 +48,12 @@ class _Deviations:
         self._sorted = Groups(groups.ids[self._order], groups.count, groups.result)
         self._starts = np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
         self._ends = np.arange(1, len(self._order) + 1)
-        self.seen = (self._ends - self._starts).astype(float)  # in the row's group, itself included
+        self.seen: Array = self._ends - self._starts + 0.0  # in the row's group, itself included
         self.weights = np.maximum(self.seen * (self.seen - 1), 1)
 
     def gaps(self, column: Column) -> Array:
         """For each row, `seen` times its distance from the mean so far."""
-        numbers = column.values.astype(float)[self._order]
+        numbers: Array = column.values.astype(float)[self._order]
         return numbers * self.seen - fold_ranges(np.add, numbers, 0.0, self._starts, self._ends)
 
     def total(self, terms: Array, *columns: Column) -> Array:

@@ -84,9 +84,9 @@ def _fold(operation: np.ufunc, identity: Value, sets: RowSets, column: Column) -
 for _type in (*INTEGERS, NUMERIC):
     folding("avg", [_type], NUMERIC)(_exact_average)
 
-for _type in FLOATS:
-    folding("sum", [_type], _type)(_float_sum)
-    folding("avg", [_type], FLOAT8)(_float_average)
+for _float in FLOATS:
+    folding("sum", [_float], _float)(_float_sum)
+    folding("avg", [_float], FLOAT8)(_float_average)
 
 for _type in INTEGERS:
     folding("bit_and", [_type], _type)(partial(_fold, np.bitwise_and, -1))
