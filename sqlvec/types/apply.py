@@ -50,7 +50,7 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
     def on_each_row(columns: Sequence[Column], size: int) -> Column:
         if form is Form.ARRAYS:
             arrays = [(c.take(_FIRST) if type(c) is Repeated else c).values for c in columns]
-            return Column(run(*arrays or [size]).astype(result.dtype, copy=False))
+            return Column((run(*arrays) if arrays else run(size)).astype(result.dtype, copy=False))
         if not columns:
             return Column.of(result, [run() for _ in range(size)])
         return Column.of(result, list(map(run, *(column.tolist() for column in columns))))

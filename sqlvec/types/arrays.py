@@ -82,7 +82,7 @@ def shaped_like(array: Items, elements: Items) -> Items:
 def map_elements(convert: Callable[[Value], Any], array: Items) -> Items:
     """An array of the same shape and bounds. NULLs stay as they are."""
     if is_nested(array):
-        result = [map_elements(convert, part) for part in array]
+        result: Items = [map_elements(convert, part) for part in array]
     else:
         result = [None if element is None else convert(element) for element in array]
     return starting_at(result, array.lower) if isinstance(array, Shifted) else result

@@ -107,7 +107,7 @@ class Coded(Column):
 
     @property
     def values(self) -> Array:
-        return self.dictionary.take(self.codes)  # type: ignore[no-any-return]
+        return self.dictionary.take(self.codes)
 
     def take(self, rows: Array) -> Column:
         nulls = None if self.nulls is None else self.nulls[rows]

@@ -52,7 +52,7 @@ class IntegerType(Type):
             if len(digits) < 100:
                 return int(digits)
             # Python will not convert very long digit strings, which may still be mostly zeros.
-            return int(max(-(2**64), min(Decimal(digits), 2**64)))
+            return int(Decimal(digits)) if Decimal(digits).adjusted() < 100 else 10**100
         if NON_DECIMAL.fullmatch(digits):
             return int(digits, 0)
         raise self.malformed(text)

@@ -16,7 +16,7 @@ def ordered_integers(numbers: Array) -> Array:
     if numbers.dtype.kind != "f":
         return numbers.astype(np.int64).view(np.uint64) ^ np.uint64(1 << 63)
     bits = np.where(np.isnan(numbers), np.nan, numbers.astype(np.float64) + 0.0).view(np.int64)
-    return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)  # type: ignore[no-any-return]
+    return (bits ^ ((bits >> 63) | np.int64(-(1 << 63)))).view(np.uint64)
 
 
 def value_key(type: Type, value: Value) -> bytes:

@@ -56,7 +56,7 @@ def _remainder(left: Array, right: Array) -> Array:
         raise division_by_zero()
     if len(right) == 1 and right[0] > 0 and left.min() >= 0:
         return left - left // right * right  # type: ignore[no-any-return]
-    return np.fmod(left, np.where(right == -1, 1, right))  # type: ignore[no-any-return]
+    return np.fmod(left, np.where(right == -1, 1, right))
 
 
 def _one_remainder(left: int, right: int) -> int:

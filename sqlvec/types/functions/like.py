@@ -72,7 +72,8 @@ def _like(
     else:
         pairs = zip(*map(prepared, np.broadcast_arrays(texts, patterns)), strict=True)
         matches = (any(_matcher(pattern)([text])) for text, pattern in pairs)
-    return np.fromiter(matches, bool, max(len(texts), len(patterns))) ^ negated
+    result = np.fromiter(matches, bool, max(len(texts), len(patterns)))
+    return ~result if negated else result
 
 
 _operator = partial(function, result=BOOL, form=Form.ARRAYS)

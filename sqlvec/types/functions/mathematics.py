@@ -25,13 +25,14 @@ _DEGREE = math.pi / 180
 _unary = partial(function, parameters=[FLOAT8], result=FLOAT8)
 _binary = partial(function, parameters=[FLOAT8, FLOAT8], result=FLOAT8)
 
-for _names, _exact in {
+_EXACT: dict[str, Callable[[Array], Array]] = {
     "ceil ceiling": np.ceil,
     "floor": np.floor,
     "round": np.rint,
     "trunc": np.trunc,
     "sign": lambda numbers: (numbers > 0).astype(float) - (numbers < 0),
-}.items():
+}
+for _names, _exact in _EXACT.items():
     _unary(_names, form=Form.ARRAYS)(_exact)
 
 function("pi", [], FLOAT8)(lambda: math.pi)

@@ -48,10 +48,10 @@ def _set_seed(seed: float) -> str:
     return ""
 
 
-@_volatile("random", [], FLOAT8, form=Form.ARRAYS, single=lambda: _uniform(1).item())
+@_volatile("random", [], FLOAT8, form=Form.ARRAYS, single=lambda: _generator().random())
 def _uniform(count: int) -> Array:
     bits = np.frombuffer(_generator().randbytes(8 * count), "<u8")
-    return (bits >> 11) * 2.0**-53
+    return (bits >> 11) * 2.0**-53  # type: ignore[no-any-return]
 
 
 @_volatile("random", [INT4, INT4], INT4, names=("min", "max"))

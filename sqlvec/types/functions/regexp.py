@@ -52,7 +52,8 @@ def _test(flags: str, negated: bool, texts: Array, patterns: Array) -> Array:
         matches = map(
             Pattern.search, map(compiled, patterns), np.broadcast_to(texts, len(patterns))
         )
-    return np.fromiter(matches, bool, max(len(texts), len(patterns))) ^ negated
+    result = np.fromiter(matches, bool, max(len(texts), len(patterns)))
+    return ~result if negated else result
 
 
 for _type in (TEXT, BPCHAR, NAME):
