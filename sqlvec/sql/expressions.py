@@ -10,6 +10,7 @@ from enum import Enum, auto
 from itertools import count
 from typing import TYPE_CHECKING
 
+from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type, Value
 from sqlvec.types.registry import Function
 
@@ -72,12 +73,27 @@ class Call(Expr):
     arguments: tuple[Expr, ...]
 
 
+class ArrayVariadic(Function):
+    """A variadic function called as `f(VARIADIC array)`, whose last parameter is the array."""
+
+
 @dataclass(frozen=True, slots=True)
 class Cast(Expr):
     """`operand` converted to `type` and fitted to its modifier; see `types/casts.py`."""
 
     operand: Expr
     explicit: bool = field(default=False, compare=False)
+
+
+def literal_text(node: object) -> str | None:
+    """The text of a literal of time that is read on each run, as the clock or a setting may differ.
+
+    Text converts to those types only when asked to, so no other cast looks like this.
+    """
+    if not isinstance(node, Cast) or node.explicit or not isinstance(node.operand, Const):
+        return None
+    is_time = (node.type.element if isinstance(node.type, ArrayType) else node.type).category == "D"
+    return node.operand.value if node.operand.type.name == "text" and is_time else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +130,18 @@ class Case(Expr):
 @dataclass(frozen=True, slots=True)
 class Coalesce(Expr):
     operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Let(Expr):
+    """`body`, in which `column` stands for `value`, computed once for each row.
+
+    It is for a value that must not be repeated, as in `CASE floor(random() * 3) WHEN ...`.
+    """
+
+    column: ColumnRef
+    value: Expr
+    body: Expr
 
 
 @dataclass(frozen=True, slots=True)

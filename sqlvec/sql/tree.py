@@ -16,7 +16,7 @@ N = TypeVar("N")
 # Records that hold nodes without being one.
 _HOLDERS = (e.SortKey, p.Frame, p.FrameBound, p.Rules, p.OnConflict)
 # Fields that declare columns; all others use them.
-_DECLARING = {"outputs", "ordinality", "row", "target", "existing"}
+_DECLARING = {"outputs", "ordinality", "row", "target", "existing", "column"}
 
 
 @cache
@@ -80,6 +80,8 @@ def free_columns(node: Node) -> frozenset[int]:
     for item in walk(node):
         if isinstance(item, e.ColumnRef):
             used.add(item.id)
+        elif isinstance(item, e.Let):
+            produced.add(item.column.id)
         elif isinstance(item, p.Plan):
             produced.update(column.id for column in item.columns)
             if isinstance(item, p.Write):

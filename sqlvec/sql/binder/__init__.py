@@ -1,0 +1,99 @@
+"""Resolve names and give every expression, parameter and result column its type.
+
+No row is read, so the plan holds for any values of the parameters while the catalog stands.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlvec.catalog.names import Names
+from sqlvec.schema import FunctionDef, StoredQuery
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import table_functions  # noqa: F401 (registers its binder)
+from sqlvec.sql.binder.coercion import assign, settle
+from sqlvec.sql.binder.dispatch import bind_expression, stored_text
+from sqlvec.sql.binder.inlining import bind_body, body_scope
+from sqlvec.sql.binder.parameters import Parameters, SequenceParameter
+from sqlvec.sql.binder.relations import scan_table
+from sqlvec.sql.binder.results import bind_query, column_name
+from sqlvec.sql.binder.scope import Scope, Statement, Text, Uses
+from sqlvec.sql.binder.table_expressions import (
+    TableExpression,
+    bind_defaults,
+    bind_rules,
+    bind_table_expression,
+)
+from sqlvec.sql.binder.writes import bind_delete_from, bind_insert_from, bind_update_from
+from sqlvec.sql.parser import parse
+from sqlvec.types.base import Type
+
+__all__ = [
+    "Bindable",
+    "Bound",
+    "SequenceParameter",
+    "TableExpression",
+    "Uses",
+    "bind",
+    "bind_defaults",
+    "bind_delete_from",
+    "bind_insert_from",
+    "bind_rules",
+    "bind_stored_query",
+    "bind_table_expression",
+    "bind_update_from",
+    "bind_value",
+    "check_function",
+    "scan_table",
+]
+
+Bindable = s.Query | s.Insert | s.Update | s.Delete
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    plan: p.Plan  # its columns are the result's, in order, if it `returns_rows`
+    column_names: tuple[str, ...]
+    returns_rows: bool
+    parameter_types: tuple[Type, ...]  # what each value must be converted to before a run
+    locks_rows: bool  # FOR UPDATE or FOR SHARE, anywhere in it
+    nowait: bool
+    uses: Uses
+
+
+def bind(statement: Bindable, names: Names, parameter_types: Sequence[Type] = ()) -> Bound:
+    """A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context."""
+    return _bind(statement, Text(Statement(Parameters(parameter_types), statement), names))
+
+
+def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
+    """The query of a view, whose names mean what they did when it was written."""
+    with stored_text():
+        (statement,) = parse(query.text, placeholders=False).statements
+        state = Statement(Parameters(()), statement)
+        return _bind(statement, Text(state, names.within(query), pins=query.pins))
+
+
+def _bind(statement: s.Statement, text: Text) -> Bound:
+    query, state = bind_query(statement, Scope(text)), text.statement
+    plan = state.parameters.close(query.plan)
+    types = tuple(state.parameters.types)
+    return Bound(
+        plan, query.names, query.returns_rows, types, state.locks_rows, state.nowait, text.uses
+    )
+
+
+def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.Expr:
+    """An expression that reads no row, converted as for a column of `type` if given."""
+    scope = Scope.outermost(names)
+    value = bind_expression(expression, scope)
+    return assign(value, type, column_name(expression, scope)) if type else settle(value)
+
+
+def check_function(function: FunctionDef, names: Names) -> Uses:
+    """Raise unless the body is valid and gives what `function` declares; return what it names."""
+    arguments = [e.ColumnRef.new(p.type.base, p.name or "argument") for p in function.parameters]
+    scope = body_scope(function, arguments, Scope.outermost(names).text)
+    bind_body(function, scope)
+    return scope.text.uses

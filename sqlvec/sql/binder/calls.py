@@ -1,0 +1,232 @@
+"""Calls of functions: plain, set-returning, aggregate and window."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from sqlvec import errors
+from sqlvec.schema import FunctionDef
+from sqlvec.sql import expressions as e
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, settle
+from sqlvec.sql.binder.dispatch import bind_expression
+from sqlvec.sql.binder.inlining import Invocation, inline_value, invoke
+from sqlvec.sql.binder.overloads import choose, choose_function, make_call, overloads
+from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
+from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.values import columns_used
+from sqlvec.sql.binder.windows import bind_sort_key, bind_window
+from sqlvec.sql.tree import free_columns
+from sqlvec.types.apply import on_values
+from sqlvec.types.arrays import ArrayType, array_of, flatten
+from sqlvec.types.base import ANY, ANYARRAY, Type, Value
+from sqlvec.types.integers import INT4
+from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext, Form, Function
+
+_CONDITIONALS = ("coalesce", "nullif", "greatest", "least")
+_ORDERED_SET = ("mode", "percentile_cont", "percentile_disc")
+_HYPOTHETICAL_SET = ("rank", "dense_rank", "percent_rank", "cume_dist")
+
+
+@bind_expression.of(s.FunctionCall)
+def _call(node: s.FunctionCall, scope: Scope) -> e.Expr:
+    call = bind_call(node, scope)
+    value = inline_value(call, scope) if isinstance(call, Invocation) else call
+    if not (isinstance(value, e.Call) and value.function.form is Form.SET):
+        return value
+    if not scope.clause.sets:
+        raise errors.FeatureNotSupported(
+            f"set-returning functions are not allowed in {scope.clause.name}",
+            hint="You might be able to move the set-returning function into a LATERAL FROM item.",
+        )
+    return scope.block.sets.setdefault(value, e.ColumnRef.new(value.type, node.name.name))
+
+
+def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
+    """The call itself, for FROM or an expression to make what it needs of a set or an SQL body."""
+    name, schema = node.name.name, node.name.schema
+    if schema is None and name in (*_CONDITIONALS, "grouping"):
+        _check_plain(node)
+        return _grouping(node, scope) if name == "grouping" else bind_conditional(node, scope)
+    if node.within_group and name in _HYPOTHETICAL_SET:
+        raise errors.unsupported(f"{name} as a hypothetical-set aggregate")
+    ordered = tuple(item.expression for item in node.order) if node.within_group else ()
+    arguments = [bind_expression(argument, scope) for argument in (*ordered, *node.arguments)]
+    if len(set(node.names)) < len(node.names):
+        raise errors.SqlSyntaxError("argument name used more than once")
+
+    builtin = scope.names.is_builtin_schema(schema) and not name.startswith("$")
+    if not builtin:
+        scope.names.check_schema(schema)
+    functions = FUNCTIONS.get(name, []) if builtin else []
+    if node.variadic:
+        functions = [_taking_an_array(function) for function in functions if function.variadic]
+    written = scope.names.functions(schema, name)
+    candidates = overloads([*functions, *written], len(arguments), node.names)
+    unmatched = builtin and len(arguments) == 1 and not choose(candidates, [arguments[0].type])
+    if unmatched and (value := _without_function(name, arguments[0], scope)):
+        _check_plain(node)
+        return value
+
+    overload = choose_function(str(node.name), candidates, arguments)
+    if isinstance(overload.function, FunctionDef):
+        _check_plain(node)
+        return invoke(overload, arguments, scope)
+    call = make_call(overload, arguments)
+    if call.function.form in (Form.AGGREGATE, Form.WINDOW):
+        return _aggregate_or_window(node, call, scope)
+    _check_plain(node)
+    return call
+
+
+def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | None:
+    """What a call of one argument can mean besides: a question about its type, or a cast."""
+    if name == "pg_typeof":
+        type = argument.type if isinstance(argument, Quoted) else settle(argument).type
+        return e.Const(TYPES["regtype"], type.oid)
+    target = scope.names.find_type(None, name)
+    if (
+        target
+        and target.category not in "CP"
+        and can_coerce(argument.type, target, CastContext.EXPLICIT)
+    ):
+        return explicit_cast(argument, target)
+    return None
+
+
+def _check_plain(node: s.FunctionCall) -> None:
+    markers = {
+        f"{node.name}(*)": node.star,
+        "DISTINCT": node.distinct,
+        "WITHIN GROUP": node.within_group,
+        "ORDER BY": node.order,
+        "FILTER": node.filter,
+        "OVER": node.over,
+    }
+    for marker, present in markers.items():
+        if present:
+            raise errors.WrongObjectType(
+                f"{marker} specified, but {node.name} is not an aggregate function"
+            )
+
+
+@cache
+def _taking_an_array(function: Function) -> Function:
+    """A variadic function as `f(VARIADIC array)` calls it."""
+    if function.form in (Form.SET, Form.AGGREGATE):
+        raise errors.unsupported(f"VARIADIC in a call of {function.name}")
+    *fixed, repeated = function.parameters
+
+    def run(types: tuple[Type, ...], *values: Value) -> Value:
+        array, array_type = values[-1], types[-1]
+        assert isinstance(array_type, ArrayType)
+        if array is None:
+            return None
+        items = flatten(array)
+        spread_types = [*types[:-1], *[array_type.element] * len(items)]
+        return on_values(function, spread_types, function.result)(*values[:-1], *items)
+
+    parameters = (*fixed, ANYARRAY if repeated == ANY else array_of(repeated))
+    return e.ArrayVariadic(
+        function.name,
+        parameters,
+        function.result,
+        run,
+        strict=False,
+        typed=True,
+        volatility=function.volatility,
+    )
+
+
+def _aggregate_or_window(node: s.FunctionCall, call: e.Call, scope: Scope) -> e.Expr:
+    _check_markers(node, call.function)
+    arguments = call.arguments
+    if node.distinct:
+        arguments = tuple(map(comparable, arguments))
+    if node.within_group:
+        order = (
+            e.SortKey(
+                comparable(arguments[0]), node.order[0].descending, node.order[0].nulls_first
+            ),
+        )
+    else:
+        order = tuple(bind_sort_key(item, scope) for item in node.order)
+    if node.distinct:
+        order = tuple(_among(arguments, key) for key in order)
+    condition = node.filter and bind_condition(node.filter, scope.within(clauses.FILTER))
+    result = e.AggregateCall(call.type, call.function, arguments, node.distinct, order, condition)
+    column = e.ColumnRef.new(call.type, node.name.name)
+    if node.over is None:
+        level = _aggregating_level(free_columns(result), scope)
+        return level.block.aggregates.setdefault(result, column)
+    if not scope.clause.windows:
+        raise errors.WindowingError(f"window functions are not allowed in {scope.clause.name}")
+    used = free_columns(result)
+    if used & scope.block.window_ids:
+        raise errors.WindowingError("window function calls cannot be nested")
+    _check_no_sets(used, scope, "window")
+    window = bind_window(node.over, scope)
+    return scope.block.windows.setdefault(window, {}).setdefault(result, column)
+
+
+def _among(arguments: Sequence[e.Expr], key: e.SortKey) -> e.SortKey:
+    for argument in arguments:
+        if key.expression in (argument, argument.operand if isinstance(argument, e.Cast) else None):
+            return replace(key, expression=argument)
+    raise errors.InvalidColumnReference(
+        "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list"
+    )
+
+
+def _check_markers(node: s.FunctionCall, function: Function) -> None:
+    name = function.name
+    if function.form is Form.WINDOW and not node.over:
+        raise errors.WrongObjectType(f"window function {name} requires an OVER clause")
+    if function.form is Form.AGGREGATE and not (node.star or node.arguments or node.order):
+        raise errors.WrongObjectType(
+            f"{name}(*) must be used to call a parameterless aggregate function"
+        )
+    if node.within_group and name not in _ORDERED_SET:
+        raise errors.WrongObjectType(
+            f"{name} is not an ordered-set aggregate, so it cannot have WITHIN GROUP"
+        )
+    if name in _ORDERED_SET and not node.within_group:
+        raise errors.WrongObjectType(f"WITHIN GROUP is required for ordered-set aggregate {name}")
+    if node.over and (node.distinct or node.order):
+        marker = "DISTINCT" if node.distinct else "aggregate ORDER BY"
+        raise errors.FeatureNotSupported(f"{marker} is not implemented for window functions")
+    if node.filter and function.form is Form.WINDOW:
+        raise errors.FeatureNotSupported(
+            "FILTER is not implemented for non-aggregate window functions"
+        )
+
+
+def _aggregating_level(used: frozenset[int], scope: Scope) -> Scope:
+    """The query that an aggregate belongs to: the innermost whose columns it reads."""
+    level = scope
+    if scope.parent:
+        level = next((outer for outer in scope.outwards() if used & outer.column_ids()), scope)
+    if not level.clause.aggregates:
+        raise errors.GroupingError(f"aggregate functions are not allowed in {level.clause.name}")
+    if used & level.block.aggregate_ids:
+        raise errors.GroupingError("aggregate function calls cannot be nested")
+    if used & scope.block.window_ids:
+        raise errors.GroupingError("aggregate function calls cannot contain window function calls")
+    _check_no_sets(used, scope, "aggregate")
+    return level
+
+
+def _check_no_sets(used: frozenset[int], scope: Scope, kind: str) -> None:
+    if any(column.id in used for column in scope.block.sets.values()):
+        raise errors.FeatureNotSupported(
+            f"{kind} function calls cannot contain set-returning function calls"
+        )
+
+
+def _grouping(node: s.FunctionCall, scope: Scope) -> e.Expr:
+    if not 0 < len(node.arguments) < INT4.dtype.itemsize * 8:
+        raise errors.SqlSyntaxError("GROUPING takes between 1 and 31 arguments")
+    keys = tuple(settle(bind_expression(argument, scope)) for argument in node.arguments)
+    level = _aggregating_level(columns_used(keys), scope)
+    return level.block.groupings.setdefault(keys, e.ColumnRef.new(INT4, "grouping"))

@@ -1,0 +1,90 @@
+"""ON CONFLICT: which unique indexes it means, and what it does."""
+
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.schema import IndexDef, TableDef
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.assignments import bind_assignments
+from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.dispatch import Source, bind_expression
+from sqlvec.sql.binder.relations import fields_of
+from sqlvec.sql.binder.scalars import bind_condition
+from sqlvec.sql.binder.scope import Relation, Scope
+from sqlvec.sql.binder.table_expressions import freeze_times
+from sqlvec.sql.tree import conjuncts, substitute
+
+
+def bind_conflict(
+    node: s.OnConflict, existing: Source, rules: p.Rules, scope: Scope
+) -> p.OnConflict:
+    scan = existing.plan
+    assert isinstance(scan, p.Scan)
+    table = scan.table
+    proposed = Relation("excluded", fields_of(table, dict(rules.row)))
+    (relation,) = existing.relations
+    arbiters = _arbiters(node, table, rules, scope.seeing([replace(proposed, name=relation.name)]))
+    if not node.assignments:
+        return p.OnConflict(arbiters, scan)
+    scope = scope.seeing([relation, proposed])
+    assignments, rows = bind_assignments(node.assignments, scan, scope)
+    replacements = {column.id: row for column, row in rows.items()}
+    assignments = tuple((id, substitute(value, replacements)) for id, value in assignments)
+    condition = node.where and bind_condition(node.where, scope.within(clauses.WHERE))
+    return p.OnConflict(arbiters, scan, assignments, condition)
+
+
+def _arbiters(
+    node: s.OnConflict, table: TableDef, rules: p.Rules, scope: Scope
+) -> tuple[IndexDef, ...]:
+    unique = tuple(index for index in table.indexes if index.unique)
+    if node.constraint is not None:
+        return _constraint(node.constraint, table)
+    if not node.elements:
+        if node.assignments:
+            raise errors.SqlSyntaxError(
+                "ON CONFLICT DO UPDATE requires inference specification or constraint name",
+                hint="For example, ON CONFLICT (column_name).",
+            )
+        return unique
+    if any(element.descending or element.nulls_first for element in node.elements):
+        raise errors.InvalidColumnReference("ASC/DESC is not allowed in ON CONFLICT clause")
+    inner = scope.within(clauses.INDEX_KEY)
+    keys = {freeze_times(settle(bind_expression(x.key.expression, inner))) for x in node.elements}
+    where = node.index_where and bind_condition(
+        node.index_where, scope.within(clauses.INDEX_PREDICATE)
+    )
+    facts = conjuncts(where and freeze_times(where))
+    meanings: dict[int, e.Expr] = dict(rules.row)
+    meanings.update((id, value) for id, value in rules.generated if table.column(id).hidden)
+    arbiters = tuple(
+        index
+        for index in unique
+        if {meanings[key.column] for key in index.keys} == keys
+        and (index.predicate is None or _implied(meanings[index.predicate], facts))
+    )
+    if not arbiters:
+        raise errors.InvalidColumnReference(
+            "there is no unique or exclusion constraint matching the ON CONFLICT specification"
+        )
+    return arbiters
+
+
+def _implied(predicate: e.Expr, facts: list[e.Expr]) -> bool:
+    if isinstance(predicate, e.And):
+        return all(_implied(term, facts) for term in predicate.operands)
+    if isinstance(predicate, e.Or) and any(_implied(term, facts) for term in predicate.operands):
+        return True
+    return predicate in facts
+
+
+def _constraint(name: str, table: TableDef) -> tuple[IndexDef, ...]:
+    found = tuple(index for index in table.indexes if index.constraint and index.name == name)
+    if found:
+        return found
+    if any(other.name == name for other in (*table.checks, *table.foreign_keys)):
+        raise errors.WrongObjectType("constraint in ON CONFLICT clause has no associated index")
+    raise errors.UndefinedObject(f'constraint "{name}" for table "{table.name}" does not exist')

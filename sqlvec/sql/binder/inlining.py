@@ -1,0 +1,177 @@
+"""Functions written in SQL. A call is replaced by the body, which the planner then sees through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlvec import errors
+from sqlvec.schema import FunctionDef
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.coercion import coerce, fold, try_coerce
+from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
+from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
+from sqlvec.sql.binder.results import ONE_ROW, convert_columns, extend, project
+from sqlvec.sql.binder.scope import Field, Scope, Text
+from sqlvec.sql.binder.values import any_of, is_repeatable, make_row, negate, row_fields, sharing
+from sqlvec.sql.parser import parse, parse_expression
+from sqlvec.sql.tree import free_columns, volatility
+from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.base import VOID
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT8
+from sqlvec.types.records import RecordType
+from sqlvec.types.registry import CastContext, Volatility
+
+_ONE = e.Const(INT8, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    function: FunctionDef
+    arguments: tuple[e.Expr, ...]  # one for each parameter, in their order
+
+
+def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocation:
+    function = overload.function
+    assert isinstance(function, FunctionDef)
+    scope.text.uses.functions.add(function.oid)
+    passed = dict(zip(overload.places, map(pass_argument, given, overload.wanted), strict=True))
+    for place, parameter in enumerate(function.parameters):
+        if place not in passed and parameter.default is not None:
+            with stored_text():
+                outside = Scope.outermost(scope.names.within_function(function))
+                default = bind_expression(parse_expression(parameter.default), outside)
+                passed[place] = coerce(default, parameter.type.base, CastContext.ASSIGNMENT)
+    return Invocation(function, tuple(fold(passed[place]) for place in sorted(passed)))
+
+
+def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text) -> Scope:
+    if function.oid in caller.expanding:
+        raise errors.unsupported(f"recursion in SQL function {function.name}")
+    names, expanding = caller.names.within_function(function), (*caller.expanding, function.oid)
+    text = Text(
+        caller.statement, names, function=function, arguments=arguments, expanding=expanding
+    )
+    return Scope(text)
+
+
+def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
+    """The rows of the body, with a column for each one that the function declares."""
+    with stored_text():
+        statements = parse(function.body, placeholders=False).statements
+        if not statements:
+            raise _mismatch(function, "Function's final statement must be SELECT.")
+        if len(statements) > 1 or not isinstance(statements[0], s.Query):
+            raise errors.unsupported("an SQL function whose body is not a single query")
+        plan = bind_statement(statements[0], scope).plan
+        if function.result == VOID:
+            raise errors.unsupported("an SQL function that returns void")
+        types = [column.type for column in function.columns] or [function.result]
+        if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
+            fields = row_fields(plan.columns[0])
+            plan = project(plan, [f.value for f in fields], [f.name for f in fields])
+        if isinstance(function.result, RecordType) and not function.columns:
+            raise errors.unsupported("an SQL function that returns an undeclared record")
+        if len(plan.columns) != len(types):
+            raise _mismatch(function, f"Final statement must return {len(types)} column(s).")
+
+        def convert(position: int, value: e.Expr) -> e.Expr:
+            declared = types[position].base
+            converted = try_coerce(value, declared, CastContext.ASSIGNMENT)
+            if converted is None:
+                raise _mismatch(
+                    function,
+                    f"Final statement returns {value.type.base} instead of {declared} "
+                    f"at column {position + 1}.",
+                )
+            return converted
+
+        return convert_columns(plan, convert)
+
+
+def _mismatch(function: FunctionDef, detail: str) -> errors.Error:
+    message = f"return type mismatch in function declared to return {function.result}"
+    return errors.InvalidFunctionDefinition(message, detail=detail)
+
+
+def result_fields(function: FunctionDef, plan: p.Plan) -> list[Field]:
+    names = [column.name for column in function.columns] or [function.name]
+    return [
+        Field(name or f"column{number}", column)
+        for number, (name, column) in enumerate(zip(names, plan.columns, strict=True), 1)
+    ]
+
+
+def returns_row(function: FunctionDef) -> bool:
+    return len(function.columns) > 1 or function.row_of is not None
+
+
+def _null_tests(function: FunctionDef, arguments: Sequence[e.Expr]) -> list[e.Expr]:
+    """A STRICT function gives nothing if any of these is true."""
+    doubtful = [a for a in arguments if not isinstance(a, e.Const) or a.value is None]
+    return [e.IsNull(BOOL, argument) for argument in doubtful] if function.strict else []
+
+
+def inline_rows(call: Invocation, scope: Scope) -> p.Plan:
+    """A set-returning function in FROM."""
+    function = call.function
+    shared = {
+        place: e.ColumnRef.new(argument.type, "argument")
+        for place, argument in enumerate(call.arguments)
+        if not is_repeatable(argument)
+    }
+    arguments = [shared.get(place, argument) for place, argument in enumerate(call.arguments)]
+    plan = _guarded_body(function, arguments, scope)
+    if not shared:
+        return plan
+    computed = extend(ONE_ROW, {column: call.arguments[place] for place, column in shared.items()})
+    return p.Project(p.Join(p.JoinKind.INNER, computed, plan), plan.columns, plan.columns)
+
+
+def _guarded_body(function: FunctionDef, arguments: Sequence[e.Expr], scope: Scope) -> p.Plan:
+    plan = bind_body(function, body_scope(function, arguments, scope.text))
+    tests = _null_tests(function, arguments)
+    return p.Filter(plan, negate(any_of(tests))) if tests else plan
+
+
+def inline_value(call: Invocation, scope: Scope) -> e.Expr:
+    """A function in an expression. One that returns a set becomes `unnest(ARRAY(body))`."""
+    function = call.function
+
+    def one_column(plan: p.Plan) -> p.Plan:
+        if not returns_row(function):
+            return plan
+        return project(plan, [make_row(result_fields(function, plan))], [function.name])
+
+    def gather(*arguments: e.Expr) -> e.Expr:
+        plan = one_column(_guarded_body(function, arguments, scope))
+        if isinstance(plan.columns[0].type, ArrayType):
+            raise errors.unsupported("an SQL function that returns a set of arrays, outside FROM")
+        return _subquery(e.SubqueryKind.ARRAY, plan)
+
+    def compute(*arguments: e.Expr) -> e.Expr:
+        plan = one_column(bind_body(function, body_scope(function, arguments, scope.text)))
+        if isinstance(plan, p.Project) and plan.source is ONE_ROW:
+            value = plan.expressions[0]
+        else:
+            value = _subquery(e.SubqueryKind.SCALAR, p.Limit(plan, _ONE))
+        if tests := _null_tests(function, arguments):
+            return e.Case(value.type, (any_of(tests),), (e.Const(value.type, None),), value)
+        return value
+
+    if function.returns_set:
+        return call_function("unnest", sharing(call.arguments, gather))
+    return sharing(call.arguments, compute)
+
+
+def _subquery(kind: e.SubqueryKind, plan: p.Plan) -> e.Expr:
+    type = plan.columns[0].type
+    query = e.Subquery(array_of(type) if kind is e.SubqueryKind.ARRAY else type, kind, plan)
+    if free_columns(plan) or volatility(plan) < Volatility.VOLATILE:
+        return query
+    # A subquery that reads nothing of the row runs once, but a volatile function runs for each.
+    return sharing(
+        [call_function("random")],
+        lambda token: replace(query, plan=p.Filter(plan, negate(e.IsNull(BOOL, token)))),
+    )

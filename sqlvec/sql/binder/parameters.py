@@ -1,0 +1,94 @@
+"""Parameters, and how those without a type come by one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlvec import errors
+from sqlvec.sql import expressions as e
+from sqlvec.sql.plan import Plan
+from sqlvec.sql.tree import transform
+from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.text import TEXT
+
+# Besides arrays, what a Python sequence can be, best first.
+_SEQUENCE_TYPES = ("vector", "halfvec", "sparsevec", "jsonb", "json")
+
+
+class SequenceParameter(Type):
+    """The type of a Python list or numpy array, until its context makes it an array or a vector.
+
+    If nothing decides, it is an array of `element`, which may itself be UNKNOWN.
+    """
+
+    element: Type
+
+    def __init__(self, element: Type) -> None:
+        # The oid is no real type's, and tells apart the plans cached for different elements.
+        super().__init__("unknown", -element.oid, 0, UNKNOWN.category)
+        object.__setattr__(self, "element", element)
+
+
+def is_untyped(type: Type) -> bool:
+    """Whether this is the type of a literal or parameter that waits for its context."""
+    return type.category == UNKNOWN.category
+
+
+def default_type(type: Type) -> Type:
+    """What a value of `type` is when its context does not say."""
+    if isinstance(type, SequenceParameter):
+        return array_of(default_type(type.element))
+    return TEXT if is_untyped(type) else type
+
+
+def sequence_rank(target: Type) -> int | None:
+    """How well a Python sequence fits `target`: lower is better, and None is not at all."""
+    if isinstance(target, ArrayType):
+        return 0
+    return _SEQUENCE_TYPES.index(target.name) + 1 if target.name in _SEQUENCE_TYPES else None
+
+
+class Parameters:
+    """The types of a statement's parameters. The first use that needs a type fixes it."""
+
+    def __init__(self, types: Sequence[Type]) -> None:
+        self.types = list(types)
+        self.some_left_open = False
+
+    def use(self, index: int) -> e.Expr:
+        if not 0 <= index < len(self.types):
+            raise errors.UndefinedParameter(f"there is no parameter ${index + 1}")
+        type = self.types[index]
+        return OpenParameter(type, index, self) if is_untyped(type) else e.Param(type, index)
+
+    def close(self, plan: Plan) -> Plan:
+        """Give a type to each parameter that still lacks one, here and in `plan`."""
+        self.types = [default_type(type) for type in self.types]
+        if not self.some_left_open:
+            return plan
+        return transform(plan, lambda n: self.use(n.index) if isinstance(n, OpenParameter) else n)
+
+
+@dataclass(frozen=True, slots=True)
+class OpenParameter(e.Expr):
+    """A use of a parameter that had no type yet. None outlives binding."""
+
+    index: int
+    parameters: Parameters
+
+    def offer(self, type: Type) -> e.Expr:
+        """The parameter, with this type unless another use has given it one meanwhile."""
+        types = self.parameters.types
+        current = types[self.index]
+        if isinstance(current, SequenceParameter) and sequence_rank(type) is None:
+            type = default_type(current)
+        if is_untyped(current):
+            types[self.index] = type.base
+        return self.parameters.use(self.index)
+
+    def leave_open(self) -> e.Expr:
+        """For a use that takes any type, so that `$1 IS NULL OR id = $1` makes it that of `id`."""
+        self.parameters.some_left_open = True
+        return self

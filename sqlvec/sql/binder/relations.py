@@ -1,0 +1,127 @@
+"""Named things in FROM: tables, views, system relations, CTEs and subqueries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.catalog import names as catalog
+from sqlvec.catalog.system import SystemRelation
+from sqlvec.schema import SLOT, Pin, SequenceDef, TableDef, ViewDef
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.dispatch import Query, Source, bind_source, stored_text
+from sqlvec.sql.binder.results import bind_query
+from sqlvec.sql.binder.scope import Field, Relation, Scope, Text
+from sqlvec.sql.parser import parse
+from sqlvec.types.integers import INT8
+
+
+def scan_table(table: TableDef, alias: str | None = None) -> p.Scan:
+    """Every column of `table`, hidden ones too, and last its slot."""
+    alias = alias or table.name
+    outputs = [e.ColumnRef.new(column.type, column.name, alias) for column in table.columns]
+    slot = e.ColumnRef.new(INT8, "ctid", alias)
+    return p.Scan((*outputs, slot), table, (*(c.id for c in table.columns), SLOT), alias)
+
+
+def find_relation(name: s.Name, scope: Scope) -> catalog.Relation:
+    pin = scope.text.pins.get(str(name))
+    pinned = pin and scope.names.by_oid(pin.oid)
+    if isinstance(pinned, TableDef | ViewDef | SequenceDef):
+        return pinned
+    found = scope.names.relation(name.schema, name.name, name.position)
+    if isinstance(found, TableDef | ViewDef):
+        scope.text.uses.relations.add(found.oid)
+        columns = tuple((column.name, column.id) for column in found.visible_columns)
+        scope.text.uses.pins[str(name)] = Pin(found.oid, columns)
+    return found
+
+
+def fields_of(
+    relation: TableDef | ViewDef, values: dict[int, e.Expr], pin: Pin | None = None
+) -> tuple[Field, ...]:
+    """The columns that a query can name, given their values by id."""
+    columns = pin.columns if pin else [(c.name, c.id) for c in relation.visible_columns]
+    return tuple(
+        Field(name, values[id], ((relation.oid, id),)) for name, id in columns if id in values
+    )
+
+
+def table_source(table: TableDef, node: s.FromTable, scope: Scope) -> Source:
+    scan = scan_table(table, node.alias.name if node.alias else None)
+    values: dict[int, e.Expr] = dict(zip(scan.column_ids, scan.outputs, strict=True))
+    fields = fields_of(table, values, scope.text.pins.get(str(node.name)))
+    relation = Relation(node.name.name, fields, node.name.schema or table.schema, scan)
+    return Source(scan, (aliased(relation, node.alias),))
+
+
+@bind_source.of(s.FromTable)
+def _named(node: s.FromTable, scope: Scope) -> Source:
+    name = node.name.name
+    if node.name.schema is None and name in scope.ctes:
+        query = scope.ctes[name].scan()
+        return Source(query.plan, (aliased(query_relation(name, query), node.alias),))
+    found = find_relation(node.name, scope)
+    plan: p.Plan
+    if isinstance(found, TableDef):
+        if not found.populated:
+            raise errors.ObjectNotInPrerequisiteState(
+                f'materialized view "{found.name}" has not been populated',
+                hint="Use the REFRESH MATERIALIZED VIEW command.",
+            )
+        return table_source(found, node, scope)
+    if isinstance(found, ViewDef):
+        plan = _expand(found, scope.text)
+        values: dict[int, e.Expr] = dict(enumerate(plan.columns, 1))
+        fields = fields_of(found, values, scope.text.pins.get(str(node.name)))
+    elif isinstance(found, SystemRelation):
+        alias = node.alias.name if node.alias else name
+        outputs = tuple(e.ColumnRef.new(type, column, alias) for column, type in found.columns)
+        plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
+    elif isinstance(found, SequenceDef):
+        raise errors.unsupported("reading a sequence as a table")
+    else:
+        raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
+    relation = Relation(name, fields, node.name.schema or found.schema)
+    return Source(plan, (aliased(relation, node.alias),))
+
+
+def _expand(view: ViewDef, user: Text) -> p.Plan:
+    if view.oid in user.expanding:
+        raise errors.InvalidObjectDefinition(
+            f'infinite recursion detected in rules for relation "{view.name}"'
+        )
+    names, expanding = user.names.within(view.query), (*user.expanding, view.oid)
+    text = Text(user.statement, names, pins=view.query.pins, expanding=expanding)
+    with stored_text():
+        (query,) = parse(view.query.text, placeholders=False).statements
+        return bind_query(query, Scope(text)).plan
+
+
+@bind_source.of(s.FromQuery)
+def _subquery(node: s.FromQuery, scope: Scope) -> Source:
+    query = bind_query(node.query, scope if node.lateral else scope.seeing(()))
+    return Source(query.plan, (aliased(query_relation(None, query), node.alias),))
+
+
+def query_relation(name: str | None, query: Query) -> Relation:
+    return Relation(name, tuple(map(Field, query.names, query.plan.columns)))
+
+
+def aliased(relation: Relation, alias: s.Alias | None) -> Relation:
+    if alias is None:
+        return relation
+    old = [field.name for field in relation.fields]
+    names = renamed(old, alias.columns, f'table "{alias.name}"')
+    fields = tuple(replace(f, name=name) for f, name in zip(relation.fields, names, strict=True))
+    return replace(relation, name=alias.name, schema=None, fields=fields)
+
+
+def renamed(names: Sequence[str], aliases: Sequence[str], owner: str) -> tuple[str, ...]:
+    """`names`, of which the first have `aliases`."""
+    if len(aliases) > len(names):
+        raise errors.InvalidColumnReference(
+            f"{owner} has {len(names)} columns available but {len(aliases)} columns specified"
+        )
+    return (*aliases, *names[len(aliases) :])

@@ -1,0 +1,209 @@
+"""What names mean at one point of a statement, and what binding it has gathered so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from sqlvec import errors
+from sqlvec.catalog.names import Names
+from sqlvec.schema import FunctionDef, Pin
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.parameters import Parameters
+from sqlvec.sql.tree import free_columns
+
+if TYPE_CHECKING:
+    from sqlvec.sql.binder.ctes import CommonTable
+
+
+@dataclass(slots=True)
+class Uses:
+    """The objects that a text names itself, by oid. Views and functions answer for their own."""
+
+    relations: set[int] = field(default_factory=set)
+    columns: set[tuple[int, int]] = field(default_factory=set)  # a relation, and a column's id
+    functions: set[int] = field(default_factory=set)
+    types: set[int] = field(default_factory=set)
+    pins: dict[str, Pin] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Statement:
+    """What is learnt about the statement as a whole."""
+
+    parameters: Parameters
+    root: s.Statement | None = None
+    locks_rows: bool = False
+    nowait: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """The SQL being bound: the statement's own, or that of a view or function within it."""
+
+    statement: Statement
+    names: Names
+    uses: Uses = field(default_factory=Uses)
+    pins: Mapping[str, Pin] = field(default_factory=dict)
+    function: FunctionDef | None = None
+    arguments: Sequence[e.Expr] = ()  # of `function`
+    expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A column under the name by which a query knows it."""
+
+    name: str
+    value: e.Expr
+    origins: tuple[tuple[int, int], ...] = ()  # what naming it adds to `Uses.columns`
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """An entry of FROM."""
+
+    name: str | None
+    fields: tuple[Field, ...]
+    schema: str | None = None  # if it goes by its own name, which the schema may then qualify
+    scan: p.Scan | None = None  # if it is a table
+    qualified_only: bool = False  # as for the inputs of a join, whose own columns come first
+    nullable: bool = False  # an outer join may put NULLs in place of its row
+    scalar: bool = False  # a function of one value, for which its name stands
+    forbidden: bool = False  # within sight of a LATERAL item, which may not use it
+
+    def find(self, name: str) -> list[Field]:
+        return [field for field in self.fields if field.name == name]
+
+
+WindowKey = tuple[tuple[e.Expr, ...], tuple[e.SortKey, ...], p.Frame]
+
+
+@dataclass(slots=True)
+class Block:
+    """Calls that one SELECT computes in nodes of their own. Expressions use their results."""
+
+    aggregates: dict[e.AggregateCall, e.ColumnRef] = field(default_factory=dict)
+    groupings: dict[tuple[e.Expr, ...], e.ColumnRef] = field(default_factory=dict)
+    windows: dict[WindowKey, dict[e.AggregateCall, e.ColumnRef]] = field(default_factory=dict)
+    sets: dict[e.Call, e.ColumnRef] = field(default_factory=dict)
+    named_windows: dict[str, s.Window] = field(default_factory=dict)
+    subquery_names: dict[int, str] = field(default_factory=dict)  # by the `id` of the syntax node
+
+    @property
+    def aggregate_ids(self) -> set[int]:
+        return {column.id for column in (*self.aggregates.values(), *self.groupings.values())}
+
+    @property
+    def window_ids(self) -> set[int]:
+        return {column.id for calls in self.windows.values() for column in calls.values()}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    text: Text
+    parent: Scope | None = None  # that of the expression or FROM item that this query stands in
+    relations: tuple[Relation, ...] = ()
+    ctes: Mapping[str, CommonTable] = field(default_factory=dict)
+    clause: clauses.Clause = clauses.VALUE
+    block: Block = field(default_factory=Block)
+
+    @staticmethod
+    def outermost(names: Names) -> Scope:
+        """For SQL that has no parameters."""
+        return Scope(Text(Statement(Parameters(())), names))
+
+    @property
+    def names(self) -> Names:
+        return self.text.names
+
+    def nested(self) -> Scope:
+        return Scope(self.text, self, ctes=self.ctes)
+
+    def within(self, clause: clauses.Clause) -> Scope:
+        return replace(self, clause=clause)
+
+    def seeing(self, relations: Sequence[Relation]) -> Scope:
+        return replace(self, relations=tuple(relations))
+
+    def outwards(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def column_ids(self) -> set[int]:
+        """Of the columns that this level's own FROM provides."""
+        ids: set[int] = set()
+        for relation in self.relations:
+            ids.update(column.id for column in (relation.scan.outputs if relation.scan else ()))
+            for value in (column.value for column in relation.fields):
+                ids.update([value.id] if isinstance(value, e.ColumnRef) else free_columns(value))
+        return ids
+
+    def use(self, field: Field) -> e.Expr:
+        self.text.uses.columns.update(field.origins)
+        return field.value
+
+    def local_field(self, name: str) -> Field | None:
+        """The column of this level's own FROM that an unqualified name means."""
+        found = [(r, f) for r in self.relations if not r.qualified_only for f in r.find(name)]
+        if len(found) > 1:
+            raise errors.AmbiguousColumn(f'column reference "{name}" is ambiguous')
+        return next((field for relation, field in found if _allowed(relation)), None)
+
+    def find_field(self, name: str) -> Field | None:
+        return next(filter(None, (scope.local_field(name) for scope in self.outwards())), None)
+
+    def find_relation(self, qualifier: Sequence[str]) -> Relation | None:
+        *schema, name = qualifier
+        for scope in self.outwards():
+            found = [r for r in scope.relations if r.name == name and schema in ([], [r.schema])]
+            if len(found) > 1:
+                raise errors.AmbiguousAlias(f'table reference "{name}" is ambiguous')
+            if found:
+                return _allowed(found[0])
+        return None
+
+    def relation(self, qualifier: Sequence[str]) -> Relation:
+        if len(qualifier) > 2:
+            raise errors.unsupported("a name qualified by a database")
+        if found := self.find_relation(qualifier):
+            return found
+        name = qualifier[-1]
+        for relation in self._visible_relations():
+            if relation.scan and relation.scan.table.name == name != relation.name:
+                raise errors.UndefinedTable(
+                    f'invalid reference to FROM-clause entry for table "{name}"',
+                    hint=f'Perhaps you meant to reference the table alias "{relation.name}".',
+                )
+        raise errors.UndefinedTable(f'missing FROM-clause entry for table "{name}"')
+
+    def no_such_column(self, parts: Sequence[str]) -> errors.Error:
+        known = {
+            field.name: f"{relation.name}.{field.name}"
+            for relation in self._visible_relations()
+            for field in relation.fields
+            if relation.name
+        }
+        close = get_close_matches(parts[-1], known, n=1, cutoff=0.7)
+        hint = f'Perhaps you meant to reference the column "{known[close[0]]}".' if close else None
+        written = ".".join(parts) if len(parts) > 1 else f'"{parts[0]}"'
+        return errors.UndefinedColumn(f"column {written} does not exist", hint=hint)
+
+    def _visible_relations(self) -> Iterator[Relation]:
+        return (relation for scope in self.outwards() for relation in scope.relations)
+
+
+def _allowed(relation: Relation) -> Relation:
+    if relation.forbidden:
+        raise errors.InvalidColumnReference(
+            f'invalid reference to FROM-clause entry for table "{relation.name}"',
+            detail="The combining JOIN type must be INNER or LEFT for a LATERAL reference.",
+        )
+    return relation

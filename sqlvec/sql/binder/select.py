@@ -1,0 +1,124 @@
+"""SELECT, from its rows to its result columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from sqlvec import errors
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.ctes import with_ctes
+from sqlvec.sql.binder.dispatch import Query, bind_statement, located
+from sqlvec.sql.binder.grouping import Grouping, grouping_sets
+from sqlvec.sql.binder.joins import bind_from
+from sqlvec.sql.binder.ordering import SelectList, finish
+from sqlvec.sql.binder.results import unnest_sets
+from sqlvec.sql.binder.scalars import bind_condition
+from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.values import columns_used
+from sqlvec.sql.binder.windows import declare_windows
+from sqlvec.sql.tree import free_columns
+
+N = TypeVar("N")
+
+
+@bind_statement.of(s.Select)
+def _select(node: s.Select, scope: Scope) -> Query:
+    return with_ctes(node, scope, _bind_select)
+
+
+def _bind_select(node: s.Select, scope: Scope) -> Query:
+    source = bind_from(node.from_, scope)
+    scope, block = scope.seeing(source.relations), scope.block
+    declare_windows(node.windows, scope)
+    targets = SelectList.bind(node.targets, scope.within(clauses.SELECT))
+    plan = filtered(source.plan, node.where, scope)
+    having = node.having and bind_condition(node.having, scope.within(clauses.HAVING))
+    order = targets.sort_keys(node.order, scope.within(clauses.ORDER_BY))
+    distinct = targets.distinct_keys(node, order, scope.within(clauses.ORDER_BY))
+    sets = grouping_sets(node.group, lambda key: _group_key(key, targets, scope))
+    grouped = bool(node.group or having or block.aggregates or block.groupings)
+    _lock_rows(node, grouped, scope)
+
+    values = targets.values
+    windows = [
+        p.Window(p.Plan(), partition, window_order, frame, tuple(calls), tuple(calls.values()))
+        for (partition, window_order, frame), calls in block.windows.items()
+    ]
+    pending = {column: call for call, column in block.sets.items()}
+    if grouped:
+        plan = unnest_sets(plan, pending, columns_used(key for keys in sets for key in keys))
+        grouping = Grouping(plan, sets, scope)
+        restate = grouping.restate
+        values, order, windows = (
+            _each(restate, values),
+            _each(restate, order),
+            _each(restate, windows),
+        )
+        distinct, having = distinct and _each(restate, distinct), having and restate(having)
+        pending = {column: restate(call) for column, call in pending.items()}
+        plan = grouping.plan()
+        if having:
+            plan = p.Filter(plan, having)
+    for window in windows:
+        plan = unnest_sets(
+            plan,
+            pending,
+            columns_used(window.partition) | columns_used(k.expression for k in window.order),
+        )
+        plan = replace(window, source=plan)
+    plan = unnest_sets(plan, pending)
+    return finish(node, plan, values, targets.names, order, distinct, scope)
+
+
+def _each(change: Callable[[N], N], items: Sequence[N]) -> list[N]:
+    return list(map(change, items))
+
+
+def filtered(plan: p.Plan, where: s.Expr | None, scope: Scope) -> p.Plan:
+    if where is None:
+        return plan
+    return p.Filter(plan, bind_condition(where, scope.within(clauses.WHERE)))
+
+
+def _group_key(node: s.Expr, targets: SelectList, scope: Scope) -> e.Expr:
+    """Here, unlike in ORDER BY, a name means a column of FROM before one of the select list."""
+    scope = scope.within(clauses.GROUP_BY)
+    with located(node):
+        is_input = isinstance(node, s.ColumnName) and scope.local_field(node.parts[0]) is not None
+        key = targets.key(node, scope, "equality", by_name=not is_input)
+        used = free_columns(key)
+        if used & scope.block.aggregate_ids:
+            raise errors.GroupingError("aggregate functions are not allowed in GROUP BY")
+        if used & scope.block.window_ids:
+            raise errors.WindowingError("window functions are not allowed in GROUP BY")
+    return key
+
+
+def _lock_rows(node: s.Select, grouped: bool, scope: Scope) -> None:
+    """FOR UPDATE and its kin take the one write lock, whichever rows they name."""
+    for locking in node.locking:
+        clause = f"FOR {locking.strength.upper()}"
+        obstacles = {
+            "DISTINCT clause": node.distinct,
+            "GROUP BY clause or aggregate functions": grouped,
+            "window functions": scope.block.windows,
+            "set-returning functions in the target list": scope.block.sets,
+        }
+        for obstacle, present in obstacles.items():
+            if present:
+                raise errors.FeatureNotSupported(f"{clause} is not allowed with {obstacle}")
+        named = {name.name for name in locking.tables}
+        if missing := named.difference(relation.name for relation in scope.relations):
+            raise errors.UndefinedTable(
+                f'relation "{missing.pop()}" in {clause} clause not found in FROM clause'
+            )
+        if any(r.nullable and r.scan and (r.name in named or not named) for r in scope.relations):
+            raise errors.FeatureNotSupported(
+                f"{clause} cannot be applied to the nullable side of an outer join"
+            )
+        statement = scope.text.statement
+        statement.locks_rows = True
+        statement.nowait |= locking.wait == "nowait"

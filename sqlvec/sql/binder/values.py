@@ -1,0 +1,83 @@
+"""Small pieces that several kinds of expression are built from."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from sqlvec.sql import expressions as e
+from sqlvec.sql.binder.coercion import fold
+from sqlvec.sql.binder.overloads import construct
+from sqlvec.sql.binder.scope import Field
+from sqlvec.sql.tree import free_columns, volatility, walk
+from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.base import Type
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT4
+from sqlvec.types.records import RecordType, record_of
+from sqlvec.types.registry import Volatility
+
+TRUE, FALSE = e.Const(BOOL, True), e.Const(BOOL, False)
+
+
+def all_of(terms: Sequence[e.Expr]) -> e.Expr:
+    return e.And(BOOL, tuple(terms)) if len(terms) > 1 else next(iter(terms), TRUE)
+
+
+def any_of(terms: Sequence[e.Expr]) -> e.Expr:
+    return e.Or(BOOL, tuple(terms)) if len(terms) > 1 else next(iter(terms), FALSE)
+
+
+def negate(term: e.Expr, negated: bool = True) -> e.Expr:
+    return e.Not(BOOL, term) if negated else term
+
+
+def columns_used(values: Iterable[e.Expr]) -> frozenset[int]:
+    return frozenset[int]().union(*map(free_columns, values))
+
+
+def is_repeatable(value: e.Expr) -> bool:
+    """Whether writing `value` twice gives one result, and runs no query twice for each row."""
+    return volatility(value) < Volatility.VOLATILE and not any(
+        isinstance(node, e.Subquery) and free_columns(node) for node in walk(value)
+    )
+
+
+def sharing(values: Sequence[e.Expr], build: Callable[..., e.Expr]) -> e.Expr:
+    """`build(*values)`, which may use each of them any number of times."""
+    shared = [v if is_repeatable(v) else e.ColumnRef.new(v.type, "value") for v in values]
+    body = build(*shared)
+    for column, value in reversed(list(zip(shared, values, strict=True))):
+        if column is not value and isinstance(column, e.ColumnRef):
+            body = e.Let(body.type, column, value, body)
+    return body
+
+
+def is_construct(value: e.Expr, name: str) -> bool:
+    return isinstance(value, e.Call) and value.function.name == name
+
+
+def make_row(fields: Sequence[Field]) -> e.Expr:
+    type = record_of((field.name, field.value.type) for field in fields)
+    return construct("$row", type, *(field.value for field in fields))
+
+
+def row_fields(row: e.Expr) -> list[Field]:
+    assert isinstance(row.type, RecordType)
+    if isinstance(row, e.Call) and is_construct(row, "$row"):
+        return [Field(n, v) for (n, _), v in zip(row.type.fields, row.arguments, strict=True)]
+    return [
+        Field(name, construct("$field", type, row, e.Const(INT4, position)))
+        for position, (name, type) in enumerate(row.type.fields)
+    ]
+
+
+def make_array(element: Type, items: Sequence[e.Expr]) -> e.Expr:
+    return construct("$array", array_of(element), *items)
+
+
+def constant_array(array: e.Expr) -> e.Expr:
+    """`array` as one constant, if it is an `ARRAY[...]` of constants."""
+    if isinstance(array, e.Call) and is_construct(array, "$array"):
+        items = [fold(item) for item in array.arguments]
+        values = [item.value for item in items if isinstance(item, e.Const)]
+        if len(values) == len(items) and not (items and isinstance(items[0].type, ArrayType)):
+            return e.Const(array.type, values)
+    return array

@@ -1,0 +1,189 @@
+"""Bound expressions as SQL text, in the style of PostgreSQL's `pg_get_expr` and EXPLAIN.
+
+The catalog stores this text, so it must bind again to an equal expression.
+"""
+
+import re
+from collections.abc import Iterable
+
+from sqlvec.sql import expressions as e
+from sqlvec.sql.tree import substitute
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import Type
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT4
+from sqlvec.types.numeric import NUMERIC
+from sqlvec.types.records import RecordType
+from sqlvec.types.subscripts import FROM_START, TO_END
+from sqlvec.types.text import quote_identifier
+
+_KEYWORD_FUNCTIONS = {
+    *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
+    *("current_catalog", "current_role", "current_user", "session_user", "user"),
+}
+# Without a modifier, the usual names of these would be read as having a length of 1.
+_UNLIMITED = {"bpchar": "bpchar", "bit": '"bit"'}
+
+
+def deparse(expression: e.Expr) -> str:
+    """A cast that was added to fit the whole expression to a column is left out."""
+    if isinstance(expression, e.Cast) and not (expression.explicit or e.literal_text(expression)):
+        expression = expression.operand
+    return _text(expression)
+
+
+def _list(items: Iterable[e.Expr], separator: str = ", ") -> str:
+    return separator.join(map(_text, items))
+
+
+def _text(node: e.Expr) -> str:
+    match node:
+        case e.Const():
+            return _constant(node)
+        case e.Param():
+            return f"${node.index + 1}"
+        case e.ColumnRef():
+            return quote_identifier(node.name)
+        case e.Cast():
+            literal = e.literal_text(node)
+            operand = _quote(literal) if literal else f"({_text(node.operand)})"
+            return f"{operand}::{_type_name(node.type)}"
+        case e.Call():
+            return _call(node)
+        case e.And():
+            return f"({_list(node.operands, ' AND ')})"
+        case e.Or():
+            return f"({_list(node.operands, ' OR ')})"
+        case e.Not(operand=e.IsNull(operand=operand)):
+            return f"({_text(operand)} IS NOT NULL)"
+        case e.Not():
+            return _truth_test(node.operand, "IS NOT") or f"(NOT {_text(node.operand)})"
+        case e.IsNull():
+            return f"({_text(node.operand)} IS NULL)"
+        case e.Case():
+            return _case("CASE", node.conditions, node)
+        case e.Coalesce():
+            return _truth_test(node, "IS") or f"COALESCE({_list(node.operands)})"
+        case e.Let():
+            return _let(node)
+        case e.Quantified():
+            operator = f"{node.operator.name} {'ALL' if node.every else 'ANY'}"
+            return f"({_text(node.operand)} {operator} ({_elements(node.array)}))"
+        case e.AggregateCall():
+            return _aggregate(node)
+    return "(SubPlan)"
+
+
+def _quote(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _type_name(type: Type) -> str:
+    if isinstance(type, ArrayType):
+        return f"{_type_name(type.element)}[]"
+    return repr(type) if type.modifier else _UNLIMITED.get(type.name, repr(type))
+
+
+def _constant(node: e.Const) -> str:
+    if node.value is None:
+        return f"NULL::{_type_name(node.type)}"
+    if node.type == BOOL:
+        return "true" if node.value else "false"
+    text = node.type.format(node.value)
+    bare = {INT4: r"\d+", NUMERIC: r"\d+\.\d+"}.get(node.type)
+    return text if bare and re.fullmatch(bare, text) else f"{_quote(text)}::{_type_name(node.type)}"
+
+
+def _elements(array: e.Expr) -> str:
+    """An IN list was folded into one constant, and is shown as its items again."""
+    match array:
+        case e.Const(type=ArrayType(element=element), value=[first, *_]) if type(first) is not list:
+            return f"ARRAY[{_list(e.Const(element, item) for item in array.value)}]"
+    return _text(array)
+
+
+def _truth_test(node: e.Expr, verb: str) -> str | None:
+    """IS TRUE and IS FALSE are bound as a COALESCE with false."""
+    match node:
+        case e.Coalesce(operands=(operand, e.Const(value=False))):
+            if isinstance(operand, e.Not):
+                return f"({_text(operand.operand)} {verb} FALSE)"
+            return f"({_text(operand)} {verb} TRUE)"
+    return None
+
+
+def _case(start: str, tests: Iterable[e.Expr], node: e.Case) -> str:
+    arms = (f"WHEN {_text(a)} THEN {_text(b)}" for a, b in zip(tests, node.results, strict=True))
+    return f"{start} {' '.join(arms)} ELSE {_text(node.default)} END"
+
+
+def _let(node: e.Let) -> str:
+    body = substitute(node.body, {node.column.id: node.value})
+    if isinstance(body, e.Case):
+        tests = [c for c in body.conditions if isinstance(c, e.Call) and c.function.name == "="]
+        if len(tests) == len(body.conditions) and all(
+            _without_cast(test.arguments[0]) == _without_cast(node.value) for test in tests
+        ):
+            return _case(f"CASE {_text(node.value)}", (test.arguments[1] for test in tests), body)
+    return _text(body)
+
+
+def _without_cast(node: e.Expr) -> e.Expr:
+    return node.operand if isinstance(node, e.Cast) and not node.explicit else node
+
+
+def _call(node: e.Call) -> str:
+    name, arguments = node.function.name, node.arguments
+    if name.startswith("$"):
+        return _construct(node)
+    if not name.isidentifier():
+        *left, right = map(_text, arguments)
+        return f"({' '.join([*left, name, right])})"
+    if name in _KEYWORD_FUNCTIONS:
+        return name.upper() + (f"({_list(arguments)})" if arguments else "")
+    texts = list(map(_text, arguments))
+    match name, arguments:
+        case "extract", (e.Const(value=str(field)), _):
+            return f"EXTRACT({field if field.isalpha() else _quote(field)} FROM {texts[1]})"
+        case _ if isinstance(node.function, e.ArrayVariadic):
+            texts[-1] = f"VARIADIC {texts[-1]}"
+    return f"{quote_identifier(name)}({', '.join(texts)})"
+
+
+def _construct(node: e.Call) -> str:
+    """The syntax that one of the binder's own functions stands for."""
+    name, arguments = node.function.name[1:], node.arguments
+    match name, arguments:
+        case "array", ():
+            return f"ARRAY[]::{_type_name(node.type)}"
+        case "array", _:
+            return f"ARRAY[{_list(arguments)}]"
+        case "distinct", (left, right):
+            return f"({_text(left)} IS DISTINCT FROM {_text(right)})"
+        case "field", (row, e.Const(value=position)) if isinstance(row.type, RecordType):
+            return f"({_text(row)}).{quote_identifier(row.type.fields[position][0])}"
+        case "subscript" | "slice", (array, *positions):
+            operand = _text(array) if isinstance(array, e.ColumnRef) else f"({_text(array)})"
+            texts = list(map(_bound if name == "slice" else _text, positions))
+            if name == "slice":
+                texts = list(map(":".join, zip(texts[::2], texts[1::2], strict=True)))
+            return operand + "".join(f"[{text}]" for text in texts)
+    return f"{name.upper()}({_list(arguments)})"
+
+
+def _bound(node: e.Expr) -> str:
+    return "" if isinstance(node, e.Const) and node.value in (FROM_START, TO_END) else _text(node)
+
+
+def _aggregate(node: e.AggregateCall) -> str:
+    name = node.function.name
+    inside = "DISTINCT " * node.distinct + (_list(node.arguments) or "*" * (name == "count"))
+    if node.order:
+        inside += f" ORDER BY {', '.join(map(_sort_key, node.order))}"
+    return f"{name}({inside})" + (f" FILTER (WHERE {_text(node.filter)})" if node.filter else "")
+
+
+def _sort_key(key: e.SortKey) -> str:
+    nulls = " NULLS FIRST" if key.nulls_first else " NULLS LAST"
+    order = " DESC" * key.descending + nulls * (key.nulls_first != key.descending)
+    return _text(key.expression) + order
