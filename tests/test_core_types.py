@@ -15,7 +15,7 @@ from sqlvec.types import numeric
 from sqlvec.types.apply import on_columns, on_values
 from sqlvec.types.arrays import array_of
 from sqlvec.types.bytea import BYTEA
-from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.enums import enum_type
 from sqlvec.types.floats import FLOAT4, FLOAT8
 from sqlvec.types.integers import INT2, INT4, INT8, INTEGERS
@@ -121,6 +121,20 @@ def test_an_unused_dictionary_entry_raises_nothing(size):
     assert quotients.tolist() == [Decimal("0.25")] * size
     with pytest.raises(errors.DivisionByZero):
         divide([one, Coded(np.arange(size) % 2, dictionary)], size)
+
+
+def test_coded_columns_stay_coded_end_to_end():
+    def coded(*entries):
+        codes = np.arange(600).astype(np.uint8) % len(entries)
+        return Coded(codes, np.array(entries, object), codes == 1)
+
+    many = coded(*map(str, range(255)))
+    others = [Column.of(TEXT, [None, "x"]), Repeated(TEXT, None, 2), Repeated(TEXT, "y", 2)]
+    for parts in ([many, coded("a", "b", "c"), many, *others], [others[1], many]):
+        whole = concatenate(parts)
+        assert isinstance(whole, Coded)
+        assert None not in whole.dictionary
+        assert whole.tolist() == [value for part in parts for value in part.tolist()]
 
 
 def test_numeric_ignores_the_decimal_context():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from itertools import repeat
+from itertools import accumulate, repeat
 from operator import is_
 from typing import Any
 
@@ -173,13 +173,35 @@ def concatenate(columns: Sequence[Column]) -> Column:
     nulls = None
     if any(column.nulls is not None for column in columns):
         nulls = np.concatenate([column.null_mask() for column in columns])
-    if isinstance(first, Coded):
-        coded = [c for c in columns if isinstance(c, Coded) and c.dictionary is first.dictionary]
-        if len(coded) == len(columns):
-            return Coded(np.concatenate([c.codes for c in coded]), first.dictionary, nulls)
+    if any(isinstance(column, Coded) for column in columns) and (coded := _recode(columns)):
+        return Coded(*coded, nulls)
     if isinstance(first, Vectors):
         vectors = [c for c in columns if isinstance(c, Vectors) and c.item == first.item]
         if len(vectors) == len(columns):
             addresses = np.concatenate([c.addresses for c in vectors])
             return Vectors(addresses, first.item, [c.owner for c in vectors], nulls)
     return Column(np.concatenate([column.values for column in columns]), nulls)
+
+
+def _recode(columns: Sequence[Column]) -> tuple[Array, Array] | None:
+    """Codes for all the rows in one dictionary, unless it would be too long to save any work."""
+    parts = [_as_coded(column) for column in columns]
+    dictionaries = {id(dictionary): dictionary for _, dictionary in parts if len(dictionary)}
+    if len(dictionaries) == 1:
+        return np.concatenate([codes for codes, _ in parts]), dictionaries.popitem()[1]
+    *starts, entries = accumulate(map(len, dictionaries.values()), initial=0)
+    if not 0 < entries <= sum(map(len, columns)) // 2:
+        return None
+    offsets = dict(zip(dictionaries, starts, strict=True))
+    moved = [np.add(codes, offsets.get(id(each), 0), dtype=np.intp) for codes, each in parts]
+    return np.concatenate(moved), np.concatenate(list(dictionaries.values()))
+
+
+def _as_coded(column: Column) -> tuple[Array, Array]:
+    """Codes and a dictionary, which is empty if every row is NULL."""
+    if isinstance(column, Coded):
+        return column.codes, column.dictionary
+    present = ~column.null_mask()
+    if isinstance(column, Repeated):
+        return np.zeros(column.size, np.intp), column.take(np.flatnonzero(present[:1])).values
+    return np.maximum(np.cumsum(present) - 1, 0), column.values[present]

@@ -5,8 +5,13 @@ INSERT INTO a VALUES (1, '{x,"y z",NULL}', '{{1,2},{3,4}}', '{1.25,2}'), (2, '{x
   (3, '{}', '{}', '{}'), (4, NULL, '{1,2}', NULL), (5, '{w,x}', '{1,NULL}', '{NaN}')
 --> ok 5
 
-SELECT tags, tags::text, numbers, numbers::text, prices FROM a ORDER BY numbers
---> error 42702
+SELECT tags, tags::text, numbers, numbers::text, prices FROM a ORDER BY a.numbers
+--> tags:1009 | tags:25 | numbers:1007 | numbers:25 | prices:1231
+--> [] | '{}' | [] | '{}' | []
+--> None | None | [1, 2] | '{1,2}' | None
+--> ['x', 'y z', None] | '{x,"y z",NULL}' | [[1, 2], [3, 4]] | '{{1,2},{3,4}}' | [Decimal(1.3), Decimal(2.0)]
+--> ['w', 'x'] | '{w,x}' | [1, None] | '{1,NULL}' | [Decimal(NaN)]
+--> ['x'] | '{x}' | [7, 8, 9] | '[0:2]={7,8,9}' | [None]
 
 SELECT ARRAY['', 'null', 'a,b', 'q"\', ' ']::text, '{ a b , "NULL", NULL, \N\U\L\L }'::text[]
 --> array:25 | text:1009
