@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from sqlvec.types.base import Type, Value
@@ -25,9 +26,18 @@ class SystemRelation:
     rows: Callable[[Names], Iterable[tuple[Value, ...]]]
 
 
+@cache
 def system_relations() -> Mapping[tuple[str, str], SystemRelation]:
-    """Every system relation, by schema and name."""
-    return {}
+    """Every system relation, by schema and name. They are declared when first asked for."""
+    from sqlvec.catalog.system import (  # noqa: F401
+        declaration,
+        information_schema,
+        pg_database,
+        pg_relations,
+        pg_types,
+    )
+
+    return declaration.RELATIONS
 
 
 def find_system_relation(schema: str, name: str) -> SystemRelation | None:

@@ -1,0 +1,51 @@
+"""How a system relation is declared: its columns in one string, and its rows as dicts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+
+from sqlvec.catalog.names import Names
+from sqlvec.catalog.system import SystemRelation, column_types, object_ids  # noqa: F401
+from sqlvec.types.arrays import array_of
+from sqlvec.types.base import Type, Value
+from sqlvec.types.registry import TYPES
+
+Row = Mapping[str, Value]
+Rows = Iterable[Row]
+Source = Callable[[Names], Rows]
+
+RELATIONS: dict[tuple[str, str], SystemRelation] = {}
+
+
+def _column(declaration: str) -> tuple[str, Type, Value]:
+    declaration, given, default = declaration.partition("=")
+    name, _, type_name = declaration.partition(":")
+    element = TYPES[type_name.removesuffix("[]") or "name"]
+    type = array_of(element) if type_name.endswith("[]") else element
+    if given:
+        return name, type, None if default == "NULL" else type.parse(default)
+    return name, type, {"B": False, "N": 0}.get(type.category)
+
+
+def relation(name: str, oid: int, columns: str, live: bool = False) -> Callable[[Source], Source]:
+    """Declare the relation whose rows the decorated function gives.
+
+    Each column is `name:type=default`. The type is `name` unless given. The default, for rows that
+    leave the column out, is otherwise false, 0 or NULL. Rows are computed once for each state of
+    the catalog, unless they are `live` and depend on more than that.
+    """
+    schema, _, name = name.rpartition(".")
+    declared = [_column(declaration) for declaration in columns.split()]
+    defaults = {column: default for column, _, default in declared}
+
+    def declare(source: Source) -> Source:
+        def rows(names: Names) -> list[tuple[Value, ...]]:
+            return [tuple((defaults | dict(row)).values()) for row in source(names)]
+
+        typed = tuple((column, type) for column, type, _ in declared)
+        found = SystemRelation(
+            oid, schema or "pg_catalog", name, typed, rows if live else lru_cache(maxsize=1)(rows)
+        )
+        RELATIONS[found.schema, name] = found
+        return source
+
+    return declare

@@ -1,0 +1,170 @@
+"""Objects as the SQL that would create them, worded as the pg_get_*def functions word it."""
+
+import re
+from collections.abc import Iterable
+
+from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.names import Names, Relation, qualified
+from sqlvec.catalog.system.objects import Constraint, element_of
+from sqlvec.catalog.system.operator_classes import class_of_key
+from sqlvec.catalog.system.parentheses import without_idle_parentheses
+from sqlvec.schema import (
+    CheckDef,
+    ColumnDef,
+    ForeignKeyDef,
+    FunctionDef,
+    IndexDef,
+    IndexKey,
+    ParameterDef,
+    StoredQuery,
+    TableDef,
+)
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import Type
+from sqlvec.types.text import quote_identifier, quote_literal
+
+
+def type_text(type: Type, typmod: int | None) -> str:
+    """The inverse of `Type.typmod`, printed."""
+    element = element_of(type)
+    if typmod is None:
+        return str(type)
+    if typmod < 0:
+        # Written as keywords, these two would mean a length of 1.
+        bare = {"bpchar": "bpchar", "bit": '"bit"'}.get(element.name)
+        return bare + "[]" * isinstance(type, ArrayType) if bare else str(type)
+    if element.name == "numeric":
+        scale = ((typmod - 4) & 0x7FF ^ 0x400) - 0x400
+        return str(type.modified(((typmod - 4) >> 16, scale)))
+    if element.name == "interval":
+        return str(type.modified((typmod >> 16, typmod & 0xFFFF)))
+    if element.__class__.modified is Type.modified:
+        return str(type)
+    return str(type.modified((typmod - 4 if element.category == "S" else typmod,)))
+
+
+def expression_text(names: Names, column: ColumnDef, pretty: bool = False) -> str:
+    """What a hidden column stands for."""
+    text = names.as_seen(column.expression or "", column.uses)
+    return without_idle_parentheses(text) if pretty else text
+
+
+def index_column_text(names: Names, column: ColumnDef, pretty: bool) -> str:
+    if column.expression is None:
+        return quote_identifier(column.name)
+    text = expression_text(names, column, pretty)
+    is_call = re.match(r'[\w."]+\(', column.expression) and text.endswith(")")
+    return text if is_call else f"({text})"
+
+
+def _key_text(names: Names, found: IndexOf, key: IndexKey, pretty: bool) -> str:
+    words = [index_column_text(names, found.table.column(key.column), pretty)]
+    if key.operator_class and not class_of_key(found, key).default:
+        words.append(key.operator_class)
+    if key.descending:
+        words.append("DESC")
+    if key.nulls_first != key.descending:
+        words.append("NULLS FIRST" if key.nulls_first else "NULLS LAST")
+    return " ".join(words)
+
+
+def _column_list(table: TableDef, ids: Iterable[int]) -> str:
+    return f"({', '.join(quote_identifier(table.column(id).name) for id in ids)})"
+
+
+def _included(table: TableDef, index: IndexDef) -> str:
+    return f" INCLUDE {_column_list(table, index.included)}" if index.included else ""
+
+
+def _nulls(index: IndexDef) -> str:
+    return "" if index.nulls_distinct else " NULLS NOT DISTINCT"
+
+
+def index_text(names: Names, found: IndexOf, pretty: bool = False) -> str:
+    table, index = found.table, found.index
+    on = names.relation_name(table) if pretty else qualified(table.schema, table.name)
+    keys = ", ".join(_key_text(names, found, key, pretty) for key in index.keys)
+    text = (
+        f"CREATE {'UNIQUE ' * index.unique}INDEX {quote_identifier(index.name)} ON {on} "
+        f"USING {index.method} ({keys}){_included(table, index)}{_nulls(index)}"
+    )
+    if index.options:
+        options = (
+            f"{name}={value if quote_identifier(value) == value else quote_literal(value)}"
+            for name, value in index.options
+        )
+        text += f" WITH ({', '.join(options)})"
+    if index.predicate is not None:
+        text += f" WHERE {expression_text(names, table.column(index.predicate), pretty)}"
+    return text
+
+
+def _references(names: Names, table: TableDef, key: ForeignKeyDef) -> str:
+    parent = names.table(key.parent)
+    clauses = {
+        f"REFERENCES {names.relation_name(parent)}{_column_list(parent, key.parent_columns)}": True,
+        "MATCH FULL": key.match_full,
+        f"ON UPDATE {key.on_update.upper()}": key.on_update != "no action",
+        f"ON DELETE {key.on_delete.upper()}": key.on_delete != "no action",
+        _column_list(table, key.on_delete_columns): bool(key.on_delete_columns),
+        "DEFERRABLE": key.deferrable,
+        "INITIALLY DEFERRED": key.initially_deferred,
+        "NOT VALID": not key.validated,
+    }
+    return " ".join(clause for clause, present in clauses.items() if present)
+
+
+def constraint_text(names: Names, constraint: Constraint, pretty: bool = False) -> str:
+    table, definition = constraint
+    if isinstance(definition, CheckDef):
+        condition = names.as_seen(definition.condition, definition.uses)
+        condition = without_idle_parentheses(condition) if pretty else condition
+        return f"CHECK ({condition})" + " NOT VALID" * (not definition.validated)
+    columns = _column_list(table, (column.id for column in constraint.columns))
+    if isinstance(definition, IndexDef):
+        return f"{constraint.kind}{_nulls(definition)} {columns}{_included(table, definition)}"
+    if isinstance(definition, ForeignKeyDef):
+        return f"FOREIGN KEY {columns} {_references(names, table, definition)}"
+    return f"NOT NULL {columns[1:-1]}"
+
+
+def view_text(query: StoredQuery) -> str:
+    """The query as it was written."""
+    return f" {query.text.strip().rstrip(';')};"
+
+
+def parameters_text(parameters: Iterable[ParameterDef], defaults: bool = False) -> str:
+    return ", ".join(
+        (f"{quote_identifier(parameter.name)} " if parameter.name else "")
+        + str(parameter.type.base)
+        + (f" DEFAULT {parameter.default}" if defaults and parameter.default else "")
+        for parameter in parameters
+    )
+
+
+def result_text(names: Names, function: FunctionDef) -> str:
+    row_of = None if function.row_of is None else names.by_oid(function.row_of)
+    if function.columns and function.returns_set and row_of is None:
+        return f"TABLE({parameters_text(function.columns)})"
+    result = names.relation_name(row_of) if isinstance(row_of, Relation) else function.result.base
+    return "SETOF " * function.returns_set + str(result)
+
+
+def function_text(names: Names, function: FunctionDef) -> str:
+    traits = " ".join(
+        [function.volatility.upper()] * (function.volatility != "volatile")
+        + ["STRICT"] * function.strict
+    )
+    lines = [
+        f"CREATE OR REPLACE FUNCTION {qualified(function.schema, function.name)}"
+        f"({parameters_text(function.parameters, defaults=True)})",
+        f"RETURNS {result_text(names, function)}",
+        "LANGUAGE sql",
+        *([traits] if traits else []),
+    ]
+    if function.search_path is not None:
+        lines.append("SET search_path TO " + ", ".join(map(quote_literal, function.search_path)))
+    tag = "$function"
+    while tag in function.body:
+        tag += "x"
+    return "\n ".join(lines) + f"\nAS {tag}${function.body}{tag}$\n"

@@ -1,0 +1,68 @@
+"""PostgreSQL's "pretty" form of an expression, which lacks the parentheses that plainly idle.
+
+The input is a stored expression, in which every operator has a pair of its own.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$.]+|::|[-+*/<>=~!@#%^&|`?]+|.""", re.S)
+_SYMBOLS = frozenset("-+*/<>=~!@#%^&|`?")
+_LOGIC = {"OR": 0, "AND": 1, "NOT": 2}
+_ARITHMETIC = {"+": 0, "-": 0, "*": 1, "/": 1, "%": 1}
+_LIST = ","  # stands for the operator around a function's arguments or an array's elements
+
+
+@dataclass
+class _Group:
+    opener: str = ""
+    optional: bool = False  # it groups, and is not part of a call or of other syntax
+    parts: list["str | _Group"] = field(default_factory=list)
+
+    @property
+    def operator(self) -> str | None:
+        """What joins the parts, or None for an operand that stands alone."""
+        words = [part for part in self.parts if isinstance(part, str)]
+        found = [word for word in ("IS", "ANY", "ALL", *_LOGIC, "COLLATE") if word in words]
+        return next(iter(found or (word for word in words if word[0] in _SYMBOLS)), None)
+
+    def is_needed(self, outer: str | None, first: bool) -> bool:
+        inner = self.operator
+        if inner is None or outer == _LIST:
+            return False
+        if inner in _LOGIC:
+            return outer not in _LOGIC or _LOGIC[inner] < _LOGIC[outer] or inner == outer == "NOT"
+        if inner in _ARITHMETIC and outer in _ARITHMETIC:
+            return _ARITHMETIC[inner] + first <= _ARITHMETIC[outer]
+        return outer not in _LOGIC or inner in ("ANY", "ALL", "COLLATE")
+
+    def text(self) -> str:
+        own = self.operator if self.optional else _LIST
+        texts = []
+        for i, part in enumerate(self.parts):
+            if isinstance(part, str):
+                texts.append(part)
+                continue
+            following = self.parts[i + 1] if i + 1 < len(self.parts) else ""
+            selected = isinstance(following, _Group) or following.startswith(".")
+            outer = following if following == "::" else own
+            if part.optional and not selected and not part.is_needed(outer, first=not i):
+                texts.append(part.text())
+            else:
+                texts.append(part.opener + part.text() + (")" if part.opener == "(" else "]"))
+        return "".join(texts)
+
+
+def without_idle_parentheses(expression: str) -> str:
+    open_groups = [_Group()]
+    for token in _TOKEN.findall(expression):
+        parts = open_groups[-1].parts
+        if token in ("(", "["):
+            is_call = bool(parts) and (parts[-1] != " " or parts[-2] in ("ANY", "ALL"))
+            open_groups.append(_Group(token, optional=token == "(" and not is_call))
+            parts.append(open_groups[-1])
+        elif token in (")", "]") and len(open_groups) > 1:
+            open_groups.pop()
+        else:
+            parts.append(token)
+    return open_groups[0].text()

@@ -1,0 +1,321 @@
+"""The catalogs of relations and their parts, and the views over them."""
+
+from itertools import count
+
+from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.names import Names
+from sqlvec.catalog.sequences import read_position
+from sqlvec.catalog.system import SystemRelation, definitions, objects
+from sqlvec.catalog.system.column_types import from_zero
+from sqlvec.catalog.system.declaration import Row, Rows, relation
+from sqlvec.catalog.system.operator_classes import class_of_key
+from sqlvec.catalog.system.session import session
+from sqlvec.schema import CheckDef, ForeignKeyDef, IndexDef, SequenceDef, TableDef, ViewDef
+from sqlvec.types.arrays import ArrayType
+
+_ACTIONS = {"no action": "a", "restrict": "r", "cascade": "c", "set null": "n", "set default": "d"}
+
+
+def _has_foreign_keys(names: Names, table: TableDef) -> bool:
+    """PostgreSQL enforces them with triggers, so clients look for them where it has those."""
+    return bool(table.foreign_keys or names.referencing(table))
+
+
+@relation(
+    "pg_class",
+    objects.CLASSES["pg_class"],
+    """oid:oid relname relnamespace:oid reltype:oid reloftype:oid relowner:oid=10 relam:oid
+    relfilenode:oid reltablespace:oid relpages:int4 reltuples:float4=-1 relallvisible:int4
+    relallfrozen:int4 reltoastrelid:oid relhasindex:bool relisshared:bool relpersistence:char=p
+    relkind:char relnatts:int2 relchecks:int2 relhasrules:bool relhastriggers:bool
+    relhassubclass:bool relrowsecurity:bool relforcerowsecurity:bool relispopulated:bool=t
+    relreplident:char=n relispartition:bool relrewrite:oid relfrozenxid:xid=0 relminmxid:xid=0
+    relacl:aclitem[] reloptions:text[] relpartbound:pg_node_tree""",
+    live=True,
+)
+def _classes(names: Names) -> Rows:
+    schemas = objects.schema_oids(names)
+    for found in objects.relations(names):
+        temporary = not isinstance(found, SystemRelation) and found.temporary
+        row = {
+            "oid": found.oid,
+            "relname": found.name,
+            "relnamespace": schemas[found.schema],
+            "relpersistence": "t" if temporary else "p",
+            "relkind": objects.relation_kind(found),
+            "relnatts": len(
+                found.columns if isinstance(found, SystemRelation) else objects.attributes(found)
+            ),
+            "relhasrules": objects.relation_kind(found) in "vm",
+        }
+        if isinstance(found, TableDef):
+            row.update(
+                relam=objects.ACCESS_METHODS["heap"],
+                reltuples=float(session().workspace.table(found).count),
+                relhasindex=bool(found.indexes),
+                relchecks=len(found.checks),
+                relhastriggers=_has_foreign_keys(names, found),
+                relispopulated=found.populated,
+                relreplident="d",
+            )
+        elif isinstance(found, IndexOf):
+            options = [f"{name}={value}" for name, value in found.index.options]
+            row.update(relam=objects.ACCESS_METHODS[found.index.method], reloptions=options or None)
+        yield row
+
+
+@relation(
+    "pg_attribute",
+    1249,
+    """attrelid:oid attname atttypid:oid attlen:int2 attnum:int2 atttypmod:int4 attndims:int2
+    attbyval:bool attalign:char attstorage:char attcompression:char= attnotnull:bool
+    atthasdef:bool atthasmissing:bool attidentity:char attgenerated:char attisdropped:bool
+    attislocal:bool=t attinhcount:int2 attcollation:oid attstattarget:int2=NULL attacl:aclitem[]
+    attoptions:text[] attfdwoptions:text[] attmissingval:text[]""",
+)
+def _attributes(names: Names) -> Rows:
+    for found in objects.relations(names):
+        for column in objects.attributes(found):
+            length, by_value, alignment, storage = objects.type_storage(column.type)
+            yield {
+                "attrelid": found.oid,
+                "attname": column.name,
+                "atttypid": column.type.oid,
+                "attlen": length,
+                "attnum": column.number,
+                "atttypmod": column.type.typmod,
+                "attndims": int(isinstance(column.type, ArrayType)),
+                "attbyval": by_value,
+                "attalign": alignment,
+                "attstorage": storage,
+                "attnotnull": column.not_null,
+                "atthasdef": objects.default_text(names, column) is not None,
+                "atthasmissing": column.missing is not None,
+                "attidentity": {None: "", "always": "a", "by default": "d"}[column.identity],
+                "attgenerated": "v" if column.virtual else "s" if column.generated else "",
+                "attcollation": objects.collation(column.type),
+            }
+
+
+@relation("pg_attrdef", 2604, "oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree")
+def _defaults(names: Names) -> Rows:
+    oids = count(1 << 30)
+    for table in names.all(TableDef):
+        for column in table.visible_columns:
+            if text := objects.default_text(names, column):
+                yield {
+                    "oid": next(oids),
+                    "adrelid": table.oid,
+                    "adnum": column.number,
+                    "adbin": text,
+                }
+
+
+@relation(
+    "pg_index",
+    2610,
+    """indexrelid:oid indrelid:oid indnatts:int2 indnkeyatts:int2 indisunique:bool
+    indnullsnotdistinct:bool indisprimary:bool indisexclusion:bool indimmediate:bool=t
+    indisclustered:bool indisvalid:bool=t indcheckxmin:bool indisready:bool=t indislive:bool=t
+    indisreplident:bool indkey:int2vector indcollation:oidvector indclass:oidvector
+    indoption:int2vector indexprs:pg_node_tree indpred:pg_node_tree""",
+)
+def _indexes(names: Names) -> Rows:
+    for found in objects.indexes(names):
+        table, index = found.table, found.index
+        keys = [table.column(key.column) for key in index.keys]
+        columns = [*keys, *map(table.column, index.included)]
+        expressions = [definitions.expression_text(names, key) for key in keys if key.hidden]
+        predicate = None if index.predicate is None else table.column(index.predicate)
+        yield {
+            "indexrelid": index.oid,
+            "indrelid": table.oid,
+            "indnatts": len(columns),
+            "indnkeyatts": len(keys),
+            "indisunique": index.unique,
+            "indnullsnotdistinct": not index.nulls_distinct,
+            "indisprimary": index.constraint == "primary key",
+            "indkey": from_zero([column.number for column in columns]),
+            "indcollation": from_zero([objects.collation(key.type) for key in keys]),
+            "indclass": from_zero([class_of_key(found, key).oid for key in index.keys]),
+            "indoption": from_zero([key.descending + 2 * key.nulls_first for key in index.keys]),
+            "indexprs": ", ".join(expressions) or None,
+            "indpred": predicate and definitions.expression_text(names, predicate),
+        }
+
+
+def _foreign_key(names: Names, table: TableDef, key: ForeignKeyDef) -> Row:
+    parent = names.table(key.parent)
+    return {
+        "condeferrable": key.deferrable,
+        "condeferred": key.initially_deferred,
+        "convalidated": key.validated,
+        "conindid": key.parent_index,
+        "confrelid": key.parent,
+        "confupdtype": _ACTIONS[key.on_update],
+        "confdeltype": _ACTIONS[key.on_delete],
+        "confmatchtype": "f" if key.match_full else "s",
+        "confkey": [parent.column(id).number for id in key.parent_columns],
+        "confdelsetcols": [table.column(id).number for id in key.on_delete_columns] or None,
+    }
+
+
+@relation(
+    "pg_constraint",
+    objects.CLASSES["pg_constraint"],
+    r"""oid:oid conname connamespace:oid contype:char condeferrable:bool condeferred:bool
+    conenforced:bool=t convalidated:bool=t conrelid:oid contypid:oid conindid:oid conparentid:oid
+    confrelid:oid confupdtype:char=\040 confdeltype:char=\040 confmatchtype:char=\040
+    conislocal:bool=t coninhcount:int2 connoinherit:bool conperiod:bool conkey:int2[]
+    confkey:int2[] conpfeqop:oid[] conppeqop:oid[] conffeqop:oid[] confdelsetcols:int2[]
+    conexclop:oid[] conbin:pg_node_tree""",
+)
+def _constraints(names: Names) -> Rows:
+    schemas = objects.schema_oids(names)
+    for constraint in objects.constraints(names).values():
+        table, part = constraint
+        row = {
+            "oid": part.oid,
+            "conname": part.name,
+            "connamespace": schemas[table.schema],
+            "contype": constraint.kind[0].lower(),
+            "conrelid": table.oid,
+            "conindid": part.oid if isinstance(part, IndexDef) else 0,
+            "connoinherit": isinstance(part, IndexDef | ForeignKeyDef),
+            "conkey": [column.number for column in constraint.columns] or None,
+        }
+        if isinstance(part, ForeignKeyDef):
+            row.update(_foreign_key(names, table, part))
+        elif isinstance(part, CheckDef):
+            row.update(convalidated=part.validated, conbin=names.as_seen(part.condition, part.uses))
+        yield row
+
+
+@relation(
+    "pg_sequence",
+    2224,
+    """seqrelid:oid seqtypid:oid seqstart:int8 seqincrement:int8 seqmax:int8 seqmin:int8
+    seqcache:int8 seqcycle:bool""",
+)
+def _sequence_options(names: Names) -> Rows:
+    for sequence in names.all(SequenceDef):
+        yield {
+            "seqrelid": sequence.oid,
+            "seqtypid": sequence.type.oid,
+            "seqstart": sequence.start,
+            "seqincrement": sequence.increment,
+            "seqmax": sequence.maximum,
+            "seqmin": sequence.minimum,
+            "seqcache": sequence.cache,
+            "seqcycle": sequence.cycle,
+        }
+
+
+@relation(
+    "pg_depend",
+    2608,
+    """classid:oid=1259 objid:oid objsubid:int4 refclassid:oid=1259 refobjid:oid refobjsubid:int4
+    deptype:char=a""",
+)
+def _dependencies(names: Names) -> Rows:
+    """Only those of sequences and indexes on the columns that they belong to."""
+    for sequence in names.all(SequenceDef):
+        if sequence.owner is not None:
+            table, id = sequence.owner
+            column = names.table(table).column(id)
+            kind = "i" if column.identity else "a"
+            yield {
+                "objid": sequence.oid,
+                "refobjid": table,
+                "refobjsubid": column.number,
+                "deptype": kind,
+            }
+    for found in objects.indexes(names):
+        if found.index.constraint:
+            constraints = objects.CLASSES["pg_constraint"]
+            yield {
+                "objid": found.oid,
+                "refclassid": constraints,
+                "refobjid": found.oid,
+                "deptype": "i",
+            }
+            continue
+        for number in {found.table.column(id).number for id in found.index.column_ids}:
+            yield {"objid": found.oid, "refobjid": found.table.oid, "refobjsubid": number}
+
+
+@relation(
+    "pg_tables",
+    12033,
+    """schemaname tablename tableowner=postgres tablespace hasindexes:bool hasrules:bool
+    hastriggers:bool rowsecurity:bool""",
+)
+def _tables(names: Names) -> Rows:
+    for found in objects.relations(names):
+        if objects.relation_kind(found) == "r":
+            yield {
+                "schemaname": found.schema,
+                "tablename": found.name,
+                "hasindexes": isinstance(found, TableDef) and bool(found.indexes),
+                "hastriggers": isinstance(found, TableDef) and _has_foreign_keys(names, found),
+            }
+
+
+@relation("pg_views", 12028, "schemaname viewname viewowner=postgres definition:text")
+def _views(names: Names) -> Rows:
+    for view in names.all(ViewDef):
+        text = definitions.view_text(view.query)
+        yield {"schemaname": view.schema, "viewname": view.name, "definition": text}
+
+
+@relation(
+    "pg_matviews",
+    12038,
+    """schemaname matviewname matviewowner=postgres tablespace hasindexes:bool ispopulated:bool
+    definition:text""",
+)
+def _materialized_views(names: Names) -> Rows:
+    for table in names.all(TableDef):
+        if table.query is not None:
+            yield {
+                "schemaname": table.schema,
+                "matviewname": table.name,
+                "hasindexes": bool(table.indexes),
+                "ispopulated": table.populated,
+                "definition": definitions.view_text(table.query),
+            }
+
+
+@relation("pg_indexes", 12043, "schemaname tablename indexname tablespace indexdef:text")
+def _index_definitions(names: Names) -> Rows:
+    for found in objects.indexes(names):
+        yield {
+            "schemaname": found.schema,
+            "tablename": found.table.name,
+            "indexname": found.name,
+            "indexdef": definitions.index_text(names, found),
+        }
+
+
+@relation(
+    "pg_sequences",
+    12048,
+    """schemaname sequencename sequenceowner=postgres data_type:regtype start_value:int8
+    min_value:int8 max_value:int8 increment_by:int8 cycle:bool cache_size:int8 last_value:int8""",
+    live=True,
+)
+def _sequences(names: Names) -> Rows:
+    for sequence in names.all(SequenceDef):
+        last, called = read_position(session().workspace, sequence)
+        yield {
+            "schemaname": sequence.schema,
+            "sequencename": sequence.name,
+            "data_type": sequence.type.oid,
+            "start_value": sequence.start,
+            "min_value": sequence.minimum,
+            "max_value": sequence.maximum,
+            "increment_by": sequence.increment,
+            "cycle": sequence.cycle,
+            "cache_size": sequence.cache,
+            "last_value": last if called else None,
+        }

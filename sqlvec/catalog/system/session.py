@@ -1,0 +1,28 @@
+"""The session that reads the system catalogs. There is one database, and one role."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol, cast
+
+from sqlvec.types.environment import environment
+
+if TYPE_CHECKING:
+    from sqlvec.catalog.names import Names
+    from sqlvec.settings import Settings
+    from sqlvec.tables.workspace import Workspace
+
+DATABASE, DATABASE_OID = "postgres", 5
+USER, USER_OID = "postgres", 10
+UTF8 = 6  # the number of the encoding
+
+
+class CatalogReader(Protocol):
+    settings: Settings
+    workspace: Workspace
+
+    def names(self) -> Names:
+        """The catalog as it now stands, seen through `search_path`."""
+
+
+def session() -> CatalogReader:
+    return cast(CatalogReader, environment.get())

@@ -1,0 +1,7 @@
+"""json, jsonb and jsonpath."""
+
+from sqlvec.types.json import building, containment, editing, indexing, reading  # noqa: F401
+from sqlvec.types.json.documents import JSON, JSONB, Jsonb
+from sqlvec.types.json.paths import JSONPATH
+
+__all__ = ["JSON", "JSONB", "JSONPATH", "Jsonb"]

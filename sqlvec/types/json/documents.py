@@ -1,0 +1,198 @@
+"""The two types. A json value is its text, as it was written; a jsonb value wraps a tree."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from sqlvec.types.base import Type, Value, bytes_key
+from sqlvec.types.comparison import register_comparisons
+from sqlvec.types.json import tree
+from sqlvec.types.json.tree import Tree
+from sqlvec.types.numeric import NUMERIC
+from sqlvec.types.registry import CastContext, cast, register_type
+
+
+class Jsonb(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """Keeps JSON's null and arrays apart from SQL's."""
+
+    root: Tree
+
+
+class DocumentType(Type):
+    """What lets a function be written once for both types. Parts are values of the same type."""
+
+    def kind(self, value: Value) -> str:
+        """As json_typeof names it."""
+        raise NotImplementedError
+
+    def members(self, value: Value) -> Iterable[tuple[str, Value]]:
+        """Of an object."""
+        raise NotImplementedError
+
+    def elements(self, value: Value) -> list[Value]:
+        """Of an array."""
+        raise NotImplementedError
+
+    def field(self, value: Value, key: str) -> Value:
+        """The `->` operator with a key."""
+        raise NotImplementedError
+
+    def element(self, value: Value, index: int) -> Value:
+        """The `->` operator with a position."""
+        raise NotImplementedError
+
+    def text(self, value: Value) -> str | None:
+        """A string without its quotes, NULL for null, and anything else as it prints."""
+        raise NotImplementedError
+
+    def trust(self, text: str) -> Value:
+        """The value of text that is known to be JSON."""
+        raise NotImplementedError
+
+
+class _Key:
+    """A key that equals no other, so that a dict keeps an object's duplicates."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+_read_whole = msgspec.json.Decoder(msgspec.Raw).decode
+_read_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_read_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_read_members = msgspec.json.Decoder(
+    dict[_Key, msgspec.Raw], dec_hook=lambda _, text: _Key(tree.string(text))
+).decode
+_KIND_BY_INITIAL = {
+    "{": "object",
+    "[": "array",
+    '"': "string",
+    "t": "boolean",
+    "f": "boolean",
+    "n": "null",
+}
+
+
+class JsonType(DocumentType):
+    def parse(self, text: str) -> str:
+        tree.read_with(_read_whole, text)
+        if text.count("[") + text.count("{") > tree.MAX_DEPTH:
+            tree.check_depth(tree.read_with(tree.load_inexactly, text))
+        return text
+
+    def decode(self, data: bytes) -> str:
+        return data.decode()
+
+    def to_python(self, value: str) -> object:
+        return tree.read_with(tree.load_inexactly, value)
+
+    def from_python(self, value: Any) -> str:
+        return tree.dump(tree.canonical(value, sort=False))
+
+    def kind(self, value: str) -> str:
+        return _KIND_BY_INITIAL.get(value.lstrip()[0], "number")
+
+    def members(self, value: str) -> Iterable[tuple[str, str]]:
+        return [(key.text, str(raw, "utf-8")) for key, raw in _read_members(value).items()]
+
+    def elements(self, value: str) -> list[str]:
+        return [str(raw, "utf-8") for raw in _read_elements(value)]
+
+    def field(self, value: str, key: str) -> str | None:
+        raw = _read_fields(value).get(key) if self.kind(value) == "object" else None
+        return None if raw is None else str(raw, "utf-8")
+
+    def element(self, value: str, index: int) -> str | None:
+        raws = _read_elements(value) if self.kind(value) == "array" else []
+        return str(raws[index], "utf-8") if -len(raws) <= index < len(raws) else None
+
+    def text(self, value: str) -> str | None:
+        kind = self.kind(value)
+        if kind == "string":
+            return tree.string(tree.load(value))
+        return None if kind == "null" else value
+
+    def trust(self, text: str) -> str:
+        return text
+
+
+class JsonbType(DocumentType):
+    """Stored as JSON without spaces, in canonical form, so that reading it is one call into C."""
+
+    def parse(self, text: str) -> Jsonb:
+        return Jsonb(tree.parse(text))
+
+    trust = parse
+
+    def format(self, value: Jsonb) -> str:
+        return tree.dump(value.root)
+
+    def to_python(self, value: Jsonb) -> object:
+        return tree.load_inexactly(tree.compact(value.root))
+
+    def from_python(self, value: Any) -> Jsonb:
+        return Jsonb(tree.canonical(value))
+
+    def encode(self, value: Jsonb) -> bytes:
+        return tree.compact(value.root)
+
+    def decode(self, data: bytes) -> Jsonb:
+        return Jsonb(tree.load(data))
+
+    def key(self, value: Jsonb) -> bytes:
+        # At the top level only, PostgreSQL puts the empty array before every scalar.
+        return b"\0" if value.root == [] else tree_key(value.root)
+
+    def kind(self, value: Jsonb) -> str:
+        return tree.KINDS[type(value.root)]
+
+    def members(self, value: Jsonb) -> Iterable[tuple[str, Jsonb]]:
+        return zip(value.root, map(Jsonb, value.root.values()), strict=True)
+
+    def elements(self, value: Jsonb) -> list[Jsonb]:
+        return list(map(Jsonb, value.root))
+
+    def field(self, value: Jsonb, key: str) -> Jsonb | None:
+        root = value.root
+        return Jsonb(root[key]) if type(root) is dict and key in root else None
+
+    def element(self, value: Jsonb, index: int) -> Jsonb | None:
+        if type(value.root) is dict:
+            return None
+        elements = value.root if type(value.root) is list else [value.root]
+        return Jsonb(elements[index]) if -len(elements) <= index < len(elements) else None
+
+    def text(self, value: Jsonb) -> str | None:
+        return tree_text(value.root)
+
+
+def tree_text(node: Tree) -> str | None:
+    if node is None or type(node) is str:
+        return node
+    return str(node) if type(node) is int else tree.dump(node)
+
+
+def tree_key(node: Tree) -> bytes:
+    """Kinds sort as null, string, number, boolean, array, object; containers first by size."""
+    kind = type(node)
+    if kind is str:
+        return b"\2" + bytes_key(node.encode())
+    if kind in tree.NUMBERS:
+        return b"\3" + NUMERIC.key(Decimal(node))
+    if kind is bool:
+        return b"\4\1" if node else b"\4\0"
+    if kind is list:
+        return b"\5" + len(node).to_bytes(4) + b"".join(map(tree_key, node))
+    if kind is dict:
+        members = [bytes_key(key.encode()) + tree_key(value) for key, value in node.items()]
+        return b"\6" + len(node).to_bytes(4) + b"".join(members)
+    return b"\1"
+
+
+JSON = register_type(JsonType("json", 114, 199, "U", comparable=False))
+JSONB = register_type(JsonbType("jsonb", 3802, 3807, "U"))
+register_comparisons(JSONB)
+cast(JSON, JSONB, CastContext.ASSIGNMENT)(JSONB.parse)
+cast(JSONB, JSON, CastContext.ASSIGNMENT)(JSONB.format)

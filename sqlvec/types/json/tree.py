@@ -1,0 +1,219 @@
+"""JSON as Python objects in jsonb's canonical form, and its text.
+
+A tree is made of dict, list, str, bool and None, with int or Decimal for an exact number. The keys
+of a dict are in jsonb's order: shorter ones first, then by their bytes. No tree is ever changed.
+"""
+
+import datetime
+import json
+import re
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.types.text import checked_text
+
+Tree: TypeAlias = Any
+T = TypeVar("T")
+
+MAX_DEPTH = 200  # low enough that any recursion over a tree fits on Python's stack
+NUMBERS = (int, Decimal)
+CONTAINERS = (dict, list)
+KINDS: dict[type, str] = {
+    type(None): "null",
+    str: "string",
+    int: "number",
+    Decimal: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+}
+
+_INT_DIGITS = 4000  # Python refuses to print or read an int much longer than this
+_NUMERIC_DIGITS, _NUMERIC_SCALE = 131072, 16383
+_read_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
+_STRING_OR_TINY_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|([\d.]+E-\d+)')
+
+compact = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def too_deep() -> errors.Error:
+    return errors.StatementTooComplex(
+        "stack depth limit exceeded", detail=f"JSON can be nested {MAX_DEPTH} levels deep."
+    )
+
+
+def read_with(reader: Callable[[str], T], text: str) -> T:
+    """Call one of msgspec's decoders, and fail as PostgreSQL does."""
+    try:
+        return reader(text)
+    except RecursionError:
+        raise too_deep() from None
+    except InvalidOperation:
+        raise errors.NumericValueOutOfRange("value overflows numeric format") from None
+    except (msgspec.DecodeError, ValueError) as error:
+        detail = str(error).removeprefix("JSON is malformed: ")
+        raise errors.InvalidTextRepresentation(
+            "invalid input syntax for type json", detail=f"{detail[:1].upper()}{detail[1:]}."
+        ) from None
+
+
+def load(text: str | bytes) -> Tree:
+    """The tree of text that is in canonical form, as `compact` writes it."""
+    try:
+        return _read_exactly(text)
+    except msgspec.ValidationError:  # an integer too long for msgspec, which comes first
+        msgspec.json.decode(text, type=msgspec.Raw)  # it is stricter than the reader below
+        return json.loads(text, parse_float=Decimal, parse_int=lambda d: number(Decimal(d)))
+
+
+def parse(text: str) -> Tree:
+    return canonical(read_with(load, text))
+
+
+def load_inexactly(text: str | bytes) -> object:
+    """What `json.loads` gives, with floats for fractions."""
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.ValidationError:  # a number out of msgspec's range
+        return json.loads(text, parse_int=lambda digits: int(Decimal(digits)))
+
+
+def dump(tree: Tree) -> str:
+    """jsonb's output."""
+    return without_exponents(msgspec.json.format(compact(tree), indent=0).decode())
+
+
+def without_exponents(text: str) -> str:
+    """Spell out the numbers that Decimal prints as 1E-7."""
+    if "E-" not in text:
+        return text
+    return _STRING_OR_TINY_NUMBER.sub(lambda m: f"{Decimal(m[1]):f}" if m[1] else m[0], text)
+
+
+def quote(text: str) -> str:
+    return json.encoder.encode_basestring(text)
+
+
+def number(value: Decimal) -> int | Decimal:
+    if not value.is_finite():
+        raise errors.InvalidTextRepresentation(
+            "invalid input syntax for type json", detail=f'Token "{value}" is invalid.'
+        )
+    exponent = int(value.as_tuple().exponent)
+    if -exponent > _NUMERIC_SCALE or (value and value.adjusted() >= _NUMERIC_DIGITS):
+        raise errors.NumericValueOutOfRange("value overflows numeric format")
+    if exponent < 0:
+        return value or value.copy_abs()
+    return int(value) if not value or value.adjusted() < _INT_DIGITS else Decimal(f"{value:f}")
+
+
+def string(text: str) -> str:
+    if "\0" in text:
+        raise errors.UntranslatableCharacter(
+            "unsupported Unicode escape sequence", detail="\\u0000 cannot be converted to text."
+        )
+    return checked_text(text)
+
+
+def _key_order(key: str) -> tuple[int, str]:
+    return len(string(key).encode()), key
+
+
+# Documents of one table mostly have the same keys.
+@lru_cache(maxsize=512)
+def _sorted_few(keys: tuple[str, ...]) -> list[str]:
+    return sorted(keys, key=_key_order)
+
+
+def sorted_keys(members: Mapping[str, Tree]) -> Iterable[str]:
+    return _sorted_few(tuple(members)) if len(members) < 64 else sorted(members, key=_key_order)
+
+
+def ordered(members: dict[str, Tree]) -> dict[str, Tree]:
+    """The object with these members."""
+    return {key: members[key] for key in sorted_keys(members)}
+
+
+def canonical(node: Any, sort: bool = True, depth: int = 0) -> Tree:
+    """The tree of any Python object that has a JSON form. It shares no container with `node`."""
+    kind = type(node)
+    if kind is str:
+        return node if node.isascii() and "\0" not in node else string(node)
+    if kind is int:
+        return node if node.bit_length() < 3 * _INT_DIGITS else number(Decimal(node))
+    if kind is bool or node is None:
+        return node
+    if kind is Decimal:
+        return number(node)
+    if kind is not dict and kind is not list:
+        return canonical(_plain(node), sort, depth)
+    if depth >= MAX_DEPTH:
+        raise too_deep()
+    depth += 1
+    if kind is list:
+        return [canonical(element, sort, depth) for element in node]
+    if set(map(type, node)) != {str}:
+        node = {_key_text(key): value for key, value in node.items()}
+    keys = sorted_keys(node) if sort else map(string, node)
+    return {key: canonical(node[key], sort, depth) for key in keys}
+
+
+def _plain(node: Any) -> Any:
+    match node:
+        case np.floating():
+            return Decimal(str(node))
+        case float():
+            return Decimal(float.__repr__(node))
+        case np.ndarray() if node.ndim and node.dtype.kind == "f":
+            return list(node)  # as numpy's own scalars, which print no digits that they lack
+        case np.ndarray() | np.generic():
+            return node.tolist()
+        case str():
+            return str.__str__(node)
+        case int():
+            return int(node)
+        case Mapping():
+            return dict(node)
+        case list() | tuple():
+            return list(node)
+        case datetime.date() | datetime.time():
+            return node.isoformat()
+        case uuid.UUID():
+            return str(node)
+    raise errors.DatatypeMismatch(f"a Python {type(node).__name__} has no JSON form")
+
+
+def _key_text(key: Any) -> str:
+    tree = canonical(key)
+    if type(tree) in CONTAINERS:
+        raise errors.DatatypeMismatch(f"a Python {type(key).__name__} cannot be a key in JSON")
+    return tree if type(tree) is str else dump(tree)
+
+
+def check_depth(tree: Tree, allowed: int = MAX_DEPTH) -> None:
+    """Raise if there are more levels of containers than `allowed`."""
+    level = [tree]
+    while level := [node for node in level if type(node) in CONTAINERS]:
+        allowed -= 1
+        if allowed < 0:
+            raise too_deep()
+        level = [child for node in level for child in children(node)]
+
+
+def children(node: Tree) -> Iterable[Tree]:
+    """The elements of an array or the values of an object."""
+    return node.values() if type(node) is dict else node  # type: ignore[no-any-return]
+
+
+def as_index(step: str) -> int | None:
+    """The array position that a step of a path stands for, if any."""
+    if re.fullmatch(r"\s*[+-]?[0-9]{1,10}", step) and -(1 << 31) <= int(step) < 1 << 31:
+        return int(step)
+    return None
