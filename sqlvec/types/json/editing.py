@@ -195,8 +195,14 @@ def _delete_element(value: Jsonb, index: int) -> Jsonb:
 def _concatenate(left: Jsonb, right: Jsonb) -> Jsonb:
     if type(left.root) is dict and type(right.root) is dict:
         return Jsonb(ordered(left.root | right.root))
-    first, second = (root if type(root) is list else [root] for root in (left.root, right.root))
-    return Jsonb(first + second)
+    return Jsonb(_as_array(left.root) + _as_array(right.root))
+
+
+def _as_array(node: Tree) -> list[Tree]:
+    if type(node) is list:
+        return node
+    check_depth([node])
+    return [node]
 
 
 def _without_nulls(type: DocumentType, value: Value, in_arrays: bool) -> str:
