@@ -27,7 +27,9 @@ _UNLIMITED = {"bpchar": "bpchar", "bit": '"bit"'}
 
 def deparse(expression: e.Expr) -> str:
     """A cast that was added to fit the whole expression to a column is left out."""
-    if isinstance(expression, e.Cast) and not (expression.explicit or e.literal_text(expression)):
+    if isinstance(expression, e.Cast) and not (
+        expression.explicit or e.deferred_literal(expression)
+    ):
         expression = expression.operand
     return _text(expression)
 
@@ -45,7 +47,7 @@ def _text(node: e.Expr) -> str:
         case e.ColumnRef():
             return quote_identifier(node.name)
         case e.Cast():
-            literal = e.literal_text(node)
+            literal = e.deferred_literal(node)
             operand = _quote(literal) if literal else f"({_text(node.operand)})"
             return f"{operand}::{_type_name(node.type)}"
         case e.Call():

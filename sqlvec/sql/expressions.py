@@ -85,15 +85,19 @@ class Cast(Expr):
     explicit: bool = field(default=False, compare=False)
 
 
-def literal_text(node: object) -> str | None:
-    """The text of a literal of time that is read on each run, as the clock or a setting may differ.
+NAMES_OF_OBJECTS = ("regclass", "regtype", "regnamespace", "regproc", "regprocedure", "regrole")
 
-    Text converts to those types only when asked to, so no other cast looks like this.
+
+def deferred_literal(node: object) -> str | None:
+    """The text of a literal that is read on each run: a time, or the name of an object.
+
+    The binder adds no other unasked cast from a text constant to those types.
     """
     if not isinstance(node, Cast) or node.explicit or not isinstance(node.operand, Const):
         return None
-    is_time = (node.type.element if isinstance(node.type, ArrayType) else node.type).category == "D"
-    return node.operand.value if node.operand.type.name == "text" and is_time else None
+    type = node.type.element if isinstance(node.type, ArrayType) else node.type
+    varies = type.category == "D" or type.name in NAMES_OF_OBJECTS
+    return node.operand.value if varies and node.operand.type.name == "text" else None
 
 
 @dataclass(frozen=True, slots=True)

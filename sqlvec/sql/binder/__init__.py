@@ -3,35 +3,37 @@
 No row is read, so the plan holds for any values of the parameters while the catalog stands.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlvec.catalog.names import Names
-from sqlvec.schema import FunctionDef, StoredQuery
+from sqlvec.schema import FunctionDef, Pin
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import table_functions  # noqa: F401 (registers its binder)
 from sqlvec.sql.binder.coercion import assign, settle
-from sqlvec.sql.binder.dispatch import bind_expression, stored_text
+from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import bind_body, body_scope
 from sqlvec.sql.binder.parameters import Parameters, SequenceParameter
 from sqlvec.sql.binder.relations import scan_table
 from sqlvec.sql.binder.results import bind_query, column_name
 from sqlvec.sql.binder.scope import Scope, Statement, Text, Uses
 from sqlvec.sql.binder.table_expressions import (
+    Kind,
     TableExpression,
     bind_defaults,
     bind_rules,
     bind_table_expression,
 )
 from sqlvec.sql.binder.writes import bind_delete_from, bind_insert_from, bind_update_from
-from sqlvec.sql.parser import parse
+from sqlvec.sql.expressions import deferred_literal
 from sqlvec.types.base import Type
 
 __all__ = [
     "Bindable",
     "Bound",
+    "Kind",
     "SequenceParameter",
     "TableExpression",
     "Uses",
@@ -40,11 +42,11 @@ __all__ = [
     "bind_delete_from",
     "bind_insert_from",
     "bind_rules",
-    "bind_stored_query",
     "bind_table_expression",
     "bind_update_from",
     "bind_value",
     "check_function",
+    "deferred_literal",
     "scan_table",
 ]
 
@@ -62,21 +64,19 @@ class Bound:
     uses: Uses
 
 
-def bind(statement: Bindable, names: Names, parameter_types: Sequence[Type] = ()) -> Bound:
-    """A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context."""
-    return _bind(statement, Text(Statement(Parameters(parameter_types), statement), names))
+def bind(
+    statement: Bindable,
+    names: Names,
+    parameter_types: Sequence[Type] = (),
+    pins: Mapping[str, Pin] | None = None,
+) -> Bound:
+    """A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context.
 
-
-def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
-    """The query of a view, whose names mean what they did when it was written."""
-    with stored_text():
-        (statement,) = parse(query.text, placeholders=False).statements
-        state = Statement(Parameters(()), statement)
-        return _bind(statement, Text(state, names.within(query), pins=query.pins))
-
-
-def _bind(statement: s.Statement, text: Text) -> Bound:
-    query, state = bind_query(statement, Scope(text)), text.statement
+    The stored query of a view comes with its `pins`.
+    """
+    state = Statement(Parameters(parameter_types), statement)
+    text = Text(state, names, pins=pins or {})
+    query = bind_query(statement, Scope(text))
     plan = state.parameters.close(query.plan)
     types = tuple(state.parameters.types)
     return Bound(

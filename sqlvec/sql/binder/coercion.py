@@ -65,6 +65,8 @@ def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:
     if text is None:
         return e.Const(target if explicit else target.base, None)
     element = target.element if isinstance(target, ArrayType) else target
+    if element.name in e.NAMES_OF_OBJECTS:
+        return e.Cast(target, e.Const(TEXT, text))
     try:
         value = target.parse(text)
         fitted = target.fit(value, True) if explicit and target.modifier else value

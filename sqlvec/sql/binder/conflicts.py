@@ -14,7 +14,7 @@ from sqlvec.sql.binder.dispatch import Source, bind_expression
 from sqlvec.sql.binder.relations import fields_of
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Relation, Scope
-from sqlvec.sql.binder.table_expressions import freeze_times
+from sqlvec.sql.binder.table_expressions import freeze_literals
 from sqlvec.sql.tree import conjuncts, substitute
 
 
@@ -53,11 +53,13 @@ def _arbiters(
     if any(element.descending or element.nulls_first for element in node.elements):
         raise errors.InvalidColumnReference("ASC/DESC is not allowed in ON CONFLICT clause")
     inner = scope.within(clauses.INDEX_KEY)
-    keys = {freeze_times(settle(bind_expression(x.key.expression, inner))) for x in node.elements}
+    keys = {
+        freeze_literals(settle(bind_expression(x.key.expression, inner))) for x in node.elements
+    }
     where = node.index_where and bind_condition(
         node.index_where, scope.within(clauses.INDEX_PREDICATE)
     )
-    facts = conjuncts(where and freeze_times(where))
+    facts = conjuncts(where and freeze_literals(where))
     meanings: dict[int, e.Expr] = dict(rules.row)
     meanings.update((id, value) for id, value in rules.generated if table.column(id).hidden)
     arbiters = tuple(

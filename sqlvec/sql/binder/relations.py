@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlvec import errors
 from sqlvec.catalog import names as catalog
+from sqlvec.catalog.sequences import as_relation
 from sqlvec.catalog.system import SystemRelation
 from sqlvec.schema import SLOT, Pin, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
@@ -31,10 +32,10 @@ def find_relation(name: s.Name, scope: Scope) -> catalog.Relation:
     if isinstance(pinned, TableDef | ViewDef | SequenceDef):
         return pinned
     found = scope.names.relation(name.schema, name.name, name.position)
-    if isinstance(found, TableDef | ViewDef):
+    if isinstance(found, TableDef | ViewDef | SequenceDef):
+        columns = () if isinstance(found, SequenceDef) else found.visible_columns
         scope.text.uses.relations.add(found.oid)
-        columns = tuple((column.name, column.id) for column in found.visible_columns)
-        scope.text.uses.pins[str(name)] = Pin(found.oid, columns)
+        scope.text.uses.pins[str(name)] = Pin(found.oid, tuple((c.name, c.id) for c in columns))
     return found
 
 
@@ -63,6 +64,7 @@ def _named(node: s.FromTable, scope: Scope) -> Source:
         query = scope.ctes[name].scan()
         return Source(query.plan, (aliased(query_relation(name, query), node.alias),))
     found = find_relation(node.name, scope)
+    found = as_relation(found) if isinstance(found, SequenceDef) else found
     plan: p.Plan
     if isinstance(found, TableDef):
         if not found.populated:
@@ -79,8 +81,6 @@ def _named(node: s.FromTable, scope: Scope) -> Source:
         alias = node.alias.name if node.alias else name
         outputs = tuple(e.ColumnRef.new(type, column, alias) for column, type in found.columns)
         plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
-    elif isinstance(found, SequenceDef):
-        raise errors.unsupported("reading a sequence as a table")
     else:
         raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
     relation = Relation(name, fields, node.name.schema or found.schema)

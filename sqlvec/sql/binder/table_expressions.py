@@ -51,7 +51,7 @@ def bind_table_expression(
 ) -> TableExpression:
     """An expression over one row of `table`, converted as for a column of `type` if given.
 
-    As in PostgreSQL, its literals of time are read now and for good.
+    As in PostgreSQL, its literals of time and names of objects are read now and for good.
     """
     node = _parse_stored(expression) if isinstance(expression, str) else expression
     row = new_row(table)
@@ -60,7 +60,7 @@ def bind_table_expression(
         value, name = bind_expression(node, scope), column_name(node, scope)
         if kind in ("check", "predicate"):
             value = as_boolean(value, "CHECK" if kind == "check" else "WHERE")
-        value = freeze_times(
+        value = freeze_literals(
             assign(value, type, name, scope.clause.name) if type else settle(value)
         )
         if kind in ("generated", "index", "predicate") and volatility(value) > Volatility.IMMUTABLE:
@@ -72,9 +72,9 @@ def bind_table_expression(
     return TableExpression(value, row, scope.text.uses, name)
 
 
-def freeze_times(value: e.Expr) -> e.Expr:
+def freeze_literals(value: e.Expr) -> e.Expr:
     def freeze(node: Any) -> Any:
-        text = e.literal_text(node)
+        text = e.deferred_literal(node)
         if text is None:
             return node
         return e.Const(node.type, value_converter(TEXT, node.type, False)(text))
@@ -104,13 +104,13 @@ def row_scope(table: TableDef, row: Row, names: Names) -> Scope:
 
 def bind_stored(text: str, scope: Scope) -> e.Expr:
     with stored_text():
-        return freeze_times(settle(bind_expression(_parse_stored(text), scope)))
+        return freeze_literals(settle(bind_expression(_parse_stored(text), scope)))
 
 
 def _stored_value(text: str, column: ColumnDef, scope: Scope) -> e.Expr:
     with stored_text():
         value = assign(bind_expression(_parse_stored(text), scope), column.type, column.name)
-        return freeze_times(value)
+        return freeze_literals(value)
 
 
 def bind_rules(table: TableDef, names: Names) -> p.Rules:
