@@ -1,0 +1,243 @@
+"""pg_trgm: how alike texts are by their three-letter pieces, and an index of those pieces."""
+
+import re
+import struct
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import accumulate, chain
+
+import regex
+
+from sqlvec.types.arrays import array_of
+from sqlvec.types.base import Type
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.environment import environment
+from sqlvec.types.floats import FLOAT4
+from sqlvec.types.functions.strings import lower
+from sqlvec.types.operator_classes import (
+    EVERYTHING,
+    AtLeast,
+    Lookup,
+    Match,
+    OperatorClass,
+    Term,
+    all_of,
+    any_of,
+    register_operator_class,
+)
+from sqlvec.types.registry import Volatility, function
+from sqlvec.types.text import TEXT
+
+_WORD = regex.compile(r"[\p{Alphabetic}\p{Nd}]+")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+
+
+def _words(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(lower(text))
+
+
+def _windows(text: str) -> tuple[bytes, ...]:
+    return tuple([text[at : at + 3].encode() for at in range(len(text) - 2)])
+
+
+@lru_cache(1 << 16)
+def _of_word(word: str) -> tuple[bytes, ...]:
+    return _windows(f"  {word} ")
+
+
+def trigrams(text: str) -> set[bytes]:
+    return set(chain.from_iterable(map(_of_word, _words(text))))
+
+
+# One argument is usually the same on every row.
+_remembered = lru_cache(256)(trigrams)
+
+
+def _ratio(shared: int, total: int) -> float:
+    return FLOAT4.nearest(shared / total) if shared else 0.0
+
+
+def _similarity(a: str, b: str) -> float:
+    these, those = _remembered(a), _remembered(b)
+    shared = len(these & those)
+    return _ratio(shared, len(these) + len(those) - shared)
+
+
+def _word_similarity(needle: str, text: str, strict: bool = False) -> float:
+    """The similarity to the best run of the text's trigrams; if `strict`, of its whole words.
+
+    One pass, as in pg_trgm: the run's end moves on, and its start moves up whenever that helps.
+    """
+    wanted, words = _remembered(needle), list(map(_of_word, _words(text)))
+    sequence = list(chain.from_iterable(words))
+    if wanted.isdisjoint(sequence):
+        return 0.0
+    bounds = set(accumulate(map(len, words), initial=0))
+    last_seen: dict[bytes, int] = {}  # the run's trigrams
+    start = 0 if strict else next(at for at, found in enumerate(sequence) if found in wanted)
+    shared, best = 0, 0.0
+    for end in range(start, len(sequence)):
+        trigram = sequence[end]
+        shared += trigram in wanted and trigram not in last_seen
+        last_seen[trigram] = end
+        if not (end + 1 in bounds if strict else trigram in wanted):
+            continue
+        first, common, distinct, score = start, shared, len(last_seen), -1.0
+        for at in range(first, end + 1):
+            if not strict or at in bounds:
+                candidate = common / (len(wanted) + distinct - common)
+                if candidate > score:
+                    score, start, shared = candidate, at, common
+            if last_seen[sequence[at]] == at:
+                distinct -= 1
+                common -= sequence[at] in wanted
+        best = max(best, score)
+        for at in range(first, start):
+            if last_seen[sequence[at]] == at:
+                del last_seen[sequence[at]]
+    return FLOAT4.nearest(best)
+
+
+def _threshold(name: str) -> float:
+    return float(environment.get().setting(f"pg_trgm.{name}_threshold"))
+
+
+def _register_measure(name: str, measure: Callable[[str, str], float], *symbols: str) -> None:
+    """`symbols` are the test and the distance, and then any that swap their arguments."""
+
+    def passes(a: str, b: str) -> bool:
+        return measure(a, b) >= _threshold(name)
+
+    def distance(a: str, b: str) -> float:
+        return FLOAT4.nearest(1 - measure(a, b))
+
+    function(name, [TEXT, TEXT], FLOAT4)(measure)
+    function(symbols[0], [TEXT, TEXT], BOOL, volatility=Volatility.STABLE)(passes)
+    function(symbols[1], [TEXT, TEXT], FLOAT4)(distance)
+    if symbols[2:]:
+        function(symbols[2], [TEXT, TEXT], BOOL, volatility=Volatility.STABLE)(
+            lambda a, b: passes(b, a)
+        )
+        function(symbols[3], [TEXT, TEXT], FLOAT4)(lambda a, b: distance(b, a))
+
+
+_register_measure("similarity", _similarity, "%", "<->")
+_register_measure("word_similarity", _word_similarity, "<%", "<<->", "%>", "<->>")
+_register_measure(
+    "strict_word_similarity", partial(_word_similarity, strict=True), "<<%", "<<<->", "%>>", "<->>>"
+)
+
+
+@function("show_limit", [], FLOAT4, volatility=Volatility.STABLE)
+def _show_limit() -> float:
+    return FLOAT4.nearest(_threshold("similarity"))
+
+
+@cache
+def _checksum_table() -> list[int]:
+    return [~zlib.crc32(bytes([byte]), 0xFFFFFFFF) & 0xFFFFFFFF for byte in range(256)]
+
+
+def _three_bytes(trigram: bytes) -> bytes:
+    """pg_trgm cuts longer trigrams down by a CRC of its own, which feeds bits in backwards."""
+    if len(trigram) == 3:
+        return trigram
+    checksum = 0xFFFFFFFF
+    for byte in trigram:
+        checksum = _checksum_table()[checksum >> 24 ^ byte] ^ (checksum << 8 & 0xFFFFFFFF)
+    return (checksum ^ 0xFFFFFFFF).to_bytes(4, "little")[:3]
+
+
+@function("show_trgm", [TEXT], array_of(TEXT))
+def _show(text: str) -> list[str]:
+    shortened = sorted(set(map(_three_bytes, trigrams(text))), key=struct.Struct("3b").unpack)
+    return [t.decode() if t.replace(b" ", b"a").isalnum() else f"0x{t.hex()}" for t in shortened]
+
+
+def _terms(found: Iterable[bytes]) -> tuple[Term, ...]:
+    return tuple(map(Term, sorted(found)))
+
+
+def _similar_lookup(name: str, type: Type, text: str) -> Lookup:
+    """No measure exceeds the share of the text's own trigrams that a row has."""
+    terms, threshold = _terms(trigrams(text)), _threshold(name)
+    enough = (n for n in range(len(terms) + 1) if _ratio(n, len(terms)) >= threshold)
+    needed = next(enough, 1)
+    return Lookup(AtLeast(needed, terms) if needed else EVERYTHING)
+
+
+def _containing(pieces: Iterable[str]) -> Match:
+    """Rows in which each piece occurs, in any case. A text's ends count as spaces."""
+    found: set[bytes] = set()
+    for piece in map(lower, pieces):
+        for word in _WORD.finditer(piece):
+            before, after = "  " * (word.start() > 0), " " * (word.end() < len(piece))
+            found.update(_windows(before + word[0] + after))
+    return all_of(_terms(found))
+
+
+_LIKE_PIECE = re.compile(r"(?:[^%_\\]|\\.)+", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+
+
+def _like_lookup(type: Type, pattern: str) -> Lookup:
+    pieces = _LIKE_PIECE.findall(f" {pattern} ")
+    return Lookup(_containing(_ESCAPE.sub(r"\1", piece) for piece in pieces))
+
+
+_REGEX_ATOM = re.compile(
+    r"""(?: (?P<literal>[^][\\(){}.*+?|^$] | \\[^a-zA-Z0-9]) | (?P<edge>[$^]) | (?P<open>\((?:\?:)?)
+        | (?P<close>\)) | (?P<bar>\|) | \. | \\[dDsSwWmMyYAZ] | \[\^?\]?(?:\[:\w+:\]|[^][\\])*\]
+    )(?P<repeat>(?:[*+?]|\{[0-9]+,?[0-9]*\})\??)?""",
+    re.VERBOSE,
+)
+
+
+def _regex_choices(atoms: Iterator[re.Match[str]]) -> tuple[Match, str]:
+    """What a match must contain, up to the end of a group, and how that group repeats."""
+    choices, groups, pieces = [], [], [""]
+    for atom in chain(atoms, [None]):
+        if atom is None or atom["close"] or atom["bar"]:
+            choices.append(all_of([_containing(pieces), *groups]))
+            if atom is None or atom["close"]:
+                break
+            groups, pieces = [], [""]
+        elif atom["open"]:
+            group, repeat = _regex_choices(atoms)
+            groups += [group] if repeat in ("", "+") else []
+            pieces.append("")
+        elif not atom["repeat"] and (atom["literal"] or atom["edge"]):
+            pieces[-1] += (atom["literal"] or " ")[-1]
+        else:
+            pieces.append("")
+    return any_of(choices), (atom and atom["repeat"]) or ""
+
+
+def _regex_lookup(type: Type, pattern: str) -> Lookup:
+    """Only literal text, groups and alternatives are followed. Unusual syntax gets no help."""
+    atoms = list(_REGEX_ATOM.finditer(pattern))
+    is_understood = sum(len(atom[0]) for atom in atoms) == len(pattern)
+    opened, closed = ([atom for atom in atoms if atom[side]] for side in ("open", "close"))
+    if not is_understood or not len(closed) == len(opened) < 50 or any(a["repeat"] for a in opened):
+        return Lookup(EVERYTHING)
+    return Lookup(_regex_choices(iter(atoms))[0])
+
+
+for _method in ("gin", "gist"):
+    register_operator_class(
+        OperatorClass(
+            f"{_method}_trgm_ops",
+            (_method,),
+            TEXT,
+            entries=lambda type, text: trigrams(text),
+            lookups={
+                "%": partial(_similar_lookup, "similarity"),
+                "%>": partial(_similar_lookup, "word_similarity"),
+                "%>>": partial(_similar_lookup, "strict_word_similarity"),
+                "=": lambda type, text: Lookup(all_of(_terms(trigrams(text)))),
+                **dict.fromkeys(["~~", "~~*"], _like_lookup),
+                **dict.fromkeys(["~", "~*"], _regex_lookup),
+            },
+        )
+    )
