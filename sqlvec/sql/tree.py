@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any, TypeVar
 
 from sqlvec.sql import expressions as e
@@ -19,16 +18,20 @@ _HOLDERS = (e.SortKey, p.Frame, p.FrameBound, p.Rules, p.OnConflict)
 _DECLARING = {"outputs", "ordinality", "row", "target", "existing", "column"}
 
 
-@cache
-def _child_fields(kind: type) -> tuple[str, ...]:
-    if issubclass(kind, e.Const | e.Param | e.ColumnRef):
-        return ()
-    return tuple(f.name for f in fields(kind) if f.name not in _DECLARING)
+_CHILD_FIELDS: dict[type, tuple[str, ...]] = {e.Const: (), e.Param: (), e.ColumnRef: ()}
+
+
+def _child_fields(node: Any) -> tuple[str, ...]:
+    names = _CHILD_FIELDS.get(type(node))
+    if names is None:
+        names = tuple(f.name for f in fields(node) if f.name not in _DECLARING)
+        _CHILD_FIELDS[type(node)] = names
+    return names
 
 
 def children(node: Any) -> Iterator[Node]:
     """The expressions and plans directly under `node`."""
-    pending = [getattr(node, name) for name in reversed(_child_fields(type(node)))]
+    pending = [getattr(node, name) for name in reversed(_child_fields(node))]
     while pending:
         item = pending.pop()
         if isinstance(item, e.Expr | p.Plan):
@@ -58,7 +61,7 @@ def map_children(node: N, change: Callable[[Any], Any]) -> N:
             return item if all(a is b for a, b in zip(items, item, strict=True)) else items
         return map_children(item, change) if isinstance(item, _HOLDERS) else item
 
-    old = {name: getattr(node, name) for name in _child_fields(type(node))}
+    old = {name: getattr(node, name) for name in _child_fields(node)}
     new = {name: item for name, was in old.items() if (item := visit(was)) is not was}
     return replace(node, **new) if new else node  # type: ignore[type-var]
 

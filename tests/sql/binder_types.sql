@@ -224,8 +224,9 @@ SELECT upper(DISTINCT 'a')
 SELECT upper('a') OVER ()
 --> error 42809
 
-SELECT (ROW(1, 'a')).f2, (t).i, (t.*).x FROM t
---> error XX000
+SELECT (ROW(1, 2.5)).f2, (t).i, (t.*).x FROM t
+--> f2:1700 | i:23 | x:25
+--> Decimal(2.5) | 2 | 'x'
 
 SELECT (i).x FROM t
 --> error 42809

@@ -145,17 +145,16 @@ def _aggregate_or_window(node: s.FunctionCall, call: e.Call, scope: Scope) -> e.
     if node.distinct:
         arguments = tuple(map(comparable, arguments))
     if node.within_group:
-        order = (
-            e.SortKey(
-                comparable(arguments[0]), node.order[0].descending, node.order[0].nulls_first
-            ),
-        )
+        item = node.order[0]
+        order = [e.SortKey(comparable(arguments[0]), item.descending, item.nulls_first)]
     else:
-        order = tuple(bind_sort_key(item, scope) for item in node.order)
+        order = [bind_sort_key(item, scope) for item in node.order]
     if node.distinct:
-        order = tuple(_among(arguments, key) for key in order)
-    condition = node.filter and bind_condition(node.filter, scope.within(clauses.FILTER))
-    result = e.AggregateCall(call.type, call.function, arguments, node.distinct, order, condition)
+        order = [_among(arguments, key) for key in order]
+    condition = bind_condition(node.filter, scope.within(clauses.FILTER)) if node.filter else None
+    result = e.AggregateCall(
+        call.type, call.function, arguments, node.distinct, tuple(order), condition
+    )
     column = e.ColumnRef.new(call.type, node.name.name)
     if node.over is None:
         level = _aggregating_level(free_columns(result), scope)

@@ -33,7 +33,7 @@ def bind_conflict(
     assignments, rows = bind_assignments(node.assignments, scan, scope)
     replacements = {column.id: row for column, row in rows.items()}
     assignments = tuple((id, substitute(value, replacements)) for id, value in assignments)
-    condition = node.where and bind_condition(node.where, scope.within(clauses.WHERE))
+    condition = bind_condition(node.where, scope.within(clauses.WHERE)) if node.where else None
     return p.OnConflict(arbiters, scan, assignments, condition)
 
 
@@ -56,10 +56,12 @@ def _arbiters(
     keys = {
         freeze_literals(settle(bind_expression(x.key.expression, inner))) for x in node.elements
     }
-    where = node.index_where and bind_condition(
-        node.index_where, scope.within(clauses.INDEX_PREDICATE)
+    where = (
+        bind_condition(node.index_where, scope.within(clauses.INDEX_PREDICATE))
+        if node.index_where
+        else None
     )
-    facts = conjuncts(where and freeze_literals(where))
+    facts = conjuncts(freeze_literals(where)) if where else []
     meanings: dict[int, e.Expr] = dict(rules.row)
     meanings.update((id, value) for id, value in rules.generated if table.column(id).hidden)
     arbiters = tuple(
@@ -87,6 +89,6 @@ def _constraint(name: str, table: TableDef) -> tuple[IndexDef, ...]:
     found = tuple(index for index in table.indexes if index.constraint and index.name == name)
     if found:
         return found
-    if any(other.name == name for other in (*table.checks, *table.foreign_keys)):
+    if name in [c.name for c in table.checks] + [key.name for key in table.foreign_keys]:
         raise errors.WrongObjectType("constraint in ON CONFLICT clause has no associated index")
     raise errors.UndefinedObject(f'constraint "{name}" for table "{table.name}" does not exist')

@@ -30,6 +30,10 @@ def anonymous_row(values: Sequence[e.Expr]) -> e.Expr:
 
 
 @bind_expression.of(s.Array)
+def _array(node: s.Array, scope: Scope) -> e.Expr:
+    return bind_array(node, scope)
+
+
 def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> e.Expr:
     """With the `target` of a cast around it, each element is cast instead."""
     items = [

@@ -125,8 +125,8 @@ def finish(
     if node.limit or node.offset:
         if node.with_ties and not node.order:
             raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")
-        count = node.limit and bind_count(node.limit, scope.within(clauses.LIMIT))
-        offset = node.offset and bind_count(node.offset, scope.within(clauses.OFFSET))
+        count = bind_count(node.limit, scope.within(clauses.LIMIT)) if node.limit else None
+        offset = bind_count(node.offset, scope.within(clauses.OFFSET)) if node.offset else None
         plan = p.Limit(
             plan, count, offset, tuple(order[: len(node.order)]) if node.with_ties else ()
         )

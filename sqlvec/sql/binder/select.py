@@ -35,7 +35,7 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     declare_windows(node.windows, scope)
     targets = SelectList.bind(node.targets, scope.within(clauses.SELECT))
     plan = filtered(source.plan, node.where, scope)
-    having = node.having and bind_condition(node.having, scope.within(clauses.HAVING))
+    having = bind_condition(node.having, scope.within(clauses.HAVING)) if node.having else None
     order = targets.sort_keys(node.order, scope.within(clauses.ORDER_BY))
     distinct = targets.distinct_keys(node, order, scope.within(clauses.ORDER_BY))
     sets = grouping_sets(node.group, lambda key: _group_key(key, targets, scope))

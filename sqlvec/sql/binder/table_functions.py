@@ -123,6 +123,7 @@ def _unnest(values: list[e.Expr], names: list[str], numbered: bool) -> tuple[p.P
     columns = [e.ColumnRef.new(value.type, name) for value, name in zip(values, names, strict=True)]
     ordinality = e.ColumnRef.new(INT8, "ordinality") if numbered else None
     plan: p.Plan
+    outputs: tuple[p.Columns, ...]
     if numbered or any(isinstance(v, e.Call) and v.function.form is Form.SET for v in values):
         outputs = tuple((column,) for column in columns)
         plan = p.Unnest(ONE_ROW, tuple(map(_as_call, values)), outputs, ordinality)

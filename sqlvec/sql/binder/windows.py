@@ -82,11 +82,13 @@ def bind_window(window: s.Window, scope: Scope) -> WindowKey:
             raise errors.WindowingError(
                 "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column"
             )
-        offsets = [bound.offset and _range_edge(bound, order[0], scope) for bound in bounds]
+        offsets = [
+            _range_edge(bound, order[0], scope) if bound.offset else None for bound in bounds
+        ]
         type = next(edge.type for edge in offsets if edge)
         order = (replace(order[0], expression=coerce(order[0].expression, type)),)
     else:
-        offsets = [bound.offset and bind_count(bound.offset, scope) for bound in bounds]
+        offsets = [bind_count(bound.offset, scope) if bound.offset else None for bound in bounds]
     start, end = (
         p.FrameBound("current" if bound.kind == "current row" else bound.kind, offset)
         for bound, offset in zip(bounds, offsets, strict=True)
@@ -110,7 +112,7 @@ def _range_edge(bound: s.FrameBound, key: e.SortKey, scope: Scope) -> e.Expr:
     type = key.expression.type
     given = _without_columns(bound.offset, scope)
     distance = _distance_type(type)
-    offset = distance and try_coerce(given, distance, CastContext.IMPLICIT)
+    offset = try_coerce(given, distance, CastContext.IMPLICIT) if distance else None
     if offset is None:
         raise errors.FeatureNotSupported(
             "RANGE with offset PRECEDING/FOLLOWING is not supported "
