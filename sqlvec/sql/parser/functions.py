@@ -1,0 +1,150 @@
+"""CREATE FUNCTION, and the signatures that name functions elsewhere."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from sqlvec import errors
+from sqlvec.sql import syntax as s
+from sqlvec.sql.parser.commands import set_clause
+from sqlvec.sql.parser.reader import Reader
+from sqlvec.sql.parser.type_names import type_name
+from sqlvec.types.keywords import NOT_FUNCTION_NAMES
+
+_MODES: tuple[Literal["in", "out", "inout", "variadic"], ...] = ("in", "out", "inout", "variadic")
+_FLAGS: dict[str, tuple[str, Any]] = {
+    **{word: ("volatility", word) for word in ("immutable", "stable", "volatile")},
+    "strict": ("strict", True),
+    "returns null on null input": ("strict", True),
+    "called on null input": ("strict", False),
+    # There is one user and no parallel query, so these change nothing.
+    **{
+        f"{external}security {who}": ("security", who)
+        for external in ("", "external ")
+        for who in ("definer", "invoker")
+    },
+    **{f"parallel {level}": ("parallel", level) for level in ("safe", "restricted", "unsafe")},
+    "leakproof": ("leakproof", True),
+    "not leakproof": ("leakproof", False),
+}
+
+
+def function_name(reader: Reader) -> s.Name:
+    if reader.peek().key != "(":
+        return reader.qualified_name()
+    position = reader.token.position
+    return s.Name(reader.name(NOT_FUNCTION_NAMES), position=position)
+
+
+def signature(reader: Reader) -> s.ObjectName:
+    name = function_name(reader)
+    if not reader.at("("):
+        return s.ObjectName(name, position=name.position)
+    parameters = reader.enclosed_list(_parameter, empty=True)
+    types = tuple(parameter.type for parameter in parameters if parameter.mode != "out")
+    return s.ObjectName(name, arguments=types, position=name.position)
+
+
+def _type(reader: Reader) -> s.TypeName:
+    type = type_name(reader)
+    reader.refuse({"% type": "%TYPE"})
+    return type
+
+
+def _at_parameter_name(reader: Reader) -> bool:
+    """A word is a name and not a type if a type follows it."""
+    if reader.at("double precision") or not reader.at_name(NOT_FUNCTION_NAMES):
+        return False
+    return reader.peek().key not in (",", ")", "(", "[", ".", "=", "%", "default", "array")
+
+
+def _parameter(reader: Reader) -> s.FunctionParameter:
+    position = reader.token.position
+    mode = "inout" if reader.accept("in out") else reader.choose(*_MODES)
+    name = reader.advance().text if _at_parameter_name(reader) else None
+    mode = mode or reader.choose(*_MODES)
+    return s.FunctionParameter(name, _type(reader), mode or "in", position=position)
+
+
+def _parameter_with_default(reader: Reader) -> s.FunctionParameter:
+    parameter = _parameter(reader)
+    return replace(parameter, default=reader.stored() if reader.choose("default", "=") else None)
+
+
+def _table_column(reader: Reader) -> s.FunctionParameter:
+    position = reader.token.position
+    name = reader.name(NOT_FUNCTION_NAMES)
+    return s.FunctionParameter(name, _type(reader), "table", position=position)
+
+
+def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
+    name = function_name(reader)
+    parameters = reader.enclosed_list(_parameter_with_default, empty=True)
+    returns, returns_set = None, False
+    if reader.accept("returns table"):
+        parameters += reader.enclosed_list(_table_column)
+        returns_set = True
+    elif not reader.at("returns null") and reader.accept("returns"):
+        returns_set = reader.accept("setof")
+        returns = _type(reader)
+    options, settings = _options(reader)
+    inline = _inline_body(reader)
+    language = options.get("language", "sql" if inline else None)
+    if language is None:
+        raise errors.InvalidFunctionDefinition("no language specified")
+    if language != "sql":
+        raise errors.unsupported("PL/pgSQL" if language == "plpgsql" else f"LANGUAGE {language}")
+    if ("body" in options) == bool(inline):
+        problem = "duplicate function body" if inline else "no function body"
+        raise errors.InvalidFunctionDefinition(f"{problem} specified")
+    return s.CreateFunction(
+        name,
+        parameters,
+        returns,
+        returns_set,
+        inline or options["body"],
+        volatility=options.get("volatility", "volatile"),
+        strict=options.get("strict", False),
+        replace=or_replace,
+        settings=settings,
+    )
+
+
+def _options(reader: Reader) -> tuple[dict[str, Any], tuple[s.Set, ...]]:
+    options: dict[str, Any] = {}
+    settings = []
+    while True:
+        position = reader.token.position
+        reader.refuse({"window": "a user-defined window function", "support": "SUPPORT"})
+        if reader.accept("set"):
+            settings.append(set_clause(reader))
+            continue
+        if flag := reader.choose(*_FLAGS):
+            key, value = _FLAGS[flag]
+        elif reader.accept("language"):
+            key, value = "language", reader.word_or_string()
+        elif reader.accept("as"):
+            key, value = "body", reader.listed(Reader.string)[0]
+        elif estimate := reader.choose("cost", "rows"):
+            key, value = estimate, reader.number()
+        else:
+            return options, tuple(settings)
+        if key in options:
+            raise errors.SqlSyntaxError("conflicting or redundant options", position=position)
+        options[key] = value
+
+
+def _inline_body(reader: Reader) -> str | None:
+    if reader.accept("return"):
+        return f"SELECT {reader.stored().text}"
+    if not reader.accept("begin atomic"):
+        return None
+    statements = []
+    while not reader.accept("end"):
+        first = reader.token
+        if reader.accept("return"):
+            statements.append(f"SELECT {reader.stored().text}")
+        elif not reader.at(";"):
+            reader.query_or_write()
+            statements.append(reader.text_since(first))
+        reader.expect(";")
+    return "; ".join(statements) + ";"
