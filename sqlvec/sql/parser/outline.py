@@ -29,7 +29,8 @@ _LONGEST_CACHED = 100
 
 @cache
 def _tokens_of(phrase: str) -> list[GlotToken]:
-    return _DIALECT.tokenize(phrase)
+    # At the very start of a text, sqlglot would take DO for a command and swallow the rest.
+    return _DIALECT.tokenize(f", {phrase}")[1:]
 
 
 def _parse(phrases: tuple[str, ...]) -> exp.Expr | None:
