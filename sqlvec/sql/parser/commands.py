@@ -110,7 +110,8 @@ def set_clause(reader: Reader) -> s.Set:
         if reader.accept("schema"):
             return s.Set("search_path", quote_identifier(reader.string()))
         if reader.accept("names"):
-            return s.Set("client_encoding", None if reader.accept("default") else reader.string())
+            default = reader.accept("default") or reader.at_end()
+            return s.Set("client_encoding", None if default else reader.string())
         if reader.accept("role"):
             return s.Set("role", reader.word_or_string())
     name = ".".join(reader.dotted_name())

@@ -88,6 +88,8 @@ def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
         returns = _type(reader)
     options, settings = _options(reader)
     inline = _inline_body(reader)
+    if not reader.at_end():
+        raise reader.error()
     language = options.get("language", "sql" if inline else None)
     if language is None:
         raise errors.InvalidFunctionDefinition("no language specified")

@@ -25,6 +25,7 @@ from sqlvec.sql.parser.tokens import Token
 
 _DIALECT = Postgres()
 _LONGEST_CACHED = 100
+_STAND_INS = (exp.Column, exp.Identifier, exp.Table, exp.TableAlias)
 
 
 @cache
@@ -37,7 +38,7 @@ def _parse(phrases: tuple[str, ...]) -> exp.Expr | None:
     numbers = count()
     tokens = [
         # The line number comes back in errors, and leads to the phrase.
-        GlotToken(TokenType.VAR, f"x{next(numbers)}", line)
+        GlotToken(TokenType.VAR, str(next(numbers)), line)
         if token.text == "x"
         else GlotToken(token.token_type, token.text, line)
         for line, phrase in enumerate(phrases)
@@ -77,16 +78,16 @@ class Outline:
 
     def take(self, node: exp.Expr) -> Any:
         """What a stand-in of the tree stands for."""
-        if type(node) not in (exp.Column, exp.Identifier, exp.Table, exp.TableAlias):
+        if type(node) not in _STAND_INS or not node.name.isdigit():
             raise self.rejection(node)
-        number = int(node.name[1:])
+        number = int(node.name)
         self._taken.add(number)
         return self._parts[number][0]
 
     def origin(self, node: exp.Expr) -> Token:
         """Where the first stand-in under `node` came from."""
-        numbers = (int(name.name[1:]) for name in node.find_all(exp.Identifier))
-        first = min(numbers, default=None)
+        names = (identifier.name for identifier in node.find_all(exp.Identifier))
+        first = min(map(int, filter(str.isdigit, names)), default=None)
         return self.reader.token if first is None else self._parts[first][1]
 
     def rejection(self, node: exp.Expr) -> Exception:

@@ -132,7 +132,7 @@ class _Converter:
 
     def select(self, node: Any) -> s.Query:
         into_allowed, self.into_allowed = self.into_allowed, False
-        targets = tuple(map(self.take, node.expressions))
+        targets = tuple(self.take(item) for item in node.expressions if type(item) is not exp.Null)
         if targets and isinstance(targets[0], s.Query):
             return targets[0]
         if into := node.args.get("into"):

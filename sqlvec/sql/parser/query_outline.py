@@ -141,7 +141,7 @@ def _outline(reader: Reader, first: str, allowed: set[str]) -> Outline:
 
 def _read_clause(reader: Reader, outline: Outline, candidates: list[str]) -> str | None:
     origin = reader.token
-    if reader.at_end() or origin.key == ")":
+    if reader.at_end() or origin.key == ")" or ("with" not in candidates and reader.at("with")):
         return None
     for name in candidates:
         clause = _CLAUSES[name]
@@ -150,6 +150,8 @@ def _read_clause(reader: Reader, outline: Outline, candidates: list[str]) -> str
             break
     else:
         return None
+    if outline.phrases[-1:] == ["select"] and name not in ("distinct_on", "distinct", "targets"):
+        outline.add("null", origin)  # or sqlglot would take the next keyword for a column
     if clause.read is None:
         outline.add(clause.shown.format(phrase), origin)
         return name
