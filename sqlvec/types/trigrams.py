@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import accumulate, chain
 
-import regex
-
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type
 from sqlvec.types.boolean import BOOL
@@ -28,13 +26,14 @@ from sqlvec.types.operator_classes import (
 )
 from sqlvec.types.registry import Volatility, function
 from sqlvec.types.text import TEXT
+from sqlvec.types.text_search.tokens import compiled
 
-_WORD = regex.compile(r"[\p{Alphabetic}\p{Nd}]+")
+_WORD = r"[\p{Alphabetic}\p{Nd}]+"
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 
 
 def _words(text: str) -> list[str]:
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(lower(text))
+    return (_ASCII_WORD if text.isascii() else compiled(_WORD)).findall(lower(text))
 
 
 def _windows(text: str) -> tuple[bytes, ...]:
@@ -58,21 +57,26 @@ def _ratio(shared: int, total: int) -> float:
     return FLOAT4.nearest(shared / total) if shared else 0.0
 
 
-def _similarity(a: str, b: str) -> float:
+def _similarity(a: str, b: str, threshold: float | None = None) -> float:
+    """Shared trigrams over all trigrams. There is no quicker way to test it against a threshold."""
     these, those = _remembered(a), _remembered(b)
     shared = len(these & those)
     return _ratio(shared, len(these) + len(those) - shared)
 
 
-def _word_similarity(needle: str, text: str, strict: bool = False) -> float:
+def _word_similarity(
+    needle: str, text: str, threshold: float | None = None, strict: bool = False
+) -> float:
     """The similarity to the best run of the text's trigrams; if `strict`, of its whole words.
 
     One pass, as in pg_trgm: the run's end moves on, and its start moves up whenever that helps.
+    Given a threshold, the result is only sure to lie on the right side of it.
     """
     wanted, words = _remembered(needle), list(map(_of_word, _words(text)))
     sequence = list(chain.from_iterable(words))
-    if wanted.isdisjoint(sequence):
-        return 0.0
+    bound = _ratio(len(wanted.intersection(sequence)), len(wanted))
+    if not bound or bound < (threshold or 0):
+        return bound
     bounds = set(accumulate(map(len, words), initial=0))
     last_seen: dict[bytes, int] = {}  # the run's trigrams
     start = 0 if strict else next(at for at, found in enumerate(sequence) if found in wanted)
@@ -92,22 +96,25 @@ def _word_similarity(needle: str, text: str, strict: bool = False) -> float:
             if last_seen[sequence[at]] == at:
                 distinct -= 1
                 common -= sequence[at] in wanted
-        best = max(best, score)
+        best = max(best, FLOAT4.nearest(score))
+        if best >= (bound if threshold is None else threshold):
+            break
         for at in range(first, start):
             if last_seen[sequence[at]] == at:
                 del last_seen[sequence[at]]
-    return FLOAT4.nearest(best)
+    return best
 
 
 def _threshold(name: str) -> float:
     return float(environment.get().setting(f"pg_trgm.{name}_threshold"))
 
 
-def _register_measure(name: str, measure: Callable[[str, str], float], *symbols: str) -> None:
+def _register_measure(name: str, measure: Callable[..., float], *symbols: str) -> None:
     """`symbols` are the test and the distance, and then any that swap their arguments."""
 
     def passes(a: str, b: str) -> bool:
-        return measure(a, b) >= _threshold(name)
+        threshold = _threshold(name)
+        return measure(a, b, threshold) >= threshold
 
     def distance(a: str, b: str) -> float:
         return FLOAT4.nearest(1 - measure(a, b))
@@ -171,7 +178,7 @@ def _containing(pieces: Iterable[str]) -> Match:
     """Rows in which each piece occurs, in any case. A text's ends count as spaces."""
     found: set[bytes] = set()
     for piece in map(lower, pieces):
-        for word in _WORD.finditer(piece):
+        for word in compiled(_WORD).finditer(piece):
             before, after = "  " * (word.start() > 0), " " * (word.end() < len(piece))
             found.update(_windows(before + word[0] + after))
     return all_of(_terms(found))
@@ -196,7 +203,9 @@ _REGEX_ATOM = re.compile(
 
 def _regex_choices(atoms: Iterator[re.Match[str]]) -> tuple[Match, str]:
     """What a match must contain, up to the end of a group, and how that group repeats."""
-    choices, groups, pieces = [], [], [""]
+    choices: list[Match] = []
+    groups: list[Match] = []
+    pieces = [""]
     for atom in chain(atoms, [None]):
         if atom is None or atom["close"] or atom["bar"]:
             choices.append(all_of([_containing(pieces), *groups]))

@@ -11,7 +11,7 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.environment import environment
 from sqlvec.types.floats import FLOAT8
 from sqlvec.types.integers import INT4
-from sqlvec.types.registry import FUNCTIONS, F, Function, Volatility, function
+from sqlvec.types.registry import F, Volatility, function
 from sqlvec.types.temporal import calendar
 from sqlvec.types.temporal.arithmetic import advance_clock, shift, shift_instant
 from sqlvec.types.temporal.calendar import DAY, HOUR, MINUTE, SECOND, checked_timestamp
@@ -80,13 +80,8 @@ _INTERVAL_PARTS = dict.fromkeys(["years", "months", "weeks", "days", "hours", "m
 
 def _maker(result: Type, parts: dict[str, Type], **options: Any) -> Callable[[F], F]:
     """Register `make_date` or its like, whose arguments may be given by name."""
-
-    def register(run: F) -> F:
-        name, types = f"make_{result.name}", tuple(parts.values())
-        FUNCTIONS[name].append(Function(name, types, result, run, names=tuple(parts), **options))
-        return run
-
-    return register
+    types = list(parts.values())
+    return function(f"make_{result.name}", types, result, names=tuple(parts), **options)
 
 
 @_maker(DATE, {"year": INT4, "month": INT4, "day": INT4})

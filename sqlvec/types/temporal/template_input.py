@@ -224,7 +224,7 @@ class _Scanner:
             return int(calendar.iso_year_start(year)) + ordinal - 1
         month = field("MM") or 1
         day = field("W", 0) * 7 - 6 if field("W") else field("DD") or 1
-        if ordinal := field("WW", 0) * 7 - 6 if field("WW") else field("DDD"):
+        if ordinal := field("WW", 0) * 7 - 6 if field("WW") else field("DDD", 0):
             if not year and not field("era"):
                 message = "cannot calculate day of year without year information"
                 raise errors.InvalidDatetimeFormat(message)

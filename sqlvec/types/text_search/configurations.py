@@ -123,8 +123,8 @@ class Configuration:
     def lexemes(self, text: str) -> list[bytes | None]:
         """One for each position, from the first."""
         found: list[bytes | None] = []
-        for run, shows, _ in split_at_tags(text):
-            chunks = run.split() if shows else []
+        for run, shows, tag in split_at_tags(text):
+            chunks = (run + tag[:1]).split() if shows else []
             if shows and run.startswith((".", "~")):  # a path, as it would not be after a space
                 found += self._of_run(chunks.pop(0))
             are_short = max(map(len, chunks), default=0) <= _LONGEST_CACHED

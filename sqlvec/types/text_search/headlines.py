@@ -209,7 +209,7 @@ class _Document:
 
     def best_stretch(self) -> tuple[int, int]:
         """A whole cover if possible, then the most hits, then a good end, then the earliest."""
-        scores = {}
+        scores: dict[tuple[int, int], tuple[bool, int, bool]] = {}
         for first, last in self.covers():
             start, end = stretch = self.fit(first, last)
             score = (end >= last, self.hits(start, end), not self.is_poor_end(end))

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import regex
+if TYPE_CHECKING:
+    import regex
 
 
 class Kind(Enum):
@@ -82,8 +83,10 @@ _HYPHEN = Token(Kind.BLANK, "-")
 
 
 @cache
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    """On first use, since these are slow to compile."""
+def compiled(pattern: str) -> "regex.Pattern[str]":
+    """A pattern with Unicode properties. The library and the patterns are slow to load."""
+    import regex
+
     return regex.compile(pattern, regex.VERBOSE | regex.DOTALL | regex.VERSION1)
 
 
@@ -94,7 +97,7 @@ def _word(text: str) -> Token:
 def split_at_tags(text: str) -> Iterator[tuple[str, bool, str]]:
     """Each run of text, whether it shows (scripts and styles do not), and the tag after it."""
     at, shows = 0, True
-    for tag in _compiled(_TAG).finditer(text) if "<" in text else ():
+    for tag in compiled(_TAG).finditer(text) if "<" in text else ():
         yield text[at : tag.start()], shows, tag[0]
         at, element = tag.end(), (tag["element"] or "").lower()
         if element.lstrip("/") in ("script", "style") and text[tag.end("element")] != "/":
@@ -104,7 +107,7 @@ def split_at_tags(text: str) -> Iterator[tuple[str, bool, str]]:
 
 def tokenize_run(text: str) -> Iterator[Token]:
     """Text without tags. No token but a blank spans a space."""
-    for match in _compiled(_TOKEN).finditer(text):
+    for match in compiled(_TOKEN).finditer(text):
         group = match.lastgroup or ""
         if group == "word":
             yield _word(match[0])
@@ -123,7 +126,10 @@ def tokenize_run(text: str) -> Iterator[Token]:
 def tokenize(text: str) -> Iterator[Token]:
     """Apart from compounds and URLs, which come before their parts, tokens add up to the text."""
     for run, shows, tag in split_at_tags(text):
-        if run:
-            yield from tokenize_run(run) if shows else [Token(Kind.BLANK, run)]
+        if shows:
+            tokens = list(tokenize_run(run + tag[:1]))  # ".." is a path only if nothing follows
+            yield from tokens[:-1] if tag else tokens
+        elif run:
+            yield Token(Kind.BLANK, run)
         if tag:
             yield Token(Kind.TAG, tag)

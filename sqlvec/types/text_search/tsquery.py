@@ -116,7 +116,8 @@ class _Parser:
 
     def chain(self, operators: tuple[str, ...], depth: int) -> _Piece:
         """The first of `operators` binds most loosely."""
-        pieces, distances = [], []
+        pieces: list[_Piece] = []
+        distances: list[int] = []
         while True:
             pieces.append(self.chain(operators[1:], depth) if operators[1:] else self.term(depth))
             if not (match := self.take(_SYMBOLS[operators[0]])):
