@@ -285,11 +285,31 @@ class Statement(Node):
 
 
 @node
+class Search(Node):
+    depth_first: bool
+    columns: tuple[str, ...]
+    into: str
+
+
+@node
+class Cycle(Node):
+    """`CYCLE columns SET mark TO marked DEFAULT unmarked USING path`."""
+
+    columns: tuple[str, ...]
+    mark: str
+    path: str
+    marked: Expr | None = None
+    unmarked: Expr | None = None
+
+
+@node
 class CommonTable(Node):
     name: str
     columns: tuple[str, ...]
-    statement: Query | Insert | Update | Delete
+    statement: Query | Write
     materialized: bool | None = None
+    search: Search | None = None
+    cycle: Cycle | None = None
 
 
 @node
@@ -466,10 +486,34 @@ class Delete(Statement):
 
 
 @node
+class MergeClause(Node):
+    when: typing.Literal["matched", "not matched", "not matched by source"]
+    condition: Expr | None
+    action: typing.Literal["update", "delete", "insert", "nothing"]
+    assignments: tuple[Assignment, ...] = ()
+    columns: tuple[ColumnTarget, ...] = ()
+    values: tuple[Expr, ...] | None = None  # None is DEFAULT VALUES
+    overriding: typing.Literal["system", "user"] | None = None
+
+
+@node
+class Merge(Statement):
+    table: FromTable
+    source: FromItem
+    on: Expr
+    clauses: tuple[MergeClause, ...]
+    returning: tuple[Target, ...] = ()
+    with_: With | None = None
+
+
+Write = Insert | Update | Delete | Merge
+
+
+@node
 class Copy(Statement):
     """Older option syntax is translated: `CSV HEADER` is `(format csv, header)`."""
 
-    source: Name | Query | Insert | Update | Delete
+    source: Name | Query | Write
     columns: tuple[str, ...]
     direction: typing.Literal["from", "to"]
     path: str | None  # None is STDIN or STDOUT

@@ -15,6 +15,8 @@ from sqlvec.types.keywords import NOT_BARE_LABELS
 _LOCK_STRENGTHS: tuple[Literal["update", "no key update", "share", "key share"], ...]
 _LOCK_STRENGTHS = ("update", "no key update", "share", "key share")
 _LOCK_WAITS: tuple[Literal["nowait", "skip locked"], ...] = ("nowait", "skip locked")
+_MERGE_CASES: tuple[Literal["matched", "not matched", "not matched by source"], ...]
+_MERGE_CASES = ("matched", "not matched by source", "not matched")
 _OVERRIDING: tuple[Literal["system", "user"], ...] = ("system", "user")
 
 
@@ -43,9 +45,32 @@ def common_table(reader: Reader) -> s.CommonTable:
     reader.expect("as")
     hint = reader.choose("materialized", "not materialized")
     statement = reader.enclosed(lambda reader: reader.query_or_write())
-    reader.refuse({"search": "SEARCH in a recursive query", "cycle": "CYCLE in a recursive query"})
+    search = _search(reader) if reader.accept("search") else None
+    cycle = _cycle(reader) if reader.accept("cycle") else None
     materialized = hint == "materialized" if hint else None
-    return s.CommonTable(name, columns, statement, materialized, position=position)
+    return s.CommonTable(name, columns, statement, materialized, search, cycle, position=position)
+
+
+def _search(reader: Reader) -> s.Search:
+    position = reader.peek(-1).position
+    depth_first = reader.one_of("depth", "breadth") == "depth"
+    reader.expect("first by")
+    columns = reader.listed(Reader.name)
+    reader.expect("set")
+    return s.Search(depth_first, columns, reader.name(), position=position)
+
+
+def _cycle(reader: Reader) -> s.Cycle:
+    position = reader.peek(-1).position
+    columns = reader.listed(Reader.name)
+    reader.expect("set")
+    mark, marked, unmarked = reader.name(), None, None
+    if reader.accept("to"):
+        marked = term(reader)
+        reader.expect("default")
+        unmarked = term(reader)
+    reader.expect("using")
+    return s.Cycle(columns, mark, reader.name(), marked, unmarked, position=position)
 
 
 def whole_query(reader: Reader) -> s.Query:
@@ -57,7 +82,6 @@ def whole_query(reader: Reader) -> s.Query:
     if reader.accept("table"):
         table = s.FromTable(reader.table_name(), position=position)
         return s.Select((s.Target(s.Star(position=position)),), (table,), position=position)
-    reader.refuse({"merge into": "MERGE"})
     return reader.enclosed(read_query)
 
 
@@ -212,6 +236,13 @@ def insert_head(reader: Reader) -> s.Insert:
     reader.expect("into")
     name = reader.qualified_name()
     alias = s.Alias(reader.name()) if reader.accept("as") else None
+    columns, overriding = _inserted_columns(reader)
+    return s.Insert(s.FromTable(name, alias, position=name.position), columns, None, overriding)
+
+
+def _inserted_columns(
+    reader: Reader,
+) -> tuple[tuple[s.ColumnTarget, ...], Literal["system", "user"] | None]:
     columns: tuple[s.ColumnTarget, ...] = ()
     if reader.at("(") and not reader.at_query():
         columns = reader.enclosed_list(_column_target)
@@ -221,7 +252,41 @@ def insert_head(reader: Reader) -> s.Insert:
         reader.expect("value")
     if (columns or overriding) and reader.at("default"):
         raise reader.error()
-    return s.Insert(s.FromTable(name, alias, position=name.position), columns, None, overriding)
+    return columns, overriding
+
+
+def merge_head(reader: Reader) -> s.Merge:
+    """Everything of a MERGE that comes before its first WHEN."""
+    reader.expect("into")
+    table = changed_table(reader)
+    reader.expect("using")
+    source = reader.joined_tables()
+    reader.expect("on")
+    return s.Merge(table, source, reader.expression(), ())
+
+
+def merge_clause(reader: Reader) -> s.MergeClause:
+    position = reader.peek(-1).position
+    when = reader.one_of(*_MERGE_CASES)
+    if when == "not matched":
+        reader.accept("by target")
+    condition = reader.expression() if reader.accept("and") else None
+    reader.expect("then")
+    clause = s.MergeClause(when, condition, "nothing", position=position)
+    if reader.accept("do nothing"):
+        return clause
+    if when != "not matched":
+        if reader.accept("delete"):
+            return replace(clause, action="delete")
+        reader.expect("update set")
+        return replace(clause, action="update", assignments=reader.listed(assignment))
+    reader.expect("insert")
+    columns, overriding = _inserted_columns(reader)
+    values = None
+    if not reader.accept("default values"):
+        reader.expect("values")
+        values = reader.enclosed_list(read_expression)
+    return replace(clause, action="insert", columns=columns, values=values, overriding=overriding)
 
 
 def changed_table(reader: Reader) -> s.FromTable:

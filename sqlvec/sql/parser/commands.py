@@ -207,7 +207,7 @@ _CopyOption = tuple[str, str | tuple[str, ...] | None]
 
 def copy(reader: Reader) -> s.Copy:
     options: list[_CopyOption] = [("format", "binary")] if reader.accept("binary") else []
-    source: s.Name | s.Query | s.Insert | s.Update | s.Delete
+    source: s.Name | s.Query | s.Write
     direction: Literal["from", "to"]
     if reader.at("("):
         source, columns = reader.enclosed(lambda reader: reader.query_or_write()), ()

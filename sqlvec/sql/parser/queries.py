@@ -12,8 +12,6 @@ from sqlvec.sql.parser.outline import Outline
 from sqlvec.sql.parser.query_outline import outline_joins, outline_statement
 from sqlvec.sql.parser.reader import Reader
 
-Write = s.Insert | s.Update | s.Delete
-
 _MODIFIERS = {"with_", "order", "limit", "offset", "locks"}
 _CLAUSES = {"distinct", "into", "from_", "joins", "where", "group", "having", "windows"}
 _ARGS: dict[type, set[str]] = {
@@ -29,6 +27,7 @@ _ARGS: dict[type, set[str]] = {
     exp.OnConflict: {"conflict_keys", "action", "expressions", "where"},
     exp.Update: {"with_", "this", "expressions", "from_", "where", "returning"},
     exp.Delete: {"with_", "this", "using", "where", "returning"},
+    exp.Merge: {"with_", "this", "using", "on", "whens", "returning"},
 }
 
 
@@ -38,7 +37,7 @@ def query(reader: Reader) -> s.Query:
     return result
 
 
-def query_or_write(reader: Reader) -> s.Query | Write:
+def query_or_write(reader: Reader) -> s.Query | s.Write:
     return _Converter(outline_statement(reader, writes=True)).statement()[0]
 
 
@@ -66,15 +65,17 @@ class _Converter:
 
     def statement(
         self, into_allowed: bool = False
-    ) -> tuple[s.Query | Write, tuple[s.Name, bool] | None]:
+    ) -> tuple[s.Query | s.Write, tuple[s.Name, bool] | None]:
         node = self.admit(self.outline.parse())
-        result: s.Query | Write
+        result: s.Query | s.Write
         if isinstance(node, exp.Insert):
             result = self.insert(node)
         elif isinstance(node, exp.Update):
             result = self.update(node)
         elif isinstance(node, exp.Delete):
             result = self.delete(node)
+        elif isinstance(node, exp.Merge):
+            result = self.merge(node)
         else:
             self.into_allowed = into_allowed
             result = self.query(node)
@@ -227,6 +228,17 @@ class _Converter:
             self.item(node, "where"),
             self.items(node, "returning"),
             self.with_(node),
+        )
+
+    def merge(self, node: Any) -> s.Merge:
+        head: s.Merge = self.take(node.this)
+        return replace(
+            head,
+            clauses=tuple(
+                self.take(when.args["condition"]) for when in node.args["whens"].expressions
+            ),
+            returning=self.items(node, "returning"),
+            with_=self.with_(node),
         )
 
     def delete(self, node: Any) -> s.Delete:

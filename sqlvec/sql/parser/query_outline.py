@@ -26,7 +26,7 @@ def _distinct_on(reader: Reader) -> object:
 
 
 _QUERY = "select query"
-_STATEMENT = f"insert update delete {_QUERY}"
+_STATEMENT = f"insert update delete merge {_QUERY}"
 _END = "conflict returning end"
 _LIMITS = f"limit fetch offset lock {_END}"
 _TAIL = f"combine order {_LIMITS}"
@@ -103,6 +103,10 @@ _CLAUSES = {
         "delete_using write_where returning end",
     ),
     "delete_using": _Clause(("using",), "{} x", items.from_item, _JOINED),
+    "merge": _Clause(("merge",), "merge into x using source on true", items.merge_head, "when"),
+    "when": _Clause(
+        ("when",), "when matched and x then delete", items.merge_clause, "when returning end"
+    ),
     "write_where": _Clause(("where",), "{} x", items.condition, "returning end"),
     "returning": _Clause(("returning",), "{} x", items.returned, "end", more=", x"),
     "nested": _Clause((), "select from x", items.from_item, _JOINED),

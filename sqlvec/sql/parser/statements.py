@@ -19,7 +19,7 @@ def _explain(reader: Reader) -> s.Explain:
     options = commands.keyword_options(reader, "analyze", "verbose")
     first = reader.token
     explained = None if first.key == "explain" else statement(reader)
-    if isinstance(explained, s.Query | queries.Write | s.CreateTableAs):
+    if isinstance(explained, s.Query | s.Write | s.CreateTableAs):
         return s.Explain(explained, options)
     raise reader.error(first)
 
@@ -54,7 +54,7 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
 }
 _NOT_BUILT = (
     "call", "close", "cluster", "deallocate", "declare", "do", "execute", "fetch", "grant",
-    "import foreign schema", "listen", "load", "merge", "move", "notify", "prepare transaction",
+    "import foreign schema", "listen", "load", "move", "notify", "prepare transaction",
     "prepare", "reassign owned", "revoke", "security label", "unlisten",
 )  # fmt: skip
 _REFUSED = {phrase: phrase.upper() for phrase in _NOT_BUILT}

@@ -69,7 +69,10 @@ def _keyword_call(reader: Reader) -> s.Expr:
     if key in SPECIAL_FORMS:
         name, arguments = reader.enclosed(SPECIAL_FORMS[key])
         return call(name, *arguments, position=position)
-    if key.startswith(("json", "xml")) or key in ("treat", "merge_action"):
+    if key == "merge_action":
+        reader.expect("( )")
+        return call(key, position=position)
+    if key.startswith(("json", "xml")) or key == "treat":
         raise errors.unsupported(f"{key.upper()}()", position)
     raise reader.error()
 
