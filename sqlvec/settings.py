@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlvec import errors
+from sqlvec.types.temporal import INTERVAL
+from sqlvec.types.temporal.zones import fixed_zone, time_zone
+from sqlvec.types.text_search import REGCONFIG
 
 # Turns the text of a value into (the value, its text as SHOW prints it), given the setting's name.
 Reader = Callable[[str, str], tuple[Any, str]]
@@ -20,6 +23,11 @@ _KILOBYTES = {"TB": 2**30, "GB": 2**20, "MB": 2**10, "kB": 1, "B": 2**-10}
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*([a-zA-Z]*)\s*")
 _LIST_ITEM = re.compile(r'\s*(?:"((?:[^"]|"")*)"|([^\s",][^\s,]*))\s*(?:,(?!\s*$)|$)')
 _CUSTOM_NAME = re.compile(r"[^\W\d][\w$]*(\.[^\W\d][\w$]*)+")
+_DATE_ORDERS = {
+    **dict.fromkeys(("mdy", "us", "noneuro", "noneuropean", "default"), "MDY"),
+    **dict.fromkeys(("dmy", "euro", "european"), "DMY"),
+    "ymd": "YMD",
+}
 _RESERVED_PREFIXES = ("sqlvec", "hnsw", "ivfflat", "pg_trgm")
 
 
@@ -115,24 +123,25 @@ def _search_path(name: str, text: str) -> tuple[tuple[str, ...], str]:
 
 
 def _time_zone(name: str, text: str) -> tuple[str, str]:
-    if text == "UTC":
-        return text, text
-    import zoneinfo
-
-    for zone in zoneinfo.available_timezones():
-        if zone.lower() == text.lower():
-            return zone, zone
-    raise _invalid(name, text)
+    if match := re.fullmatch(r"(?i)interval\s*'([^']*)'", text):
+        offset = INTERVAL.parse(match[1])
+        if offset.months or offset.days:
+            raise _invalid(name, text, "A time zone's offset cannot have months or days.")
+        zone = fixed_zone(offset.microseconds).name
+    else:
+        zone = time_zone(text).name
+    return zone, zone
 
 
 def _date_style(name: str, text: str) -> tuple[str, str]:
     words = {word.strip() for word in text.lower().split(",")}
-    others = words - {"iso", "mdy", "us", "noneuro", "noneuropean", "default"}
-    if others - {"sql", "postgres", "german", "dmy", "ymd", "euro", "european"}:
-        raise _invalid(name, text)
-    if others:
+    if words & {"sql", "postgres", "german"}:
         raise errors.unsupported(f"{name} = {text}")
-    return "ISO, MDY", "ISO, MDY"
+    orders = {_DATE_ORDERS.get(word) for word in words - {"iso"}} or {"MDY"}
+    if None in orders or len(orders) > 1:
+        raise _invalid(name, text)
+    style = f"ISO, {orders.pop()}"
+    return style, style
 
 
 def _encoding(name: str, text: str) -> tuple[str, str]:
@@ -142,9 +151,10 @@ def _encoding(name: str, text: str) -> tuple[str, str]:
 
 
 def _search_configuration(name: str, text: str) -> tuple[str, str]:
-    language = text.lower().removeprefix("pg_catalog.")
-    if language not in ("english", "simple"):
-        raise _invalid(name, text)
+    try:
+        language = REGCONFIG.format(REGCONFIG.parse(text))
+    except errors.UndefinedObject:
+        raise _invalid(name, text) from None
     return f"pg_catalog.{language}", f"pg_catalog.{language}"
 
 
@@ -159,6 +169,7 @@ class _Setting:
 _DURATION = _integer(0, units=_MILLISECONDS)
 _MEMORY = _integer(64, units=_KILOBYTES)
 _FRACTION = _real(0, 1)
+_INTERVAL_STYLE = _choice("postgres", "postgres_verbose", "sql_standard", "iso_8601")
 _PLAN_METHODS = (
     "bitmapscan", "gathermerge", "hashagg", "hashjoin", "incremental_sort", "indexonlyscan",
     "indexscan", "material", "memoize", "mergejoin", "nestloop", "seqscan", "sort", "tidscan",
@@ -199,11 +210,7 @@ _TABLE = (
     _Setting("default_tablespace", "", _only(_text, "", "pg_default")),
     _Setting("default_with_oids", "off", _only(_boolean, False)),
     _Setting("extra_float_digits", "1", _only(_integer(-15, 3), 1, 2, 3)),
-    _Setting(
-        "IntervalStyle",
-        "postgres",
-        _only(_choice("postgres", "postgres_verbose", "sql_standard", "iso_8601"), "postgres"),
-    ),
+    _Setting("IntervalStyle", "postgres", _only(_INTERVAL_STYLE, "postgres", "iso_8601")),
     *(
         _Setting(f"lc_{category}", "C", _only(_text, "C", "POSIX", "C.UTF-8"))
         for category in ("messages", "monetary", "numeric", "time")
