@@ -140,8 +140,9 @@ class Transaction:
     def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
         return self.cached(id, id, lambda: decode(self.read(id)))
 
-    def counter(self, key: int) -> int | None:
-        return (self._head.counters if self._counters is None else self._counters).get(key)
+    @property
+    def counters(self) -> dict[int, int]:
+        return self._head.counters if self._counters is None else self._counters
 
     # Writing
 
@@ -260,10 +261,11 @@ class Transaction:
             if self.writing and (self.roots is not self._head.roots or self._is_changed()):
                 self._publish()
         finally:
-            if self.writing and self._lock is not None:
-                self._lock.release()
-            self.writing = False
-            self._forget_writes()
+            if self.writing:
+                if self._lock is not None:
+                    self._lock.release()
+                self.writing = False
+                self._forget_writes()
             self.release_snapshot()
 
     def rollback(self) -> None:
@@ -283,8 +285,7 @@ class Transaction:
             removed.append(id := old.pop())
             if id & 1:
                 old += (c for c in layout.children_of(self._framed(id)) if c not in reached)
-        counters = self._head.counters if self._counters is None else self._counters
-        head = Head(self._next_block, self.roots, counters)
+        head = Head(self._next_block, self.roots, self.counters)
         self._apply([id for id in self._waiting if id in reached], removed, head)
 
     # Ending

@@ -7,10 +7,12 @@ from sqlvec.executor import (  # noqa: F401
     aggregate,
     branches,
     cte,
+    index_scan,
     join,
     limit,
     project,
     quantified,
+    search,
     sets,
     sort,
     sources,
@@ -18,3 +20,4 @@ from sqlvec.executor import (  # noqa: F401
     unnest,
     window,
 )
+from sqlvec.executor import type_names  # noqa: F401

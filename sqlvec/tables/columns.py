@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sqlvec.schema import ColumnDef
 from sqlvec.storage.arrays import BytesArray, FixedArray
+from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.storage.transaction import Transaction
 from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Vectors, concatenate
@@ -101,28 +104,52 @@ class VectorColumn(_FixedColumn):
         return self.values.updated(slots, matrix).id, self._updated_nulls(slots, column)
 
 
+@dataclass(frozen=True)
+class _Whole:
+    """Every value in a column's blocks, then one of the fill."""
+
+    column: Column
+
+
 class EncodedColumn(StoredColumn):
     """A chunk is decoded once for each distinct value, and cached as a `Coded` column."""
 
     def __init__(self, type: Type, values: BytesArray) -> None:
         self.type, self.values = type, values
+        self._whole: Callable[[], _Whole | None] = lambda: None
+        self._rows_read = self._bytes_read = 0
 
     def get(self, slot: int) -> Value:
         data = self.values.take([slot])[0]
         return None if data is None else self.type.decode(data)
 
     def take(self, slots: Array) -> Column:
-        if len(slots) > 256:
-            chunks, counts = np.unique(slots // CHUNK, return_counts=True)
-            if len(slots) * 16 > len(chunks) * CHUNK:
-                order = np.argsort(slots, kind="stable")
-                parts = np.split(slots[order] % CHUNK, np.cumsum(counts[:-1]))
-                columns = [
-                    self.chunk(start, start + CHUNK).take(offsets)
-                    for start, offsets in zip((chunks * CHUNK).tolist(), parts, strict=True)
-                ]
-                return concatenate(columns).take(np.argsort(order))
-        return self._decode(self.values.take(slots.tolist()))[0]
+        whole = self._whole() or self._join_if_due(len(slots))
+        if whole is not None:
+            return whole.column.take(np.minimum(slots, whole.column.size - 1))
+        column, size = self._decode(self.values.take(slots.tolist()))
+        self._rows_read += len(slots)
+        self._bytes_read += size
+        return column
+
+    def _join_if_due(self, wanted: int) -> _Whole | None:
+        """Decode the whole column once reading it row by row has cost about as much."""
+        end = len(self.values.ids) << self.values.shift
+        if (self._rows_read + wanted) * 8 < end or self._rows_read < 64:
+            return None
+        if self._bytes_read * end > self._rows_read * CACHE_BYTES // 2:
+            return None
+
+        def join() -> tuple[_Whole, int]:
+            chunks = [
+                self.chunk(start, min(start + CHUNK, end + 1)) for start in range(0, end + 1, CHUNK)
+            ]
+            return _Whole(concatenate(chunks)), self._bytes_read * end // self._rows_read
+
+        key = self.values.id, self.values.directory.fill, self.type
+        whole = self.values.txn.cached(self.values.id, key, join)
+        self._whole, self._rows_read, self._bytes_read = weakref.ref(whole), 0, 0
+        return whole
 
     def version(self, start: int) -> tuple[int, Hashable]:
         """The newest block of a chunk, and a key for its content."""

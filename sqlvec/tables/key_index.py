@@ -168,14 +168,12 @@ class KeyLookup:
         newer = len(self._newer_between(low, high)) if self.newer else 0
         return self.sealed.keys.count(low, high) + newer
 
-    def in_order(
-        self, low: bytes, high: bytes | None, backwards: bool
-    ) -> Iterator[tuple[Array, bytes | None]]:
-        """`between` in pieces: the tail's rows, then leaf by leaf with the furthest key so far."""
-        yield np.array([slot for _, slot in self._newer_between(low, high)], np.int64), None
+    def in_order(self, low: bytes, high: bytes | None, backwards: bool) -> Iterator[Array]:
+        """`between` in pieces: first the tail's rows, then the sealed ones in key order."""
+        yield np.array([slot for _, slot in self._newer_between(low, high)], np.int64)
         for leaf in self.sealed.keys.leaves(low, high, backwards):
-            slots = leaf.between(low, high)
-            yield self._current(slots) if self.newer else slots, leaf.keys[0 if backwards else -1]
+            slots = leaf.between(low, high)[:: -1 if backwards else 1]
+            yield self._current(slots) if self.newer else slots
 
     def _term_range(self, position: int, term: Term) -> tuple[bytes, bytes | None]:
         key = _entry_key(position, term.entry)

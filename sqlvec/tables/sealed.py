@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
 NO_SLOTS = np.empty(0, np.int64)
+_SAMPLE_ROWS = 1024
 
 
 class SealedRecord(msgspec.Struct, frozen=True, array_like=True, tag=0):
@@ -53,6 +55,7 @@ class Sealed:
         self.txn, self.definition, self.record = txn, definition, record
         self._dead = FixedArray(txn, record.dead, np.dtype(bool))
         self._columns: dict[int, StoredColumn] = {}
+        self.memo: dict[object, Any] = {}  # for estimates, which a tail is too small to change
 
     def column(self, id: int) -> StoredColumn:
         column = self._columns.get(id)
@@ -69,15 +72,27 @@ class Sealed:
         slots = slots[slots < self.record.end]
         return slots if self.record.count == self.record.end else slots[~self._dead.take(slots)]
 
-    def live_in_chunk(self, start: int) -> Array:
-        stop = min(start + CHUNK, self.record.end)
+    def dead_in_chunk(self, start: int) -> Array | None:
+        """A mask, or None if none is."""
         if self.record.count == self.record.end:
-            return np.arange(start, stop)
-        return np.flatnonzero(~self._dead.read(start, stop)) + start
+            return None
+        is_dead = self._dead.read(start, min(start + CHUNK, self.record.end))
+        return is_dead if is_dead.any() else None
 
     def slots(self) -> Array:
-        starts = range(0, self.record.end, CHUNK)
-        return np.concatenate([NO_SLOTS, *map(self.live_in_chunk, starts)])
+        if self.record.count == self.record.end:
+            return np.arange(self.record.end)
+        return np.flatnonzero(~self._dead.read(0, self.record.end))
+
+    @cached_property
+    def sample(self) -> Array:
+        """Some live slots from all over the table, ascending."""
+        if self.record.count <= 2 * _SAMPLE_ROWS:
+            return self.slots()
+        tries = _SAMPLE_ROWS * self.record.end // self.record.count
+        return self.live_among(
+            np.unique(np.random.default_rng(0).integers(self.record.end, size=tries))
+        )
 
     @cached_property
     def free_slots(self) -> Array:

@@ -23,7 +23,6 @@ from sqlvec.types.keys import NULL, column_keys
 if TYPE_CHECKING:
     from sqlvec.tables.vector_index import VectorLookup
 
-SAMPLE_ROWS = 1024
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
 
 
@@ -73,29 +72,30 @@ class Table:
         """The first slot of each."""
         return range(0, self.sealed.record.end, CHUNK)
 
-    def live_in_chunk(self, start: int) -> Array:
-        """The live rows of a chunk that the tail does not touch."""
-        slots = self.sealed.live_in_chunk(start)
-        if self.tail.rows and len(slots):
-            low, high = self._outdated.searchsorted([slots[0], slots[-1] + 1])
+    def offsets_in_chunk(self, start: int) -> Array | None:
+        """Of the chunk's live rows that the tail does not touch; None if that is all its slots."""
+        is_gone = self.sealed.dead_in_chunk(start)
+        if self.tail.rows:
+            stop = min(start + CHUNK, self.sealed.record.end)
+            low, high = self._outdated.searchsorted([start, stop]).tolist()
             if low < high:
-                return slots[~np.isin(slots, self._outdated[low:high], kind="table")]
-        return slots
+                is_gone = np.zeros(stop - start, bool) if is_gone is None else is_gone.copy()
+                is_gone[self._outdated[low:high] - start] = True
+        return None if is_gone is None else np.flatnonzero(~is_gone)
 
     def slots(self) -> Array:
         """Of all live rows, ascending."""
-        slots = np.concatenate([*map(self.live_in_chunk, self.chunks()), self.tail_slots])
-        return np.sort(slots, kind="stable")
+        sealed = self.sealed.slots()
+        if not self.tail.rows:
+            return sealed
+        kept = sealed[~np.isin(sealed, self._outdated)]
+        return np.sort(np.concatenate([kept, self.tail_slots]), kind="stable")
 
-    @cached_property
-    def sample(self) -> Array:
-        """Some live slots from all over the table, ascending."""
-        if self.tail.end <= 4 * SAMPLE_ROWS:
-            return self.slots()
-        wanted = min(SAMPLE_ROWS * self.tail.end // max(self.count, 1), self.tail.end)
-        slots = np.unique(np.random.default_rng(0).integers(self.tail.end, size=wanted))
-        sealed = np.setdiff1d(self.sealed.live_among(slots), self._outdated, assume_unique=True)
-        return np.union1d(sealed, np.intersect1d(slots, self.tail_slots))
+    def live_sample(self) -> Array:
+        """Some live slots from all over the table."""
+        if not self.sealed.record.count:
+            return self.tail_slots
+        return np.setdiff1d(self.sealed.sample, self._outdated, assume_unique=True)
 
     def value(self, column_id: int, slot: int) -> Value:
         row = self.tail.rows.get(slot)

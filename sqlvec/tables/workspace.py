@@ -42,13 +42,14 @@ class Workspace:
         self.check_for_interrupt: Callable[[], None] = lambda: None
         self._private: Transaction | None = None
         self._private_roots = _NO_ROOTS
+        self.has_temporary = False
         self._latest: dict[int, Table] = {}  # by oid
         self._view = View(self, _NO_ROOTS, _NO_ROOTS)
 
     def _transaction(self, temporary: bool) -> Transaction:
         if not temporary:
             return self.shared
-        self._private = self._private or Transaction(None)
+        self._private, self.has_temporary = self._private or Transaction(None), True
         self._private.start_writing(None, self.check_for_interrupt)
         return self._private
 
@@ -127,7 +128,10 @@ class Workspace:
         self._set_root(temporary, _CATALOG, self._transaction(temporary).write(data))
 
     def counter(self, oid: int, temporary: bool) -> int | None:
-        return self._transaction(temporary).counter(oid)
+        return self._transaction(temporary).counters.get(oid)
+
+    def counter_keys(self, temporary: bool) -> list[int]:
+        return list(self._transaction(temporary).counters)
 
     def set_counter(self, oid: int, temporary: bool, value: int | None) -> None:
         """No rollback undoes this."""

@@ -1,0 +1,329 @@
+"""The DB-API (PEP 249), with psycopg 3's habits."""
+
+from __future__ import annotations
+
+import datetime as dt
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING, Any, Self
+
+from sqlvec import errors, frames
+from sqlvec.session import Session
+from sqlvec.session.parameters import Parameters
+from sqlvec.session.results import Description, Result
+from sqlvec.types.registry import TYPES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+apilevel = "2.0"
+threadsafety = 2  # threads may share a connection, and take turns at it
+paramstyle = "qmark"
+
+Row = tuple[Any, ...]
+_ROWS_AT_ONCE = 1024  # converted ahead when rows are fetched one by one
+
+
+def connect(
+    path: str | os.PathLike[str], autocommit: bool = False, immutable: bool = False
+) -> Connection:
+    """Open the database at `path`, creating it if need be; ":memory:" is a throw-away one.
+
+    With `immutable`, no lock is taken and nothing may write to the file meanwhile.
+
+    >>> with connect(":memory:") as db:
+    ...     db.execute("SELECT cosine(?, '[0,1]'::vector)", ([1, 0],)).fetchone()
+    (1.0,)
+    """
+    name = os.fsdecode(path)
+    return Connection(Session(None if name == ":memory:" else name, autocommit, immutable))
+
+
+class Connection:
+    Error, Warning, InterfaceError = errors.Error, errors.Warning, errors.InterfaceError
+    DatabaseError, DataError = errors.DatabaseError, errors.DataError
+    OperationalError, IntegrityError = errors.OperationalError, errors.IntegrityError
+    InternalError, ProgrammingError = errors.InternalError, errors.ProgrammingError
+    NotSupportedError = errors.NotSupportedError
+
+    def __init__(self, session: Session) -> None:
+        self._session: Session | None = session
+        self._lock = threading.RLock()
+        self._blocks = 0  # how many `transaction()`s are open
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Commit, or roll back after an exception; then close."""
+        try:
+            if kind is None and not self.closed:
+                self.commit()
+        finally:
+            self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _open(self) -> Session:
+        if self._session is None:
+            raise errors.InterfaceError("the connection is closed")
+        return self._session
+
+    @property
+    def closed(self) -> bool:
+        return self._session is None
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._open().in_transaction_block
+
+    @property
+    def notices(self) -> list[str]:
+        """What statements had to say that was not an error. The list is yours to clear."""
+        return self._open().notices
+
+    @property
+    def autocommit(self) -> bool:
+        return self._open().autocommit
+
+    @autocommit.setter
+    def autocommit(self, value: bool) -> None:
+        if self.in_transaction and value != self.autocommit:
+            raise errors.ActiveSqlTransaction("cannot change autocommit inside a transaction")
+        self._open().autocommit = value
+
+    def close(self) -> None:
+        """Roll back what is not committed, and let go of the file."""
+        with self._lock:
+            session, self._session = self._session, None
+            if session is not None:
+                session.workspace.close()
+
+    def cancel(self) -> None:
+        """From another thread: stop the statement that is running."""
+        self._open().is_cancelled = True
+
+    def cursor(self) -> Cursor:
+        self._open()
+        return Cursor(self)
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
+        return Cursor(self).execute(sql, parameters)
+
+    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Cursor:
+        return Cursor(self).executemany(sql, rows)
+
+    def load(self, table: str, data: Any) -> int:
+        """Insert a DataFrame, an Arrow table or a dict of arrays, atomically. Count the rows.
+
+        Columns go by name, and those left out get their defaults. Vectors are fastest as a matrix.
+        """
+        columns = frames.columns_of(data)
+        with self._lock:
+            return self._open().load(table, columns).count
+
+    def commit(self) -> None:
+        """It is on disk when this returns. A failed transaction is rolled back, and this raises."""
+        self._refuse_in_block("commit")
+        self._commit()
+
+    def _commit(self) -> None:
+        if self.in_transaction and self.execute("COMMIT").statusmessage != "COMMIT":
+            raise errors.InFailedSqlTransaction(
+                "the transaction was rolled back, because one of its statements had failed"
+            )
+
+    def rollback(self) -> None:
+        self._refuse_in_block("rollback")
+        if self.in_transaction:
+            self.execute("ROLLBACK")
+
+    def _refuse_in_block(self, method: str) -> None:
+        if self._blocks:
+            raise errors.ProgrammingError(f"{method}() cannot be called inside transaction()")
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        """A transaction, or within one a savepoint, that an exception rolls back."""
+        savepoint = f"_sqlvec_{self._blocks}" if self.in_transaction else None
+        if savepoint:
+            self.execute(f"SAVEPOINT {savepoint}")
+        else:
+            self._open().begin()
+        self._blocks += 1
+        try:
+            yield self
+            if savepoint:
+                self.execute(f"RELEASE {savepoint}")
+        except BaseException:
+            if not self.closed and self.in_transaction:
+                self.execute(
+                    f"ROLLBACK TO {savepoint}; RELEASE {savepoint}" if savepoint else "ROLLBACK"
+                )
+            raise
+        finally:
+            self._blocks -= 1
+        if not savepoint:
+            self._commit()
+
+
+class Cursor:
+    """Its rows stay readable after later statements, commits and the connection's close."""
+
+    __slots__ = ("_ahead", "_later", "_position", "_result", "arraysize", "closed", "connection")
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.arraysize = 1
+        self.closed = False
+        self._result: Result | None = None
+        self._later: Sequence[Result] = ()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.closed, self._result, self._later = True, None, ()
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> Self:
+        """If `sql` is several statements, `nextset` leads from one result to the next."""
+        return self._run(sql, parameters, None)
+
+    def copy(self, sql: str, file: IO[bytes]) -> Self:
+        """Run a COPY, with a binary `file` as its STDIN or STDOUT."""
+        return self._run(sql, None, file)
+
+    def _run(self, sql: str, parameters: Parameters | None, file: IO[bytes] | None) -> Self:
+        connection = self._reset()
+        with connection._lock:
+            self._later = connection._open().execute(sql, parameters, file)
+        self.nextset()
+        return self
+
+    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
+        """Run one statement for each row of parameters: for all of them, or for none."""
+        connection = self._reset()
+        with connection._lock:
+            self._later = [connection._open().execute_many(sql, rows)]
+        self.nextset()
+        return self
+
+    def _reset(self) -> Connection:
+        if self.closed:
+            raise errors.InterfaceError("the cursor is closed")
+        self._result, self._later = None, ()
+        return self.connection
+
+    def nextset(self) -> bool | None:
+        if not self._later:
+            return None
+        self._result, self._later = self._later[0], self._later[1:]
+        self._position = 0
+        self._ahead: list[Row] = []  # the next rows, last first
+        return True
+
+    @property
+    def description(self) -> Sequence[Description] | None:
+        return self._result.shape.description if self._result and self._result.shape else None
+
+    @property
+    def rowcount(self) -> int:
+        return self._result.count if self._result else -1
+
+    @property
+    def rownumber(self) -> int | None:
+        return self._position if self._result and self._result.shape else None
+
+    @property
+    def statusmessage(self) -> str | None:
+        """PostgreSQL's command tag, such as "INSERT 0 3"."""
+        return self._result.status if self._result else None
+
+    def _rows(self) -> Result:
+        if self._result is None or self._result.shape is None:
+            problem = "the cursor is closed" if self.closed else "there are no rows to fetch"
+            raise (errors.InterfaceError if self.closed else errors.InvalidCursorName)(problem)
+        return self._result
+
+    def _advance(self, size: int | None, as_text: bool = False) -> list[Row]:
+        result, start = self._rows(), self._position
+        stop = result.count if size is None else min(start + max(size, 0), result.count)
+        rows = result.rows(start, stop, as_text)
+        self._position, self._ahead = stop, []
+        return rows
+
+    def fetchone(self) -> Row | None:
+        result = self._rows()
+        if not self._ahead:
+            stop = min(self._position + _ROWS_AT_ONCE, result.count)
+            self._ahead = result.rows(self._position, stop)[::-1]
+            if not self._ahead:
+                return None
+        self._position += 1
+        return self._ahead.pop()
+
+    def fetchmany(self, size: int | None = None) -> list[Row]:
+        return self._advance(self.arraysize if size is None else size)
+
+    def fetchall(self) -> list[Row]:
+        return self._advance(None)
+
+    def fetchtext(self) -> list[tuple[str | None, ...]]:
+        """Like `fetchall`, with each value as PostgreSQL prints it."""
+        return self._advance(None, as_text=True)
+
+    def df(self) -> pd.DataFrame:
+        """The remaining rows as a pandas DataFrame."""
+        frame = frames.data_frame(result := self._rows(), self._position)
+        self._position, self._ahead = result.count, []
+        return frame
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Row:
+        if (row := self.fetchone()) is None:
+            raise StopIteration
+        return row
+
+    def setinputsizes(self, sizes: object) -> None:
+        """PEP 249 allows this to do nothing."""
+
+    def setoutputsize(self, size: int, column: int | None = None) -> None:
+        """Likewise."""
+
+
+class TypeGroup(frozenset[int]):
+    """Equal to the `type_code` of each of its types."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in self if isinstance(other, int) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = frozenset.__hash__
+
+
+def _group(names: str) -> TypeGroup:
+    return TypeGroup(TYPES[name].oid for name in names.split())
+
+
+STRING = _group("text varchar bpchar name char")
+BINARY = _group("bytea")
+NUMBER = _group("int2 int4 int8 float4 float8 numeric")
+DATETIME = _group("date time timestamp timestamptz interval")
+ROWID = _group("oid")
+
+Date, Time, Timestamp, Binary = dt.date, dt.time, dt.datetime, bytes
+DateFromTicks, TimestampFromTicks = dt.date.fromtimestamp, dt.datetime.fromtimestamp
+
+
+def TimeFromTicks(ticks: float) -> dt.time:
+    return TimestampFromTicks(ticks).time()

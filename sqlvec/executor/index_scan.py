@@ -1,0 +1,228 @@
+"""Rows found through B-tree and inverted indexes.
+
+SELECT * FROM orders WHERE customer = $1 AND placed >= $2
+SELECT * FROM orders WHERE customer = $1 ORDER BY placed DESC LIMIT 10
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import singledispatch
+from itertools import product
+
+import numpy as np
+
+from sqlvec.executor.batch import Batch, narrow
+from sqlvec.executor.expressions import compile_condition, compile_value
+from sqlvec.executor.limit import compile_bounds
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.run import Run
+from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
+from sqlvec.planner.access import Either, EntryMatch, IndexScan, KeyRange, OrderedScan, Path, Test
+from sqlvec.sql.plan import Limit
+from sqlvec.storage.ordered import successor
+from sqlvec.tables.sealed import NO_SLOTS
+from sqlvec.tables.table import Table
+from sqlvec.types.arrays import ArrayType, flatten
+from sqlvec.types.base import Array
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.column import Column
+from sqlvec.types.keys import NULL, PRESENT, column_keys, value_key
+from sqlvec.types.operator_classes import OPERATOR_CLASSES
+
+Range = tuple[bytes, bytes | None]
+_FIXED_KEYS = {"null": [NULL], "true": [value_key(BOOL, True)]}
+
+
+@dataclass(slots=True)
+class Probe:
+    """A path with the values of one run."""
+
+    count: Callable[[], float]  # cheap, and nearly right
+    slots: Callable[[], Array | None]  # ascending; None if the index cannot narrow them
+    is_exact: bool
+
+
+Prober = Callable[[Table, Run], Probe]
+
+
+def compile_probe(plan: IndexScan, compiler: Compiler) -> Prober:
+    probers = [_prober(path, compiler) for path in plan.paths]
+    if not plan.rechecks:
+        return probers[0]
+
+    def narrowest(table: Table, run: Run) -> Probe:
+        probe = min((prober(table, run) for prober in probers), key=lambda probe: probe.count())
+        return Probe(probe.count, probe.slots, False)
+
+    return narrowest
+
+
+@singledispatch
+def _prober(path: Path, compiler: Compiler) -> Prober:
+    raise NotImplementedError(type(path).__name__)
+
+
+@_prober.register
+def _key_range(path: KeyRange, compiler: Compiler) -> Prober:
+    ranges_of, index = _compile_ranges(path, compiler), path.index
+    is_exact = all(test.operator != "~~" for test in path.bounds)
+
+    def probe(table: Table, run: Run) -> Probe:
+        lookup, ranges = table.key_lookup(index), ranges_of(run)
+
+        def slots() -> Array:
+            found = [lookup.between(low, high) for low, high in ranges]
+            joined = found[0] if len(found) == 1 else np.concatenate([NO_SLOTS, *found])
+            return np.sort(joined, kind="stable") if len(joined) > 1 else joined
+
+        return Probe(lambda: sum(lookup.count(low, high) for low, high in ranges), slots, is_exact)
+
+    return probe
+
+
+def _compile_keys(test: Test, compiler: Compiler) -> Callable[[Run], list[bytes]]:
+    """The distinct keys that the test's value stands for; a NULL stands for none."""
+    if test.value is None:
+        return lambda run: _FIXED_KEYS[test.operator]
+    value_of, type = compile_value(test.value, compiler), test.value.type
+    if test.operator == "~~":
+        return lambda run: [] if (v := value_of(run)) is None else [_literal_start(v)]
+    if not test.many:
+        return lambda run: [] if (v := value_of(run)) is None else [value_key(type, v)]
+    assert isinstance(type, ArrayType)
+
+    def keys(run: Run) -> list[bytes]:
+        elements = Column.of(type.element, flatten(value_of(run) or []))
+        return sorted(set(column_keys(type.element, elements)) - {NULL})
+
+    return keys
+
+
+def _literal_start(pattern: str) -> bytes:
+    """What the key of every text that is LIKE `pattern` begins with."""
+    return PRESENT + re.split(r"[%_\\]", pattern, maxsplit=1)[0].encode()
+
+
+def _compile_ranges(path: KeyRange, compiler: Compiler) -> Callable[[Run], list[Range]]:
+    equal = [_compile_keys(test, compiler) for test in path.equal]
+    bounds = [(test.operator, _compile_keys(test, compiler)) for test in path.bounds]
+
+    def ranges(run: Run) -> list[Range]:
+        prefixes = map(b"".join, product(*[keys(run) for keys in equal]))
+        if not bounds:
+            return [(prefix, successor(prefix)) for prefix in prefixes]
+        low, high = PRESENT, NULL
+        for operator, keys in bounds:
+            if not (found := keys(run)):
+                return []
+            key, after = found[0], successor(found[0]) or NULL
+            if operator in (">", ">=", "~~"):
+                low = max(low, after if operator == ">" else key)
+            if operator in ("<", "<=", "~~"):
+                high = min(high, key if operator == "<" else after)
+        return [(prefix + low, prefix + high) for prefix in prefixes if low < high]
+
+    return ranges
+
+
+@_prober.register
+def _entry_match(path: EntryMatch, compiler: Compiler) -> Prober:
+    value, position = path.test.value, path.position
+    assert value is not None
+    operator_class = OPERATOR_CLASSES[path.index.keys[position].operator_class or ""]
+    look_up, value_of = operator_class.lookups[path.test.operator], compile_value(value, compiler)
+
+    def probe(table: Table, run: Run) -> Probe:
+        if (sought := value_of(run)) is None:
+            return Probe(lambda: 0, lambda: NO_SLOTS, True)
+        lookup, wanted = table.key_lookup(path.index), look_up(value.type, sought)
+        return Probe(
+            lambda: min(lookup.estimate(position, wanted.match), table.count),
+            lambda: lookup.matching(position, wanted.match, table.tail.end),
+            wanted.exact,
+        )
+
+    return probe
+
+
+@_prober.register
+def _either(path: Either, compiler: Compiler) -> Prober:
+    probers = [_prober(part, compiler) for part in path.paths]
+
+    def probe(table: Table, run: Run) -> Probe:
+        probes = [prober(table, run) for prober in probers]
+
+        def slots() -> Array | None:
+            found = [slots for probe in probes if (slots := probe.slots()) is not None]
+            return np.unique(np.concatenate(found)) if len(found) == len(probes) else None
+
+        return Probe(lambda: sum(probe.count() for probe in probes), slots, False)
+
+    return probe
+
+
+@build.register
+def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
+    definition, layout = plan.table, layout_of(plan.outputs, plan.column_ids)
+    probe_of = compile_probe(plan, compiler)
+    condition = compile_condition(plan.condition, frozenset(layout), compiler)
+
+    def scan(run: Run) -> Iterable[Batch]:
+        table = run.table(definition)
+        if not table.count:  # no row reaches the keys' expressions, so they must not fail
+            return ()
+        probe = probe_of(table, run)
+        slots = probe.slots()
+        batches = all_rows(table, layout, run) if slots is None else rows_at(table, layout, slots)
+        if probe.is_exact and slots is not None:
+            return batches
+        return (narrow(batch, condition(batch, run)) for batch in batches)
+
+    return scan
+
+
+@build.register
+def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
+    layout, path = layout_of(plan.outputs, plan.column_ids), plan.path
+    ranges_of = _compile_ranges(path, compiler)
+    bounds = compile_bounds(Limit(plan, plan.count, plan.offset), compiler)
+    condition = plan.condition and compile_condition(plan.condition, frozenset(layout), compiler)
+    column = plan.table.column(path.index.keys[len(path.equal)].column)
+
+    def scan(run: Run) -> Iterator[Batch]:
+        table, (count, offset) = run.table(plan.table), bounds(run)
+        missing = table.count if count is None else count + offset
+
+        def passing(slots: Array) -> Batch:
+            batch = StoredRows(table, layout, slots)
+            return narrow(batch, condition(batch, run)) if condition and batch.size else batch
+
+        for low, high in ranges_of(run) if table.count else ():
+            pieces = table.key_lookup(path.index).in_order(low, high, plan.backwards)
+            yield passing(next(pieces))
+            boundary = None
+            for slots in _growing(pieces, missing + 1):
+                run.host.check_for_interrupt()
+                yield (batch := passing(slots))
+                if (missing := missing - batch.size) <= 0:
+                    furthest = value_key(column.type, table.value(column.id, slots.item(-1)))
+                    if not plan.whole_ties or furthest != (boundary := boundary or furthest):
+                        break
+
+    return scan
+
+
+def _growing(pieces: Iterator[Array], size: int) -> Iterator[Array]:
+    """The same slots, first `size` of them and then ever more at a time."""
+    held: list[Array] = []
+    count = 0
+    for piece in pieces:
+        held.append(piece)
+        count += len(piece)
+        while count >= size:
+            joined = np.concatenate(held)
+            yield joined[:size]
+            held, count, size = [joined[size:]], count - size, min(4 * size, 1 << 16)
+    if count:
+        yield np.concatenate(held)

@@ -1,0 +1,143 @@
+"""Batches of a table's rows, whose columns are read from storage when they are asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
+from itertools import repeat
+from operator import is_not
+from sys import getsizeof
+from types import NoneType
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.batch import Batch, Derivation
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.run import Run
+from sqlvec.schema import SLOT
+from sqlvec.sql.plan import Columns, Scan
+from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
+from sqlvec.tables.sealed import Sealed
+from sqlvec.tables.table import Table
+from sqlvec.types.base import OBJECT, Array
+from sqlvec.types.column import Coded, Column
+
+Layout = dict[int, int]  # a table's column ids, by `ColumnRef.id`
+
+
+def layout_of(outputs: Columns, column_ids: tuple[int, ...]) -> Layout:
+    return {output.id: id for output, id in zip(outputs, column_ids, strict=True)}
+
+
+class StoredRows(Batch):
+    """The rows in any `slots`."""
+
+    __slots__ = ("layout", "slots", "table")
+
+    def __init__(self, table: Table, layout: Layout, slots: Array) -> None:
+        self.size = len(slots)
+        self.columns = {}
+        self.table = table
+        self.layout = layout
+        self.slots = slots
+
+    def fetch(self, id: int) -> Column:
+        return self.table.read(self.layout[id], self.slots)
+
+    def take(self, rows: Array) -> Batch:
+        return StoredRows(self.table, self.layout, self.slots[rows])
+
+
+class ChunkRows(Batch):
+    """Sealed rows of one chunk: those at `offsets`, or all of them."""
+
+    __slots__ = ("layout", "offsets", "sealed", "start", "stop")
+
+    def __init__(self, sealed: Sealed, layout: Layout, start: int, offsets: Array | None) -> None:
+        self.sealed, self.layout, self.offsets = sealed, layout, offsets
+        self.start, self.stop = start, min(start + CHUNK, sealed.record.end)
+        self.size = self.stop - start if offsets is None else len(offsets)
+        self.columns = {}
+
+    def _slots(self) -> Array:
+        return (
+            np.arange(self.start, self.stop) if self.offsets is None else self.offsets + self.start
+        )
+
+    def _own(self, whole: Column) -> Column:
+        return whole if self.offsets is None else whole.take(self.offsets)
+
+    def _is_dense(self) -> bool:
+        return self.size * 16 > self.stop - self.start
+
+    def fetch(self, id: int) -> Column:
+        if self.layout[id] == SLOT:
+            return Column(self._slots())
+        column = self.sealed.column(self.layout[id])
+        if self._is_dense() and not isinstance(column, VectorColumn):
+            return self._own(column.chunk(self.start, self.stop))
+        return column.take(self._slots())
+
+    def take(self, rows: Array) -> Batch:
+        offsets = rows if self.offsets is None else self.offsets[rows]
+        return ChunkRows(self.sealed, self.layout, self.start, offsets)
+
+    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+        """Computed for the whole chunk and kept, unless it fails for some row of the chunk."""
+        column = self.sealed.column(self.layout[id])
+        assert isinstance(column, EncodedColumn)
+        newest, content = column.version(self.start)
+        cache, key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
+        whole: Column | errors.Error | None = cache.get(key)
+        if whole is None and self._is_dense():
+            try:
+                whole = _coded(compute(column.chunk(self.start, self.stop)))
+            except (errors.DataError, errors.ProgrammingError) as error:
+                whole = error.with_traceback(None)
+            cache.put(key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
+        return self._own(whole) if isinstance(whole, Column) else compute(self.column(id))
+
+
+def _coded(column: Column) -> Column:
+    """Text with each distinct value once, so that a filter on it compares few."""
+    entries = column.dictionary if isinstance(column, Coded) else column.values
+    if entries.dtype != OBJECT or not set(map(type, listed := entries.tolist())) <= {str, NoneType}:
+        return column
+    positions = {
+        text: i for i, text in enumerate(filter(partial(is_not, None), dict.fromkeys(listed)))
+    }
+    if not 0 < len(positions) < len(listed) // 2:
+        return column
+    codes = np.fromiter(map(positions.get, listed, repeat(0)), np.int32, len(listed))
+    dictionary = np.fromiter(positions, object, len(positions))
+    return Coded(
+        codes[column.codes] if isinstance(column, Coded) else codes, dictionary, column.nulls
+    )
+
+
+def _size_of(column: Column) -> int:
+    entries = column.dictionary if isinstance(column, Coded) else column.values
+    sample = entries[::64].tolist() if entries.dtype == OBJECT else []
+    return 9 * column.size + 64 * sum(map(getsizeof, sample))
+
+
+def all_rows(table: Table, layout: Layout, run: Run) -> Iterator[Batch]:
+    for start in table.chunks():
+        run.host.check_for_interrupt()
+        yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start))
+    if len(table.tail_slots):
+        yield StoredRows(table, layout, table.tail_slots)
+
+
+def rows_at(table: Table, layout: Layout, slots: Array) -> Iterable[Batch]:
+    if len(slots) <= CHUNK:
+        return (StoredRows(table, layout, slots),)
+    starts = range(0, len(slots), CHUNK)
+    return (StoredRows(table, layout, slots[start : start + CHUNK]) for start in starts)
+
+
+@build.register
+def _scan(plan: Scan, compiler: Compiler) -> Operator:
+    definition, layout = plan.table, layout_of(plan.outputs, plan.column_ids)
+    return lambda run: all_rows(run.table(definition), layout, run)

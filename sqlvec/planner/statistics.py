@@ -1,0 +1,46 @@
+"""What the planner may know of the data. It is read from the tables, so it needs no ANALYZE."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlvec.catalog.names import Names
+from sqlvec.schema import TableDef
+from sqlvec.tables.table import Table
+from sqlvec.tables.workspace import View
+from sqlvec.types.keys import column_keys
+
+
+@dataclass(frozen=True)
+class Statistics:
+    names: Names
+    view: View
+
+    def rows(self, table: TableDef) -> int:
+        return self.view.table(table).count
+
+    def distinct(self, table: TableDef, column_id: int) -> float:
+        stored = self.view.table(table)
+        if not table.column(column_id).type.comparable or any(
+            index.unique
+            and index.predicate is None
+            and [k.column for k in index.keys] == [column_id]
+            for index in table.indexes
+        ):
+            return stored.count
+        memo = stored.sealed.memo if stored.sealed.record.count else stored.memo
+        if (key := ("distinct", column_id)) not in memo:
+            memo[key] = _estimate_distinct(stored, column_id)
+        return float(memo[key])
+
+
+def _estimate_distinct(table: Table, column_id: int) -> float:
+    """Haas and Stokes's estimator: values seen just once stand for those not seen."""
+    sample = table.read(column_id, table.live_sample())
+    keys = column_keys(table.definition.column(column_id).type, sample)
+    counts = Counter(keys).values()
+    once = sum(count == 1 for count in counts)
+    return (
+        len(keys)
+        * len(counts)
+        / max(len(keys) - once + once * len(keys) / max(table.count, 1), 1e-9)
+    )

@@ -1,0 +1,114 @@
+"""Many rows through one INSERT: the batched form of `executemany`, and `load`."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.catalog.names import Names
+from sqlvec.catalog.system.object_ids import split_name
+from sqlvec.executor.batch import Batch
+from sqlvec.executor.given import Given
+from sqlvec.executor.run import Run
+from sqlvec.schema import ColumnDef, TableDef
+from sqlvec.session.parameters import column_of, common_type
+from sqlvec.session.prepared import Prepared
+from sqlvec.session.results import Result
+from sqlvec.session.transactions import Transactions
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax
+from sqlvec.sql.binder import Bound, Uses, bind, bind_insert_from
+from sqlvec.sql.tree import transform, walk
+from sqlvec.types.base import Type
+from sqlvec.types.column import Column
+
+
+class ColumnSource(Protocol):
+    def read(self, target: Type) -> tuple[Type, Column]:
+        """Its values for a column of type `target`, in a type that can be assigned to that."""
+
+
+def kept(values: Sequence[Any]) -> list[Any]:
+    return [
+        copy(value) if isinstance(value, np.ndarray | list | dict) else value for value in values
+    ]
+
+
+def insert_many(
+    session: Transactions, statement: syntax.Insert, rows: Sequence[Sequence[Any]]
+) -> Result | None:
+    """One run for all `rows` of parameters; None if that could differ from a run for each."""
+    by_parameter = list(zip(*rows, strict=True))
+    types = [type for values in by_parameter if (type := common_type(values)) is not None]
+    if not types or len(types) < len(by_parameter):
+        return None
+    if Prepared.of(statement, types, session.context(), session).needs_lock:
+        session.take_write_lock("INSERT")
+    bound = bind(statement, session.names(), types)
+    insert = bound.plan
+    if not (
+        isinstance(insert, p.Insert)
+        and isinstance(insert.source, p.Values)
+        and len(insert.source.rows) == 1
+        and not (insert.on_conflict and insert.on_conflict.assignments)
+        and not any(isinstance(node, e.Subquery) for node in walk(insert))
+    ):
+        return None
+    given = Given(tuple(e.ColumnRef.new(type, "parameter") for type in bound.parameter_types))
+    plan = replace(insert, source=p.Project(given, insert.source.outputs, insert.source.rows[0]))
+    plan = transform(plan, lambda n: given.outputs[n.index] if isinstance(n, e.Param) else n)
+    return _insert(session, plan, given, list(map(column_of, bound.parameter_types, by_parameter)))
+
+
+def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> Result:
+    if not _find_table(session.names(), name).temporary:
+        session.take_write_lock("INSERT")
+    table = _find_table(session.names(), name)
+    targets = [_find_column(table, column) for column in data]
+    outputs, columns = [], []
+    for target, source in zip(targets, data.values(), strict=True):
+        try:
+            type, column = source.read(target.type)
+        except errors.Error as error:
+            error.detail = f'In column "{target.name}". {error.detail or ""}'.strip()
+            error.table, error.column = table.name, target.name
+            raise
+        outputs.append(e.ColumnRef.new(type, target.name))
+        columns.append(column)
+    if len(sizes := {column.size for column in columns}) != 1:
+        problem = f"columns of different lengths, {sorted(sizes)}" if sizes else "no columns"
+        raise errors.DataException(f"the data has {problem}")
+    given = Given(tuple(outputs))
+    plan = bind_insert_from(table, [target.name for target in targets], given, session.names())
+    return _insert(session, plan, given, columns)
+
+
+def _insert(session: Transactions, plan: p.Plan, given: Given, columns: list[Column]) -> Result:
+    bound = Bound(plan, (), False, (), False, False, Uses())
+    prepared = Prepared(bound, "INSERT", session.context(), session)
+    if prepared.needs_lock:
+        session.take_write_lock("INSERT")
+    batch = Batch(columns[0].size, {o.id: c for o, c in zip(given.outputs, columns, strict=True)})
+    return prepared.run(given.supply(Run(session), [batch]))
+
+
+def _find_table(names: Names, name: str) -> TableDef:
+    """By its exact name, or else as SQL would spell it."""
+    table = names.find_relation(None, name) or names.relation(*split_name(name))
+    if not isinstance(table, TableDef) or table.query is not None:
+        raise errors.WrongObjectType(f'cannot load into "{table.name}", which is not a table')
+    return table
+
+
+def _find_column(table: TableDef, name: str) -> ColumnDef:
+    by_name = {column.name: column for column in table.visible_columns}
+    if column := by_name.get(name) or by_name.get(name.lower()):
+        return column
+    raise errors.UndefinedColumn(
+        f'column "{name}" of relation "{table.name}" does not exist',
+        hint=f"Its columns are: {', '.join(by_name)}.",
+    )

@@ -1,0 +1,223 @@
+"""Statements that are not planned: transaction control, settings, definitions and COPY."""
+
+import re
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import IO, Any, NamedTuple
+
+from sqlvec import errors
+from sqlvec.executor.copy import execute_copy
+from sqlvec.executor.ddl import discard_temporary, execute_ddl, touches_only_temporary
+from sqlvec.executor.run import Run
+from sqlvec.executor.sequences import SESSION_KEY
+from sqlvec.executor.writes import set_constraints
+from sqlvec.session.parameters import reader, type_of
+from sqlvec.session.prepared import Prepared
+from sqlvec.session.results import Result
+from sqlvec.session.transactions import Transactions
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import bind
+
+# Only these may follow a failure in a transaction block.
+RECOVERING = (s.Commit, s.Rollback, s.RollbackTo)
+# These read no table, so they leave the isolation level open.
+CONTROLLING = (
+    *RECOVERING,
+    s.Begin,
+    s.Savepoint,
+    s.Release,
+    s.Set,
+    s.SetTransaction,
+    s.Reset,
+    s.Show,
+    s.Lock,
+)
+
+_TAGS = {
+    s.CreateEnum: "CREATE TYPE",
+    s.RefreshView: "REFRESH MATERIALIZED VIEW",
+    s.Truncate: "TRUNCATE TABLE",
+}
+
+
+class Arguments(NamedTuple):
+    values: Sequence[Any] = ()
+    stream: IO[bytes] | None = None  # COPY's STDIN or STDOUT
+
+
+@singledispatch
+def perform(statement: s.Statement, session: Transactions, arguments: Arguments) -> Result:
+    raise errors.unsupported(_words(statement))
+
+
+def _words(statement: s.Statement) -> str:
+    return " ".join(re.findall("[A-Z][a-z]*", type(statement).__name__)).upper()
+
+
+@perform.register
+def _begin(statement: s.Begin, session: Transactions, arguments: Arguments) -> Result:
+    if session.in_transaction_block and session.has_read:
+        session.notice("there is already a transaction in progress")
+    session.in_transaction_block = True
+    _set_modes(statement.modes, session)
+    return Result(statement.tag)
+
+
+def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "") -> None:
+    if modes.isolation is not None:
+        _set(session, f"{prefix}transaction_isolation", modes.isolation)
+    if modes.read_only is not None:
+        _set(session, f"{prefix}transaction_read_only", "on" if modes.read_only else "off")
+
+
+def _set(session: Transactions, name: str, value: str | None, local: bool = False) -> None:
+    before = session.settings.values
+    session.settings.set(name, value, local)
+    after = session.settings.values
+    if session.has_read and before["transaction_isolation"] != after["transaction_isolation"]:
+        message = "SET TRANSACTION ISOLATION LEVEL must be called before any query"
+        raise errors.ActiveSqlTransaction(message)
+    if session.has_read and before["transaction_read_only"] > after["transaction_read_only"]:
+        message = "transaction read-write mode must be set before any query"
+        raise errors.ActiveSqlTransaction(message)
+
+
+@perform.register
+def _end(statement: s.Commit | s.Rollback, session: Transactions, arguments: Arguments) -> Result:
+    if statement.chain:
+        session.require_block(f"{_words(statement)} AND CHAIN")
+    if not session.in_transaction_block:
+        session.notice("there is no transaction in progress")
+    values = session.settings.values
+    commits = isinstance(statement, s.Commit) and not session.has_failed
+    if commits:
+        session.commit()
+    else:
+        session.rollback()
+    if statement.chain:
+        session.in_transaction_block, session.transaction_time = True, session.statement_time
+        modes = s.TransactionModes(values["transaction_isolation"], values["transaction_read_only"])
+        _set_modes(modes, session)
+    return Result("COMMIT" if commits else "ROLLBACK")
+
+
+@perform.register
+def _savepoint(statement: s.Savepoint, session: Transactions, arguments: Arguments) -> Result:
+    session.savepoint(statement.name)
+    return Result("SAVEPOINT")
+
+
+@perform.register
+def _release(statement: s.Release, session: Transactions, arguments: Arguments) -> Result:
+    session.release(statement.name)
+    return Result("RELEASE")
+
+
+@perform.register
+def _rollback_to(statement: s.RollbackTo, session: Transactions, arguments: Arguments) -> Result:
+    session.rollback_to(statement.name)
+    return Result("ROLLBACK")
+
+
+@perform.register
+def _set_transaction(
+    statement: s.SetTransaction, session: Transactions, arguments: Arguments
+) -> Result:
+    _set_modes(statement.modes, session, "default_" * statement.session)
+    return Result("SET")
+
+
+@perform.register
+def _set_constraints(
+    statement: s.SetConstraints, session: Transactions, arguments: Arguments
+) -> Result:
+    set_constraints(statement, session)
+    return Result("SET CONSTRAINTS")
+
+
+@perform.register
+def _set_setting(statement: s.Set, session: Transactions, arguments: Arguments) -> Result:
+    if statement.local and not session.in_transaction_block:
+        session.notice("SET LOCAL can only be used in transaction blocks")
+    _set(session, statement.name, statement.value, statement.local)
+    return Result("SET")
+
+
+@perform.register
+def _reset(statement: s.Reset, session: Transactions, arguments: Arguments) -> Result:
+    if statement.name is None:
+        session.settings.reset_all()
+    else:
+        _set(session, statement.name, None)
+    return Result("RESET")
+
+
+@perform.register
+def _show(statement: s.Show, session: Transactions, arguments: Arguments) -> Result:
+    settings, name = session.settings, statement.name
+    if name is None:
+        rows = [(*row, "") for row in settings.all()]
+        return Result.of_texts("SHOW", ["name", "setting", "description"], rows, session.context())
+    return Result.of_texts(
+        "SHOW", [settings.spelling(name)], [[settings.show(name)]], session.context()
+    )
+
+
+@perform.register
+def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) -> Result:
+    if statement.what == "all":
+        if session.in_transaction_block:
+            raise errors.ActiveSqlTransaction("DISCARD ALL cannot run inside a transaction block")
+        session.settings.reset_all()
+    if statement.what in ("all", "temp"):
+        discard_temporary(Run(session))
+    if statement.what in ("all", "sequences"):
+        session.session_state.pop(SESSION_KEY, None)
+    return Result(f"DISCARD {statement.what.upper()}")
+
+
+@perform.register
+def _lock(statement: s.Lock, session: Transactions, arguments: Arguments) -> Result:
+    session.require_block("LOCK TABLE")
+    if statement.mode != "access share":  # which a snapshot already gives
+        session.take_write_lock("LOCK TABLE", statement.nowait)
+    for name in statement.tables:
+        session.names().relation(name.schema, name.name, name.position)
+    return Result("LOCK TABLE")
+
+
+@perform.register
+def _checkpoint(statement: s.Checkpoint, session: Transactions, arguments: Arguments) -> Result:
+    return Result("CHECKPOINT")  # every commit is on disk already
+
+
+@perform.register
+def _define(
+    statement: s.Definition | s.Vacuum, session: Transactions, arguments: Arguments
+) -> Result:
+    tag = _TAGS.get(type(statement), _words(statement))
+    if isinstance(statement, s.Drop | s.Alter):
+        tag += f" {statement.kind.upper()}"
+    elif isinstance(statement, s.Vacuum) and not statement.vacuum:
+        tag = "ANALYZE"
+    if not touches_only_temporary(statement, session.names()):
+        session.take_write_lock(tag)
+    types = tuple(map(type_of, arguments.values))
+    if types and isinstance(statement, s.CreateTableAs):
+        types = bind(statement.query, session.names(), types).parameter_types
+    values = [reader(type)(value) for type, value in zip(types, arguments.values, strict=True)]
+    count = execute_ddl(statement, Run(session, values), types)
+    return Result(tag) if count is None else Result("SELECT", count)
+
+
+@perform.register
+def _copy(statement: s.Copy, session: Transactions, arguments: Arguments) -> Result:
+    source = statement.source
+    if not isinstance(source, s.Name):
+        needs_lock = Prepared.of(source, (), session.context(), session).needs_lock
+    else:
+        relation = session.names().relation(source.schema, source.name, source.position)
+        needs_lock = statement.direction == "from" and not getattr(relation, "temporary", False)
+    if needs_lock:
+        session.take_write_lock("COPY")
+    return Result("COPY", execute_copy(statement, Run(session), arguments.stream))

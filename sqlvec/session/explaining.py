@@ -1,0 +1,86 @@
+"""EXPLAIN: plan a statement, perhaps run it, and show how."""
+
+import json
+from time import perf_counter
+
+from sqlvec import errors
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.search import VectorSearch
+from sqlvec.planner.explain import explain, explain_tree
+from sqlvec.planner.metrics import Metrics
+from sqlvec.planner.search import Search
+from sqlvec.session.commands import Arguments, perform
+from sqlvec.session.parameters import type_of
+from sqlvec.session.prepared import Prepared
+from sqlvec.session.results import Result, Shape
+from sqlvec.session.transactions import Transactions
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import Bindable
+from sqlvec.sql.plan import CteScan
+from sqlvec.sql.tree import free_columns, volatility, walk
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.column import Column
+from sqlvec.types.json import JSON
+from sqlvec.types.registry import Volatility
+
+# The last six ask for figures that have no counterpart here.
+_SWITCHES = {"analyze": False, "costs": True, "timing": True, "summary": None}
+_SWITCHES |= dict.fromkeys(("verbose", "buffers", "settings", "wal", "memory", "serialize"))
+
+
+def _read_options(options: s.Options) -> tuple[dict[str, bool], str]:
+    switches, format = dict(_SWITCHES), "text"
+    for name, value in options:
+        if name == "format":
+            format = (value or "").lower()
+        elif name in switches:
+            switches[name] = value is None or name == "serialize" or BOOL.parse(value)
+        else:
+            raise errors.SqlSyntaxError(f'unrecognized EXPLAIN option "{name}"')
+    if format in ("xml", "yaml"):
+        raise errors.unsupported(f"EXPLAIN's format {format.upper()}")
+    if format not in ("text", "json"):
+        message = f'unrecognized value for EXPLAIN option "format": "{format}"'
+        raise errors.InvalidParameterValue(message)
+    if switches["summary"] is None:
+        switches["summary"] = switches["analyze"]
+    return {name: bool(value) for name, value in switches.items()}, format
+
+
+@perform.register
+def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) -> Result:
+    options, format = _read_options(statement.options)
+    explained, types = statement.statement, tuple(map(type_of, arguments.values))
+    if not isinstance(explained, Bindable):
+        raise errors.unsupported("EXPLAIN of anything but a query, INSERT, UPDATE or DELETE")
+    if options["analyze"] and Prepared.of(explained, types, session.context(), session).needs_lock:
+        session.take_write_lock("EXPLAIN ANALYZE")
+    metrics: dict[int, Metrics] = {}
+    start = perf_counter()
+    prepared = Prepared.of(explained, types, session.context(), session, metrics)
+    run, planned = prepared.start(session, arguments.values), perf_counter()
+    times = {"Planning Time": planned - start}
+    if options["analyze"]:
+        prepared.run(run)
+        times["Execution Time"] = perf_counter() - planned
+    else:
+        for search in (node for node in walk(prepared.plan) if isinstance(node, Search)):
+            if _stands_alone(search):
+                VectorSearch(search, Compiler(metrics)).preview(run)
+            else:
+                metrics[id(search)].details["Strategy"] = "chosen on each run"
+    times = {label: round(1000 * time, 3) for label, time in times.items() if options["summary"]}
+    shown = prepared.plan, prepared.statistics, metrics, options["analyze"]
+    if format == "json":
+        tree = explain_tree(*shown, options["costs"], options["timing"])
+        document = Column.of(JSON, [JSON.parse(json.dumps([{"Plan": tree, **times}], indent=2))])
+        return Result("EXPLAIN", 1, Shape(["QUERY PLAN"], [JSON], prepared.context), [document])
+    lines = explain(*shown, options["costs"], options["timing"])
+    lines += [f"{label}: {time:.3f} ms" for label, time in times.items()]
+    return Result.of_texts("EXPLAIN", ["QUERY PLAN"], [[line] for line in lines], prepared.context)
+
+
+def _stands_alone(search: Search) -> bool:
+    """Whether its strategy can be worked out without running the rest of the statement."""
+    reads_cte = any(isinstance(node, CteScan) for node in walk(search))
+    return not (reads_cte or free_columns(search) or volatility(search) is Volatility.WRITES)

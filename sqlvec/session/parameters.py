@@ -1,0 +1,166 @@
+"""Python values as SQL values: their types as psycopg sees them, and their conversion."""
+
+import datetime as dt
+import enum
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache, singledispatch
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.sql.binder import SequenceParameter
+from sqlvec.sql.syntax import Script
+from sqlvec.types.base import UNKNOWN, Type, Value
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.bytea import BYTEA
+from sqlvec.types.column import Column
+from sqlvec.types.floats import FLOAT4, FLOAT8
+from sqlvec.types.integers import INT2, INT4, INT8
+from sqlvec.types.json import JSONB
+from sqlvec.types.numeric import NUMERIC
+from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from sqlvec.types.text import TEXT
+from sqlvec.types.uuid import UUID
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+_sequence_of = cache(SequenceParameter)
+_WIDENING = (INT2, INT4, INT8, NUMERIC, FLOAT4, FLOAT8)
+_BY_DTYPE: dict[np.dtype[Any], Type] = {
+    np.dtype(code): type
+    for codes, type in (
+        *(("?", BOOL), ("i1 u1 i2", INT2), ("u2 i4", INT4), ("u4 i8", INT8), ("u8", NUMERIC)),
+        *(("f2 f4", FLOAT4), ("f8", FLOAT8)),
+    )
+    for code in codes.split()
+}
+_SEQUENCE_BY_DTYPE = {dtype: _sequence_of(type) for dtype, type in _BY_DTYPE.items()}
+_BY_CLASS: dict[type, Type] = {
+    **dict.fromkeys((str, NoneType, enum.Enum), UNKNOWN),
+    **dict.fromkeys((bytes, bytearray, memoryview), BYTEA),
+    **dict.fromkeys((dt.timedelta, np.timedelta64), INTERVAL),
+    bool: BOOL,
+    float: FLOAT8,
+    Decimal: NUMERIC,
+    dict: JSONB,
+    uuid.UUID: UUID,
+    dt.date: DATE,
+    dt.time: TIME,
+    np.datetime64: TIMESTAMP,
+    **{dtype.type: type for dtype, type in _BY_DTYPE.items()},
+}
+
+
+def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
+    """The value for each placeholder."""
+    if isinstance(parameters, Mapping):
+        if script.parameter_count and script.style != "pyformat":
+            raise errors.SqlSyntaxError("a mapping of parameters needs %(name)s placeholders")
+        if missing := [name for name in script.parameter_names if name not in parameters]:
+            raise errors.UndefinedParameter(f"query parameter missing: {', '.join(missing)}")
+        return [parameters[name] for name in script.parameter_names]
+    if isinstance(parameters, str | bytes) or not isinstance(parameters, Sequence | np.ndarray):
+        raise errors.SqlSyntaxError(
+            f"parameters must be a sequence or a mapping, not {type(parameters).__name__}"
+        )
+    if script.style == "pyformat":
+        raise errors.SqlSyntaxError("%(name)s placeholders need a mapping of parameters")
+    if len(parameters) != script.parameter_count:
+        raise errors.UndefinedParameter(
+            f"the query has {script.parameter_count} placeholders"
+            f" but {len(parameters)} parameters were passed",
+            hint="A vector is one parameter: pass (vector,)." if len(parameters) > 16 else None,
+        )
+    return parameters  # type: ignore[return-value]
+
+
+def type_of(value: Any) -> Type:
+    kind = type(value)
+    if kind is np.ndarray:
+        return _SEQUENCE_BY_DTYPE.get(value.dtype) or _list_type(value.ravel().tolist())
+    return _BY_CLASS.get(kind) or (_integer_type(value) if kind is int else _other_type(value))
+
+
+@singledispatch
+def _other_type(value: Any) -> Type:
+    if known := next(filter(None, map(_BY_CLASS.get, type(value).__mro__)), None):
+        return known
+    if hasattr(value, "to_numpy") or hasattr(value, "__array__"):  # a tensor, or pgvector's class
+        return _sequence_of(FLOAT4)
+    raise errors.DatatypeMismatch(f"cannot use a Python {type(value).__name__} as a parameter")
+
+
+@_other_type.register
+def _integer_type(value: int) -> Type:
+    if -(1 << 15) <= value < 1 << 15:
+        return INT2
+    return (
+        INT4
+        if -(1 << 31) <= value < 1 << 31
+        else INT8
+        if -(1 << 63) <= value < 1 << 63
+        else NUMERIC
+    )
+
+
+@_other_type.register
+def _datetime_type(value: dt.datetime) -> Type:
+    return TIMESTAMP if value.tzinfo is None else TIMESTAMPTZ
+
+
+@_other_type.register(list)
+@_other_type.register(tuple)
+def _list_type(values: Sequence[Any]) -> Type:
+    element = common_type(values) or UNKNOWN
+    return element if isinstance(element, SequenceParameter) else _sequence_of(element)
+
+
+def common_type(values: Sequence[Any]) -> Type | None:
+    """One type that all the values can be read as, if there is one."""
+    classes = set(map(type, values)) - {NoneType}
+    if classes == {int}:
+        present = [value for value in values if value is not None]
+        types = {_integer_type(min(present)), _integer_type(max(present))}
+    elif classes <= _BY_CLASS.keys():
+        types = {_BY_CLASS[kind] for kind in classes}
+    else:
+        types = {type_of(value) for value in values if value is not None}
+    if len(types) <= 1:
+        return types.pop() if types else UNKNOWN
+    elements = {each.element for each in types if isinstance(each, SequenceParameter)}
+    if len(elements) == len(types):
+        widest = _widest(elements - {UNKNOWN})
+        return widest and _sequence_of(widest)
+    return _widest(types)
+
+
+def _widest(types: set[Type]) -> Type | None:
+    if len(types) == 1 or types <= set(_WIDENING):
+        return max(types, key=lambda type: _WIDENING.index(type) if len(types) > 1 else 0)
+    return None
+
+
+def reader(target: Type) -> Callable[[Any], Value]:
+    """The conversion of a Python value to `target`. A `str` is read as a quoted literal is."""
+    from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
+
+    def read(value: Any) -> Value:
+        if value is None:
+            return None
+        if isinstance(value, str):
+            return parse(checked(value.value if isinstance(value, enum.Enum) else value))
+        return (
+            parse(value.name)
+            if type(type(value)) is enum.EnumType and not isinstance(value, int)
+            else from_python(value)
+        )
+
+    return read
+
+
+def column_of(target: Type, values: Sequence[Any]) -> Column:
+    return Column.of(target, list(map(reader(target), values)))

@@ -1,0 +1,98 @@
+"""Statements that are bound, planned and turned into callables once, and then run many times."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import call
+from typing import Any
+
+from sqlvec.catalog.catalog import is_temporary
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Host, Run
+from sqlvec.executor.writes import finish_statement
+from sqlvec.planner.metrics import Metrics
+from sqlvec.planner.optimizer import optimize
+from sqlvec.planner.statistics import Statistics
+from sqlvec.session.parameters import reader
+from sqlvec.session.results import Context, Result, Shape, collect
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax
+from sqlvec.sql.binder import Bindable, Bound, bind
+from sqlvec.sql.tree import Node, walk
+from sqlvec.tables.workspace import View
+from sqlvec.types.base import Type
+from sqlvec.types.registry import Volatility
+
+_REPLAN_GROWTH = 4  # of a joined table, up or down
+
+
+class Prepared:
+    """It is good while `context` is the session's, and it `fits` the tables' sizes."""
+
+    def __init__(
+        self,
+        bound: Bound,
+        tag: str,
+        context: Context,
+        host: Host,
+        metrics: dict[int, Metrics] | None = None,
+    ) -> None:
+        self.bound, self.tag, self.context = bound, tag, context
+        nodes = list(walk(bound.plan))
+        effects = [is_shared for node in nodes if (is_shared := _writes_shared(node)) is not None]
+        self.writes, self.needs_lock = bool(effects), bound.locks_rows or any(effects)
+        view = host.workspace.view()
+        self.statistics = Statistics(context.names(), view)
+        self.plan = optimize(bound.plan, self.statistics, host.settings.values["sqlvec.rewrites"])
+        is_costed = any(isinstance(node, p.Join | e.Subquery) for node in nodes)
+        scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
+        self.sizes = [(table, view.table(table).count + 16) for table in scanned]
+        self.readers = list(map(reader, bound.parameter_types))
+        self.operator = Compiler(metrics).compile(self.plan)
+        columns = self.plan.columns
+        self.ids = [column.id for column in columns]
+        types = [column.type for column in columns]
+        self.shape = Shape(bound.column_names, types, context) if bound.returns_rows else None
+
+    @staticmethod
+    def of(
+        statement: Bindable,
+        types: Sequence[Type],
+        context: Context,
+        host: Host,
+        metrics: dict[int, Metrics] | None = None,
+    ) -> Prepared:
+        tag = "SELECT" if isinstance(statement, syntax.Query) else type(statement).__name__.upper()
+        return Prepared(bind(statement, context.names(), types), tag, context, host, metrics)
+
+    def fits(self, view: View) -> bool:
+        return all(
+            1 / _REPLAN_GROWTH < (view.table(table).count + 16) / size < _REPLAN_GROWTH
+            for table, size in self.sizes
+        )
+
+    def start(self, host: Host, values: Sequence[Any]) -> Run:
+        return Run(host, list(map(call, self.readers, values)))
+
+    def run(self, run: Run) -> Result:
+        batches, shape = self.operator(run), self.shape
+        if shape is None:
+            result = Result(self.tag, sum(batch.size for batch in batches))
+        else:
+            count, columns = collect(batches, self.ids, shape)
+            result = Result(self.tag, count, shape, columns)
+        if self.writes:
+            finish_statement(run)
+        return result
+
+
+def _writes_shared(node: Node) -> bool | None:
+    """None if the node writes nothing, and False if it writes only what is temporary."""
+    if isinstance(node, p.Write):
+        return not node.table.temporary
+    if isinstance(node, e.Call) and node.function.volatility is Volatility.WRITES:
+        sequence = node.arguments[0]
+        oid = sequence.value if isinstance(sequence, e.Const) else None
+        return not (isinstance(oid, int) and is_temporary(oid))
+    return None

@@ -1,0 +1,135 @@
+"""What a statement returns. A result owns its memory, so it outlives the snapshot it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sqlvec.catalog.names import Names
+from sqlvec.executor.batch import Batch
+from sqlvec.types.base import Type, Value
+from sqlvec.types.column import Column, Vectors, concatenate
+from sqlvec.types.environment import environment
+from sqlvec.types.text import TEXT
+
+# A plan, and the spelling of its results, depend on these and on no other settings.
+CONTEXT_SETTINGS = (
+    *("search_path", "sqlvec.rewrites", "timezone", "datestyle", "intervalstyle"),
+    "default_text_search_config",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """The catalog and settings that a statement was bound under."""
+
+    known_names: Names
+    settings: dict[str, str]
+
+    def names(self) -> Names:
+        return self.known_names
+
+    def setting(self, name: str) -> str:
+        return self.settings[name]
+
+
+class Description(NamedTuple):
+    """One result column, as PEP 249 has it. `type_code` is the type's oid."""
+
+    name: str
+    type_code: int
+    display_size: int | None = None
+    internal_size: int | None = None
+    precision: int | None = None
+    scale: int | None = None
+    null_ok: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The columns of a result."""
+
+    names: Sequence[str]
+    types: Sequence[Type]
+    context: Context
+
+    @cached_property
+    def description(self) -> tuple[Description, ...]:
+        return tuple(map(_describe, self.names, self.types))
+
+    @cached_property
+    def is_native(self) -> bool:
+        """Whether every value is already what Python should get."""
+        return all(type(each).to_python is Type.to_python for each in self.types)
+
+
+def _describe(name: str, type: Type) -> Description:
+    size = type.dtype.itemsize if type.dtype.kind in "bif" else None
+    if type.name == "numeric" and type.modifier:
+        return Description(name, type.oid, None, None, *(*type.modifier, 0)[:2])
+    length = type.modifier[0] if type.modifier and type.category in "SUV" else None
+    return Description(name, type.oid, length, size)
+
+
+class Result:
+    __slots__ = ("columns", "count", "shape", "tag")
+
+    def __init__(
+        self, tag: str, count: int = -1, shape: Shape | None = None, columns: Sequence[Column] = ()
+    ) -> None:
+        self.tag = tag
+        self.count = count  # of rows returned or written; -1 where that has no meaning
+        self.shape = shape  # None if the statement returns no rows
+        self.columns = columns
+
+    @staticmethod
+    def of_texts(
+        tag: str, names: Sequence[str], rows: Sequence[Sequence[str]], context: Context
+    ) -> Result:
+        columns = [Column.of(TEXT, [row[i] for row in rows]) for i in range(len(names))]
+        return Result(tag, len(rows), Shape(names, [TEXT] * len(names), context), columns)
+
+    @property
+    def status(self) -> str:
+        """PostgreSQL's command tag."""
+        counts = self.count >= 0 and self.tag not in ("SHOW", "EXPLAIN")
+        return f"{self.tag}{' 0' * (self.tag == 'INSERT')} {self.count}" if counts else self.tag
+
+    def rows(self, start: int, stop: int, as_text: bool = False) -> list[tuple[Any, ...]]:
+        assert self.shape is not None
+        columns = self.columns
+        if not columns:
+            return [()] * (stop - start)
+        if stop - start < self.count:
+            columns = [column.take(np.arange(start, stop)) for column in columns]
+        if self.shape.is_native and not as_text:
+            return list(zip(*[column.tolist() for column in columns]))  # noqa: B905
+        converters = [type.format if as_text else type.to_python for type in self.shape.types]
+        return list(zip(*map(self.converted, converters, columns), strict=True))
+
+    def converted(self, convert: Callable[[Value], object], column: Column) -> list[object]:
+        assert self.shape is not None
+        token = environment.set(self.shape.context)  # type: ignore[arg-type]
+        try:
+            return [None if value is None else convert(value) for value in column.tolist()]
+        finally:
+            environment.reset(token)
+
+
+def collect(batches: Iterable[Batch], ids: list[int], shape: Shape) -> tuple[int, list[Column]]:
+    """All the rows, counted, as one column for each id."""
+    size, parts = 0, []
+    for batch in batches:
+        if batch.size:
+            size += batch.size
+            parts.append(list(map(batch.column, ids)))
+    if not parts:
+        return 0, [Column.of(type, []) for type in shape.types]
+    columns = parts[0] if len(parts) == 1 else list(map(concatenate, zip(*parts, strict=True)))
+    if shape.is_native:
+        return size, columns
+    return size, [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]

@@ -1,0 +1,194 @@
+"""A session's transaction state, and what its statements can see of the session."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlvec import errors
+from sqlvec.catalog.catalog import Catalog
+from sqlvec.catalog.names import Names
+from sqlvec.executor.ddl import before_commit
+from sqlvec.executor.run import Run
+from sqlvec.executor.writes import check_deferred
+from sqlvec.session.results import CONTEXT_SETTINGS, Context
+from sqlvec.settings import Settings
+from sqlvec.tables.workspace import View, Workspace
+
+_ONE_SNAPSHOT = ("repeatable read", "serializable")
+_MOST_NOTICES = 1000
+
+
+@dataclass(frozen=True)
+class _Savepoint:
+    name: str
+    tables: View
+    had_lock: bool
+    settings: object
+
+
+class Transactions:
+    """Outside a transaction block, each statement is a transaction of its own."""
+
+    def __init__(self, path: str | None, immutable: bool) -> None:
+        self.workspace = Workspace(path, immutable)
+        self.workspace.check_for_interrupt = self.check_for_interrupt
+        self.settings = Settings()
+        self.notices: list[str] = []
+        self.session_state: dict[str, Any] = {}
+        self.transaction_state: dict[str, Any] = {}
+        self.in_transaction_block = False
+        self.has_failed = False
+        self.has_read = False  # whether the isolation level is now fixed
+        self.is_cancelled = False
+        self.transaction_time = self.statement_time = 0
+        self._settings_at_start = self.settings.state()
+        self._savepoints: list[_Savepoint] = []
+        self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
+        self._context: Context | None = None
+        self._context_view: View | None = None
+        self._context_settings: object = None
+
+    # What statements see
+
+    def setting(self, name: str) -> str:
+        return self.settings.show(name)
+
+    def notice(self, message: str) -> None:
+        self.notices.append(message)
+
+    def names(self) -> Names:
+        return self.context().known_names
+
+    def context(self) -> Context:
+        """The same object for as long as plans made under it are good."""
+        view, values, context = self.workspace.view(), self.settings.values, self._context
+        if context and view is self._context_view and values is self._context_settings:
+            return context
+        shared, temporary = self._catalog(False), self._catalog(True)
+        if context is None or values is not self._context_settings:
+            texts = {name: self.settings.show(name) for name in CONTEXT_SETTINGS}
+            context = context if context and context.settings == texts else None
+        else:
+            texts = context.settings
+        names = context and context.known_names
+        if not (context and names and names.shared is shared and names.temporary is temporary):
+            context = Context(Names(shared, temporary, values["search_path"]), texts)
+        self._context, self._context_view, self._context_settings = context, view, values
+        return context
+
+    def _catalog(self, temporary: bool) -> Catalog:
+        version = self.workspace.catalog_version(temporary)
+        if self._catalogs[temporary][0] != version:
+            catalog = Catalog.decode(self.workspace.read_catalog(temporary))
+            self._catalogs[temporary] = version, catalog
+        return self._catalogs[temporary][1]
+
+    def check_for_interrupt(self) -> None:
+        if self.is_cancelled:
+            raise errors.QueryCanceled("canceling statement due to user request")
+        timeout = self.settings.values["statement_timeout"]
+        if timeout and time.time_ns() // 1000 > self.statement_time + 1000 * timeout:
+            raise errors.QueryCanceled("canceling statement due to statement timeout")
+
+    # Statements
+
+    def take_write_lock(self, command: str, nowait: bool = False) -> None:
+        """The snapshot is taken again after it, unless the transaction is bound to an older one."""
+        if self.settings.values["transaction_read_only"]:
+            raise errors.ReadOnlySqlTransaction(
+                f"cannot execute {command} in a read-only transaction"
+            )
+        shared = self.workspace.shared
+        if not shared.writing:
+            if not self._keeps_snapshot():
+                shared.release_snapshot()
+            timeout = 0 if nowait else self.settings.values["lock_timeout"] / 1000 or None
+            shared.start_writing(timeout, self.check_for_interrupt)
+
+    def _keeps_snapshot(self) -> bool:
+        return self.has_read and self.settings.values["transaction_isolation"] in _ONE_SNAPSHOT
+
+    def end_statement(self) -> None:
+        if self.in_transaction_block:
+            self.between_statements()
+        else:
+            self.commit()
+
+    def between_statements(self) -> None:
+        workspace = self.workspace
+        if workspace.shared.writing or workspace.has_temporary:
+            workspace.drop_superseded(savepoint.tables for savepoint in self._savepoints)
+        if not self._keeps_snapshot():
+            workspace.shared.release_snapshot()
+
+    def fail_statement(self) -> None:
+        """Like PostgreSQL, undo at once all that no savepoint can bring back, and free the lock."""
+        in_block = self.in_transaction_block
+        if not self._savepoints:
+            self.rollback()
+        elif not self._keeps_snapshot():
+            self.workspace.shared.release_snapshot()
+        self.in_transaction_block = self.has_failed = in_block
+
+    # Transactions
+
+    def commit(self) -> None:
+        try:
+            if self.transaction_state or self.workspace.has_temporary:
+                self._finish_deferred_work()
+            self.workspace.commit()
+        except BaseException:
+            self.rollback()
+            raise
+        self._end()
+
+    def _finish_deferred_work(self) -> None:
+        self.workspace.shared.take_snapshot()
+        check_deferred(self)
+        if self.workspace.catalog_version(True):
+            before_commit(Run(self))
+
+    def rollback(self) -> None:
+        self.workspace.rollback()
+        for temporary, (version, catalog) in enumerate(self._catalogs):
+            if version != self.workspace.catalog_version(bool(temporary)):
+                self._catalogs[temporary] = -1, catalog  # that version may be used again
+        self._context_view = None
+        self.settings.restore(self._settings_at_start)
+        self._end()
+
+    def _end(self) -> None:
+        self.in_transaction_block = self.has_failed = self.has_read = False
+        if self.transaction_state or self._savepoints or self.notices:
+            self.transaction_state, self._savepoints = {}, []
+            del self.notices[:-_MOST_NOTICES]
+        self.settings.end_transaction()
+        self._settings_at_start = self.settings.state()
+
+    def savepoint(self, name: str) -> None:
+        self.require_block("SAVEPOINT")
+        view, had_lock = self.workspace.view(), self.workspace.shared.writing
+        self._savepoints.append(_Savepoint(name, view, had_lock, self.settings.state()))
+
+    def release(self, name: str) -> None:
+        del self._savepoints[self._find(name, "RELEASE SAVEPOINT") :]
+
+    def rollback_to(self, name: str) -> None:
+        del self._savepoints[self._find(name, "ROLLBACK TO SAVEPOINT") + 1 :]
+        savepoint = self._savepoints[-1]
+        self.workspace.restore(savepoint.tables if savepoint.had_lock else None, savepoint.tables)
+        self.settings.restore(savepoint.settings)
+        self.has_failed = False
+
+    def _find(self, name: str, command: str) -> int:
+        self.require_block(command)
+        for position in reversed(range(len(self._savepoints))):
+            if self._savepoints[position].name == name:
+                return position
+        raise errors.InvalidSavepointSpecification(f'savepoint "{name}" does not exist')
+
+    def require_block(self, command: str) -> None:
+        if not self.in_transaction_block:
+            raise errors.NoActiveSqlTransaction(f"{command} can only be used in transaction blocks")
