@@ -5,6 +5,7 @@ The catalog stores this text, so it must bind again to an equal expression.
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql.tree import substitute
@@ -25,6 +26,13 @@ _KEYWORD_FUNCTIONS = {
 _UNLIMITED = {"bpchar": "bpchar", "bit": '"bit"'}
 
 
+@dataclass(frozen=True, slots=True)
+class Verbatim(e.Expr):
+    """Text to print in place of an expression, for EXPLAIN."""
+
+    text: str
+
+
 def deparse(expression: e.Expr) -> str:
     """A cast that was added to fit the whole expression to a column is left out."""
     if isinstance(expression, e.Cast) and not (
@@ -42,6 +50,8 @@ def _text(node: e.Expr) -> str:
     match node:
         case e.Const():
             return _constant(node)
+        case Verbatim():
+            return node.text
         case e.Param():
             return f"${node.index + 1}"
         case e.ColumnRef():
@@ -156,6 +166,8 @@ def _construct(node: e.Call) -> str:
     """The syntax that one of the binder's own functions stands for."""
     name, arguments = node.function.name[1:], node.arguments
     match name, arguments:
+        case "tid", (slot,):
+            return _text(slot)
         case "array", ():
             return f"ARRAY[]::{_type_name(node.type)}"
         case "array", _:

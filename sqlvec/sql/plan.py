@@ -283,6 +283,7 @@ class OnConflict:
     existing: Scan  # names the columns of the row that is in the way
     assignments: tuple[tuple[int, Expr], ...] = ()
     condition: Expr | None = None
+    returned: bool = False  # the INSERT also yields `existing` as it was, or NULLs for a new row
 
 
 @dataclass(frozen=True, slots=True)
@@ -291,6 +292,12 @@ class Insert(Write):
 
     values: tuple[tuple[int, Expr], ...]
     on_conflict: OnConflict | None = None
+
+    @property
+    def columns(self) -> Columns:
+        written = self.source.columns + tuple(column for _, column in self.rules.row)
+        conflict = self.on_conflict
+        return written + conflict.existing.outputs if conflict and conflict.returned else written
 
 
 @dataclass(frozen=True, slots=True)

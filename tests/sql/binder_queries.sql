@@ -567,3 +567,40 @@ SELECT id, n FROM owners LEFT JOIN generate_series(2, id) n ON n < 3
 --> 1 | None
 --> 2 | 2
 --> 3 | 2
+
+CREATE TABLE edges AS SELECT * FROM (VALUES (1, 2), (1, 3), (2, 4), (4, 1)) v (a, b)
+--> ok
+
+WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT b FROM w JOIN edges ON a = n) CYCLE n SET looped USING trail SELECT n, looped, trail::text FROM w
+--> n:23 | looped:16 | trail:25
+--> 1 | False | '{(1)}'
+--> 1 | True | '{(1),(2),(4),(1)}'
+--> 2 | False | '{(1),(2)}'
+--> 3 | False | '{(1),(3)}'
+--> 4 | False | '{(1),(2),(4)}'
+
+WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT b FROM w, edges WHERE a = n) SEARCH DEPTH FIRST BY n SET place CYCLE n SET looped TO 'y' DEFAULT 'n' USING trail SELECT n, looped FROM w ORDER BY place
+--> n:23 | looped:25
+--> 1 | 'n'
+--> 2 | 'n'
+--> 4 | 'n'
+--> 1 | 'y'
+--> 3 | 'n'
+
+WITH RECURSIVE w (n) AS (SELECT 1 UNION SELECT b FROM w, edges WHERE a = n AND b > a) SEARCH BREADTH FIRST BY n SET place SELECT * FROM w ORDER BY place
+--> n:23 | place:2249
+--> 1 | ('0', '1')
+--> 2 | ('1', '2')
+--> 3 | ('1', '3')
+--> 4 | ('2', '4')
+
+WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT * FROM w) CYCLE n SET looped USING trail SELECT n, looped FROM w
+--> n:23 | looped:16
+--> 1 | False
+--> 1 | True
+
+WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT n FROM w) CYCLE m SET looped USING trail SELECT n FROM w
+--> error 42601
+
+WITH w (n) AS (SELECT 1) CYCLE n SET looped USING trail SELECT n FROM w
+--> error 42601

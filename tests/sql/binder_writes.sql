@@ -187,3 +187,58 @@ INSERT INTO u VALUES ('c') ON CONFLICT (absent) DO NOTHING
 
 INSERT INTO u VALUES ('c') ON CONFLICT DO UPDATE SET hits = 1
 --> error 42601
+
+INSERT INTO u VALUES ('d', 2, true, 1), ('e', 3, true, 1) ON CONFLICT (team, hits) DO UPDATE SET email = excluded.email RETURNING old.email, email, xmax = 0 AS inserted
+--> email:25 | email:25 | inserted:16
+--> 'b' | 'd' | False
+--> None | 'e' | True
+
+CREATE TABLE notes (id serial, body text, stars int DEFAULT 1)
+--> ok
+
+CREATE VIEW liked AS SELECT stars AS score, body, upper(body) AS loud FROM notes WHERE stars > 0 ORDER BY id
+--> ok
+
+CREATE VIEW loved AS SELECT * FROM liked WHERE score > 2
+--> ok
+
+INSERT INTO liked VALUES (3, 'a'), (0, 'b'), (DEFAULT, 'c'), (3, 'a') RETURNING *
+--> score:23 | body:25 | loud:25
+--> 0 | 'b' | 'B'
+--> 1 | 'c' | 'C'
+--> 3 | 'a' | 'A'
+--> 3 | 'a' | 'A'
+
+INSERT INTO liked (loud) VALUES ('D')
+--> error 0A000
+
+UPDATE loved l SET score = score + 1, body = loud WHERE l.loud < 'Z' RETURNING *
+--> score:23 | body:25 | loud:25
+--> 4 | 'A' | 'A'
+--> 4 | 'A' | 'A'
+
+UPDATE liked SET stars = 1
+--> error 42703
+
+DELETE FROM liked WHERE body IN ('b', 'c') RETURNING loud
+--> loud:25
+--> 'C'
+
+CREATE VIEW tally AS SELECT count(*) FROM notes
+--> ok
+
+DELETE FROM tally
+--> error 55000
+
+DELETE FROM notes a USING notes b WHERE a.body = b.body AND a.ctid > b.ctid
+--> ok 1
+
+DELETE FROM notes WHERE ctid IN (SELECT ctid FROM notes ORDER BY id LIMIT 1)
+--> ok 1
+
+SELECT *, tableoid::regclass::text FROM notes
+--> id:23 | body:25 | stars:23 | tableoid:25
+--> 2 | 'b' | 0 | 'notes'
+
+SELECT ctid FROM liked
+--> error 42703

@@ -11,10 +11,12 @@ from sqlvec.schema import FunctionDef, Pin
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder import table_functions  # noqa: F401 (registers its binder)
+from sqlvec.sql.binder import merge, table_functions  # noqa: F401 (they register their binders)
+from sqlvec.sql.binder.changes import bind_delete_from, bind_update_from
 from sqlvec.sql.binder.coercion import assign, settle
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import bind_body, body_scope
+from sqlvec.sql.binder.inserts import bind_insert_from
 from sqlvec.sql.binder.parameters import Parameters, SequenceParameter
 from sqlvec.sql.binder.relations import scan_table
 from sqlvec.sql.binder.results import bind_query, column_name
@@ -26,7 +28,6 @@ from sqlvec.sql.binder.table_expressions import (
     bind_rules,
     bind_table_expression,
 )
-from sqlvec.sql.binder.writes import bind_delete_from, bind_insert_from, bind_update_from
 from sqlvec.sql.expressions import deferred_literal
 from sqlvec.types.base import Type
 
@@ -50,7 +51,7 @@ __all__ = [
     "scan_table",
 ]
 
-Bindable = s.Query | s.Insert | s.Update | s.Delete
+Bindable = s.Query | s.Insert | s.Update | s.Delete | s.Merge
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,11 @@
-"""The table that a statement writes, and the SET clause."""
+"""Values on their way into columns, and the SET clause."""
 
 from collections.abc import Sequence
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
-from sqlvec.catalog.system import SystemRelation
-from sqlvec.schema import ColumnDef, SequenceDef, TableDef, ViewDef
+from sqlvec.schema import ColumnDef
 from sqlvec.sql import expressions as e
-from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import assign, fold
@@ -15,33 +13,12 @@ from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.containers import assign_subscript
 from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.predicates import bind_subquery, only_row
-from sqlvec.sql.binder.relations import find_relation
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.table_expressions import bind_default
+from sqlvec.sql.binder.targets import Target
 from sqlvec.sql.binder.values import row_fields
 
 Value = e.Expr | None  # None is DEFAULT
-
-
-def target_table(node: s.FromTable, scope: Scope) -> TableDef:
-    found = find_relation(node.name, scope)
-    if isinstance(found, ViewDef):
-        raise errors.unsupported("writing through a view", node.position)
-    if isinstance(found, SystemRelation):
-        raise errors.InsufficientPrivilege(f"permission denied for table {found.name}")
-    if not isinstance(found, TableDef) or found.query:
-        kind = {TableDef: "materialized view", SequenceDef: "sequence"}.get(type(found), "index")
-        raise errors.WrongObjectType(f'cannot change {kind} "{found.name}"')
-    return found
-
-
-def target_column(table: TableDef, name: str, position: int | None = None) -> ColumnDef:
-    column = table.find_column(name)
-    if column is None:
-        raise errors.UndefinedColumn(
-            f'column "{name}" of relation "{table.name}" does not exist', position=position
-        )
-    return column
 
 
 def bind_values(nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
@@ -54,17 +31,17 @@ def bind_values(nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
 
 
 def bind_assignments(
-    nodes: Sequence[s.Assignment], target: p.Scan, scope: Scope
+    nodes: Sequence[s.Assignment], target: Target, scope: Scope
 ) -> tuple[tuple[tuple[int, e.Expr], ...], dict[e.ColumnRef, e.Expr]]:
     """The new values by column id, and the rows of subqueries that some of them are taken from."""
     scope = scope.within(clauses.UPDATE)
-    table, old = target.table, dict(zip(target.column_ids, target.outputs, strict=True))
+    table, old = target.table, target.stored
     rows: dict[e.ColumnRef, e.Expr] = {}
     new: dict[int, e.Expr] = {}
     replaced: set[int] = set()  # the columns that are assigned whole
     for node in nodes:
         for place, value in zip(node.targets, _values(node, rows, scope), strict=True):
-            column = target_column(table, place.name, place.position)
+            column = target.column(place.name, place.position)
             with located(node.value):
                 if column.id in replaced or (column.id in new and not place.subscripts):
                     raise errors.SqlSyntaxError(

@@ -23,6 +23,7 @@ from sqlvec.types.arrays import ArrayType, array_of, flatten
 from sqlvec.types.base import ANY, ANYARRAY, Type, Value
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext, Form, Function
+from sqlvec.types.text import TEXT
 
 _CONDITIONALS = ("coalesce", "nullif", "greatest", "least")
 _ORDERED_SET = ("mode", "percentile_cont", "percentile_disc")
@@ -49,6 +50,8 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     if schema is None and name in (*_CONDITIONALS, "grouping"):
         _check_plain(node)
         return _grouping(node, scope) if name == "grouping" else bind_conditional(node, scope)
+    if name == "merge_action" and not node.arguments:
+        return _merge_action(scope)
     if node.within_group and name in _HYPOTHETICAL_SET:
         raise errors.unsupported(f"{name} as a hypothetical-set aggregate")
     ordered = tuple(item.expression for item in node.order) if node.within_group else ()
@@ -93,6 +96,13 @@ def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | Non
     ):
         return explicit_cast(argument, target)
     return None
+
+
+def _merge_action(scope: Scope) -> e.Expr:
+    for level in scope.outwards():
+        if level.block.merge_action is not None:
+            return e.Const(TEXT, level.block.merge_action)
+    raise errors.SqlSyntaxError("MERGE_ACTION() can only be used in the RETURNING list of a MERGE")
 
 
 def _check_plain(node: s.FunctionCall) -> None:

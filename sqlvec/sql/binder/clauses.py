@@ -28,6 +28,7 @@ FRAME = Clause("window frames")
 VALUES = Clause("VALUES")
 INSERTED_ROW = Clause("VALUES", sets=True)
 UPDATE = Clause("UPDATE")
+MERGE = Clause("MERGE WHEN conditions")
 RETURNING = Clause("RETURNING")
 VALUE = Clause("a constant expression", subqueries=False)
 

@@ -10,7 +10,7 @@ from sqlvec.sql.binder.values import all_of, make_row, row_fields
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.records import RecordType
 
-SYSTEM_COLUMNS = ("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")
+_SYSTEM_COLUMNS = ("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")
 
 
 @bind_expression.of(s.ColumnName)
@@ -32,7 +32,7 @@ def _column(node: s.ColumnName, scope: Scope) -> e.Expr:
     if argument := _function_argument(node.parts, scope):
         return argument
     relations = [scope.relation(qualifier)] if qualifier else scope.relations
-    if name in SYSTEM_COLUMNS and any(relation.scan for relation in relations):
+    if name in _SYSTEM_COLUMNS and any(relation.system for relation in relations):
         raise errors.unsupported(f'system column "{name}"')
     raise scope.no_such_column(node.parts)
 

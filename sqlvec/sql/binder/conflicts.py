@@ -10,27 +10,21 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.assignments import bind_assignments
 from sqlvec.sql.binder.coercion import settle
-from sqlvec.sql.binder.dispatch import Source, bind_expression
-from sqlvec.sql.binder.relations import fields_of
+from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.scalars import bind_condition
-from sqlvec.sql.binder.scope import Relation, Scope
-from sqlvec.sql.binder.table_expressions import freeze_literals
+from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.table_expressions import bind_stored, freeze_literals, row_scope
+from sqlvec.sql.binder.targets import Target
 from sqlvec.sql.tree import conjuncts, substitute
 
 
-def bind_conflict(
-    node: s.OnConflict, existing: Source, rules: p.Rules, scope: Scope
-) -> p.OnConflict:
-    scan = existing.plan
-    assert isinstance(scan, p.Scan)
-    table = scan.table
-    proposed = Relation("excluded", fields_of(table, dict(rules.row)))
-    (relation,) = existing.relations
-    arbiters = _arbiters(node, table, rules, scope.seeing([replace(proposed, name=relation.name)]))
+def bind_conflict(node: s.OnConflict, target: Target, rules: p.Rules, scope: Scope) -> p.OnConflict:
+    scan, proposed = target.scan, target.seen_as(dict(rules.row))
+    arbiters = _arbiters(node, target.table, rules, scope.seeing([proposed]))
     if not node.assignments:
         return p.OnConflict(arbiters, scan)
-    scope = scope.seeing([relation, proposed])
-    assignments, rows = bind_assignments(node.assignments, scan, scope)
+    scope = scope.seeing([target.relation, replace(proposed, name="excluded", schema=None)])
+    assignments, rows = bind_assignments(node.assignments, target, scope)
     replacements = {column.id: row for column, row in rows.items()}
     assignments = tuple((id, substitute(value, replacements)) for id, value in assignments)
     condition = bind_condition(node.where, scope.within(clauses.WHERE)) if node.where else None
@@ -62,8 +56,11 @@ def _arbiters(
         else None
     )
     facts = conjuncts(freeze_literals(where)) if where else []
+    stored = row_scope(table, rules.row, scope.names)
     meanings: dict[int, e.Expr] = dict(rules.row)
-    meanings.update((id, value) for id, value in rules.generated if table.column(id).hidden)
+    meanings.update(
+        (c.id, bind_stored(c.expression, stored)) for c in table.columns if c.expression
+    )
     arbiters = tuple(
         index
         for index in unique

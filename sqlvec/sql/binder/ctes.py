@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import fields, replace
-from itertools import count
+from itertools import count, zip_longest
 from typing import TypeVar
 
 from sqlvec import errors
@@ -13,12 +13,18 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.coercion import check_comparable, coerce, common_type
 from sqlvec.sql.binder.dispatch import Query, bind_statement, located
+from sqlvec.sql.binder.recursion import (
+    check_step,
+    misplaced,
+    track_seed,
+    track_step,
+    tracked_columns,
+)
 from sqlvec.sql.binder.relations import renamed
 from sqlvec.sql.binder.results import bind_query, convert_columns
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.tree import children
 
-W = TypeVar("W", bound=s.Query | s.Insert | s.Update | s.Delete)
+W = TypeVar("W", bound=s.Query | s.Insert | s.Update | s.Delete | s.Merge)
 
 new_cte_id = count(1).__next__
 
@@ -30,7 +36,7 @@ class CommonTable:
         self.node = node
         self.scope: Scope  # set once all its siblings exist
         self.id = new_cte_id()
-        self.reads = 0
+        self.reads: list[p.CteScan] = []
         self._finished = finished
         self._query: Query | None = None
         self._binding = False
@@ -55,9 +61,8 @@ class CommonTable:
             raise errors.FeatureNotSupported(
                 f'WITH query "{name}" does not have a RETURNING clause'
             )
-        self.reads += 1
-        outputs = _fresh_columns(query, name)
-        return Query(p.CteScan(outputs, self.id, name), query.names)
+        self.reads.append(p.CteScan(_fresh_columns(query, name), self.id, name))
+        return Query(self.reads[-1], query.names)
 
     def _named(self, query: Query) -> Query:
         names = renamed(query.names, self.node.columns, f'WITH query "{self.node.name}"')
@@ -73,6 +78,8 @@ class CommonTable:
             and _mentions(body.right, self.node.name)
         ):
             return with_ctes(body, scope.nested(), self._bind_recursion)
+        if self.node.search or self.node.cycle:
+            raise errors.SqlSyntaxError("WITH query is not recursive")
         return bind_query(body, scope)
 
     def _bind_recursion(self, union: s.SetOperation, scope: Scope) -> Query:
@@ -81,20 +88,22 @@ class CommonTable:
             raise errors.unsupported("ORDER BY, LIMIT, OFFSET or FOR UPDATE in a recursive query")
         seed = self._named(bind_query(union.left, scope))
         last_round = CommonTable(self.node, [])
-        last_round._query = seed
+        tracked = tracked_columns(self.node, seed, scope)
+        # The tracked columns have no names yet, so the step's stars leave them out.
+        last_round._query = seed = replace(seed, plan=track_seed(seed.plan, tracked))
         inner = replace(scope, ctes={**scope.ctes, name: last_round})
         step = bind_statement(union.right, inner.nested())
         if len(step.names) != len(seed.names):
             raise errors.SqlSyntaxError("each UNION query must have the same number of columns")
-        if last_round.reads > 1:
-            raise _misplaced(name, "more than once")
-        _check_step(step.plan, last_round.id, name)
+        if len(last_round.reads) > 1:
+            raise misplaced(name, "more than once")
+        check_step(step.plan, last_round.id, name)
         outputs = _fresh_columns(seed, name)
 
         def convert(position: int, value: e.Expr) -> e.Expr:
             type = outputs[position].type
             overall = common_type([type, value.type], "UNION")
-            if overall != type and last_round.reads:
+            if overall != type:
                 raise errors.DatatypeMismatch(
                     f'recursive query "{name}" column {position + 1} has type {type} '
                     f"in non-recursive term but type {overall} overall",
@@ -104,15 +113,14 @@ class CommonTable:
                 check_comparable(type)
             return coerce(value, type)
 
-        step_plan = convert_columns(step.plan, convert)
-        return Query(
-            p.Recursion(outputs, last_round.id, seed.plan, step_plan, union.all), seed.names
-        )
+        plan = track_step(convert_columns(step.plan, convert), tracked, last_round.reads[0].outputs)
+        names = (*seed.names, *(column.name for column in tracked))
+        return Query(p.Recursion(outputs, last_round.id, seed.plan, plan, union.all), names)
 
 
 def _fresh_columns(query: Query, table: str) -> p.Columns:
-    pairs = zip(query.plan.columns, query.names, strict=True)
-    return tuple(e.ColumnRef.new(column.type, name, table) for column, name in pairs)
+    pairs = zip_longest(query.plan.columns, query.names)
+    return tuple(e.ColumnRef.new(c.type, name or c.name, table) for c, name in pairs)
 
 
 def _mentions(node: object, name: str) -> bool:
@@ -127,35 +135,6 @@ def _mentions(node: object, name: str) -> bool:
     if inner and any(table.name == name for table in inner.tables):
         return not inner.recursive and _mentions(inner, name)
     return any(_mentions(getattr(node, field.name), name) for field in fields(node))
-
-
-def _misplaced(name: str, where: str) -> errors.Error:
-    return errors.InvalidRecursion(f'recursive reference to query "{name}" must not appear {where}')
-
-
-def _check_step(node: e.Expr | p.Plan, cte: int, name: str) -> bool:
-    """Refuse a step whose result would depend on how rows fall into rounds; say if it recurses."""
-    if isinstance(node, p.CteScan):
-        return node.cte == cte
-    reading = [child for child in children(node) if _check_step(child, cte, name)]
-    if not reading:
-        return False
-    match node:
-        case e.Subquery():
-            raise _misplaced(name, "within a subquery")
-        case p.Aggregate() if node.calls:
-            raise errors.InvalidRecursion(
-                "aggregate functions are not allowed in a recursive query's recursive term"
-            )
-        case p.Join(kind=p.JoinKind.FULL):
-            raise _misplaced(name, "within an outer join")
-        case p.Join(kind=p.JoinKind.LEFT) if reading[0] is node.right:
-            raise _misplaced(name, "within an outer join")
-        case p.SetOperation(operation="except") if node.all or reading[0] is node.inputs[1]:
-            raise _misplaced(name, "within EXCEPT")
-        case p.SetOperation(operation="intersect", all=True):
-            raise _misplaced(name, "within INTERSECT")
-    return True
 
 
 def with_ctes(node: W, scope: Scope, bind: Callable[[W, Scope], Query]) -> Query:

@@ -28,7 +28,7 @@ def bind_from(items: Sequence[s.FromItem], scope: Scope, first: Source | None = 
             source = bind_source(item, scope)
         else:
             right = bind_source(item, scope.seeing((*hidden, *source.relations[len(hidden) :])))
-            _check_names(source.relations, right.relations)
+            check_names(source.relations, right.relations)
             source = Source(
                 _inner_join(source.plan, right.plan), source.relations + right.relations
             )
@@ -39,7 +39,7 @@ def _forbidden(relations: Sequence[Relation]) -> tuple[Relation, ...]:
     return tuple(replace(relation, forbidden=True) for relation in relations)
 
 
-def _check_names(left: Sequence[Relation], right: Sequence[Relation]) -> None:
+def check_names(left: Sequence[Relation], right: Sequence[Relation]) -> None:
     for one in left:
         for other in right:
             apart = one.schema and other.schema and one.schema != other.schema
@@ -70,7 +70,7 @@ def _join(node: s.Join, scope: Scope) -> Source:
     left = bind_source(node.left, scope)
     in_sight = _forbidden(left.relations) if node.kind in ("right", "full") else left.relations
     right = bind_source(node.right, scope.seeing(scope.relations + in_sight))
-    _check_names(left.relations, right.relations)
+    check_names(left.relations, right.relations)
 
     left_fields, right_fields = _fields(left), _fields(right)
     using = node.using
@@ -90,7 +90,7 @@ def _join(node: s.Join, scope: Scope) -> Source:
     merged = tuple(_merge(node.kind, *pair) for pair in pairs)
     others = (field for field in (*left_fields, *right_fields) if field.name not in using)
     joined = Relation(None, (*merged, *others))
-    plan = _join_plans(node.kind, left.plan, right.plan, condition)
+    plan = join_plans(node.kind, left.plan, right.plan, condition)
     if node.alias:
         return Source(plan, (aliased(joined, node.alias),))
     relations = [
@@ -99,7 +99,7 @@ def _join(node: s.Join, scope: Scope) -> Source:
     ]
     if node.using_alias:
         named = Relation(node.using_alias, merged, qualified_only=True)
-        _check_names([named], relations)
+        check_names([named], relations)
         relations.append(named)
     return Source(plan, (*relations, joined))
 
@@ -139,7 +139,7 @@ def _merge(kind: str, left: Field, right: Field) -> Field:
     return Field(left.name, second if kind == "right" or spares_a_cast else first)
 
 
-def _join_plans(kind: str, left: p.Plan, right: p.Plan, condition: e.Expr | None) -> p.Plan:
+def join_plans(kind: str, left: p.Plan, right: p.Plan, condition: e.Expr | None) -> p.Plan:
     if kind == "right":
         left, right = right, left
     if kind in ("left", "right"):

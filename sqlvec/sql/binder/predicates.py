@@ -184,14 +184,14 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
         return combine([as_boolean(call_operator(symbol, operand, item), "IN") for item in items])
     array = make_array(type, [coerce(item, type) for item in fixed])
     others = [call_operator(symbol, operand, item) for item in varying]
-    return combine([_quantify(symbol, operand, array, node.negated), *others])
+    return combine([quantify(symbol, operand, array, node.negated), *others])
 
 
 @bind_expression.of(s.Quantified)
 def _quantified(node: s.Quantified, scope: Scope) -> e.Expr:
     if not isinstance(node.right, s.Query):
         operand = bind_expression(node.left, scope)
-        return _quantify(node.operator, operand, bind_expression(node.right, scope), node.every)
+        return quantify(node.operator, operand, bind_expression(node.right, scope), node.every)
     plan = bind_subquery(node.right, scope).plan
     if isinstance(node.left, s.Row):
         row = bind_items(node.left.fields, scope)
@@ -211,7 +211,7 @@ def _check_width(row: Row, plan: p.Plan) -> None:
         raise errors.SqlSyntaxError(f"subquery has too {amount} columns")
 
 
-def _quantify(symbol: str, operand: e.Expr, array: e.Expr, every: bool) -> e.Expr:
+def quantify(symbol: str, operand: e.Expr, array: e.Expr, every: bool) -> e.Expr:
     element = _element_type(array.type, operand.type)
     operator = choose_operator(symbol, [operand.type, element])
     if operator.result != BOOL:

@@ -12,10 +12,12 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.dispatch import Query, Source, bind_source, stored_text
+from sqlvec.sql.binder.overloads import construct
 from sqlvec.sql.binder.results import bind_query
 from sqlvec.sql.binder.scope import Field, Relation, Scope, Text
 from sqlvec.sql.parser import parse
-from sqlvec.types.integers import INT8
+from sqlvec.types.integers import INT8, OID
+from sqlvec.types.tid import TID
 
 
 def scan_table(table: TableDef, alias: str | None = None) -> p.Scan:
@@ -53,7 +55,12 @@ def table_source(table: TableDef, node: s.FromTable, scope: Scope) -> Source:
     scan = scan_table(table, node.alias.name if node.alias else None)
     values: dict[int, e.Expr] = dict(zip(scan.column_ids, scan.outputs, strict=True))
     fields = fields_of(table, values, scope.text.pins.get(str(node.name)))
-    relation = Relation(node.name.name, fields, node.name.schema or table.schema, scan)
+    system = (
+        Field("ctid", construct("$tid", TID, values[SLOT])),
+        Field("tableoid", e.Const(OID, table.oid)),
+    )
+    schema = node.name.schema or table.schema
+    relation = Relation(node.name.name, fields, schema, scan, system=system)
     return Source(scan, (aliased(relation, node.alias),))
 
 
@@ -63,7 +70,11 @@ def _named(node: s.FromTable, scope: Scope) -> Source:
     if node.name.schema is None and name in scope.ctes:
         query = scope.ctes[name].scan()
         return Source(query.plan, (aliased(query_relation(name, query), node.alias),))
-    found = find_relation(node.name, scope)
+    return bind_relation(find_relation(node.name, scope), node, scope)
+
+
+def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> Source:
+    name = node.name.name
     found = as_relation(found) if isinstance(found, SequenceDef) else found
     plan: p.Plan
     if isinstance(found, TableDef):

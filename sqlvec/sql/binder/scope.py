@@ -76,9 +76,11 @@ class Relation:
     nullable: bool = False  # an outer join may put NULLs in place of its row
     scalar: bool = False  # a function of one value, for which its name stands
     forbidden: bool = False  # within sight of a LATERAL item, which may not use it
+    system: tuple[Field, ...] = ()  # such as `ctid`; no star stands for them
 
     def find(self, name: str) -> list[Field]:
-        return [field for field in self.fields if field.name == name]
+        found = [field for field in self.fields if field.name == name]
+        return found or [field for field in self.system if field.name == name]
 
 
 WindowKey = tuple[tuple[e.Expr, ...], tuple[e.SortKey, ...], p.Frame]
@@ -94,6 +96,7 @@ class Block:
     sets: dict[e.Call, e.ColumnRef] = field(default_factory=dict)
     named_windows: dict[str, s.Window] = field(default_factory=dict)
     subquery_names: dict[int, str] = field(default_factory=dict)  # by the `id` of the syntax node
+    merge_action: str | None = None  # in the RETURNING of a MERGE
 
     @property
     def aggregate_ids(self) -> set[int]:

@@ -1,0 +1,147 @@
+"""MERGE, as one join whose rows are shared out among a write for each clause."""
+
+from dataclasses import replace
+
+from sqlvec import errors
+from sqlvec.schema import SLOT
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.assignments import bind_values
+from sqlvec.sql.binder.changes import bind_delete_from, make_update
+from sqlvec.sql.binder.ctes import new_cte_id, with_ctes
+from sqlvec.sql.binder.dispatch import Query, bind_source, bind_statement, located
+from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
+from sqlvec.sql.binder.joins import check_names, join_plans
+from sqlvec.sql.binder.overloads import call_function, call_operator
+from sqlvec.sql.binder.results import extend, project
+from sqlvec.sql.binder.returning import bind_returning
+from sqlvec.sql.binder.scalars import bind_condition
+from sqlvec.sql.binder.scope import Block, Scope
+from sqlvec.sql.binder.targets import Target, bind_target
+from sqlvec.sql.binder.values import FALSE, TRUE, all_of, negate
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT4, INT8
+from sqlvec.types.registry import Function
+
+# Rows make way before others take their keys.
+_ORDER = ("delete", "update", "insert")
+
+
+def _check_once(times: int) -> bool:
+    if times > 1:
+        raise errors.CardinalityViolation(
+            "MERGE command cannot affect row a second time",
+            hint="Ensure that not more than one source row matches any one target row.",
+        )
+    return True
+
+
+_AFFECTED_ONCE = Function("affected_once", (INT8,), BOOL, _check_once)
+
+
+@bind_statement.of(s.Merge)
+def _merge(node: s.Merge, scope: Scope) -> Query:
+    return with_ctes(node, scope, _bind_merge)
+
+
+def _bind_merge(node: s.Merge, scope: Scope) -> Query:
+    target, source = bind_target(node.table, scope), bind_source(node.source, scope)
+    check_names([target.relation], source.relations)
+    both = scope.seeing((*source.relations, target.relation))
+    condition = bind_condition(node.on, both.within(clauses.JOIN), "JOIN/ON")
+    acting = {clause.when for clause in node.clauses if clause.action != "nothing"}
+    kind = {
+        (False, False): "inner",
+        (True, False): "left",
+        (False, True): "right",
+        (True, True): "full",
+    }["not matched" in acting, "not matched by source" in acting]
+    present, slot = e.ColumnRef.new(BOOL, "in_source"), target.stored[SLOT]
+    joined = join_plans(kind, extend(source.plan, {present: TRUE}), target.source().plan, condition)
+
+    no_target, no_source = e.IsNull(BOOL, slot), e.IsNull(BOOL, present)
+    cases = {
+        "matched": (all_of([negate(no_target), negate(no_source)]), both),
+        "not matched": (no_target, scope.seeing(source.relations)),
+        "not matched by source": (no_source, scope.seeing([target.relation])),
+    }
+    action = e.ColumnRef.new(INT4, "clause")
+    rows = extend(joined, {action: _choose_clause(node.clauses, cases)})
+    rows = _affecting_once(p.Filter(rows, negate(e.IsNull(BOOL, action))), slot)
+
+    cte, results = new_cte_id(), []
+    numbered = [(n, clause) for n, clause in enumerate(node.clauses) if clause.action != "nothing"]
+    for number, clause in sorted(numbered, key=lambda item: _ORDER.index(item[1].action)):
+        share = p.CteScan(rows.columns, cte, "merged")
+        chosen = p.Filter(share, call_operator("=", action, e.Const(INT4, number)))
+        with located(clause):
+            write = _write(clause, chosen, target, cases[clause.when][1])
+        returning = replace(both, block=Block(merge_action=clause.action.upper()))
+        results.append(bind_returning(node.returning, write, target, returning))
+    if not results:
+        nothing = bind_delete_from(target.scan, p.Filter(rows, FALSE), scope.names)
+        return bind_returning(
+            node.returning, nothing, target, replace(both, block=Block(merge_action=""))
+        )
+    inputs = [r.plan if r.returns_rows else project(r.plan, (), ()) for r in results]
+    return replace(
+        results[0], plan=p.With(_in_turn(inputs), cte, "merged", rows, materialized=True)
+    )
+
+
+def _choose_clause(
+    nodes: tuple[s.MergeClause, ...], cases: dict[str, tuple[e.Expr, Scope]]
+) -> e.Expr:
+    """The number of the first clause that applies to a row, or NULL if that does nothing."""
+    conditions, results, settled = [], [], set[str]()
+    for number, clause in enumerate(nodes):
+        if clause.when in settled:
+            raise errors.SqlSyntaxError(
+                "unreachable WHEN clause specified after unconditional WHEN clause",
+                position=clause.position,
+            )
+        applies, scope = cases[clause.when]
+        if clause.condition:
+            extra = bind_condition(clause.condition, scope.within(clauses.MERGE), "WHEN")
+            applies = all_of([applies, extra])
+        else:
+            settled.add(clause.when)
+        conditions.append(applies)
+        results.append(e.Const(INT4, None if clause.action == "nothing" else number))
+    return e.Case(INT4, tuple(conditions), tuple(results), e.Const(INT4, None))
+
+
+def _affecting_once(rows: p.Plan, slot: e.Expr) -> p.Plan:
+    count, times = call_function("count", slot), e.ColumnRef.new(INT8, "count")
+    call = e.AggregateCall(INT8, count.function, (slot,))
+    counted = p.Window(rows, (slot,), (), p.Frame(), (call,), (times,))
+    return p.Filter(counted, e.Call(BOOL, _AFFECTED_ONCE, (times,)))
+
+
+def _write(clause: s.MergeClause, rows: p.Plan, target: Target, scope: Scope) -> p.Write:
+    names = scope.names
+    if clause.action == "delete":
+        return bind_delete_from(target.scan, rows, names)
+    if clause.action == "update":
+        return make_update(clause.assignments, target, rows, scope)
+    given = bind_values(clause.values or (), scope.within(clauses.VALUES))
+    columns = filled_columns(target, clause.columns, len(given))
+    values = [
+        inserted_value(v, c, clause.overriding, names) for v, c in zip(given, columns, strict=True)
+    ]
+    return make_insert(target.table, rows, columns, values, clause.overriding, names)
+
+
+def _in_turn(writes: list[p.Plan]) -> p.Plan:
+    """The rows of all the writes, each of which runs to its end before any is read."""
+
+    def copies() -> p.Columns:
+        return tuple(e.ColumnRef.new(column.type.base, column.name) for column in writes[0].columns)
+
+    scans = [p.CteScan(copies(), new_cte_id(), "written") for _ in writes]
+    plan: p.Plan = p.SetOperation(copies(), "union", True, tuple(scans))
+    for scan, write in reversed(list(zip(scans, writes, strict=True))):
+        plan = p.With(plan, scan.cte, scan.name, write)
+    return plan

@@ -1,0 +1,57 @@
+"""RETURNING."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlvec.catalog.system.column_types import XID
+from sqlvec.schema import SLOT
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.dispatch import Query
+from sqlvec.sql.binder.ordering import SelectList
+from sqlvec.sql.binder.results import project
+from sqlvec.sql.binder.scope import Field, Scope
+from sqlvec.sql.binder.targets import Target
+from sqlvec.sql.binder.values import columns_used
+from sqlvec.types.boolean import BOOL
+
+
+def bind_returning(
+    items: Sequence[s.Target], write: p.Write, target: Target, scope: Scope
+) -> Query:
+    """The target's own name means the row as written, or as it was if it is gone.
+
+    `scope` has the other relations of the statement, and perhaps the target as it was.
+    """
+    if not items:
+        return Query(write, (), returns_rows=False)
+    conflict = write.on_conflict if isinstance(write, p.Insert) else None
+    existed = bool(conflict.assignments if conflict else not isinstance(write, p.Insert))
+    before = target.stored if existed else target.absent
+    old = target.seen_as(before)
+    new = target.seen_as(target.absent if isinstance(write, p.Delete) else dict(write.rules.row))
+    written = old if isinstance(write, p.Delete) else new
+    if isinstance(write, p.Insert) and written.system:
+        written = replace(written, system=(*written.system, _xmax(before[SLOT])))
+    visible = [written if relation is target.relation else relation for relation in scope.relations]
+    taken = {relation.name for relation in visible}
+    visible += [
+        replace(row, name=name, schema=None, qualified_only=True, nullable=True)
+        for name, row in (("old", old), ("new", new))
+        if name not in taken
+    ]
+    returned = SelectList.bind(items, scope.seeing(visible).within(clauses.RETURNING))
+    values = list(map(settle, returned.values))
+    reads_old = columns_used(values) & {column.id for column in target.scan.outputs}
+    if isinstance(write, p.Insert) and conflict and reads_old:
+        write = replace(write, on_conflict=replace(conflict, returned=True))
+    return Query(project(write, values, returned.names), tuple(returned.names))
+
+
+def _xmax(old_slot: e.Expr) -> Field:
+    """Programs test `xmax = 0` to learn whether an upsert inserted its row. It means no more."""
+    is_new = e.IsNull(BOOL, old_slot)
+    return Field("xmax", e.Case(XID, (is_new,), (e.Const(XID, 0),), e.Const(XID, 1)))
