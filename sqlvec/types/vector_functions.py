@@ -56,10 +56,12 @@ def _dimensions(column: Column) -> Column:
     return Column.of(INT4, [None if v is None else len(v) for v in column.tolist()])
 
 
-def _from_array(type: VectorType, values: list[Value]) -> Array:
+def _from_array(type: VectorType, element: Type, values: list[Value]) -> Array:
     numbers = type.numbers_of(values, 1)
-    with np.errstate(over="ignore"):  # pgvector reports too large a double as an infinity
-        return type.narrow(numbers.astype(np.float32))
+    if element == FLOAT8:
+        with np.errstate(over="ignore"):  # pgvector reports too large a double as an infinity
+            numbers = numbers.astype(np.float32)
+    return type.narrow(numbers)
 
 
 def _without_overflow(result: Array) -> Array:
@@ -114,7 +116,7 @@ def _register(type: VectorType, norm_name: str) -> None:
     aggregate("sum", [type], type)(partial(_total, type, dtype=type.element))
     aggregate("avg", [type], type)(partial(_average, type))
     for source in NUMBER_ARRAYS:
-        cast(source, type, CastContext.ASSIGNMENT)(partial(_from_array, type))
+        cast(source, type, CastContext.ASSIGNMENT)(partial(_from_array, type, source.element))
     for metric, operator in DISTANCES.items():
         methods = ("hnsw",) if metric == "l1" else ("hnsw", "ivfflat")
         default = (type, metric) == (VECTOR, "l2")  # for ivfflat; hnsw has no default

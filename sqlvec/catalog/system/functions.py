@@ -10,12 +10,12 @@ from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names, Relation, qualified
 from sqlvec.catalog.system import definitions, objects
 from sqlvec.catalog.system.column_types import NODE_TREE
-from sqlvec.catalog.system.object_ids import REGCLASS, REGNAMESPACE, REGTYPE, split_name
+from sqlvec.catalog.system.object_ids import REGCLASS, REGNAMESPACE, split_name
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
 from sqlvec.catalog.system.session import DATABASE, USER, USER_OID, UTF8, session
 from sqlvec.schema import FunctionDef, TableDef, ViewDef
 from sqlvec.types.arrays import array_of
-from sqlvec.types.base import ANY, Type, Value
+from sqlvec.types.base import Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4, OID
 from sqlvec.types.records import record_of
@@ -76,7 +76,7 @@ def _constraint(names: Names, oid: int, pretty: bool) -> str | None:
 def _view(names: Names, view: int | str, pretty: bool) -> str | None:
     found = names.by_oid(REGCLASS.parse(view) if isinstance(view, str) else view)
     query = found.query if isinstance(found, TableDef | ViewDef) else None
-    return query and definitions.view_text(query)
+    return definitions.view_text(query) if query else None
 
 
 def _describe_function(
@@ -101,7 +101,7 @@ def _serial_sequence(names: Names, table_name: str, column_name: str) -> str | N
     for column in objects.attributes(table):
         if column.name == column_name:
             sequence = objects.owned_sequence(names, table.oid, column)
-            return sequence and qualified(sequence.schema, sequence.name)
+            return qualified(sequence.schema, sequence.name) if sequence else None
     raise errors.UndefinedColumn(
         f'column "{column_name}" of relation "{table.name}" does not exist'
     )
@@ -131,7 +131,7 @@ def _relation_is_visible(names: Names, oid: int) -> bool | None:
 @_of_catalog("pg_type_is_visible", [OID], BOOL)
 def _type_is_visible(names: Names, oid: int) -> bool | None:
     type = names.type_by_oid(oid)
-    return type and names.find_type(None, type.name) == type
+    return names.find_type(None, type.name) == type if type else None
 
 
 @_of_catalog("pg_function_is_visible", [OID], BOOL)
@@ -144,7 +144,9 @@ def _function_is_visible(names: Names, oid: int) -> bool | None:
 @_of_catalog("pg_relation_is_publishable", [REGCLASS], BOOL)
 def _is_publishable(names: Names, oid: int) -> bool | None:
     found = names.by_oid(oid)
-    return found and isinstance(found, TableDef) and not found.temporary and found.query is None
+    if found is None:
+        return None
+    return isinstance(found, TableDef) and not found.temporary and found.query is None
 
 
 @_of_catalog("current_schemas", [BOOL], array_of(NAME))
@@ -186,7 +188,6 @@ _stable("pg_get_userbyid", [OID], NAME)(
 )
 _stable("pg_encoding_to_char", [INT4], NAME)(lambda number: "UTF8" if number == UTF8 else "")
 _stable("pg_client_encoding getdatabaseencoding", [], NAME)(lambda: "UTF8")
-_stable("pg_typeof", [ANY], REGTYPE, strict=False, typed=True)(lambda types, _: types[0].oid)
 # Collations and operator classes are all in pg_catalog, and other sessions' schemas are never seen.
 _stable("pg_collation_is_visible pg_opclass_is_visible", [OID], BOOL)(lambda _: True)
 _stable("pg_is_other_temp_schema", [OID], BOOL)(lambda _: False)

@@ -1,4 +1,4 @@
-"""PostgreSQL's "pretty" form of an expression, which lacks the parentheses that plainly idle.
+"""PostgreSQL's "pretty" form of an expression, without the parentheses that do nothing.
 
 The input is a stored expression, in which every operator has a pair of its own.
 """

@@ -15,9 +15,7 @@ def _covers(whole: Tree, part: Tree) -> bool:
     if kind not in CONTAINERS:
         # Python takes true for 1.
         return bool(whole == part) and (kind is bool) == (type(whole) is bool)
-    if type(whole) is not kind:
-        return False
-    if kind is dict:
+    if type(whole) is dict and kind is dict:
         for key, wanted in part.items():
             if type(wanted) is str:
                 if whole.get(key) != wanted:
@@ -25,6 +23,8 @@ def _covers(whole: Tree, part: Tree) -> bool:
             elif key not in whole or not _covers(whole[key], wanted):
                 return False
         return True
+    if type(whole) is not list or kind is not list:
+        return False
     for wanted in part:
         if type(wanted) is str:
             if wanted not in whole:

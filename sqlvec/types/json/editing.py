@@ -153,8 +153,8 @@ def _insert(value: Jsonb, path: list[Value], new: Jsonb, after: bool) -> Jsonb:
     return _edited(value, path, "insert after" if after else "insert before", new.root)
 
 
-@function("$jsonb_assign", [JSONB, JSONB, TEXT], JSONB, variadic=True, strict=False)
-def _assign(value: Jsonb | None, new: Jsonb | None, *path: str | None) -> Jsonb:
+@function("$assign_jsonb", [JSONB, TEXTS, JSONB], JSONB, strict=False)
+def _assign(value: Jsonb | None, path: Path, new: Jsonb | None) -> Jsonb:
     """`SET value[step]... = new`."""
     if None in path:
         raise errors.NullValueNotAllowed("jsonb subscript in assignment must not be null")

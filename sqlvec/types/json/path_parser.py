@@ -102,7 +102,7 @@ class _Parser:
         return node
 
     def junction(self, operator: str = "||") -> Node:
-        operands = []
+        operands: list[Node] = []
         while not operands or self.accept(operator):
             operands.append(self.junction("&&") if operator == "||" else self.comparison())
         if len(operands) == 1:

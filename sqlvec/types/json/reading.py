@@ -117,7 +117,7 @@ def _register_parts(type: DocumentType) -> None:
     function("#>", [type, TEXTS], type)(at_path)
     function("#>>", [type, TEXTS], TEXT)(_as_text(type, at_path))
     by_steps = partial(function, parameters=[type, TEXT], variadic=True)
-    by_steps(f"{name}_extract_path ${name}_subscript", result=type)(at_steps)
+    by_steps(f"{name}_extract_path", result=type)(at_steps)
     by_steps(f"{name}_extract_path_text", result=TEXT)(_as_text(type, at_steps))
     function(f"{name}_typeof", [type], TEXT)(type.kind)
 

@@ -209,7 +209,7 @@ def check_depth(tree: Tree, allowed: int = MAX_DEPTH) -> None:
 
 def children(node: Tree) -> Iterable[Tree]:
     """The elements of an array or the values of an object."""
-    return node.values() if type(node) is dict else node  # type: ignore[no-any-return]
+    return node.values() if type(node) is dict else node
 
 
 def as_index(step: str) -> int | None:
