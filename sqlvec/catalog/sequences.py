@@ -3,8 +3,12 @@
 The first holds the last value given out. While it is unset, the second may hold the next one.
 """
 
+from sqlvec.catalog.system import SystemRelation
+from sqlvec.catalog.system.session import session
 from sqlvec.schema import SequenceDef
 from sqlvec.tables.workspace import Workspace
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT8
 
 COUNTERS_PER_SEQUENCE = 2
 
@@ -22,3 +26,14 @@ def write_position(workspace: Workspace, sequence: SequenceDef, value: int, call
     workspace.set_counter(sequence.counter, sequence.temporary, value if called else None)
     if not called:
         workspace.set_counter(sequence.counter + 1, sequence.temporary, value)
+
+
+def as_relation(sequence: SequenceDef) -> SystemRelation:
+    """The one row that `SELECT * FROM sequence` reads."""
+
+    def rows(names: object) -> list[tuple[int, int, bool]]:
+        last, called = read_position(session().workspace, sequence)
+        return [(last, 0, called)]
+
+    columns = (("last_value", INT8), ("log_cnt", INT8), ("is_called", BOOL))
+    return SystemRelation(sequence.oid, sequence.schema, sequence.name, columns, rows)

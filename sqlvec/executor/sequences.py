@@ -62,17 +62,17 @@ def _draw(host: Host, oid: int, count: int) -> Array:
     first = position + step if called else position
     available = max((far - first) // step + 1, 0)
     values = _progression(first, step, np.arange(min(count, available)))
-    if count > available:
-        if not sequence.cycle:
-            write_position(host.workspace, sequence, first + (available - 1) * step, True)
-            bound = "maximum" if step > 0 else "minimum"
-            message = f'nextval: reached {bound} value of sequence "{sequence.name}" ({far})'
-            raise errors.SequenceGeneratorLimitExceeded(message)
+    if count > available and sequence.cycle:
         lap = min((far - near) // step + 1, count)
         values = np.append(values, _progression(near, step, np.arange(count - available) % lap))
-    drawn = _drawn(host)
-    drawn.values[oid], drawn.latest = int(values[-1]), oid
-    write_position(host.workspace, sequence, drawn.values[oid], True)
+    if len(values):
+        drawn = _drawn(host)
+        drawn.values[oid], drawn.latest = int(values[-1]), oid
+        write_position(host.workspace, sequence, drawn.values[oid], True)
+    if len(values) < count:
+        bound = "maximum" if step > 0 else "minimum"
+        message = f'nextval: reached {bound} value of sequence "{sequence.name}" ({far})'
+        raise errors.SequenceGeneratorLimitExceeded(message)
     return values
 
 

@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from functools import singledispatch
 
 from sqlvec import errors
-from sqlvec.catalog.catalog import FIRST_OID, FIRST_TEMPORARY_OID, TEMPORARY_SCHEMA, is_temporary
+from sqlvec.catalog.catalog import (
+    FIRST_OID,
+    FIRST_TEMPORARY_OID,
+    TEMPORARY_SCHEMA,
+    Catalog,
+    is_temporary,
+)
 from sqlvec.catalog.names import Names
+from sqlvec.catalog.sequences import COUNTERS_PER_SEQUENCE
 from sqlvec.catalog.system import SYSTEM_SCHEMAS
 from sqlvec.executor.run import Host
-from sqlvec.schema import Definition, TableDef, ViewDef
+from sqlvec.schema import Definition, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.base import Type, Value
@@ -46,8 +53,22 @@ class Edit:
             added = [d for d in definitions if is_temporary(d.oid) == temporary]
             removed = [oid for oid in removing if is_temporary(oid) == temporary]
             if added or removed:
+                self._sweep_counters(catalog, temporary)
                 changed = catalog.put(*added).without(*removed)
                 self.workspace.write_catalog(temporary, changed.encode())
+
+    def _sweep_counters(self, catalog: Catalog, temporary: bool) -> None:
+        """Remove the counters of sequences that are gone, once no rollback can bring them back.
+
+        That is so at a transaction's first change, when `catalog` is still the committed one.
+        """
+        key = f"counters swept, temporary={temporary}"
+        if not self.host.transaction_state.get(key):
+            self.host.transaction_state[key] = True
+            firsts = [sequence.counter for sequence in catalog.all(SequenceDef)]
+            used = {first + n for first in firsts for n in range(COUNTERS_PER_SEQUENCE)}
+            for counter in set(self.workspace.counter_keys(temporary)) - used - {_OID_COUNTER}:
+                self.workspace.set_counter(counter, temporary, None)
 
     def notice(self, message: str) -> None:
         self.host.notices.append(message)

@@ -84,7 +84,7 @@ def _parameters(
 def _with_result(
     names: Names, function: FunctionDef, written: syntax.TypeName | None
 ) -> FunctionDef:
-    declared = written and names.type(written).base
+    declared = names.type(written).base if written else None
     if function.columns:
         result = RECORD if function.columns[1:] else function.columns[0].type
         if declared and declared != result:

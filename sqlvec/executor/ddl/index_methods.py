@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import builtin_type
+from sqlvec.catalog.indexes import SCALAR_OPS
 from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl.lookup import find_extension
 from sqlvec.sql import syntax
 from sqlvec.types.arrays import ArrayType
-from sqlvec.types.base import ANYARRAY, ANYENUM, ANYNONARRAY, Type
-from sqlvec.types.operator_classes import OPERATOR_CLASSES, OperatorClass, register_operator_class
+from sqlvec.types.base import ANYARRAY, ANYENUM, Type
+from sqlvec.types.operator_classes import OPERATOR_CLASSES, OperatorClass
 from sqlvec.types.text import BPCHAR, TEXT, VARCHAR
 
 MAX_KEYS = 32
@@ -42,11 +43,6 @@ _ORDERED_CLASSES = {
     "bpchar_pattern_ops": BPCHAR,
 }
 
-# Lets a plain column stand in an inverted index, as btree_gin and btree_gist do. It has no
-# entries and answers no operator: a condition on that column is tested on the rows.
-_SCALAR = OperatorClass("scalar_ops", ("gin", "gist"), ANYNONARRAY, True, lambda type, value: ())
-register_operator_class(_SCALAR)
-
 
 def check_method(statement: syntax.CreateIndex) -> None:
     name, elements = statement.method, statement.elements
@@ -78,7 +74,8 @@ def operator_class(names: Names, method: str, type: Type, given: syntax.Name | N
     found = OPERATOR_CLASSES.get(given.name) if given else _default_class(names, method, type)
     if found is None or method not in found.methods:
         raise _no_class(method, type, given.name if given else None)
-    _check_accepts(found.name, found.type, type)
+    if given:
+        _check_accepts(found.name, found.type, type)
     if found.distance:
         _check_dimensions(method, type)
     return found.name
@@ -103,7 +100,7 @@ def _default_class(names: Names, method: str, type: Type) -> OperatorClass | Non
         if found.default and method in found.methods and _accepts(found.type, type):
             return found
     is_scalar = (type.comparable and type.category in "BDENSTV") or type.name in ("uuid", "bytea")
-    return _SCALAR if is_scalar and find_extension(names, f"btree_{method}") else None
+    return SCALAR_OPS if is_scalar and find_extension(names, f"btree_{method}") else None
 
 
 def _accepts(accepted: Type, type: Type) -> bool:

@@ -33,7 +33,7 @@ def with_index(
     """`table` with a new last index. `label` ends its name if the statement gives none."""
     check_method(statement)
     oid = edit.new_oid(table.temporary)
-    predicate = statement.where and keep(edit, statement.where, "predicate", table)
+    predicate = keep(edit, statement.where, "predicate", table) if statement.where else None
     expressions = [keep(edit, element.key, "index", table) for element in statement.elements]
     options = checked_options(statement.method, statement.options)
     keys = []

@@ -15,6 +15,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes import finish_statement, validate_foreign_key
 from sqlvec.planner.optimizer import optimize
+from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT, CheckDef, ColumnDef, ForeignKeyDef, IndexDef, TableDef
 from sqlvec.sql.binder import (
     TableExpression,
@@ -137,7 +138,8 @@ def _scan(table: TableDef, row: Row) -> Scan:
 
 def _batches(run: Run, plan: Plan) -> Iterator[Batch]:
     """The batches that have rows."""
-    for batch in Compiler().compile(optimize(plan, run.view, True))(run):
+    plan = optimize(plan, Statistics(run.host.names(), run.view), True)
+    for batch in Compiler().compile(plan)(run):
         run.host.check_for_interrupt()
         if batch.size:
             yield batch

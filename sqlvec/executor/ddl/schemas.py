@@ -1,21 +1,12 @@
 """CREATE SCHEMA and CREATE EXTENSION."""
 
 from sqlvec import errors
+from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_extension
 from sqlvec.schema import ExtensionDef, SchemaDef
 from sqlvec.sql import syntax
-
-# Those whose types and functions are built in, each with its version and description.
-EXTENSIONS = {
-    "vector": ("0.8.1", "vector data type and ivfflat and hnsw access methods"),
-    "pg_trgm": ("1.6", "text similarity measurement and index searching based on trigrams"),
-    "uuid-ossp": ("1.1", "generate universally unique identifiers (UUIDs)"),
-    "pgcrypto": ("1.4", "cryptographic functions"),
-    "btree_gin": ("1.3", "support for indexing common datatypes in GIN"),
-    "btree_gist": ("1.8", "support for indexing common datatypes in GiST"),
-}
 
 
 @perform.register

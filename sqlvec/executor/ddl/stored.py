@@ -26,14 +26,16 @@ from sqlvec.schema import (
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import (
     Bound,
+    Kind,
     TableExpression,
     Uses,
-    bind_stored_query,
+    bind,
     bind_table_expression,
+    deferred_literal,
 )
 from sqlvec.sql.deparse import deparse
 from sqlvec.sql.expressions import Cast, Const, Expr
-from sqlvec.sql.parser import parse_expression
+from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, substitute, transform, walk
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
@@ -51,7 +53,7 @@ class Kept:
 
 
 def keep(
-    edit: Edit, written: syntax.Stored, kind: Any, table: TableDef, type: Type | None = None
+    edit: Edit, written: syntax.Stored, kind: Kind, table: TableDef, type: Type | None = None
 ) -> Kept:
     """Check an expression over `table`; `kind` and `type` are for `bind_table_expression`."""
     bound = bind_table_expression(written.expression, kind, table, edit.names, type)
@@ -73,6 +75,8 @@ def _references(uses: Uses, bound: Node) -> tuple[Reference, ...]:
             objects.add(enum)
         elif isinstance(node, Const) and node.type == REGCLASS and node.value is not None:
             objects.add(node.value)
+        elif isinstance(node, Cast) and node.type == REGCLASS and (name := deferred_literal(node)):
+            objects.add(REGCLASS.parse(name))
     return tuple(sorted({*((oid, WHOLE) for oid in objects), *uses.columns}))
 
 
@@ -89,6 +93,18 @@ def keep_query(names: Names, text: str, bound: Bound) -> StoredQuery:
         (o.schema, o.name, o.oid) for o in objects if isinstance(o, EnumDef | FunctionDef)
     )
     return StoredQuery(text, names.schemas, dict(bound.uses.pins), aliases, used)
+
+
+def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
+    (statement,) = parse(query.text, placeholders=False).statements
+    assert isinstance(statement, syntax.Query)
+    return bind(statement, names.within(query), pins=query.pins)
+
+
+def as_if_populated(names: Names) -> Names:
+    """For binding a query that is not to run, which may name an empty materialized view."""
+    filled = [replace(t, populated=True) for t in names.shared.all(TableDef) if not t.populated]
+    return replace(names, shared=names.shared.put(*filled)) if filled else names
 
 
 def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[TableDef | ViewDef]:
@@ -113,7 +129,8 @@ def restating(edit: Edit, oids: Collection[int]) -> Iterator[None]:
     for view in views_using(edit.names, lambda used: used[0] in oids):
         assert view.query is not None
         try:
-            bind_stored_query(view.query, edit.names)
+            bound_view = bind_stored_query(view.query, as_if_populated(edit.names))
+            _references(bound_view.uses, bound_view.plan)
         except errors.Error as error:
             feature = f'renaming what view "{view.name}" names in a string constant'
             raise errors.unsupported(feature) from error

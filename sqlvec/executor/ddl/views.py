@@ -10,11 +10,11 @@ from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_table, wrong_kind
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import create, insert_result
-from sqlvec.executor.ddl.stored import keep_query
+from sqlvec.executor.ddl.stored import as_if_populated, bind_stored_query, keep_query
 from sqlvec.executor.ddl.tables import new_table, result_columns
 from sqlvec.schema import ColumnDef, StoredQuery, ViewDef
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bound, bind, bind_stored_query
+from sqlvec.sql.binder import Bound, bind
 from sqlvec.sql.expressions import Param
 from sqlvec.sql.plan import Write
 from sqlvec.sql.tree import walk
@@ -22,7 +22,8 @@ from sqlvec.sql.tree import walk
 
 @perform.register
 def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
-    bound = bind(statement.query, edit.names)
+    runs = statement.materialized and statement.with_data
+    bound = bind(statement.query, edit.names if runs else as_if_populated(edit.names))
     for node in walk(bound.plan):
         if isinstance(node, Write):
             message = "views must not contain data-modifying statements in WITH"
