@@ -172,6 +172,7 @@ def test_an_array_type_follows_the_labels_of_its_enum():
         (array_of(INT8), list(range(2**62, 2**62 + 50)), list(range(2**62, 2**62 + 50))),
         (array_of(FLOAT8), np.arange(2), [0.0, 1.0]),
         (array_of(TEXT), np.array(["a", "b"]), ["a", "b"]),
+        (array_of(TEXT), [1, Decimal("1.50")], ["1", "1.50"]),
     ],
 )
 def test_python_values(type, given, returned):

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import msgpack
 
 from sqlvec import errors
-from sqlvec.types.arrays import is_packed_as_is
+from sqlvec.types.arrays import ArrayType, is_packed_as_is
 from sqlvec.types.base import ANY, SPACES, Array, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.comparison import COMPARISONS, compare
@@ -30,6 +30,10 @@ class RecordType(Type):
     """A table's row type (category "C"), or an anonymous one. All the latter equal `RECORD`."""
 
     fields: tuple[tuple[str, Type], ...] = ()
+
+    def same_columns(self, other: "RecordType") -> bool:
+        """Whether a value of one is a value of the other, which equal types do not promise."""
+        return _structure(self) == _structure(other)
 
     def _typed(self, row: Iterable[Any]) -> Iterator[tuple[Type, Any]]:
         items = tuple(row)
@@ -91,6 +95,12 @@ def record_of(fields: Iterable[tuple[str, Type]]) -> RecordType:
     return replace(RECORD, fields=tuple(fields))
 
 
+def _structure(type: Type) -> object:
+    if isinstance(type, RecordType):
+        return [_structure(field) for _, field in type.fields]
+    return (_structure(type.element),) if isinstance(type, ArrayType) else type.oid
+
+
 def _field_from_python(type: Type, item: object) -> Value:
     if item is None:
         return None
@@ -110,8 +120,7 @@ def _write_field(text: str | None) -> str:
 def _compare_records(
     symbol: str, types: tuple[RecordType, ...], left: Array, right: Array
 ) -> Array:
-    left_types, right_types = ([field.base for _, field in type.fields] for type in types)
-    if left_types != right_types:
+    if not types[0].same_columns(types[1]):
         raise errors.DatatypeMismatch(
             "cannot compare records whose columns differ in number or type"
         )

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, Self
+from uuid import UUID
 
 import numpy as np
 
@@ -12,31 +14,14 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
 from sqlvec.types.comparison import register_comparisons
 from sqlvec.types.integers import INT4
+from sqlvec.types.keywords import COLUMN_NAMES_ONLY, NOT_COLUMN_NAMES
 from sqlvec.types.registry import CastContext, cast, register_type, relabel
 
 MAX_NAME_BYTES = 63
 MAX_DECLARED_LENGTH = 10_485_760
 MAX_VALUE_BYTES = 2**30 - 5
 
-# Every key word but the unreserved ones.
-_QUOTED_WORDS = """
-    all analyse analyze and any array as asc asymmetric authorization between bigint binary bit
-    boolean both case cast char character check coalesce collate collation column concurrently
-    constraint create cross current_catalog current_date current_role current_schema current_time
-    current_timestamp current_user dec decimal default deferrable desc distinct do else end except
-    exists extract false fetch float for foreign freeze from full grant greatest group grouping
-    having ilike in initially inner inout int integer intersect interval into is isnull join json
-    json_array json_arrayagg json_exists json_object json_objectagg json_query json_scalar
-    json_serialize json_table json_value lateral leading least left like limit localtime
-    localtimestamp merge_action national natural nchar none normalize not notnull null nullif
-    numeric offset on only or order out outer overlaps overlay placing position precision primary
-    real references returning right row select session_user setof similar smallint some substring
-    symmetric system_user table tablesample then time timestamp to trailing treat trim true union
-    unique user using values varchar variadic verbose when where window with xmlattributes
-    xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize
-    xmltable
-"""
-_KEY_WORDS = frozenset(_QUOTED_WORDS.split())
+_KEY_WORDS = NOT_COLUMN_NAMES | COLUMN_NAMES_ONLY
 _PLAIN_IDENTIFIER = re.compile("[a-z_][a-z0-9_]*")
 
 
@@ -76,7 +61,11 @@ class TextType(Type):
         return checked_text(text)
 
     def from_python(self, value: Any) -> Value:
-        return self.parse(str(value)) if isinstance(value, str) else super().from_python(value)
+        if isinstance(value, str | int | np.integer | Decimal | UUID) and not isinstance(
+            value, bool
+        ):
+            return self.parse(str(value))
+        return super().from_python(value)
 
     def encode(self, value: str) -> bytes:
         return value.encode()

@@ -68,6 +68,10 @@ SELECT regexp_match('abc01234xyz', '(.*?)(\d+)(.*)'), regexp_match('a', 'b'), re
 --> regexp_match:1009 | regexp_match:1009 | regexp_match:1009
 --> ['abc', '0', ''] | None | ['A B']
 
+SELECT substring(repeat('some words ', 50) FROM '(?:\w+ ?){1,20}')
+--> substring:25
+--> 'some words some words some words some words some words some words some words some words some words some words '
+
 SELECT regexp_match('a', 'a', 'g')
 --> error 22023
 

@@ -29,9 +29,9 @@ SELECT substr('abcdef', 0, 3), substr('abcdef', -5), substring('abcdef' FROM 5 F
 SELECT substr('abc', 1, -1)
 --> error 22011
 
-SELECT overlay('abcdef' PLACING 'XY' FROM 2 FOR 3), position('c' IN 'abc'), strpos('abc', ''), 'abc' ^@ 'ab'
---> overlay:25 | position:23 | strpos:23 | ?column?:16
---> 'aXYef' | 3 | 1 | True
+SELECT overlay('abcdef' PLACING 'XY' FROM 2 FOR 3), position('c' IN 'abc'), strpos('abc', ''), 'abc' ^@ 'ab', 'B' ~<~ 'a'
+--> overlay:25 | position:23 | strpos:23 | ?column?:16 | ?column?:16
+--> 'aXYef' | 3 | 1 | True | True
 
 SELECT trim(BOTH 'xy' FROM 'yxaxy'), ltrim(E' \ta'), rtrim('a..', '.'), lpad('abc', 2), rpad('a', 6, 'xy'), lpad('a', 3, '')
 --> btrim:25 | ltrim:25 | rtrim:25 | lpad:25 | rpad:25 | lpad:25

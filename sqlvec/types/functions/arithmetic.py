@@ -106,11 +106,11 @@ def _floating(operation: Operation, left: Array, right: Array) -> Array:
     divides = operation is operator.truediv
     if divides and not right.all() and ((right == 0) & ~np.isnan(left)).any():
         raise division_by_zero()
-    with np.errstate(all="ignore"):
-        result: Array = operation(left, right)
-    infinite = np.isinf(result)
-    if infinite.any() and (infinite & np.isfinite(left) & np.isfinite(right)).any():
-        raise overflow()
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            result: Array = operation(left, right)
+    except FloatingPointError:
+        raise overflow() from None
     if (divides or operation is operator.mul) and not result.all():
         vanished = (result == 0) & (left != 0) & (right != 0) & np.isfinite(right)
         if vanished.any():

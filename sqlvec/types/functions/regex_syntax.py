@@ -189,7 +189,9 @@ class _Translator:
                 if isinstance(part, _Quantifier):
                     part.greedy = greedy
         elif len(operand) > 1:
-            self.is_ambiguous = self.repeats_a_group = True
+            self.repeats_a_group = True
+            # Trying every way to fill a counted group, as in `(\w+ ?){1,20}`, would never end.
+            self.is_ambiguous |= bounds[0] != "{"
         if bounds[0] == "{" and "," not in bounds:
             self.emit(bounds)
         else:

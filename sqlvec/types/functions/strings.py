@@ -14,6 +14,7 @@ from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
+from sqlvec.types.comparison import COMPARISONS
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Form, function
 from sqlvec.types.text import BPCHAR, TEXT, check_length, unpadded
@@ -58,6 +59,8 @@ function("length char_length character_length", [BPCHAR], INT4)(lambda text: len
 for _type in (TEXT, BPCHAR):
     function("octet_length", [_type], INT4)(lambda text: len(text.encode()))
 function("^@ starts_with", [TEXT, TEXT], BOOL)(str.startswith)
+for _symbol in ("<", "<=", ">", ">="):  # those of text_pattern_ops, which differ only by collation
+    function(f"~{_symbol}~", [TEXT, TEXT], BOOL)(COMPARISONS[_symbol])
 function("ascii", [TEXT], INT4)(lambda text: ord(text[0]) if text else 0)
 function("left", [TEXT, INT4], TEXT)(lambda text, count: text[:count])
 function("right", [TEXT, INT4], TEXT)(lambda text, count: text[-count:] if count else "")
