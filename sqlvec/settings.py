@@ -296,6 +296,18 @@ _DEFAULTS = _Layer(
 _OF_TRANSACTION = ("transaction_isolation", "transaction_read_only", "transaction_deferrable")
 
 
+def check_transaction_modes(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    """Refuse a change of `values` that comes too late once the transaction has run a query."""
+    if before["transaction_isolation"] != after["transaction_isolation"]:
+        raise errors.ActiveSqlTransaction(
+            "SET TRANSACTION ISOLATION LEVEL must be called before any query"
+        )
+    if before["transaction_read_only"] and not after["transaction_read_only"]:
+        raise errors.ActiveSqlTransaction(
+            "transaction read-write mode must be set before any query"
+        )
+
+
 def _unrecognized(name: str) -> errors.Error:
     return errors.UndefinedObject(f'unrecognized configuration parameter "{name}"')
 

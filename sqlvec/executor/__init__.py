@@ -21,3 +21,4 @@ from sqlvec.executor import (  # noqa: F401
     window,
 )
 from sqlvec.executor import type_names  # noqa: F401
+from sqlvec.executor import session_functions  # noqa: F401

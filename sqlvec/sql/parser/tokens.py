@@ -111,8 +111,11 @@ class Lexer:
 
     def __init__(self, sql: str, placeholders: bool) -> None:
         if found := _UNENCODABLE.search(sql):
+            # Python reads a byte that is not UTF-8 as a surrogate, 0xdc00 above it.
+            code = f"{ord(found[0]):02x}".removeprefix("dc")
             raise errors.CharacterNotInRepertoire(
-                f'invalid character for encoding "UTF8": U+{ord(found[0]):04X}',
+                f'invalid byte sequence for encoding "UTF8": 0x{code}',
+                hint="SQL must be UTF-8 text without NUL characters.",
                 position=found.start() + 1,
             )
         self.sql = sql
