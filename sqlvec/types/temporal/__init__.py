@@ -1,7 +1,6 @@
 """Dates, times, timestamps and intervals."""
 
 from sqlvec.types.temporal import functions, template_input  # noqa: F401
-from sqlvec.types.temporal.datetime_input import depends_on_clock
 from sqlvec.types.temporal.datetimes import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.temporal.interval import INTERVAL, Interval, interval_modifier
 from sqlvec.types.temporal.zones import time_zone
@@ -13,7 +12,6 @@ __all__ = [
     "TIMESTAMP",
     "TIMESTAMPTZ",
     "Interval",
-    "depends_on_clock",
     "interval_modifier",
     "time_zone",
 ]

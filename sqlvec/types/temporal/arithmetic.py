@@ -22,7 +22,7 @@ from sqlvec.types.temporal.calendar import (
     is_infinite,
     is_infinite_date,
 )
-from sqlvec.types.temporal.conversions import local_date, midnight, to_local
+from sqlvec.types.temporal.conversions import local_date, midnight, to_instant, to_local
 from sqlvec.types.temporal.datetimes import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.temporal.elementwise import elementwise
 from sqlvec.types.temporal.interval import (
@@ -67,9 +67,15 @@ def _add_days(date: Numbers, days: Numbers) -> Numbers:
     return date if is_infinite_date(date) else calendar.checked_date(date + days)
 
 
+@elementwise("timestamp", [DATE, TIME], TIMESTAMP)
 def _add_time(date: Numbers, time: Numbers) -> Numbers:
     start = midnight(date)
     return start if is_infinite(start) else checked_timestamp(start + time)
+
+
+@elementwise("timestamptz", [DATE, TIME], TIMESTAMPTZ, volatility=STABLE)
+def _instant_of(date: Numbers, time: Numbers) -> Numbers:
+    return to_instant(_add_time(date, time))
 
 
 def advance_clock(time: Numbers, interval: Interval) -> Numbers:

@@ -17,7 +17,6 @@ _MONTHS = {
 _WEEKDAYS = {s.lower() for name in calendar.DAY_NAMES for s in (name, name[:3])}
 _WEEKDAYS |= {"tues", "weds", "thur", "thurs"}
 _RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_CLOCK_WORDS = re.compile(rf"\b(now|{'|'.join(_RELATIVE_DAYS)})\b", re.IGNORECASE)
 _DATE_PARTS = ("year", "month", "day")
 _LONGEST_TEXT = 150
 
@@ -47,11 +46,6 @@ class Moment:
     time: int = 0
     zone: Zone | None = None
     infinite: int = 0  # or the sign of an infinity
-
-
-def depends_on_clock(text: str) -> bool:
-    """Whether a literal such as 'today' may mean something else in the next transaction."""
-    return _CLOCK_WORDS.search(text) is not None
 
 
 def clock_time(hour: int, minute: int, second: int, microseconds: int) -> int | None:

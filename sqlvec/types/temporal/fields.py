@@ -133,7 +133,8 @@ def _moment_field(unit: str, moment: Numbers, zone: Zone = UNIVERSAL) -> _Field:
 def _fractional_julian_day(days: Numbers, time: Numbers) -> _Field:
     if isinstance(days, np.ndarray):
         days, time = days.astype(object), time.astype(object)  # 20 decimals outgrow int64
-    return ((days + calendar.JULIAN_DAY_OF_1970) * DAY + time) * 10**20 * 2 // DAY + 1 >> 1, 20
+    elapsed = (days + calendar.JULIAN_DAY_OF_1970) * DAY + time
+    return (elapsed * 10**20 + DAY // 2) // DAY, 20
 
 
 def _instant_field(unit: str, instant: Numbers) -> _Field:

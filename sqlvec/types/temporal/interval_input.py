@@ -30,6 +30,7 @@ MICROSECONDS_IN = {
     "hour": HOUR,
 }
 MONTHS_IN = {"year": 12, "decade": 120, "century": 1200, "millennium": 12000}
+_LONGEST_TEXT = 256
 _SECONDS_AND_BELOW = ("second", "millisecond", "microsecond")
 
 _FIELD = re.compile(
@@ -174,6 +175,8 @@ class _Reading:
 def read_interval(text: str, qualifier: str) -> tuple[int, int, int]:
     """Months, days and microseconds. `qualifier` is such as "day to hour", or empty."""
     reading = _Reading(text)
+    if len(text) > _LONGEST_TEXT:
+        raise reading.malformed()
     if text.startswith("P"):
         reading.read_iso()
     else:

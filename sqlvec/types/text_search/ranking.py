@@ -105,45 +105,69 @@ def _divisors(vector: bytes, normalization: int, log: Callable[[float], float]) 
         yield math.log2(tsvector.size(vector) + 1)
 
 
-# An occurrence in the document, and the query's lexemes that it satisfies.
-_Hit = tuple[int, list[Lexeme]]
+# An occurrence in the document, and a bit for each of the query's lexemes that it satisfies.
+_Hit = tuple[int, int]
 
 
-def _hits(vector: bytes, query: Query) -> list[_Hit]:
-    hits: defaultdict[tuple[int, bytes], list[Lexeme]] = defaultdict(list)
-    for lexeme in query.derived(operands):
-        for word, packed in tsvector.find(vector, lexeme.key):
-            for found in filter(lexeme.allows, unpack(packed)):
-                hits[found, word].append(lexeme)
-    return [(key[0], hits[key]) for key in sorted(hits)]
+class _CoverFinder:
+    """Finds each shortest stretch of a document that satisfies a query."""
+
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.bits = {lexeme: 1 << n for n, lexeme in enumerate(dict.fromkeys(operands(root)))}
+        self.reach = self._reach_by_position if _has_phrase(root) else self._reach_by_presence
+        self.is_enough = lru_cache(1 << 10)(self._is_enough)
+
+    def _hits(self, vector: bytes) -> list[_Hit]:
+        hits: defaultdict[tuple[int, bytes], int] = defaultdict(int)
+        for lexeme, bit in self.bits.items():
+            for word, packed in tsvector.find(vector, lexeme.key):
+                for found in filter(lexeme.allows, unpack(packed)):
+                    hits[found, word] |= bit
+        return [(key[0], hits[key]) for key in sorted(hits)]
+
+    def _is_enough(self, seen: int) -> bool:
+        return holds(self.root, lambda lexeme: [1] if seen & self.bits[lexeme] else [])
+
+    def _reach_by_presence(self, hits: list[_Hit], indexes: range) -> int | None:
+        """The first of `indexes` by which the hits met so far satisfy the query."""
+        seen = 0
+        for index in indexes:
+            seen |= hits[index][1]
+            if self.is_enough(seen):
+                return index
+        return None
+
+    def _reach_by_position(self, hits: list[_Hit], indexes: range) -> int | None:
+        seen: dict[Lexeme, list[int]] = {lexeme: [] for lexeme in self.bits}
+        for index in indexes:
+            found, bits = hits[index]
+            for lexeme, bit in self.bits.items():
+                if bits & bit:
+                    seen[lexeme].append(found >> 2)
+            if holds(self.root, seen.__getitem__):
+                return index
+        return None
+
+    def covers(self, vector: bytes) -> Iterator[list[int]]:
+        """The occurrences in each."""
+        hits, start = self._hits(vector), 0
+        while (last := self.reach(hits, range(start, len(hits)))) is not None:
+            first = self.reach(hits, range(last, start - 1, -1))
+            if first is not None:
+                yield [found for found, _ in hits[first : last + 1]]
+            start = (start if first is None else first) + 1
 
 
-def _reach(root: Node, hits: list[_Hit], indexes: range) -> int | None:
-    """The first of `indexes` by which the hits met so far satisfy the query."""
-    seen: defaultdict[Lexeme, list[int]] = defaultdict(list)
-    for index in indexes:
-        found, lexemes = hits[index]
-        for lexeme in lexemes:
-            seen[lexeme].append(found >> 2)
-        if holds(root, seen.__getitem__):
-            return index
-    return None
-
-
-def _covers(root: Node, hits: list[_Hit]) -> Iterator[list[int]]:
-    """The occurrences in each shortest stretch of the document that satisfies the query."""
-    start = 0
-    while (last := _reach(root, hits, range(start, len(hits)))) is not None:
-        first = _reach(root, hits, range(last, start - 1, -1))
-        if first is not None:
-            yield [found for found, _ in hits[first : last + 1]]
-        start = (start if first is None else first) + 1
+def _has_phrase(node: Node) -> bool:
+    if isinstance(node, Lexeme):
+        return False
+    return node.operator == PHRASE or any(map(_has_phrase, node.parts))
 
 
 def _rank_covers(weights: Weights, vector: bytes, query: Query, normalization: int) -> float:
-    assert query.root is not None
     rank, centres = 0.0, []
-    for cover in _covers(query.root, _hits(vector, query)):
+    for cover in query.derived(_CoverFinder).covers(vector):
         first, last, steps = cover[0] >> 2, cover[-1] >> 2, len(cover) - 1
         inverses = sum(1 / w if (w := weights[found & 3]) else math.inf for found in cover)
         noise = last - first - steps if last - first >= steps else steps // 2
