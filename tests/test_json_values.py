@@ -122,3 +122,9 @@ def test_a_lookup_finds_every_match_and_an_exact_one_nothing_else():
         if expected and len(found) < len(values):
             narrowed.add(operator)
     assert narrowed == set(operator_class.lookups)
+
+
+@pytest.mark.parametrize("text", ["$" + ".a" * 100_000, "(" * 5000 + "1" + ")" * 5000], ids=len)
+def test_an_enormous_path_is_refused(text):
+    with pytest.raises(errors.StatementTooComplex):
+        JSONPATH.parse(text)

@@ -311,6 +311,20 @@ UPDATE docs SET b['n']['x'] = '1' WHERE id = 1
 --> error 22023
 
 -- Building.
+CREATE TYPE shade AS ENUM ('dark')
+--> ok
+
+SELECT to_jsonb('dark'::shade)
+--> to_jsonb:3802
+--> 'dark'
+
+ALTER TYPE shade RENAME VALUE 'dark' TO 'dim'
+--> ok
+
+SELECT to_jsonb('dim'::shade)
+--> to_jsonb:3802
+--> 'dim'
+
 SELECT to_json(1.50)::text, to_json(1e20::float8)::text, to_jsonb(1e20::float8)::text, to_json('NaN'::real)::text,
   to_json(7::oid)::text, to_json('[1,2]'::vector)::text, to_jsonb(NULL::int), to_json('\x01'::bytea)::text
 --> to_json:25 | to_json:25 | to_jsonb:25 | to_json:25 | to_json:25 | to_json:25 | to_jsonb:3802 | to_json:25

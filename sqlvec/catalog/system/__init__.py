@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from sqlvec import errors
+from sqlvec.catalog.system.absent import is_in_postgresql
 from sqlvec.types.base import Type, Value
 
 if TYPE_CHECKING:
@@ -43,5 +45,8 @@ def system_relations() -> Mapping[tuple[str, str], SystemRelation]:
 def find_system_relation(schema: str, name: str) -> SystemRelation | None:
     # Every unqualified table name is tried in pg_catalog first, which must not load the relations.
     if schema == "information_schema" or (schema == "pg_catalog" and name.startswith("pg_")):
-        return system_relations().get((schema, name))
+        found = system_relations().get((schema, name))
+        if found is None and is_in_postgresql(schema, name):
+            raise errors.unsupported(f"the system relation {schema}.{name}")
+        return found
     return None

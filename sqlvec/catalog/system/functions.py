@@ -203,8 +203,8 @@ _stable(
     columns=_EXTENSION_COLUMNS,
 )(lambda: [(name, *details) for name, details in EXTENSIONS.items()])
 
-# No oid is that of a trigger, a statistics object or a partitioned table.
-_stable("pg_get_triggerdef", [OID, BOOL], TEXT, **_PLAIN)(lambda *_: None)
+# No oid is that of a trigger, a rule, a statistics object or a partitioned table.
+_stable("pg_get_triggerdef pg_get_ruledef", [OID, BOOL], TEXT, **_PLAIN)(lambda *_: None)
 _stable("pg_get_statisticsobjdef_columns pg_get_partkeydef", [OID], TEXT)(lambda _: None)
 _stable(
     "pg_partition_ancestors", [REGCLASS], REGCLASS, form=Form.SET, columns=(("relid", REGCLASS),)

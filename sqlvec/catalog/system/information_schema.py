@@ -279,3 +279,15 @@ def _checks(names: Names) -> Rows:
         else:
             continue
         yield dict(_named("constraint", table.schema, part.name), check_clause=clause)
+
+
+# No trigger can be created.
+relation(
+    "information_schema.triggers",
+    13560,
+    """trigger_catalog trigger_schema trigger_name event_manipulation:varchar event_object_catalog
+    event_object_schema event_object_table action_order:int4 action_condition:varchar
+    action_statement:varchar action_orientation:varchar action_timing:varchar
+    action_reference_old_table action_reference_new_table action_reference_old_row
+    action_reference_new_row created:timestamptz""",
+)(lambda _: ())

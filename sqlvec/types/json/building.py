@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from sqlvec import errors
 from sqlvec.types.arrays import ArrayType, flatten, is_nested
@@ -56,11 +56,6 @@ def writer(type: Type) -> Writer:
         return _or_null(partial(_write_array, writer(type.element)))
     if isinstance(type, RecordType):
         return _or_null(partial(_write_record, type))
-    return _scalar_writer(type)
-
-
-@lru_cache(maxsize=256)
-def _scalar_writer(type: Type) -> Writer:
     if isinstance(type, DocumentType):
         return _or_null(type.format)
     if type == BOOL:

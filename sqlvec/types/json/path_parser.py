@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(.))", re.S)
 _CONTROLS = dict(zip("bfnrtv", "\b\f\n\r\t\v", strict=True))
+_MAX_STEPS = 500  # each wraps an iterator in another, which takes stack to run
 _CONSTANTS = {"null": None, "true": True, "false": False}
 
 
@@ -163,7 +164,9 @@ class _Parser:
         head = self.primary()
         steps = tuple(iter(self.step, None))
         if isinstance(head, syntax.Chain):
-            return syntax.Chain(head.head, head.steps + steps)
+            head, steps = head.head, head.steps + steps
+        if len(steps) > _MAX_STEPS:
+            raise errors.StatementTooComplex(f"a jsonpath can have {_MAX_STEPS} accessors in a row")
         return syntax.Chain(head, steps) if steps else head
 
     def exists(self) -> Predicate | None:

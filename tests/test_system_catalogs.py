@@ -1,0 +1,65 @@
+"""What the system catalogs do that has no answer to record from PostgreSQL."""
+
+import pytest
+
+import sqlvec
+from sqlvec import errors
+from sqlvec.catalog.system import system_relations
+
+
+@pytest.fixture
+def db():
+    with sqlvec.connect(":memory:", autocommit=True) as connection:
+        connection.execute(
+            """
+            CREATE EXTENSION vector;
+            CREATE TYPE mood AS ENUM ('calm');
+            CREATE TABLE t (id serial PRIMARY KEY, up int REFERENCES t CHECK (up > 0), m mood);
+            CREATE TEMP TABLE scratch (id int GENERATED ALWAYS AS IDENTITY);
+            CREATE INDEX ON t USING hash (m);
+            CREATE VIEW v AS SELECT id FROM t;
+            CREATE MATERIALIZED VIEW kept AS SELECT 1 AS one;
+            CREATE FUNCTION f(n int) RETURNS TABLE (x int) LANGUAGE sql AS 'SELECT n';
+            COMMENT ON VIEW v IS 'ids';
+            """
+        )
+        yield connection
+
+
+def test_every_relation_has_the_columns_that_pg_attribute_lists(db):
+    for schema, name in system_relations():
+        cursor = db.execute(f"SELECT * FROM {schema}.{name}")
+        assert all(len(row) == len(cursor.description) for row in cursor.fetchall())
+        listed = db.execute(
+            """SELECT attname, t.oid::int FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid
+            WHERE attrelid = ?::regclass ORDER BY attnum""",
+            (f"{schema}.{name}",),
+        )
+        assert listed.fetchall() == [tuple(column[:2]) for column in cursor.description]
+
+
+def test_reltuples_is_exact_without_analyze(db):
+    count = "SELECT reltuples FROM pg_class WHERE oid = 't'::regclass"
+    assert db.execute(count).fetchall() == [(0,)]
+    db.execute("INSERT INTO t (up) VALUES (NULL), (1)")
+    assert db.execute(count).fetchall() == [(2,)]
+
+
+def test_rows_follow_a_rollback(db):
+    tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"
+    db.execute("BEGIN; CREATE TABLE u (a int)")
+    assert db.execute(tables).fetchall() == [("t",), ("u",)]
+    db.execute("ROLLBACK")
+    assert db.execute(tables).fetchall() == [("t",)]
+
+
+def test_a_view_is_shown_as_it_was_written(db):
+    assert db.execute("SELECT pg_get_viewdef('v')").fetchall() == [(" SELECT id FROM t;",)]
+
+
+@pytest.mark.parametrize("name", ["pg_stat_activity", "pg_locks", "information_schema.routines"])
+def test_a_relation_that_only_postgresql_has_is_refused_by_name(db, name):
+    with pytest.raises(errors.FeatureNotSupported, match=name):
+        db.execute(f"SELECT * FROM {name}")
+    with pytest.raises(errors.UndefinedTable):
+        db.execute("SELECT * FROM pg_nothing")
