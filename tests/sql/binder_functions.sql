@@ -137,3 +137,40 @@ SELECT a.word, b.word FROM short a JOIN short b ON a.id < b.id
 
 SELECT word FROM short GROUP BY id
 --> error 42803
+
+CREATE FUNCTION add_doc(n bigint, word text) RETURNS bigint LANGUAGE sql AS 'INSERT INTO docs VALUES (n, word), (n + 1, word) RETURNING id'
+--> ok
+
+CREATE FUNCTION shout(n bigint) RETURNS void LANGUAGE sql STRICT AS 'UPDATE docs SET body = upper(body) WHERE id >= coalesce(n, 0)'
+--> ok
+
+CREATE FUNCTION take(n bigint) RETURNS SETOF docs LANGUAGE sql STRICT AS 'WITH gone AS (DELETE FROM docs WHERE id > coalesce(n, 0) RETURNING *) SELECT * FROM gone'
+--> ok
+
+SELECT add_doc(4, 'new')
+--> add_doc:20
+--> 4
+
+SELECT shout(5)
+--> shout:2278
+--> None
+
+SELECT shout(NULL)
+--> shout:2278
+--> None
+
+SELECT id FROM take(NULL)
+--> id:20
+
+SELECT id, body FROM take(3) ORDER BY id DESC LIMIT 1
+--> id:20 | body:25
+--> 5 | 'NEW'
+
+SELECT id, body FROM docs
+--> id:20 | body:25
+--> 1 | 'east'
+--> 2 | 'north'
+--> 3 | 'between'
+
+CREATE FUNCTION wrong() RETURNS int LANGUAGE sql AS 'DELETE FROM docs'
+--> error 42P13

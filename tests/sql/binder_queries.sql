@@ -604,3 +604,24 @@ WITH RECURSIVE w (n) AS (SELECT 1 UNION ALL SELECT n FROM w) CYCLE m SET looped 
 
 WITH w (n) AS (SELECT 1) CYCLE n SET looped USING trail SELECT n FROM w
 --> error 42601
+
+SELECT p, name(p), p.row_to_json, p = (SELECT q FROM pets q WHERE id = 1) FROM pets p ORDER BY p DESC
+--> p:extension | name:25 | row_to_json:114 | ?column?:16
+--> '(5,,sly,)' | 'sly' | {'id': 5, 'owner': None, 'name': 'sly', 'age': None} | False
+--> '(4,2,bo,3)' | 'bo' | {'id': 4, 'owner': 2, 'name': 'bo', 'age': 3} | False
+--> '(2,1,tom,5)' | 'tom' | {'id': 2, 'owner': 1, 'name': 'tom', 'age': 5} | False
+--> '(1,1,rex,3)' | 'rex' | {'id': 1, 'owner': 1, 'name': 'rex', 'age': 3} | True
+
+SELECT max(p)::text, array_agg(p ORDER BY id)::text FROM pets p
+--> max:25 | array_agg:25
+--> '(5,,sly,)' | '{"(1,1,rex,3)","(2,1,tom,5)","(4,2,bo,3)","(5,,sly,)"}'
+
+SELECT percentile_cont(age) WITHIN GROUP (ORDER BY age) FROM pets
+--> error 42803
+
+SELECT id FROM pets ORDER BY id FETCH FIRST NULL ROWS WITH TIES
+--> error 2201W
+
+SELECT lower('ÉA' COLLATE "C"), upper('éa' COLLATE "POSIX"), lower('É' COLLATE "default")
+--> lower:25 | upper:25 | lower:25
+--> 'Éa' | 'éA' | 'é'

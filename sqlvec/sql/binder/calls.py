@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from string import ascii_lowercase, ascii_uppercase
 
 from sqlvec import errors
 from sqlvec.schema import FunctionDef
@@ -12,21 +13,28 @@ from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, settle
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import Invocation, inline_value, invoke
-from sqlvec.sql.binder.overloads import choose, choose_function, make_call, overloads
+from sqlvec.sql.binder.overloads import call_function, choose, choose_function, make_call, overloads
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import columns_used
+from sqlvec.sql.binder.unbuilt import is_postgresql_function
+from sqlvec.sql.binder.values import columns_used, row_fields
 from sqlvec.sql.binder.windows import bind_sort_key, bind_window
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.apply import on_values
 from sqlvec.types.arrays import ArrayType, array_of, flatten
 from sqlvec.types.base import ANY, ANYARRAY, Type, Value
 from sqlvec.types.integers import INT4
+from sqlvec.types.records import RecordType
 from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext, Form, Function
 from sqlvec.types.text import TEXT
 
 _CONDITIONALS = ("coalesce", "nullif", "greatest", "least")
-_ORDERED_SET = ("mode", "percentile_cont", "percentile_disc")
+# In the C collation, only these letters have a case.
+_ASCII_CASES = {
+    "lower": (ascii_uppercase, ascii_lowercase),
+    "upper": (ascii_lowercase, ascii_uppercase),
+}
+ORDERED_SET = ("mode", "percentile_cont", "percentile_disc")
 _HYPOTHETICAL_SET = ("rank", "dense_rank", "percent_rank", "cume_dist")
 
 
@@ -72,6 +80,8 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
         _check_plain(node)
         return value
 
+    if builtin and not (functions or written) and is_postgresql_function(name):
+        raise errors.unsupported(f"function {name}")
     overload = choose_function(str(node.name), candidates, arguments)
     if isinstance(overload.function, FunctionDef):
         _check_plain(node)
@@ -80,14 +90,20 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     if call.function.form in (Form.AGGREGATE, Form.WINDOW):
         return _aggregate_or_window(node, call, scope)
     _check_plain(node)
+    match node.arguments:
+        case (s.Collate(collation=s.Name("C" | "POSIX")),) if name in _ASCII_CASES:
+            alphabets = (e.Const(TEXT, letters) for letters in _ASCII_CASES[name])
+            return call_function("translate", *call.arguments, *alphabets)
     return call
 
 
 def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | None:
-    """What a call of one argument can mean besides: a question about its type, or a cast."""
+    """Besides a function, `name(x)` can be a question about its type, a field or a cast."""
     if name == "pg_typeof":
         type = argument.type if isinstance(argument, Quoted) else settle(argument).type
         return e.Const(TYPES["regtype"], type.oid)
+    if isinstance(argument.type, RecordType):
+        return next((field.value for field in row_fields(argument) if field.name == name), None)
     target = scope.names.find_type(None, name)
     if (
         target
@@ -196,11 +212,11 @@ def _check_markers(node: s.FunctionCall, function: Function) -> None:
         raise errors.WrongObjectType(
             f"{name}(*) must be used to call a parameterless aggregate function"
         )
-    if node.within_group and name not in _ORDERED_SET:
+    if node.within_group and name not in ORDERED_SET:
         raise errors.WrongObjectType(
             f"{name} is not an ordered-set aggregate, so it cannot have WITHIN GROUP"
         )
-    if name in _ORDERED_SET and not node.within_group:
+    if name in ORDERED_SET and not node.within_group:
         raise errors.WrongObjectType(f"WITHIN GROUP is required for ordered-set aggregate {name}")
     if node.over and (node.distinct or node.order):
         marker = "DISTINCT" if node.distinct else "aggregate ORDER BY"

@@ -17,6 +17,7 @@ from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.casts import cast_volatility, find_cast, value_converter
+from sqlvec.types.records import RecordType
 from sqlvec.types.registry import CastContext, Volatility
 from sqlvec.types.text import TEXT
 
@@ -56,8 +57,19 @@ def try_coerce(value: e.Expr, target: Type, context: CastContext) -> e.Expr | No
     elif isinstance(value, OpenParameter):
         value = value.offer(target)
     if value.type.oid == target.oid and target.modifier in ((), value.type.modifier):
+        _check_same_columns(value.type, target)
         return value
     return e.Cast(target, value, explicit) if can_coerce(value.type, target, context) else None
+
+
+def _check_same_columns(source: Type, target: Type) -> None:
+    """Anonymous records are one type, but a value is read by the fields that its column has."""
+    if isinstance(source, ArrayType) and isinstance(target, ArrayType):
+        source, target = source.element, target.element
+    if not (isinstance(source, RecordType) and isinstance(target, RecordType)):
+        return
+    if source.fields and target.fields and not source.same_columns(target):
+        raise errors.unsupported("a mixture of records with different column types")
 
 
 def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:

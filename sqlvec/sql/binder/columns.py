@@ -31,10 +31,22 @@ def _column(node: s.ColumnName, scope: Scope) -> e.Expr:
             return scope.use(found[0])
     if argument := _function_argument(node.parts, scope):
         return argument
+    if qualifier and (value := _function_of_row(node, scope)):
+        return value
     relations = [scope.relation(qualifier)] if qualifier else scope.relations
     if name in _SYSTEM_COLUMNS and any(relation.system for relation in relations):
         raise errors.unsupported(f'system column "{name}"')
     raise scope.no_such_column(node.parts)
+
+
+def _function_of_row(node: s.ColumnName, scope: Scope) -> e.Expr | None:
+    """`t.f` is `f(t)`, if there is such a function."""
+    *qualifier, name = node.parts
+    scope.relation(qualifier)
+    try:
+        return bind_expression(s.FunctionCall(s.Name(name), (s.Star(tuple(qualifier)),)), scope)
+    except (errors.UndefinedFunction, errors.FeatureNotSupported, errors.SqlSyntaxError):
+        return None
 
 
 def _function_argument(parts: tuple[str, ...], scope: Scope) -> e.Expr | None:
@@ -53,7 +65,7 @@ def whole_row(relation: Relation, scope: Scope) -> e.Expr:
     values = [scope.use(field) for field in relation.fields]
     if relation.scalar:
         return values[0]
-    row = make_row(relation.fields)
+    row = make_row(relation.fields, relation.definition)
     if not relation.nullable:
         return row
     # A table's slot tells a missing row from one of NULLs. Nothing does for other relations.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import fields, replace
-from itertools import count, zip_longest
+from itertools import zip_longest
 from typing import TypeVar
 
 from sqlvec import errors
@@ -21,12 +21,10 @@ from sqlvec.sql.binder.recursion import (
     tracked_columns,
 )
 from sqlvec.sql.binder.relations import renamed
-from sqlvec.sql.binder.results import bind_query, convert_columns
+from sqlvec.sql.binder.results import bind_query, convert_columns, new_cte_id
 from sqlvec.sql.binder.scope import Scope
 
 W = TypeVar("W", bound=s.Query | s.Insert | s.Update | s.Delete | s.Merge)
-
-new_cte_id = count(1).__next__
 
 
 class CommonTable:
@@ -137,6 +135,11 @@ def _mentions(node: object, name: str) -> bool:
     return any(_mentions(getattr(node, field.name), name) for field in fields(node))
 
 
+def _is_top_level(node: s.Statement, scope: Scope) -> bool:
+    is_body_of_function = scope.text.function is not None and scope.parent is None
+    return is_body_of_function or node is scope.text.statement.root
+
+
 def with_ctes(node: W, scope: Scope, bind: Callable[[W, Scope], Query]) -> Query:
     """`node` bound by `bind`, with its WITH clause in scope."""
     if node.with_ is None:
@@ -149,7 +152,7 @@ def with_ctes(node: W, scope: Scope, bind: Callable[[W, Scope], Query]) -> Query
                 raise errors.DuplicateAlias(
                     f'WITH query name "{entry.name}" specified more than once'
                 )
-            if not isinstance(entry.statement, s.Query) and node is not scope.text.statement.root:
+            if not isinstance(entry.statement, s.Query) and not _is_top_level(node, scope):
                 raise errors.FeatureNotSupported(
                     "WITH clause containing a data-modifying statement must be at the top level"
                 )

@@ -9,8 +9,9 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.ctes import new_cte_id
+from sqlvec.sql.binder.calls import ORDERED_SET
 from sqlvec.sql.binder.overloads import call_function
+from sqlvec.sql.binder.results import new_cte_id
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.values import columns_used
 from sqlvec.sql.tree import map_children, substitute
@@ -89,6 +90,10 @@ class Grouping:
             raise errors.GroupingError(
                 "arguments to GROUPING must be grouping expressions of the associated query level"
             )
+        for call in list(self._block.aggregates):
+            if call.function.name in ORDERED_SET:
+                for direct in call.arguments[1:]:  # only to check that it is one value a group
+                    self.restate(direct)
         calls = tuple(self._block.aggregates)
         outputs = (*self._outputs, *self._block.aggregates.values())
         if len(self._sets) == 1 and not self._block.groupings:

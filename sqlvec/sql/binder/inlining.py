@@ -11,11 +11,11 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.coercion import coerce, fold, try_coerce
 from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
 from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
-from sqlvec.sql.binder.results import ONE_ROW, convert_columns, extend, project
+from sqlvec.sql.binder.results import ONE_ROW, after, convert_columns, extend, project
 from sqlvec.sql.binder.scope import Field, Scope, Text
 from sqlvec.sql.binder.values import any_of, is_repeatable, make_row, negate, row_fields, sharing
 from sqlvec.sql.parser import parse, parse_expression
-from sqlvec.sql.tree import free_columns, volatility
+from sqlvec.sql.tree import Node, free_columns, transform, volatility, walk
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import VOID
 from sqlvec.types.boolean import BOOL
@@ -59,14 +59,9 @@ def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text)
 def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
     """The rows of the body, with a column for each one that the function declares."""
     with stored_text():
-        statements = parse(function.body, placeholders=False).statements
-        if not statements:
-            raise _mismatch(function, "Function's final statement must be SELECT.")
-        if len(statements) > 1 or not isinstance(statements[0], s.Query):
-            raise errors.unsupported("an SQL function whose body is not a single query")
-        plan = bind_statement(statements[0], scope).plan
+        plan = _bind_statement_of(function, scope)
         if function.result == VOID:
-            raise errors.unsupported("an SQL function that returns void")
+            return after(plan, lambda _: project(ONE_ROW, [e.Const(VOID, None)], [function.name]))
         types = [column.type for column in function.columns] or [function.result]
         if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
             fields = row_fields(plan.columns[0])
@@ -88,6 +83,40 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
             return converted
 
         return convert_columns(plan, convert)
+
+
+def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
+    statements = parse(function.body, placeholders=False).statements
+    if len(statements) != 1 or not isinstance(statements[0], s.Query | s.Write):
+        raise errors.unsupported("an SQL function whose body is not one query or write")
+    query = bind_statement(statements[0], scope)
+    if not query.returns_rows and function.result != VOID:
+        raise _mismatch(function, "Function's final statement must be SELECT or have RETURNING.")
+    if not any(isinstance(node, p.Write) for node in walk(query.plan)):
+        return query.plan
+    # A statement reads one snapshot, so a second call would not see what the first had written.
+    if not _is_only_a_call(scope.text):
+        raise errors.unsupported(
+            f"calling {function.name}, which writes, from anything but a SELECT of it alone"
+        )
+    if function.volatility != "volatile" and scope.text.statement.root:
+        raise errors.FeatureNotSupported("writing is not allowed in a non-volatile function")
+    return after(query.plan, lambda rows: rows)
+
+
+def _is_only_a_call(body: Text) -> bool:
+    match body.statement.root:
+        case None:
+            return True  # the function is being checked, not called
+        case s.Select(targets=(s.Target(s.FunctionCall() as call),), from_=(), where=None):
+            pass
+        case s.Select(from_=(s.FromFunction(calls=(s.FunctionCall() as call,)),), with_=None):
+            pass
+        case _:
+            return False
+    body.statement.writing_calls += 1
+    named = body.function is not None and call.name.name == body.function.name
+    return named and len(body.expanding) == 1 and body.statement.writing_calls == 1
 
 
 def _mismatch(function: FunctionDef, detail: str) -> errors.Error:
@@ -131,8 +160,16 @@ def inline_rows(call: Invocation, scope: Scope) -> p.Plan:
 
 def _guarded_body(function: FunctionDef, arguments: Sequence[e.Expr], scope: Scope) -> p.Plan:
     plan = bind_body(function, body_scope(function, arguments, scope.text))
-    tests = _null_tests(function, arguments)
-    return p.Filter(plan, negate(any_of(tests))) if tests else plan
+    if not (tests := _null_tests(function, arguments)):
+        return plan
+    called = negate(any_of(tests))
+
+    def guard(node: Node) -> Node:
+        if isinstance(node, p.Write):
+            return replace(node, source=p.Filter(node.source, called))
+        return node
+
+    return p.Filter(transform(plan, guard), called)
 
 
 def inline_value(call: Invocation, scope: Scope) -> e.Expr:
@@ -160,15 +197,17 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
             return e.Case(value.type, (any_of(tests),), (e.Const(value.type, None),), value)
         return value
 
-    if function.returns_set:
-        return call_function("unnest", sharing(call.arguments, gather))
-    return sharing(call.arguments, compute)
+    writing_calls = scope.text.statement.writing_calls
+    value = sharing(call.arguments, gather if function.returns_set else compute)
+    if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
+        raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
+    return call_function("unnest", value) if function.returns_set else value
 
 
 def _subquery(kind: e.SubqueryKind, plan: p.Plan) -> e.Expr:
     type = plan.columns[0].type
     query = e.Subquery(array_of(type) if kind is e.SubqueryKind.ARRAY else type, kind, plan)
-    if free_columns(plan) or volatility(plan) < Volatility.VOLATILE:
+    if free_columns(plan) or volatility(plan) is not Volatility.VOLATILE:
         return query
     # A subquery that reads nothing of the row runs once, but a volatile function runs for each.
     return sharing(

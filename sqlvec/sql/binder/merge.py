@@ -10,12 +10,12 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.assignments import bind_values
 from sqlvec.sql.binder.changes import bind_delete_from, make_update
-from sqlvec.sql.binder.ctes import new_cte_id, with_ctes
+from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import Query, bind_source, bind_statement, located
 from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
 from sqlvec.sql.binder.joins import check_names, join_plans
 from sqlvec.sql.binder.overloads import call_function, call_operator
-from sqlvec.sql.binder.results import extend, project
+from sqlvec.sql.binder.results import after, extend, new_cte_id, project
 from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Block, Scope
@@ -87,7 +87,7 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
         )
     inputs = [r.plan if r.returns_rows else project(r.plan, (), ()) for r in results]
     return replace(
-        results[0], plan=p.With(_in_turn(inputs), cte, "merged", rows, materialized=True)
+        results[0], plan=p.With(_in_turn(inputs, ()), cte, "merged", rows, materialized=True)
     )
 
 
@@ -134,14 +134,9 @@ def _write(clause: s.MergeClause, rows: p.Plan, target: Target, scope: Scope) ->
     return make_insert(target.table, rows, columns, values, clause.overriding, names)
 
 
-def _in_turn(writes: list[p.Plan]) -> p.Plan:
+def _in_turn(writes: list[p.Plan], written: tuple[p.Plan, ...]) -> p.Plan:
     """The rows of all the writes, each of which runs to its end before any is read."""
-
-    def copies() -> p.Columns:
-        return tuple(e.ColumnRef.new(column.type.base, column.name) for column in writes[0].columns)
-
-    scans = [p.CteScan(copies(), new_cte_id(), "written") for _ in writes]
-    plan: p.Plan = p.SetOperation(copies(), "union", True, tuple(scans))
-    for scan, write in reversed(list(zip(scans, writes, strict=True))):
-        plan = p.With(plan, scan.cte, scan.name, write)
-    return plan
+    if writes:
+        return after(writes[0], lambda rows: _in_turn(writes[1:], (*written, rows)))
+    outputs = tuple(e.ColumnRef.new(c.type.base, c.name) for c in written[0].columns)
+    return p.SetOperation(outputs, "union", True, written)

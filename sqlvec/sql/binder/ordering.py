@@ -127,6 +127,8 @@ def finish(
             raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")
         count = bind_count(node.limit, scope.within(clauses.LIMIT)) if node.limit else None
         offset = bind_count(node.offset, scope.within(clauses.OFFSET)) if node.offset else None
+        if node.with_ties and isinstance(count, e.Const) and count.value is None:
+            raise errors.InvalidRowCountInLimitClause("row count cannot be null with WITH TIES")
         plan = p.Limit(
             plan, count, offset, tuple(order[: len(node.order)]) if node.with_ties else ()
         )

@@ -275,6 +275,8 @@ def make_call(overload: Overload, arguments: Sequence[e.Expr]) -> e.Call:
     result, *column_types = types[len(arguments) :]
     if len(column_types) > 1:
         result = record_of(zip((name for name, _ in function.columns), column_types, strict=True))
+    elif result == RECORD and RECORD in function.parameters:
+        result = passed[0].type
     return e.Call(result, function, tuple(passed[place] for place in sorted(passed)))
 
 

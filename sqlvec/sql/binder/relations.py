@@ -60,7 +60,7 @@ def table_source(table: TableDef, node: s.FromTable, scope: Scope) -> Source:
         Field("tableoid", e.Const(OID, table.oid)),
     )
     schema = node.name.schema or table.schema
-    relation = Relation(node.name.name, fields, schema, scan, system=system)
+    relation = Relation(node.name.name, fields, schema, scan, table, system=system)
     return Source(scan, (aliased(relation, node.alias),))
 
 
@@ -94,7 +94,8 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
         plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
     else:
         raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
-    relation = Relation(name, fields, node.name.schema or found.schema)
+    view = found if isinstance(found, ViewDef) else None
+    relation = Relation(name, fields, node.name.schema or found.schema, definition=view)
     return Source(plan, (aliased(relation, node.alias),))
 
 

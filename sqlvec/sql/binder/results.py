@@ -1,6 +1,7 @@
 """The result columns of a query: their names, and their conversion to other types."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -12,6 +13,8 @@ from sqlvec.sql.tree import free_columns
 
 ONE_ROW = p.Values((), ((),))
 UNNAMED = "?column?"
+
+new_cte_id = count(1).__next__
 
 
 def project(source: p.Plan, values: Sequence[e.Expr], names: Sequence[str]) -> p.Project:
@@ -32,6 +35,13 @@ def extend(source: p.Plan, added: dict[e.ColumnRef, e.Expr]) -> p.Plan:
     if not added:
         return source
     return p.Project(source, (*source.columns, *added), (*source.columns, *added.values()))
+
+
+def after(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
+    """`then` of the rows of `write`, which runs to its end whether or not they are read."""
+    outputs = tuple(e.ColumnRef.new(column.type, column.name) for column in write.columns)
+    rows = p.CteScan(outputs, new_cte_id(), "written")
+    return p.With(then(rows), rows.cte, rows.name, write)
 
 
 def unnest_sets(

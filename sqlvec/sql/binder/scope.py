@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
-from sqlvec.schema import FunctionDef, Pin
+from sqlvec.schema import FunctionDef, Pin, TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
@@ -40,6 +40,7 @@ class Statement:
     root: s.Statement | None = None
     locks_rows: bool = False
     nowait: bool = False
+    writing_calls: int = 0  # of SQL functions
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class Relation:
     fields: tuple[Field, ...]
     schema: str | None = None  # if it goes by its own name, which the schema may then qualify
     scan: p.Scan | None = None  # if it is a table
+    definition: TableDef | ViewDef | None = None  # which gives its rows a type of their own
     qualified_only: bool = False  # as for the inputs of a join, whose own columns come first
     nullable: bool = False  # an outer join may put NULLs in place of its row
     scalar: bool = False  # a function of one value, for which its name stands

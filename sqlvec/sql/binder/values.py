@@ -1,7 +1,9 @@
 """Small pieces that several kinds of expression are built from."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
+from sqlvec.schema import TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql.binder.coercion import fold
 from sqlvec.sql.binder.overloads import construct
@@ -54,8 +56,10 @@ def is_construct(value: e.Expr, name: str) -> bool:
     return isinstance(value, e.Call) and value.function.name == name
 
 
-def make_row(fields: Sequence[Field]) -> e.Expr:
+def make_row(fields: Sequence[Field], of: TableDef | ViewDef | None = None) -> e.Expr:
     type = record_of((field.name, field.value.type) for field in fields)
+    if of:
+        type = replace(type, name=of.name, oid=of.oid, category="C")
     return construct("$row", type, *(field.value for field in fields))
 
 
