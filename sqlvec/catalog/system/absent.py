@@ -10,7 +10,8 @@ _NAMES = {
         | group | hba_file_rules | ident_file_mappings | init_privs | largeobject\w* | locks
         | operator | opfamily | parameter_acl | prepared_\w+ | publication_tables | replication_\w+
         | rules | seclabels? | shadow | shdepend | shmem_\w+ | shseclabel | stat(s|io|istic)?(_\w+)?
-        | subscription\w* | timezone_\w+ | transform | ts_\w+ | user_mappings? | wait_events
+        | subscription\w* | timezone_\w+ | transform | user_mappings? | wait_events
+        | ts_(config_map|dict|parser|template)
     )""",
     "information_schema": r"""
         \w+_(authorizations|grants|options|privileges|roles|usage) | attributes | character_sets

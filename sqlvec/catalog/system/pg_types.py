@@ -12,6 +12,7 @@ from sqlvec.types import base
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.enums import EnumType
 from sqlvec.types.registry import TYPES, Form
+from sqlvec.types.text_search import CONFIGURATIONS
 
 _LANGUAGES = {"internal": 12, "c": 13, "sql": 14}
 
@@ -178,3 +179,8 @@ def _collations(names: Names) -> Rows:
             "collencoding": 6,
             "colllocale": locale,
         }
+
+
+@relation("pg_ts_config", 3602, "oid:oid cfgname cfgnamespace:oid=11 cfgowner:oid=10 cfgparser:oid")
+def _text_search_configurations(names: Names) -> Rows:
+    return ({"oid": oid, "cfgname": found.name} for oid, found in CONFIGURATIONS.items())

@@ -164,7 +164,7 @@ class _Parser:
         head = self.primary()
         steps = tuple(iter(self.step, None))
         if isinstance(head, syntax.Chain):
-            head, steps = head.head, head.steps + steps
+            steps, head = head.steps + steps, head.head
         if len(steps) > _MAX_STEPS:
             raise errors.StatementTooComplex(f"a jsonpath can have {_MAX_STEPS} accessors in a row")
         return syntax.Chain(head, steps) if steps else head
