@@ -313,3 +313,51 @@ SELECT column_default FROM information_schema.columns WHERE table_name = 'articl
 INSERT INTO store.article (id) VALUES (50) RETURNING n
 --> n:23
 --> 8
+
+-- Changes of type in one statement are made together.
+CREATE TABLE node (id int PRIMARY KEY, parent int REFERENCES node, low int, high int, CHECK (low <> high))
+--> ok
+
+INSERT INTO node VALUES (1, NULL, 10, 20), (2, 1, 30, 40)
+--> ok 2
+
+ALTER TABLE node ALTER id TYPE text, ALTER parent TYPE text, ALTER low TYPE text USING high, ALTER high TYPE text USING low
+--> ok
+
+TABLE node
+--> id:25 | parent:25 | low:25 | high:25
+--> '1' | None | '20' | '10'
+--> '2' | '1' | '40' | '30'
+
+INSERT INTO node VALUES ('3', '9')
+--> error 23503
+
+ALTER TABLE node ALTER low TYPE varchar, ALTER low TYPE name
+--> error 0A000
+
+BEGIN
+--> ok
+
+ALTER TABLE node ADD weight int DEFAULT 4
+--> ok
+
+SAVEPOINT before
+--> ok
+
+ALTER TABLE node DROP weight, ALTER low TYPE varchar(5) USING 'x'
+--> ok
+
+ROLLBACK TO before
+--> ok
+
+INSERT INTO node (id, weight) VALUES ('3', NULL)
+--> ok 1
+
+COMMIT
+--> ok
+
+TABLE node
+--> id:25 | parent:25 | low:25 | high:25 | weight:23
+--> '1' | None | '20' | '10' | 4
+--> '2' | '1' | '40' | '30' | 4
+--> '3' | None | None | None | None

@@ -202,3 +202,20 @@ DROP MATERIALIZED VIEW ages
 
 DROP MATERIALIZED VIEW IF EXISTS ages
 --> ok
+
+-- A dump creates views over a materialized view before it fills it.
+CREATE MATERIALIZED VIEW unfilled AS SELECT 1 AS a WITH NO DATA
+--> ok
+
+CREATE VIEW onlooker AS TABLE unfilled
+--> ok
+
+TABLE onlooker
+--> error 55000
+
+REFRESH MATERIALIZED VIEW unfilled
+--> ok
+
+TABLE onlooker
+--> a:23
+--> 1

@@ -17,6 +17,7 @@ from sqlvec.executor.ddl.lookup import (
     kind_of,
 )
 from sqlvec.executor.ddl.options import checked_options
+from sqlvec.executor.ddl.retype import change_types
 from sqlvec.executor.ddl.rows import save
 from sqlvec.executor.ddl.sequences import alter_sequence
 from sqlvec.schema import EnumDef, SequenceDef, TableDef, ViewDef
@@ -30,10 +31,14 @@ def alter(statement: syntax.Alter, edit: Edit) -> None:
     except NOT_FOUND as error:
         edit.refuse(error, statement.if_exists)
         return
+    retypings = [action for action in statement.actions if isinstance(action, syntax.SetType)]
     for action in sorted(statement.actions, key=phase):
         found = edit.names.by_oid(oid)
         assert isinstance(found, Object)
-        _apply(edit, found, action)
+        if not (action in retypings and isinstance(found, TableDef) and found.query is None):
+            _apply(edit, found, action)
+        elif action is retypings[0]:
+            change_types(edit, found, retypings)
 
 
 def _find(edit: Edit, statement: syntax.Alter) -> Object:

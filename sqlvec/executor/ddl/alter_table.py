@@ -1,4 +1,4 @@
-"""The actions of ALTER TABLE. Each takes effect before the next begins."""
+"""The actions of ALTER TABLE but for changes of type. Each takes effect before the next."""
 
 from dataclasses import replace
 from functools import singledispatch
@@ -14,7 +14,6 @@ from sqlvec.executor.ddl.lookup import (
     no_such_column,
     no_such_constraint,
 )
-from sqlvec.executor.ddl.retype import change_type
 from sqlvec.executor.ddl.rows import regenerate, save
 from sqlvec.executor.ddl.sequences import alter_sequence, identity_sequence
 from sqlvec.schema import CheckDef, ColumnDef, ForeignKeyDef, IndexDef, NotNullDef, TableDef
@@ -70,11 +69,6 @@ def drop_column(action: syntax.DropColumn, edit: Edit, table: TableDef) -> None:
         drop(edit, [Part("column", table.oid, column.id)], action.cascade)
     else:
         edit.refuse(no_such_column(table, action.column), action.if_exists)
-
-
-@alter_table.register
-def set_type(action: syntax.SetType, edit: Edit, table: TableDef) -> None:
-    change_type(edit, table, find_column(table, action.column), action)
 
 
 @alter_table.register

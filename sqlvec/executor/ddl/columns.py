@@ -43,10 +43,16 @@ def _is_serial(written: syntax.TypeName) -> bool:
 
 def check_storable(name: str, type: Type) -> None:
     element = type.element if isinstance(type, ArrayType) else type
-    if isinstance(element, RecordType) and element.category == "C":
+    if isinstance(element, RecordType) and _is_row_of_a_relation(element):
         raise errors.unsupported("a column of a composite type")
     if element.category in "PX":
         raise errors.InvalidTableDefinition(f'column "{name}" has pseudo-type {type}')
+
+
+def _is_row_of_a_relation(type: RecordType) -> bool:
+    return type.category == "C" or any(
+        name != f"f{n}" for n, (name, _) in enumerate(type.fields, 1)
+    )
 
 
 def check_collation(edit: Edit, type: Type, collation: syntax.Name | None) -> None:
@@ -118,14 +124,10 @@ def with_generation(
 ) -> TableDef:
     kept = keep(edit, expression, "generated", table, column.type)
     table = table.with_column(replace(column, generated=kept.text, uses=kept.uses))
-    generated = [c for c in table.visible_columns if c.generated]
-    used = {reference for c in generated for reference in c.uses}
-    for other in generated:
-        if (table.oid, other.id) in used:
-            raise errors.InvalidObjectDefinition(
-                f'cannot use generated column "{other.name}" in column generation expression',
-                position=expression.position,
-            )
+    # The binder sees only the generated columns that come before this one.
+    if any((table.oid, column.id) in c.uses for c in table.visible_columns):
+        message = f'cannot use generated column "{column.name}" in column generation expression'
+        raise errors.InvalidObjectDefinition(message, position=expression.position)
     return table
 
 

@@ -1,7 +1,7 @@
 """What depends on what. Every kind of DROP goes through `drop`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -59,16 +59,16 @@ def drop(edit: Edit, targets: Iterable[Part], cascade: bool) -> None:
     names, asked = edit.names, list(targets)
     if not asked:
         return
-    graph = defaultdict(list)
+    graph: defaultdict[Reference | None, list[Edge]] = defaultdict(list)
     for edge in _Edges(names).all():
         graph[edge.needs].append(edge)
-    belonging = _reach(graph, asked, lambda edge: edge.automatic)
-    doomed = _reach(graph, asked, lambda edge: True)
-    others = [part for part in doomed if part not in belonging and not doomed[part].automatic]
+    doomed = _reach(graph, asked)
+    edges = (edge for part in doomed for edge in graph.get(part.reference, ()))
+    belonging = {*asked, *(edge.dependent for edge in edges if edge.automatic)}
+    others = [part for part in doomed if part not in belonging]
     if others and not cascade:
         lines = (
-            f"{describe(names, part)} depends on {describe(names, doomed[part].cause)}"
-            for part in others
+            f"{describe(names, part)} depends on {describe(names, doomed[part])}" for part in others
         )
         what = describe(names, asked[0]) if len(asked) == 1 else "the desired objects"
         raise errors.DependentObjectsStillExist(
@@ -98,21 +98,15 @@ def describe(names: Names, part: Part) -> str:
     return f"index {name}" if part.kind == "index" else f"constraint {name} on {whole}"
 
 
-class _Reached(NamedTuple):
-    cause: Part
-    automatic: bool
-
-
-def _reach(
-    graph: Mapping[Reference, list[Edge]], start: list[Part], follow: Callable[[Edge], bool]
-) -> dict[Part, _Reached]:
-    reached = {part: _Reached(part, True) for part in start}
+def _reach(graph: Mapping[Reference | None, list[Edge]], start: list[Part]) -> dict[Part, Part]:
+    """Everything that needs `start`, directly or not, each with the part that led to it."""
+    reached = {part: part for part in start}
     pending = list(start)
     while pending:
         part = pending.pop()
-        for edge in graph.get(part.reference, ()) if part.reference else ():
-            if follow(edge) and edge.dependent not in reached:
-                reached[edge.dependent] = _Reached(part, edge.automatic)
+        for edge in graph.get(part.reference, ()):
+            if edge.dependent not in reached:
+                reached[edge.dependent] = part
                 pending.append(edge.dependent)
     return reached
 

@@ -53,7 +53,7 @@ def rename_label(edit: Edit, enum: EnumDef, old: str, new: str) -> None:
     at = _position(enum, old)
     if new in enum.labels:
         raise _duplicate(new)
-    with restating(edit, {enum.oid}):
+    with restating(edit, lambda used: used[0] == enum.oid):
         put_enum(edit, replace(enum, labels=(*enum.labels[:at], new, *enum.labels[at + 1 :])))
 
 

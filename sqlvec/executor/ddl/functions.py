@@ -14,8 +14,11 @@ from sqlvec.sql import syntax
 from sqlvec.sql.binder import check_function
 from sqlvec.types.records import RECORD, RecordType
 
-# Settings that only tune PostgreSQL's plans, so a function that sets them means the same here.
-_TUNING = ("hnsw.", "ivfflat.", "enable_", "max_parallel_", "jit", "work_mem", "plan_cache_mode")
+# Settings that change no result, so a function that sets them means the same without them.
+_TUNING = (
+    "hnsw.", "ivfflat.", "enable_", "max_parallel_", "jit", "work_mem", "plan_cache_mode",
+    "statement_timeout",  # which PostgreSQL, too, reads before the function is called
+)  # fmt: skip
 _NO_TABLE = TableDef(0, "", "", ())
 
 
@@ -95,6 +98,8 @@ def _with_result(
         raise errors.InvalidFunctionDefinition("function result type must be specified")
     relation = names.find_relation(written.schema, written.name)
     if isinstance(declared, RecordType) and isinstance(relation, TableDef | ViewDef):
+        if relation.temporary and function.schema != TEMPORARY_SCHEMA:
+            raise errors.unsupported("a permanent function that returns rows of a temporary table")
         columns = tuple(ParameterDef(c.name, c.type) for c in relation.visible_columns)
         return replace(function, columns=columns, row_of=relation.oid)
     return replace(function, result=declared)

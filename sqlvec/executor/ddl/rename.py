@@ -70,7 +70,8 @@ def _check_is_free(edit: Edit, definition: InSchema) -> None:
 
 
 def _put_renamed(edit: Edit, definitions: list[InSchema], *schemas: SchemaDef) -> None:
-    with restating(edit, {definition.oid for definition in definitions}):
+    oids = {definition.oid for definition in definitions}
+    with restating(edit, lambda used: used[0] in oids):
         edit.put(*schemas, *definitions)
         for definition in definitions:
             if isinstance(definition, EnumDef):
@@ -84,7 +85,7 @@ def rename_column(edit: Edit, relation: TableDef | ViewDef, old: str, new: str) 
     if relation.find_column(new):
         message = f'column "{new}" of relation "{relation.name}" already exists'
         raise errors.DuplicateColumn(message)
-    with restating(edit, {relation.oid}):
+    with restating(edit, lambda used: used == (relation.oid, column.id)):
         edit.put(relation.with_column(replace(column, name=new)))
 
 

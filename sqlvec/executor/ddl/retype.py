@@ -1,8 +1,10 @@
 """ALTER COLUMN ... TYPE: a new column takes the place of the old one.
 
-Whatever mentions the column is defined again from its text, against the new type.
+Whatever mentions the column is defined again from its text, against the new type. A statement's
+changes of type are made together, so each USING sees the old row and a key can change at both ends.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sqlvec import errors
@@ -15,17 +17,45 @@ from sqlvec.executor.ddl.columns import (
 from sqlvec.executor.ddl.constraints import check_key_types
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.indexes import index_statement, with_index
-from sqlvec.executor.ddl.rows import Row, save
+from sqlvec.executor.ddl.lookup import find_column
+from sqlvec.executor.ddl.rows import save
 from sqlvec.executor.ddl.sequences import check_identity_type, owned_sequences, with_type
 from sqlvec.executor.ddl.stored import as_written, keep, views_using
-from sqlvec.schema import ColumnDef, ForeignKeyDef, IndexDef, TableDef
+from sqlvec.schema import ColumnDef, ForeignKeyDef, IndexDef, Reference, TableDef
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import bind_table_expression
-from sqlvec.sql.expressions import Expr
+from sqlvec.sql.binder import TableExpression, bind_table_expression
+from sqlvec.types.base import Type
+
+Successors = Mapping[Reference, ColumnDef]  # each new column, by the one that it replaces
 
 
-def change_type(edit: Edit, table: TableDef, old: ColumnDef, action: syntax.SetType) -> None:
-    type = edit.names.type(action.type)
+def change_types(edit: Edit, table: TableDef, actions: Sequence[syntax.SetType]) -> None:
+    successors: dict[Reference, ColumnDef] = {}
+    fills: dict[int, TableExpression] = {}
+    for action in actions:
+        old, type = find_column(table, action.column), edit.names.type(action.type)
+        value = _converted(edit, table, old, type, action)
+        _check_unused(edit, table, old)
+        if (table.oid, old.id) in successors:
+            raise errors.FeatureNotSupported(f'cannot alter type of column "{old.name}" twice')
+        if type != old.type or action.using:
+            id = table.last_column_id + len(successors) + 1
+            successors[table.oid, old.id] = replace(old, id=id, type=type, missing=None)
+            if not old.generated:
+                fills[id] = value
+    save(edit, table := _with_successors(edit, table, successors), fills)
+    for oid in {child.oid for child, _ in edit.names.referencing(table)} - {table.oid}:
+        save(edit, _with_keys_moved(edit, edit.names.table(oid), successors))
+    for sequence in owned_sequences(edit.names, table):
+        if sequence.owner and (new := successors.get(sequence.owner)):
+            sequence = with_type(sequence, new.type) if new.identity else sequence
+            edit.put(replace(sequence, owner=(table.oid, new.id)))
+
+
+def _converted(
+    edit: Edit, table: TableDef, old: ColumnDef, type: Type, action: syntax.SetType
+) -> TableExpression:
+    """The new column's value, over the old row."""
     check_storable(old.name, type)
     check_collation(edit, type, action.collation)
     if old.identity:
@@ -35,16 +65,12 @@ def change_type(edit: Edit, table: TableDef, old: ColumnDef, action: syntax.SetT
         raise errors.InvalidColumnDefinition(message)
     source = action.using.expression if action.using else syntax.ColumnName((old.name,))
     try:
-        value = bind_table_expression(source, "using", table, edit.names, type)
+        return bind_table_expression(source, "using", table, edit.names, type)
     except errors.DatatypeMismatch as error:
         what = f'{"result of USING clause for " if action.using else ""}column "{old.name}"'
         hint = f'You might need to specify "USING {old.name}::{type}".'
         message = f"{what} cannot be cast automatically to type {type.base}"
         raise errors.DatatypeMismatch(message, hint=None if action.using else hint) from error
-    _check_unused(edit, table, old)
-    if type != old.type or action.using:
-        fill = None if old.generated else (value.row, value.expression)
-        _replace_column(edit, table, old, replace(old, type=type), fill)
 
 
 def _check_unused(edit: Edit, table: TableDef, column: ColumnDef) -> None:
@@ -58,34 +84,24 @@ def _check_unused(edit: Edit, table: TableDef, column: ColumnDef) -> None:
         )
 
 
-def _replace_column(
-    edit: Edit, table: TableDef, old: ColumnDef, new: ColumnDef, fill: tuple[Row, Expr] | None
-) -> None:
-    used = (table.oid, old.id)
-    new = replace(new, id=table.last_column_id + 1, missing=None)
-    stale = {
-        index: index_statement(table, index)
-        for index in table.indexes
-        if any(id == old.id or used in table.column(id).uses for id in index.column_ids)
-    }
-    order = [index.oid for index in table.indexes]
-    table = table.without_indexes({index.oid for index in stale})
-    columns = tuple(new if column.id == old.id else column for column in table.columns)
-    table = _with_source_again(edit, replace(table, columns=columns, last_column_id=new.id), new)
+def _with_successors(edit: Edit, old: TableDef, successors: Successors) -> TableDef:
+    def is_affected(id: int) -> bool:
+        return any(used in successors for used in ((old.oid, id), *old.column(id).uses))
+
+    stale = [index for index in old.indexes if any(map(is_affected, index.column_ids))]
+    table = old.without_indexes({index.oid for index in stale})
+    columns = tuple(successors.get((old.oid, column.id), column) for column in table.columns)
+    table = replace(table, columns=columns, last_column_id=old.last_column_id + len(successors))
+    for column in successors.values():
+        table = _with_source_again(edit, table, column)
     for check in table.checks:
-        if used in check.uses:
+        if any(used in successors for used in check.uses):
             kept = keep(edit, as_written(check.condition), "check", table)
             table = table.with_part(replace(check, condition=kept.text, uses=kept.uses))
-    for index, statement in stale.items():
-        table = _with_index_again(edit, table, index, statement)
-    table = replace(table, indexes=tuple(sorted(table.indexes, key=lambda i: order.index(i.oid))))
-    table = _with_keys_moved(edit, table, table, old, new)
-    save(edit, table, {new.id: fill} if fill else None)
-    for oid in {child.oid for child, _ in edit.names.referencing(table)} - {table.oid}:
-        save(edit, _with_keys_moved(edit, edit.names.table(oid), table, old, new))
-    for sequence in owned_sequences(edit.names, table, old.id):
-        sequence = with_type(sequence, new.type) if new.identity else sequence
-        edit.put(replace(sequence, owner=(table.oid, new.id)))
+    for index in stale:
+        table = _with_index_again(edit, table, index, index_statement(old, index))
+    table = replace(table, indexes=tuple(sorted(table.indexes, key=lambda index: index.oid)))
+    return _with_keys_moved(edit, table, successors)
 
 
 def _with_source_again(edit: Edit, table: TableDef, column: ColumnDef) -> TableDef:
@@ -109,13 +125,11 @@ def _with_index_again(
     return replace(table, indexes=(*others, index))
 
 
-def _with_keys_moved(
-    edit: Edit, table: TableDef, changed: TableDef, old: ColumnDef, new: ColumnDef
-) -> TableDef:
-    """`table`, with its foreign keys on the new column of `changed` at either end."""
+def _with_keys_moved(edit: Edit, table: TableDef, successors: Successors) -> TableDef:
+    """`table`, with its foreign keys on the new columns at either end."""
 
     def moved(owner: int, ids: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(new.id if (owner, id) == (changed.oid, old.id) else id for id in ids)
+        return tuple(new.id if (new := successors.get((owner, id))) else id for id in ids)
 
     def update(key: ForeignKeyDef) -> ForeignKeyDef:
         key = replace(
@@ -124,8 +138,9 @@ def _with_keys_moved(
             on_delete_columns=moved(table.oid, key.on_delete_columns),
             parent_columns=moved(key.parent, key.parent_columns),
         )
-        parent = changed if key.parent == changed.oid else edit.names.table(key.parent)
-        check_key_types(table, key, parent)
+        check_key_types(
+            table, key, table if key.parent == table.oid else edit.names.table(key.parent)
+        )
         return key
 
     return replace(table, foreign_keys=tuple(map(update, table.foreign_keys)))

@@ -38,7 +38,7 @@ def create(edit: Edit, table: TableDef) -> None:
     edit.workspace.create(table)
 
 
-def save(edit: Edit, table: TableDef, fills: Mapping[int, tuple[Row, Expr]] | None = None) -> None:
+def save(edit: Edit, table: TableDef, fills: Mapping[int, TableExpression] | None = None) -> None:
     """Replace a table's definition. `fills` gives columns new values, by column id.
 
     A new column without a fill takes its default or its generation expression.
@@ -52,7 +52,7 @@ def save(edit: Edit, table: TableDef, fills: Mapping[int, tuple[Row, Expr]] | No
     for column in added:
         if column.id not in work and (value := _initial_value(edit, table, column)):
             if column.generated or volatility(value.expression) >= Volatility.VOLATILE:
-                work[column.id] = (value.row, value.expression)
+                work[column.id] = value
             elif (constant := _evaluate(edit, value.expression)) is not None and has_rows:
                 table = table.with_column(replace(column, missing=column.type.format(constant)))
 
@@ -66,8 +66,8 @@ def save(edit: Edit, table: TableDef, fills: Mapping[int, tuple[Row, Expr]] | No
     )
     edit.workspace.alter(staged)
     if has_rows:
-        for id, (row, expression) in work.items():
-            _fill(edit, staged, id, row, expression)
+        for id, value in work.items():
+            _fill(edit, staged, id, value.row, value.expression)
         _check_rows(edit, old, staged, table)
     edit.put(table)
     edit.workspace.alter(table)
@@ -90,7 +90,10 @@ def regenerate(edit: Edit, table: TableDef, column_id: int) -> None:
     """Save a changed generation expression, computing again its column and the indexes on it."""
     stale = (c for c in table.columns if c.id == column_id or (table.oid, column_id) in c.uses)
     values = {column.id: _initial_value(edit, table, column) for column in stale}
-    save(edit, table, {id: (v.row, v.expression) for id, v in values.items() if v})
+    save(edit, table, {id: value for id, value in values.items() if value})
+    for child, key in edit.names.referencing(table):
+        if key.validated and column_id in key.parent_columns:
+            validate_foreign_key(edit.host, child, key, table)
 
 
 def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:

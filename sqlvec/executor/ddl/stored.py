@@ -4,12 +4,13 @@ An expression is stored as it deparses with every schema written out, so that it
 under any `search_path`.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from sqlvec import errors
+from sqlvec.catalog.catalog import is_temporary
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.executor.ddl.edit import Edit
@@ -59,7 +60,10 @@ def keep(
     bound = bind_table_expression(written.expression, kind, table, edit.names, type)
     # SQL functions are inlined, so only the text as written follows CREATE OR REPLACE FUNCTION.
     text = written.text if bound.uses.functions else _spell(edit, bound.expression)
-    return Kept(bound.expression, text, _references(bound.uses, bound.expression), bound)
+    uses = _references(bound.uses, bound.expression)
+    if not table.temporary and any(is_temporary(oid) for oid, _ in uses):
+        raise errors.unsupported("a temporary object in the definition of a permanent one")
+    return Kept(bound.expression, text, uses, bound)
 
 
 def as_written(text: str) -> syntax.Stored:
@@ -114,19 +118,19 @@ def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[T
 
 
 @contextmanager
-def restating(edit: Edit, oids: Collection[int]) -> Iterator[None]:
-    """Around a rename in the objects `oids`: read what uses them before, and write it after."""
+def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[None]:
+    """Around a rename: read the expressions that it concerns before, and write them after."""
     names = edit.names
     bound = {
         (table.oid, text): bind_table_expression(text, "using", table, names)
         for table in names.all(TableDef)
         for text, uses in _expressions(table)
-        if any(oid in oids for oid, _ in uses)
+        if any(map(is_renamed, uses))
     }
     yield
     tables = map(edit.names.table, {oid for oid, _ in bound})
     edit.put(*(_restated(edit, table, bound) for table in tables))
-    for view in views_using(edit.names, lambda used: used[0] in oids):
+    for view in views_using(edit.names, is_renamed):
         assert view.query is not None
         try:
             bound_view = bind_stored_query(view.query, as_if_populated(edit.names))

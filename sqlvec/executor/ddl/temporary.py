@@ -45,10 +45,18 @@ def _is_private(statement: syntax.Statement, names: Names) -> bool:
             return are_temporary(name)
         case syntax.Drop(kind=kind) if kind in RELATION_KINDS:
             return are_temporary(*(written.name for written in statement.objects))
+        case syntax.Alter(actions=actions) if any(map(_may_call_nextval, actions)):
+            return False
         case syntax.Alter(kind=kind) | syntax.Comment(kind=kind):
             is_relation = kind in (*RELATION_KINDS, "column", "constraint")
             return is_relation and are_temporary(statement.object.name)
     return False
+
+
+def _may_call_nextval(action: syntax.Action) -> bool:
+    if isinstance(action, syntax.AddColumn):
+        return action.column.default is not None
+    return isinstance(action, syntax.SetType) and action.using is not None
 
 
 def before_commit(run: Run) -> None:
