@@ -13,12 +13,12 @@ from sqlvec.executor import (  # noqa: F401
     project,
     quantified,
     search,
+    session_functions,
     sets,
     sort,
     sources,
     subquery,
+    type_names,
     unnest,
     window,
 )
-from sqlvec.executor import type_names  # noqa: F401
-from sqlvec.executor import session_functions  # noqa: F401

@@ -64,7 +64,9 @@ class Taken(Batch):
             if column.size == 1:
                 return Repeated(column.values.dtype, column.tolist()[0], self.size)
             if type(column) is Column and column.values.dtype == OBJECT:
-                column = _coded(column)
+                present = ~column.null_mask()
+                if len(entries := column.values[present]):
+                    column = Coded(np.maximum(present.cumsum() - 1, 0), entries, column.nulls)
         return column.take(self.rows)
 
     def take(self, rows: Array) -> Batch:
@@ -169,7 +171,7 @@ class Gathered(Batch):
         self.parts = parts
 
     def fetch(self, id: int) -> Column:
-        return join_columns([part.column(id) for part in self.parts])
+        return concatenate([part.column(id) for part in self.parts])
 
     def take(self, rows: Array) -> Batch:
         if not 0 < len(rows) * 16 < self.size:
@@ -209,38 +211,3 @@ def narrow(batch: Batch, rows: Array) -> Batch:
 
 def column_ids(columns: Iterable[ColumnRef]) -> frozenset[int]:
     return frozenset(column.id for column in columns)
-
-
-def join_columns(columns: Sequence[Column]) -> Column:
-    """`concatenate`, which keeps values coded when their dictionaries differ but are small."""
-    size = sum(column.size for column in columns)
-    if len(columns) == 1 or size < 32 * len(columns) or not any(map(_repeats_objects, columns)):
-        return concatenate(columns)
-    coded = [_coded(column) for column in columns]
-    dictionaries = {id(c.dictionary): c.dictionary for c in coded if isinstance(c, Coded)}
-    entries = [len(dictionary) for dictionary in dictionaries.values()]
-    if not 0 < 2 * sum(entries) <= size:
-        return concatenate(columns)
-    starts = dict(zip(dictionaries, np.cumsum([0, *entries]), strict=False))
-    codes = [
-        c.codes + starts[id(c.dictionary)] if isinstance(c, Coded) else np.zeros(c.size, np.intp)
-        for c in coded
-    ]
-    positions = concatenate(list(map(Column, codes, [c.nulls for c in coded])))
-    return Coded(positions.values, np.concatenate(list(dictionaries.values())), positions.nulls)
-
-
-def _repeats_objects(column: Column) -> bool:
-    return isinstance(column, Coded) or (isinstance(column, Repeated) and column.dtype == OBJECT)
-
-
-def _coded(column: Column) -> Column:
-    """`column` as `Coded`, unless it has no value to put in a dictionary."""
-    if isinstance(column, Coded) or (column.nulls is not None and column.nulls.all()):
-        return column
-    if isinstance(column, Repeated):
-        return Coded(np.zeros(column.size, np.intp), Repeated(OBJECT, column.value, 1).values)
-    if column.nulls is None:
-        return Coded(np.arange(column.size), column.values)
-    present = ~column.nulls
-    return Coded(np.maximum(np.cumsum(present) - 1, 0), column.values[present], column.nulls)

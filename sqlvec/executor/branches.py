@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, join_columns, narrow
+from sqlvec.executor.batch import Batch, narrow
 from sqlvec.executor.expressions import (
     Condition,
     Evaluator,
@@ -18,8 +18,8 @@ from sqlvec.executor.expressions import (
 )
 from sqlvec.executor.run import Run
 from sqlvec.sql import expressions as e
-from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.base import OBJECT, Array
+from sqlvec.types.column import Coded, Column, Repeated, concatenate
 
 
 class _Undecided:
@@ -79,7 +79,14 @@ def interleave(parts: Sequence[tuple[Array, Column]]) -> Column:
     rows = np.concatenate([rows for rows, _ in parts])
     positions = np.empty_like(rows)
     positions[rows] = np.arange(len(rows))
-    return join_columns([column for _, column in parts]).take(positions)
+    return concatenate([_as_coded(column) for _, column in parts]).take(positions)
+
+
+def _as_coded(column: Column) -> Column:
+    """A label from one arm of a CASE as a dictionary entry, so that the result is coded too."""
+    if not isinstance(column, Repeated) or column.dtype != OBJECT or column.value is None:
+        return column
+    return Coded(np.zeros(column.size, np.intp), Repeated(OBJECT, column.value, 1).values)
 
 
 @build_expression.register

@@ -25,21 +25,25 @@ from sqlvec.executor.matching import Matcher, Matches, RightSide
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import remembered
 from sqlvec.executor.run import Run
-from sqlvec.sql.plan import Join, JoinKind
-from sqlvec.sql.tree import free_columns
+from sqlvec.executor.unnest import compile_expansion
+from sqlvec.sql.plan import Filter, Join, JoinKind, Unnest, Values
+from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 from sqlvec.types.base import Array
 
 _FILTERS = (JoinKind.SEMI, JoinKind.ANTI)
+
+# For a left batch, the pairs that a lateral right side gives, before the condition is tested.
+Candidates = Callable[[Batch, Run], Iterator[Matches]]
 
 
 @build.register
 def _join(plan: Join, compiler: Compiler) -> Operator:
     left_ids, right_ids = column_ids(plan.left.columns), column_ids(plan.right.columns)
-    lateral_ids = free_columns(plan.right) & left_ids
-    matcher = Matcher(plan.condition, left_ids, right_ids, compiler, hashed=not lateral_ids)
-    left, right = compiler.compile(plan.left), compiler.compile(plan.right)
-    if lateral_ids:
-        return _lateral_join(plan, left, right, matcher, sorted(lateral_ids))
+    left = compiler.compile(plan.left)
+    if lateral_ids := free_columns(plan.right) & left_ids:
+        return _lateral_join(plan, left, sorted(lateral_ids), compiler)
+    right = compiler.compile(plan.right)
+    matcher = Matcher(plan.condition, left_ids, right_ids, compiler)
 
     def arrange(run: Run) -> RightSide:
         return matcher.arrange(gather(right(run), plan.right.columns), run)
@@ -81,11 +85,50 @@ def _gathered_join(
     return full_join if kind is JoinKind.FULL else join
 
 
-def _lateral_join(
-    plan: Join, left: Operator, right: Operator, matcher: Matcher, ids: list[int]
-) -> Operator:
-    kind = plan.kind
-    first_is_enough = kind in _FILTERS and plan.condition is None
+def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler) -> Operator:
+    kind, left_ids = plan.kind, column_ids(plan.left.columns)
+    inner, terms = plan.right, conjuncts(plan.condition)
+    while isinstance(inner, Filter):
+        inner, terms = inner.source, [inner.condition, *terms]
+    if isinstance(inner, Unnest) and inner.source == Values((), ((),)):
+        candidates, condition = _from_functions(inner, left_ids, compiler), conjunction(terms)
+    else:
+        candidates, condition = _row_by_row(plan, ids, compiler), plan.condition
+    matcher = Matcher(condition, left_ids, column_ids(plan.right.columns), compiler, hashed=False)
+
+    def join(run: Run) -> Iterator[Batch]:
+        for batch in left(run):
+            pieces = (matcher.passing(batch, pairs, run) for pairs in candidates(batch, run))
+            if kind not in _FILTERS:
+                yield from _joined(kind, batch, left_ids, pieces)
+                continue
+            matched = np.zeros(batch.size, bool)
+            for matches in pieces:
+                matched[matches.left_rows] = True
+            yield _filtered(kind, batch, matched)
+
+    return join
+
+
+def _from_functions(right: Unnest, left_ids: frozenset[int], compiler: Compiler) -> Candidates:
+    """For `LEFT JOIN unnest(tags)`, which can take its arguments a batch at a time."""
+    expand, metrics = compile_expansion(right, left_ids, compiler), compiler.metrics_of(right)
+
+    def candidates(batch: Batch, run: Run) -> Iterator[Matches]:
+        if metrics:
+            metrics.loops += batch.size
+        for rows, results in expand(batch, run):
+            if metrics:
+                metrics.rows += results.size
+            yield Matches(rows, results, NO_ROWS, int(rows[-1]))
+        yield Matches(NO_ROWS, gather((), right.columns), NO_ROWS, batch.size)
+
+    return candidates
+
+
+def _row_by_row(plan: Join, ids: list[int], compiler: Compiler) -> Candidates:
+    right = compiler.compile(plan.right)
+    first_is_enough = plan.kind in _FILTERS and plan.condition is None
 
     def candidates(batch: Batch, run: Run) -> Iterator[Matches]:
         owners: list[int] = []
@@ -98,7 +141,7 @@ def _lateral_join(
             found = Matches(left_rows, gather(parts, plan.right.columns), NO_ROWS, finished)
             owners.clear()
             parts.clear()
-            return matcher.passing(batch, found, run)
+            return found
 
         columns = [batch.column(id).tolist() for id in ids]
         for row, values in enumerate(zip(*columns, strict=True)):
@@ -121,17 +164,7 @@ def _lateral_join(
                     run.outer.update(outer)  # a subquery further up may have bound the same ids
         yield flush(batch.size)
 
-    def join(run: Run) -> Iterator[Batch]:
-        for batch in left(run):
-            if kind not in _FILTERS:
-                yield from _joined(kind, batch, matcher.left_ids, candidates(batch, run))
-                continue
-            matched = np.zeros(batch.size, bool)
-            for matches in candidates(batch, run):
-                matched[matches.left_rows] = True
-            yield _filtered(kind, batch, matched)
-
-    return join
+    return candidates
 
 
 def _filtered(kind: JoinKind, left: Batch, matched: Array) -> Batch:

@@ -8,12 +8,13 @@ from itertools import repeat
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Extended, Renamed, column_ids, join_columns, narrow
+from sqlvec.executor.batch import Batch, Extended, Renamed, column_ids, narrow
 from sqlvec.executor.expressions import Scope, compile_condition
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Filter, Project
+from sqlvec.types.column import concatenate
 from sqlvec.types.registry import Volatility
 
 Projection = Callable[[Batch, Run], Batch]
@@ -61,7 +62,7 @@ def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
         if batch.size <= 1:
             return project(batch, run)
         rows = [project(batch.take(row), run) for row in np.arange(batch.size)[:, None]]
-        added = {id: join_columns([row.column(id) for row in rows]) for id in computed}
+        added = {id: concatenate([row.column(id) for row in rows]) for id in computed}
         return Extended(Renamed(batch, old_ids), added)
 
     # In `SELECT nextval('s'), nextval('s')`, each column depends on how far the other has got.

@@ -26,21 +26,37 @@ _FIRST_BATCH_ROWS = 1024
 
 # What one call returns for each row of a batch.
 Results = Callable[[Batch, Run], Iterable[Iterable[Value]]]
+# Results, each batch of them with the ascending positions of the rows that they came from.
+Expanded = Iterator[tuple[Array, Batch]]
 
 
 @build.register
 def _unnest(plan: Unnest, compiler: Compiler) -> Operator:
-    source, scope = compiler.compile(plan.source), Scope(column_ids(plan.source.columns), compiler)
-    calls = [_compile_call(call, scope) for call in plan.calls]
+    source, available = compiler.compile(plan.source), column_ids(plan.source.columns)
+    expand = compile_expansion(plan, available, compiler)
 
     def unnest(run: Run) -> Iterator[Batch]:
         for batch in source(run):
-            results = zip(*(call(batch, run) for call in calls), strict=True)
-            for rows in _Expansion(plan, batch).batches(results) if batch.size else ():
-                run.host.check_for_interrupt()
-                yield rows
+            for rows, results in expand(batch, run):
+                yield Extended(pick(batch, rows), results.columns) if available else results
 
     return unnest
+
+
+def compile_expansion(
+    plan: Unnest, available: frozenset[int], compiler: Compiler
+) -> Callable[[Batch, Run], Expanded]:
+    """The calls of `plan`, for the rows of any batch that holds the columns `available`."""
+    scope = Scope(available, compiler)
+    calls = [_compile_call(call, scope) for call in plan.calls]
+
+    def expand(batch: Batch, run: Run) -> Expanded:
+        results = zip(*(call(batch, run) for call in calls), strict=True)
+        for piece in _Expansion(plan).pieces(results):
+            run.host.check_for_interrupt()
+            yield piece
+
+    return expand
 
 
 def _compile_call(call: Expr, scope: Scope) -> Results:
@@ -65,14 +81,13 @@ def _compile_call(call: Expr, scope: Scope) -> Results:
 class _Expansion:
     """Collects what the calls return for the rows of one batch, and cuts it into batches."""
 
-    def __init__(self, plan: Unnest, source: Batch) -> None:
+    def __init__(self, plan: Unnest) -> None:
         self.plan = plan
-        self.source = source
         self.limit = _FIRST_BATCH_ROWS
         self.items: list[list[Value]] = [[] for _ in plan.calls]
         self.spans: list[tuple[int, int, int]] = []  # source row, items it gave before, and now
 
-    def batches(self, results: Iterable[tuple[Iterable[Value], ...]]) -> Iterator[Batch]:
+    def pieces(self, results: Iterable[tuple[Iterable[Value], ...]]) -> Expanded:
         for row, sets in enumerate(results):
             if len(sets) == 1 and isinstance(sets[0], range) and sets[0][256:]:
                 if self.spans:
@@ -97,32 +112,31 @@ class _Expansion:
         if self.spans:
             yield self._flush()
 
-    def _series(self, row: int, numbers: range) -> Iterator[Batch]:
+    def _series(self, row: int, numbers: range) -> Expanded:
         ((output,),), before = self.plan.outputs, 0
         while part := numbers[before : before + self.limit]:
             # A step times a count may wrap around, but then the sum wraps back.
             values = (np.arange(len(part)) * part.step + part.start).astype(output.type.dtype)
-            yield self._batch(np.array([[row, before, len(part)]]), {output.id: Column(values)})
+            yield self._piece(np.array([[row, before, len(part)]]), {output.id: Column(values)})
             before += len(part)
 
-    def _flush(self) -> Batch:
+    def _flush(self) -> tuple[Array, Batch]:
         columns: dict[int, Column] = {}
         for call, outputs, items in zip(
             self.plan.calls, self.plan.outputs, self.items, strict=True
         ):
             columns |= _as_columns(call, outputs, items)
         spans, self.spans, self.items = self.spans, [], [[] for _ in self.items]
-        return self._batch(np.array(spans), columns)
+        return self._piece(np.array(spans), columns)
 
-    def _batch(self, spans: Array, columns: dict[int, Column]) -> Batch:
+    def _piece(self, spans: Array, columns: dict[int, Column]) -> tuple[Array, Batch]:
         self.limit = min(8 * self.limit, BATCH_ROWS)
         rows, before, sizes = spans.T
         if self.plan.ordinality:
             starts = np.repeat(np.cumsum(sizes) - sizes - before, sizes)
             columns[self.plan.ordinality.id] = Column(np.arange(1, len(starts) + 1) - starts)
-        if not self.plan.source.columns:
-            return Batch(int(sizes.sum()), columns)
-        return Extended(pick(self.source, np.repeat(rows, sizes)), columns)
+        rows = rows.repeat(sizes)
+        return rows, Batch(len(rows), columns)
 
 
 def _as_columns(call: Expr, outputs: Columns, items: list[Value]) -> dict[int, Column]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.executor.aggregate import Aggregation
-from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken, gather, join_columns
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken, gather
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, key_codes, pack, stable_order
@@ -21,7 +21,7 @@ from sqlvec.executor.window_functions import Runs, WindowRows
 from sqlvec.sql.expressions import Cast, Expr, SortKey
 from sqlvec.sql.plan import FrameBound, Window
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, concatenate
 from sqlvec.types.frames import Frames
 from sqlvec.types.groups import FOLDING, Groups
 from sqlvec.types.registry import Form
@@ -111,7 +111,7 @@ class _Edge:
             raise errors.NullValueNotAllowed(f"frame {self.name} offset must not be null")
         # Number the values and the edges together, so that the two can be compared.
         numbers = Codes(np.tile(partitions.numbers, 2), len(partitions.bounds))
-        codes = pack([numbers, key_codes(self.key, join_columns([values, edges]))], 2 * rows.size)
+        codes = pack([numbers, key_codes(self.key, concatenate([values, edges]))], 2 * rows.size)
         own, wanted = np.split(codes.values, 2)
         if (wanted > own if self.bound.side == "preceding" else wanted < own).any():
             raise errors.InvalidPrecedingOrFollowingSize(
@@ -151,7 +151,7 @@ def _aggregate(call: Aggregation, rows: Batch, frames: Frames, run: Run) -> Colu
         for groups, members in _as_groups(frames):
             run.host.check_for_interrupt()
             results.append(call.function(groups, *(column.take(members) for column in columns)))
-    return join_columns(results).take(np.cumsum(is_new) - 1)
+    return concatenate(results).take(np.cumsum(is_new) - 1)
 
 
 def _as_groups(frames: Frames) -> Iterator[tuple[Groups, Array]]:

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import join_columns
 from sqlvec.types.aggregates.extremes import values_at
 from sqlvec.types.base import ANYCOMPATIBLE, ANYELEMENT, Array
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, concatenate
 from sqlvec.types.floats import FLOAT8
 from sqlvec.types.frames import Frames
 from sqlvec.types.integers import INT4, INT8
@@ -109,7 +108,7 @@ def _shifted(
     if defaults is None:
         there = np.where(inside, there, -1)
     else:
-        values, there = join_columns([values, defaults]), np.where(inside, there, here + len(here))
+        values, there = concatenate([values, defaults]), np.where(inside, there, here + len(here))
     return values_at(values, there if offsets is None else np.where(offsets.null_mask(), -1, there))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Paired, column_ids, gather, join_columns, narrow
+from sqlvec.executor.batch import Batch, Paired, column_ids, gather, narrow
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
@@ -18,6 +18,7 @@ from sqlvec.executor.writes.rows import RowRules, StoredRows, Values, compile_va
 from sqlvec.schema import SLOT, TableDef
 from sqlvec.sql.plan import Delete, Insert, Update
 from sqlvec.types.base import Array
+from sqlvec.types.column import concatenate
 
 # Indexes are kept up best in bulk, so an INSERT saves up this many rows, and for memory no more.
 PIECE_ROWS = 500_000
@@ -72,7 +73,7 @@ def compile_insert(
 def _end_to_end(parts: list[Values]) -> Values:
     if len(parts) == 1:
         return parts[0]
-    return {id: join_columns([part[id] for part in parts]) for id in parts[0]}
+    return {id: concatenate([part[id] for part in parts]) for id in parts[0]}
 
 
 @build.register

@@ -16,6 +16,7 @@ from sqlvec.types.ordering import ranks
 from sqlvec.types.records import RECORD
 from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.text import BPCHAR, TEXT
+from sqlvec.types.tid import TID
 
 
 def values_at(column: Column, rows: Array) -> Column:
@@ -51,7 +52,7 @@ def _any_value(sets: RowSets, column: Column) -> Column:
     return values_at(column, np.where(firsts < column.size, firsts, -1))
 
 
-_NUMBERS = (*INTEGERS, OID, *FLOATS, NUMERIC)
+_NUMBERS = (*INTEGERS, OID, TID, *FLOATS, NUMERIC)
 _TIMES = (DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL)
 
 for _type in (*_NUMBERS, *_TIMES, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD):
