@@ -168,6 +168,7 @@ def test_an_error_points_at_its_cause(db, sql, culprit):
         ("id > -1 AND b < 5000000000", "((id > '-1'::integer) AND (b < '5000000000'::bigint))"),
         ("n > 1.5 OR n < 0", "((n > 1.5) OR (n < (0)::numeric))"),
         ("x NOT IN ('a', 'it''s')", "(x <> ALL (ARRAY['a'::text, 'it''s'::text]))"),
+        ("b IN (1, 2)", "(b = ANY (ARRAY[(1)::bigint, (2)::bigint]))"),
         ("v LIKE 'a%'", "((v)::text ~~ 'a%'::text)"),
         ("c = 'ab'", "(c = 'ab'::bpchar)"),
         ("\"Order\" = B'101'", '("Order" = \'101\'::"bit")'),

@@ -12,11 +12,11 @@ from sqlvec.sql.tree import substitute
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.boolean import BOOL
-from sqlvec.types.integers import INT4
+from sqlvec.types.integers import INT4, INT8
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.records import RecordType
 from sqlvec.types.subscripts import FROM_START, TO_END
-from sqlvec.types.text import quote_identifier
+from sqlvec.types.text import TEXT, VARCHAR, quote_identifier
 
 _KEYWORD_FUNCTIONS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
@@ -80,7 +80,7 @@ def _text(node: e.Expr) -> str:
             return _let(node)
         case e.Quantified():
             operator = f"{node.operator.name} {'ALL' if node.every else 'ANY'}"
-            return f"({_text(node.operand)} {operator} ({_elements(node.array)}))"
+            return f"({_text(node.operand)} {operator} ({_elements(node.array, node.operand)}))"
         case e.AggregateCall():
             return _aggregate(node)
     return "(SubPlan)"
@@ -106,12 +106,16 @@ def _constant(node: e.Const) -> str:
     return text if bare and re.fullmatch(bare, text) else f"{_quote(text)}::{_type_name(node.type)}"
 
 
-def _elements(array: e.Expr) -> str:
-    """An IN list was folded into one constant, and is shown as its items again."""
-    match array:
-        case e.Const(type=ArrayType(element=element), value=[first, *_]) if type(first) is not list:
-            return f"ARRAY[{_list(e.Const(element, item) for item in array.value)}]"
-    return _text(array)
+def _elements(array: e.Expr, operand: e.Expr) -> str:
+    """An IN list was folded into one constant. It is shown with the types that it had before."""
+    type, items = array.type, array.value if isinstance(array, e.Const) else None
+    if not (items and isinstance(type, ArrayType)) or isinstance(items[0], list):
+        return _text(array)
+    if type.element == TEXT and _without_cast(operand).type.base == VARCHAR:
+        return f"(ARRAY[{_list(e.Const(VARCHAR, item) for item in items)}])::{_type_name(type)}"
+    if type.element == INT8 and all(item is not None and item in INT4.range for item in items):
+        return f"ARRAY[{_list(e.Cast(INT8, e.Const(INT4, item)) for item in items)}]"
+    return f"ARRAY[{_list(e.Const(type.element, item) for item in items)}]"
 
 
 def _truth_test(node: e.Expr, verb: str) -> str | None:

@@ -174,3 +174,39 @@ SELECT id, body FROM docs
 
 CREATE FUNCTION wrong() RETURNS int LANGUAGE sql AS 'DELETE FROM docs'
 --> error 42P13
+
+CREATE FUNCTION joined(words text[]) RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT array_to_string(words, ' ') $$
+--> ok
+
+CREATE INDEX ON docs (joined(ARRAY[body]))
+--> ok
+
+CREATE INDEX ON docs (joined(ARRAY[now()::text]))
+--> error 42P17
+
+CREATE FUNCTION lower(word text) RETURNS text LANGUAGE sql RETURN 'mine'
+--> ok
+
+SELECT lower('A'), public.lower('A')
+--> lower:25 | lower:25
+--> 'a' | 'mine'
+
+CREATE SEQUENCE ticks
+--> ok
+
+CREATE FUNCTION tick() RETURNS void LANGUAGE sql AS $$ SELECT nextval('ticks') $$
+--> ok
+
+SELECT tick() FROM docs
+--> tick:2278
+--> None
+--> None
+--> None
+
+SELECT max(nextval('ticks')) <> max(nextval('ticks')), currval('ticks') FROM docs
+--> ?column?:16 | currval:20
+--> True | 9
+
+SELECT DISTINCT nextval('ticks'), nextval('ticks')
+--> nextval:20 | nextval:20
+--> 10 | 11

@@ -625,3 +625,13 @@ SELECT id FROM pets ORDER BY id FETCH FIRST NULL ROWS WITH TIES
 SELECT lower('ÉA' COLLATE "C"), upper('éa' COLLATE "POSIX"), lower('É' COLLATE "default")
 --> lower:25 | upper:25 | lower:25
 --> 'Éa' | 'éA' | 'é'
+
+SELECT (SELECT name FROM owners WHERE id = owner), count(*) FROM pets GROUP BY 1 HAVING (SELECT name FROM owners WHERE id = owner) > 'b'
+--> name:25 | count:20
+--> 'bo' | 1
+
+SELECT id, (SELECT max(age) FROM pets WHERE owner = o.id) IN (id + 1, id + 4, 0, 1), ((SELECT max(age) FROM pets WHERE owner = o.id), id) > (3, 1) FROM owners o
+--> id:23 | ?column?:16 | ?column?:16
+--> 1 | True | True
+--> 2 | True | True
+--> 3 | None | None

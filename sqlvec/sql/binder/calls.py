@@ -17,7 +17,7 @@ from sqlvec.sql.binder.overloads import call_function, choose, choose_function, 
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.unbuilt import is_postgresql_function
-from sqlvec.sql.binder.values import columns_used, row_fields
+from sqlvec.sql.binder.values import apart, columns_used, row_fields
 from sqlvec.sql.binder.windows import bind_sort_key, bind_window
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.apply import on_values
@@ -70,10 +70,10 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     builtin = scope.names.is_builtin_schema(schema) and not name.startswith("$")
     if not builtin:
         scope.names.check_schema(schema)
-    functions = FUNCTIONS.get(name, []) if builtin else []
+    written = scope.names.functions(schema, name)
+    functions = FUNCTIONS.get(name, []) if builtin and not (schema and written) else []
     if node.variadic:
         functions = [_taking_an_array(function) for function in functions if function.variadic]
-    written = scope.names.functions(schema, name)
     candidates = overloads([*functions, *written], len(arguments), node.names)
     unmatched = builtin and len(arguments) == 1 and not choose(candidates, [arguments[0].type])
     if unmatched and (value := _without_function(name, arguments[0], scope)):
@@ -167,7 +167,7 @@ def _taking_an_array(function: Function) -> Function:
 
 def _aggregate_or_window(node: s.FunctionCall, call: e.Call, scope: Scope) -> e.Expr:
     _check_markers(node, call.function)
-    arguments = call.arguments
+    arguments = tuple(map(apart, call.arguments))
     if node.distinct:
         arguments = tuple(map(comparable, arguments))
     if node.within_group:

@@ -1,8 +1,9 @@
 """Casts that the binder adds, and the type that several expressions have in common."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from sqlvec import errors
 from sqlvec.sql import expressions as e
@@ -14,7 +15,7 @@ from sqlvec.sql.binder.parameters import (
     sequence_rank,
 )
 from sqlvec.types.arrays import ArrayType
-from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.base import UNKNOWN, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.casts import cast_volatility, find_cast, value_converter
 from sqlvec.types.records import RecordType
@@ -97,11 +98,18 @@ def settle(value: e.Expr) -> e.Expr:
 
 def fold(value: e.Expr) -> e.Expr:
     """`value` as a constant, if it is only immutable casts of one."""
-    if isinstance(value, e.Cast) and isinstance(operand := fold(value.operand), e.Const):
-        source, target = operand.type, value.type
-        if cast_volatility(source, target) is Volatility.IMMUTABLE:
-            return e.Const(target, value_converter(source, target, value.explicit)(operand.value))
-    return value
+    if not (isinstance(value, e.Cast) and isinstance(operand := fold(value.operand), e.Const)):
+        return value
+    convert = _immutable_converter(operand.type, value.type, value.explicit)
+    return e.Const(value.type, convert(operand.value)) if convert else value
+
+
+@lru_cache(maxsize=256)
+def _immutable_converter(
+    source: Type, target: Type, explicit: bool
+) -> Callable[[Value], Value] | None:
+    is_immutable = cast_volatility(source, target) is Volatility.IMMUTABLE
+    return value_converter(source, target, explicit) if is_immutable else None
 
 
 def require(value: e.Expr, target: Type, construct: str) -> e.Expr:
@@ -133,7 +141,7 @@ def assign(value: e.Expr, target: Type, column: str, what: str = "expression") -
 def leading_type(types: Iterable[Type]) -> Type | None:
     """The type that the others would be converted to, or None if they are of unlike categories."""
     best = UNKNOWN
-    for type in types:
+    for type in dict.fromkeys(types):
         if is_untyped(type):
             best = type if best == UNKNOWN else best
         elif is_untyped(best):

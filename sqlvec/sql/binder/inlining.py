@@ -8,7 +8,8 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.coercion import coerce, fold, try_coerce
+from sqlvec.sql.binder.coercion import coerce, fold, settle, try_coerce
+from sqlvec.sql.binder.containers import anonymous_row
 from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
 from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
 from sqlvec.sql.binder.results import ONE_ROW, after, convert_columns, extend, project
@@ -61,7 +62,7 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
     with stored_text():
         plan = _bind_statement_of(function, scope)
         if function.result == VOID:
-            return after(plan, lambda _: project(ONE_ROW, [e.Const(VOID, None)], [function.name]))
+            return _for_effect(plan, function.name)
         types = [column.type for column in function.columns] or [function.result]
         if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
             fields = row_fields(plan.columns[0])
@@ -85,6 +86,14 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
         return convert_columns(plan, convert)
 
 
+def _for_effect(plan: p.Plan, name: str) -> p.Plan:
+    """One row of void, once all of `plan` has been computed."""
+    plan = convert_columns(plan, lambda _, value: settle(value))
+    rows = _subquery(e.SubqueryKind.ARRAY, project(plan, [anonymous_row(plan.columns)], [name]))
+    nothing = e.Let(VOID, e.ColumnRef.new(rows.type, name), rows, e.Const(VOID, None))
+    return project(ONE_ROW, [nothing], [name])
+
+
 def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
     statements = parse(function.body, placeholders=False).statements
     if len(statements) != 1 or not isinstance(statements[0], s.Query | s.Write):
@@ -101,7 +110,8 @@ def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
         )
     if function.volatility != "volatile" and scope.text.statement.root:
         raise errors.FeatureNotSupported("writing is not allowed in a non-volatile function")
-    return after(query.plan, lambda rows: rows)
+    plan = query.plan if query.returns_rows else project(query.plan, (), ())
+    return after(convert_columns(plan, lambda _, value: settle(value)), lambda rows: rows)
 
 
 def _is_only_a_call(body: Text) -> bool:
@@ -201,13 +211,15 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
     value = sharing(call.arguments, gather if function.returns_set else compute)
     if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
         raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
+    if function.volatility == "immutable":
+        scope.text.vouched_for.append((value, call.arguments))
     return call_function("unnest", value) if function.returns_set else value
 
 
 def _subquery(kind: e.SubqueryKind, plan: p.Plan) -> e.Expr:
     type = plan.columns[0].type
     query = e.Subquery(array_of(type) if kind is e.SubqueryKind.ARRAY else type, kind, plan)
-    if free_columns(plan) or volatility(plan) is not Volatility.VOLATILE:
+    if free_columns(plan) or volatility(plan) < Volatility.VOLATILE:
         return query
     # A subquery that reads nothing of the row runs once, but a volatile function runs for each.
     return sharing(

@@ -15,7 +15,7 @@ from sqlvec.sql.binder.columns import bind_item, is_star
 from sqlvec.sql.binder.dispatch import Query, bind_expression, located
 from sqlvec.sql.binder.results import extend, project
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import is_repeatable
+from sqlvec.sql.binder.values import apart, is_repeatable
 from sqlvec.sql.binder.windows import bind_count
 
 
@@ -24,6 +24,7 @@ class SelectList:
     values: list[e.Expr]
     names: list[str]
     written: dict[int, s.Expr] = field(default_factory=dict)  # by position, unless from a star
+    keys: dict[e.Expr, int] = field(default_factory=dict)  # the position of each used as a key
 
     @staticmethod
     def bind(targets: Sequence[s.Target], scope: Scope) -> SelectList:
@@ -42,8 +43,15 @@ class SelectList:
             position = self._position(node, scope.clause.name, by_name)
             if position is None:
                 return comparable(bind_expression(node, scope), need)
-            self.values[position] = comparable(self.values[position], need)
-        return self.values[position]
+            return self._key_at(position, need)
+
+    def _key_at(self, position: int, need: str) -> e.Expr:
+        value = comparable(self.values[position], need)
+        if self.keys.setdefault(value, position) != position:
+            value = apart(value)
+            self.keys.setdefault(value, position)
+        self.values[position] = value
+        return value
 
     def _position(self, node: s.Expr, clause: str, by_name: bool) -> int | None:
         match node:
@@ -78,7 +86,8 @@ class SelectList:
         if not node.distinct:
             return None
         if not node.distinct_on:
-            self.values[:] = map(comparable, self.values)
+            for position in range(len(self.values)):
+                self._key_at(position, "equality")
             if any(key.expression not in self.values for key in order):
                 raise errors.InvalidColumnReference(
                     "for SELECT DISTINCT, ORDER BY expressions must appear in select list"

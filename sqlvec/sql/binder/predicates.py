@@ -6,6 +6,7 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import (
     Quoted,
     as_boolean,
@@ -33,7 +34,6 @@ from sqlvec.sql.binder.values import (
     all_of,
     any_of,
     constant_array,
-    is_construct,
     make_array,
     negate,
     row_fields,
@@ -57,7 +57,11 @@ def bind_subquery(node: s.Query, scope: Scope) -> Query:
 
 @bind_expression.of(s.Subquery)
 def _subquery(node: s.Subquery, scope: Scope) -> e.Expr:
-    query = bind_subquery(node.query, scope)
+    keys = scope.block.key_subqueries
+    if keys and node in keys and (scope.clause.aggregates or scope.clause is clauses.GROUP_BY):
+        query = keys[node] = keys[node] or bind_subquery(node.query, scope)
+    else:
+        query = bind_subquery(node.query, scope)
     if node.kind == "exists":
         return e.Subquery(BOOL, e.SubqueryKind.EXISTS, query.plan)
     if len(query.names) != 1:
@@ -219,9 +223,6 @@ def quantify(symbol: str, operand: e.Expr, array: e.Expr, every: bool) -> e.Expr
     left, right = concrete_types(operator.parameters, [operand, e.Const(element, None)])
     if isinstance(right, ArrayType):
         raise errors.UndefinedObject(f"could not find array type for data type {right}")
-    items = array.arguments if isinstance(array, e.Call) and is_construct(array, "$array") else ()
-    if items and element.oid != right.oid and not isinstance(items[0].type, ArrayType):
-        array = make_array(right, [pass_argument(item, right) for item in items])
     array = coerce(array, array_of(right))
     return e.Quantified(BOOL, operator, pass_argument(operand, left), constant_array(array), every)
 

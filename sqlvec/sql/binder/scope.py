@@ -19,6 +19,7 @@ from sqlvec.sql.tree import free_columns
 
 if TYPE_CHECKING:
     from sqlvec.sql.binder.ctes import CommonTable
+    from sqlvec.sql.binder.dispatch import Query
 
 
 @dataclass(slots=True)
@@ -54,6 +55,8 @@ class Text:
     function: FunctionDef | None = None
     arguments: Sequence[e.Expr] = ()  # of `function`
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
+    # What each call of a function declared IMMUTABLE became, with its arguments.
+    vouched_for: list[tuple[e.Expr, Sequence[e.Expr]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +101,8 @@ class Block:
     sets: dict[e.Call, e.ColumnRef] = field(default_factory=dict)
     named_windows: dict[str, s.Window] = field(default_factory=dict)
     subquery_names: dict[int, str] = field(default_factory=dict)  # by the `id` of the syntax node
+    # Those in GROUP BY are bound once, so that they are equal wherever else they are written.
+    key_subqueries: dict[s.Subquery, Query | None] = field(default_factory=dict)
     merge_action: str | None = None  # in the RETURNING of a MERGE
 
     @property

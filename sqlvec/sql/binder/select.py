@@ -32,6 +32,8 @@ def _select(node: s.Select, scope: Scope) -> Query:
 def _bind_select(node: s.Select, scope: Scope) -> Query:
     source = bind_from(node.from_, scope)
     scope, block = scope.seeing(source.relations), scope.block
+    if node.group:
+        block.key_subqueries = dict.fromkeys(_subqueries_among_keys(node))
     declare_windows(node.windows, scope)
     targets = SelectList.bind(node.targets, scope.within(clauses.SELECT))
     plan = filtered(source.plan, node.where, scope)
@@ -71,6 +73,12 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
         plan = replace(window, source=plan)
     plan = unnest_sets(plan, pending)
     return finish(node, plan, values, targets.names, order, distinct, scope)
+
+
+def _subqueries_among_keys(node: s.Select) -> list[s.Subquery]:
+    numbered = {s.Literal("integer", str(n)): t.expression for n, t in enumerate(node.targets, 1)}
+    keys = (numbered.get(key) if isinstance(key, s.Literal) else key for key in node.group)
+    return [key for key in keys if isinstance(key, s.Subquery)]
 
 
 def _each(change: Callable[[N], N], items: Sequence[N]) -> list[N]:

@@ -17,7 +17,7 @@ from sqlvec.sql.binder.relations import fields_of
 from sqlvec.sql.binder.results import column_name
 from sqlvec.sql.binder.scope import Relation, Scope, Uses
 from sqlvec.sql.parser import parse_expression
-from sqlvec.sql.tree import free_columns, transform, volatility
+from sqlvec.sql.tree import free_columns, map_children, transform, volatility
 from sqlvec.types.base import Type
 from sqlvec.types.casts import value_converter
 from sqlvec.types.registry import Volatility
@@ -60,16 +60,26 @@ def bind_table_expression(
         value, name = bind_expression(node, scope), column_name(node, scope)
         if kind in ("check", "predicate"):
             value = as_boolean(value, "CHECK" if kind == "check" else "WHERE")
-        value = freeze_literals(
-            assign(value, type, name, scope.clause.name) if type else settle(value)
-        )
-        if kind in ("generated", "index", "predicate") and volatility(value) > Volatility.IMMUTABLE:
+        value = assign(value, type, name, scope.clause.name) if type else settle(value)
+        if kind in ("generated", "index", "predicate") and not _is_immutable(value, scope):
             raise errors.InvalidObjectDefinition(
                 f"functions in {scope.clause.name} must be marked IMMUTABLE"
             )
         if kind == "generated":
             _check_sources(value, table, row)
-    return TableExpression(value, row, scope.text.uses, name)
+    return TableExpression(freeze_literals(value), row, scope.text.uses, name)
+
+
+def _is_immutable(value: e.Expr, scope: Scope) -> bool:
+    """A function declared IMMUTABLE is taken at its word, whatever its body calls."""
+
+    def as_declared(node: Any) -> Any:
+        for inlined, arguments in scope.text.vouched_for:
+            if node is inlined and not any(node is argument for argument in arguments):
+                return e.Coalesce(inlined.type, tuple(map(as_declared, arguments)))
+        return map_children(node, as_declared)
+
+    return volatility(freeze_literals(as_declared(value))) is Volatility.IMMUTABLE
 
 
 def freeze_literals(value: e.Expr) -> e.Expr:

@@ -52,6 +52,14 @@ def sharing(values: Sequence[e.Expr], build: Callable[..., e.Expr]) -> e.Expr:
     return body
 
 
+def apart(value: e.Expr) -> e.Expr:
+    """`value`, but if it is volatile equal to no other expression, which might stand in for it."""
+    if volatility(value) < Volatility.VOLATILE:
+        return value
+    column = e.ColumnRef.new(value.type, "value")
+    return e.Let(value.type, column, value, column)
+
+
 def is_construct(value: e.Expr, name: str) -> bool:
     return isinstance(value, e.Call) and value.function.name == name
 
@@ -79,6 +87,9 @@ def make_array(element: Type, items: Sequence[e.Expr]) -> e.Expr:
 
 def constant_array(array: e.Expr) -> e.Expr:
     """`array` as one constant, if it is an `ARRAY[...]` of constants."""
+    if isinstance(array, e.Cast):
+        folded = fold(replace(array, operand=constant_array(array.operand)))
+        return folded if isinstance(folded, e.Const) else array
     if isinstance(array, e.Call) and is_construct(array, "$array"):
         items = [fold(item) for item in array.arguments]
         values = [item.value for item in items if isinstance(item, e.Const)]
