@@ -1,0 +1,5 @@
+"""`python -m sqlvec` is the `sqlvec` command."""
+
+from sqlvec.repl.cli import main
+
+raise SystemExit(main())

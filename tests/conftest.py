@@ -1,0 +1,14 @@
+import pytest
+
+import sqlvec
+
+
+@pytest.fixture
+def db():
+    with sqlvec.connect(":memory:", autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture
+def path(tmp_path):
+    return str(tmp_path / "test.db")

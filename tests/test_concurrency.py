@@ -1,0 +1,210 @@
+"""Connections beside each other: in threads, in processes, across a fork and through kill -9."""
+
+import multiprocessing
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import lmdb
+import numpy as np
+import pytest
+
+import sqlvec
+from sqlvec import errors
+
+WRITER = """
+import sys, numpy as np, sqlvec
+db = sqlvec.connect(sys.argv[1])
+while True:
+    (start,) = db.execute("SELECT n FROM total FOR UPDATE").fetchone()
+    ids = np.arange(start, start + (300 if start % 7 == 0 else 3))
+    db.load("docs", {"id": ids, "e": np.stack([ids, ids % 13, ids % 5], axis=1)})
+    db.execute("UPDATE total SET n = n + ?", (len(ids),))
+    db.commit()
+    print(start + len(ids), flush=True)
+"""
+
+
+@pytest.fixture
+def pair(path):
+    with sqlvec.connect(path, autocommit=True) as one, sqlvec.connect(path, autocommit=True) as two:
+        one.execute("CREATE TABLE total AS SELECT 0 AS n")
+        yield one, two
+
+
+def total(db):
+    return db.execute("SELECT n FROM total").fetchone()[0]
+
+
+def test_a_reader_sees_each_commit_and_a_kill_loses_none(pair, path):
+    db, rng = pair[0], random.Random(0)
+    db.execute("CREATE TABLE docs (id int PRIMARY KEY, e vector(3))")
+    db.execute("CREATE INDEX ON docs USING hnsw (e vector_l2_ops)")
+    for _ in range(3):
+        with subprocess.Popen(
+            [sys.executable, "-c", WRITER, path], stdout=subprocess.PIPE
+        ) as writer:
+            for _ in range(30):
+                last = int(writer.stdout.readline()) - 1
+                query = [last, last % 13, last % 5]
+                found = db.execute("SELECT id FROM docs ORDER BY e <-> ? LIMIT 1", (query,))
+                assert found.fetchone() == (last,)
+            time.sleep(rng.random() / 20)
+            writer.kill()
+            acknowledged = max(map(int, writer.stdout), default=last + 1)
+        count, highest, n = db.execute(
+            "SELECT count(*), max(id), min(n) FROM docs, total"
+        ).fetchone()
+        assert count == highest + 1 == n >= acknowledged
+
+
+def increment(path, times=50):
+    with sqlvec.connect(path, autocommit=True) as db:
+        for _ in range(times):
+            db.execute("UPDATE total SET n = n + 1")
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
+def test_processes_lose_no_update_and_leave_the_parents_snapshot_alone(pair, path, method):
+    pair[0].execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM total")
+    workers = [
+        multiprocessing.get_context(method).Process(target=increment, args=(path, 200))
+        for _ in "ab"
+    ]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    assert (total(pair[0]), total(pair[1])) == (0, 400)
+    with pytest.raises(errors.SerializationFailure):
+        pair[0].execute("UPDATE total SET n = 0")
+    pair[0].rollback()
+
+
+def test_threads_lose_no_update_and_may_finish_each_others_transactions(pair, path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(increment, [path] * 4))
+        pool.submit(pair[0].execute, "BEGIN; UPDATE total SET n = n + 1").result()
+    assert total(pair[1]) == 200
+    pair[0].commit()
+    assert total(pair[1]) == 201
+
+
+def test_waiters_are_served_in_order(pair, path):
+    def append(digit):
+        with sqlvec.connect(path) as db:
+            db.execute("UPDATE total SET n = 10 * n + ?", (digit,))
+
+    pair[0].execute("BEGIN; LOCK total")
+    queue = Path(path + "-queue")
+    with ThreadPoolExecutor(4) as pool:
+        for digit in range(1, 5):
+            pool.submit(append, digit)
+            while not queue.exists() or len(os.listdir(queue)) < digit:
+                time.sleep(0.01)
+        pair[0].commit()
+    assert total(pair[0]) == 1234
+
+
+def test_a_waiter_gives_up_but_temporary_tables_need_no_lock(pair):
+    one, two = pair
+    one.execute("BEGIN; DELETE FROM total")
+    two.execute("SET lock_timeout = '50ms'")
+    for sql in ("UPDATE total SET n = 1", "SELECT * FROM total FOR UPDATE NOWAIT"):
+        with pytest.raises(errors.LockNotAvailable):
+            two.execute(sql)
+    two.execute(
+        "CREATE TEMP TABLE mine (id serial, n int); INSERT INTO mine (n) SELECT n FROM total"
+    )
+    assert two.execute("SELECT * FROM mine").fetchall() == [(1, 0)]
+
+
+def test_a_dropped_connection_rolls_back(pair, path):
+    sqlvec.connect(path).execute("UPDATE total SET n = 5")
+    pair[0].execute("SET lock_timeout = 100; UPDATE total SET n = n + 1")
+    assert total(pair[0]) == 1
+
+
+def test_a_cached_plan_follows_another_connections_ddl(pair):
+    one, two = pair
+    one.execute("BEGIN; DROP TABLE total; CREATE TABLE total AS SELECT 'mine' AS n")
+    assert total(one) == "mine"
+    one.execute("ROLLBACK")
+    two.execute("BEGIN; DROP TABLE total; CREATE TABLE total AS SELECT 2.5::real AS n; COMMIT")
+    assert total(one) == 2.5
+
+
+@pytest.mark.parametrize("how", ["timeout", "cancel", "signal"])
+def test_a_statement_can_be_stopped(db, how):
+    stop = {"cancel": db.cancel, "signal": lambda: signal.raise_signal(signal.SIGINT)}.get(how)
+    db.execute(f"SET statement_timeout = {20_000 if stop else 100}")
+    if stop:
+        threading.Timer(0.1, stop).start()
+    with pytest.raises(KeyboardInterrupt if how == "signal" else errors.QueryCanceled):
+        db.execute("CREATE TABLE t AS SELECT sum(i) FROM generate_series(1, 1000000000000) i")
+    assert db.execute("SELECT to_regclass('t')").fetchone() == (None,)
+
+
+def test_a_symbolic_link_reaches_the_same_lock(pair, path, tmp_path):
+    (link := tmp_path / "link.db").symlink_to(path)
+    subprocess.run(
+        [sys.executable, "-m", "sqlvec", link, "-c", "UPDATE total SET n = 9"], check=True
+    )
+    assert total(pair[0]) == 9
+    assert not list(tmp_path.glob("link.db-*"))
+
+
+def test_a_hard_link_is_refused(pair, path, tmp_path):
+    (link := tmp_path / "link.db").hardlink_to(path)
+    with pytest.raises(errors.ObjectInUse, match="hard link"):
+        sqlvec.connect(link)
+
+
+def test_a_commit_to_a_deleted_file_is_refused(pair, path):
+    os.unlink(path)
+    with pytest.raises(errors.IoError, match="deleted or replaced"):
+        pair[0].execute("UPDATE total SET n = 1")
+    assert total(pair[0]) == 0
+
+
+@pytest.mark.parametrize("kind", ["text", "random", "sqlite", "lmdb", "cut"])
+def test_a_file_that_is_not_a_whole_database_is_left_alone(tmp_path, kind):
+    file = tmp_path / "file"
+    if kind == "lmdb":
+        with lmdb.open(str(file), subdir=False, lock=False) as env, env.begin(write=True) as txn:
+            txn.put(b"a", b"b")
+    elif kind == "cut":
+        with sqlvec.connect(other := tmp_path / "whole") as db:
+            db.execute("CREATE TABLE t AS SELECT generate_series(1, 100000)")
+        file.write_bytes(other.read_bytes()[:100_000])
+    else:
+        starts = {"text": b"id,name\n", "sqlite": b"SQLite format 3\0" + bytes(8176)}
+        file.write_bytes(starts.get(kind) or np.random.default_rng(0).bytes(50_000))
+    before = file.read_bytes()
+    with pytest.raises(
+        errors.DataCorrupted, match="cut short" if kind == "cut" else "not a sqlvec"
+    ):
+        sqlvec.connect(file)
+    assert file.read_bytes() == before
+    assert list(tmp_path.glob("file*")) == [file]
+
+
+def test_an_immutable_database_needs_no_other_file(path, tmp_path):
+    with sqlvec.connect(path) as db:
+        db.execute("CREATE TABLE total AS SELECT 3 AS n")
+    for other in tmp_path.glob("test.db-*"):
+        other.unlink()
+    with sqlvec.connect(path, autocommit=True, immutable=True) as db:
+        assert total(db) == 3
+        with pytest.raises(errors.ReadOnlySqlTransaction):
+            db.execute("DELETE FROM total")
+    assert os.listdir(tmp_path) == ["test.db"]
+    with pytest.raises(errors.UndefinedFile):
+        sqlvec.connect(tmp_path / "missing.db", immutable=True)

@@ -1,0 +1,98 @@
+"""The kernels against numpy, on each instruction set that this CPU can run."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sqlvec.index import codes, jit, metrics
+from sqlvec.index.distances import distances
+from sqlvec.index.memory import InMemory, aligned
+from sqlvec.index.search import Graph, Searcher
+from sqlvec.types.column import Vectors
+from tests.vectors import embeddings, true_distances
+
+METRICS = {
+    "l2": metrics.L2,
+    "cosine": metrics.COSINE,
+    "ip": metrics.NEGATIVE_INNER_PRODUCT,
+    "l1": metrics.L1,
+}
+
+CODE_PRODUCTS = """
+import numba, numpy as np
+from sqlvec.index import jit, simd
+
+@numba.njit
+def product(codes, query, size):
+    sums = simd.zero_sums()
+    for line in range(0, size, 64):
+        sums = simd.multiply_add_codes(sums, codes + line, query + 2 * line)
+    return simd.add_sums(sums)
+
+rng = np.random.default_rng(0)
+for levels, query in [
+    *((rng.integers(16, size=(n, 2, 64)), rng.integers(-127, 128, (n, 2, 64))) for n in (1, 3, 125)),
+    *((np.full((125, 2, 64), 15), np.full((125, 2, 64), extreme)) for extreme in (127, -127)),
+]:
+    packed, signed = (levels[:, 0] | levels[:, 1] << 4).astype(np.uint8), query.astype(np.int8)
+    assert product(packed.ctypes.data, signed.ctypes.data, packed.size) == (levels * query).sum()
+print(jit.INSTRUCTION_SET)
+"""
+
+
+@pytest.mark.parametrize("name", ["avx512-vnni", "avx2", "portable"])
+def test_products_of_codes_are_exact(name):
+    if name not in jit.instruction_sets():
+        pytest.skip("this CPU lacks it")
+    command, environment = (
+        [sys.executable, "-c", CODE_PRODUCTS],
+        {**os.environ, "SQLVEC_SIMD": name},
+    )
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout.strip() == name, done.stderr
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("dimensions", [1, 3, 16, 47, 384, 1537])
+def test_distances(metric, dimensions):
+    vectors = Vectors.of_matrix(embeddings(20, dimensions))
+    found = distances(METRICS[metric], vectors.addresses, vectors.addresses[:1], dimensions)
+    expected = true_distances(metric, vectors.owner, vectors.owner[0])
+    np.testing.assert_allclose(
+        found, expected, rtol=1e-5, atol=1e-6 * np.abs(expected).max() + 1e-6
+    )
+
+
+SHAPES = {
+    "plain": lambda v: v,
+    "uncentred": lambda v: v + 100,
+    "huge": lambda v: v * 1e15,
+    "tiny": lambda v: v * 1e-15,
+    "unequal": lambda v: v * np.random.default_rng(1).lognormal(0, 1, (len(v), 1)),
+    "one-hot": lambda v: v * (np.abs(v) == np.abs(v).max(axis=1, keepdims=True)),
+}
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape):
+    matrix = SHAPES[shape](embeddings(2020, 200)).astype(np.float32)
+    rows, slots = Vectors.of_matrix(matrix[20:]), np.arange(2000)
+    quantiser = codes.Quantiser.train(METRICS[metric], rows.addresses, 200)
+    entries = aligned(8000, np.int32)
+    entries[:2000] = slots
+    encoded = InMemory(quantiser.encode(rows.addresses, slots))
+    graph = Graph(
+        quantiser, encoded, 2000, [], 0, InMemory(entries), False, InMemory(rows.owner), 2000
+    )
+    searcher = Searcher(graph)
+    for query in matrix[:20]:
+        found = searcher.rank(query, None, 10, 4.0)
+        exact = distances(METRICS[metric], rows.addresses, np.array([query.ctypes.data]), 200)
+        np.testing.assert_allclose(
+            searcher.distances[:10], np.sort(exact)[:10], rtol=1e-6, atol=3e-7
+        )
+        assert found < 2000 * (0.5 if shape in ("unequal", "one-hot") else 0.05)

@@ -1,0 +1,49 @@
+"""Seeded vectors with the structure of embeddings, and exact answers from numpy."""
+
+import numpy as np
+
+OPERATORS = {"l2": "<->", "cosine": "<=>", "ip": "<#>"}
+
+
+def embeddings(count, dimensions=48, seed=0):
+    """Overlapping clusters near a 16-dimensional plane. Sets with any seed share the clusters."""
+    shape = np.random.default_rng(99)
+    centres, plane = shape.normal(size=(30, 16)), shape.normal(size=(16, dimensions))
+    random = np.random.default_rng(seed)
+    points = centres[random.integers(30, size=count)] + 0.8 * random.normal(size=(count, 16))
+    return (points @ plane + 0.5 * random.normal(size=(count, dimensions))).astype(np.float32)
+
+
+def true_distances(metric, vectors, query):
+    vectors, query = vectors.astype(np.float64), query.astype(np.float64)
+    if metric == "l2":
+        return np.linalg.norm(vectors - query, axis=1)
+    if metric == "l1":
+        return np.abs(vectors - query).sum(axis=1)
+    if metric == "ip":
+        return -vectors @ query
+    return 1 - vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
+
+
+def plan_of(db, sql, parameters=None):
+    return "\n".join(line for (line,) in db.execute(f"EXPLAIN ANALYZE {sql}", parameters))
+
+
+def recall(db, sql, metric, vectors, queries, k, allowed=None):
+    """The mean recall of `sql`, which takes the query and returns row numbers of `vectors`.
+
+    It also holds every answer to be whole, to be in order, and to have only `allowed` rows.
+    """
+    allowed = np.ones(len(vectors), bool) if allowed is None else allowed
+    wanted, hits = min(k, allowed.sum()), 0
+    for query in queries:
+        ids = [row[0] for row in db.execute(sql, (query,))]
+        assert len(ids) == len(set(ids)) == wanted
+        assert allowed[ids].all()
+        distances = true_distances(metric, vectors, query)
+        slack = 1e-5 * np.abs(distances[ids]).max() + 1e-6 * (metric == "cosine")
+        assert (np.diff(distances[ids]) >= -slack).all()
+        hits += (
+            distances[ids] <= np.partition(distances[allowed], wanted - 1)[wanted - 1] + slack
+        ).sum()
+    return hits / wanted / len(queries)
