@@ -1,6 +1,7 @@
 """Questions that several rewrites ask of expressions and plans."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -15,7 +16,8 @@ from sqlvec.sql.tree import (
     volatility,
     walk,
 )
-from sqlvec.types.registry import Volatility
+from sqlvec.types.registry import FUNCTIONS, Volatility
+from sqlvec.types.text import TEXT
 
 Terms = list[e.Expr]  # conditions that must all hold
 
@@ -76,6 +78,13 @@ def equality(term: e.Expr) -> tuple[e.Expr, e.Expr] | None:
     if isinstance(term, e.Call) and term.function.name == "=" and len(term.arguments) == 2:
         return term.arguments[0], term.arguments[1]
     return None
+
+
+def equated(one: e.Expr, other: e.Expr) -> Terms:
+    """`one = other`, if there is such an operator that needs no cast."""
+    oids = [(TEXT if x.type.name == "varchar" else x.type).oid for x in (one, other)]
+    found = (f for f in FUNCTIONS["="] if [type.oid for type in f.parameters] == oids)
+    return [e.Call(function.result, function, (one, other)) for function in islice(found, 1)]
 
 
 def join_key(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
+    equated,
     filtered,
     is_volatile,
     join_key,
@@ -48,9 +49,9 @@ def uncorrelate(
     for term in lifted + (tests or []):
         key = join_key(term, outer, inner)
         earlier = key and next((other for one, other in keys if one == key[0]), None)
-        if key and earlier and isinstance(term, e.Call):
+        if key and earlier and (between_them := equated(earlier, key[1])):
             # `b.k = a.k AND c.k = a.k` must leave `b.k = c.k`, or b and c would be crossed.
-            plan = filtered(plan, [replace(term, arguments=(earlier, key[1]))])
+            plan = filtered(plan, between_them)
         else:
             terms.append(term)
             keys += [key] if key else []

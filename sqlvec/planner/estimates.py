@@ -1,8 +1,8 @@
 """How many rows a plan yields, and at what cost. Costs are rough nanoseconds."""
 
-from math import prod
+from math import inf, prod
 
-from sqlvec.planner.access import IndexScan, choose_access_paths
+from sqlvec.planner.access import IndexScan, OrderedScan, choose_access_paths
 from sqlvec.planner.analysis import (
     COMPARISONS,
     Terms,
@@ -13,6 +13,7 @@ from sqlvec.planner.analysis import (
     is_lateral,
     join_key,
 )
+from sqlvec.planner.search import Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
@@ -64,6 +65,10 @@ class Estimates:
                 return self.statistics.rows(plan.table) * self.selectivity(terms, column_ids(plan))
             case p.Scan():
                 return self.statistics.rows(plan.table)
+            case OrderedScan():
+                return min(self.statistics.rows(plan.table), _limit(plan.count))
+            case Search():
+                return min(self.rows(plan.source), _limit(plan.count))
             case p.SystemScan():
                 return _ROWS_OF_A_CATALOG
             case p.Values():
@@ -89,9 +94,8 @@ class Estimates:
             case p.Aggregate(source=source) | p.Distinct(source=source):
                 ids = column_ids(source)
                 return min(self.rows(source), prod(self.distinct(key, ids) for key in plan.keys))
-            case p.Limit(source=source, count=count) if count is not None:
-                limit = count.value if isinstance(count, e.Const) else _LIMIT
-                return min(self.rows(source), float("inf") if limit is None else float(limit))
+            case p.Limit():
+                return min(self.rows(plan.source), _limit(plan.count))
             case p.Unnest():
                 return self.rows(plan.source) * max(map(_rows_of_set, plan.calls), default=1)
             case p.Pipe():
@@ -196,6 +200,12 @@ def joined_rows(kind: p.JoinKind, left: float, right: float, matches: float) -> 
 def pairing_cost(left: float, right: float, hashed: bool) -> float:
     # The gathered side is also sorted and kept, so it had better be the smaller.
     return (left + 2 * right) * HASHED_ROW if hashed else (left + 1) * right * COMPARED_PAIR
+
+
+def _limit(count: e.Expr | None) -> float:
+    if not isinstance(count, e.Const | None):
+        return _LIMIT
+    return inf if count is None or count.value is None else float(count.value)
 
 
 def _length(array: e.Expr) -> float:

@@ -8,6 +8,7 @@ from sqlvec.planner.analysis import (
     column_ids,
     definitions,
     equality,
+    equated,
     filtered,
     has_subquery,
     is_volatile,
@@ -207,8 +208,7 @@ def _carried(
         for here, other in zip(sides, sides[::-1], strict=True):
             used = free_columns(other)
             if here in constants and used & ids_there and not used & ids:
-                assert isinstance(term, e.Call)
-                carried.append(replace(term, arguments=(other, constants[here])))
+                carried += equated(other, constants[here])
     return [term for term in dict.fromkeys(carried) if term not in there]
 
 

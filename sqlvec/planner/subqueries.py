@@ -62,8 +62,8 @@ def join_tested_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """
 
     def visit(node: Node, searched: set[int]) -> Node:
-        if isinstance(node, p.Limit) and (filter := _filter_of_search(node)):
-            searched = searched | {id(filter)}
+        if isinstance(node, p.Limit) and (kept := _filter_of_search(node)):
+            searched = searched | {id(kept)}
         rebuilt = map_children(node, lambda child: visit(child, searched))
         if not isinstance(rebuilt, p.Filter) or id(node) in searched:
             return rebuilt
@@ -264,8 +264,8 @@ def _column_for(key: e.Expr) -> e.ColumnRef:
 def _on_keys(inner: Uncorrelated, columns: p.Columns) -> Terms:
     """The equalities of `inner`, with `columns` in place of their inner sides."""
     return [
-        replace(term, arguments=(outer, column))
-        for term, (outer, _), column in zip(inner.terms, inner.keys, columns, strict=True)
+        replace(term, arguments=tuple(column if x is key else x for x in term.arguments))
+        for term, (_, key), column in zip(inner.terms, inner.keys, columns, strict=True)
         if isinstance(term, e.Call)
     ]
 

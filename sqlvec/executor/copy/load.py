@@ -101,8 +101,9 @@ class _Loader:
         except UnicodeDecodeError as error:
             line = self.format.line + 1 + error.object.count(b"\n", 0, error.start)
             encoding = self.options.encoding.upper().replace("-", "")
+            byte = error.object[error.start]
             failure = errors.CharacterNotInRepertoire(
-                f'invalid byte sequence for encoding "{encoding}": 0x{error.object[error.start]:02x}',
+                f'invalid byte sequence for encoding "{encoding}": 0x{byte:02x}',
                 hint="If the file has another encoding, name it with the ENCODING option.",
             )
             raise self._locate(failure, line) from None

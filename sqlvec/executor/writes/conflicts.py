@@ -115,7 +115,7 @@ class Upsert:
         return slots
 
     def _groups(self, values: Values, size: int) -> list[Array]:
-        """For each arbiter in which proposed rows conflict with each other, a number for each key."""
+        """For each arbiter in which proposed rows share a key, a number for each row's key."""
         contested = []
         for index in self.arbiters if size > 1 else ():
             rows, keys = _keys_in(index, values, size)
