@@ -33,6 +33,7 @@ CREATE FUNCTION nearest(q vector, k int) RETURNS TABLE (id int) LANGUAGE sql
 def db():
     with sqlvec.connect(":memory:", autocommit=True) as db:
         db.execute(SCHEMA)
+        db.execute("SELECT FROM t")  # which loads the catalog, for `names`
         yield db
 
 
@@ -101,6 +102,7 @@ def test_a_parameter_takes_its_type_from_the_context(names, sql, given, expected
     ("sql", "value", "sqlstate"),
     [
         ("SELECT FROM t WHERE id = ?", [1], "42883"),
+        ("SELECT FROM t WHERE x = ANY(?)", [1], "42883"),
         ("SELECT upper(?)", ["a"], "42883"),
         ("INSERT INTO t (id) VALUES (?)", [1], "42804"),
         ("INSERT INTO t (id, e) VALUES (1, ?)", np.ones(3), "22000"),

@@ -150,6 +150,10 @@ def _without_cast(node: e.Expr) -> e.Expr:
 
 def _call(node: e.Call) -> str:
     name, arguments = node.function.name, node.arguments
+    if isinstance(node.function, e.SqlFunction):
+        return (
+            f"{quote_identifier(node.function.schema)}.{quote_identifier(name)}({_list(arguments)})"
+        )
     if name.startswith("$"):
         return _construct(node)
     if not name.isidentifier():

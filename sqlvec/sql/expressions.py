@@ -73,6 +73,14 @@ class Call(Expr):
     arguments: tuple[Expr, ...]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SqlFunction(Function):
+    """A function written in SQL that was not inlined, for deparsing. It cannot be run."""
+
+    oid: int
+    schema: str
+
+
 class ArrayVariadic(Function):
     """A variadic function called as `f(VARIADIC array)`, whose last parameter is the array."""
 

@@ -635,3 +635,9 @@ SELECT id, (SELECT max(age) FROM pets WHERE owner = o.id) IN (id + 1, id + 4, 0,
 --> 1 | True | True
 --> 2 | True | True
 --> 3 | None | None
+
+SELECT name.age FROM pets JOIN pets name ON true GROUP BY name.age
+--> age:23
+--> 3
+--> 5
+--> None

@@ -12,7 +12,6 @@ from sqlvec.sql.binder.parameters import (
     SequenceParameter,
     default_type,
     is_untyped,
-    sequence_rank,
 )
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type, Value
@@ -36,7 +35,9 @@ class Quoted(e.Expr):
 
 def can_coerce(source: Type, target: Type, context: CastContext = CastContext.IMPLICIT) -> bool:
     if isinstance(source, SequenceParameter):
-        return sequence_rank(target) is not None
+        return source.can_be(target) or (
+            isinstance(target, ArrayType) and can_coerce(source.element, target.element, context)
+        )
     found = find_cast(source, target)
     return found is not None and found <= context
 

@@ -44,7 +44,8 @@ def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocat
                 outside = Scope.outermost(scope.names.within_function(function))
                 default = bind_expression(parse_expression(parameter.default), outside)
                 passed[place] = coerce(default, parameter.type.base, CastContext.ASSIGNMENT)
-    return Invocation(function, tuple(fold(passed[place]) for place in sorted(passed)))
+    arguments = [passed[place] for place in sorted(passed)]
+    return Invocation(function, tuple(map(fold, arguments) if scope.text.inline else arguments))
 
 
 def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text) -> Scope:
@@ -211,9 +212,24 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
     value = sharing(call.arguments, gather if function.returns_set else compute)
     if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
         raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
-    if function.volatility == "immutable":
-        scope.text.vouched_for.append((value, call.arguments))
-    return call_function("unnest", value) if function.returns_set else value
+    if function.returns_set:
+        return call_function("unnest", value)
+    return value if scope.text.inline else _left_as_call(call, value)
+
+
+def _left_as_call(call: Invocation, inlined: e.Expr) -> e.Call:
+    """As in PostgreSQL, it is as immutable as either its declaration or its body makes it."""
+    function = call.function
+    declared = e.SqlFunction(
+        function.name,
+        tuple(parameter.type for parameter in function.parameters),
+        inlined.type,
+        NotImplemented,
+        volatility=min(Volatility[function.volatility.upper()], volatility(inlined)),
+        oid=function.oid,
+        schema=function.schema,
+    )
+    return e.Call(inlined.type, declared, call.arguments)
 
 
 def _subquery(kind: e.SubqueryKind, plan: p.Plan) -> e.Expr:

@@ -11,6 +11,8 @@ from sqlvec.sql.plan import Plan
 from sqlvec.sql.tree import transform
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.casts import find_cast
+from sqlvec.types.registry import CastContext
 from sqlvec.types.text import TEXT
 
 # Besides arrays, what a Python sequence can be, best first.
@@ -29,6 +31,13 @@ class SequenceParameter(Type):
         # The oid is no real type's, and tells apart the plans cached for different elements.
         super().__init__("unknown", -element.oid, 0, UNKNOWN.category)
         object.__setattr__(self, "element", element)
+
+    def can_be(self, target: Type) -> bool:
+        """Whether the sequence can be read as `target` with no cast."""
+        if not isinstance(target, ArrayType):
+            return sequence_rank(target) is not None
+        widens = find_cast(self.element, target.element) is CastContext.IMPLICIT
+        return widens or self.can_be(target.element)
 
 
 def is_untyped(type: Type) -> bool:
@@ -82,7 +91,7 @@ class OpenParameter(e.Expr):
         """The parameter, with this type unless another use has given it one meanwhile."""
         types = self.parameters.types
         current = types[self.index]
-        if isinstance(current, SequenceParameter) and sequence_rank(type) is None:
+        if isinstance(current, SequenceParameter) and not current.can_be(type):
             type = default_type(current)
         if is_untyped(current):
             types[self.index] = type.base

@@ -229,9 +229,7 @@ def quantify(symbol: str, operand: e.Expr, array: e.Expr, every: bool) -> e.Expr
 
 def _element_type(array: Type, operand: Type) -> Type:
     if isinstance(array, SequenceParameter):
-        # Numbers that the operand's type may not hold keep their own.
-        wider = array.element.category == operand.category == "N"
-        return array.element if wider and not can_coerce(array.element, operand) else UNKNOWN
+        return UNKNOWN if can_coerce(array.element, operand) else array.element
     if is_untyped(array):
         return UNKNOWN
     if not isinstance(array, ArrayType):

@@ -55,8 +55,7 @@ class Text:
     function: FunctionDef | None = None
     arguments: Sequence[e.Expr] = ()  # of `function`
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
-    # What each call of a function declared IMMUTABLE became, with its arguments.
-    vouched_for: list[tuple[e.Expr, Sequence[e.Expr]]] = field(default_factory=list)
+    inline: bool = True  # whether its calls of SQL functions become their bodies
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,9 +123,9 @@ class Scope:
     block: Block = field(default_factory=Block)
 
     @staticmethod
-    def outermost(names: Names) -> Scope:
+    def outermost(names: Names, inline: bool = True) -> Scope:
         """For SQL that has no parameters."""
-        return Scope(Text(Statement(Parameters(())), names))
+        return Scope(Text(Statement(Parameters(())), names, inline=inline))
 
     @property
     def names(self) -> Names:

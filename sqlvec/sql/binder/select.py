@@ -95,7 +95,8 @@ def _group_key(node: s.Expr, targets: SelectList, scope: Scope) -> e.Expr:
     """Here, unlike in ORDER BY, a name means a column of FROM before one of the select list."""
     scope = scope.within(clauses.GROUP_BY)
     with located(node):
-        is_input = isinstance(node, s.ColumnName) and scope.local_field(node.parts[0]) is not None
+        name = node.parts if isinstance(node, s.ColumnName) else ()
+        is_input = len(name) == 1 and scope.local_field(name[0]) is not None
         key = targets.key(node, scope, "equality", by_name=not is_input)
         used = free_columns(key)
         if used & scope.block.aggregate_ids:

@@ -17,7 +17,7 @@ from sqlvec.sql.binder.relations import fields_of
 from sqlvec.sql.binder.results import column_name
 from sqlvec.sql.binder.scope import Relation, Scope, Uses
 from sqlvec.sql.parser import parse_expression
-from sqlvec.sql.tree import free_columns, map_children, transform, volatility
+from sqlvec.sql.tree import free_columns, transform, volatility
 from sqlvec.types.base import Type
 from sqlvec.types.casts import value_converter
 from sqlvec.types.registry import Volatility
@@ -47,39 +47,37 @@ class TableExpression:
 
 
 def bind_table_expression(
-    expression: s.Expr | str, kind: Kind, table: TableDef, names: Names, type: Type | None = None
+    expression: s.Expr | str,
+    kind: Kind,
+    table: TableDef,
+    names: Names,
+    type: Type | None = None,
+    inline: bool = True,
 ) -> TableExpression:
     """An expression over one row of `table`, converted as for a column of `type` if given.
 
     As in PostgreSQL, its literals of time and names of objects are read now and for good.
+    Unless `inline`, calls of SQL functions are kept, so that it can be deparsed but not run.
     """
     node = _parse_stored(expression) if isinstance(expression, str) else expression
     row = new_row(table)
-    scope = row_scope(table, row, names).within(_CLAUSES[kind])
+    scope = row_scope(table, row, names, inline).within(_CLAUSES[kind])
     with located(node):
         value, name = bind_expression(node, scope), column_name(node, scope)
         if kind in ("check", "predicate"):
             value = as_boolean(value, "CHECK" if kind == "check" else "WHERE")
         value = assign(value, type, name, scope.clause.name) if type else settle(value)
-        if kind in ("generated", "index", "predicate") and not _is_immutable(value, scope):
-            raise errors.InvalidObjectDefinition(
-                f"functions in {scope.clause.name} must be marked IMMUTABLE"
-            )
+        value = freeze_literals(value)
+        if kind in ("generated", "index", "predicate") and volatility(value) > Volatility.IMMUTABLE:
+            if not (inline and scope.text.uses.functions):
+                raise errors.InvalidObjectDefinition(
+                    f"functions in {scope.clause.name} must be marked IMMUTABLE"
+                )
+            # A function declared IMMUTABLE is taken at its word, whatever its body calls.
+            bind_table_expression(node, kind, table, names, type, inline=False)
         if kind == "generated":
             _check_sources(value, table, row)
-    return TableExpression(freeze_literals(value), row, scope.text.uses, name)
-
-
-def _is_immutable(value: e.Expr, scope: Scope) -> bool:
-    """A function declared IMMUTABLE is taken at its word, whatever its body calls."""
-
-    def as_declared(node: Any) -> Any:
-        for inlined, arguments in scope.text.vouched_for:
-            if node is inlined and not any(node is argument for argument in arguments):
-                return e.Coalesce(inlined.type, tuple(map(as_declared, arguments)))
-        return map_children(node, as_declared)
-
-    return volatility(freeze_literals(as_declared(value))) is Volatility.IMMUTABLE
+    return TableExpression(value, row, scope.text.uses, name)
 
 
 def freeze_literals(value: e.Expr) -> e.Expr:
@@ -107,9 +105,9 @@ def new_row(table: TableDef, alias: str | None = None) -> Row:
     )
 
 
-def row_scope(table: TableDef, row: Row, names: Names) -> Scope:
+def row_scope(table: TableDef, row: Row, names: Names, inline: bool = True) -> Scope:
     relation = Relation(table.name, fields_of(table, dict(row)), table.schema)
-    return Scope.outermost(names).seeing([relation])
+    return Scope.outermost(names, inline).seeing([relation])
 
 
 def bind_stored(text: str, scope: Scope) -> e.Expr:
