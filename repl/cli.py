@@ -63,6 +63,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     arguments = _parser().parse_args(argv)
+    if sys.stdin is None or sys.stdout is None:
+        _parser().error("the standard input or output is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -78,6 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
         print(render.printable(f"sqlvec: {subject}{error.strerror or error}"), file=sys.stderr)
+    except Exception as error:
+        print(render.printable(f"sqlvec: internal error: {error!r}"), file=sys.stderr)
     finally:
         _drop_unwritable_output()
     return 1

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import sqlvec
 
-# An unfinished statement longer than this is looked at again only when it has grown by half.
-_ALWAYS_SPLIT_BELOW = 4096
+# Once this many characters have been searched in vain for a statement's end, the next search
+# waits until the text has doubled. That keeps the work linear.
+_PATIENCE = 50_000
 _COPY_FROM_STDIN = re.compile(r"copy\s+[^(\s].*\bfrom\s+stdin\b", re.IGNORECASE | re.DOTALL)
 _COPY_TO_STDOUT = re.compile(r"copy\b.*\bto\s+stdout\b", re.IGNORECASE | re.DOTALL)
 
@@ -83,7 +84,7 @@ class Script:
     def _read_statements(self, line: str) -> tuple[str, list[str]]:
         """Text from `line` on that holds a whole statement, and the statements that it holds."""
         pieces: list[str] = []
-        size = next_look = 0
+        size = searched = next_look = 0
         while line:
             pieces.append(line)
             size += len(line)
@@ -91,7 +92,8 @@ class Script:
                 statements, rest = sqlvec.split_statements(text := "".join(pieces))
                 if statements or not rest:
                     return text, statements
-                next_look = 0 if size < _ALWAYS_SPLIT_BELOW else size * 3 // 2
+                searched += size
+                next_look = 0 if searched < _PATIENCE else 2 * size
             line = self._next_line()
         statements, rest = sqlvec.split_statements(text := "".join(pieces))
         return text, statements or ([rest.rstrip()] if rest else [])  # the last needs no semicolon

@@ -345,6 +345,8 @@ class Settings:
         setting = _SETTINGS.get(key) or self._declare(key)
         if setting.read is None:
             raise errors.CantChangeRuntimeParam(f'parameter "{setting.name}" cannot be changed')
+        if key == "datestyle" and value and value.lower() == "iso":  # keeps the order of fields
+            value = self._current.texts[key]
         if value is None:
             parsed, text = _default_value(setting), setting.default
         else:

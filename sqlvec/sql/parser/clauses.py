@@ -333,7 +333,8 @@ def index_element(reader: Reader) -> s.IndexElement:
         key = s.ColumnName((reader.name(),), position=first.position)
     stored = s.Stored(key, reader.text_since(first), position=first.position)
     collation = reader.qualified_name() if reader.accept("collate") else None
-    operator_class, options = None, ()
+    operator_class = None
+    options: s.Options = ()
     if reader.at_name() and not (reader.at("nulls first") or reader.at("nulls last")):
         operator_class, options = reader.qualified_name(), optional_options(reader)
     descending = reader.choose("asc", "desc") == "desc"

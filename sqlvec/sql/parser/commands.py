@@ -209,8 +209,9 @@ def copy(reader: Reader) -> s.Copy:
     options: list[_CopyOption] = [("format", "binary")] if reader.accept("binary") else []
     source: s.Name | s.Query | s.Write
     direction: Literal["from", "to"]
+    columns: tuple[str, ...] = ()
     if reader.at("("):
-        source, columns = reader.enclosed(lambda reader: reader.query_or_write()), ()
+        source = reader.enclosed(lambda reader: reader.query_or_write())
         reader.expect("to")
         direction = "to"
     else:

@@ -87,7 +87,10 @@ def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
         returns_set = reader.accept("setof")
         returns = _type(reader)
     options, settings = _options(reader)
+    outside = reader.style, reader.parameter_count
     inline = _inline_body(reader)
+    if reader.style == "numeric":  # in a body, `$1` is the function's own parameter
+        reader.style, reader.parameter_count = outside
     if not reader.at_end():
         raise reader.error()
     language = options.get("language", "sql" if inline else None)

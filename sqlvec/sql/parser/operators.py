@@ -5,7 +5,6 @@ and `||` are all `|`. What it means is kept aside, as a function that builds its
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +14,13 @@ from sqlvec import errors
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser.calls import NORMAL_FORMS, call
 from sqlvec.sql.parser.outline import Outline
-from sqlvec.sql.parser.reader import Reader, read_expression, read_query, too_complex
+from sqlvec.sql.parser.reader import (
+    Reader,
+    make_room_for_chain,
+    read_expression,
+    read_query,
+    too_complex,
+)
 from sqlvec.sql.parser.terms import constant, term
 from sqlvec.sql.parser.tokens import Kind, Token
 from sqlvec.sql.parser.type_names import type_name
@@ -33,7 +38,7 @@ _TESTS = ("null", "true", "false", "unknown")
 _SUFFIXES = ("::", "collate", "at")
 _ENDINGS = (",", ")", "]")
 # BETWEEN repeats its operand, so each one inside another can double the work of later passes.
-_MAX_BETWEEN_DEPTH = 12
+_MAX_BETWEEN_DEPTH = 10
 
 # The nodes that sqlglot may make of an outline, and their operands after the leftmost.
 _RIGHT_OPERANDS: dict[type, tuple[str, ...]] = {
@@ -74,6 +79,7 @@ def expression(reader: Reader, restricted: bool = False) -> s.Expr:
     if operators:
         operand = _build(outline.parse(), outline, iter(operators))
         outline.finish()
+        make_room_for_chain(sum(operator.shown not in ("and", "or") for operator in operators))
     own_depth = reader.between_depth + any("between" in o.shown for o in operators)
     if own_depth > _MAX_BETWEEN_DEPTH:
         raise too_complex(origin.position)
@@ -308,19 +314,15 @@ def _between(reader: Reader, negated: bool, token: Token) -> _Operator:
     within, either = (s.Or, s.And) if negated else (s.And, s.Or)
     above, below = ("<", ">") if negated else (">=", "<=")
 
+    def test(operand: s.Expr, lower: s.Expr, upper: s.Expr) -> s.Expr:
+        first = s.Operator(above, operand, lower, position=position)
+        second = s.Operator(below, operand, upper, position=position)
+        return within((first, second), position=position)
+
     def build(operand: s.Expr, high: s.Expr) -> s.Expr:
-        forward = within(
-            (
-                s.Operator(above, operand, low, position=position),
-                s.Operator(below, operand, high, position=position),
-            ),
-            position=position,
-        )
         if not symmetric:
-            return forward
-        first, second = forward.operands
-        backward = within((replace(first, right=high), replace(second, right=low)))
-        return either((forward, backward), position=position)
+            return test(operand, low, high)
+        return either((test(operand, low, high), test(operand, high, low)), position=position)
 
     return _Operator("between null and", token, build)
 
@@ -360,7 +362,7 @@ def _build(node: Any, outline: Outline, operators: Iterator[_Operator]) -> s.Exp
     open_kind = None
     for kind, links in groupby(reversed(spine), type):
         if kind in (exp.And, exp.Or):
-            steps = [(next(operators), *right_operands(link)) for link in links]
+            steps = [(next(operators), right_operands(link)[0]) for link in links]
             result = _connect(steps[0][0], [result, *(operand for _, operand in steps)])
             continue
         for link in links:

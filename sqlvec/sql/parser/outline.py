@@ -17,8 +17,8 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ParseError
-from sqlglot.tokens import Token as GlotToken
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import Token as GlotToken
+from sqlglot.tokenizer_core import TokenType
 
 from sqlvec.sql.parser.reader import Reader
 from sqlvec.sql.parser.tokens import Token

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlvec.sql.parser import clauses as items
 from sqlvec.sql.parser.calls import sort_item
 from sqlvec.sql.parser.outline import Outline
-from sqlvec.sql.parser.reader import Reader, read_expression
+from sqlvec.sql.parser.reader import Reader, make_room_for_chain, read_expression
 
 
 class _Clause(NamedTuple):
@@ -126,6 +126,7 @@ def _outline(reader: Reader, first: str, allowed: set[str]) -> Outline:
     outline = Outline(reader)
     candidates = first.split()
     open_joins = 0  # those still without their ON or USING
+    links = 0
     while True:
         # A JOIN without its ON would also cost sqlglot exponential time.
         if open_joins:
@@ -136,7 +137,9 @@ def _outline(reader: Reader, first: str, allowed: set[str]) -> Outline:
         if name is None:
             if "end" not in candidates:
                 raise reader.error()
+            make_room_for_chain(links)
             return outline
+        links += name in ("combine", "join", "bare_join", "comma")
         open_joins += (name == "join") - (name in ("on", "using"))
         if name in ("combine", "query"):  # there is no one SELECT for a late WHERE to filter
             allowed.discard("late_where")

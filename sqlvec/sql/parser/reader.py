@@ -17,7 +17,8 @@ Style = Literal["qmark", "numeric", "format", "pyformat"]
 
 MAX_DEPTH = 200  # of brackets and CASEs inside one another
 MAX_PARAMETERS = 65_535  # the highest `$n`
-_FRAMES_PER_LEVEL = 40  # of Python's stack, here or in any later pass over the tree
+MAX_CHAIN = 1000  # longer ones are parsed, but a later pass may run out of stack and refuse them
+_FRAMES_PER_LEVEL, _FRAMES_PER_LINK = 40, 10  # of Python's stack, in any pass over the tree
 _QUERY_CONTINUES = {")", "union", "intersect", "except", "order", "limit", "offset", "fetch", "for"}
 
 
@@ -51,9 +52,18 @@ def _pair_brackets(tokens: list[Token]) -> None:
         deepest = max(deepest, len(opened) + cases)
         if deepest > MAX_DEPTH:
             raise too_complex(token.position)
-    # Python's default limit has room for everyday statements, and is left alone for them.
-    if deepest > 12:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_LEVEL * deepest))
+    _make_room(_FRAMES_PER_LEVEL * deepest)
+
+
+def make_room_for_chain(length: int) -> None:
+    """For operators, joins or UNIONs in a row, which nest to the left without brackets."""
+    _make_room(_FRAMES_PER_LINK * min(length, MAX_CHAIN))
+
+
+def _make_room(frames: int) -> None:
+    """Python's default recursion limit suits everyday statements, and is left alone for them."""
+    if frames > 500:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + frames))
 
 
 class Reader(ABC):

@@ -6,14 +6,15 @@ symbols one at a time, and they are joined here into operators by PostgreSQL's r
 
 import re
 import string
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar
 
-from sqlglot import tokens as glot
+from sqlglot import tokenizer_core as glot
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import TokenError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from sqlvec import errors
 from sqlvec.sql.parser import escapes
@@ -61,6 +62,9 @@ _NUMBER = re.compile(
     r"(?P<radix>0[xX](?:_?[0-9a-fA-F])+|0[oO](?:_?[0-7])+|0[bB](?:_?[01])+)"
     rf"|(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?"
 )
+_PLAIN_NUMBER = re.compile(r"(?!-0,)-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(e[-+]?[0-9]++)?")
+# Strings are matched only so as not to search the numbers of a vector in vain.
+_STRING_OR_RUN = re.compile(rf"'[^']*+'|(?:, ?{_PLAIN_NUMBER.pattern}(?=,)){{16,}}+")
 _WORD_PART = re.compile(r"[A-Za-z_\x80-\U0010ffff][\w$]*")
 _NUMBERED = re.compile(r"\$[0-9]+")
 _FORMAT = re.compile(r"%(?:\([^()]+\))?s(?![\w$])")
@@ -119,13 +123,30 @@ class Lexer:
                 position=found.start() + 1,
             )
         self.sql = sql
-        self._raw, complete = scan(sql)
+        self._runs: dict[int, int] = {}  # from start to end
+        self._raw, complete = scan(_STRING_OR_RUN.sub(self._hide_run, sql))
         if not complete:
             raise self._unfinished()
         self._next = 0
         self.percent_style = placeholders and self._uses_percent_style()
         self.qmark_style = placeholders and not self.percent_style and not self._uses_numbers()
         self.tokens = self._read_all()
+
+    def _hide_run(self, match: re.Match[str]) -> str:
+        """Blank out a long list of numbers, which `_read_run` reads many times faster.
+
+        If it proves to be inside a string or comment no harm is done: texts come from `sql`.
+        """
+        if match[0][0] == "'":
+            return match[0]
+        self._runs[match.start()] = match.end()
+        return ",".ljust(len(match[0]))
+
+    def _read_run(self, start: int) -> Iterator[Token]:
+        for match in _PLAIN_NUMBER.finditer(self.sql, start, self._runs[start]):
+            yield Token(Kind.PUNCTUATION, ",", start, start + 1, ",")
+            yield Token(Kind.DECIMAL if match.lastindex else Kind.INTEGER, match[0], *match.span())
+            start = match.end()
 
     def _unfinished(self) -> errors.Error:
         start = self._raw[-1].end + 1 if self._raw else 0
@@ -164,12 +185,13 @@ class Lexer:
                 continue
             start = max(raw.start, offset)
             first = sql[start]
-            if first in ",()[]":
-                token = Token(Kind.PUNCTUATION, first, start, start + 1, first)
+            if start in self._runs:
+                tokens.extend(self._read_run(start))
+            elif first in ",()[]":
+                tokens.append(Token(Kind.PUNCTUATION, first, start, start + 1, first))
             else:
-                token = self._read(raw, start)
-            tokens.append(token)
-            offset = token.end
+                tokens.append(self._read(raw, start))
+            offset = tokens[-1].end
         tokens.append(Token(Kind.END, "", len(sql), len(sql)))
         return tokens
 
@@ -189,7 +211,9 @@ class Lexer:
             if kind in _STRINGS:
                 return self._string(raw)
             if kind is TokenType.HEREDOC_STRING:
-                return Token(Kind.STRING, self.unescape_percent(raw.text), start, end)
+                tag = sql.index("$", start + 1) + 1 - start
+                text = self.unescape_percent(sql[start + tag : end - tag])
+                return Token(Kind.STRING, text, start, end)
         if match := _NUMBERED.match(sql, start):
             self._refuse_junk(match, "parameter")
             return Token(Kind.PARAMETER, match[0], start, match.end())
