@@ -94,7 +94,11 @@ def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.
 
 def check_function(function: FunctionDef, names: Names) -> Uses:
     """Raise unless the body is valid and gives what `function` declares; return what it names."""
-    arguments = [e.ColumnRef.new(p.type.base, p.name or "argument") for p in function.parameters]
-    scope = body_scope(function, arguments, Scope.outermost(names).text)
+    arguments = [
+        e.ColumnRef.new(each.type.base, each.name or "argument") for each in function.parameters
+    ]
+    scope = body_scope(
+        function, arguments, Text(Statement(Parameters(()), checks_function=True), names)
+    )
     bind_body(function, scope)
     return scope.text.uses

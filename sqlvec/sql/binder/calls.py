@@ -13,7 +13,14 @@ from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, settle
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import Invocation, inline_value, invoke
-from sqlvec.sql.binder.overloads import call_function, choose, choose_function, make_call, overloads
+from sqlvec.sql.binder.overloads import (
+    Overload,
+    call_function,
+    choose,
+    choose_function,
+    make_call,
+    overloads,
+)
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.unbuilt import is_postgresql_function
@@ -64,24 +71,14 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
         raise errors.unsupported(f"{name} as a hypothetical-set aggregate")
     ordered = tuple(item.expression for item in node.order) if node.within_group else ()
     arguments = [bind_expression(argument, scope) for argument in (*ordered, *node.arguments)]
-    if len(set(node.names)) < len(node.names):
-        raise errors.SqlSyntaxError("argument name used more than once")
-
-    builtin = scope.names.is_builtin_schema(schema) and not name.startswith("$")
-    if not builtin:
-        scope.names.check_schema(schema)
-    written = scope.names.functions(schema, name)
-    functions = FUNCTIONS.get(name, []) if builtin and not (schema and written) else []
-    if node.variadic:
-        functions = [_taking_an_array(function) for function in functions if function.variadic]
-    candidates = overloads([*functions, *written], len(arguments), node.names)
-    unmatched = builtin and len(arguments) == 1 and not choose(candidates, [arguments[0].type])
-    if unmatched and (value := _without_function(name, arguments[0], scope)):
-        _check_plain(node)
-        return value
-
-    if builtin and not (functions or written) and is_postgresql_function(name):
-        raise errors.unsupported(f"function {name}")
+    candidates = _candidates(node, len(arguments), scope)
+    if schema in (None, "pg_catalog"):
+        unmatched = len(arguments) == 1 and not choose(candidates, [arguments[0].type])
+        if unmatched and (value := _without_function(name, arguments[0], scope)):
+            _check_plain(node)
+            return value
+        if not (candidates or name in FUNCTIONS) and is_postgresql_function(name):
+            raise errors.unsupported(f"function {name}")
     overload = choose_function(str(node.name), candidates, arguments)
     if isinstance(overload.function, FunctionDef):
         _check_plain(node)
@@ -95,6 +92,20 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
             alphabets = (e.Const(TEXT, letters) for letters in _ASCII_CASES[name])
             return call_function("translate", *call.arguments, *alphabets)
     return call
+
+
+def _candidates(node: s.FunctionCall, count: int, scope: Scope) -> list[Overload]:
+    name, schema, names = node.name.name, node.name.schema, scope.names
+    if len(set(node.names)) < len(node.names):
+        raise errors.SqlSyntaxError("argument name used more than once")
+    if not names.is_builtin_schema(schema):
+        names.check_schema(schema)
+    written = names.functions(schema, name)
+    hidden = name.startswith("$") or (schema and written)
+    functions = [] if hidden else FUNCTIONS.get(name, [])
+    if node.variadic:
+        functions = [_taking_an_array(function) for function in functions if function.variadic]
+    return overloads([*functions, *written], count, node.names)
 
 
 def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | None:

@@ -104,21 +104,20 @@ def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
         raise _mismatch(function, "Function's final statement must be SELECT or have RETURNING.")
     if not any(isinstance(node, p.Write) for node in walk(query.plan)):
         return query.plan
+    is_called = not scope.text.statement.checks_function
+    if is_called and function.volatility != "volatile":
+        raise errors.FeatureNotSupported("writing is not allowed in a non-volatile function")
     # A statement reads one snapshot, so a second call would not see what the first had written.
-    if not _is_only_a_call(scope.text):
+    if is_called and not _is_only_a_call(scope.text):
         raise errors.unsupported(
             f"calling {function.name}, which writes, from anything but a SELECT of it alone"
         )
-    if function.volatility != "volatile" and scope.text.statement.root:
-        raise errors.FeatureNotSupported("writing is not allowed in a non-volatile function")
     plan = query.plan if query.returns_rows else project(query.plan, (), ())
     return after(convert_columns(plan, lambda _, value: settle(value)), lambda rows: rows)
 
 
 def _is_only_a_call(body: Text) -> bool:
     match body.statement.root:
-        case None:
-            return True  # the function is being checked, not called
         case s.Select(targets=(s.Target(s.FunctionCall() as call),), from_=(), where=None):
             pass
         case s.Select(from_=(s.FromFunction(calls=(s.FunctionCall() as call,)),), with_=None):

@@ -41,6 +41,7 @@ class Statement:
     root: s.Statement | None = None
     locks_rows: bool = False
     nowait: bool = False
+    checks_function: bool = False  # it is CREATE FUNCTION, which calls nothing
     writing_calls: int = 0  # of SQL functions
 
 

@@ -1,8 +1,6 @@
 """SELECT, from its rows to its result columns."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from sqlvec import errors
 from sqlvec.sql import expressions as e
@@ -20,8 +18,6 @@ from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.values import columns_used
 from sqlvec.sql.binder.windows import declare_windows
 from sqlvec.sql.tree import free_columns
-
-N = TypeVar("N")
 
 
 @bind_statement.of(s.Select)
@@ -45,32 +41,24 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     _lock_rows(node, grouped, scope)
 
     values = targets.values
-    windows = [
-        p.Window(p.Plan(), partition, window_order, frame, tuple(calls), tuple(calls.values()))
-        for (partition, window_order, frame), calls in block.windows.items()
+    windows = [  # each is given its source below
+        p.Window(p.Plan(), *window, tuple(calls), tuple(calls.values()))
+        for window, calls in block.windows.items()
     ]
     pending = {column: call for call, column in block.sets.items()}
     if grouped:
         plan = unnest_sets(plan, pending, columns_used(key for keys in sets for key in keys))
         grouping = Grouping(plan, sets, scope)
-        restate = grouping.restate
-        values, order, windows = (
-            _each(restate, values),
-            _each(restate, order),
-            _each(restate, windows),
-        )
-        distinct, having = distinct and _each(restate, distinct), having and restate(having)
-        pending = {column: restate(call) for column, call in pending.items()}
-        plan = grouping.plan()
-        if having:
-            plan = p.Filter(plan, having)
+        values = list(map(grouping.restate, values))
+        order = list(map(grouping.restate, order))
+        windows = list(map(grouping.restate, windows))
+        distinct = distinct and list(map(grouping.restate, distinct))
+        having = having and grouping.restate(having)
+        pending = {column: grouping.restate(call) for column, call in pending.items()}
+        plan = p.Filter(grouping.plan(), having) if having else grouping.plan()
     for window in windows:
-        plan = unnest_sets(
-            plan,
-            pending,
-            columns_used(window.partition) | columns_used(k.expression for k in window.order),
-        )
-        plan = replace(window, source=plan)
+        keys = (*window.partition, *(key.expression for key in window.order))
+        plan = replace(window, source=unnest_sets(plan, pending, columns_used(keys)))
     plan = unnest_sets(plan, pending)
     return finish(node, plan, values, targets.names, order, distinct, scope)
 
@@ -79,10 +67,6 @@ def _subqueries_among_keys(node: s.Select) -> list[s.Subquery]:
     numbered = {s.Literal("integer", str(n)): t.expression for n, t in enumerate(node.targets, 1)}
     keys = (numbered.get(key) if isinstance(key, s.Literal) else key for key in node.group)
     return [key for key in keys if isinstance(key, s.Subquery)]
-
-
-def _each(change: Callable[[N], N], items: Sequence[N]) -> list[N]:
-    return list(map(change, items))
 
 
 def filtered(plan: p.Plan, where: s.Expr | None, scope: Scope) -> p.Plan:
