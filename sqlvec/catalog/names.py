@@ -36,7 +36,7 @@ from sqlvec.schema import (
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type
 from sqlvec.types.enums import enum_type
-from sqlvec.types.records import RecordType
+from sqlvec.types.records import RECORD, RecordType
 from sqlvec.types.temporal import interval_modifier
 from sqlvec.types.text import quote_identifier
 
@@ -136,6 +136,9 @@ class Names:
             if isinstance(found, EnumDef):
                 stored, shown = qualified(found.schema, found.name), self.enum_type(found)
                 text = text.replace(f"::{stored}", f"::{shown}")
+            elif isinstance(found, FunctionDef) and found.schema in self.schemas:
+                stored, plain = qualified(found.schema, found.name), qualified(None, found.name)
+                text = text.replace(f"{stored}(", f"{plain}(")
             elif isinstance(found, UserRelation):
                 stored = qualified(found.schema, found.name)
                 text = text.replace(f"'{stored}'::", f"'{self.relation_name(found)}'::")
@@ -192,8 +195,7 @@ class Names:
         if name in EXTENSION_TYPES and self.is_builtin_schema(schema):
             return builtin
         if isinstance(relation := self.find_relation(schema, name), TableDef | ViewDef):
-            fields = tuple((column.name, column.type) for column in relation.visible_columns)
-            return RecordType(name, relation.oid, 0, "C", fields=fields)
+            return row_type(relation)
         element = self.find_type(schema, name[1:]) if name.startswith("_") else None
         return array_of(element) if element and element.array_oid else None
 
@@ -230,6 +232,8 @@ class Names:
             return builtin
         if isinstance(found := self.by_oid(oid), EnumDef):
             return self.enum_type(found)
+        if isinstance(found, TableDef | ViewDef):
+            return row_type(found)
         element = self.by_oid(oid - 1)
         return array_of(self.enum_type(element)) if isinstance(element, EnumDef) else None
 
@@ -252,6 +256,12 @@ class Names:
             return function
         columns = tuple(ParameterDef(c.name, c.type) for c in relation.visible_columns)
         return replace(function, columns=columns)
+
+
+def row_type(relation: TableDef | ViewDef) -> RecordType:
+    """It shares the oid of the relation."""
+    fields = tuple((column.name, column.type) for column in relation.visible_columns)
+    return RecordType(relation.name, relation.oid, RECORD.array_oid, "C", fields=fields)
 
 
 def signature(function: FunctionDef) -> tuple[Type, ...]:

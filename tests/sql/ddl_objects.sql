@@ -206,6 +206,49 @@ INSERT INTO later DEFAULT VALUES RETURNING a
 --> a:23
 --> 102
 
+-- IMMUTABLE is taken at its word, and a stored call outlives renames.
+CREATE FUNCTION joined(a text[]) RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT (SELECT array_to_string(a, ' ')) $$
+--> ok
+
+CREATE TABLE tagged (tags text[] CHECK (joined(tags) <> ''), words text GENERATED ALWAYS AS (joined(tags)) STORED)
+--> ok
+
+CREATE UNIQUE INDEX ON tagged (joined(tags)) WHERE joined(tags) <> 'any'
+--> ok
+
+ALTER TABLE tagged RENAME tags TO labels
+--> ok
+
+ALTER FUNCTION joined RENAME TO spaced
+--> ok
+
+SELECT indexdef FROM pg_indexes WHERE tablename = 'tagged'
+--> indexdef:25
+--> "CREATE UNIQUE INDEX tagged_joined_idx ON public.tagged USING btree (spaced(labels)) WHERE (spaced(labels) <> 'any'::text)"
+
+INSERT INTO tagged VALUES ('{a,b}') RETURNING words
+--> words:25
+--> 'a b'
+
+INSERT INTO tagged VALUES ('{"a b"}')
+--> error 23505
+
+INSERT INTO tagged VALUES ('{}')
+--> error 23514
+
+CREATE FUNCTION echo(x fewer DEFAULT 'little') RETURNS text LANGUAGE sql AS 'SELECT x::text'
+--> ok
+
+ALTER TYPE fewer RENAME TO least_of
+--> ok
+
+ALTER TYPE least_of RENAME VALUE 'little' TO 'wee'
+--> ok
+
+SELECT echo()
+--> echo:25
+--> 'wee'
+
 COMMENT ON TABLE later IS 'Rows'
 --> ok
 

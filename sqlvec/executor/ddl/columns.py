@@ -18,7 +18,6 @@ from sqlvec.sql.expressions import Const
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.integers import INT2, INT4, INT8
-from sqlvec.types.records import RecordType
 from sqlvec.types.text import quote_literal
 
 MAX_COLUMNS = 1600
@@ -43,16 +42,10 @@ def _is_serial(written: syntax.TypeName) -> bool:
 
 def check_storable(name: str, type: Type) -> None:
     element = type.element if isinstance(type, ArrayType) else type
-    if isinstance(element, RecordType) and _is_row_of_a_relation(element):
+    if element.category == "C":
         raise errors.unsupported("a column of a composite type")
     if element.category in "PX":
         raise errors.InvalidTableDefinition(f'column "{name}" has pseudo-type {type}')
-
-
-def _is_row_of_a_relation(type: RecordType) -> bool:
-    return type.category == "C" or any(
-        name != f"f{n}" for n, (name, _) in enumerate(type.fields, 1)
-    )
 
 
 def check_collation(edit: Edit, type: Type, collation: syntax.Name | None) -> None:

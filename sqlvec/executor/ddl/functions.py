@@ -7,11 +7,12 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
-from sqlvec.executor.ddl.stored import keep
+from sqlvec.executor.ddl.stored import NO_TABLE, keep
 from sqlvec.schema import FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.settings import Settings
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import check_function
+from sqlvec.types.arrays import ArrayType
 from sqlvec.types.records import RECORD, RecordType
 
 # Settings that change no result, so a function that sets them means the same without them.
@@ -19,7 +20,6 @@ _TUNING = (
     "hnsw.", "ivfflat.", "enable_", "max_parallel_", "jit", "work_mem", "plan_cache_mode",
     "statement_timeout",  # which PostgreSQL, too, reads before the function is called
 )  # fmt: skip
-_NO_TABLE = TableDef(0, "", "", ())
 
 
 @perform.register
@@ -66,7 +66,8 @@ def _parameters(
     parameters: list[ParameterDef] = []
     for item in (item for item in written if item.mode in modes):
         type = edit.names.type(item.type).base
-        if item.mode == "variadic" or isinstance(type, RecordType):
+        element = type.element if isinstance(type, ArrayType) else type
+        if item.mode == "variadic" or isinstance(element, RecordType):
             feature = "VARIADIC" if item.mode == "variadic" else "a composite type"
             raise errors.unsupported(f"{feature} in a function's parameters", item.position)
         if item.name and any(item.name == earlier.name for earlier in parameters):
@@ -76,7 +77,7 @@ def _parameters(
             raise errors.InvalidFunctionDefinition("only input parameters can have default values")
         default = None
         if "in" in modes and item.default:
-            default = keep(edit, item.default, "default", _NO_TABLE, type).text
+            default = keep(edit, item.default, "default", NO_TABLE, type).text
         elif parameters and parameters[-1].default is not None:
             message = "input parameters after one with a default value must also have defaults"
             raise errors.InvalidFunctionDefinition(message, position=item.position)
@@ -94,9 +95,11 @@ def _with_result(
             message = f"function result type must be {result} because of OUT parameters"
             raise errors.InvalidFunctionDefinition(message)
         return replace(function, result=result)
-    if written is None or declared is None:
+    if declared is None:
         raise errors.InvalidFunctionDefinition("function result type must be specified")
-    relation = names.find_relation(written.schema, written.name)
+    if isinstance(declared, ArrayType) and isinstance(declared.element, RecordType):
+        raise errors.unsupported("a function that returns an array of a composite type")
+    relation = names.by_oid(declared.oid)
     if isinstance(declared, RecordType) and isinstance(relation, TableDef | ViewDef):
         if relation.temporary and function.schema != TEMPORARY_SCHEMA:
             raise errors.unsupported("a permanent function that returns rows of a temporary table")

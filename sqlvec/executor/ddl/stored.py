@@ -35,12 +35,14 @@ from sqlvec.sql.binder import (
     deferred_literal,
 )
 from sqlvec.sql.deparse import deparse
-from sqlvec.sql.expressions import Cast, Const, Expr
+from sqlvec.sql.expressions import Call, Cast, Const, Expr, SqlFunction
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, substitute, transform, walk
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.environment import Environment, environment
+
+NO_TABLE = TableDef(0, "", "", ())  # for an expression that reads no row
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,11 @@ def keep(
     edit: Edit, written: syntax.Stored, kind: Kind, table: TableDef, type: Type | None = None
 ) -> Kept:
     """Check an expression over `table`; `kind` and `type` are for `bind_table_expression`."""
-    bound = bind_table_expression(written.expression, kind, table, edit.names, type)
-    # SQL functions are inlined, so only the text as written follows CREATE OR REPLACE FUNCTION.
-    text = written.text if bound.uses.functions else _spell(edit, bound.expression)
+    bound = bind_table_expression(written.expression, kind, table, edit.names, type, inline=False)
     uses = _references(bound.uses, bound.expression)
     if not table.temporary and any(is_temporary(oid) for oid, _ in uses):
         raise errors.unsupported("a temporary object in the definition of a permanent one")
-    return Kept(bound.expression, text, uses, bound)
+    return Kept(bound.expression, _spell(edit, bound.expression), uses, bound)
 
 
 def as_written(text: str) -> syntax.Stored:
@@ -122,12 +122,19 @@ def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[N
     """Around a rename: read the expressions that it concerns before, and write them after."""
     names = edit.names
     bound = {
-        (table.oid, text): bind_table_expression(text, "using", table, names)
+        (table.oid, text): bind_table_expression(text, "using", table, names, inline=False)
         for table in names.all(TableDef)
         for text, uses in _expressions(table)
         if any(map(is_renamed, uses))
     }
+    defaults = {
+        parameter: bind_table_expression(parameter.default, "using", NO_TABLE, names, inline=False)
+        for function in names.all(FunctionDef)
+        for parameter in function.parameters
+        if parameter.default and (enum := enum_oid(parameter.type)) and is_renamed((enum, WHOLE))
+    }
     yield
+    _restate_defaults(edit, {p.default: _spell(edit, b.expression) for p, b in defaults.items()})
     tables = map(edit.names.table, {oid for oid, _ in bound})
     edit.put(*(_restated(edit, table, bound) for table in tables))
     for view in views_using(edit.names, is_renamed):
@@ -138,6 +145,14 @@ def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[N
         except errors.Error as error:
             feature = f'renaming what view "{view.name}" names in a string constant'
             raise errors.unsupported(feature) from error
+
+
+def _restate_defaults(edit: Edit, texts: dict[str | None, str]) -> None:
+    for function in list(edit.names.all(FunctionDef)):
+        old = function.parameters
+        new = tuple(replace(p, default=texts.get(p.default, p.default)) for p in old)
+        if new != old:
+            edit.put(replace(function, parameters=new))
 
 
 def _expressions(table: TableDef) -> Iterator[tuple[str, tuple[Reference, ...]]]:
@@ -191,6 +206,10 @@ def _spell(edit: Edit, expression: Expr) -> str:
     session = _WithoutSearchPath(edit.host)
 
     def qualify(node: Any) -> Any:
+        if isinstance(node, Call) and isinstance(node.function, SqlFunction):
+            now = session.names().by_oid(node.function.oid)
+            assert isinstance(now, FunctionDef)
+            node = replace(node, function=replace(node.function, schema=now.schema, name=now.name))
         if isinstance(node, Expr) and enum_oid(node.type):
             return replace(node, type=session.names().type_by_oid(node.type.oid) or node.type)
         return node
