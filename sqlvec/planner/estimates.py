@@ -48,8 +48,9 @@ class Estimates:
             if isinstance(node, p.With):
                 self._ctes[node.cte] = node.body
             elif isinstance(node, p.Source | p.Project | p.Aggregate):
-                # Children come later, and so win over a parent that only passes a column on.
-                self._producers |= {c.id: (node, i) for i, c in enumerate(node.outputs)}
+                passed = column_ids(node.source) if isinstance(node, p.Pipe) else ()
+                outputs = enumerate(node.outputs)
+                self._producers |= {c.id: (node, i) for i, c in outputs if c.id not in passed}
 
     def rows(self, plan: p.Plan) -> float:
         """At least 1, since a guess of none would make anything above it look free."""

@@ -112,7 +112,7 @@ def push(plan: p.Plan, terms: Terms) -> p.Plan:
             volatile, movable = split(own, is_volatile)
             if volatile:
                 return filtered(push(source, movable), volatile + terms)
-            return push(source, movable + terms)
+            return push(source, list(dict.fromkeys(movable + terms)) if terms else movable)
         case p.Join():
             return _push_into_join(plan, terms)
         case p.SetOperation(operation="union" | "intersect"):

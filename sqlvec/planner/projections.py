@@ -23,9 +23,9 @@ from sqlvec.sql.tree import Node, conjuncts, free_columns, map_children, substit
 
 E = TypeVar("E", bound=e.Expr)
 
-# An expression is copied to each place that uses it. Past this many nodes it is left where it
-# is, or views that each use the last one's column twice would double at every level.
-_LARGEST_COPIED = 64
+# An expression is copied to each place that uses it. Past this many nodes in all it is left where
+# it is, or views that each use the last one's column twice would double at every level.
+_MOST_COPIED = 200
 
 
 def lift_projections(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -63,7 +63,8 @@ def can_inline(project: p.Project, users: Iterable[Node]) -> bool:
     computed = _computed(project)
     if any(map(is_volatile, computed.values())):
         return False
-    return not computed or all(_is_small(computed[id]) for id in _uses(users) if id in computed)
+    uses = _uses(users) if computed else {}
+    return all(_can_copy(computed[id], times) for id, times in uses.items() if id in computed)
 
 
 def _computed(project: p.Project) -> dict[int, e.Expr]:
@@ -75,8 +76,8 @@ def _uses(users: Iterable[Node]) -> Counter[int]:
     return Counter(n.id for user in users for n in walk(user) if isinstance(n, e.ColumnRef))
 
 
-def _is_small(expression: e.Expr) -> bool:
-    beyond = next(islice(walk(expression), _LARGEST_COPIED, None), None)
+def _can_copy(expression: e.Expr, times: int) -> bool:
+    beyond = next(islice(walk(expression), _MOST_COPIED // times, None), None)
     return beyond is None and not has_subquery(expression)
 
 

@@ -104,3 +104,8 @@ CREATE TABLE loose (n int)
 
 INSERT INTO loose VALUES (1), (1) ON CONFLICT DO NOTHING
 --> ok 2
+
+INSERT INTO settings VALUES ('s', 'a', 10), ('s', 'b', 20) ON CONFLICT (scope, name) DO UPDATE SET value = excluded.value RETURNING old.value, new.value, xmax = 0 AS inserted
+--> value:23 | value:23 | inserted:16
+--> 3 | 10 | False
+--> None | 20 | True

@@ -10,7 +10,8 @@ import numpy as np
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.ordering import group_rows
 from sqlvec.executor.run import Run
-from sqlvec.executor.writes.rows import RowRules, StoredRows, Values
+from sqlvec.executor.stored import StoredRows
+from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
@@ -42,7 +43,7 @@ def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batc
     """Give `values` to the rows in `slots`, and return those rows as they now are."""
     table = rules.table
     stored = run.host.workspace.table(table)
-    rows = rules.complete(StoredRows(stored, slots, rules.column_ids), values, run)
+    rows = rules.complete(StoredRows(stored, rules.layout, slots), values, run)
     for child, key in run.host.names().referencing(table):
         if change := _changed_keys(table, stored, slots, key.parent_columns, values):
             queue(run, KeyChange("updated", child, key, *change))

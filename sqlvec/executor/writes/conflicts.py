@@ -8,17 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Gathered, Paired, column_ids, narrow
+from sqlvec.executor.batch import Batch, Extended, Gathered, Paired, column_ids, narrow
 from sqlvec.executor.expressions import compile_condition
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import first_rows, group_rows
 from sqlvec.executor.run import Run
+from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
-from sqlvec.executor.writes.rows import RowRules, StoredRows, Values, compile_values
+from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import IndexDef
 from sqlvec.sql.plan import Insert, OnConflict
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, Repeated
 
 NONE = -1  # as a slot, no row is in the way; as a group, the row can conflict with no other
 
@@ -29,9 +30,9 @@ class Upsert:
     ) -> None:
         self.table, self.arbiters = plan.table, clause.arbiters
         self.updates = bool(clause.assignments)
-        existing = zip(clause.existing.outputs, clause.existing.column_ids, strict=True)
-        self.existing_ids = {ref.id: id for ref, id in existing}
-        available = column_ids(clause.existing.outputs).union(rules.column_ids)
+        self.existing = clause.existing.outputs
+        self.layout = layout_of(self.existing, clause.existing.column_ids)
+        available = column_ids(clause.existing.outputs).union(rules.layout)
         self.evaluate = compile_values(clause.assignments, available, compiler)
         self.condition = clause.condition and compile_condition(
             clause.condition, available, compiler
@@ -77,9 +78,10 @@ class Upsert:
         inserted = np.flatnonzero(~waits & (slots == NONE))
         done: list[Batch] = []
         if len(updated):
-            changes = self.evaluate(self._beside_existing(proposed, updated, slots, run), run)
+            both = self._beside_existing(proposed, updated, slots, run)
+            changes = self.evaluate(both, run)
             rows = update_rows(run, self.rules, slots[updated], changes)
-            done.append(Paired(rows, self.rules.column_ids, proposed.take(updated)))
+            done.append(Paired(rows, self.rules.layout, both))
             if len(inserted) and self._moved_onto(changes, values, inserted, run):
                 raise _affected_twice()
         if len(inserted):
@@ -97,12 +99,15 @@ class Upsert:
 
     def _insert(self, proposed: Batch, values: Values, rows: Array, run: Run) -> Batch:
         insert_rows(run, self.table, _take(values, rows), len(rows))
-        return narrow(proposed, rows)
+        nothing: dict[int, Column] = {
+            ref.id: Repeated(ref.type, None, len(rows)) for ref in self.existing
+        }
+        return Extended(narrow(proposed, rows), nothing)  # for RETURNING old.*
 
     def _beside_existing(self, proposed: Batch, rows: Array, slots: Array, run: Run) -> Batch:
         stored = run.host.workspace.table(self.table)
-        existing = StoredRows(stored, slots[rows], self.existing_ids)
-        return Paired(existing, self.existing_ids, narrow(proposed, rows))
+        existing = StoredRows(stored, self.layout, slots[rows])
+        return Paired(existing, self.layout, narrow(proposed, rows))
 
     def _in_the_way(self, values: Values, size: int, run: Run) -> Array:
         """For each proposed row, the slot of a stored row that it conflicts with."""

@@ -1,6 +1,6 @@
 """Make new rows whole: compute generated columns, and check NOT NULL and CHECK constraints."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -13,29 +13,13 @@ from sqlvec.schema import TableDef
 from sqlvec.sql.expressions import Expr, Not
 from sqlvec.sql.plan import Rules
 from sqlvec.sql.tree import free_columns
-from sqlvec.tables.table import Table
-from sqlvec.types.base import Array, Type
+from sqlvec.types.base import Type
 from sqlvec.types.column import Column
 
 Values = dict[int, Column]  # by the id that a column has in its table
 
 FAILED_ROW = "failed row"  # in `Run.scratch`: where in its batch a constraint was violated
 _LONGEST_SHOWN = 64  # bytes of a value in a message
-
-
-class StoredRows(Batch):
-    """Rows of a table, read when asked for. `column_ids` maps a plan's ids to the table's."""
-
-    __slots__ = ("column_ids", "slots", "table")
-
-    def __init__(self, table: Table, slots: Array, column_ids: Mapping[int, int]) -> None:
-        super().__init__(len(slots), {})
-        self.table = table
-        self.slots = slots
-        self.column_ids = column_ids
-
-    def fetch(self, id: int) -> Column:
-        return self.table.read(self.column_ids[id], self.slots)
 
 
 def compile_values(
@@ -56,13 +40,13 @@ class RowRules:
     ) -> None:
         self.table = table
         self.refs = {id: ref.id for id, ref in rules.row}
-        self.column_ids = {ref.id: id for id, ref in rules.row}
-        available = frozenset(self.column_ids)
+        self.layout = {ref.id: id for id, ref in rules.row}
+        available = frozenset(self.layout)
         written = set(self.refs if assigned is None else assigned)
         self._generated: list[tuple[int, Evaluator]] = []
         self._indexed: list[tuple[int, Evaluator]] = []
         for id, value in rules.generated:
-            if id in written or any(self.column_ids[ref] in written for ref in free_columns(value)):
+            if id in written or any(self.layout[ref] in written for ref in free_columns(value)):
                 written.add(id)
                 steps = self._indexed if table.column(id).hidden else self._generated
                 steps.append((id, compile_expression(value, available, compiler)))

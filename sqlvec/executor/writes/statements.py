@@ -12,9 +12,10 @@ import numpy as np
 from sqlvec.executor.batch import Batch, Paired, column_ids, gather, narrow
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
 from sqlvec.executor.writes.conflicts import Upsert
-from sqlvec.executor.writes.rows import RowRules, StoredRows, Values, compile_values
+from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import SLOT, TableDef
 from sqlvec.sql.plan import Delete, Insert, Update
 from sqlvec.types.base import Array
@@ -63,9 +64,9 @@ def compile_insert(
                 continue
             slots = insert_rows(run, table, values, rows.size)
             if rows.size >= PIECE_ROWS:  # let go of them; RETURNING can read them back
-                rows = StoredRows(run.host.workspace.table(table), slots, rules.column_ids)
+                rows = StoredRows(run.host.workspace.table(table), rules.layout, slots)
             written.append(rows)
-        return _counted(written, run)
+        return written
 
     return insert
 
@@ -85,9 +86,9 @@ def _update(plan: Update, compiler: Compiler) -> Operator:
     def update(run: Run) -> list[Batch]:
         batch, slots = targets(run)
         if not batch.size:
-            return _counted([], run)
+            return []
         rows = update_rows(run, rules, slots, evaluate(batch, run))
-        return _counted([Paired(rows, rules.column_ids, batch)], run)
+        return [Paired(rows, rules.layout, batch)]
 
     return update
 
@@ -100,7 +101,7 @@ def _delete(plan: Delete, compiler: Compiler) -> Operator:
         batch, slots = targets(run)
         if batch.size:
             delete_rows(run, plan.table, slots)
-        return _counted([batch], run)
+        return [batch]
 
     return delete
 
@@ -128,9 +129,3 @@ def _first_for_each(table: TableDef, slots: Array, run: Run) -> Array | None:
         return None
     rows = np.sort(np.unique(slots, return_index=True)[1])
     return rows if written is None else rows[~written[rows]]
-
-
-def _counted(batches: list[Batch], run: Run) -> list[Batch]:
-    # CTEs that write run first, so the count that stays is that of the statement itself.
-    run.scratch["rowcount"] = sum(batch.size for batch in batches)
-    return batches
