@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
+from tqdm import tqdm
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -92,6 +94,18 @@ def summing(function: F) -> F:
     """A helper whose float sums may be reordered, so that they run in SIMD lanes."""
     options = {**_OPTIONS, "fastmath": {"reassoc", "contract", "nsz"}}
     return cast(F, numba.njit(no_cpython_wrapper=True, **options)(function))
+
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    monitor_interval = 0  # no thread of its own
+
+
+_Bar.set_lock(threading.RLock())  # nor a lock between processes
+
+
+def progress(label: str, rows: int) -> "tqdm[Any]":
+    """A bar that appears on a terminal once the work has taken a few seconds."""
+    return _Bar(desc=label, total=rows, unit=" rows", delay=2, leave=False, disable=None)
 
 
 def cores() -> int:

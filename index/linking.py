@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sqlvec.index.codes import PROBE_BIAS, TRAILER, Quantiser, probe_from_code, score
-from sqlvec.index.jit import helper, inline, kernel, on_all_cores
+from sqlvec.index.codecs import Codec
+from sqlvec.index.jit import helper, inline, kernel, on_all_cores, progress
 from sqlvec.index.memory import Array, InMemory, Paged, aligned, locate, prefetch_item
 from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
-from sqlvec.index.simd import exchange_byte, float32s, from_ordered_bits, int32s, int64s
+from sqlvec.index.scores import PROBE_TRAILER, SPARSE, probe_bias, probe_from_code, score
+from sqlvec.index.simd import exchange_byte, from_ordered_bits, int32s, int64s
 from sqlvec.index.walk import (
     CODES,
     LAYER_SHIFT,
@@ -31,7 +32,7 @@ _PIECE = 1024
 
 
 def link(
-    quantiser: Quantiser,
+    codec: Codec,
     codes: Paged,
     old_links: list[Array],
     entries: range,
@@ -51,15 +52,16 @@ def link(
 
     def states() -> Array:
         if not hasattr(local, "walker"):
-            walker = local.walker = Walker(quantiser, entries.stop + effort)
+            walker = local.walker = Walker(codec, entries.stop + effort)
             walker.attach_graph(codes, entries.stop, list(map(InMemory, layers)), entries.stop)
             walker.own("locks", locks)
-            walker.own("kept", aligned((degree + 1, quantiser.width + 4 * TRAILER), np.int8))
+            walker.own("kept", aligned((degree + 1, 2 * codec.size + PROBE_TRAILER), np.int8))
             walker.own("chosen", np.empty(2 * degree, np.int32))
         return local.walker.states  # type: ignore[no-any-return]
 
     def insert(piece: Array) -> None:
         _insert(states(), piece, 0, degree, effort)
+        bar.update(len(piece))
 
     # Pass by pass, each twice as dense as the last: the graph grows evenly, as it would in random
     # order, while entries that are close, and numbered so, still follow each other in the cache.
@@ -68,8 +70,9 @@ def link(
         step = 1 << LAYER_SHIFT * len(old_links)
         _insert(states(), np.arange(step, entries.start, step), len(old_links), degree, effort)
     lowest_bit = numbers & -numbers
-    for bit in np.unique(lowest_bit)[::-1]:
-        on_all_cores(insert, _pieces(numbers[lowest_bit == bit]), check)
+    with progress("Linking", len(numbers)) as bar:
+        for bit in np.unique(lowest_bit)[::-1]:
+            on_all_cores(insert, _pieces(numbers[lowest_bit == bit]), check)
     for layer, rows in enumerate(layers):
         crowded = np.flatnonzero(rows[:, degree]) << LAYER_SHIFT * layer
         on_all_cores(
@@ -97,16 +100,16 @@ def _links(state: Any, layer: int, entry: int) -> int:
 
 @inline
 def _kept_probe(state: Any, number: int) -> int:
-    return state.kept + number * (state.transform.width + 4 * TRAILER)  # type: ignore[no-any-return]
+    return state.kept + number * (2 * state.codec.size + PROBE_TRAILER)  # type: ignore[no-any-return]
 
 
 @helper
 def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out: int) -> int:
     """Write to `out` the sorted `candidates` that no better one occludes. Return how many."""
-    width = state.transform.width
-    own_bias = float32s(probe + width)[PROBE_BIAS]
+    codec = state.codec
+    own_bias = probe_bias(codec, probe)
     # Scores of inner products have no zero to scale from.
-    is_distance = state.transform.metric != NEGATIVE_INNER_PRODUCT
+    is_distance = codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT
     occlusion = np.float32(_OCCLUSION if is_distance else 1)
     kept = 0
     for i in range(size):
@@ -117,13 +120,13 @@ def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out
         if not (is_distance and apart <= 0 and kept < degree // 2):
             for j in range(kept):
                 other = _kept_probe(state, j)
-                between = score(other, row, width) + float32s(other + width)[PROBE_BIAS]
+                between = score(codec, other, row) + probe_bias(codec, other)
                 if occlusion * between < apart:
                     is_occluded = True
                     break
         if not is_occluded:
             int32s(out)[kept] = entry
-            probe_from_code(row, width, _kept_probe(state, kept))
+            probe_from_code(codec, row, _kept_probe(state, kept))
             kept += 1
             if kept == degree:
                 break
@@ -133,16 +136,16 @@ def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out
 @helper
 def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
     """Cut an entry's links down to `degree` at most."""
-    width, room = state.transform.width, state.pages[LINKS + layer].stride >> 2
+    codec, room = state.codec, state.pages[LINKS + layer].stride >> 2
     links, probe = int32s(_links(state, layer, entry)), _kept_probe(state, degree)
-    probe_from_code(_code(state, entry), width, probe)
+    probe_from_code(codec, _code(state, entry), probe)
     size = 0
     while size < room and links[size]:
         prefetch_item(_code(state, np.int64(links[size])), state.pages[CODES].stride)  # type: ignore[arg-type]
         size += 1
     for i in range(size):
         other: Any = np.int64(links[i])
-        offer(state.keys, i, make_key(score(probe, _code(state, other), width), other))
+        offer(state.keys, i, make_key(score(codec, probe, _code(state, other)), other))
     chosen = state.chosen + 4 * degree
     kept = _choose(state, probe, state.keys, size, degree, chosen)
     for i in range(room):
@@ -169,7 +172,7 @@ def _insert(states: Array, entries: Array, lowest: int, degree: int, effort: int
     """Link each entry in all its layers from `lowest` up."""
     state = states[0]
     for entry in entries:
-        probe_from_code(_code(state, entry), state.transform.width, state.probe)
+        probe_from_code(state.codec, _code(state, entry), state.probe)
         size = begin_walk(state, entry)
         for layer in range(state.layers - 1, lowest - 1, -1):
             is_member = entry & ((1 << LAYER_SHIFT * layer) - 1) == 0

@@ -14,7 +14,7 @@ Array = NDArray[Any]
 PAGES = np.dtype([(name, np.int64) for name in ("table", "shift", "mask", "stride", "missed")])
 WANTED = -1
 # Stands in for an unresolved block, so that one run can ask for all the blocks that it meets.
-_BLANK = np.zeros(1 << 17, np.uint8)
+_BLANK = np.zeros(1 << 18, np.uint8)
 
 
 class Paged(Protocol):

@@ -1,3 +1,3 @@
-"""The distances between dense vectors, by number. Importing this does not import numba."""
+"""The distances, by number. Importing this does not import numba."""
 
-L2, COSINE, NEGATIVE_INNER_PRODUCT, L1 = range(4)
+L2, COSINE, NEGATIVE_INNER_PRODUCT, L1, HAMMING, JACCARD = range(6)

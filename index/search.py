@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sqlvec.index.codes import Quantiser, make_probe, score, score_error, slot_of
+from sqlvec.index.codecs import Codec
 from sqlvec.index.distances import distance
 from sqlvec.index.jit import helper, inline, kernel
 from sqlvec.index.memory import Array, Paged, locate, prefetch_item
+from sqlvec.index.rotated import in_float32, make_probe
+from sqlvec.index.scores import score, score_error, slot_of
 from sqlvec.index.simd import float64s, from_ordered_bits, int32s, int64s
 from sqlvec.index.walk import (
     CODES,
@@ -31,69 +34,97 @@ _AHEAD = 8  # how many rows a scan prefetches
 
 
 @dataclass(frozen=True)
-class Graph:
-    """An index as it is stored. Entries from `linked` up are not in the graph, and are scanned.
+class Stored:
+    """An index as it is stored: code rows, and a graph or lists over the first `linked` of them.
 
-    An entry is dead once `entries`, which holds each slot's entry or -1, no longer names it.
+    The rest wait, and are scanned. An entry is dead once `entries`, which holds each slot's entry
+    or -1, no longer names it.
     """
 
-    quantiser: Quantiser
+    codec: Codec
     codes: Paged
     count: int
-    links: Sequence[Paged]
     linked: int
     entries: Paged
     has_dead: bool
-    vectors: Paged  # by slot
+    vectors: Paged | None  # by slot; None if the kernels cannot read them
     slots: int  # one more than the highest
+    links: Sequence[Paged] = ()  # by layer
+    centres: Array | None = None  # a code row for each list
+    starts: Array | None = None  # for each run of entries, where each list begins, and the end
 
 
 class Searcher(Walker):
-    """Searches one `Graph` from one thread. Each result is a view that the next call overwrites."""
+    """Searches one index from one thread. Each result is a view that the next call overwrites.
 
-    def __init__(self, graph: Graph) -> None:
-        capacity = graph.count + MAX_TAIL
-        super().__init__(graph.quantiser, capacity)
-        self.attach_graph(graph.codes, graph.count, graph.links, graph.linked)
-        self.attach(ENTRIES, graph.entries, graph.slots + MAX_TAIL)
-        self.attach(VECTORS, graph.vectors, graph.slots)
-        self.state["has_dead"] = graph.has_dead
+    A walk's *effort* is the width of its beam in a graph, and otherwise the lists it probes.
+    """
+
+    def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
+        """Searchers that work at the same time share the lock `resolving`."""
+        capacity = stored.count + MAX_TAIL
+        super().__init__(stored.codec, capacity)
+        self._resolving, self._has_lists = resolving, stored.centres is not None
+        with resolving:
+            self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
+            self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
+            if stored.vectors is not None:
+                self.attach(VECTORS, stored.vectors, stored.slots)
+        if stored.centres is not None and stored.starts is not None:
+            self.state["lists"], self.state["runs"] = len(stored.centres), len(stored.starts)
+            self.own("centres", stored.centres)
+            self.own("starts", stored.starts)
+            self.own("nearest_lists", np.empty(len(stored.centres) + 1, np.int64))
+        self.state["has_dead"] = stored.has_dead
         self.chosen = self.own("chosen", np.empty(capacity, np.int32))
         self.slots = self.own("slots", np.empty(capacity, np.int64))
         self.distances = self.own("distances", np.empty(capacity, np.float64))
 
-    def set_tail(self, slots: Array, vectors: Array) -> None:
-        """Newer truth about the ascending `slots`: the address of each one's vector, or 0."""
+    def set_tail(self, slots: Array, codes: Array, vectors: Array) -> None:
+        """Newer truth about the ascending `slots`: a code row for each, and its vector's address.
+
+        The address is 0 for a row that has no entry, and any other number if it is not needed.
+        """
         assert len(slots) <= MAX_TAIL
-        readable = np.where(vectors, vectors, self.state["blank"])
-        self.own("tail_codes", self._quantiser.encode(readable, slots))
         self.own("tail_slots", slots)
+        self.own("tail_codes", codes)
         self.own("tail_vectors", vectors)
         self.state["tail_size"] = len(slots)
 
-    def nearest(self, query: Array, k: int, effort: int, margin: float, avoid: int = 0) -> int:
-        """Walk with a beam of `effort`, then `rank` what it holds.
+    def _resolve(self) -> None:
+        with self._resolving:
+            self.resolve_wanted()
+
+    def nearest(self, query: Array, k: int, effort: int, margin: float) -> int:
+        """Walk, then `rank` what the beam holds.
 
         `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
         """
-        while (found := _nearest(self.states, query, k, effort, margin, avoid)) < 0:
-            self.resolve_wanted()
+        while (found := _nearest(self.states, query, k, effort, margin, 0)) < 0:
+            self._resolve()
         return found
 
-    def candidates(self, query: Array, effort: int) -> Array:
+    def candidates(self, query: Array, depth: int, effort: int, avoid: int = 0) -> Array:
         """The slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
-        found = self.nearest(query, 0, effort, 0.0)
+        while (found := _nearest(self.states, query, depth, effort, -1.0, avoid)) < 0:
+            self._resolve()
         return self.slots[:found]
 
-    def efforts_to_meet(self, query: Array, effort: int, avoid: int) -> tuple[Array, Array]:
-        """The slots of a wide beam, and for each the narrowest beam that would hold it."""
+    def reaches(
+        self, query: Array, depth: int, effort: int, avoid: int
+    ) -> tuple[Array, Array, Array]:
+        """A wide beam's live slots, their places in it, and the least effort that meets each."""
         if not self.state["reach"]:
             self._reach = self.own("reach", np.zeros(len(self.slots), np.int32))
-        found = self.nearest(query, 0, effort, 0.0, avoid)
-        live = np.flatnonzero(self.slots[:found] >= 0)
-        efforts = np.maximum(self._reach[self.chosen[: len(live)]], live + 1)
-        self._reach[self.visits[: self.state["visited"]]] = 0
-        return self.slots[live], efforts
+        places = np.flatnonzero(self.candidates(query, depth, effort, avoid) >= 0)
+        reaches = self._reach[self.chosen[: len(places)]]
+        if not self._has_lists:
+            self._reach[self.visits[: self.state["visited"]]] = 0
+        return self.slots[places], places + 1, reaches
+
+    def effort_to_hold(self, places: Array, k: int) -> Array:
+        """The least whose beam has room for these places; the inverse of `_beam_width`."""
+        return places - (k + k // 4 + 4) if self._has_lists else places
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.
@@ -103,7 +134,7 @@ class Searcher(Walker):
         """
         given, everything = (_NO_SLOTS, True) if slots is None else (slots, False)
         while (found := _rank(self.states, query, given, everything, k, margin)) < 0:
-            self.resolve_wanted()
+            self._resolve()
         return found
 
 
@@ -141,40 +172,90 @@ def _code(state: Any, entry: int) -> int:
 @inline
 def _live_slot(state: Any, entry: int) -> int:
     """Or -1."""
-    slot = slot_of(_code(state, entry), state.transform.width)
+    slot = slot_of(state.codec, _code(state, entry))
     if state.has_dead or entry >= state.count:
         return slot if _entry_of(state, slot) == entry else -1  # type: ignore[no-any-return]
     return slot if _place_in_tail(state, slot) < 0 else -1  # type: ignore[no-any-return]
 
 
+@inline
+def _beam_width(state: Any, k: int, effort: int) -> int:
+    width = effort + k + k // 4 + 4 if state.lists else max(effort, k)
+    return min(width, state.count + state.tail_size)  # type: ignore[no-any-return]
+
+
 @helper
-def _fill_beam(state: Any, effort: int, avoid: int) -> int:
-    size = 0
-    if state.linked:
+def _scan(state: Any, row: int, first: int, stop: int, keys: int, size: int, width: int) -> int:
+    """Offer the rows that lie side by side from `row` to the `keys`. Return their new number."""
+    codec, probe, stride = state.codec, state.probe, state.pages[CODES].stride
+    worst = int64s(keys)[size - 1] if size == width else 2**63 - 1
+    for entry in range(first, stop):
+        prefetch_item(row + _AHEAD * stride, stride)
+        key = make_key(score(codec, probe, row), entry)
+        if key < worst:
+            offer(keys, size, key)
+            size = min(size + 1, width)
+            worst = int64s(keys)[size - 1] if size == width else worst
+        row += stride
+    return size
+
+
+@helper
+def _scan_entries(state: Any, first: int, stop: int, size: int, width: int) -> int:
+    codes = state.pages[CODES]
+    while first < stop:
+        end = min((first | codes.mask) + 1, stop)
+        size = _scan(state, locate(codes, first, state.blank), first, end, state.beam, size, width)
+        first = end
+    return size
+
+
+@helper
+def _probe_lists(state: Any, probes: int, width: int) -> int:
+    """Scan the lists with the nearest centres."""
+    size: Any = np.int64(0)
+    probes = min(probes, state.lists)
+    _scan(state, state.centres, size, state.lists, state.nearest_lists, size, probes)
+    state.visited = state.lists
+    for place in range(probes):
+        for run in range(state.runs):
+            at = run * (state.lists + 1) + entry_in(int64s(state.nearest_lists)[place])
+            first, stop = int64s(state.starts)[at], int64s(state.starts)[at + 1]
+            size = _scan_entries(state, first, stop, size, width)
+            state.visited += stop - first
+            for entry in range(first, stop if state.reach else first):
+                int32s(state.reach)[entry] = place + 1
+    return size
+
+
+@helper
+def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
+    width = _beam_width(state, k, effort)
+    size: Any = np.int64(0)
+    if state.lists:
+        size = _probe_lists(state, effort, width)
+    elif state.linked:
         size = begin_walk(state, avoid)
         for layer in range(state.layers - 1, -1, -1):
-            size = walk_layer(state, layer, size, effort, 1 if layer else effort)
-    for entry in range(state.linked, state.count + state.tail_size):
-        key = make_key(score(state.probe, _code(state, entry), state.transform.width), entry)
-        if size < effort or key < int64s(state.beam)[size - 1]:
-            offer(state.beam, size, key)
-            size = min(size + 1, effort)
-    return size
+            size = walk_layer(state, layer, size, width, 1 if layer else width)
+    size = _scan_entries(state, state.linked, state.count, size, width)
+    end = state.count + state.tail_size
+    return _scan(state, state.tail_codes, state.count, end, state.beam, size, width)
 
 
 @helper
 def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
     """Keep those of the `chosen` entries that may be among the nearest k. Return how many."""
     chosen, lowest, best = int32s(state.chosen), float64s(state.distances), int64s(state.beam)
-    probe, width, stride = state.probe, state.transform.width, state.pages[CODES].stride
+    codec, probe, stride = state.codec, state.probe, state.pages[CODES].stride
     bound, ranked, kept = np.float32(np.inf), 0, 0
     for i in range(size):
         if i + _AHEAD < size:
             prefetch_item(_code(state, np.int64(chosen[i + _AHEAD])), stride)  # type: ignore[arg-type]
         entry: Any = np.int64(chosen[i])
         row = _code(state, entry)
-        estimate = score(probe, row, width)
-        doubt = np.float32(margin) * score_error(probe, row, width)
+        estimate = score(codec, probe, row)
+        doubt = np.float32(margin) * score_error(codec, probe, row)
         if not estimate - doubt > bound:
             chosen[kept], lowest[kept] = entry, estimate - doubt
             kept += 1
@@ -185,8 +266,8 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
                 bound = from_ordered_bits(np.int32(best[k - 1] >> 32))
     size, kept = kept, 0
     for i in range(size):
-        chosen[kept] = chosen[i]
-        kept += not lowest[i] > bound
+        chosen[kept], lowest[kept] = chosen[i], lowest[i]
+        kept += not lowest[kept] > bound
     return kept
 
 
@@ -219,16 +300,17 @@ def _sort_results(state: Any, size: int) -> None:
 @helper
 def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> int:
     size = _shortlist(state, size, k, margin)
-    transform, slots, vectors = state.transform, int64s(state.slots), int64s(state.beam)
+    codec, slots, vectors = state.codec, int64s(state.slots), int64s(state.beam)
     for i in range(size):
         entry: Any = np.int64(int32s(state.chosen)[i])
-        slots[i] = slot_of(_code(state, entry), transform.width)
-        vectors[i] = _vector(state, entry, slots[i])
-        prefetch_item(vectors[i], 128)  # enough to start each page's translation
-    for i in range(size):
-        prefetch_item(vectors[min(i + 1, size - 1)], 4 * transform.dimensions)
-        apart = distance(transform.metric, vectors[i], query, transform.dimensions)
-        float64s(state.distances)[i] = apart
+        slots[i] = slot_of(codec, _code(state, entry))
+        if codec.dimensions:
+            vectors[i] = _vector(state, entry, slots[i])
+            prefetch_item(vectors[i], 128)  # enough to start each page's translation
+    for i in range(size if codec.dimensions else 0):
+        prefetch_item(vectors[min(i + 1, size - 1)], state.pages[VECTORS].stride)
+        vector = in_float32(codec, vectors[i])
+        float64s(state.distances)[i] = distance(codec.metric, vector, query, codec.dimensions)
     _sort_results(state, size)
     state.reranked = size
     return size
@@ -236,10 +318,10 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
 
 @kernel
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
-    """With k = 0, it only lists the beam's slots."""
+    """With a negative margin, it only lists the beam's slots."""
     state, source, live = states[0], np.int64(query.ctypes.data), 0
-    make_probe(state.transform, source, state.probe)  # type: ignore[arg-type]
-    size = _fill_beam(state, min(effort, state.count + state.tail_size), avoid)
+    make_probe(state.codec, source, state.probe)  # type: ignore[arg-type]
+    size = _fill_beam(state, k, effort, avoid)
     state.depth = 0
     for i in range(size):
         entry = entry_in(int64s(state.beam)[i])
@@ -247,7 +329,7 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
         live += int64s(state.slots)[i] >= 0
         if live == k and not state.depth:
             state.depth = i + 1
-    if k:
+    if margin >= 0:
         size = _rank_chosen(state, source, live, k, margin)  # type: ignore[arg-type]
     return -1 if missed(state) else size
 
@@ -255,7 +337,7 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
 @kernel
 def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
     state, source, size = states[0], np.int64(query.ctypes.data), 0
-    make_probe(state.transform, source, state.probe)  # type: ignore[arg-type]
+    make_probe(state.codec, source, state.probe)  # type: ignore[arg-type]
     for i in range(state.count + state.tail_size if everything else len(slots)):
         if not everything:
             entry = _entry_of(state, slots[i])

@@ -78,6 +78,7 @@ def _pointer_to(element: Any, kind: Any) -> Any:
 # An address as something to index, with no bounds and no wrapping of negative positions.
 int8s = _pointer_to(types.int8, _I8)
 uint8s = _pointer_to(types.uint8, _I8)
+uint16s = _pointer_to(types.uint16, _I16)
 int32s = _pointer_to(types.int32, _I32)
 int64s = _pointer_to(types.int64, ir.IntType(64))
 float32s = _pointer_to(types.float32, ir.FloatType())
@@ -100,6 +101,11 @@ def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
 def exchange_byte(builder: Any, address: Any, value: Any) -> Any:
     """Atomically, ordering the reads and writes around it."""
     return builder.atomic_rmw("xchg", builder.inttoptr(address, _I8.as_pointer()), value, "acq_rel")
+
+
+@_instruction(types.int64(types.int64))
+def count_bits(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
 
 
 def _flip_negative(builder: Any, bits: Any) -> Any:

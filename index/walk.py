@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlvec.index.codes import TRAILER, TRANSFORM, Quantiser, score
+from sqlvec.index.codecs import Codec
 from sqlvec.index.jit import helper, inline
 from sqlvec.index.memory import (
     PAGES,
@@ -25,6 +25,7 @@ from sqlvec.index.memory import (
     locate,
     prefetch_item,
 )
+from sqlvec.index.scores import CODEC, PROBE_TRAILER, score
 from sqlvec.index.simd import int32s, int64s, ordered_bits, prefetch, uint8s
 
 LAYER_SHIFT = 5
@@ -36,11 +37,12 @@ _NUMBERS = (
     *("blank", "probe", "beam", "seen", "visits", "rows", "keys"),  # addresses of scratch memory
     *("reach", "chosen", "slots", "distances", "kept", "locks"),
     *("layers", "linked", "count", "has_dead"),
+    *("lists", "runs", "centres", "starts", "nearest_lists"),
     *("tail_size", "tail_slots", "tail_codes", "tail_vectors"),
     *("visited", "reranked", "depth"),  # what the last call did
 )
 STATE = np.dtype(
-    [("transform", TRANSFORM), ("pages", PAGES, (LINKS + _MAX_LAYERS,))]
+    [("codec", CODEC), ("pages", PAGES, (LINKS + _MAX_LAYERS,))]
     + [(name, np.int64) for name in _NUMBERS]
 )
 
@@ -56,15 +58,14 @@ def layer_size(entries: int, layer: int) -> int:
 class Walker:
     """One thread's `STATE` record, and the memory that it points to."""
 
-    def __init__(self, quantiser: Quantiser, capacity: int) -> None:
+    def __init__(self, codec: Codec, capacity: int) -> None:
         self.states = np.zeros(1, STATE)
         self.state: Any = self.states[0]
-        self._quantiser = quantiser
         self._paged: dict[int, tuple[Paged, Array]] = {}
-        self._owned: dict[str, Array] = {"rotated": aligned(2 * quantiser.width, np.float32)}
-        self.state["transform"] = quantiser.describe(self._owned["rotated"])
+        self._owned: dict[str, Array] = {"scratch": codec.scratch()}
+        self.codec, self.state["codec"] = codec, codec.describe(self._owned["scratch"])
         self.state["blank"] = blank_address()
-        self.own("probe", aligned(quantiser.width + TRAILER, np.int8))
+        self.own("probe", aligned(2 * codec.size + PROBE_TRAILER, np.int8))
         self.own("seen", np.zeros(capacity // 8 + 1, np.uint8))
         self.own("rows", np.empty(MAX_DEGREE, np.int64))
         self.own("keys", np.empty(MAX_DEGREE + 1, np.int64))
@@ -144,7 +145,7 @@ def begin_walk(state: Any, avoid: int) -> int:
         uint8s(state.seen)[int32s(state.visits)[i] >> 3] = 0
     state.visited = _visit(state, np.int64(0), _visit(state, avoid, np.int64(0)))  # type: ignore[arg-type]
     row = locate(state.pages[CODES], np.int64(0), state.blank)  # type: ignore[arg-type]
-    int64s(state.beam)[0] = make_key(score(state.probe, row, state.transform.width), np.int64(0))  # type: ignore[arg-type]
+    int64s(state.beam)[0] = make_key(score(state.codec, state.probe, row), np.int64(0))  # type: ignore[arg-type]
     return 1
 
 
@@ -157,7 +158,7 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
     codes, links = state.pages[CODES], state.pages[LINKS + layer]
     beam, visits = int64s(state.beam), int32s(state.visits)
     rows, keys = int64s(state.rows), int64s(state.keys)
-    probe, width, blank = state.probe, state.transform.width, state.blank
+    codec, probe, blank = state.codec, state.probe, state.blank
     shift, degree, stride = LAYER_SHIFT * layer, links.stride >> 2, codes.stride
     for i in range(size):
         beam[i] &= ~1
@@ -179,7 +180,7 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
         # Score them all before any is inserted: no branch then waits for a cache miss.
         worst, better = beam[size - 1] if size == capacity else 2**63 - 1, 0
         for i in range(fresh):
-            keys[better] = make_key(score(probe, rows[i], width), np.int64(visits[first + i]))  # type: ignore[arg-type]
+            keys[better] = make_key(score(codec, probe, rows[i]), np.int64(visits[first + i]))  # type: ignore[arg-type]
             better += keys[better] < worst
         for i in range(better):
             cursor = min(cursor, offer(state.beam, size, keys[i]))

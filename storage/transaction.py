@@ -15,7 +15,7 @@ The rules for reading in place are all here:
 from __future__ import annotations
 
 import mmap
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -111,6 +111,16 @@ class Transaction:
                 self._store.addresses = {}
             self._store.addresses[id] = address
         return address
+
+    def size_under(self, id: int, skipping: Container[int] = ()) -> int:
+        """The bytes of a block and of all that it reaches, as whole pages where it has its own."""
+        total, pending = 0, [id] if id else []
+        while pending:
+            framed = self._framed(pending.pop())
+            pages = -(-(len(framed) + 16) // mmap.PAGESIZE) * mmap.PAGESIZE
+            total += len(framed) if 2 * len(framed) < mmap.PAGESIZE else pages
+            pending += (child for child in layout.children_of(framed) if child not in skipping)
+        return total
 
     def known_addresses(self, ids: Iterable[int]) -> list[int]:
         """Of each block that this process has located before, and 0 for the others."""

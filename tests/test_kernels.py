@@ -3,14 +3,16 @@
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 
-from sqlvec.index import codes, jit, metrics
+from sqlvec.index import jit, metrics
+from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
-from sqlvec.index.search import Graph, Searcher
+from sqlvec.index.search import Searcher, Stored
 from sqlvec.types.column import Vectors
 from tests.vectors import embeddings, true_distances
 
@@ -81,18 +83,17 @@ SHAPES = {
 def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape):
     matrix = SHAPES[shape](embeddings(2020, 200)).astype(np.float32)
     rows, slots = Vectors.of_matrix(matrix[20:]), np.arange(2000)
-    quantiser = codes.Quantiser.train(METRICS[metric], rows.addresses, 200)
+    codec = RotatedCodec(METRICS[metric], 200).trained(rows.addresses)
     entries = aligned(8000, np.int32)
     entries[:2000] = slots
-    encoded = InMemory(quantiser.encode(rows.addresses, slots))
-    graph = Graph(
-        quantiser, encoded, 2000, [], 0, InMemory(entries), False, InMemory(rows.owner), 2000
-    )
-    searcher = Searcher(graph)
+    codes, vectors = InMemory(codec.encode(rows.addresses, slots)), InMemory(rows.owner)
+    stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000)
+    searcher = Searcher(stored, threading.Lock())
     for query in matrix[:20]:
         found = searcher.rank(query, None, 10, 4.0)
         exact = distances(METRICS[metric], rows.addresses, np.array([query.ctypes.data]), 200)
         np.testing.assert_allclose(
             searcher.distances[:10], np.sort(exact)[:10], rtol=1e-6, atol=3e-7
         )
-        assert found < 2000 * (0.5 if shape in ("unequal", "one-hot") else 0.05)
+        # Most one-hot vectors are at one and the same distance, and so all have to be ranked.
+        assert shape == "one-hot" or found < (1000 if shape == "unequal" else 100)

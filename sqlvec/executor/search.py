@@ -39,7 +39,7 @@ from sqlvec.types.base import Array
 
 if TYPE_CHECKING:
     from sqlvec.index.search import Searcher
-    from sqlvec.tables.vector_index import VectorLookup
+    from sqlvec.tables.vectors.lookup import VectorLookup
 
 _PGVECTOR_EF_SEARCH = 40
 _SHORTFALL = 1.25  # a walk may be this much narrower than hindsight asks; others are wider
@@ -62,7 +62,7 @@ class Route:
     def effort_at(self, depth: float) -> float:
         """The beam that finds the nearest `depth` entries, dead and filtered ones included."""
         k = math.ceil(depth)
-        calibrated = self.lookup.sealed.effort(k, self.recall) if self.recall else k
+        calibrated = self.lookup.effort(k, self.recall, self.settings)
         return max(calibrated, self.least_effort)
 
 
@@ -157,7 +157,7 @@ class VectorSearch:
             (recall == 1, "sqlvec.recall is 1"),
             (not table.count, "the table is empty"),
             (forced == "auto" and table.count < search_costs.FEWEST_ROWS, "the table is small"),
-            (forced == "auto" and k > search_costs.MOST_NEIGHBOURS, "so many rows are asked for"),
+            (k > search_costs.MOST_NEIGHBOURS or (index and not table.vector_lookup(index).ranks_truly), "so many rows are asked for"),
         )
         if reason := next((reason for applies, reason in obstacles if applies), None):
             self._report(strategy=EXACT, reason=reason)
@@ -175,7 +175,7 @@ class VectorSearch:
     def _walks(self, route: Route, effort: float, scan_cost: float) -> bool:
         if route.forced != "auto":
             return route.forced == ANN_FIRST and self.is_repeatable
-        return self.is_repeatable and self.costs.walk(effort, route.lookup.unlinked) < scan_cost
+        return self.is_repeatable and route.lookup.walk_cost(effort) < scan_cost
 
     def _choose(self, route: Route, run: Run) -> tuple[float, float]:
         """The effort of the first walk, infinite to filter first, and the cost of that."""
@@ -229,7 +229,7 @@ class VectorSearch:
         k, entries = route.k, route.lookup.entries
         effort, scan_cost = self._choose(route, run)
         while effort < math.inf:
-            beam = searcher.candidates(query, math.ceil(effort))
+            beam = searcher.candidates(query, k, math.ceil(effort))
             if self.metrics is not None:
                 self._tally_walk(route, searcher)
             places = (beam >= 0).nonzero()[0]
@@ -267,7 +267,7 @@ class VectorSearch:
         return found
 
     def _tally_walk(self, route: Route, searcher: Searcher) -> None:
-        self._tally(distances_estimated=searcher.state["visited"] + route.lookup.unlinked)
+        self._tally(distances_estimated=searcher.state["visited"])
         if self.test is None:
             self._tally(distances_computed=searcher.state["reranked"], widenings=0)
 

@@ -10,7 +10,7 @@ from sqlvec.schema import SLOT, IndexDef, TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import conjuncts, map_children, substitute
-from sqlvec.tables.index_kinds import VECTOR_METHODS, is_stored
+from sqlvec.tables.index_kinds import VECTOR_METHODS
 from sqlvec.types.integers import INT8
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 from sqlvec.types.text import quote_identifier
@@ -151,10 +151,6 @@ def _choose_index(
         if OPERATOR_CLASSES[operator_class].distance != operator:
             obstacle = (
                 f"{index.name} has the operator class {operator_class}, not one for {operator}"
-            )
-        elif not is_stored(index):
-            obstacle = (
-                f"{index.name} is only recorded: {index.method} with {operator_class} is not built"
             )
         elif not indexed.covers(conjuncts(condition)):
             obstacle = f"the filter does not imply the predicate of {index.name}"

@@ -21,7 +21,7 @@ from sqlvec.types.column import Column, concatenate
 from sqlvec.types.keys import NULL, column_keys
 
 if TYPE_CHECKING:
-    from sqlvec.tables.vector_index import VectorLookup
+    from sqlvec.tables.vectors.lookup import VectorLookup
 
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
 
@@ -138,6 +138,13 @@ class Table:
             self._tail_columns[column_id] = np.array(slots, np.int64), values
         return self._tail_columns[column_id]
 
+    def stored_bytes(self, index: IndexDef | None) -> int:
+        """Of one index, or of the rows without any."""
+        indexes = self.sealed.record.indexes
+        if index is not None:
+            return self.txn.size_under(indexes.get(index.oid, 0))
+        return self.txn.size_under(self.root, skipping=set(indexes.values()))
+
     # Indexes
 
     def has_index(self, index: IndexDef) -> bool:
@@ -171,15 +178,13 @@ class Table:
     def vector_lookup(self, index: IndexDef) -> VectorLookup:
         lookup: VectorLookup | None = self._lookups.get(index.oid)
         if lookup is None:
-            from sqlvec.tables.vector_index import VectorIndex, VectorLookup
+            from sqlvec.tables.vectors.lookup import SealedLookup, VectorLookup
+            from sqlvec.tables.vectors.stored import VectorIndex
 
             if index.oid not in self._sealed_indexes:
-                id = self.sealed.record.indexes[index.oid]
-                self._sealed_indexes[index.oid] = VectorIndex(self.sealed, index, id)
-            sealed = self._sealed_indexes[index.oid]
-            touched = np.array(sorted(self.tail.touching(sealed.columns)), np.int64)
-            live = np.intersect1d(touched, self.tail_slots, assume_unique=True)
-            lookup = self._lookups[index.oid] = VectorLookup(sealed, self, touched, live)
+                stored = VectorIndex.open(self.sealed, index, self.sealed.record.indexes[index.oid])
+                self._sealed_indexes[index.oid] = SealedLookup(stored)
+            lookup = self._lookups[index.oid] = VectorLookup(self._sealed_indexes[index.oid], self)
         return lookup
 
     def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqlvec import errors
 from sqlvec.schema import IndexDef
 from sqlvec.storage.ordered import OrderedKeys
-from sqlvec.tables.index_kinds import VECTOR_METHODS, is_stored
+from sqlvec.tables.index_kinds import VECTOR_METHODS
 from sqlvec.tables.key_index import KeyIndex, index_columns
 from sqlvec.tables.sealed import NO_SLOTS, Edit, Sealed
 from sqlvec.tables.table import Table
@@ -119,9 +119,11 @@ def _follow(
 ) -> int:
     """The block of an index, once it has lost some old rows and gained some new ones."""
     if index.method in VECTOR_METHODS:
-        from sqlvec.tables.vector_index import VectorIndex  # numba is slow to import
+        from sqlvec.tables.vectors import stored, upkeep  # numba is slow to import
 
-        return VectorIndex(new, index, id).changed(removed, added, check)
+        before = stored.VectorIndex.open(new, index, id)
+        after = upkeep.follow(before, removed, added, check)
+        return id if after is before else after.write()
     keys = KeyIndex(new.definition, index, OrderedKeys(new.txn, id))
     return keys.changed(old, removed, new, added).id
 
@@ -137,7 +139,7 @@ def conform(table: Table, check: Check, rebuild: IndexDef | None = None) -> Tabl
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
     sealed, indexes = table.sealed, {}
-    for index in filter(is_stored, table.definition.indexes):
+    for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None or (rebuild and index.oid == rebuild.oid):
             slots = sealed.slots()

@@ -1,0 +1,1 @@
+"""HNSW and IVF indexes in blocks. Importing a module of this package imports numba."""

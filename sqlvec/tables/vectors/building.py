@@ -1,0 +1,85 @@
+"""Build a vector index in memory. This needs no lock, and touches no storage."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sqlvec.index import clustering
+from sqlvec.index.codecs import Codec
+from sqlvec.index.linking import link
+from sqlvec.index.memory import InMemory, Paged, aligned
+from sqlvec.schema import IndexDef
+from sqlvec.tables.vectors.spaces import Points, Space
+from sqlvec.tables.vectors.stored import degree_of
+from sqlvec.types.base import Array
+
+Check = Callable[[], None]
+
+FEWEST_LINKED = 512  # fewer entries are as quickly scanned
+HELD_OUT_EVERY = 8  # rows in every so-manyth slot train no centre, so that they can test them
+_DEFAULT_EF_CONSTRUCTION = 100
+_FEWEST_IN_A_LIST = 16
+
+
+@dataclass
+class Built:
+    codec: Codec
+    centres: Array | None
+    rows: Array  # of codes, by entry
+    links: list[Array] = field(default_factory=list)
+    starts: Array | None = None  # of the lists
+
+
+def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:
+    """An index with no entries yet, for `rows` rows that are like the `sample`."""
+    codec, centres = space.codec().trained(sample.vectors), None
+    if index.method == "ivfflat" and rows > FEWEST_LINKED:
+        lists = list_count(index, rows)
+        usable = np.flatnonzero(sample.slots % HELD_OUT_EVERY)
+        usable = usable if len(usable) > len(sample.slots) // 2 else np.arange(len(sample.slots))
+        chosen = np.random.default_rng(0).permutation(usable)[: lists * clustering.ROWS_PER_CENTRE]
+        codes = codec.encode(sample.vectors[chosen], sample.slots[chosen], check)
+        centres = clustering.k_means(codec, codes, lists, check)
+    return Built(codec, centres, codec.encode(sample.vectors[:0], sample.slots[:0]))
+
+
+def list_count(index: IndexDef, rows: int) -> int:
+    asked = int(dict(index.options).get("lists", 3 * math.sqrt(rows)))
+    return max(min(asked, rows // _FEWEST_IN_A_LIST), 1)
+
+
+def build(space: Space, index: IndexDef, points: Points, check: Check) -> Built:
+    built = train(space, index, points, len(points.slots), check)
+    codec, rows = built.codec, built.codec.encode(points.vectors, points.slots, check)
+    if built.centres is not None:
+        order, starts = in_lists(
+            clustering.nearest_centres(codec, rows, built.centres, check), len(built.centres)
+        )
+        return Built(codec, built.centres, rows[order], starts=starts)
+    rows = in_locality_order(codec, rows, check)
+    if index.method == "ivfflat" or len(rows) <= FEWEST_LINKED:
+        return Built(codec, None, rows)
+    return Built(
+        codec, None, rows, linked(index, codec, InMemory(rows), [], range(len(rows)), check)
+    )
+
+
+def in_lists(labels: Array, lists: int) -> tuple[Array, Array]:
+    """The order that gathers each list's rows, and where each list then starts."""
+    order = np.argsort(labels, kind="stable")
+    return order, np.searchsorted(labels[order], np.arange(lists + 1))
+
+
+def in_locality_order(codec: Codec, rows: Array, check: Check) -> Array:
+    order = clustering.locality_order(codec, rows, check)
+    return np.take(rows, order, 0, aligned(rows.shape, np.uint8), "clip")
+
+
+def linked(
+    index: IndexDef, codec: Codec, codes: Paged, old: list[Array], entries: range, check: Check
+) -> list[Array]:
+    degree = degree_of(index)
+    effort = int(dict(index.options).get("ef_construction", _DEFAULT_EF_CONSTRUCTION))
+    return link(codec, codes, old, entries, degree, max(effort, degree), check)

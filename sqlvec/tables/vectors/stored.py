@@ -1,0 +1,112 @@
+"""One version of a vector index: its record, and the arrays that the record names."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from sqlvec.index.calibration import Calibration
+from sqlvec.index.codecs import Codec
+from sqlvec.index.scores import TRAILER
+from sqlvec.index.search import Stored
+from sqlvec.schema import IndexDef
+from sqlvec.storage.arrays import FixedArray
+from sqlvec.tables.columns import VectorColumn
+from sqlvec.tables.key_index import Rows, covered
+from sqlvec.tables.sealed import Sealed
+from sqlvec.tables.vectors.spaces import Points, Space
+from sqlvec.types.base import Array
+
+_DEFAULT_M = 16
+
+
+class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
+    centre: bytes = b""  # these two are the codec's
+    spread: float = 1.0
+    count: int = 0  # of entries
+    live: int = 0
+    linked: int = 0  # the entries before this are in the graph or the lists
+    trained_on: int = 0  # how many rows there were
+    calibrated_at: int = 0  # `count` at the time
+    calibration: Calibration = []
+    codes: int = 0  # an array of code rows, by entry
+    entries: int = 0  # an array of int32 entries, by slot
+    links: list[int] = []  # HNSW: an array for each layer
+    centres: int = 0  # IVF: a block of code rows
+    runs: list[int] = []  # IVF: for each run of entries, a block of the int64 starts of its lists
+    successor: int = 0  # the record of an index that is being built to take over
+    handed_over: int = 0  # the slots before this have been offered to the successor
+
+
+def degree_of(index: IndexDef) -> int:
+    return 2 * int(dict(index.options).get("m", _DEFAULT_M))
+
+
+class VectorIndex:
+    def __init__(self, rows: Sealed, index: IndexDef, record: IndexRecord) -> None:
+        self.rows, self.index, self.record, self.txn = rows, index, record, rows.txn
+        self.space = Space(rows.definition.column(index.keys[0].column).type, index)
+
+    @staticmethod
+    def open(rows: Sealed, index: IndexDef, id: int) -> VectorIndex:
+        record = (
+            msgspec.msgpack.decode(rows.txn.read(id), type=IndexRecord) if id else IndexRecord()
+        )
+        return VectorIndex(rows, index, record)
+
+    def write(self) -> int:
+        r = self.record
+        children = [r.codes, r.entries, *r.links, r.centres, *r.runs, r.successor]
+        return self.txn.write(msgspec.msgpack.encode(r), children)
+
+    def replace(self, **changes: object) -> VectorIndex:
+        return VectorIndex(self.rows, self.index, msgspec.structs.replace(self.record, **changes))
+
+    @cached_property
+    def codec(self) -> Codec:
+        return self.space.codec(self.record.centre, self.record.spread)
+
+    @cached_property
+    def codes(self) -> FixedArray:
+        row = np.dtype((np.uint8, (self.codec.size + TRAILER,)))
+        return FixedArray(self.txn, self.record.codes, row)
+
+    @cached_property
+    def entries(self) -> FixedArray:
+        return FixedArray(self.txn, self.record.entries, np.dtype(np.int32), -1)
+
+    def links(self, layer: int) -> FixedArray:
+        id = self.record.links[layer] if layer < len(self.record.links) else 0
+        return FixedArray(self.txn, id, np.dtype((np.int32, (degree_of(self.index),))))
+
+    @cached_property
+    def centres(self) -> Array | None:
+        if not self.record.centres:
+            return None
+        return np.frombuffer(bytes(self.txn.read(self.record.centres)), self.codes.item)
+
+    @cached_property
+    def starts(self) -> Array:
+        runs = [np.frombuffer(bytes(self.txn.read(id)), np.int64) for id in self.record.runs]
+        return np.array(runs)
+
+    def points(self, rows: Rows, slots: Array) -> Points:
+        slots = covered(self.index, rows, slots)
+        return self.space.points(slots, rows.read(self.index.keys[0].column, slots))
+
+    def indexed_among(self, slots: Array) -> Array:
+        return slots[self.entries.take(slots) >= 0] if len(slots) else slots  # type: ignore[no-any-return]
+
+    def for_kernels(self) -> Stored:
+        record, column = self.record, self.rows.column(self.index.keys[0].column)
+        return Stored(
+            *(self.codec, self.codes, record.count, record.linked, self.entries),
+            has_dead=record.live < record.count,
+            vectors=column.values if isinstance(column, VectorColumn) else None,
+            slots=self.rows.record.end,
+            links=[self.links(layer) for layer in range(len(record.links))],
+            centres=self.centres if record.runs else None,
+            starts=self.starts,
+        )

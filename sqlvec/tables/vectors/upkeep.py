@@ -1,0 +1,199 @@
+"""Keep a vector index true to its rows, with work in proportion to each change.
+
+New rows get codes at once, and are scanned until enough wait to be linked together. A deleted
+row's entry stays, as a way through the graph. When many are dead, or the table has outgrown what
+the index was trained on, a successor is built beside it, a step with each change, and takes over.
+"""
+
+import numpy as np
+
+from sqlvec.index import calibration, clustering
+from sqlvec.index.codecs import slots_of
+from sqlvec.index.walk import layer_size
+from sqlvec.tables.vectors import building
+from sqlvec.tables.vectors.building import FEWEST_LINKED, HELD_OUT_EVERY, Built, Check
+from sqlvec.tables.vectors.spaces import Points
+from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex
+from sqlvec.types.base import Array
+
+_MOST_WAITING = 4096
+_DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
+_PACE = 12  # entries handed to the successor for each row that changes
+_SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
+_GROWTH_TO_RECALIBRATE = 1.25
+
+
+def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> VectorIndex:
+    """The index after some rows of its table have gone, or changed, and others have come."""
+    removed, points = index.indexed_among(removed), index.points(index.rows, added)
+    if not (changes := len(removed) + len(points.slots)):
+        return index
+    record = index.record
+    count, live = record.count + len(points.slots), record.live - len(removed) + len(points.slots)
+    is_worn = count - live > count * _DEAD_SHARE or live > record.trained_on * _OUTGROWN
+    is_worn |= live > FEWEST_LINKED >= record.trained_on
+    if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
+        return build(index, check)
+    index = _calibrated_if_due(_added(_without(index, removed), points, check), check)
+    if record.successor:
+        successor = VectorIndex.open(index.rows, index.index, record.successor)
+        successor = _without(successor, successor.indexed_among(removed))
+    elif is_worn:
+        successor = _untried_successor(index, check)
+    else:
+        return index
+    return _hand_over(index, successor, _PACE * changes, check)
+
+
+def build(index: VectorIndex, check: Check, draft: Built | None = None) -> VectorIndex:
+    """A new index of all the rows. A `draft` may have been built from an earlier version."""
+    points = index.points(index.rows, index.rows.slots())
+    if not len(points.slots):
+        return VectorIndex(index.rows, index.index, IndexRecord())
+    if draft is None:
+        built = building.build(index.space, index.index, points, check)
+        return _calibrated_if_due(_stored(index, built, len(points.slots)), check)
+    # An entry holds nothing but its code, so it is good if its row still has that code.
+    index, drafted = _stored(index, draft, len(draft.rows)), slots_of(draft.rows)
+    entries, rows = (
+        index.entries.take(points.slots),
+        draft.codec.encode(points.vectors, points.slots, check),
+    )
+    is_good = (entries >= 0) & (draft.rows[entries] == rows).all(axis=1)
+    outdated = np.setdiff1d(drafted, points.slots[is_good])
+    return _calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
+
+
+def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
+    write, count = like.txn.write, len(built.rows)
+    record = IndexRecord(built.codec.centre, built.codec.spread, trained_on=trained_on)
+    index = _with_rows(VectorIndex(like.rows, like.index, record), 0, built.rows)
+    index = _with_links(index.replace(count=count, live=count), [], built.links)
+    if built.centres is not None:
+        index = index.replace(centres=write(built.centres.tobytes()))
+    if built.starts is not None:
+        index = index.replace(runs=[write(built.starts.tobytes())], linked=count)
+    return index
+
+
+def _with_rows(
+    index: VectorIndex, first: int, rows: Array, is_live: Array | None = None
+) -> VectorIndex:
+    """With these code rows as the entries from `first` on."""
+    numbers, slots = np.arange(first, first + len(rows)), slots_of(rows)
+    codes = index.codes.updated(numbers, rows.__getitem__)
+    if is_live is not None:
+        numbers, slots = numbers[is_live], slots[is_live]
+    order = np.argsort(slots)
+    entries = index.entries.updated(slots[order], numbers[order].__getitem__)
+    return index.replace(codes=codes.id, entries=entries.id)
+
+
+def _without(index: VectorIndex, slots: Array) -> VectorIndex:
+    if not len(slots):
+        return index
+    entries = index.entries.updated(slots, lambda _: -1)
+    return index.replace(entries=entries.id, live=index.record.live - len(slots))
+
+
+def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
+    record, is_graph = index.record, index.index.method == "hnsw"
+    if not len(points.slots):
+        return index
+    rows = index.codec.encode(points.vectors, points.slots, check)
+    rows = building.in_locality_order(index.codec, rows, check) if is_graph else rows
+    count = record.count + len(rows)
+    index = _with_rows(index, record.count, rows).replace(count=count, live=record.live + len(rows))
+    # Linking rewrites most blocks of links, so the batch grows with the graph.
+    most_waiting = (
+        min(max(count // 128, FEWEST_LINKED), _MOST_WAITING) if is_graph else FEWEST_LINKED
+    )
+    if count - record.linked <= most_waiting:
+        return index
+    return _linked(index, check) if is_graph else _listed(index, check)
+
+
+def _linked(index: VectorIndex, check: Check) -> VectorIndex:
+    record, codes = index.record, index.codes
+    codes.item_addresses(np.arange(0, record.count, 1 << codes.shift))  # resolves every block
+    layers = range(len(record.links))
+    old = [index.links(layer).read(0, layer_size(record.linked, layer)) for layer in layers]
+    waiting = range(record.linked, record.count)
+    return _with_links(
+        index, old, building.linked(index.index, index.codec, codes, old, waiting, check)
+    )
+
+
+def _with_links(index: VectorIndex, old: list[Array], new: list[Array]) -> VectorIndex:
+    ids = []
+    for layer, rows in enumerate(new):
+        is_changed = np.ones(len(rows), bool)
+        if layer < len(old):
+            is_changed[: len(old[layer])] = (rows[: len(old[layer])] != old[layer]).any(axis=1)
+        changed = np.flatnonzero(is_changed)
+        ids.append(index.links(layer).updated(changed, lambda part: rows[changed[part]]).id)  # noqa: B023
+    return index.replace(links=ids, linked=index.record.count) if new else index
+
+
+def _listed(index: VectorIndex, check: Check) -> VectorIndex:
+    """Sort the waiting entries into a run, merged with earlier runs that are not much longer."""
+    record, centres = index.record, index.centres
+    if centres is None:
+        return index
+    runs, first = list(record.runs), record.linked
+    labels = [
+        clustering.nearest_centres(
+            index.codec, index.codes.read(first, record.count), centres, check
+        )
+    ]
+    while runs and first - index.starts[len(runs) - 1][0] < 3 * (record.count - first):
+        starts = index.starts[len(runs) - 1]
+        labels.insert(0, np.repeat(np.arange(len(centres)), np.diff(starts)))
+        runs, first = runs[:-1], int(starts[0])
+    order, starts = building.in_lists(np.concatenate(labels), len(centres))
+    rows = index.codes.read(first, record.count)[order]
+    index = _with_rows(index, first, rows, index.entries.take(slots_of(rows)) == first + order)
+    return index.replace(
+        runs=[*runs, index.txn.write((starts + first).tobytes())], linked=record.count
+    )
+
+
+def _untried_successor(index: VectorIndex, check: Check) -> VectorIndex:
+    live, slots = index.record.live, index.indexed_among(index.rows.slots())
+    wanted = 2 * clustering.ROWS_PER_CENTRE * building.list_count(index.index, live)
+    chosen = np.random.default_rng(0).permutation(slots)[
+        : wanted if index.record.centres else _SMALL_STEP
+    ]
+    sample = index.points(index.rows, np.sort(chosen))
+    return _stored(index, building.train(index.space, index.index, sample, live, check), live)
+
+
+def _hand_over(index: VectorIndex, successor: VectorIndex, step: int, check: Check) -> VectorIndex:
+    """Rows are handed over in slot order, which has nothing to do with where their vectors lie."""
+    stop = min(index.record.handed_over + step, index.rows.record.end)
+    if stop < index.rows.record.end:
+        slots = np.arange(index.record.handed_over, stop)
+    else:  # and, at the end, whatever has come since in slots that were passed
+        slots = np.arange(stop)
+    slots = np.setdiff1d(
+        index.indexed_among(slots), successor.indexed_among(slots), assume_unique=True
+    )
+    successor = _added(successor, index.points(index.rows, slots), check)
+    if stop < index.rows.record.end:
+        return index.replace(successor=successor.write(), handed_over=stop)
+    return _calibrated_if_due(successor, check)
+
+
+def _calibrated_if_due(index: VectorIndex, check: Check) -> VectorIndex:
+    record = index.record
+    if not record.linked or record.count < record.calibrated_at * _GROWTH_TO_RECALIBRATE:
+        return index
+    by_slot = index.entries.read(0, index.rows.record.end)
+    slots = np.random.default_rng(0).permutation(np.flatnonzero(by_slot > 0))
+    if record.centres:
+        slots = slots[np.argsort(slots % HELD_OUT_EVERY > 0, kind="stable")]
+    slots = slots[: calibration.QUERIES]
+    values = index.rows.read(index.index.keys[0].column, slots).tolist()
+    queries = [index.codec.query(index.space.vector(value)) for value in values]
+    curves = calibration.calibrate(index.for_kernels(), by_slot[slots], slots, queries, check)
+    return index.replace(calibration=curves, calibrated_at=record.count)
