@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 from sqlvec import errors
 from sqlvec.executor.copy import execute_copy
-from sqlvec.executor.ddl import discard_temporary, execute_ddl, touches_only_temporary
+from sqlvec.executor.ddl import discard_temporary, draft_index, execute_ddl, touches_only_temporary
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
@@ -200,6 +200,8 @@ def _define(
         tag += f" {statement.kind.upper()}"
     elif isinstance(statement, s.Vacuum) and not statement.vacuum:
         tag = "ANALYZE"
+    if isinstance(statement, s.CreateIndex) and statement.concurrently:
+        draft_index(statement, Run(session))
     if not touches_only_temporary(statement, session.names()):
         session.take_write_lock(tag)
     types = tuple(map(type_of, arguments.values))

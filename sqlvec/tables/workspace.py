@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
@@ -10,8 +11,11 @@ from sqlvec.storage.transaction import Roots, Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.sealed import SealedRecord
 from sqlvec.tables.table import Table
-from sqlvec.types.base import Array
+from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
+
+if TYPE_CHECKING:
+    from sqlvec.tables.vectors.building import Draft
 
 _CATALOG = 0  # its key among the roots, where a table's is its oid
 _NO_ROOTS: Roots = {}
@@ -43,6 +47,7 @@ class Workspace:
         self._private: Transaction | None = None
         self._private_roots = _NO_ROOTS
         self.has_temporary = False
+        self._draft: Draft | None = None
         self._latest: dict[int, Table] = {}  # by oid
         self._view = View(self, _NO_ROOTS, _NO_ROOTS)
 
@@ -82,6 +87,7 @@ class Workspace:
             self._private.drop_superseded(view.temporary for view in savepoints)
 
     def commit(self) -> None:
+        self._draft = None
         if self.shared.writing:
             # What was read before it reached the file is a private copy.
             self._forget(lambda table: not table.txn.is_committed(table.sealed_root))
@@ -97,6 +103,7 @@ class Workspace:
             self._private_roots = self._private.roots
 
     def rollback(self) -> None:
+        self._draft = None
         if self.shared.writing or self._private is not None:
             self._forget(lambda table: not table.txn.is_committed(table.root))
         self.shared.rollback()
@@ -169,7 +176,14 @@ class Workspace:
 
     def alter(self, definition: TableDef) -> None:
         """Build the indexes that are new, and drop the indexes and columns that are gone."""
-        self._publish(writing.conform(self.table(definition), self.check_for_interrupt))
+        table, check = self.table(definition), self.check_for_interrupt
+        self._publish(writing.conform(table, check, draft=self._draft))
+
+    def draft(self, type: Type, index: IndexDef, slots: Array, vectors: Column) -> None:
+        """Build a vector index in memory, for `alter` to start from in this transaction."""
+        from sqlvec.tables.vectors.building import draft  # numba is slow to import
+
+        self._draft = draft(type, index, slots, vectors, self.check_for_interrupt)
 
     def reindex(self, definition: TableDef, index: IndexDef) -> None:
         self._publish(writing.conform(self.table(definition), self.check_for_interrupt, index))

@@ -1,6 +1,9 @@
 """Changes to a table. Each function takes one version and returns the next."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -16,6 +19,9 @@ from sqlvec.tables.table import Table
 from sqlvec.tables.tail import MAX_ROWS, Row, TailRecord, encode_rows
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
+
+if TYPE_CHECKING:
+    from sqlvec.tables.vectors.building import Draft
 
 MAX_SLOTS = (1 << 31) - (1 << 16)
 Check = Callable[[], None]
@@ -128,6 +134,15 @@ def _follow(
     return keys.changed(old, removed, new, added).id
 
 
+def _build(index: IndexDef, rows: Sealed, check: Check, draft: Draft | None) -> int:
+    if index.method not in VECTOR_METHODS:
+        return _follow(index, 0, rows, NO_SLOTS, rows, rows.slots(), check)
+    from sqlvec.tables.vectors import stored, upkeep
+
+    empty = stored.VectorIndex.open(rows, index, 0)
+    return upkeep.build(empty, check, draft and draft.built_for(empty.space.type, index)).write()
+
+
 def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:
     known = {column.id for column in sealed.definition.columns}
     columns = {id: arrays for id, arrays in sealed.record.columns.items() if id in known}
@@ -135,14 +150,15 @@ def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:
     return Table(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
-def conform(table: Table, check: Check, rebuild: IndexDef | None = None) -> Table:
+def conform(
+    table: Table, check: Check, rebuild: IndexDef | None = None, draft: Draft | None = None
+) -> Table:
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
     sealed, indexes = table.sealed, {}
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None or (rebuild and index.oid == rebuild.oid):
-            slots = sealed.slots()
-            id = _follow(index, 0, sealed, NO_SLOTS, sealed, slots, check) if len(slots) else 0
+            id = _build(index, sealed, check, draft) if sealed.record.count else 0
         indexes[index.oid] = id
     return _with_indexes(sealed, indexes)

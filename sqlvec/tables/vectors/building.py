@@ -13,7 +13,8 @@ from sqlvec.index.memory import InMemory, Paged, aligned
 from sqlvec.schema import IndexDef
 from sqlvec.tables.vectors.spaces import Points, Space
 from sqlvec.tables.vectors.stored import degree_of
-from sqlvec.types.base import Array
+from sqlvec.types.base import Array, Type
+from sqlvec.types.column import Column
 
 Check = Callable[[], None]
 
@@ -30,6 +31,32 @@ class Built:
     rows: Array  # of codes, by entry
     links: list[Array] = field(default_factory=list)
     starts: Array | None = None  # of the lists
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An index built ahead of the write lock."""
+
+    shape: object
+    built: Built
+
+    def built_for(self, type: Type, index: IndexDef) -> Built | None:
+        """None if the table's definition has changed meanwhile."""
+        return self.built if self.shape == _shape(type, index) else None
+
+
+def _shape(type: Type, index: IndexDef) -> object:
+    return type, index.method, index.keys[0].operator_class, index.options
+
+
+def draft(type: Type, index: IndexDef, slots: Array, vectors: Column, check: Check) -> Draft | None:
+    space = Space(type, index)
+    points = space.points(slots, vectors)
+    return (
+        Draft(_shape(type, index), build(space, index, points, check))
+        if len(points.slots)
+        else None
+    )
 
 
 def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:

@@ -39,10 +39,10 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
         successor = VectorIndex.open(index.rows, index.index, record.successor)
         successor = _without(successor, successor.indexed_among(removed))
     elif is_worn:
-        successor = _untried_successor(index, check)
+        successor = _empty_successor(index, check)
     else:
         return index
-    return _hand_over(index, successor, _PACE * changes, check)
+    return _hand_over(index, successor, points.slots, _PACE * changes, check)
 
 
 def build(index: VectorIndex, check: Check, draft: Built | None = None) -> VectorIndex:
@@ -158,7 +158,7 @@ def _listed(index: VectorIndex, check: Check) -> VectorIndex:
     )
 
 
-def _untried_successor(index: VectorIndex, check: Check) -> VectorIndex:
+def _empty_successor(index: VectorIndex, check: Check) -> VectorIndex:
     live, slots = index.record.live, index.indexed_among(index.rows.slots())
     wanted = 2 * clustering.ROWS_PER_CENTRE * building.list_count(index.index, live)
     chosen = np.random.default_rng(0).permutation(slots)[
@@ -168,18 +168,15 @@ def _untried_successor(index: VectorIndex, check: Check) -> VectorIndex:
     return _stored(index, building.train(index.space, index.index, sample, live, check), live)
 
 
-def _hand_over(index: VectorIndex, successor: VectorIndex, step: int, check: Check) -> VectorIndex:
-    """Rows are handed over in slot order, which has nothing to do with where their vectors lie."""
-    stop = min(index.record.handed_over + step, index.rows.record.end)
-    if stop < index.rows.record.end:
-        slots = np.arange(index.record.handed_over, stop)
-    else:  # and, at the end, whatever has come since in slots that were passed
-        slots = np.arange(stop)
-    slots = np.setdiff1d(
-        index.indexed_among(slots), successor.indexed_among(slots), assume_unique=True
-    )
+def _hand_over(
+    index: VectorIndex, successor: VectorIndex, added: Array, step: int, check: Check
+) -> VectorIndex:
+    """In slot order, with those of the `added` rows whose slots have been passed."""
+    start, end = index.record.handed_over, index.rows.record.end
+    stop = min(start + step, end)
+    slots = np.concatenate([added[added < start], index.indexed_among(np.arange(start, stop))])
     successor = _added(successor, index.points(index.rows, slots), check)
-    if stop < index.rows.record.end:
+    if stop < end:
         return index.replace(successor=successor.write(), handed_over=stop)
     return _calibrated_if_due(successor, check)
 

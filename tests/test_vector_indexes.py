@@ -1,0 +1,134 @@
+"""Every operator class, odd data, and upkeep, on both kinds of index."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import sqlvec
+from sqlvec.index import clustering
+from tests.vectors import embeddings, plan_of, recall
+
+METHODS = ["hnsw", "ivfflat"]
+ROWS = 3000
+VECTORS, QUERIES = embeddings(ROWS, 64), embeddings(40, 64, seed=1)
+OPERATORS = {
+    "l2": "<->",
+    "cosine": "<=>",
+    "ip": "<#>",
+    "l1": "<+>",
+    "hamming": "<~>",
+    "jaccard": "<%>",
+}
+CLASSES = [
+    *(
+        ("hnsw", t, m)
+        for t in ("vector", "halfvec", "sparsevec")
+        for m in ("l2", "cosine", "ip", "l1")
+    ),
+    *(("ivfflat", t, m) for t in ("vector", "halfvec") for m in ("l2", "cosine", "ip")),
+    *(("hnsw", "bit", "hamming"), ("hnsw", "bit", "jaccard"), ("ivfflat", "bit", "hamming")),
+]
+SEARCH = "SELECT id FROM docs ORDER BY e <-> ? LIMIT 10"
+
+
+def create(db, vectors, method=None):
+    db.execute(f"CREATE TABLE docs (id int PRIMARY KEY, e vector({vectors.shape[1]}))")
+    db.load("docs", {"id": np.arange(len(vectors)), "e": vectors})
+    if method:
+        db.execute(f"CREATE INDEX search ON docs USING {method} (e vector_l2_ops)")
+
+
+@pytest.mark.parametrize("strategy", ["ANN-then-filter", "filter-then-ANN"])
+@pytest.mark.parametrize("method, type, metric", CLASSES)
+def test_each_operator_class_agrees_with_a_scan(db, method, type, metric, strategy):
+    vectors, queries = (v * (v > 3) if type == "sparsevec" else v for v in (VECTORS, QUERIES[:8]))
+    cast = "binary_quantize({}::vector)::bit(64)" if type == "bit" else f"{{}}::vector::{type}(64)"
+    create(db, vectors[:1200])
+    db.execute(f"CREATE INDEX ON docs USING {method} (({cast.format('e')}) {type}_{metric}_ops)")
+    db.load("docs", {"id": np.arange(1200, 1300), "e": vectors[1200:1300]})
+    sql = f"SELECT {cast.format('e')} {OPERATORS[metric]} {cast.format('$1')} FROM docs ORDER BY 1 LIMIT 10"
+    db.execute(f"SET sqlvec.strategy = '{strategy}'")
+    assert strategy in plan_of(db, sql, (queries[0],))
+    found = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]
+    db.execute("SET sqlvec.strategy = 'exact scan'")
+    exact = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]
+    assert (np.diff(found) >= 0).all()
+    assert (found <= exact[:, -1:]).mean() >= 0.95
+
+
+ODD = {
+    "constant": lambda v: np.ones_like(v),
+    "huge": lambda v: v * 1e15,
+    "tiny": lambda v: v * 1e-15,
+    "uncentred": lambda v: v + 1000,
+    "one dimension": lambda v: v[:, :1].copy(),
+    "far clusters": lambda v: v + 500 * (np.arange(len(v)) % 3)[:, None],
+    "a few giants": lambda v: v * np.where(np.arange(len(v)) % 200 == 199, 1e12, 1)[:, None],
+    "16,000 dimensions": lambda v: np.tile(v[:600], 250),
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", ODD)
+def test_odd_vectors_are_ordinary_data(db, method, shape):
+    vectors, queries = (ODD[shape](v).astype(np.float32) for v in (VECTORS, QUERIES))
+    create(db, vectors, method)
+    assert "using search" in plan_of(db, SEARCH, (queries[0],))
+    assert (
+        recall(db, SEARCH, "l2", vectors, queries[: 3 if vectors.size > 10**6 else 40], 10) >= 0.96
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_table_replaced_many_times_by_drifting_rows_stays_small_and_true(path, tmp_path, method):
+    rows, step = 6000, 60
+    vectors, random = embeddings(rows, 128), np.random.default_rng(0)
+    with sqlvec.connect(path, autocommit=True) as db:
+        create(db, vectors, method)
+        size = "SELECT pg_relation_size('search')"
+        (fresh,) = db.execute(size).fetchone()
+        for turn in range(300):
+            ids = random.choice(rows, step, replace=False)
+            vectors[ids] = embeddings(step, 128, seed=turn + 2) + turn / 20
+            with db.transaction():
+                db.execute("DELETE FROM docs WHERE id = ANY(?)", (ids,))
+                db.load("docs", {"id": ids, "e": vectors[ids]})
+            if turn % 60 == 59:
+                queries = embeddings(60, 128, seed=1) + (turn - 30) / 20
+                assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.96
+                assert db.execute(size).fetchone()[0] < 2.6 * fresh  # with its successor
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_concurrent_build_lets_writers_in_and_catches_up(path, monkeypatch, method):
+    vectors, k_means, writes = VECTORS.copy(), clustering.k_means, []
+
+    def write_meanwhile(*arguments):
+        if not writes:
+            with sqlvec.connect(path) as other:
+                other.execute("SET lock_timeout = 1; DELETE FROM docs WHERE id < 100")
+                other.execute("UPDATE docs SET e = ? WHERE id = 100", (QUERIES[0],))
+                writes.append(other.execute("INSERT INTO docs VALUES (0, ?)", (QUERIES[1],)))
+        return k_means(*arguments)
+
+    with sqlvec.connect(path, autocommit=True) as db:
+        create(db, vectors)
+        monkeypatch.setattr(clustering, "k_means", write_meanwhile)
+        db.execute(f"CREATE INDEX CONCURRENTLY ON docs USING {method} (e vector_l2_ops)")
+        vectors[[100, 0]] = QUERIES[:2]
+        assert [db.execute(SEARCH, (query,)).fetchone() for query in QUERIES[:2]] == [(100,), (0,)]
+        live = (np.arange(ROWS) >= 100) | (np.arange(ROWS) == 0)
+        assert recall(db, SEARCH, "l2", vectors, QUERIES, 10, live) >= 0.96
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_interrupted_build_leaves_the_database_as_it_was(db, method):
+    create(db, embeddings(60_000))
+    threading.Timer(0.1, db.cancel).start()
+    with pytest.raises(sqlvec.errors.QueryCanceled):
+        db.execute(f"CREATE INDEX search ON docs USING {method} (e vector_l2_ops)")
+    assert db.execute("SELECT count(*), to_regclass('search') FROM docs").fetchone() == (
+        60_000,
+        None,
+    )
