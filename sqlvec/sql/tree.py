@@ -1,7 +1,8 @@
 """Walk and rewrite bound trees. A node's children are found from its fields."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
+from operator import is_
 from typing import Any, TypeVar
 
 from sqlvec.sql import expressions as e
@@ -12,6 +13,7 @@ from sqlvec.types.registry import Volatility
 Node = e.Expr | p.Plan
 N = TypeVar("N")
 
+_NODES = (e.Expr, p.Plan)
 # Records that hold nodes without being one.
 _HOLDERS = (e.SortKey, p.Frame, p.FrameBound, p.Rules, p.OnConflict)
 # Fields that declare columns; all others use them.
@@ -29,17 +31,21 @@ def _child_fields(node: Any) -> tuple[str, ...]:
     return names
 
 
-def children(node: Any) -> Iterator[Node]:
-    """The expressions and plans directly under `node`."""
-    pending = [getattr(node, name) for name in reversed(_child_fields(node))]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, e.Expr | p.Plan):
-            yield item
+def _collect(items: Iterable[Any], found: list[Node]) -> list[Node]:
+    for item in items:
+        if isinstance(item, _NODES):
+            found.append(item)
         elif isinstance(item, tuple):
-            pending.extend(reversed(item))
+            _collect(item, found)
         elif isinstance(item, _HOLDERS):
-            yield from children(item)
+            found += children(item)
+    return found
+
+
+def children(node: Any) -> list[Node]:
+    """The expressions and plans directly under `node`."""
+    names = _child_fields(node)
+    return _collect([getattr(node, name) for name in names], []) if names else []
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -47,28 +53,35 @@ def walk(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
         yield (node := pending.pop())
-        pending.extend(reversed(list(children(node))))
+        pending += reversed(children(node))
+
+
+def _map_field(item: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(item, _NODES):
+        return change(item)
+    if isinstance(item, tuple):
+        items = [_map_field(member, change) for member in item]
+        return item if all(map(is_, items, item)) else tuple(items)
+    return map_children(item, change) if isinstance(item, _HOLDERS) else item
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
     """`node` with `change` applied to each child; the same object if nothing changed."""
-
-    def visit(item: Any) -> Any:
-        if isinstance(item, e.Expr | p.Plan):
-            return change(item)
-        if isinstance(item, tuple):
-            items = tuple(map(visit, item))
-            return item if all(a is b for a, b in zip(items, item, strict=True)) else items
-        return map_children(item, change) if isinstance(item, _HOLDERS) else item
-
-    old = {name: getattr(node, name) for name in _child_fields(node)}
-    new = {name: item for name, was in old.items() if (item := visit(was)) is not was}
-    return replace(node, **new) if new else node  # type: ignore[type-var]
+    changed = {}
+    for name in _child_fields(node):
+        old = getattr(node, name)
+        if (new := _map_field(old, change)) is not old:
+            changed[name] = new
+    return replace(node, **changed) if changed else node  # type: ignore[type-var]
 
 
 def transform(node: N, change: Callable[[Any], Any]) -> N:
     """Apply `change` to every node, children first."""
-    return change(map_children(node, lambda child: transform(child, change)))  # type: ignore[no-any-return]
+
+    def visit(item: Any) -> Any:
+        return change(map_children(item, visit))
+
+    return visit(node)  # type: ignore[no-any-return]
 
 
 def substitute(node: N, replacements: dict[int, e.Expr]) -> N:
