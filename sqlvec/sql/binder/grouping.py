@@ -60,8 +60,11 @@ def _check_count(count: int) -> None:
 class Grouping:
     """One SELECT's groups. Restate every expression above them, and then ask for the plan."""
 
-    def __init__(self, source: p.Plan, sets: list[GroupingSet], scope: Scope) -> None:
+    def __init__(
+        self, source: p.Plan, sets: list[GroupingSet], selected: Sequence[e.Expr], scope: Scope
+    ) -> None:
         self._source, self._sets, self._block = source, sets, scope.block
+        self._selected = selected
         self._ungrouped = {column.id for column in source.columns}
         self._keys = list(dict.fromkeys(chain.from_iterable(sets)))
         self._outputs = [_column_for(key) for key in self._keys]
@@ -69,10 +72,25 @@ class Grouping:
 
     def restate(self, node: N) -> N:
         """`node` over the grouped rows."""
+        if isinstance(node, e.SortKey | p.Window):
+            return map_children(node, self.restate)
+        if isinstance(node, e.Const) and self._is_constant_key(node):
+            return self._outputs[self._keys.index(node)]  # type: ignore[return-value]
         return self._restate(node)  # type: ignore[no-any-return]
 
+    def _is_constant_key(self, item: e.Const) -> bool:
+        """Whether a grouping set that lacks the key `item` makes this mention of it NULL.
+
+        That happens to one whole item of the select list, and not to other equal constants.
+        """
+        if len(self._sets) == 1 or item not in self._keys:
+            return False
+        key = self._keys[self._keys.index(item)]
+        equals = sorted((v for v in self._selected if v == key), key=lambda v: v is not key)
+        return not any(item is other for other in equals[1:])
+
     def _restate(self, node: Any) -> Any:
-        if node in self._keys and (len(self._sets) > 1 or not isinstance(node, e.Const)):
+        if node in self._keys and not isinstance(node, e.Const):
             return self._outputs[self._keys.index(node)]
         if not (isinstance(node, e.ColumnRef) and node.id in self._ungrouped):
             return map_children(node, self._restate)

@@ -48,7 +48,7 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     pending = {column: call for call, column in block.sets.items()}
     if grouped:
         plan = unnest_sets(plan, pending, columns_used(key for keys in sets for key in keys))
-        grouping = Grouping(plan, sets, scope)
+        grouping = Grouping(plan, sets, values, scope)
         values = list(map(grouping.restate, values))
         order = list(map(grouping.restate, order))
         windows = list(map(grouping.restate, windows))
