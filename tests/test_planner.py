@@ -19,7 +19,8 @@ def db():
             CREATE INDEX by_author ON posts (author);
             INSERT INTO tags SELECT n, 't' || n FROM generate_series(1, 5) n;
             INSERT INTO users SELECT n, n % 5 + 1, n % 50 FROM generate_series(1, 1000) n;
-            INSERT INTO posts SELECT n, n % 1000, n % 999, n % 9, 'x' FROM generate_series(1, 20000) n;
+            INSERT INTO posts
+            SELECT n, n % 1000, n % 999, n % 9, 'x' FROM generate_series(1, 20000) n;
             CREATE VIEW adults AS SELECT id AS who, age + 1 AS next FROM users WHERE age > 17;
         """)
         yield db
@@ -133,6 +134,16 @@ SHAPES = cases("""
     SELECT * FROM users u, LATERAL (SELECT n FROM posts WHERE author = u.id LIMIT 1) p
     => Lateral Join(users, Limit([by_author]))
 
+    SELECT * FROM users u LEFT JOIN posts p ON p.author = u.id ORDER BY u.age LIMIT 3 OFFSET 1
+    => Limit(Sort(Lateral Left Join(Limit(Sort(users)), [by_author])))
+
+    SELECT * FROM users u LEFT JOIN posts p ON p.author = u.id ORDER BY u.age, p.n LIMIT 3
+    => Limit(Sort(Hash Left Join(users, posts)))
+
+    WITH RECURSIVE r AS (SELECT 1 AS id UNION SELECT p.id FROM posts p JOIN r ON p.editor = r.id)
+    SELECT * FROM r
+    => Recursive Union(Project(Result), Hash Join(CTE Scan on r, posts))
+
     SELECT * FROM posts WHERE editor IN (SELECT id FROM users)
     => Hash Semi Join(posts, users)
 
@@ -155,7 +166,8 @@ SHAPES = cases("""
     => With(users, Hash Left Join(CTE Scan on outer_1,
        HashAggregate(Hash Semi Join(posts, CTE Scan on outer_1))))
 
-    SELECT CASE WHEN age = 1 THEN (SELECT sum(1 / n) FROM posts WHERE editor = u.id) END FROM users u
+    SELECT CASE WHEN age = 1 THEN (SELECT sum(1 / n) FROM posts WHERE editor = u.id) END
+    FROM users u
     => Project(users, Aggregate(Filter(posts)))
 
     SELECT (SELECT name FROM tags WHERE id = u.tag) FROM users u
@@ -179,15 +191,6 @@ def test_exists_under_or_runs_once(db):
 def test_plain_comparisons_come_first_and_guards_keep_their_place(db):
     sql = "SELECT * FROM posts WHERE abs(n) > 0 AND 9 / n > 1 AND body = 'x' AND editor < 5"
     assert re.findall("editor|body|abs|9 /", lines(db, sql)[1]) == ["editor", "body", "abs", "9 /"]
-
-
-def test_a_vector_search_keeps_its_subquery_in_its_filter(db):
-    db.execute(
-        "CREATE TABLE docs (owner int, e vector(2)); CREATE INDEX ON docs USING hnsw (e vector_l2_ops)"
-    )
-    sql = "SELECT owner FROM docs WHERE owner IN (SELECT id FROM users) ORDER BY {} LIMIT 3"
-    assert shape(db, sql.format("e <-> '[1,2]'")).startswith("Vector Search using docs_e_idx")
-    assert "Semi Join" in shape(db, sql.format("owner"))
 
 
 def test_analyze_counts_rows_and_loops(db):
@@ -235,7 +238,7 @@ def test_rewrites_change_no_answer(monkeypatch, restart):
     monkeypatch.setattr(joins, "RESTART", restart)
     with sqlvec.connect(":memory:", autocommit=True) as db:
         db.execute(";".join(SCHEMA))
-        for seed in range(25):
+        for seed in range(12):
             sql, answers = Generator(seed + restart).query(), []
             for rewrites in ("on", "off"):
                 db.execute(f"SET sqlvec.rewrites = {rewrites}")

@@ -1,7 +1,6 @@
 """Questions that several rewrites ask of expressions and plans."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -80,11 +79,11 @@ def equality(term: e.Expr) -> tuple[e.Expr, e.Expr] | None:
     return None
 
 
-def equated(one: e.Expr, other: e.Expr) -> Terms:
-    """`one = other`, if there is such an operator that needs no cast."""
+def operation(one: e.Expr, symbol: str, other: e.Expr) -> e.Expr | None:
+    """`one symbol other`, if there is such an operator that needs no cast."""
     oids = [(TEXT if x.type.name == "varchar" else x.type).oid for x in (one, other)]
-    found = (f for f in FUNCTIONS["="] if [type.oid for type in f.parameters] == oids)
-    return [e.Call(function.result, function, (one, other)) for function in islice(found, 1)]
+    found = (f for f in FUNCTIONS[symbol] if [type.oid for type in f.parameters] == oids)
+    return next((e.Call(function.result, function, (one, other)) for function in found), None)
 
 
 def join_key(
@@ -115,7 +114,7 @@ def filtered(plan: p.Plan, terms: Iterable[e.Expr]) -> p.Plan:
     if not added:
         return plan
     if isinstance(plan, p.Filter):
-        plan, added = plan.source, conjuncts(plan.condition) + added
+        added, plan = conjuncts(plan.condition) + added, plan.source
     condition = conjunction(added)
     assert condition is not None
     return p.Filter(plan, condition)

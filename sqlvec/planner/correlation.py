@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
-    equated,
     filtered,
     is_volatile,
     join_key,
+    operation,
     split,
 )
 from sqlvec.sql import expressions as e
@@ -49,9 +49,9 @@ def uncorrelate(
     for term in lifted + (tests or []):
         key = join_key(term, outer, inner)
         earlier = key and next((other for one, other in keys if one == key[0]), None)
-        if key and earlier and (between_them := equated(earlier, key[1])):
+        if key and earlier and (between_them := operation(earlier, "=", key[1])):
             # `b.k = a.k AND c.k = a.k` must leave `b.k = c.k`, or b and c would be crossed.
-            plan = filtered(plan, between_them)
+            plan = filtered(plan, [between_them])
         else:
             terms.append(term)
             keys += [key] if key else []

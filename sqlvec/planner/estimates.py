@@ -13,7 +13,7 @@ from sqlvec.planner.analysis import (
     is_lateral,
     join_key,
 )
-from sqlvec.planner.search import Search
+from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
@@ -24,6 +24,7 @@ SCANNED_ROW = 5.0
 HASHED_ROW = 50.0
 COMPARED_PAIR = 20.0  # in a join without an equality
 RESTART = 30_000.0  # to run a subplan for one outer row, an index look-up included
+LOOKED_UP_ROW = 5_000.0  # where a join can look many keys up at once
 
 # What is assumed where nothing is known.
 _DISTINCT_VALUES = 200.0
@@ -31,6 +32,7 @@ _ROWS_OF_A_SET = 10.0
 _ROWS_OF_A_CATALOG = 200.0
 _ROUNDS = 10.0
 _LIMIT = 10.0
+_NEAREST_ROWS = 100.0
 _IN_RANGE = 1 / 3
 _MATCHING = 0.1
 _NULL = 0.05
@@ -44,10 +46,16 @@ class Estimates:
         self._rows: dict[int, tuple[p.Plan, float]] = {}  # holding the node keeps its id its own
         self._producers: dict[int, tuple[p.Plan, int]] = {}
         self._ctes: dict[int, p.Plan] = {}
+        self.last_rounds: dict[int, p.Plan] = {}  # by their columns, with the recursion's seed
         for node in walk(plan):
             if isinstance(node, p.With):
                 self._ctes[node.cte] = node.body
-            elif isinstance(node, p.Source | p.Project | p.Aggregate):
+            if isinstance(node, p.Recursion):
+                reads = (
+                    n for n in walk(node.step) if isinstance(n, p.CteScan) and n.cte == node.cte
+                )
+                self.last_rounds |= {c.id: node.seed for read in reads for c in read.outputs}
+            if isinstance(node, p.Source | p.Project | p.Aggregate):
                 passed = column_ids(node.source) if isinstance(node, p.Pipe) else ()
                 outputs = enumerate(node.outputs)
                 self._producers |= {c.id: (node, i) for i, c in outputs if c.id not in passed}
@@ -68,12 +76,18 @@ class Estimates:
                 return self.statistics.rows(plan.table)
             case OrderedScan():
                 return min(self.statistics.rows(plan.table), _limit(plan.count))
+            case Search(index=None):
+                return self.rows(plan.source)
             case Search():
                 return min(self.rows(plan.source), _limit(plan.count))
+            case Nearest():
+                return _NEAREST_ROWS
             case p.SystemScan():
                 return _ROWS_OF_A_CATALOG
             case p.Values():
                 return len(plan.rows)
+            case p.CteScan(outputs=(first, *_)) if first.id in self.last_rounds:
+                return max(self.rows(self.last_rounds[first.id]), _ROWS_OF_A_SET)
             case p.CteScan() if plan.cte in self._ctes:
                 return self.rows(self._ctes[plan.cte])
             case p.Recursion():
@@ -156,7 +170,7 @@ class Estimates:
             case p.Project():
                 return self.cost(plan.source)
             case p.Join() if is_lateral(plan):
-                return self.cost(plan.left) + self.rows(plan.left) * self.repeated_cost(plan.right)
+                return self.cost(plan.left) + self.rows(plan.left) * self.lateral_cost(plan.right)
             case p.Join():
                 left, right = column_ids(plan.left), column_ids(plan.right)
                 hashed = any(join_key(term, left, right) for term in conjuncts(plan.condition))
@@ -167,6 +181,14 @@ class Estimates:
     def repeated_cost(self, plan: p.Plan) -> float:
         """Of each run, when it is run for one outer row after another."""
         return RESTART + self.cost(plan)
+
+    def lateral_cost(self, plan: p.Plan) -> float:
+        """For each left row, when it is the right side of a lateral join."""
+        if isinstance(plan, p.Filter) and isinstance(plan.source, p.Scan):
+            lookup = self.lookup(plan.source, conjuncts(plan.condition))
+            if lookup is not None and lookup.equal_keys:
+                return LOOKED_UP_ROW + self.lookup_cost(lookup)
+        return self.repeated_cost(plan)
 
     def lookup(self, scan: p.Scan, terms: Terms) -> IndexScan | None:
         """The index scan that would answer some of `terms`."""

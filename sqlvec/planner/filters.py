@@ -8,10 +8,10 @@ from sqlvec.planner.analysis import (
     column_ids,
     definitions,
     equality,
-    equated,
     filtered,
     has_subquery,
     is_volatile,
+    operation,
     split,
     with_columns,
 )
@@ -208,7 +208,7 @@ def _carried(
         for here, other in zip(sides, sides[::-1], strict=True):
             used = free_columns(other)
             if here in constants and used & ids_there and not used & ids:
-                carried += equated(other, constants[here])
+                carried += conjuncts(operation(other, "=", constants[here]))
     return [term for term in dict.fromkeys(carried) if term not in there]
 
 

@@ -60,7 +60,7 @@ def _can_take_apart(plan: p.Plan) -> bool:
         return _can_take_apart(plan.source) and not is_volatile(plan.condition)
     if not isinstance(plan, p.Join) or plan.kind is JoinKind.FULL:
         return False
-    return not any(map(is_volatile, (plan.right, *conjuncts(plan.condition))))
+    return not is_volatile(plan.right) and not any(map(is_volatile, conjuncts(plan.condition)))
 
 
 def _take_apart(plan: p.Plan, parts: list[_Part], terms: Terms) -> None:
@@ -130,8 +130,13 @@ class _Search:
         return _Input(kind, plan, condition, columns, needs, bool(outer), rows, cost)
 
     def cheapest(self) -> p.Plan:
-        starts = sorted(self._starts(), key=lambda start: start.rows)[:_MOST_STARTS]
+        starts = sorted(self._starts(), key=lambda start: start.rows)
+        starts = ([start for start in starts if self._recurs(start)] or starts)[:_MOST_STARTS]
         return min(map(self._complete, starts), key=lambda whole: whole.cost).plan
+
+    def _recurs(self, partial: _Partial) -> bool:
+        """The rows of a recursion's last round go on the left, so the right is gathered once."""
+        return not partial.columns.isdisjoint(self.estimates.last_rounds)
 
     def _starts(self) -> Iterator[_Partial]:
         for first in self.inputs:
@@ -173,7 +178,7 @@ class _Search:
             if lookup_cost is not None and left.rows * lookup_cost < cost:
                 plan = p.Join(kind, left.plan, filtered(input.plan, terms))
                 cost = left.rows * lookup_cost
-            elif kind is JoinKind.INNER and left.rows < input.rows:
+            elif kind is JoinKind.INNER and left.rows < input.rows and not self._recurs(left):
                 plan = replace(plan, left=plan.right, right=plan.left)
                 cost = input.cost + pairing_cost(input.rows, left.rows, hashed)
         inputs = tuple(other for other in left.inputs if other is not input)
@@ -191,7 +196,7 @@ class _Search:
             if isinstance(right, p.Filter) and isinstance(right.source, p.Scan):
                 lookup = self.estimates.lookup(right.source, conjuncts(right.condition))
                 if lookup is not None and free_columns(lookup) & others:
-                    cost = RESTART + self.estimates.lookup_cost(lookup)
+                    cost = self.estimates.lateral_cost(right)
             self.methods[input, condition] = hashed, cost
         return self.methods[input, condition]
 

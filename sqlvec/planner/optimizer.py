@@ -7,8 +7,10 @@ from sqlvec.planner.conditions import factor_alternatives, order_conditions
 from sqlvec.planner.ctes import inline_ctes
 from sqlvec.planner.filters import push_filters, simplify_outer_joins
 from sqlvec.planner.joins import order_joins
+from sqlvec.planner.limits import limit_before_joining
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
-from sqlvec.planner.search import recognise_searches
+from sqlvec.planner.search.costs import weigh_searches
+from sqlvec.planner.search.demands import recognise_searches
 from sqlvec.planner.statistics import Statistics
 from sqlvec.planner.subqueries import (
     decorrelate_subqueries,
@@ -16,7 +18,7 @@ from sqlvec.planner.subqueries import (
     join_tested_subqueries,
 )
 from sqlvec.sql.expressions import And, Or, Subquery
-from sqlvec.sql.plan import Filter, Join, Plan, Project, Scan, With
+from sqlvec.sql.plan import Filter, Join, Plan, Project, Scan, Sort, Window, With
 from sqlvec.sql.tree import walk
 
 Rewrite = Callable[[Plan, Statistics], Plan]
@@ -35,10 +37,12 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (decorrelate_subqueries, {Subquery}),
     (lift_projections, {Join, Subquery}),
     (push_filters, {Join, Subquery}),
+    (recognise_searches, {Sort, Window}),
+    (limit_before_joining, {Join}),
     (order_joins, {Join, Subquery}),
     (lift_projections, {Join, Subquery}),
     (order_conditions, {And, Project, Join}),
-    (recognise_searches, {Scan}),
+    (weigh_searches, {Join, Subquery}),
     (choose_access_paths, {Scan}),
 )
 

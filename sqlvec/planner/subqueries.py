@@ -36,7 +36,6 @@ from sqlvec.sql.tree import (
 )
 
 _ZERO_WHEN_EMPTY = ("count", "regr_count")  # every other aggregate of no rows is NULL
-_VECTOR_TYPES = ("vector", "halfvec", "sparsevec", "bit")
 
 
 def join_lateral_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -57,42 +56,22 @@ def join_lateral_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
 def join_tested_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Turn IN and EXISTS among the terms of a filter into semi joins, NOT EXISTS into anti joins.
 
-    NOT IN is left alone, as one NULL makes it fail for every row. So is the filter of a vector
-    search, which needs to see all its terms to decide how to use the index.
+    NOT IN is left alone, as one NULL makes it fail for every row.
     """
 
-    def visit(node: Node, searched: set[int]) -> Node:
-        if isinstance(node, p.Limit) and (kept := _filter_of_search(node)):
-            searched = searched | {id(kept)}
-        rebuilt = map_children(node, lambda child: visit(child, searched))
-        if not isinstance(rebuilt, p.Filter) or id(node) in searched:
-            return rebuilt
-        terms, outer = conjuncts(rebuilt.condition), column_ids(rebuilt)
+    def join(node: Node) -> Node:
+        if not isinstance(node, p.Filter):
+            return node
+        terms, outer = conjuncts(node.condition), column_ids(node)
         tests = [_as_join(term, outer) for term in terms]
-        if not any(tests) or is_volatile(rebuilt.condition):
-            return rebuilt
-        joined = filtered(rebuilt.source, (t for t, j in zip(terms, tests, strict=True) if not j))
+        if not any(tests) or is_volatile(node.condition):
+            return node
+        joined = filtered(node.source, (t for t, j in zip(terms, tests, strict=True) if not j))
         for kind, inner in filter(None, tests):
             joined = p.Join(kind, joined, inner.plan, conjunction(inner.terms))
         return joined
 
-    return visit(plan, set())  # type: ignore[return-value]
-
-
-def _filter_of_search(limit: p.Limit) -> p.Filter | None:
-    node: p.Plan = limit.source
-    above: list[p.Plan] = []
-    while isinstance(node, p.Project | p.Sort):
-        above.append(node)
-        node = node.source
-    if not (isinstance(node, p.Filter) and isinstance(node.source, p.Scan)):
-        return None
-    indexed = any(index.method in ("hnsw", "ivfflat") for index in node.source.table.indexes)
-    if not indexed or not any(isinstance(plan, p.Sort) for plan in above):
-        return None
-    parts = (part for plan in above for x in expressions(plan) for part in walk(x))
-    by_vector = any(isinstance(x, e.Expr) and x.type.name in _VECTOR_TYPES for x in parts)
-    return node if by_vector else None
+    return transform(plan, join)
 
 
 def _as_join(term: e.Expr, outer: frozenset[int]) -> tuple[JoinKind, Uncorrelated] | None:

@@ -302,3 +302,20 @@ WITH RECURSIVE up AS (SELECT id, mentor FROM authors WHERE id = 40 UNION ALL SEL
 --> 1
 --> 13
 --> 4
+
+SELECT a.id, p.id FROM authors a LEFT JOIN posts p ON p.author = a.id AND p.id < 62 ORDER BY a.id DESC LIMIT 3 OFFSET 7
+--> id:23 | id:23
+--> 33 | None
+--> 32 | None
+--> 31 | None
+
+SELECT a.id FROM authors a LEFT JOIN posts p ON p.author = a.id AND p.id < 62 ORDER BY a.id LIMIT (SELECT 3) OFFSET 1
+--> id:23
+--> 1
+--> 2
+--> 2
+
+SELECT a.id FROM authors a LEFT JOIN posts p ON p.author = a.id ORDER BY a.id LIMIT (SELECT 9223372036854775807) OFFSET 1968
+--> id:23
+--> 39
+--> 40

@@ -157,13 +157,11 @@ def _constraints_named(name: syntax.Name, names: Names) -> list[tuple[int, bool]
     """The oid of each, and whether it is deferrable, from the first schema that has any."""
     names.check_schema(name.schema)
     for schema in (name.schema,) if name.schema else (TEMPORARY_SCHEMA, *names.schemas):
-        found = [
-            (constraint.oid, isinstance(constraint, ForeignKeyDef) and constraint.deferrable)
-            for table in names.all(TableDef)
-            if table.schema == schema
-            for constraint in (*table.foreign_keys, *table.checks, *table.indexes)
-            if constraint.name == name.name and getattr(constraint, "constraint", True)
-        ]
+        found: list[tuple[int, bool]] = []
+        for table in (table for table in names.all(TableDef) if table.schema == schema):
+            found += [(k.oid, k.deferrable) for k in table.foreign_keys if k.name == name.name]
+            found += [(c.oid, False) for c in table.checks if c.name == name.name]
+            found += [(i.oid, False) for i in table.indexes if i.constraint and i.name == name.name]
         if found:
             return found
     raise errors.UndefinedObject(f'constraint "{name.name}" does not exist')
