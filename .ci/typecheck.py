@@ -1,4 +1,4 @@
-"""Run strict mypy on the source as it is installed, with the four folders as one package."""
+"""Run strict mypy and import-linter on the source as it is installed: four folders, one package."""
 
 import shutil
 import subprocess
@@ -7,12 +7,16 @@ import tempfile
 from pathlib import Path
 
 root = Path(__file__).resolve().parent.parent
+config = root / "pyproject.toml"
+commands = [
+    ["-m", "mypy", "--config-file", config, "--cache-dir", root / ".mypy_cache", "sqlvec"],
+    ["-c", "from importlinter.cli import lint_imports_command as run; run()", config, "--no-logo"],
+]
 with tempfile.TemporaryDirectory() as folder:
     package = Path(folder, "sqlvec")
     skip = shutil.ignore_patterns("__pycache__")
     shutil.copytree(root / "sqlvec", package, ignore=skip)
     for name in ("storage", "index", "repl"):
         shutil.copytree(root / name, package / name, ignore=skip)
-    options = ["--config-file", root / "pyproject.toml", "--cache-dir", root / ".mypy_cache"]
-    command = [sys.executable, "-m", "mypy", *options, *(sys.argv[1:] or ["sqlvec"])]
-    sys.exit(subprocess.run(command, cwd=folder, check=False).returncode)
+    codes = [subprocess.call([sys.executable, *command], cwd=folder) for command in commands]
+sys.exit(any(codes))

@@ -73,7 +73,7 @@ class Codec(ABC):
 
     def query(self, vector: Any) -> Array:
         """What the kernels take for one vector: its float32s if it is dense, then its code row."""
-        return self.encode(np.fromiter([vector], object), np.zeros(1))[0].view(np.float32)
+        return self.encode(np.fromiter([vector], object), np.zeros(1)).ravel().view(np.float32)
 
     def centres(self, rows: Array, starts: Array) -> Array:
         """A row to stand for each run of `rows` that begins at one of `starts`."""
@@ -237,8 +237,8 @@ class SparseCodec(Codec):
             row[: len(kept), 0] = indexes[kept]
             row[: len(kept), 1] = values[kept].astype(np.float32).view(np.int32)
             if self.metric == L1:
-                bias, length, error = np.abs(values).sum(), 1.0, np.abs(lost).sum() / 2
+                bias, length, error = float(np.abs(values).sum()), 1.0, np.abs(lost).sum() / 2
             else:
-                length, error = np.linalg.norm(values), np.linalg.norm(lost) / 4
+                length, error = float(np.linalg.norm(values)), np.linalg.norm(lost) / 4
                 bias = 0 if self.metric == NEGATIVE_INNER_PRODUCT else length**2 / 2
             trailer[[SCALE, BIAS, LENGTH]] = np.minimum([error, bias, length], 1e37)

@@ -11,7 +11,7 @@ from sqlvec.index.jit import helper, inline, kernel, on_all_cores, progress
 from sqlvec.index.memory import Array, InMemory, Paged, aligned, locate, prefetch_item
 from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
 from sqlvec.index.scores import PROBE_TRAILER, SPARSE, probe_bias, probe_from_code, score
-from sqlvec.index.simd import exchange_byte, from_ordered_bits, int32s, int64s
+from sqlvec.index.simd import exchange_byte, from_ordered_bits, int32s, int64, int64s
 from sqlvec.index.walk import (
     CODES,
     LAYER_SHIFT,
@@ -141,10 +141,10 @@ def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
     probe_from_code(codec, _code(state, entry), probe)
     size = 0
     while size < room and links[size]:
-        prefetch_item(_code(state, np.int64(links[size])), state.pages[CODES].stride)  # type: ignore[arg-type]
+        prefetch_item(_code(state, int64(links[size])), state.pages[CODES].stride)
         size += 1
     for i in range(size):
-        other: Any = np.int64(links[i])
+        other = int64(links[i])
         offer(state.keys, i, make_key(score(codec, probe, _code(state, other)), other))
     chosen = state.chosen + 4 * degree
     kept = _choose(state, probe, state.keys, size, degree, chosen)
@@ -180,7 +180,7 @@ def _insert(states: Array, entries: Array, lowest: int, degree: int, effort: int
             if is_member:
                 kept = _choose(state, state.probe, state.beam, size, degree, state.chosen)
                 for i in range(kept):
-                    other: Any = np.int64(int32s(state.chosen)[i])
+                    other = int64(int32s(state.chosen)[i])
                     _add_link(state, layer, entry, other, degree)
                     _add_link(state, layer, other, entry, degree)
                 if kept == 0 or entry_in(int64s(state.beam)[0]) == 0:

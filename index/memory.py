@@ -59,7 +59,8 @@ def aligned(shape: int | tuple[int, ...], dtype: Any) -> Array:
     """Zeros that begin on a cache line."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+    start = -raw.ctypes.data % CACHE_LINE
+    return np.ndarray(shape, dtype, raw, start)
 
 
 @inline

@@ -20,7 +20,7 @@ import numpy as np
 from sqlvec.index import simd
 from sqlvec.index.jit import helper, inline
 from sqlvec.index.metrics import HAMMING, L1
-from sqlvec.index.simd import CACHE_LINE, float32s, int8s, int32s, int64s, uint8s
+from sqlvec.index.simd import CACHE_LINE, float32s, int8s, int32s, int64, int64s, uint8s
 
 ROTATED, BYTES, BITS, SPARSE = range(4)
 NO_INDEX = (1 << 31) - 1  # pads a sparse payload
@@ -100,8 +100,8 @@ def score_error(codec: Any, probe: int, row: int) -> Any:
 
 
 @inline
-def slot_of(codec: Any, row: int) -> Any:
-    return np.int64(int32s(row + codec.size)[SLOT])
+def slot_of(codec: Any, row: int) -> int:
+    return int64(int32s(row + codec.size)[SLOT])
 
 
 @helper

@@ -15,7 +15,7 @@ from sqlvec.index.jit import helper, inline, kernel
 from sqlvec.index.memory import Array, Paged, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
 from sqlvec.index.scores import score, score_error, slot_of
-from sqlvec.index.simd import float64s, from_ordered_bits, int32s, int64s
+from sqlvec.index.simd import float64s, from_ordered_bits, int32s, int64, int64s
 from sqlvec.index.walk import (
     CODES,
     ENTRIES,
@@ -159,7 +159,7 @@ def _entry_of(state: Any, slot: int) -> int:
     place = _place_in_tail(state, slot)
     if place >= 0:
         return state.count + place if int64s(state.tail_vectors)[place] else -1
-    return np.int64(int32s(locate(state.pages[ENTRIES], slot, state.blank))[0])  # type: ignore[return-value]
+    return int64(int32s(locate(state.pages[ENTRIES], slot, state.blank))[0])
 
 
 @inline
@@ -174,14 +174,14 @@ def _live_slot(state: Any, entry: int) -> int:
     """Or -1."""
     slot = slot_of(state.codec, _code(state, entry))
     if state.has_dead or entry >= state.count:
-        return slot if _entry_of(state, slot) == entry else -1  # type: ignore[no-any-return]
-    return slot if _place_in_tail(state, slot) < 0 else -1  # type: ignore[no-any-return]
+        return slot if _entry_of(state, slot) == entry else -1
+    return slot if _place_in_tail(state, slot) < 0 else -1
 
 
 @inline
 def _beam_width(state: Any, k: int, effort: int) -> int:
     width = effort + k + k // 4 + 4 if state.lists else max(effort, k)
-    return min(width, state.count + state.tail_size)  # type: ignore[no-any-return]
+    return min(width, state.count + state.tail_size)
 
 
 @helper
@@ -213,7 +213,7 @@ def _scan_entries(state: Any, first: int, stop: int, size: int, width: int) -> i
 @helper
 def _probe_lists(state: Any, probes: int, width: int) -> int:
     """Scan the lists with the nearest centres."""
-    size: Any = np.int64(0)
+    size = int64(0)
     probes = min(probes, state.lists)
     _scan(state, state.centres, size, state.lists, state.nearest_lists, size, probes)
     state.visited = state.lists
@@ -231,7 +231,7 @@ def _probe_lists(state: Any, probes: int, width: int) -> int:
 @helper
 def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
     width = _beam_width(state, k, effort)
-    size: Any = np.int64(0)
+    size = int64(0)
     if state.lists:
         size = _probe_lists(state, effort, width)
     elif state.linked:
@@ -251,8 +251,8 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
     bound, ranked, kept = np.float32(np.inf), 0, 0
     for i in range(size):
         if i + _AHEAD < size:
-            prefetch_item(_code(state, np.int64(chosen[i + _AHEAD])), stride)  # type: ignore[arg-type]
-        entry: Any = np.int64(chosen[i])
+            prefetch_item(_code(state, int64(chosen[i + _AHEAD])), stride)
+        entry = int64(chosen[i])
         row = _code(state, entry)
         estimate = score(codec, probe, row)
         doubt = np.float32(margin) * score_error(codec, probe, row)
@@ -302,7 +302,7 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
     size = _shortlist(state, size, k, margin)
     codec, slots, vectors = state.codec, int64s(state.slots), int64s(state.beam)
     for i in range(size):
-        entry: Any = np.int64(int32s(state.chosen)[i])
+        entry = int64(int32s(state.chosen)[i])
         slots[i] = slot_of(codec, _code(state, entry))
         if codec.dimensions:
             vectors[i] = _vector(state, entry, slots[i])
@@ -319,8 +319,8 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
 @kernel
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
     """With a negative margin, it only lists the beam's slots."""
-    state, source, live = states[0], np.int64(query.ctypes.data), 0
-    make_probe(state.codec, source, state.probe)  # type: ignore[arg-type]
+    state, source, live = states[0], int64(query.ctypes.data), 0
+    make_probe(state.codec, source, state.probe)
     size = _fill_beam(state, k, effort, avoid)
     state.depth = 0
     for i in range(size):
@@ -330,14 +330,14 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
         if live == k and not state.depth:
             state.depth = i + 1
     if margin >= 0:
-        size = _rank_chosen(state, source, live, k, margin)  # type: ignore[arg-type]
+        size = _rank_chosen(state, source, live, k, margin)
     return -1 if missed(state) else size
 
 
 @kernel
 def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
-    state, source, size = states[0], np.int64(query.ctypes.data), 0
-    make_probe(state.codec, source, state.probe)  # type: ignore[arg-type]
+    state, source, size = states[0], int64(query.ctypes.data), 0
+    make_probe(state.codec, source, state.probe)
     for i in range(state.count + state.tail_size if everything else len(slots)):
         if not everything:
             entry = _entry_of(state, slots[i])
@@ -348,5 +348,5 @@ def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, mar
         if entry >= 0 and size < state.count + state.tail_size:
             int32s(state.chosen)[size] = entry
             size += 1
-    size = _rank_chosen(state, source, size, k, margin)  # type: ignore[arg-type]
+    size = _rank_chosen(state, source, size, k, margin)
     return -1 if missed(state) else size

@@ -5,8 +5,9 @@ The rest is portable IR on wide vectors, which LLVM splits into whatever registe
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +17,9 @@ from sqlvec.index.jit import INSTRUCTION_SET
 
 CACHE_LINE = 64
 FLOAT_LANES = 16
+
+# Widens an integer, or keeps numba from compiling a callee again for a literal.
+int64 = cast(Callable[[Any], int], np.int64)
 
 _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
 _SUMS = ir.VectorType(_I32, 8 if INSTRUCTION_SET == "avx2" else 16)

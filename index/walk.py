@@ -26,7 +26,7 @@ from sqlvec.index.memory import (
     prefetch_item,
 )
 from sqlvec.index.scores import CODEC, PROBE_TRAILER, score
-from sqlvec.index.simd import int32s, int64s, ordered_bits, prefetch, uint8s
+from sqlvec.index.simd import int32s, int64, int64s, ordered_bits, prefetch, uint8s
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
@@ -109,7 +109,7 @@ def missed(state: Any) -> bool:
 
 @inline
 def make_key(estimate: Any, entry: int) -> int:
-    return np.int64(ordered_bits(estimate)) << 32 | entry << 1  # type: ignore[return-value]
+    return int64(ordered_bits(estimate)) << 32 | entry << 1
 
 
 @inline
@@ -143,9 +143,9 @@ def begin_walk(state: Any, avoid: int) -> int:
     """Put entry 0 in the beam, and return its size. The walk will not meet `avoid`."""
     for i in range(state.visited):
         uint8s(state.seen)[int32s(state.visits)[i] >> 3] = 0
-    state.visited = _visit(state, np.int64(0), _visit(state, avoid, np.int64(0)))  # type: ignore[arg-type]
-    row = locate(state.pages[CODES], np.int64(0), state.blank)  # type: ignore[arg-type]
-    int64s(state.beam)[0] = make_key(score(state.codec, state.probe, row), np.int64(0))  # type: ignore[arg-type]
+    state.visited = _visit(state, int64(0), _visit(state, avoid, int64(0)))
+    row = locate(state.pages[CODES], int64(0), state.blank)
+    int64s(state.beam)[0] = make_key(score(state.codec, state.probe, row), int64(0))
     return 1
 
 
@@ -168,10 +168,10 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
         neighbours = int32s(locate(links, entry_in(beam[cursor]) >> shift, blank))
         first = visited
         for i in range(degree):
-            visited = _visit(state, np.int64(neighbours[i]), visited)  # type: ignore[arg-type]
+            visited = _visit(state, int64(neighbours[i]), visited)
         fresh = visited - first
         for i in range(fresh):
-            rows[i] = locate(codes, np.int64(visits[first + i]), blank)  # type: ignore[arg-type]
+            rows[i] = locate(codes, int64(visits[first + i]), blank)
             prefetch_item(rows[i], stride)
         if state.reach and layer == 0:
             furthest = max(furthest, cursor + 1)
@@ -180,7 +180,7 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
         # Score them all before any is inserted: no branch then waits for a cache miss.
         worst, better = beam[size - 1] if size == capacity else 2**63 - 1, 0
         for i in range(fresh):
-            keys[better] = make_key(score(codec, probe, rows[i]), np.int64(visits[first + i]))  # type: ignore[arg-type]
+            keys[better] = make_key(score(codec, probe, rows[i]), int64(visits[first + i]))
             better += keys[better] < worst
         for i in range(better):
             cursor = min(cursor, offer(state.beam, size, keys[i]))

@@ -38,7 +38,7 @@ class Blocks:
         self.ids = np.frombuffer(self.directory.blocks, "<i8")
 
     def block_id(self, block: int) -> int:
-        return self.ids.item(block) if block < len(self.ids) else 0  # type: ignore[no-any-return]
+        return self.ids.item(block) if block < len(self.ids) else 0
 
     def version(self, start: int, stop: int) -> tuple[int, tuple[object, ...]]:
         """The newest block that holds items from `start` to `stop`, and a key for those items."""

@@ -26,6 +26,32 @@ def _try_lock(file: BinaryIO) -> bool:
     return True
 
 
+def is_locked(path: Path) -> bool:
+    """Whether the file's owner is still there."""
+    with suppress(FileNotFoundError), open(path, "rb+") as file:
+        return not _try_lock(file)
+    return False
+
+
+def wait_until(
+    attempt: Callable[[], bool],
+    timeout: float | None,
+    check_for_interrupt: Callable[[], None],
+    lock: str,
+) -> None:
+    start = time.monotonic()
+    while not attempt():
+        waited = time.monotonic() - start
+        if timeout is not None and waited >= timeout:
+            raise errors.LockNotAvailable(
+                "canceling statement due to lock timeout",
+                detail=f"Another connection holds {lock}.",
+                hint="Have the other connection let go of it, or raise lock_timeout.",
+            )
+        check_for_interrupt()
+        time.sleep(min(_SHORTEST_PAUSE + waited / 20, _LONGEST_PAUSE))
+
+
 class WriteLock:
     def __init__(self, database: str) -> None:
         # Not LMDB's own lock file: closing that would drop this process's readers.
@@ -35,18 +61,13 @@ class WriteLock:
     def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
         if not self._has_waiters() and _try_lock(self._file):
             return
-        start = time.monotonic()
         with self._ticket() as ticket:
-            while self._has_waiters(before=ticket) or not _try_lock(self._file):
-                waited = time.monotonic() - start
-                if timeout is not None and waited >= timeout:
-                    raise errors.LockNotAvailable(
-                        "canceling statement due to lock timeout",
-                        detail="Another transaction holds the database's write lock.",
-                        hint="Commit or roll back the other transaction, or raise lock_timeout.",
-                    )
-                check_for_interrupt()
-                time.sleep(min(_SHORTEST_PAUSE + waited / 20, _LONGEST_PAUSE))
+            wait_until(
+                lambda: not self._has_waiters(before=ticket) and _try_lock(self._file),
+                timeout,
+                check_for_interrupt,
+                "the database's write lock",
+            )
 
     def release(self) -> None:
         portalocker.unlock(self._file)
@@ -61,9 +82,8 @@ class WriteLock:
             return False
         for name in (name for name in tickets if name < before):
             with suppress(OSError):  # its owner has just left
-                with open(path := Path(self._queue, name), "rb+") as file:
-                    if not _try_lock(file):
-                        return True
+                if is_locked(path := Path(self._queue, name)):
+                    return True
                 path.unlink()
         return False
 

@@ -123,7 +123,7 @@ class OrderedKeys:
 
     def __init__(self, txn: Transaction, id: int) -> None:
         self.txn, self.id = txn, id
-        empty = NO_ENTRIES, [], [0]
+        empty: tuple[Entries, list[int], list[int]] = NO_ENTRIES, [], [0]
         self._firsts, self._leaves, self._before = txn.decoded(id, _directory) if id else empty
         self._last_read: tuple[int, Entries] = -1, NO_ENTRIES
 

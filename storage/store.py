@@ -93,7 +93,7 @@ class Store:
     @staticmethod
     def temporary(user: object) -> Store:
         """A database that is gone when its user is."""
-        folder, owner = tempfile.mkdtemp(prefix="sqlvec-"), os.getpid()
+        folder = tempfile.mkdtemp(prefix="sqlvec-")
         with _opening:
             store = Store(os.path.join(folder, "db"), durable=False)
             store.users.add(user)
@@ -101,7 +101,7 @@ class Store:
         if os.name == "posix":  # so that not even a kill leaves it behind
             shutil.rmtree(folder)
         else:
-            finalize(store, lambda: os.getpid() == owner and shutil.rmtree(folder, True))
+            finalize(store, shutil.rmtree, folder, ignore_errors=True)
         return store
 
     def leave(self, user: object) -> None:
@@ -171,7 +171,7 @@ class Store:
         from lmdb.verify import VerifyError, verify
 
         try:
-            is_cut = bool(verify(self.path, subdir=False))
+            is_cut = bool(verify(self.path, subdir=False))  # type: ignore[no-untyped-call]
         except VerifyError:
             is_cut = True
         # A commit by another process may have been under way.

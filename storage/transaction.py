@@ -24,6 +24,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.storage import layout
+from sqlvec.storage.advisory import AdvisoryLocks
 from sqlvec.storage.cache import Cache
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
@@ -50,6 +51,7 @@ class Transaction:
             Store.temporary(self) if path is None else Store.open(path, self, immutable=immutable)
         )
         self._begin: Callable[..., lmdb.Transaction[memoryview]] = self._store.env.begin
+        self.advisory = AdvisoryLocks(self._store.path if self._store.durable else None)
 
     def _forget_writes(self) -> None:
         self._next_block = 0
@@ -306,6 +308,7 @@ class Transaction:
         if self._lock is not None:
             self._lock.close()
         self._store.leave(self)
+        self.advisory.close()
 
     def abandon(self) -> None:
         """In a forked child: give up the parent's snapshot and lock without ending them."""
@@ -316,6 +319,7 @@ class Transaction:
             )
 
         self._snapshot, self.writing, self._begin = None, False, refuse
+        self.advisory.abandon()
         if self._lock is not None:
             self._lock.close()
             self._lock = None

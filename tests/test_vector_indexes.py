@@ -47,7 +47,8 @@ def test_each_operator_class_agrees_with_a_scan(db, method, type, metric, strate
     create(db, vectors[:1200])
     db.execute(f"CREATE INDEX ON docs USING {method} (({cast.format('e')}) {type}_{metric}_ops)")
     db.load("docs", {"id": np.arange(1200, 1300), "e": vectors[1200:1300]})
-    sql = f"SELECT {cast.format('e')} {OPERATORS[metric]} {cast.format('$1')} FROM docs ORDER BY 1 LIMIT 10"
+    distance = f"{cast.format('e')} {OPERATORS[metric]} {cast.format('$1')}"
+    sql = f"SELECT {distance} FROM docs ORDER BY 1 LIMIT 10"
     db.execute(f"SET sqlvec.strategy = '{strategy}'")
     assert strategy in plan_of(db, sql, (queries[0],))
     found = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]

@@ -70,6 +70,15 @@ class IndexScan(p.Source):
     paths: tuple[Path, ...]
     rechecks: bool  # whether a path may leave some of the condition untested
 
+    @property
+    def equal_keys(self) -> tuple[e.Expr, ...]:
+        """What a B-tree's first keys must equal, if the condition asks for nothing else."""
+        path = self.paths[0]
+        if self.rechecks or not isinstance(path, KeyRange) or path.bounds:
+            return ()
+        values = [t.value for t in path.equal if t.operator == "=" and t.value and not t.many]
+        return tuple(values) if len(values) == len(path.equal) else ()
+
     def describe(self) -> tuple[str, dict[str, object]]:
         names = dict.fromkeys(index.name for path in self.paths for index in _indexes(path))
         using = ", ".join(map(quote_identifier, names))
@@ -248,9 +257,8 @@ def _is_searchable(test: Test, key: Type) -> bool:
 
 
 def _ordered_scan(limit: p.Limit, sort: p.Sort, statistics: Statistics) -> OrderedScan | None:
-    scan, condition = sort.source, None
-    if isinstance(scan, p.Filter):
-        scan, condition = scan.source, scan.condition
+    rows = sort.source
+    scan, condition = (rows.source, rows.condition) if isinstance(rows, p.Filter) else (rows, None)
     if not isinstance(scan, p.Scan) or not scan.table.indexes or not sort.keys or not limit.count:
         return None
     if any(is_volatile(x) for x in (limit.count, limit.offset, condition) if x):

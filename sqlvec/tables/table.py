@@ -27,6 +27,10 @@ _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
 
 
 class Table:
+    sealed: Sealed
+    tail: Tail
+    sealed_root: int
+
     def __init__(
         self, txn: Transaction, definition: TableDef, root: int, earlier: Table | None = None
     ) -> None:
@@ -39,19 +43,26 @@ class Table:
             payload = txn.read(root)
             record = _root_decoder.decode(payload)
             if isinstance(record, SealedRecord):
-                earlier = None
+                self.sealed, self.tail = (
+                    Sealed(txn, definition, record),
+                    Tail(record.count, record.end),
+                )
+                self.sealed_root = root
+                self._sealed_indexes: dict[int, Any] = {}
+                # By index oid and slot, the keys of a row of the tail of some version.
+                self._tail_keys: dict[int, dict[int, tuple[object, list[bytes]]]] = {}
                 break
             records.append((record, len(payload)))
             root = record.previous
-        self.sealed: Sealed = earlier.sealed if earlier else Sealed(txn, definition, record)
-        self.sealed_root: int = earlier.sealed_root if earlier else root
-        self.tail: Tail = earlier.tail if earlier else Tail(record.count, record.end)
-        self._sealed_indexes: dict[int, Any] = earlier._sealed_indexes if earlier else {}
-        # By index oid, the keys of tail rows that have been worked out for some version.
-        self._tail_keys: dict[int, dict[int, tuple[object, list[bytes]]]]
-        self._tail_keys = earlier._tail_keys if earlier else {}
-        for record, size in reversed(records):
-            self.tail = self.tail.after(definition, record, size)
+        else:
+            self.sealed, self.tail, self.sealed_root = (
+                earlier.sealed,
+                earlier.tail,
+                earlier.sealed_root,
+            )
+            self._sealed_indexes, self._tail_keys = earlier._sealed_indexes, earlier._tail_keys
+        for change, size in reversed(records):
+            self.tail = self.tail.after(definition, change, size)
         self.count = self.tail.count
         self._lookups: dict[int, Any] = {}
         self._tail_columns: dict[int, tuple[Array, Column]] = {}

@@ -140,7 +140,9 @@ def _build(index: IndexDef, rows: Sealed, check: Check, draft: Draft | None) -> 
     from sqlvec.tables.vectors import stored, upkeep
 
     empty = stored.VectorIndex.open(rows, index, 0)
-    return upkeep.build(empty, check, draft and draft.built_for(empty.space.type, index)).write()
+    return upkeep.build(
+        empty, check, draft.built_for(empty.space.type, index) if draft else None
+    ).write()
 
 
 def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:

@@ -102,19 +102,19 @@ class VectorLookup:
         if not recall and self._lists:
             return max(least, depth * self._lists / self.entries)
         if not recall or not self._record.calibration:
-            return least  # type: ignore[no-any-return]
+            return least
         efforts = self._sealed.efforts
         if (depth, recall) not in efforts:
             if len(efforts) > _MOST_REMEMBERED:
                 efforts.clear()
             efforts[depth, recall] = calibration.effort_for(self._record.calibration, depth, recall)
-        return max(efforts[depth, recall], least)  # type: ignore[no-any-return]
+        return max(efforts[depth, recall], least)
 
     def walk_cost(self, effort: float) -> float:
         """In nanoseconds, as is `scan_cost`."""
         if math.isinf(effort):
             return math.inf
-        in_order = self.entries - self._record.linked
+        in_order: float = self.entries - self._record.linked
         if self._lists:
             in_order += self._lists + effort * (20 + self._record.linked / self._lists)
             return in_order * self._row_cost

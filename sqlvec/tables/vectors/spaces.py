@@ -8,6 +8,7 @@ import numpy as np
 from sqlvec.index import metrics
 from sqlvec.index.codecs import BitsCodec, BytesCodec, Codec, RotatedCodec, SparseCodec
 from sqlvec.index.distances import distances
+from sqlvec.index.memory import copy_items
 from sqlvec.schema import IndexDef
 from sqlvec.tables.columns import as_vectors
 from sqlvec.types.base import Array, Type, Value
@@ -59,7 +60,9 @@ class Space:
                 present &= ~np.isnan(distances(self.metric, at, at, self.dimensions))
             else:
                 parts = np.array_split(np.arange(len(slots)), len(slots) // 4096 + 1)
-                present &= np.concatenate([dense.take(p).matrix().any(axis=1) for p in parts])
+                present &= np.concatenate(
+                    [copy_items(dense.addresses[p], dense.item).any(axis=1) for p in parts]
+                )
         return Points(slots[present], dense.addresses[present], dense.owner)
 
     def vector(self, value: Value) -> Any:

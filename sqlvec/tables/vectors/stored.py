@@ -97,7 +97,7 @@ class VectorIndex:
         return self.space.points(slots, rows.read(self.index.keys[0].column, slots))
 
     def indexed_among(self, slots: Array) -> Array:
-        return slots[self.entries.take(slots) >= 0] if len(slots) else slots  # type: ignore[no-any-return]
+        return slots[self.entries.take(slots) >= 0] if len(slots) else slots
 
     def for_kernels(self) -> Stored:
         record, column = self.record, self.rows.column(self.index.keys[0].column)
