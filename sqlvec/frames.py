@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.session.parameters import column_of, common_type, type_of
+from sqlvec.session.parameters import column_of, common_type, plain, type_of
 from sqlvec.session.results import Result
 from sqlvec.sql.binder.parameters import is_untyped
 from sqlvec.types.base import Array, Type
@@ -39,6 +39,7 @@ class _Data:
         listed = list(values) if values.ndim > 1 or values.dtype.kind in "Mm" else values.tolist()
         for row in np.flatnonzero(nulls).tolist() if nulls is not None else ():
             listed[row] = None
+        listed = list(map(plain, listed))
         type = None if target.name in ("json", "jsonb") else common_type(listed)
         type = target.base if type is None or is_untyped(type) else type
         return type, column_of(type, listed)

@@ -10,6 +10,7 @@ from sqlvec import errors
 from sqlvec.types.temporal import INTERVAL
 from sqlvec.types.temporal.zones import fixed_zone, time_zone
 from sqlvec.types.text_search import REGCONFIG
+from sqlvec.unbuilt import unbuilt
 
 # Turns the text of a value into (the value, its text as SHOW prints it), given the setting's name.
 Reader = Callable[[str, str], tuple[Any, str]]
@@ -171,8 +172,10 @@ _MEMORY = _integer(64, units=_KILOBYTES)
 _FRACTION = _real(0, 1)
 _INTERVAL_STYLE = _choice("postgres", "postgres_verbose", "sql_standard", "iso_8601")
 _PLAN_METHODS = (
-    "bitmapscan", "gathermerge", "hashagg", "hashjoin", "incremental_sort", "indexonlyscan",
-    "indexscan", "material", "memoize", "mergejoin", "nestloop", "seqscan", "sort", "tidscan",
+    "async_append", "bitmapscan", "distinct_reordering", "gathermerge", "group_by_reordering",
+    "hashagg", "hashjoin", "incremental_sort", "indexonlyscan", "indexscan", "material", "memoize",
+    "mergejoin", "nestloop", "parallel_append", "parallel_hash", "partition_pruning",
+    "presorted_aggregate", "self_join_elimination", "seqscan", "sort", "tidscan",
 )  # fmt: skip
 _MESSAGE_LEVELS = (
     "debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning",
@@ -223,6 +226,8 @@ _TABLE = (
     _Setting("transform_null_equals", "off", _only(_boolean, False)),
     # Clients and ported programs set these. They tune what sqlvec does not have.
     _Setting("application_name", "", _text),
+    _Setting("cpu_tuple_cost", "0.01", _real(0)),
+    _Setting("deadlock_timeout", "1s", _DURATION),
     _Setting("default_statistics_target", "100", _integer(1, 10_000)),
     _Setting("effective_cache_size", "4GB", _MEMORY),
     _Setting("effective_io_concurrency", "16", _integer(0, 1000)),
@@ -237,6 +242,7 @@ _TABLE = (
     _Setting("ivfflat.iterative_scan", "off", _choice("off", "relaxed_order")),
     _Setting("ivfflat.max_probes", "32768", _integer(1, 32768)),
     _Setting("jit", "on", _boolean),
+    _Setting("jit_above_cost", "100000", _real(-1)),
     _Setting("join_collapse_limit", "8", _integer(1)),
     _Setting("maintenance_work_mem", "64MB", _MEMORY),
     _Setting("max_parallel_maintenance_workers", "2", _integer(0, 1024)),
@@ -309,6 +315,8 @@ def check_transaction_modes(before: Mapping[str, Any], after: Mapping[str, Any])
 
 
 def _unrecognized(name: str) -> errors.Error:
+    if name.lower() in unbuilt("settings"):
+        return errors.unsupported(f"the setting {name}")
     return errors.UndefinedObject(f'unrecognized configuration parameter "{name}"')
 
 
@@ -322,6 +330,11 @@ class Settings:
         self._current = _DEFAULTS
         self._custom: set[str] = set()  # a name stays known, as "", after its value is undone
         self.values: Mapping[str, Any] = _DEFAULTS.values
+
+    @property
+    def lock_timeout(self) -> float | None:
+        """In seconds. None is no limit."""
+        return self.values["lock_timeout"] / 1000 or None
 
     def show(self, name: str) -> str:
         key = name.lower()

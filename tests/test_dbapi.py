@@ -241,3 +241,84 @@ def test_copy_through_a_file_object(notes):
     notes.cursor().copy("COPY notes (n, body) FROM STDIN CSV", io.BytesIO(b'1,"a,b"\n'))
     notes.cursor().copy("COPY (SELECT body FROM notes) TO STDOUT", out := io.BytesIO())
     assert out.getvalue() == b"a,b\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (pd.NA, None),
+        (pd.NaT, None),
+        (np.datetime64("NaT", "s"), None),
+        (np.array(3), "3"),
+        (np.longlong(3), "3"),
+        (pa.scalar("a"), "a"),
+        (range(2), "{0,1}"),
+        ([pd.NA, Colour.RED], "{NULL,RED}"),
+        ([np.float32(0.5), 2**40], "{0.5,1099511627776}"),
+        (pd.Series([1, 2**60 + 1]), "{1,1152921504606846977}"),
+        (pd.Series(["a"]), "{a}"),
+        (pa.array([1, None]), "{1,NULL}"),
+        (np.ma.array([1, 2**60 + 1], mask=[1, 0]), "{NULL,1152921504606846977}"),
+        (np.array(["2020-01-02"], "M8[ns]"), '{"2020-01-02 00:00:00"}'),
+    ],
+)
+def test_values_of_numpy_pandas_and_arrow_are_parameters(db, value, text):
+    assert db.execute("SELECT ?", (value,)).fetchtext() == [(text,)]
+
+
+@pytest.mark.parametrize(
+    ("sql", "values"),
+    [("?", [2**60 + 1, 0.5]), ("?", [Decimal("0.12345678901234567891"), 0.5]), ("? / 2", [1, 0.5])],
+)
+def test_executemany_stores_what_single_runs_store(db, sql, values):
+    db.execute("CREATE TABLE many (n numeric); CREATE TABLE single (n numeric)")
+    db.executemany(f"INSERT INTO many VALUES ({sql})", [(value,) for value in values * 9])
+    for value in values:
+        db.execute(f"INSERT INTO single VALUES ({sql})", (value,))
+    assert set(db.execute("TABLE many")) == set(db.execute("TABLE single"))
+
+
+def test_executemany_copies_nested_values_that_are_reused(notes):
+    def rows():
+        meta = {"seen": []}
+        for n in range(2):
+            meta["seen"].append(n)
+            yield (meta,)
+
+    notes.executemany("INSERT INTO notes (meta) VALUES (?)", rows())
+    seen = notes.execute("SELECT meta -> 'seen' FROM notes ORDER BY id").fetchall()
+    assert seen == [([0],), ([0, 1],)]
+
+
+def test_executemany_stays_atomic_when_its_iterator_queries(notes):
+    def rows():
+        yield from ((n,) for n in range(20_000))
+        yield notes.execute("SELECT min(id) FROM notes").fetchone()
+
+    with pytest.raises(errors.UniqueViolation):
+        notes.executemany("INSERT INTO notes (id) VALUES (?)", rows())
+    assert notes.execute("SELECT count(*) FROM notes").fetchone() == (0,)
+
+
+def test_a_bad_call_leaves_the_transaction_usable_and_bad_sql_does_not(db):
+    db.execute("BEGIN")
+    for parameters in [(1, 2), (object(),), "a"]:
+        with pytest.raises(sqlvec.ProgrammingError):
+            db.execute("SELECT ?", parameters)
+    assert db.execute("SELECT 1").fetchone() == (1,)
+    with pytest.raises(errors.SqlSyntaxError):
+        db.execute("SELEC 1")
+    with pytest.raises(errors.InFailedSqlTransaction):
+        db.commit()
+
+
+def test_a_cursor_in_sql_takes_parameters(db):
+    db.execute("DECLARE c CURSOR WITH HOLD FOR SELECT generate_series(1, ?::int)", (3,))
+    assert db.execute("MOVE 2 c").statusmessage == "MOVE 2"
+    assert db.execute("FETCH ALL c").fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("sql", ["SELECT gen_salt('bf')", "SHOW shared_buffers", "SET geqo = off"])
+def test_what_only_postgresql_has_is_refused_by_name(db, sql):
+    with pytest.raises(errors.FeatureNotSupported, match=r"gen_salt|shared_buffers|geqo"):
+        db.execute(sql)

@@ -4,6 +4,7 @@ Importing an operator's module registers it with `operator.build`.
 """
 
 from sqlvec.executor import (  # noqa: F401
+    advisory_locks,
     aggregate,
     branches,
     cte,

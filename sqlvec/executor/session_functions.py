@@ -8,7 +8,7 @@ from sqlvec.executor.run import current_host
 from sqlvec.settings import check_transaction_modes
 from sqlvec.types.base import VOID
 from sqlvec.types.boolean import BOOL
-from sqlvec.types.floats import FLOAT8
+from sqlvec.types.floats import FLOAT4, FLOAT8
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Volatility, function
 from sqlvec.types.text import TEXT
@@ -36,6 +36,12 @@ def _set_config(name: str | None, value: str | None, local: bool | None) -> str:
     settings.set(name, value, bool(local))
     check_transaction_modes(before, settings.values)
     return settings.show(name)
+
+
+@function("set_limit", [FLOAT4], FLOAT4, volatility=Volatility.VOLATILE)
+def _set_trigram_limit(limit: float) -> float:
+    current_host().settings.set("pg_trgm.similarity_threshold", FLOAT4.format(limit))
+    return limit
 
 
 @function("pg_backend_pid", [], INT4, volatility=Volatility.STABLE)

@@ -1,6 +1,6 @@
 """The input of regtype, which needs the parser, and with it the catalog's other functions."""
 
-from sqlvec.catalog.system import functions  # noqa: F401
+from sqlvec.catalog.system import functions, sizes  # noqa: F401
 from sqlvec.executor.run import current_host
 from sqlvec.sql.parser import parse_type_name
 from sqlvec.types.integers import OID

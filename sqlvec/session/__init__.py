@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from time import time_ns
 from typing import IO, Any, TypeVar
 
 from sqlvec import errors
-from sqlvec.session import bulk, explaining  # noqa: F401 (registers EXPLAIN)
+from sqlvec.session import bulk, explaining, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
-from sqlvec.session.parameters import Parameters, in_order, type_of
-from sqlvec.session.prepared import Prepared
+from sqlvec.session.parameters import Parameters, in_order, plain, type_of
+from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
@@ -22,21 +22,20 @@ from sqlvec.types.environment import environment
 
 T = TypeVar("T")
 
-_CACHED_TEXTS, _LONGEST_CACHED, _PLANS_PER_TEXT = 512, 50_000, 32
+_CACHED_TEXTS, _LONGEST_CACHED = 512, 50_000
 _ROWS_AT_ONCE = 16_384  # of executemany
 
 
 class _Text:
-    """A parsed text and, if it is one statement that can be planned, plans by parameter types."""
+    """A parsed text, with its plans if it is one statement that can be planned."""
 
-    __slots__ = ("plans", "query", "script", "width")
+    __slots__ = ("plans", "script", "width")
 
     def __init__(self, script: syntax.Script) -> None:
         self.script = script
         only = script.statements[0] if len(script.statements) == 1 else None
-        self.query = only if isinstance(only, Bindable) else None
+        self.plans = Plans(only) if isinstance(only, Bindable) else None
         self.width = -1 if script.style == "pyformat" else script.parameter_count
-        self.plans: dict[tuple[Type, ...], Prepared] = {}
 
 
 class Session(Transactions):
@@ -48,16 +47,31 @@ class Session(Transactions):
     def execute(
         self, sql: str, parameters: Parameters | None = None, stream: IO[bytes] | None = None
     ) -> list[Result]:
-        """A result for each statement of `sql`."""
-        return self._guarded(self._execute, sql, parameters, stream)
+        """A result for each statement of `sql`.
+
+        Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
+        """
+        text = self._text(sql, parameters is not None)
+        if type(parameters) is not tuple or len(parameters) != text.width:
+            parameters = in_order(text.script, () if parameters is None else parameters)
+        values = list(map(plain, parameters))
+        types = tuple(map(type_of, values))
+        if text.plans is not None:
+            return [self._guarded(self._query, text.plans, values, types)]
+        return self._guarded(self._script, text.script, Arguments(values, types, stream))
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> Result:
         """Atomically. The result counts the rows of all runs, and returns none."""
-        return self._guarded(self._execute_many, sql, rows)
+        text = self._text(sql, True)
+        if len(text.script.statements) != 1:
+            raise errors.SqlSyntaxError("executemany takes exactly one statement")
+        if not isinstance(rows, Iterable):
+            raise errors.SqlSyntaxError(f"executemany needs rows, not {type(rows).__name__}")
+        return self._guarded(self._execute_many, text, iter(rows))
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
-            self._start_reading()
+            self.start_statement()
             result = bulk.load(self, table, data)
             self.has_read = True
             return result
@@ -92,77 +106,44 @@ class Session(Transactions):
         if not isinstance(sql, str):
             raise errors.SqlSyntaxError(f"a query must be a str, not {type(sql).__name__}")
         texts = self._texts[placeholders]
-        text = texts.pop(sql, None) or _Text(parse(sql, placeholders))
+        text = texts.pop(sql, None)
+        if text is None:
+            try:
+                text = _Text(parse(sql, placeholders))
+            except errors.Error:
+                self.in_transaction_block |= not self.autocommit
+                self.fail_statement()
+                raise
         if len(sql) <= _LONGEST_CACHED:
             texts[sql] = text  # last, as the most recently used
             if len(texts) > _CACHED_TEXTS:
                 del texts[next(iter(texts))]
         return text
 
-    def _execute(self, sql: str, parameters: Any, stream: IO[bytes] | None) -> list[Result]:
-        text = self._text(sql, parameters is not None)
-        if type(parameters) is not tuple or len(parameters) != text.width:
-            parameters = in_order(text.script, () if parameters is None else parameters)
-        if text.query is not None:
-            return [self._query(text.query, parameters, text.plans)]
-        statements = text.script.statements
-        if len(statements) > 1 and len(parameters):
+    def _script(self, script: syntax.Script, arguments: Arguments) -> list[Result]:
+        if len(script.statements) > 1 and arguments.values:
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
-        return [self._statement(each, Arguments(parameters, stream)) for each in statements]
+        return [self._statement(each, arguments) for each in script.statements]
 
     def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
         self.between_statements()
         if isinstance(statement, Bindable):
-            return self._query(statement, arguments.values, {})
+            return self._query(Plans(statement), arguments.values, arguments.types)
         if not isinstance(statement, RECOVERING):
-            self._start_reading()
+            self.start_statement()
         result = perform(statement, self, arguments)
         self.has_read |= not isinstance(statement, CONTROLLING)
         return result
 
-    def _start_reading(self) -> None:
-        if self.has_failed:
-            raise errors.InFailedSqlTransaction(
-                "current transaction is aborted, commands ignored until end of transaction block"
-            )
-        self.workspace.shared.take_snapshot()
-
-    def _query(
-        self, statement: Bindable, values: Sequence[Any], plans: dict[tuple[Type, ...], Prepared]
-    ) -> Result:
-        self._start_reading()
-        types = tuple(map(type_of, values))
-        prepared = self._prepared(statement, types, plans)
-        if prepared.needs_lock:
-            self.take_write_lock(prepared.tag, prepared.bound.nowait)
-            prepared = self._prepared(statement, types, plans)
+    def _query(self, plans: Plans, values: Sequence[Any], types: tuple[Type, ...]) -> Result:
+        self.start_statement()
+        prepared = plans.ready(self, types)
         self.has_read = True
         return prepared.run(prepared.start(self, values))
 
-    def _prepared(
-        self, statement: Bindable, types: tuple[Type, ...], plans: dict[tuple[Type, ...], Prepared]
-    ) -> Prepared:
-        prepared, context = plans.get(types), self.context()
-        if (
-            prepared is None
-            or prepared.context is not context
-            or (prepared.sizes and not prepared.fits(self.workspace.view()))
-        ):
-            if len(plans) >= _PLANS_PER_TEXT:
-                plans.clear()
-            prepared = plans[types] = Prepared.of(statement, types, context, self)
-        return prepared
-
-    def _execute_many(self, sql: str, rows: Iterable[Parameters]) -> Result:
-        text, total, pending = self._text(sql, True), Result("", 0), iter(rows)
-        if len(text.script.statements) != 1:
-            raise errors.SqlSyntaxError("executemany takes exactly one statement")
-        statement = text.script.statements[0]
-        # The values are copied at once: an iterator may hand out one buffer again and again.
-        while chunk := [
-            bulk.kept(in_order(text.script, row)) for row in islice(pending, _ROWS_AT_ONCE)
-        ]:
-            self._start_reading()
+    def _execute_many(self, text: _Text, rows: Iterator[Parameters]) -> Result:
+        statement, total = text.script.statements[0], Result("", 0)
+        while chunk := self._next_rows(text.script, rows):
             batched = None
             if isinstance(statement, syntax.Insert) and len(chunk) > 8:
                 batched = bulk.insert_many(self, statement, chunk)
@@ -171,9 +152,23 @@ class Session(Transactions):
             self.has_read = True
         return total
 
+    def _next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
+        """The iterator may reuse a buffer, or run statements here, which must not commit."""
+        was_in_block, self.in_transaction_block = self.in_transaction_block, True
+        try:
+            chunk = [
+                bulk.kept(list(map(plain, in_order(script, row))))
+                for row in islice(rows, _ROWS_AT_ONCE)
+            ]
+        finally:
+            self.in_transaction_block = was_in_block
+        self.start_statement()
+        return chunk
+
     def _one_of_many(self, text: _Text, values: Sequence[Any]) -> Result:
         self.check_for_interrupt()
-        if text.query is None:
-            return self._statement(text.script.statements[0], Arguments(values))
+        types = tuple(map(type_of, values))
+        if text.plans is None:
+            return self._statement(text.script.statements[0], Arguments(values, types))
         self.between_statements()
-        return self._query(text.query, values, text.plans)
+        return self._query(text.plans, values, types)

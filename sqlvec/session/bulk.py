@@ -1,8 +1,8 @@
 """Many rows through one INSERT: the batched form of `executemany`, and `load`."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
+from types import NoneType
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,16 +15,18 @@ from sqlvec.executor.given import Given
 from sqlvec.executor.run import Run
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.session.parameters import column_of, common_type
-from sqlvec.session.prepared import Prepared
+from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bound, Uses, bind, bind_insert_from
+from sqlvec.sql.binder import Bound, Uses, bind_insert_from
 from sqlvec.sql.tree import transform, walk
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
+
+_SCALARS = {int, float, str}
 
 
 class ColumnSource(Protocol):
@@ -32,10 +34,13 @@ class ColumnSource(Protocol):
         """Its values for a column of type `target`, in a type that can be assigned to that."""
 
 
-def kept(values: Sequence[Any]) -> list[Any]:
-    return [
-        copy(value) if isinstance(value, np.ndarray | list | dict) else value for value in values
-    ]
+def kept(value: Any) -> Any:
+    """A copy of whatever its owner could still change."""
+    if isinstance(value, dict):
+        return {key: kept(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(value if set(map(type, value)) <= _SCALARS else map(kept, value))
+    return value.copy() if isinstance(value, np.ndarray | bytearray) else value
 
 
 def insert_many(
@@ -46,9 +51,7 @@ def insert_many(
     types = [type for values in by_parameter if (type := common_type(values)) is not None]
     if not types or len(types) < len(by_parameter):
         return None
-    if Prepared.of(statement, types, session.context(), session).needs_lock:
-        session.take_write_lock("INSERT")
-    bound = bind(statement, session.names(), types)
+    bound = Plans(statement).ready(session, tuple(types)).bound
     insert = bound.plan
     if not (
         isinstance(insert, p.Insert)
@@ -58,10 +61,23 @@ def insert_many(
         and not any(isinstance(node, e.Subquery) for node in walk(insert))
     ):
         return None
+    # An integer is stored the same if it comes as a float or a numeric, but divides differently.
+    if any(_computes(value, by_parameter) for value in insert.source.rows[0]):
+        return None
     given = Given(tuple(e.ColumnRef.new(type, "parameter") for type in bound.parameter_types))
     plan = replace(insert, source=p.Project(given, insert.source.outputs, insert.source.rows[0]))
     plan = transform(plan, lambda n: given.outputs[n.index] if isinstance(n, e.Param) else n)
     return _insert(session, plan, given, list(map(column_of, bound.parameter_types, by_parameter)))
+
+
+def _computes(value: e.Expr, by_parameter: Sequence[Sequence[Any]]) -> bool:
+    """Whether it does more than cast a parameter whose values are of several classes."""
+    nodes = list(walk(value))
+    return any(isinstance(node, e.Call) and len(node.arguments) > 1 for node in nodes) and any(
+        len(set(map(type, by_parameter[node.index])) - {NoneType}) > 1
+        for node in nodes
+        if isinstance(node, e.Param)
+    )
 
 
 def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> Result:

@@ -11,12 +11,14 @@ from sqlvec.executor.ddl import discard_temporary, draft_index, execute_ddl, tou
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
-from sqlvec.session.parameters import reader, type_of
-from sqlvec.session.prepared import Prepared
+from sqlvec.session.parameters import reader
+from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
+from sqlvec.settings import check_transaction_modes
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind
+from sqlvec.types.base import Type
 
 # Only these may follow a failure in a transaction block.
 RECOVERING = (s.Commit, s.Rollback, s.RollbackTo)
@@ -42,6 +44,7 @@ _TAGS = {
 
 class Arguments(NamedTuple):
     values: Sequence[Any] = ()
+    types: tuple[Type, ...] = ()
     stream: IO[bytes] | None = None  # COPY's STDIN or STDOUT
 
 
@@ -73,13 +76,8 @@ def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "
 def _set(session: Transactions, name: str, value: str | None, local: bool = False) -> None:
     before = session.settings.values
     session.settings.set(name, value, local)
-    after = session.settings.values
-    if session.has_read and before["transaction_isolation"] != after["transaction_isolation"]:
-        message = "SET TRANSACTION ISOLATION LEVEL must be called before any query"
-        raise errors.ActiveSqlTransaction(message)
-    if session.has_read and before["transaction_read_only"] > after["transaction_read_only"]:
-        message = "transaction read-write mode must be set before any query"
-        raise errors.ActiveSqlTransaction(message)
+    if session.has_read:
+        check_transaction_modes(before, session.settings.values)
 
 
 @perform.register
@@ -169,6 +167,9 @@ def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) 
         if session.in_transaction_block:
             raise errors.ActiveSqlTransaction("DISCARD ALL cannot run inside a transaction block")
         session.settings.reset_all()
+        session.statements.clear()
+        session.cursors.clear()
+        session.workspace.shared.advisory.release_session()
     if statement.what in ("all", "temp"):
         discard_temporary(Run(session))
     if statement.what in ("all", "sequences"):
@@ -204,7 +205,7 @@ def _define(
         draft_index(statement, Run(session))
     if not touches_only_temporary(statement, session.names()):
         session.take_write_lock(tag)
-    types = tuple(map(type_of, arguments.values))
+    types = arguments.types
     if types and isinstance(statement, s.CreateTableAs):
         types = bind(statement.query, session.names(), types).parameter_types
     values = [reader(type)(value) for type, value in zip(types, arguments.values, strict=True)]
@@ -216,10 +217,9 @@ def _define(
 def _copy(statement: s.Copy, session: Transactions, arguments: Arguments) -> Result:
     source = statement.source
     if not isinstance(source, s.Name):
-        needs_lock = Prepared.of(source, (), session.context(), session).needs_lock
-    else:
+        Plans(source).ready(session, ())
+    elif statement.direction == "from":
         relation = session.names().relation(source.schema, source.name, source.position)
-        needs_lock = statement.direction == "from" and not getattr(relation, "temporary", False)
-    if needs_lock:
-        session.take_write_lock("COPY")
+        if not getattr(relation, "temporary", False):
+            session.take_write_lock("COPY")
     return Result("COPY", execute_copy(statement, Run(session), arguments.stream))

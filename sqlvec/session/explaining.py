@@ -10,8 +10,7 @@ from sqlvec.planner.explain import explain, explain_tree
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
 from sqlvec.session.commands import Arguments, perform
-from sqlvec.session.parameters import type_of
-from sqlvec.session.prepared import Prepared
+from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax as s
@@ -50,11 +49,11 @@ def _read_options(options: s.Options) -> tuple[dict[str, bool], str]:
 @perform.register
 def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) -> Result:
     options, format = _read_options(statement.options)
-    explained, types = statement.statement, tuple(map(type_of, arguments.values))
+    explained, types = statement.statement, arguments.types
     if not isinstance(explained, Bindable):
         raise errors.unsupported("EXPLAIN of anything but a query, INSERT, UPDATE or DELETE")
-    if options["analyze"] and Prepared.of(explained, types, session.context(), session).needs_lock:
-        session.take_write_lock("EXPLAIN ANALYZE")
+    if options["analyze"]:
+        Plans(explained).ready(session, types)
     metrics: dict[int, Metrics] = {}
     start = perf_counter()
     prepared = Prepared.of(explained, types, session.context(), session, metrics)

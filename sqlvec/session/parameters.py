@@ -1,5 +1,6 @@
 """Python values as SQL values: their types as psycopg sees them, and their conversion."""
 
+import array
 import datetime as dt
 import enum
 import uuid
@@ -29,7 +30,7 @@ from sqlvec.types.uuid import UUID
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 _sequence_of = cache(SequenceParameter)
-_WIDENING = (INT2, INT4, INT8, NUMERIC, FLOAT4, FLOAT8)
+_WIDENINGS = (INT2, INT4, INT8, NUMERIC), (INT2, INT4, FLOAT8)
 _BY_DTYPE: dict[np.dtype[Any], Type] = {
     np.dtype(code): type
     for codes, type in (
@@ -40,7 +41,7 @@ _BY_DTYPE: dict[np.dtype[Any], Type] = {
 }
 _SEQUENCE_BY_DTYPE = {dtype: _sequence_of(type) for dtype, type in _BY_DTYPE.items()}
 _BY_CLASS: dict[type, Type] = {
-    **dict.fromkeys((str, NoneType, enum.Enum), UNKNOWN),
+    **dict.fromkeys((str, NoneType), UNKNOWN),
     **dict.fromkeys((bytes, bytearray, memoryview), BYTEA),
     **dict.fromkeys((dt.timedelta, np.timedelta64), INTERVAL),
     bool: BOOL,
@@ -53,6 +54,7 @@ _BY_CLASS: dict[type, Type] = {
     np.datetime64: TIMESTAMP,
     **{dtype.type: type for dtype, type in _BY_DTYPE.items()},
 }
+_PLAIN = {*_BY_CLASS, int, dt.datetime} - {np.datetime64, np.timedelta64}
 
 
 def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
@@ -78,10 +80,39 @@ def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
     return parameters  # type: ignore[return-value]
 
 
+def plain(value: Any) -> Any:
+    """The value in a class that `type_of` knows. What pandas calls missing is None."""
+    kind = type(value)
+    if kind in _PLAIN or (kind is np.ndarray and value.ndim and value.dtype in _BY_DTYPE):
+        return value
+    if isinstance(value, list | tuple | range):
+        is_plain = not isinstance(value, range) and set(map(type, value)) <= _PLAIN
+        return value if is_plain else list(map(plain, value))
+    if isinstance(value, enum.Enum):
+        return value.value if isinstance(value, str | int) else value.name
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return None if np.isnat(value) else value
+    if isinstance(value, np.number):  # of a width that has no name of its own
+        return float(value) if isinstance(value, np.floating) else value.item()
+    if kind.__name__ in ("NAType", "NaTType") or value is np.ma.masked:
+        return None
+    if isinstance(value, np.ndarray):
+        if not value.ndim:
+            return plain(value[()])
+        is_regular = value.dtype in _BY_DTYPE and not np.ma.is_masked(value)
+        return np.asarray(value) if is_regular else list(map(plain, value))
+    if convert := getattr(value, "as_py", None) or getattr(value, "to_pylist", None):  # Arrow
+        return plain(convert())
+    if hasattr(value, "__array__") or isinstance(value, array.array):  # a Series or a tensor
+        return plain(np.asarray(value))
+    return plain(value.to_numpy()) if hasattr(value, "to_numpy") else value  # pgvector's classes
+
+
 def type_of(value: Any) -> Type:
+    """Of a plain value."""
     kind = type(value)
     if kind is np.ndarray:
-        return _SEQUENCE_BY_DTYPE.get(value.dtype) or _list_type(value.ravel().tolist())
+        return _SEQUENCE_BY_DTYPE[value.dtype]
     return _BY_CLASS.get(kind) or (_integer_type(value) if kind is int else _other_type(value))
 
 
@@ -89,8 +120,6 @@ def type_of(value: Any) -> Type:
 def _other_type(value: Any) -> Type:
     if known := next(filter(None, map(_BY_CLASS.get, type(value).__mro__)), None):
         return known
-    if hasattr(value, "to_numpy") or hasattr(value, "__array__"):  # a tensor, or pgvector's class
-        return _sequence_of(FLOAT4)
     raise errors.DatatypeMismatch(f"cannot use a Python {type(value).__name__} as a parameter")
 
 
@@ -115,7 +144,10 @@ def _datetime_type(value: dt.datetime) -> Type:
 @_other_type.register(list)
 @_other_type.register(tuple)
 def _list_type(values: Sequence[Any]) -> Type:
-    element = common_type(values) or UNKNOWN
+    element = common_type(values)
+    if element is None:
+        types = {type_of(value) for value in values if value is not None}
+        element = FLOAT8 if all(type.category == "N" for type in types) else UNKNOWN
     return element if isinstance(element, SequenceParameter) else _sequence_of(element)
 
 
@@ -139,25 +171,21 @@ def common_type(values: Sequence[Any]) -> Type | None:
 
 
 def _widest(types: set[Type]) -> Type | None:
-    if len(types) == 1 or types <= set(_WIDENING):
-        return max(types, key=lambda type: _WIDENING.index(type) if len(types) > 1 else 0)
-    return None
+    """The one of them that holds the values of all exactly."""
+    for family in _WIDENINGS:
+        if types <= set(family):
+            return max(types, key=family.index)
+    return next(iter(types)) if len(types) == 1 else None
 
 
 def reader(target: Type) -> Callable[[Any], Value]:
-    """The conversion of a Python value to `target`. A `str` is read as a quoted literal is."""
+    """The conversion of a plain value to `target`. A `str` is read as a quoted literal is."""
     from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
 
     def read(value: Any) -> Value:
         if value is None:
             return None
-        if isinstance(value, str):
-            return parse(checked(value.value if isinstance(value, enum.Enum) else value))
-        return (
-            parse(value.name)
-            if type(type(value)) is enum.EnumType and not isinstance(value, int)
-            else from_python(value)
-        )
+        return parse(checked(value)) if isinstance(value, str) else from_python(value)
 
     return read
 

@@ -15,6 +15,7 @@ from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
 from sqlvec.session.results import Context, Result, Shape, collect
+from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
@@ -25,6 +26,7 @@ from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
 
 _REPLAN_GROWTH = 4  # of a joined table, up or down
+_PLANS_PER_STATEMENT = 32
 
 
 class Prepared:
@@ -85,6 +87,34 @@ class Prepared:
         if self.writes:
             finish_statement(run)
         return result
+
+
+class Plans:
+    """A statement, and its plans by the types of its parameters."""
+
+    __slots__ = ("_by_types", "statement")
+
+    def __init__(self, statement: Bindable) -> None:
+        self.statement = statement
+        self._by_types: dict[tuple[Type, ...], Prepared] = {}
+
+    def ready(self, session: Transactions, types: tuple[Type, ...]) -> Prepared:
+        """A plan that may run now: the write lock is held if it needs that."""
+        prepared, context = self._by_types.get(types), session.context()
+        if (
+            prepared is None
+            or prepared.context is not context
+            or (prepared.sizes and not prepared.fits(session.workspace.view()))
+        ):
+            if len(self._by_types) >= _PLANS_PER_STATEMENT:
+                self._by_types.clear()
+            prepared = self._by_types[types] = Prepared.of(self.statement, types, context, session)
+        if prepared.needs_lock:
+            had_lock = session.workspace.shared.writing
+            session.take_write_lock(prepared.tag, prepared.bound.nowait)
+            if not had_lock:  # the catalog may have changed during the wait
+                return self.ready(session, types)
+        return prepared
 
 
 def _writes_shared(node: Node) -> bool | None:

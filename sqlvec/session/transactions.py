@@ -12,12 +12,20 @@ from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl import before_commit
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes import check_deferred
-from sqlvec.session.results import CONTEXT_SETTINGS, Context
+from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.tables.workspace import View, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
 _MOST_NOTICES = 1000
+
+
+@dataclass(eq=False)
+class OpenCursor:
+    rows: Result
+    scrolls: bool
+    holds: bool  # it outlives its transaction, if that commits
+    position: int = 0  # of the current row, counted from 1
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class _Savepoint:
     tables: View
     had_lock: bool
     settings: object
+    advisory_locks: int
+    cursors: frozenset[OpenCursor]
 
 
 class Transactions:
@@ -38,12 +48,16 @@ class Transactions:
         self.notices: list[str] = []
         self.session_state: dict[str, Any] = {}
         self.transaction_state: dict[str, Any] = {}
+        self.statements: dict[str, object] = {}  # by PREPARE
+        self.cursors: dict[str, OpenCursor] = {}
         self.in_transaction_block = False
         self.has_failed = False
         self.has_read = False  # whether the isolation level is now fixed
         self.is_cancelled = False
         self.transaction_time = self.statement_time = 0
         self._settings_at_start = self.settings.state()
+        self._cursors_at_start: frozenset[OpenCursor] = frozenset()
+        self._advisory = self.workspace.shared.advisory
         self._savepoints: list[_Savepoint] = []
         self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
         self._context: Context | None = None
@@ -94,6 +108,13 @@ class Transactions:
 
     # Statements
 
+    def start_statement(self) -> None:
+        if self.has_failed:
+            raise errors.InFailedSqlTransaction(
+                "current transaction is aborted, commands ignored until end of transaction block"
+            )
+        self.workspace.shared.take_snapshot()
+
     def take_write_lock(self, command: str, nowait: bool = False) -> None:
         """The snapshot is taken again after it, unless the transaction is bound to an older one."""
         if self.settings.values["transaction_read_only"]:
@@ -104,7 +125,7 @@ class Transactions:
         if not shared.writing:
             if not self._keeps_snapshot():
                 shared.release_snapshot()
-            timeout = 0 if nowait else self.settings.values["lock_timeout"] / 1000 or None
+            timeout = 0 if nowait else self.settings.lock_timeout
             shared.start_writing(timeout, self.check_for_interrupt)
 
     def _keeps_snapshot(self) -> bool:
@@ -157,6 +178,7 @@ class Transactions:
                 self._catalogs[temporary] = -1, catalog  # that version may be used again
         self._context_view = None
         self.settings.restore(self._settings_at_start)
+        self._keep_cursors(self._cursors_at_start)
         self._end()
 
     def _end(self) -> None:
@@ -164,13 +186,22 @@ class Transactions:
         if self.transaction_state or self._savepoints or self.notices:
             self.transaction_state, self._savepoints = {}, []
             del self.notices[:-_MOST_NOTICES]
+        if self.cursors or self._cursors_at_start:
+            self._cursors_at_start = frozenset(c for c in self.cursors.values() if c.holds)
+            self._keep_cursors(self._cursors_at_start)
+        if self._advisory.of_transaction:
+            self._advisory.release_transaction()
         self.settings.end_transaction()
         self._settings_at_start = self.settings.state()
+
+    def _keep_cursors(self, kept: frozenset[OpenCursor]) -> None:
+        self.cursors = {name: cursor for name, cursor in self.cursors.items() if cursor in kept}
 
     def savepoint(self, name: str) -> None:
         self.require_block("SAVEPOINT")
         view, had_lock = self.workspace.view(), self.workspace.shared.writing
-        self._savepoints.append(_Savepoint(name, view, had_lock, self.settings.state()))
+        held = len(self._advisory.of_transaction), frozenset(self.cursors.values())
+        self._savepoints.append(_Savepoint(name, view, had_lock, self.settings.state(), *held))
 
     def release(self, name: str) -> None:
         del self._savepoints[self._find(name, "RELEASE SAVEPOINT") :]
@@ -180,6 +211,8 @@ class Transactions:
         savepoint = self._savepoints[-1]
         self.workspace.restore(savepoint.tables if savepoint.had_lock else None, savepoint.tables)
         self.settings.restore(savepoint.settings)
+        self._advisory.release_transaction(keep=savepoint.advisory_locks)
+        self._keep_cursors(savepoint.cursors)
         self.has_failed = False
 
     def _find(self, name: str, command: str) -> int:

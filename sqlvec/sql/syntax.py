@@ -1017,6 +1017,54 @@ class Checkpoint(Statement):
 
 
 @node
+class Prepare(Statement):
+    name: str
+    types: tuple[TypeName, ...]  # of the first parameters
+    parameter_count: int
+    statement: Query | Write
+
+
+@node
+class Execute(Statement):
+    name: str
+    arguments: tuple[Expr, ...]
+
+
+@node
+class Deallocate(Statement):
+    name: str | None  # None is ALL
+
+
+@node
+class Declare(Statement):
+    name: str
+    query: Query
+    scroll: bool
+    hold: bool
+
+
+@node
+class Fetch(Statement):
+    """Go `count` rows on, or back if it is negative, giving each row on the way."""
+
+    name: str
+    count: int
+    absolute: bool  # from the start, or back from the end
+    one_row: bool  # only the row it arrives at
+    move: bool  # MOVE only counts the rows
+
+
+@node
+class Close(Statement):
+    name: str | None  # None is ALL
+
+
+@node
+class Unlisten(Statement):
+    pass
+
+
+@node
 class Script:
     """The statements of one text, and how to match values to their parameters."""
 

@@ -23,7 +23,6 @@ from sqlvec.sql.binder.overloads import (
 )
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.unbuilt import is_postgresql_function
 from sqlvec.sql.binder.values import apart, columns_used, row_fields
 from sqlvec.sql.binder.windows import bind_sort_key, bind_window
 from sqlvec.sql.tree import free_columns
@@ -34,6 +33,7 @@ from sqlvec.types.integers import INT4
 from sqlvec.types.records import RecordType
 from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext, Form, Function
 from sqlvec.types.text import TEXT
+from sqlvec.unbuilt import unbuilt
 
 _CONDITIONALS = ("coalesce", "nullif", "greatest", "least")
 # In the C collation, only these letters have a case.
@@ -77,7 +77,7 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
         if unmatched and (value := _without_function(name, arguments[0], scope)):
             _check_plain(node)
             return value
-        if not (candidates or name in FUNCTIONS) and is_postgresql_function(name):
+        if not (candidates or name in FUNCTIONS) and name in unbuilt("functions"):
             raise errors.unsupported(f"function {name}")
     overload = choose_function(str(node.name), candidates, arguments)
     if isinstance(overload.function, FunctionDef):

@@ -63,6 +63,8 @@ def _sole_action(reader: Reader, kind: s.ObjectKind) -> s.Action | None:
     """An action that cannot be listed with others."""
     if kind != "extension" and reader.accept("rename to"):
         return s.Rename("object", None, reader.name())
+    if kind == "extension" and not reader.at("update to") and reader.accept("update"):
+        return s.NoEffect("update")  # there is one version of each
     if kind not in ("schema", "index") and reader.accept("set schema"):
         return s.SetSchema(reader.name())
     if kind not in _RELATIONS and reader.accept("owner to"):

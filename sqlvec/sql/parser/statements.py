@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sqlvec.sql import syntax as s
-from sqlvec.sql.parser import alterations, commands, definitions, operators, queries
+from sqlvec.sql.parser import alterations, commands, definitions, named, operators, queries
 from sqlvec.sql.parser.reader import Reader
 
 
@@ -19,7 +19,7 @@ def _explain(reader: Reader) -> s.Explain:
     options = commands.keyword_options(reader, "analyze", "verbose")
     first = reader.token
     explained = None if first.key == "explain" else statement(reader)
-    if isinstance(explained, s.Query | s.Write | s.CreateTableAs):
+    if isinstance(explained, s.Query | s.Write | s.CreateTableAs | s.Execute | s.Declare):
         return s.Explain(explained, options)
     raise reader.error(first)
 
@@ -31,15 +31,22 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
     "analyze": commands.analyze,
     "begin": commands.begin,
     "checkpoint": lambda reader: s.Checkpoint(),
+    "close": named.close,
     "comment": definitions.comment,
     "commit": commands.commit,
     "copy": commands.copy,
     "create": definitions.create,
+    "deallocate": named.deallocate,
+    "declare": named.declare,
     "discard": commands.discard,
     "drop": definitions.drop,
     "end": commands.commit,
+    "execute": named.execute,
     "explain": _explain,
+    "fetch": named.fetch,
     "lock": commands.lock,
+    "move": lambda reader: named.fetch(reader, move=True),
+    "prepare": named.prepare,
     "refresh": definitions.refresh,
     "reindex": definitions.reindex,
     "release": lambda reader: s.Release(commands.savepoint_name(reader)),
@@ -50,14 +57,14 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
     "show": commands.show,
     "start": commands.start,
     "truncate": definitions.truncate,
+    "unlisten": named.unlisten,
     "vacuum": commands.vacuum,
 }
 _NOT_BUILT = (
-    "call", "close", "cluster", "deallocate", "declare", "do", "execute", "fetch", "grant",
-    "import foreign schema", "listen", "load", "move", "notify", "prepare transaction",
-    "prepare", "reassign owned", "revoke", "security label", "unlisten",
+    "call", "cluster", "grant", "import foreign schema", "listen", "load", "notify",
+    "reassign owned", "revoke", "security label",
 )  # fmt: skip
-_REFUSED = {phrase: phrase.upper() for phrase in _NOT_BUILT}
+_REFUSED = {phrase: phrase.upper() for phrase in _NOT_BUILT} | {"do": "DO (PL/pgSQL)"}
 
 
 def statement(reader: Reader) -> s.Statement:

@@ -28,7 +28,7 @@ def create_table(reader: Reader, temporary: bool) -> s.CreateTable | s.CreateTab
         columns = reader.optional_names()
         options, on_commit = _table_options(reader)
         reader.expect("as")
-        reader.refuse({"execute": "EXECUTE"})
+        reader.refuse({"execute": "CREATE TABLE AS EXECUTE"})
         query = reader.query()
         return s.CreateTableAs(
             name, columns, query, with_data(reader), temporary, if_not_exists, options, on_commit

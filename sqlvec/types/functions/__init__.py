@@ -5,6 +5,7 @@ from sqlvec.types.functions import (  # noqa: F401
     array_search,
     arrays,
     binary,
+    crypto,
     formatting,
     general,
     hashes,

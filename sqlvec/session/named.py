@@ -1,0 +1,135 @@
+"""What a session keeps by name: prepared statements and cursors."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.expressions import compile_value
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Run
+from sqlvec.session.commands import Arguments, perform
+from sqlvec.session.prepared import Plans
+from sqlvec.session.results import Result
+from sqlvec.session.transactions import OpenCursor, Transactions
+from sqlvec.sql import expressions as e
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import bind, bind_value
+from sqlvec.sql.plan import Write
+from sqlvec.sql.tree import volatility, walk
+from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.registry import Volatility
+
+
+@dataclass(frozen=True)
+class _Statement:
+    plans: Plans
+    types: tuple[Type, ...]
+
+
+def _find_statement(session: Transactions, name: str) -> _Statement:
+    if name not in session.statements:
+        raise errors.InvalidSqlStatementName(f'prepared statement "{name}" does not exist')
+    return cast(_Statement, session.statements[name])
+
+
+@perform.register
+def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) -> Result:
+    if arguments.values:
+        raise errors.UndefinedParameter("PREPARE takes no parameter values", hint="Write $1, $2.")
+    names, name = session.names(), statement.name
+    types = [names.type(written).base for written in statement.types]
+    types += [UNKNOWN] * (statement.parameter_count - len(types))
+    bound = bind(statement.statement, names, types)
+    if name in session.statements:
+        raise errors.DuplicatePreparedStatement(f'prepared statement "{name}" already exists')
+    session.statements[name] = _Statement(Plans(statement.statement), bound.parameter_types)
+    return Result("PREPARE")
+
+
+@perform.register
+def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) -> Result:
+    found = _find_statement(session, statement.name)
+    if found.types and len(statement.arguments) != len(found.types):
+        raise errors.SqlSyntaxError(
+            f'wrong number of parameters for prepared statement "{statement.name}"',
+            detail=f"Expected {len(found.types)} parameters but got {len(statement.arguments)}.",
+        )
+    values = []
+    for argument, type in zip(statement.arguments, found.types, strict=False):
+        value = bind_value(argument, session.names(), type)
+        if any(isinstance(node, e.Subquery) for node in walk(value)):
+            raise errors.unsupported("a subquery in a parameter of EXECUTE", argument.position)
+        if volatility(value) is Volatility.WRITES:
+            session.take_write_lock("EXECUTE")
+        values.append(compile_value(value, Compiler(None))(Run(session)))
+    return found.plans.ready(session, found.types).run(Run(session, values))
+
+
+@perform.register
+def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Arguments) -> Result:
+    if statement.name is None:
+        session.statements.clear()
+        return Result("DEALLOCATE ALL")
+    _find_statement(session, statement.name)
+    del session.statements[statement.name]
+    return Result("DEALLOCATE")
+
+
+@perform.register
+def _declare(statement: s.Declare, session: Transactions, arguments: Arguments) -> Result:
+    """The query runs at once, so a cursor holds no snapshot."""
+    if not statement.hold:
+        session.require_block("DECLARE CURSOR")
+    if statement.name in session.cursors:
+        raise errors.DuplicateCursor(f'cursor "{statement.name}" already exists')
+    prepared = Plans(statement.query).ready(session, arguments.types)
+    if any(isinstance(node, Write) for node in walk(prepared.bound.plan)):
+        raise errors.unsupported("a cursor for a query that writes")
+    rows = prepared.run(prepared.start(session, arguments.values))
+    session.cursors[statement.name] = OpenCursor(rows, statement.scroll, statement.hold)
+    return Result("DECLARE CURSOR")
+
+
+def _find_cursor(session: Transactions, name: str) -> OpenCursor:
+    if name not in session.cursors:
+        raise errors.InvalidCursorName(f'cursor "{name}" does not exist')
+    return session.cursors[name]
+
+
+@perform.register
+def _fetch(statement: s.Fetch, session: Transactions, arguments: Arguments) -> Result:
+    cursor, count = _find_cursor(session, statement.name), statement.count
+    start, end = cursor.position, cursor.rows.count + 1
+    origin = (end if count < 0 else 0) if statement.absolute else start
+    stop = min(max(origin + count, 0), end)
+    if not cursor.scrolls and (count < 0 or (stop <= start and 0 < start < end) or stop < start):
+        raise errors.ObjectNotInPrerequisiteState(
+            "cursor can only scan forward",
+            hint="Declare it with SCROLL option to enable backward scan.",
+        )
+    step = -1 if stop < start else 1
+    first = stop if statement.one_row or stop == start else start + step
+    visited = np.arange(first, stop + step, step)
+    positions = visited[(visited > 0) & (visited < end)] - 1
+    cursor.position = stop
+    if statement.move:
+        return Result("MOVE", len(positions))
+    columns = [column.take(positions) for column in cursor.rows.columns]
+    return Result("FETCH", len(positions), cursor.rows.shape, columns)
+
+
+@perform.register
+def _close(statement: s.Close, session: Transactions, arguments: Arguments) -> Result:
+    if statement.name is None:
+        session.cursors.clear()
+        return Result("CLOSE CURSOR ALL")
+    _find_cursor(session, statement.name)
+    del session.cursors[statement.name]
+    return Result("CLOSE CURSOR")
+
+
+@perform.register
+def _unlisten(statement: s.Unlisten, session: Transactions, arguments: Arguments) -> Result:
+    return Result("UNLISTEN")  # LISTEN is refused, so there is never a channel to leave
