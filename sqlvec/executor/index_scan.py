@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import singledispatch
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, narrow
-from sqlvec.executor.expressions import compile_condition, compile_value
+from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, narrow
+from sqlvec.executor.expressions import Scope, compile_condition, compile_value
 from sqlvec.executor.limit import compile_bounds
+from sqlvec.executor.matching import Candidates, Matches, growing_pieces
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
@@ -180,6 +181,45 @@ def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
         return (narrow(batch, condition(batch, run)) for batch in batches)
 
     return scan
+
+
+def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compiler) -> Candidates:
+    """`plan` as the right side of a lateral join, which looks up many `equal_keys` at a time."""
+    layout, path, metrics = (
+        layout_of(plan.outputs, plan.column_ids),
+        plan.paths[0],
+        compiler.metrics_of(plan),
+    )
+    assert isinstance(path, KeyRange)
+    types, values = (
+        [x.type for x in plan.equal_keys],
+        Scope(left_ids, compiler).columns(plan.equal_keys),
+    )
+
+    def candidates(batch: Batch, run: Run) -> Iterator[Matches]:
+        table = run.table(plan.table)
+        if not table.count:  # no row reaches the keys' expressions, so they must not fail
+            yield Matches(NO_ROWS, StoredRows(table, layout, NO_SLOTS), NO_ROWS, batch.size)
+            return
+        lookup = table.key_lookup(path.index)
+        for piece in growing_pieces(batch.size, 256, 1024):
+            run.host.check_for_interrupt()
+            keys = list(zip(*map(column_keys, types, values(batch.take(piece), run)), strict=True))
+            known = {
+                k: NO_SLOTS if NULL in k else lookup.with_prefix(b"".join(k)) for k in set(keys)
+            }
+            found = [known[key] for key in keys]
+            sizes = np.fromiter(map(len, found), np.intp, len(found))
+            if metrics:
+                metrics.loops += len(found)
+                metrics.rows += int(sizes.sum())
+            cuts = np.diff(sizes.cumsum() // BATCH_ROWS).nonzero()[0] + 1
+            for first, stop in pairwise([0, *cuts.tolist(), len(found)]):
+                rows = StoredRows(table, layout, np.concatenate(found[first:stop]))
+                owners = np.repeat(piece[first:stop], sizes[first:stop])
+                yield Matches(owners, rows, NO_ROWS, piece.item(stop - 1) + 1)
+
+    return candidates
 
 
 @build.register

@@ -21,19 +21,20 @@ from sqlvec.executor.batch import (
     narrow,
     pick,
 )
-from sqlvec.executor.matching import Matcher, Matches, RightSide
+from sqlvec.executor.index_scan import compile_lookups
+from sqlvec.executor.matching import Candidates, Matcher, Matches, RightSide
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import remembered
 from sqlvec.executor.run import Run
+from sqlvec.executor.search.lateral import compile_searches
 from sqlvec.executor.unnest import compile_expansion
+from sqlvec.planner.access import IndexScan
+from sqlvec.planner.analysis import is_volatile
 from sqlvec.sql.plan import Filter, Join, JoinKind, Unnest, Values
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 from sqlvec.types.base import Array
 
 _FILTERS = (JoinKind.SEMI, JoinKind.ANTI)
-
-# For a left batch, the pairs that a lateral right side gives, before the condition is tested.
-Candidates = Callable[[Batch, Run], Iterator[Matches]]
 
 
 @build.register
@@ -92,6 +93,10 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
         inner, terms = inner.source, [inner.condition, *terms]
     if isinstance(inner, Unnest) and inner.source == Values((), ((),)):
         candidates, condition = _from_functions(inner, left_ids, compiler), conjunction(terms)
+    elif isinstance(inner, IndexScan) and inner.equal_keys and not is_volatile(plan.right):
+        candidates, condition = compile_lookups(inner, left_ids, compiler), conjunction(terms)
+    elif searches := compile_searches(inner, left_ids, compiler):
+        candidates, condition = searches, conjunction(terms)
     else:
         candidates, condition = _row_by_row(plan, ids, compiler), plan.condition
     matcher = Matcher(condition, left_ids, column_ids(plan.right.columns), compiler, hashed=False)

@@ -5,7 +5,7 @@ Without any, its run is the whole right side. The rest of the condition is then 
 pairs, a bounded number at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -37,6 +37,19 @@ class Matches(NamedTuple):
     right: Batch  # a row for each pair
     right_rows: Array  # where those are in the gathered side, if there is one
     finished: int  # the left rows before this one have no more matches to come
+
+
+# For a left batch, the pairs that a lateral right side gives, before the condition is tested.
+Candidates = Callable[[Batch, Run], Iterator[Matches]]
+
+
+def growing_pieces(size: int, first: int, most: int) -> Iterator[Array]:
+    """The positions of `size` left rows; few at first, in case a LIMIT needs no more."""
+    start = 0
+    while start < size:
+        stop = min(start + min(max(3 * start, first), most), size)
+        yield np.arange(start, stop)
+        start = stop
 
 
 class RightSide:

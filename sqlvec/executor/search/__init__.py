@@ -1,0 +1,140 @@
+"""Nearest-neighbour search, by whichever strategy is cheapest for this run's values.
+
+    SELECT id FROM docs WHERE tag = $1 ORDER BY embedding <=> $2 LIMIT 10
+
+- filter-then-ANN finds the matching rows and scans their codes.
+- ANN-then-filter walks the index and tests what it finds. It widens the walk until that holds
+  enough rows, or gives way to filter-then-ANN when that has become the cheaper.
+- An exact scan passes on every row, for a Sort to order by true distance.
+
+`route.py` has what the index and the settings decide, `sieves.py` the filter or the joins, and
+`widening.py` the two strategies that use them. `lateral.py` runs many searches at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import isnan
+
+from sqlvec.executor.batch import Batch, narrow
+from sqlvec.executor.expressions import compile_value
+from sqlvec.executor.given import Given
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.outer import exact_key
+from sqlvec.executor.run import Run
+from sqlvec.executor.search.report import Report
+from sqlvec.executor.search.route import Route, find_obstacle
+from sqlvec.executor.search.widening import Widening
+from sqlvec.executor.stored import StoredRows
+from sqlvec.planner.search import Search
+from sqlvec.planner.search.costs import EXACT
+from sqlvec.sql.plan import Limit, Scan, Sort
+from sqlvec.types.base import Value
+
+
+class VectorSearch:
+    def __init__(self, plan: Search, compiler: Compiler) -> None:
+        self.plan, metrics = plan, compiler.metrics_of(plan)
+        self.report = None if metrics is None else Report(metrics)
+        self.count = compile_value(plan.count, compiler)
+        self.offset = plan.offset and compile_value(plan.offset, compiler)
+        self.query, *self.respellings = [compile_value(x, compiler) for x in plan.queries]
+        self.source = compiler.compile(plan.source)
+        self.widening = Widening(plan, self.source, compiler, self.report)
+        self.given = Given(plan.columns)
+        ordered = Limit(Sort(self.given, plan.keys), plan.count, plan.offset)
+        self.order = compiler.compile(ordered) if plan.keys else None
+        # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
+        self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
+        self.is_filtered = not isinstance(plan.source, Scan)
+        self._route: Route | None = None
+
+    def route(self, run: Run) -> Route | None:
+        """None if an exact scan must answer."""
+        count, offset = self.count(run), (self.offset and self.offset(run)) or 0
+        table, route, settings = run.view.table(self.plan.table), self._route, run.host.settings
+        if not (
+            route
+            and route.table is table
+            and route.settings is settings.values
+            and route.count == count
+            and route.offset == offset
+        ):
+            if obstacle := find_obstacle(self.plan, table, count, offset, settings.values):
+                self._note_exact(obstacle)
+                return None
+            route = self._route = Route(
+                self.plan, table, count, offset, settings.values, self.report
+            )
+        return route
+
+    def __call__(self, run: Run) -> Iterable[Batch]:
+        if (route := self.route(run)) is None:
+            return self._exact(run)
+        lookup, value = route.lookup, self.query(run)
+        if value is None or (query := lookup.query_of(value)) is None:
+            return self._exact(run, "the query is NULL, or does not suit the index")
+        if self.respellings and not self._is_one_vector(value, run):
+            return self._exact(run, "the distances are from different vectors")
+        if not self.is_simple:
+            rows, is_all = self.widening.enough(route, query, run)
+            return self._ordered(run, (rows,)) if is_all else self._completed(route, run, rows)
+        if self.is_filtered:
+            slots = self.widening.contenders(route, query, run)
+            found, available = route.rank(query, slots, route.k), len(slots)
+        else:
+            found, available = route.nearest(query), route.table.count
+        searcher = lookup.searcher()
+        if found < min(route.k, available) or (found and isnan(searcher.distances.item(0))):
+            return self._exact(run, "some of the rows have no distance")
+        if route.is_in_order:
+            slots = searcher.slots[route.offset : min(route.k, found)].copy()
+            return (StoredRows(route.table, self.plan.layout, slots),)
+        rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
+        return self._completed(route, run, rows)
+
+    def preview(self, run: Run) -> None:
+        """For EXPLAIN: report the strategy that a run would begin with."""
+        if route := self.route(run):
+            self.widening.first_step(route, run)
+
+    def _is_one_vector(self, value: Value, run: Run) -> bool:
+        """A client that passes the vector once for each mention makes each a parameter."""
+        type = self.plan.queries[0].type
+        key = exact_key(type, value)
+        return all(exact_key(type, other(run)) == key for other in self.respellings)
+
+    def _note_exact(self, reason: str) -> None:
+        if self.report:
+            self.report.note(strategy=EXACT, reason=reason)
+
+    def _exact(self, run: Run, reason: str | None = None) -> Iterable[Batch]:
+        if reason:
+            self._note_exact(reason)
+        batches, bound = self.source(run), self.widening.bound
+        if bound:
+            batches = (narrow(batch, bound(batch, run)) for batch in batches)
+        return self._ordered(run, batches)
+
+    def _completed(self, route: Route, run: Run, rows: Batch) -> Iterable[Batch]:
+        """With the rows that have no entry in the index, if they come first."""
+        if not route.is_led:
+            return self._ordered(run, (rows,))
+        leading, _ = self.widening.sieve.sift(route.table, route.unindexed(), run)
+        return self._ordered(run, (leading, rows))
+
+    def _ordered(self, run: Run, batches: Iterable[Batch]) -> Iterable[Batch]:
+        return self.order(self.given.supply(run, batches)) if self.order else batches
+
+
+@build.register
+def _search(plan: Search, compiler: Compiler) -> Operator:
+    search = VectorSearch(plan, compiler)
+    if search.report is None or search.is_filtered or not search.is_simple:
+        return search.__call__
+
+    def reporting(run: Run) -> Iterable[Batch]:
+        search.preview(run)
+        return search(run)
+
+    return reporting

@@ -1,0 +1,132 @@
+"""What holds for every search of one version of a table, with one LIMIT and one set of settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import ceil, inf
+from statistics import NormalDist
+from typing import Any
+
+from sqlvec.executor.search.report import Report
+from sqlvec.planner.search import Search
+from sqlvec.planner.search.costs import ANN_FIRST, EXACT, FEWEST_ROWS, MOST_NEIGHBOURS
+from sqlvec.tables.key_index import covered
+from sqlvec.tables.sealed import NO_SLOTS
+from sqlvec.tables.table import Table
+from sqlvec.types.base import Array
+
+Query = Any  # a vector, in the form that its index takes
+
+# A walk may be this much narrower than hindsight asks, since as many others are wider.
+SHORTFALL = 1.25
+
+
+def find_obstacle(
+    plan: Search, table: Table, count: int | None, offset: int, settings: Mapping[str, Any]
+) -> str | None:
+    """Why an exact scan must answer. The Limit has its say about a count that is out of range."""
+    if plan.index is None:
+        return plan.obstacle
+    if count is None or count <= 0 or offset < 0:
+        return "no number of rows is asked for"
+    forced = settings["sqlvec.strategy"]
+    is_many = count + offset > MOST_NEIGHBOURS and plan.bound is None
+    obstacles = (
+        (forced == EXACT, "sqlvec.strategy asks for it"),
+        (settings["sqlvec.recall"] == 1, "sqlvec.recall is 1"),
+        (not table.count, "the table is empty"),
+        (forced == "auto" and table.count < FEWEST_ROWS, "the table is small"),
+        (forced == "auto" and is_many, "so many rows are asked for"),
+    )
+    if reason := next((reason for applies, reason in obstacles if applies), None):
+        return reason
+    if not table.vector_lookup(plan.index).live:
+        return "no row has a distance"
+    if plan.unindexed == "mixed" and len(_unindexed(plan, table)):
+        return "rows without a distance may come first"
+    return None
+
+
+def _unindexed(plan: Search, table: Table) -> Array:
+    index, key = plan.index, ("unindexed", plan.index)
+    assert index is not None
+    if key not in table.memo:
+        lookup = table.vector_lookup(index)
+        is_whole = lookup.live == table.count
+        slots = NO_SLOTS if is_whole else covered(index, table, table.slots())
+        table.memo[key] = lookup.unindexed_among(slots) if len(slots) else slots
+    return table.memo[key]  # type: ignore[no-any-return]
+
+
+class Route:
+    def __init__(
+        self,
+        plan: Search,
+        table: Table,
+        count: int,
+        offset: int,
+        settings: Mapping[str, Any],
+        report: Report | None,
+    ) -> None:
+        assert plan.index is not None
+        self.plan, self.table, self.settings, self.report = plan, table, settings, report
+        self.count, self.offset = count, offset
+        self.k = count + offset + plan.ties  # one more distance shows that a tie is whole
+        self.lookup = lookup = table.vector_lookup(plan.index)
+        self.recall, self.forced = settings["sqlvec.recall"], settings["sqlvec.strategy"]
+        # In standard errors of an estimated distance.
+        self.margin = NormalDist().inv_cdf(1 - min(1 - self.recall, 0.1) / 2)
+        # Whether rows that have no entry must be added, to come first.
+        self.is_led = plan.unindexed == "first" and not plan.bound and len(self.unindexed()) > 0
+        self.is_in_order = len(plan.keys) == 1 and lookup.ranks_truly and not self.is_led
+        self._live_k = min(self.k, lookup.live)
+        # Of a walk without a filter; infinite where a scan is cheaper.
+        depth = self._live_k * lookup.entries / lookup.live
+        self.effort = self.affordable(self.effort_at(depth), lookup.scan_cost(None))
+
+    def unindexed(self) -> Array:
+        """The slots of the rows whose distance is NULL or NaN."""
+        return _unindexed(self.plan, self.table)
+
+    def effort_at(self, depth: float) -> float:
+        """What finds the nearest `depth` entries, dead and filtered ones included."""
+        return self.lookup.effort(min(ceil(depth), self.lookup.entries), self.recall, self.settings)
+
+    def affordable(self, effort: float, budget: float) -> float:
+        """`effort`, or infinity if a walk with it is not the way to go."""
+        if self.forced != "auto":
+            return min(effort, self.lookup.most_effort) if self.forced == ANN_FIRST else inf
+        is_cheaper = effort < inf and self.lookup.walk_cost(effort) < budget
+        return min(effort, self.lookup.most_effort) if is_cheaper else inf
+
+    def nearest(self, query: Query) -> int:
+        """Leave the nearest k of all rows in the searcher. Return how many it holds."""
+        lookup, k, effort = self.lookup, self._live_k, self.effort
+        searcher = lookup.searcher()
+        while effort < inf:
+            found = searcher.nearest(query, k, ceil(effort), self.margin)
+            if self.report:
+                visited, reranked = searcher.state["visited"], searcher.state["reranked"]
+                self.report.add(distances_estimated=visited, distances_computed=reranked)
+                self.report.add(rows_matched=found, widenings=0)
+            if found >= k and lookup.live == lookup.entries:
+                return found
+            # Dead entries may have crowded the query's neighbourhood.
+            wanted = self.effort_at(searcher.state["depth"]) if found >= k else 4 * effort
+            if wanted <= effort * SHORTFALL:
+                return found
+            is_widest = effort >= lookup.most_effort
+            effort = inf if is_widest else self.affordable(wanted, lookup.scan_cost(None))
+            if self.report:
+                self.report.add(widenings=1)
+        return self.rank(query, None, k)
+
+    def rank(self, query: Query, slots: Array | None, k: int) -> int:
+        """Leave the nearest `k` or more of `slots`, or of all, in the searcher. Return how many."""
+        lookup = self.lookup
+        size, k = lookup.live if slots is None else len(slots), min(k, lookup.live)
+        # With few rows to choose from, a wide margin costs little.
+        found = lookup.searcher().rank(query, slots, k, self.margin + 0.5 + (size < 4 * k))
+        if self.report:
+            self.report.add(distances_estimated=size, distances_computed=found, widenings=0)
+        return found

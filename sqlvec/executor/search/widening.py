@@ -1,0 +1,169 @@
+"""Take ever more of the nearest rows, until what comes of them is enough.
+
+It is enough when it holds k results, or k groups, or when the rows have gone past the bound on
+the distance. How far down the index's order that happens is the depth, and a walk counts only if
+it was wide enough to find that many entries at the recall target.
+"""
+
+from math import ceil, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlvec.executor.batch import Batch, column_ids
+from sqlvec.executor.expressions import Scope
+from sqlvec.executor.operator import Compiler, Operator
+from sqlvec.executor.ordering import distinct_rows
+from sqlvec.executor.run import Run
+from sqlvec.executor.search.report import Report
+from sqlvec.executor.search.route import SHORTFALL, Query, Route
+from sqlvec.executor.search.sieves import compile_sieve
+from sqlvec.executor.stored import StoredRows
+from sqlvec.planner.search import Search
+from sqlvec.planner.search.costs import ANN_FIRST, FILTER_FIRST
+from sqlvec.types.base import Array
+
+_SPARE = 1.1  # of depth, over what is expected to be needed
+_ROWS_A_GROUP = 2  # a first guess, among the nearest rows
+_FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
+_FIRST_BOUNDED_SCAN = 256
+_GROWTH = 4
+
+
+class Step(NamedTuple):
+    depth: float
+    effort: float  # infinite to filter first
+    budget: float  # what it costs to filter first
+
+
+class Widening:
+    def __init__(
+        self, plan: Search, source: Operator, compiler: Compiler, report: Report | None
+    ) -> None:
+        self.plan, self.report = plan, report
+        self.sieve = compile_sieve(plan, source, compiler)
+        scope = Scope(column_ids(plan.columns), compiler)
+        self.bound = plan.bound and scope.condition(plan.bound)
+        groupings = filter(None, (plan.groups, (plan.distance,) * plan.ties))
+        self._groupings = [([x.type for x in keys], scope.columns(keys)) for keys in groupings]
+
+    def first_step(self, route: Route, run: Run) -> Step:
+        sieve, lookup, rows = self.sieve, route.lookup, route.table.count
+        matches, finding = sieve.estimate(route.table, run) if sieve.is_repeatable else (rows, 0)
+        depth = min(route.k, rows) * lookup.entries / max(min(matches, lookup.live), 1)
+        if self._groupings:
+            depth *= _ROWS_A_GROUP
+        elif matches < rows:
+            depth *= _SPARE
+        if self.bound:
+            depth = min(depth, _FIRST_BOUNDED_DEPTH)
+        scans = 2 if self.bound else 1  # the first seldom gets past the bound
+        budget = finding + scans * lookup.scan_cost(matches if matches < rows else None)
+        step = self._step(route, depth, route.effort_at(depth), budget)
+        if self.report:
+            self.report.note(
+                strategy=ANN_FIRST if step.effort < inf else FILTER_FIRST,
+                estimate=f"{matches:.0f} of {rows} rows match ({matches / rows:.2%})",
+                recall_target=route.recall,
+            )
+            if step.effort < inf:
+                self.report.note(**{lookup.effort_name: ceil(step.effort)})
+        return step
+
+    def _step(self, route: Route, depth: float, effort: float, budget: float) -> Step:
+        depth, sieve = min(depth, route.lookup.entries), self.sieve
+        if not sieve.is_repeatable:
+            return Step(depth, inf, budget)
+        tested = max(depth, min(effort, route.lookup.most_effort))
+        return Step(depth, route.affordable(effort, budget - tested * sieve.per_row), budget)
+
+    def contenders(self, route: Route, query: Query, run: Run) -> Array:
+        """For a filter alone: the slots of rows that pass it, the nearest k among them."""
+        rows = self._walk(route, query, run)
+        slots = self.sieve.slots(run) if rows is None else rows.column(self.plan.slot.id).values
+        assert slots is not None
+        if self.report:
+            self.report.add(rows_matched=len(slots))
+        return slots
+
+    def enough(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
+        """Some results, and whether they are all that there are, with or without a distance."""
+        rows = self._walk(route, query, run)
+        if rows is None:
+            return self._scan(route, query, run)
+        if self.report:
+            self.report.add(rows_matched=rows.size, distances_computed=rows.size)
+        return rows, False
+
+    def _walk(self, route: Route, query: Query, run: Run) -> Batch | None:
+        """None if it is cheaper to filter first, or has become so."""
+        lookup = route.lookup
+        depth, effort, budget = self.first_step(route, run)
+        while effort < inf:
+            searcher = lookup.searcher()  # a subquery may have used it for another version
+            room = min(ceil(max(depth * SHORTFALL + 8, effort)), lookup.entries)
+            beam = searcher.candidates(query, room, ceil(effort))
+            if self.report:
+                self.report.add(distances_estimated=searcher.state["visited"], widenings=0)
+            size, places = len(beam), (beam >= 0).nonzero()[0]
+            slots, reached = beam[places], inf
+            if self.bound:
+                inside = self.bound(StoredRows(route.table, self.plan.layout, slots), run)
+                beyond = inside.item(-1) + 1 if len(inside) else 0
+                reached = places.item(beyond) + 1 if beyond < len(places) else _GROWTH * size + 1
+                slots, places = slots[inside], places[inside]
+            rows, passed = self.sieve.sift(route.table, slots, run)
+            counted = self._counted(rows, passed, run)
+            if len(counted) >= route.k:
+                reached = min(reached, places.item(counted.item(route.k - 1)) + 1)
+            elif reached > size:
+                reached = min(reached, max(size, depth) * route.k / (len(counted) + 0.5))
+            wanted = route.effort_at(reached)
+            if reached <= min(size, room) and wanted <= effort * SHORTFALL:
+                return rows
+            if effort >= lookup.most_effort and depth >= lookup.entries:
+                break
+            run.host.check_for_interrupt()
+            if self.report:
+                self.report.add(widenings=1)
+            depth = max(reached * _SPARE, depth * SHORTFALL)
+            is_dry = size < room  # more depth alone would not give more rows
+            wanted = max(route.effort_at(depth), effort * (2 if is_dry else SHORTFALL))
+            depth, effort, _ = self._step(route, depth, wanted, budget)
+        if self.report:
+            self.report.note(strategy=FILTER_FIRST)
+        return None
+
+    def _scan(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
+        survivors = self.sieve.survivors(route.table, run)
+        size = route.table.count if survivors.slots is None else len(survivors.slots)
+        if self.report:
+            self.report.add(rows_matched=size, widenings=0)
+        k = route.k * (_GROWTH if self._groupings else 1)
+        k = min(k, _FIRST_BOUNDED_SCAN) if self.bound else k
+        while k < size or self.bound:
+            found = route.rank(query, survivors.slots, k)
+            slots = route.lookup.searcher().slots[:found].copy()
+            if self.bound:
+                slots = slots[self.bound(StoredRows(route.table, self.plan.layout, slots), run)]
+            rows, places = survivors.among(slots)
+            counted = self._counted(rows, places, run)
+            # Only the first k of the ranked rows are sure to have no gaps between them.
+            is_enough = len(counted) >= route.k and counted.item(route.k - 1) < k
+            if is_enough or (self.bound and len(slots) < k):
+                return rows, False
+            if found < k:
+                break
+            k *= _GROWTH
+            if self.report:
+                self.report.add(widenings=1)
+        return survivors.everything(), True
+
+    def _counted(self, rows: Batch, places: Array, run: Run) -> Array:
+        """The ascending places of the results that count towards k: the first of each group."""
+        if not self._groupings or not rows.size:
+            return places if self.plan.nearby is None else np.sort(places)
+        order = places.argsort(kind="stable")
+        for types, keys in self._groupings:
+            order = order[distinct_rows(types, keys(rows.take(order), run), len(order))]
+        return places[order]

@@ -1,0 +1,153 @@
+"""Follow a LIMIT, or a bound on a row's rank, down to the rows that are ordered by distance.
+
+    SELECT doc, min(e <=> $1) AS d FROM chunks GROUP BY doc ORDER BY d LIMIT 10
+
+The nodes on the way stay as they are. Each is one whose first results come out the same if it
+sees only the nearest rows, so a `Search` can go beneath it and hold the others back.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+from sqlvec.planner.analysis import column_ids, definitions, equality, is_volatile
+from sqlvec.planner.estimates import Estimates
+from sqlvec.planner.search import Search
+from sqlvec.planner.search.orders import Order, cutoff_of, simplified
+from sqlvec.planner.search.tables import Context, Demand, search_in
+from sqlvec.planner.statistics import Statistics
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql.tree import Node, conjuncts, free_columns, substitute, transform
+
+_RANKINGS = ("row_number", "rank", "dense_rank")
+_INTEGERS = ("int2", "int4", "int8")
+
+
+def recognise_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
+    """Put a `Search` wherever only the rows nearest to some vector can reach the result."""
+    context = Context(statistics, cache(lambda: Estimates(plan, statistics)))
+
+    def recognise(node: Node) -> Node:
+        if not isinstance(node, p.Limit | p.Filter):
+            return node
+        demand = _of_limit(node) if isinstance(node, p.Limit) else _of_ranks(node)
+        source = demand and _meet(demand, node.source, context)
+        return _with_order(replace(node, source=source)) if source else node
+
+    return transform(plan, recognise)
+
+
+def _of_limit(limit: p.Limit) -> Demand | None:
+    if limit.count is None or any(map(is_volatile, filter(None, (limit.count, limit.offset)))):
+        return None
+    return Demand(limit.count, limit.offset, ties=bool(limit.ties))
+
+
+def _of_ranks(node: p.Filter) -> Demand | None:
+    """For `WHERE rank <= 20`, or `= 1`, just above the window."""
+    window = node.source
+    if not isinstance(window, p.Window) or is_volatile(node.condition):
+        return None
+    calls: dict[e.Expr, e.AggregateCall] = dict(zip(window.outputs, window.calls, strict=True))
+    row = column_ids(window)
+    for term in conjuncts(node.condition):
+        if cutoff := cutoff_of(term, row):
+            order, last = cutoff
+        elif (sides := equality(term)) and row.isdisjoint(free_columns(sides[1])):
+            order, last = Order(sides[0], True), sides[1]
+        else:
+            continue
+        if order.expression in calls and order.rising and last.type.name in _INTEGERS:
+            return Demand(last, None, ties=calls[order.expression].function.name != "row_number")
+    return None
+
+
+def _with_order(node: p.Plan) -> p.Plan:
+    """A search of one table finds its rows in order, so it takes over the Sort and the Limit."""
+    match node:
+        case p.Limit(source=p.Sort(source=Search(nearby=None, bound=None) as search, keys=keys)):
+            if search.index and not (search.keys or search.ties or search.groups):
+                return replace(search, keys=keys)
+    return node
+
+
+def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
+    """`plan` with a `Search` somewhere in it, if it can have one."""
+    below: Demand | None
+    match plan:
+        case p.Project():
+            below = _through_project(demand, plan)
+        case p.Sort():
+            below = demand if demand.orders else demand.also_by(plan.keys[0]) if plan.keys else None
+        case p.Window():
+            below = _through_window(demand, plan)
+        case p.Aggregate():
+            below = _through_aggregate(demand, plan)
+        case p.Distinct():
+            below = _through_distinct(demand, plan)
+        case p.Filter(source=p.Aggregate() | p.Window()):
+            below = _through_cutoffs(demand, plan)
+        case p.With():
+            below = demand
+        case _:
+            return search_in(plan, demand, context) if demand.orders else None
+    source = below and _meet(below, plan.source, context)
+    return source and replace(plan, source=source)
+
+
+def _through_project(demand: Demand, project: p.Project) -> Demand | None:
+    if demand.orders and any(map(is_volatile, project.expressions)):
+        return None
+    defined = definitions(project)
+    orders = tuple(Order(substitute(x, defined), rising) for x, rising in demand.orders)
+    groups = tuple(substitute(key, defined) for key in demand.groups)
+    return replace(demand, orders=orders, groups=groups)
+
+
+def _through_window(demand: Demand, window: p.Window) -> Demand | None:
+    """A rank depends only on the rows before it."""
+    if demand.groups:
+        return None
+    ranks = all(call.function.name in _RANKINGS for call in window.calls)
+    if window.partition or not window.order or not ranks:
+        return replace(demand, obstacle="a window needs every row") if demand.orders else None
+    by_rank = [Order(output, True) for output in window.outputs]
+    orders = tuple(order for order in demand.orders if order not in by_rank)
+    return replace(demand, orders=orders).also_by(window.order[0])
+
+
+def _through_aggregate(demand: Demand, aggregate: p.Aggregate) -> Demand | None:
+    """The least distance in a group is that of the first of its rows to be found."""
+    if not aggregate.keys or not demand.orders or demand.groups:
+        return None
+    extremes: dict[Order, e.SortKey] = {}
+    for output, call in zip(aggregate.outputs[len(aggregate.keys) :], aggregate.calls, strict=True):
+        name = call.function.name
+        if name not in ("min", "max", "any_value") or call.filter or is_volatile(call):
+            demand = replace(demand, obstacle=f"{name}() needs every row of a group")
+        elif name != "any_value":
+            extremes[Order(output, name == "min")] = e.SortKey(call.arguments[0], name == "max")
+    is_by_extreme = all(simplified(order) in extremes for order in demand.orders)
+    if not is_by_extreme or any(map(is_volatile, aggregate.keys)):
+        return None
+    return replace(demand, orders=(), groups=aggregate.keys).also_by(*extremes.values())
+
+
+def _through_distinct(demand: Demand, distinct: p.Distinct) -> Demand | None:
+    """A group's first row is its nearest, if its rows are sorted so or are all as near."""
+    if demand.groups or not demand.orders or any(map(is_volatile, distinct.keys)):
+        return None
+    demand = replace(demand, groups=distinct.keys)
+    if all(order.expression in distinct.keys for order in demand.orders):
+        return demand
+    keys = distinct.source.keys if isinstance(distinct.source, p.Sort) else ()
+    within = next((key for key in keys if key.expression not in distinct.keys), None)
+    return within and demand.also_by(within)
+
+
+def _through_cutoffs(demand: Demand, node: p.Filter) -> Demand | None:
+    """`HAVING min(distance) < 0.3` drops only groups that come after all those it keeps."""
+    cutoffs = [cutoff_of(term, column_ids(node)) for term in conjuncts(node.condition)]
+    if not demand.orders or not all(cutoffs):
+        return None
+    return replace(demand, orders=(*demand.orders, *(found[0] for found in cutoffs if found)))
