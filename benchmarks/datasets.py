@@ -1,11 +1,13 @@
 """The benchmarks' vector sets. Each is made once, with fixed seeds, and cached."""
 
 import gzip
+import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 CACHE = Path(os.environ.get("SQLVEC_BENCH_CACHE", Path.home() / ".cache" / "sqlvec-benchmarks"))
 WORDNET = Path("/usr/share/wordnet")  # Debian: wordnet-base
@@ -19,34 +21,60 @@ class Dataset:
     """Rows, and queries that resemble them but are not among them."""
 
     name: str
-    metric: str  # "cosine" or "l2"
+    metric: str  # "l2", or "cosine", for which the vectors have unit length
     vectors: np.ndarray
     labels: np.ndarray  # a category for each row, correlated with its vector
     queries: np.ndarray
     query_labels: np.ndarray
 
+    def cut(self, rows=None, queries=None):
+        """A random sample of the rows, and the first of the queries."""
+        data = replace(
+            self, queries=self.queries[:queries], query_labels=self.query_labels[:queries]
+        )
+        if rows is None or rows >= len(self.vectors):
+            return data
+        kept = np.sort(np.random.default_rng(0).permutation(len(self.vectors))[:rows])
+        return replace(
+            data, name=f"{self.name}-{rows}", vectors=self.vectors[kept], labels=self.labels[kept]
+        )
+
     def nearest(self, k, allowed=None):
         """For each query, the distance to its true k-th neighbour among the `allowed` rows."""
         rows = self.vectors if allowed is None else self.vectors[allowed]
         lengths = np.einsum("ij,ij->i", rows, rows)
+        k, spare = min(k, len(rows)), min(2 * k + 10, len(rows))  # the scores below are rounded
         bounds = []
-        for queries in np.array_split(self.queries, 20):
-            scores = lengths - 2 * queries @ rows.T
-            for query, best in zip(
-                queries, np.argpartition(scores, 2 * k)[:, : 2 * k], strict=True
-            ):
+        for queries in np.array_split(self.queries, len(self.queries) // 50 + 1):
+            for query, scores in zip(queries, lengths - 2 * queries @ rows.T, strict=True):
+                best = np.argpartition(scores, spare - 1)[:spare]
                 bounds.append(np.sort(np.linalg.norm(rows[best] - query, axis=1))[k - 1])
         return np.array(bounds)
 
+    def hits(self, ids, query, bound):
+        """How many of the rows lie within `bound` of the query; ties count."""
+        distances = np.linalg.norm(self.vectors[np.unique(ids)] - query, axis=1)
+        return int((distances <= bound * (1 + 1e-6)).sum())
+
     def recall(self, answers, bounds, k):
-        """The share of `k` rows a query that lie within its true k-th distance; ties count."""
-        hits = sum(
-            (
-                np.linalg.norm(self.vectors[list(set(ids))] - query, axis=1) <= bound * (1 + 1e-6)
-            ).sum()
-            for ids, query, bound in zip(answers, self.queries, bounds, strict=True)
-        )
-        return float(hits / (k * len(answers)))
+        """The share of `k` rows a query that lie within its true k-th distance."""
+        return sum(map(self.hits, answers, self.queries, bounds)) / (k * len(answers))
+
+
+def blends(metric, vectors, labels, count, seed):
+    """New vectors and their labels: each lies between two `vectors` of the same category."""
+    random = np.random.default_rng(seed)
+    by_label = np.argsort(labels, kind="stable")
+    starts, sizes = np.searchsorted(labels[by_label], labels), np.bincount(labels)[labels]
+    first = random.integers(len(vectors), size=count)
+    second = by_label[starts[first] + random.integers(sizes[first])]
+    made = vectors[first]
+    for part in np.array_split(np.arange(count), 50):
+        weights = random.uniform(0.3, 1, (len(part), 1))
+        made[part] += weights * vectors[second[part]]
+        is_unit = metric == "cosine"
+        made[part] /= np.linalg.norm(made[part], axis=1, keepdims=True) if is_unit else 1 + weights
+    return made, labels[first]
 
 
 def _hold_out(name, metric, vectors, labels, size=None):
@@ -85,14 +113,18 @@ def _embed(texts):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
+def _embedded(name, texts):
+    path = CACHE / f"{name}.npy"
+    if not path.exists():
+        print(f"Embedding {len(texts):,} texts, once; this may take minutes.", flush=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, _embed(texts))
+    return np.load(path)
+
+
 def _wordnet():
     glosses, labels = wordnet_glosses()
-    path = CACHE / "wordnet.npy"
-    if not path.exists():
-        print("Embedding WordNet's glosses, once; this takes several minutes.", flush=True)
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, _embed(glosses))
-    return np.load(path), labels
+    return _embedded("wordnet", glosses), labels
 
 
 def wordnet():
@@ -107,17 +139,26 @@ def wordnet_small():
 
 def wordnet_million():
     """A million synthetic rows, each a blend of two WordNet vectors of the same category."""
-    vectors, labels = _wordnet()
-    random = np.random.default_rng(1)
-    by_label = np.argsort(labels, kind="stable")
-    starts, sizes = np.searchsorted(labels[by_label], labels), np.bincount(labels)[labels]
-    first = random.integers(len(vectors), size=1_000_000 + QUERIES)
-    second = by_label[starts[first] + random.integers(sizes[first])]
-    blends = vectors[first]
-    for part in np.array_split(np.arange(len(blends)), 50):
-        blends[part] += random.uniform(0.3, 1, (len(part), 1)) * vectors[second[part]]
-        blends[part] /= np.linalg.norm(blends[part], axis=1, keepdims=True)
-    return _hold_out("wordnet-1m", "cosine", blends, labels[first])
+    made = blends("cosine", *_wordnet(), count=1_000_000 + QUERIES, seed=1)
+    return _hold_out("wordnet-1m", "cosine", *made)
+
+
+def hotpot(path):
+    """The distinct sentences in a gzipped JSON Lines file of HotpotQA (Yang et al., 2018).
+
+    Sentences that were gathered for the same question share one of 20 categories.
+    """
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        labels = {
+            sentence.strip(): number % 20
+            for number, line in enumerate(lines)
+            for _, paragraph in json.loads(line)["context"]
+            for sentence in paragraph
+            if sentence.strip()
+        }
+    digest = xxhash.xxh64_hexdigest("\n".join(labels).encode())
+    vectors = _embedded(f"hotpot-{digest}", list(labels))
+    return _hold_out("hotpot", "cosine", vectors, np.array(list(labels.values())))
 
 
 def fashion():

@@ -1,0 +1,1 @@
+"""sqlvec beside its peers. `python -m benchmarks --help` lists the suites."""

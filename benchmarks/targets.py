@@ -1,0 +1,58 @@
+"""What sqlvec must reach. Machines differ, so a speed is a ratio to a peer in the same run."""
+
+from typing import NamedTuple
+
+RECALL = 0.95  # at which speeds are compared
+
+
+class Target(NamedTuple):
+    description: str
+    must: float | None  # None if there is only an aim
+    aim: float | None = None
+    is_ceiling: bool = False
+
+    def is_met(self, measured):
+        return measured <= self.must if self.is_ceiling else measured >= self.must
+
+
+def ceiling(description, must):
+    return Target(description, must, is_ceiling=True)
+
+
+HNSW_OVER_FAISS = Target("HNSW queries a second / faiss HNSW's", 3)
+HNSW_OVER_SYMPHONY = Target("HNSW queries a second / SymphonyQG's", None, 1)
+HNSW_OVER_DATABASES = Target("HNSW queries a second / the best database's", 5, 10)
+IVF_OVER_FAISS = Target("IVF queries a second / faiss IVF's", 2)
+EXACT_OVER_NUMPY = Target("Exact queries a second / numpy's", 1, 3)
+HNSW_BUILD = Target("The fastest peer's graph build time / sqlvec's", 2, 5)
+HNSW_BUILD_OVER_LIBRARIES = Target(
+    "The faster of faiss's and hnswlib's build times / sqlvec's", 1.5
+)
+IVF_BUILD = Target("faiss IVF's build time / sqlvec's", 1, 2)
+FILE_SIZE = ceiling("File size / raw vectors", 1.5)
+BUILD_MEMORY = ceiling("Private memory of the build / raw vectors", 1)
+BUILD_MEMORY_FROM_ROWS = 1_000_000  # in smaller builds, fixed costs dominate
+
+FILTER_OVER_DATABASES = Target("Queries a second / the best database's", 3, 10)
+FILTER_OVER_INDEXED = Target("Queries a second / the indexed integer filter's", 1 / 3)
+DEFAULT_RECALL = Target("Recall with default settings", 0.97)
+PLANNER = ceiling("Time of auto / the best forced strategy's", 1.3)
+
+RECALL_MARGIN = Target("Least recall minus its target", -0.01)
+SHORT_ANSWERS = ceiling("Short answers", 0)
+CHURNED_TIME = ceiling("Query time after churn / fresh", 1.5)
+CHURNED_SIZE = ceiling("File size after churn / fresh", 1.5)
+
+INSERTS = {
+    1: Target("Rows a second / pgvector's, at 1 a commit", 5, 10),
+    700: Target("Rows a second / pgvector's, at 700 a commit", 10, 30),
+}
+
+START_UP = ceiling("New process to first answer / importing numba and sqlglot", 3)
+READER_MEMORY = ceiling("A reader's private memory, in MB", 300)
+TWO_READERS = Target("Queries a second of two readers / one's", 1.7)
+BUSY_P99 = ceiling("P99 beside a writer / quiet", 3)
+
+KEY_LOOK_UP = Target("Rows by primary key a second / PostgreSQL's", 3)
+INDEXED_LOOK_UP = Target("Look-ups a second / PostgreSQL's", 1)
+OVER_SQLITE = Target("sqlite3's time / sqlvec's", 1, 3)
