@@ -95,8 +95,8 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
         candidates, condition = _from_functions(inner, left_ids, compiler), conjunction(terms)
     elif isinstance(inner, IndexScan) and inner.equal_keys and not is_volatile(plan.right):
         candidates, condition = compile_lookups(inner, left_ids, compiler), conjunction(terms)
-    elif searches := compile_searches(inner, left_ids, compiler):
-        candidates, condition = searches, conjunction(terms)
+    elif searches := compile_searches(plan.right, left_ids, compiler):
+        candidates, condition = searches, plan.condition
     else:
         candidates, condition = _row_by_row(plan, ids, compiler), plan.condition
     matcher = Matcher(condition, left_ids, column_ids(plan.right.columns), compiler, hashed=False)

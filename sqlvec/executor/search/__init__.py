@@ -14,9 +14,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import repeat
 from math import isnan
 
-from sqlvec.executor.batch import Batch, narrow
+from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.given import Given
 from sqlvec.executor.operator import Compiler, Operator, build
@@ -111,9 +112,7 @@ class VectorSearch:
     def _exact(self, run: Run, reason: str | None = None) -> Iterable[Batch]:
         if reason:
             self._note_exact(reason)
-        batches, bound = self.source(run), self.widening.bound
-        if bound:
-            batches = (narrow(batch, bound(batch, run)) for batch in batches)
+        batches = map(self.widening.within_bound, self.source(run), repeat(run))
         return self._ordered(run, batches)
 
     def _completed(self, route: Route, run: Run, rows: Batch) -> Iterable[Batch]:

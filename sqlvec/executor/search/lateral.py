@@ -6,7 +6,7 @@
 Every row gets one walk, of the same effort. The few that it leaves short are then searched singly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import ceil, inf, sqrt
 from time import perf_counter
 
@@ -23,55 +23,78 @@ from sqlvec.executor.search.sieves import condition_of
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import definitions, is_volatile
 from sqlvec.planner.search import Search
-from sqlvec.sql.plan import Plan, Project
+from sqlvec.sql.plan import Filter, Plan, Project
 from sqlvec.sql.tree import free_columns
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.types.base import Array
 
 _FEWEST_TOGETHER = 4
 
+_Stage = Callable[[Array, Batch, Run], tuple[Array, Batch]]
+
 
 def compile_searches(
     right: Plan, left_ids: frozenset[int], compiler: Compiler
 ) -> Candidates | None:
     """The right side of a lateral join, if that is a search with one LIMIT for all rows."""
-    search = right.source if isinstance(right, Project) else right
+    search, above = right, list[Project | Filter]()
+    while isinstance(search, Project | Filter):
+        search, above = search.source, [search, *above]
     if not isinstance(search, Search) or not search.keys or is_volatile(right):
         return None
     if any(free_columns(bound) & left_ids for bound in filter(None, (search.count, search.offset))):
         return None
-    return _Searches(right, search, left_ids, compiler).candidates
+    return _Searches(search, above, left_ids, compiler).candidates
+
+
+def _compile_stage(node: Plan, left_ids: frozenset[int], compiler: Compiler) -> _Stage:
+    """What a node does to the results of all the searches, each beside its left row."""
+    if not isinstance(node, Project | Filter):
+        return lambda owners, rows, run: (owners, rows)
+    scope = Scope(left_ids | column_ids(node.source.columns), compiler)
+    if isinstance(node, Project):
+        computed = {id: scope.column(x) for id, x in definitions(node).items()}
+        return lambda owners, rows, run: (
+            owners,
+            Extended(rows, {id: compute(rows, run) for id, compute in computed.items()}),
+        )
+    test = scope.condition(node.condition)
+    return lambda owners, rows, run: (owners[kept := test(rows, run)], rows.take(kept))
 
 
 class _Searches:
     def __init__(
-        self, right: Plan, plan: Search, left_ids: frozenset[int], compiler: Compiler
+        self,
+        plan: Search,
+        above: list[Project | Filter],
+        left_ids: frozenset[int],
+        compiler: Compiler,
     ) -> None:
         self.plan, self.left_ids = plan, left_ids
         self.outer = sorted(free_columns(plan) & left_ids)
         self.search = VectorSearch(plan, compiler)
         self.queries = Scope(left_ids, compiler).column(plan.queries[0])
-        pairs, condition = (
-            Scope(left_ids | column_ids(plan.columns), compiler),
-            condition_of(plan.source),
+        condition = condition_of(plan.source)
+        self.test = condition and Scope(left_ids | column_ids(plan.columns), compiler).condition(
+            condition
         )
-        self.test = condition and pairs.condition(condition)
-        defined = definitions(right) if isinstance(right, Project) else {}
-        self.computed = {id: pairs.column(expression) for id, expression in defined.items()}
-        nodes = (plan,) if right is plan else (plan, right)
-        self.metrics = list(filter(None, map(compiler.metrics_of, nodes)))
+        self.stages = [
+            (_compile_stage(node, left_ids, compiler), compiler.metrics_of(node))
+            for node in (plan, *above)
+        ]
 
     def candidates(self, batch: Batch, run: Run) -> Iterator[Matches]:
         for piece in growing_pieces(batch.size, 64, 1024):
             run.host.check_for_interrupt()
             start, left = perf_counter(), batch.take(piece)
             owners, rows = self._paired(left, self._found(left, run), run)
-            added = {id: compute(rows, run) for id, compute in self.computed.items()}
-            for metrics in self.metrics:
-                metrics.loops += left.size
-                metrics.rows += rows.size
-                metrics.seconds += perf_counter() - start
-            yield Matches(piece[owners], Extended(rows, added), NO_ROWS, piece.item(-1) + 1)
+            for stage, metrics in self.stages:
+                owners, rows = stage(owners, rows, run)
+                if metrics:
+                    metrics.loops += left.size
+                    metrics.rows += rows.size
+                    metrics.seconds += perf_counter() - start
+            yield Matches(piece[owners], rows, NO_ROWS, piece.item(-1) + 1)
 
     def _paired(self, left: Batch, found: list[Array], run: Run) -> tuple[Array, Batch]:
         """Each left row beside each of its slots, and which left row that is."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, column_ids
+from sqlvec.executor.batch import Batch, column_ids, narrow
 from sqlvec.executor.expressions import Scope
 from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.ordering import distinct_rows
@@ -20,7 +20,7 @@ from sqlvec.executor.search.route import SHORTFALL, Query, Route
 from sqlvec.executor.search.sieves import compile_sieve
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.search import Search
-from sqlvec.planner.search.costs import ANN_FIRST, FILTER_FIRST
+from sqlvec.planner.search.costs import ANN_FIRST, FILTER_FIRST, MOST_NEIGHBOURS
 from sqlvec.types.base import Array
 
 _SPARE = 1.1  # of depth, over what is expected to be needed
@@ -77,6 +77,9 @@ class Widening:
         tested = max(depth, min(effort, route.lookup.most_effort))
         return Step(depth, route.affordable(effort, budget - tested * sieve.per_row), budget)
 
+    def within_bound(self, rows: Batch, run: Run) -> Batch:
+        return narrow(rows, self.bound(rows, run)) if self.bound and rows.size else rows
+
     def contenders(self, route: Route, query: Query, run: Run) -> Array:
         """For a filter alone: the slots of rows that pass it, the nearest k among them."""
         rows = self._walk(route, query, run)
@@ -118,7 +121,7 @@ class Widening:
                 reached = min(reached, places.item(counted.item(route.k - 1)) + 1)
             elif reached > size:
                 reached = min(reached, max(size, depth) * route.k / (len(counted) + 0.5))
-            wanted = route.effort_at(reached)
+            wanted = min(route.effort_at(reached), lookup.most_effort)
             if reached <= min(size, room) and wanted <= effort * SHORTFALL:
                 return rows
             if effort >= lookup.most_effort and depth >= lookup.entries:
@@ -126,6 +129,8 @@ class Widening:
             run.host.check_for_interrupt()
             if self.report:
                 self.report.add(widenings=1)
+            if route.forced == ANN_FIRST:  # with no scan to give way to, overshooting is dear
+                reached = min(reached, _GROWTH * max(size, depth))
             depth = max(reached * _SPARE, depth * SHORTFALL)
             is_dry = size < room  # more depth alone would not give more rows
             wanted = max(route.effort_at(depth), effort * (2 if is_dry else SHORTFALL))
@@ -141,7 +146,7 @@ class Widening:
             self.report.add(rows_matched=size, widenings=0)
         k = route.k * (_GROWTH if self._groupings else 1)
         k = min(k, _FIRST_BOUNDED_SCAN) if self.bound else k
-        while k < size or self.bound:
+        while k <= min(size / 2, MOST_NEIGHBOURS):  # past that, codes save no work
             found = route.rank(query, survivors.slots, k)
             slots = route.lookup.searcher().slots[:found].copy()
             if self.bound:
@@ -157,7 +162,7 @@ class Widening:
             k *= _GROWTH
             if self.report:
                 self.report.add(widenings=1)
-        return survivors.everything(), True
+        return self.within_bound(survivors.everything(), run), True
 
     def _counted(self, rows: Batch, places: Array, run: Run) -> Array:
         """The ascending places of the results that count towards k: the first of each group."""
