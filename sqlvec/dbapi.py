@@ -42,6 +42,9 @@ def connect(
 
 
 class Connection:
+    # So that setting an option which only other drivers have is an error, and is not ignored.
+    __slots__ = ("__weakref__", "_blocks", "_lock", "_session")
+
     Error, Warning, InterfaceError = errors.Error, errors.Warning, errors.InterfaceError
     DatabaseError, DataError = errors.DatabaseError, errors.DataError
     OperationalError, IntegrityError = errors.OperationalError, errors.IntegrityError

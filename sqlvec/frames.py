@@ -19,6 +19,9 @@ from sqlvec.types.vector import VectorType
 if TYPE_CHECKING:
     import pandas as pd
 
+_NUMBERS = ("bool", "int2", "int4", "int8", "float4", "float8")
+_TIME_DTYPES = {"timestamp": "datetime64[us]", "interval": "timedelta64[us]"}
+
 
 @dataclass(frozen=True)
 class _Data:
@@ -40,8 +43,8 @@ class _Data:
         for row in np.flatnonzero(nulls).tolist() if nulls is not None else ():
             listed[row] = None
         listed = list(map(plain, listed))
-        type = None if target.name in ("json", "jsonb") else common_type(listed)
-        type = target.base if type is None or is_untyped(type) else type
+        common = None if target.name in ("json", "jsonb") else common_type(listed)
+        type = target.base if common is None or is_untyped(common) else common
         return type, column_of(type, listed)
 
 
@@ -78,13 +81,10 @@ def _column(name: str, values: Any) -> _Data:
     if _is_from("pyarrow", values):
         return _from_arrow(values)
     if isinstance(values, np.ndarray) and values.ndim:
-        nulls = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
-        if values.dtype.kind in "Mm":
-            nulls = np.isnat(values) if nulls is None else nulls | np.isnat(values)
-        return _Data(
-            np.asarray(values),
-            nulls if nulls is None else nulls.reshape(len(values), -1).any(axis=1),
-        )
+        missing = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
+        if missing is not None:
+            missing = np.asarray(missing.reshape(len(values), -1).any(axis=1))
+        return _Data(np.asarray(values), missing)
     if isinstance(values, str | bytes | Mapping) or not np.iterable(values):
         raise errors.DatatypeMismatch(f'column "{name}" is not a sequence of values')
     return _Data(np.fromiter(values, object))
@@ -108,31 +108,28 @@ def _from_arrow(values: Any) -> _Data:
 
 
 def data_frame(result: Result, start: int) -> pd.DataFrame:
-    """Integers and booleans with NULLs get pandas' nullable types, so no value is rounded."""
     assert result.shape is not None
-    pandas = _import("pandas")
-
-    def series(type: Type, column: Column) -> Any:
-        column = column.take(np.arange(start, column.size))
-        if type.category == "B" or (
-            type.category == "N" and type.name.startswith(("int", "float"))
-        ):
-            if column.nulls is None or not column.nulls.any():
-                return column.values
-            if type.dtype.kind == "f":
-                return np.where(column.nulls, np.nan, column.values)
-            masked = (
-                pandas.arrays.BooleanArray if type.category == "B" else pandas.arrays.IntegerArray
-            )
-            return masked(column.values, column.nulls)
-        values = np.fromiter(result.converted(type.to_python, column), object)
-        return (
-            pandas.Series(values) if type.category in "SDT" else pandas.Series(values, dtype=object)
-        )
-
-    columns = dict(enumerate(map(series, result.shape.types, result.columns)))
-    frame: pd.DataFrame = pandas.DataFrame(columns, index=range(result.count - start))
+    pandas, rows = _import("pandas"), np.arange(start, result.count)
+    typed = zip(result.shape.types, result.columns, strict=True)
+    columns = [_series(pandas, result, type, column.take(rows)) for type, column in typed]
+    frame: pd.DataFrame = pandas.DataFrame(dict(enumerate(columns)), index=range(len(rows)))
     return frame.set_axis(list(result.shape.names), axis="columns")
+
+
+def _series(pandas: Any, result: Result, type: Type, column: Column) -> Any:
+    """Integers and booleans with NULLs get pandas' nullable types, so no value is rounded."""
+    if type.name in _NUMBERS:
+        if column.nulls is None or not column.nulls.any():
+            return column.values
+        if type.dtype.kind == "f":
+            return np.where(column.nulls, np.nan, column.values)
+        masked = pandas.arrays.BooleanArray if type.name == "bool" else pandas.arrays.IntegerArray
+        return masked(column.values, column.nulls)
+    dtype = None if type.category == "S" else _TIME_DTYPES.get(type.name, object)
+    if type.name == "timestamptz":
+        epoch: Any = result.converted(type.to_python, Column.of(type, [0]))[0]
+        dtype = pandas.DatetimeTZDtype("us", epoch.tzinfo)
+    return pandas.Series(np.fromiter(result.converted(type.to_python, column), object), dtype=dtype)
 
 
 def _import(package: str) -> Any:

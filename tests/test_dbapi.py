@@ -250,6 +250,8 @@ def test_copy_through_a_file_object(notes):
         (pd.NaT, None),
         (np.datetime64("NaT", "s"), None),
         (np.array(3), "3"),
+        (np.array(["a"]), "{a}"),
+        (np.bytes_(b"a"), "\\x61"),
         (np.longlong(3), "3"),
         (pa.scalar("a"), "a"),
         (range(2), "{0,1}"),
@@ -322,3 +324,19 @@ def test_a_cursor_in_sql_takes_parameters(db):
 def test_what_only_postgresql_has_is_refused_by_name(db, sql):
     with pytest.raises(errors.FeatureNotSupported, match=r"gen_salt|shared_buffers|geqo"):
         db.execute(sql)
+
+
+@pytest.mark.parametrize("condition", ["true", "n IS NULL", "false"])
+def test_times_keep_their_dtypes_in_a_data_frame_whatever_the_rows(db, condition):
+    db.execute("SET TIME ZONE 'Asia/Tokyo'")
+    frame = db.execute(
+        "SELECT to_timestamp(n), to_timestamp(n)::timestamp, sign(n) * interval '1 hour'"
+        f" FROM (VALUES (1e11), (NULL)) v (n) WHERE {condition}"
+    ).df()
+    dtypes = ["datetime64[us, Asia/Tokyo]", "datetime64[us]", "timedelta64[us]"]
+    assert list(map(str, frame.dtypes)) == dtypes
+
+
+def test_an_option_of_another_driver_is_not_ignored(db):
+    with pytest.raises(AttributeError):
+        db.read_only = True

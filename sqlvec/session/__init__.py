@@ -121,7 +121,8 @@ class Session(Transactions):
         return text
 
     def _script(self, script: syntax.Script, arguments: Arguments) -> list[Result]:
-        if len(script.statements) > 1 and arguments.values:
+        arguments = arguments._replace(is_alone=len(script.statements) < 2)
+        if arguments.values and not arguments.is_alone:
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
         return [self._statement(each, arguments) for each in script.statements]
 

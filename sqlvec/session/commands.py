@@ -46,6 +46,7 @@ class Arguments(NamedTuple):
     values: Sequence[Any] = ()
     types: tuple[Type, ...] = ()
     stream: IO[bytes] | None = None  # COPY's STDIN or STDOUT
+    is_alone: bool = True  # if not, the statements sent together are a transaction block
 
 
 @singledispatch
@@ -76,7 +77,7 @@ def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "
 def _set(session: Transactions, name: str, value: str | None, local: bool = False) -> None:
     before = session.settings.values
     session.settings.set(name, value, local)
-    if session.has_read:
+    if session.has_read or session.has_savepoints:
         check_transaction_modes(before, session.settings.values)
 
 
@@ -135,7 +136,7 @@ def _set_constraints(
 
 @perform.register
 def _set_setting(statement: s.Set, session: Transactions, arguments: Arguments) -> Result:
-    if statement.local and not session.in_transaction_block:
+    if statement.local and arguments.is_alone and not session.in_transaction_block:
         session.notice("SET LOCAL can only be used in transaction blocks")
     _set(session, statement.name, statement.value, statement.local)
     return Result("SET")
@@ -179,7 +180,8 @@ def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) 
 
 @perform.register
 def _lock(statement: s.Lock, session: Transactions, arguments: Arguments) -> Result:
-    session.require_block("LOCK TABLE")
+    if arguments.is_alone:
+        session.require_block("LOCK TABLE")
     if statement.mode != "access share":  # which a snapshot already gives
         session.take_write_lock("LOCK TABLE", statement.nowait)
     for name in statement.tables:
@@ -203,6 +205,8 @@ def _define(
         tag = "ANALYZE"
     if isinstance(statement, s.CreateIndex) and statement.concurrently:
         draft_index(statement, Run(session))
+    if not isinstance(statement, s.Vacuum):
+        session.require_read_write(tag)
     if not touches_only_temporary(statement, session.names()):
         session.take_write_lock(tag)
     types = arguments.types

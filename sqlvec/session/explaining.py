@@ -32,6 +32,8 @@ def _read_options(options: s.Options) -> tuple[dict[str, bool], str]:
     for name, value in options:
         if name == "format":
             format = (value or "").lower()
+        elif name == "generic_plan":
+            raise errors.unsupported("EXPLAIN's option GENERIC_PLAN")
         elif name in switches:
             switches[name] = value is None or name == "serialize" or BOOL.parse(value)
         else:

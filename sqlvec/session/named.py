@@ -80,7 +80,7 @@ def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Argum
 @perform.register
 def _declare(statement: s.Declare, session: Transactions, arguments: Arguments) -> Result:
     """The query runs at once, so a cursor holds no snapshot."""
-    if not statement.hold:
+    if arguments.is_alone and not statement.hold:
         session.require_block("DECLARE CURSOR")
     if statement.name in session.cursors:
         raise errors.DuplicateCursor(f'cursor "{statement.name}" already exists')

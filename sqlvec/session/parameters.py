@@ -3,6 +3,7 @@
 import array
 import datetime as dt
 import enum
+import json
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
@@ -77,7 +78,7 @@ def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
             f" but {len(parameters)} parameters were passed",
             hint="A vector is one parameter: pass (vector,)." if len(parameters) > 16 else None,
         )
-    return parameters  # type: ignore[return-value]
+    return parameters
 
 
 def plain(value: Any) -> Any:
@@ -85,27 +86,40 @@ def plain(value: Any) -> Any:
     kind = type(value)
     if kind in _PLAIN or (kind is np.ndarray and value.ndim and value.dtype in _BY_DTYPE):
         return value
-    if isinstance(value, list | tuple | range):
-        is_plain = not isinstance(value, range) and set(map(type, value)) <= _PLAIN
-        return value if is_plain else list(map(plain, value))
+    if isinstance(value, list | tuple):
+        return value if set(map(type, value)) <= _PLAIN else list(map(plain, value))
     if isinstance(value, enum.Enum):
         return value.value if isinstance(value, str | int) else value.name
+    if isinstance(value, np.generic | np.ndarray):
+        return _from_numpy(value)
+    return _from_library(value)
+
+
+def _from_numpy(value: Any) -> Any:
     if isinstance(value, np.datetime64 | np.timedelta64):
         return None if np.isnat(value) else value
-    if isinstance(value, np.number):  # of a width that has no name of its own
+    if isinstance(value, np.generic):
         return float(value) if isinstance(value, np.floating) else value.item()
-    if kind.__name__ in ("NAType", "NaTType") or value is np.ma.masked:
-        return None
-    if isinstance(value, np.ndarray):
-        if not value.ndim:
-            return plain(value[()])
-        is_regular = value.dtype in _BY_DTYPE and not np.ma.is_masked(value)
-        return np.asarray(value) if is_regular else list(map(plain, value))
-    if convert := getattr(value, "as_py", None) or getattr(value, "to_pylist", None):  # Arrow
+    if not value.ndim:
+        return None if np.ma.is_masked(value) else plain(value[()])
+    is_regular = value.dtype in _BY_DTYPE and not np.ma.is_masked(value)
+    return np.asarray(value) if is_regular else list(map(plain, value))
+
+
+def _from_library(value: Any) -> Any:
+    """Known by their looks, so that no library need be imported."""
+    match type(value).__name__:
+        case "NAType" | "NaTType":
+            return None
+        case "Json" | "Jsonb" if hasattr(value, "obj"):  # psycopg's
+            return (value.dumps or json.dumps)(value.obj)
+        case "Bit" | "SparseVector" if hasattr(value, "to_text"):  # pgvector's
+            return value.to_text()
+    if convert := getattr(value, "as_py", None) or getattr(value, "to_pylist", None):  # Arrow's
         return plain(convert())
-    if hasattr(value, "__array__") or isinstance(value, array.array):  # a Series or a tensor
+    if hasattr(value, "__array__") or isinstance(value, array.array | range):
         return plain(np.asarray(value))
-    return plain(value.to_numpy()) if hasattr(value, "to_numpy") else value  # pgvector's classes
+    return plain(value.to_numpy()) if hasattr(value, "to_numpy") else value
 
 
 def type_of(value: Any) -> Type:

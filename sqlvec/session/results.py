@@ -70,7 +70,8 @@ class Shape:
 def _describe(name: str, type: Type) -> Description:
     size = type.dtype.itemsize if type.dtype.kind in "bif" else None
     if type.name == "numeric" and type.modifier:
-        return Description(name, type.oid, None, None, *(*type.modifier, 0)[:2])
+        precision, scale, *_ = *type.modifier, 0
+        return Description(name, type.oid, precision=precision, scale=scale)
     length = type.modifier[0] if type.modifier and type.category in "SUV" else None
     return Description(name, type.oid, length, size)
 

@@ -117,10 +117,7 @@ class Transactions:
 
     def take_write_lock(self, command: str, nowait: bool = False) -> None:
         """The snapshot is taken again after it, unless the transaction is bound to an older one."""
-        if self.settings.values["transaction_read_only"]:
-            raise errors.ReadOnlySqlTransaction(
-                f"cannot execute {command} in a read-only transaction"
-            )
+        self.require_read_write(command)
         shared = self.workspace.shared
         if not shared.writing:
             if not self._keeps_snapshot():
@@ -197,6 +194,10 @@ class Transactions:
     def _keep_cursors(self, kept: frozenset[OpenCursor]) -> None:
         self.cursors = {name: cursor for name, cursor in self.cursors.items() if cursor in kept}
 
+    @property
+    def has_savepoints(self) -> bool:
+        return bool(self._savepoints)
+
     def savepoint(self, name: str) -> None:
         self.require_block("SAVEPOINT")
         view, had_lock = self.workspace.view(), self.workspace.shared.writing
@@ -221,6 +222,12 @@ class Transactions:
             if self._savepoints[position].name == name:
                 return position
         raise errors.InvalidSavepointSpecification(f'savepoint "{name}" does not exist')
+
+    def require_read_write(self, command: str) -> None:
+        if self.settings.values["transaction_read_only"]:
+            raise errors.ReadOnlySqlTransaction(
+                f"cannot execute {command} in a read-only transaction"
+            )
 
     def require_block(self, command: str) -> None:
         if not self.in_transaction_block:

@@ -361,3 +361,19 @@ TABLE node
 --> '1' | None | '20' | '10' | 4
 --> '2' | '1' | '40' | '30' | 4
 --> '3' | None | None | None | None
+
+CREATE TYPE plumage AS ENUM ('drab')
+--> ok
+
+CREATE TABLE moults (id int, coats plumage[] DEFAULT ARRAY[]::plumage[])
+--> ok
+
+ALTER TYPE plumage RENAME TO old_plumage
+--> ok
+
+CREATE TYPE plumage AS ENUM ('bright')
+--> ok
+
+INSERT INTO moults (id) VALUES (1) RETURNING coats::text, pg_typeof(coats)::text
+--> coats:25 | pg_typeof:25
+--> '{}' | 'old_plumage[]'

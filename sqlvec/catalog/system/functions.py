@@ -73,7 +73,8 @@ def _constraint(names: Names, oid: int, pretty: bool) -> str | None:
 
 @_of_catalog("pg_get_viewdef", [OID, BOOL], TEXT, **_PLAIN)
 @_of_catalog("pg_get_viewdef", [TEXT, BOOL], TEXT, **_PLAIN)
-def _view(names: Names, view: int | str, pretty: bool) -> str | None:
+@_of_catalog("pg_get_viewdef", [OID, INT4], TEXT)
+def _view(names: Names, view: int | str, layout: bool | int) -> str | None:
     found = names.by_oid(REGCLASS.parse(view) if isinstance(view, str) else view)
     query = found.query if isinstance(found, TableDef | ViewDef) else None
     return definitions.view_text(query) if query else None
@@ -166,13 +167,13 @@ def _version() -> str:
 def _has_privilege(find: Callable[[str], int], *arguments: Value) -> bool:
     """The one role may do anything, to any object that exists."""
     *role, subject, _ = arguments
-    if role not in ([], [USER]):
+    if role not in ([], [USER], [USER_OID]):
         raise errors.UndefinedObject(f'role "{role[0]}" does not exist')
     return bool(find(subject) if isinstance(subject, str) else subject)
 
 
 for _kind, _type in (("table", REGCLASS), ("sequence", REGCLASS), ("schema", REGNAMESPACE)):
-    for _subject in ([TEXT], [OID], [NAME, TEXT], [NAME, OID]):
+    for _subject in ([TEXT], [OID], [NAME, TEXT], [NAME, OID], [OID, TEXT], [OID, OID]):
         _stable(f"has_{_kind}_privilege", [*_subject, TEXT], BOOL)(
             partial(_has_privilege, _type.parse)
         )

@@ -75,7 +75,7 @@ def _references(uses: Uses, bound: Node) -> tuple[Reference, ...]:
     """What was named, and the enums and relations that constants bring in."""
     objects = {*uses.relations, *uses.functions}
     for node in walk(bound):
-        if isinstance(node, Const | Cast) and (enum := enum_oid(node.type)):
+        if isinstance(node, Const | Cast | Call) and (enum := enum_oid(node.type)):
             objects.add(enum)
         elif isinstance(node, Const) and node.type == REGCLASS and node.value is not None:
             objects.add(node.value)
