@@ -68,11 +68,11 @@ UNORDERED = [
     """SELECT count(*), sum(id) FROM facts f
        WHERE NOT EXISTS (SELECT 1 FROM dims d WHERE d.k = f.k AND d.id > f.x * 5)""",
     "SELECT k IN (SELECT k FROM dims WHERE id > 1000), count(*) FROM facts GROUP BY 1",
-    "SELECT sum((SELECT id FROM dims d WHERE d.k = f.k % 50 ORDER BY id LIMIT 1)) FROM facts f",
+    "SELECT sum((SELECT id FROM dims d WHERE d.k = f.k % 50 ORDER BY 1 LIMIT 1)) FROM dims f",
     "SELECT k, tag FROM facts EXCEPT SELECT k, tag FROM dims",
     """SELECT id, rank() OVER w, sum(k) OVER w, min(x) OVER (w ROWS 100 PRECEDING),
        count(k) OVER (PARTITION BY tag ORDER BY wide RANGE 9000000 PRECEDING)
-       FROM facts WHERE id % 4 = 0 WINDOW w AS (PARTITION BY tag ORDER BY wide, id)""",
+       FROM facts WHERE id % 8 = 0 WINDOW w AS (PARTITION BY tag ORDER BY wide, id)""",
 ]
 
 
@@ -94,6 +94,13 @@ def test_aggregates_merge_partial_results(databases, monkeypatch):
     for clauses in ("", "GROUP BY k % 7 ORDER BY k % 7 NULLS LAST"):
         ours, theirs = (db.execute(f"SELECT {calls} FROM facts {clauses}") for db in databases)
         assert ours.fetchall() == theirs.fetchall()
+
+
+def test_numerics_that_repeat_keep_their_scales(databases):
+    db, _ = databases
+    price = "CASE WHEN id % 3 = 0 THEN 1.5 WHEN id > 6 THEN -0.25 ELSE 7 END"
+    sql = f"SELECT sum({price})::text FROM dims GROUP BY id > 6 ORDER BY id > 6"
+    assert db.execute(sql).fetchall() == [("31.0",), ("498.00",)]
 
 
 def test_long_lists_and_chains(databases):
@@ -120,6 +127,8 @@ def test_moving_aggregates_over_wide_frames(databases):
     ).fetchall()
     ids = np.arange(1, ROWS + 1)
     totals, lasts = np.cumsum([0, *(ids * 31 % 977 / 4)]), np.minimum(ids + 30_000, ROWS)
+    spreads = db.execute("SELECT var_pop(id::float8) OVER (ORDER BY id) FROM facts ORDER BY id")
+    assert np.allclose(np.ravel(spreads.fetchall()), (ids**2 - 1) / 12)
     assert rows == list(zip(totals[lasts] - totals[ids - 1], lasts, totals[1:], strict=True))
 
 

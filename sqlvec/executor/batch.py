@@ -180,6 +180,11 @@ class Gathered(Batch):
         wanted, positions = np.unique(rows, return_inverse=True)
         return Taken(Gathered(self.split(wanted)), positions)
 
+    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+        if self.size < 1024 * len(self.parts):
+            return super().derived(id, key, compute)
+        return concatenate([part.derived(id, key, compute) for part in self.parts])
+
     def split(self, rows: Array) -> list[Batch]:
         """The ascending `rows`, as a batch from each part that has some."""
         starts = np.cumsum([0, *(part.size for part in self.parts)])

@@ -90,7 +90,8 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
     kind, left_ids = plan.kind, column_ids(plan.left.columns)
     inner, terms = plan.right, conjuncts(plan.condition)
     while isinstance(inner, Filter):
-        inner, terms = inner.source, [inner.condition, *terms]
+        terms = [inner.condition, *terms]
+        inner = inner.source
     if isinstance(inner, Unnest) and inner.source == Values((), ((),)):
         candidates, condition = _from_functions(inner, left_ids, compiler), conjunction(terms)
     elif isinstance(inner, IndexScan) and inner.equal_keys and not is_volatile(plan.right):

@@ -6,11 +6,11 @@ Only the keys are sorted. Other columns are read afterwards, for the rows that a
 """
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from sqlvec.executor.batch import BATCH_ROWS, Batch, Gathered, gather
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Gathered, gather, narrow
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import sort_order
@@ -37,7 +37,12 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
     ids = operands.ids(key.expression for key in keys)
 
     def best(batch: Batch, count: int | None) -> Array:
-        return _best_rows(keys, [batch.column(id) for id in ids], batch.size, count)
+        """The positions of the first `count` rows, in order."""
+        if count is None or batch.size < 512 + 2 * count or not keys:
+            return sort_order(keys, list(map(batch.column, ids)), batch.size)[:count]
+        rows = _contenders(keys[0], batch.column(ids[0]), count)
+        order = sort_order(keys, list(map(narrow(batch, rows).column, ids)), len(rows))
+        return rows.take(order[:count])
 
     def top(run: Run, count: int | None) -> Iterable[Batch]:
         parts: list[Batch] = []
@@ -55,17 +60,6 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         return (rows.take(best(rows, count)),) if held > 1 else (rows,)
 
     return top
-
-
-def _best_rows(
-    keys: Sequence[SortKey], columns: Sequence[Column], size: int, count: int | None
-) -> Array:
-    """The positions of the first `count` rows, in order."""
-    if count is None or size < 512 + 2 * count or not keys:
-        return sort_order(keys, columns, size)[:count]
-    rows = _contenders(keys[0], columns[0], count)
-    order = sort_order(keys, [column.take(rows) for column in columns], len(rows))
-    return rows.take(order[:count])
 
 
 def _contenders(key: SortKey, column: Column, count: int) -> Array:
@@ -86,4 +80,4 @@ def _contenders(key: SortKey, column: Column, count: int) -> Array:
     else:
         numbers = ~ranks(type, column) if key.descending else ranks(type, column)
         kept = numbers <= np.partition(numbers, count - 1)[count - 1]
-    return kept.nonzero()[0]  # type: ignore[no-any-return]
+    return kept.nonzero()[0]

@@ -18,7 +18,7 @@ from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, key_codes, pack, stable_order
 from sqlvec.executor.run import Run
 from sqlvec.executor.window_functions import Runs, WindowRows
-from sqlvec.sql.expressions import Cast, Expr, SortKey
+from sqlvec.sql.expressions import SortKey
 from sqlvec.sql.plan import FrameBound, Window
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
@@ -37,6 +37,7 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
     calls = [Aggregation(call, operands) for call in plan.calls]
     start = _Edge(plan, plan.frame.start, operands, is_end=False)
     end = _Edge(plan, plan.frame.end, operands, is_end=True)
+    is_running = plan.frame.start == FrameBound("preceding") and not plan.frame.exclude
 
     def window(run: Run) -> Iterable[Batch]:
         rows = gather(operands.batches(run), ())
@@ -59,7 +60,7 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
                 layout = WindowRows(partitions, peers, frames)
                 results[output.id] = call.function(layout, *call.columns(rows, None))
             else:
-                results[output.id] = _aggregate(call, rows, frames, run)
+                results[output.id] = _aggregate(call, rows, frames, is_running, run)
         return (Extended(rows, results),)
 
     return window
@@ -75,12 +76,8 @@ class _Edge:
             return
         self.offset_id = operands.add(bound.offset).id
         if self.unit == "range":
-            # `day - interval '1 hour'` is a timestamp, so the days are compared as timestamps.
-            key = plan.order[0]
-            value: Expr = key.expression
-            if value.type.base != bound.offset.type.base:
-                value = Cast(bound.offset.type, value)
-            self.key, self.key_id = replace(key, expression=value), operands.add(value).id
+            (self.key,) = plan.order  # of the same type as the edge
+            self.key_id = operands.add(self.key.expression).id
 
     def positions(self, rows: Batch, partitions: Runs, peers: Runs) -> Array:
         side, preceding = self.bound.side, self.bound.side == "preceding"
@@ -134,7 +131,9 @@ def _excluding(exclude: str | None, starts: Array, ends: Array, peers: Runs) -> 
     return (before, own, after) if exclude == "ties" else (before, after)
 
 
-def _aggregate(call: Aggregation, rows: Batch, frames: Frames, run: Run) -> Column:
+def _aggregate(
+    call: Aggregation, rows: Batch, frames: Frames, is_running: bool, run: Run
+) -> Column:
     mask = call.counted(rows)
     if mask is not None:
         frames = frames.among(mask)
@@ -144,7 +143,8 @@ def _aggregate(call: Aggregation, rows: Batch, frames: Frames, run: Run) -> Colu
         [np.diff(edges, prepend=-1) != 0 for pair in frames.ranges for edges in pair]
     )
     frames = replace(frames, ranges=tuple((a[is_new], b[is_new]) for a, b in frames.ranges))
-    if call.call.function.run in FOLDING:
+    needs_runs = FOLDING.get(call.call.function.run)
+    if needs_runs is not None and (is_running or not needs_runs):
         results = [call.function(frames, *columns)]
     else:
         results = []

@@ -29,6 +29,11 @@ class Frames:
         folds = (fold_ranges(operation, values, identity, *pair) for pair in self.ranges)
         return reduce(operation, folds)
 
+    def runs(self, rows: int) -> tuple[Array, Array]:
+        ((starts, _),), marks = self.ranges, np.zeros(rows + 1, np.intp)
+        marks[starts] = starts
+        return np.arange(rows), np.maximum.accumulate(marks[:rows])
+
     def among(self, kept: Array) -> Self:
         """The same frames, once the rows where the mask `kept` is false have been taken out."""
         before = np.concatenate([[0], np.cumsum(kept)])

@@ -24,6 +24,12 @@ class RowSets(Protocol):
     def fold(self, operation: np.ufunc, values: Array, identity: Value) -> Array:
         """For each set, `operation` over its rows' values in order, in the dtype of `values`."""
 
+    def runs(self, rows: int) -> tuple[Array, Array]:
+        """An order of the rows in which each set begins a run, and where each row's run starts.
+
+        Frames have one only if those that overlap start at the same row.
+        """
+
 
 @dataclass(frozen=True, slots=True)
 class Groups:
@@ -45,6 +51,10 @@ class Groups:
         ids = self.ids.astype(np.min_scalar_type(self.count))
         return ids.argsort(kind="stable")
 
+    def runs(self, rows: int) -> tuple[Array, Array]:
+        sizes = self.sizes()
+        return self.order(), np.repeat(np.cumsum(sizes) - sizes, sizes)
+
     def sizes(self) -> Array:
         if self.count == 1:
             return np.array([len(self.ids)])
@@ -60,14 +70,17 @@ class Groups:
         return results
 
 
-FOLDING: set[Callable[..., Any]] = set()  # the implementations that accept any `RowSets`
+# The implementations that accept any `RowSets`, and whether each needs `runs`.
+FOLDING: dict[Callable[..., Any], bool] = {}
 
 
-def folding(names: str, parameters: list[Type], result: Type, **options: Any) -> Callable[[F], F]:
+def folding(
+    names: str, parameters: list[Type], result: Type, needs_runs: bool = False, **options: Any
+) -> Callable[[F], F]:
     """Register an aggregate written for `RowSets`, which is as quick over a moving frame."""
 
     def register(run: F) -> F:
-        FOLDING.add(run)
+        FOLDING[run] = needs_runs
         return function(names, parameters, result, form=Form.AGGREGATE, **options)(run)
 
     return register

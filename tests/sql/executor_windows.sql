@@ -157,6 +157,40 @@ SELECT sum(id) OVER (ORDER BY id RANGE -1 PRECEDING) FROM t
 SELECT sum(id) OVER (ORDER BY id RANGE BETWEEN CURRENT ROW AND NULL FOLLOWING) FROM t
 --> error 22004
 
+SELECT id, stddev(v::float8) OVER w, var_pop(x) OVER w, corr(v, id) FILTER (WHERE id > 1) OVER w FROM t WINDOW w AS (PARTITION BY g ORDER BY k)
+--> id:23 | stddev:701 | var_pop:701 | corr:701
+--> 1 | None | 0.0025 | None
+--> 2 | None | 0.0025 | None
+--> 3 | 14.1421 | nan | None
+--> 4 | 17.5594 | nan | -1.0
+--> 5 | 14.5258 | nan | -0.646585
+--> 6 | None | 0.0 | None
+--> 7 | None | None | None
+
+SELECT id, sum(v * interval '1 hour') OVER w, avg(v * interval '1 day') OVER (w ROWS 1 PRECEDING EXCLUDE CURRENT ROW) FROM t WINDOW w AS (ORDER BY id)
+--> id:23 | sum:1186 | avg:1186
+--> 1 | timedelta(10:00:00) | None
+--> 2 | timedelta(10:00:00) | timedelta(10 days, 0:00:00)
+--> 3 | timedelta(1 day, 16:00:00) | None
+--> 4 | timedelta(1 day, 11:00:00) | timedelta(30 days, 0:00:00)
+--> 5 | timedelta(1 day, 18:00:00) | timedelta(-5 days, 0:00:00)
+--> 6 | timedelta(1 day, 19:00:00) | timedelta(7 days, 0:00:00)
+--> 7 | timedelta(1 day, 21:00:00) | timedelta(1 day, 0:00:00)
+
+SELECT max(a), max(b), sum(a) FROM (SELECT sum(n * interval '1 s') OVER w AS a, sum(n * interval '1 s') OVER (w ROWS 50 PRECEDING) AS b FROM generate_series(1, 400) n WINDOW w AS (ORDER BY n)) s
+--> max:1186 | max:1186 | sum:1186
+--> timedelta(22:16:40) | timedelta(5:18:45) | timedelta(124 days, 9:13:20)
+
+SELECT id, sum(id) OVER (ORDER BY time '00:00' + id * interval '3 h' RANGE BETWEEN '4 h' PRECEDING AND '7 h' FOLLOWING) FROM t
+--> id:23 | sum:20
+--> 1 | 6
+--> 2 | 10
+--> 3 | 14
+--> 4 | 18
+--> 5 | 22
+--> 6 | 18
+--> 7 | 13
+
 SELECT row_number() OVER () FROM t WHERE id > 100
 --> row_number:20
 

@@ -82,6 +82,9 @@ def bind_window(window: s.Window, scope: Scope) -> WindowKey:
             raise errors.WindowingError(
                 "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column"
             )
+        if (value := order[0].expression).type.base == TYPES["time"]:
+            # Arithmetic on times wraps around at midnight, which a frame's edge must not.
+            order = (replace(order[0], expression=coerce(value, TYPES["interval"])),)
         offsets = [
             _range_edge(bound, order[0], scope) if bound.offset else None for bound in bounds
         ]

@@ -13,10 +13,9 @@ from sqlvec.types.column import Column
 from sqlvec.types.floats import FLOAT8, FLOATS
 from sqlvec.types.frames import fold_ranges
 from sqlvec.types.functions.numeric_math import square_root
-from sqlvec.types.groups import Groups, RowSets, folding
+from sqlvec.types.groups import RowSets, folding
 from sqlvec.types.integers import INT8, INTEGERS
 from sqlvec.types.numeric import EXACT, NAN, NUMERIC, ZERO, divide, scale
-from sqlvec.types.registry import Form, function
 
 
 def _exact_spread(sample: bool, root: bool, sets: RowSets, column: Column) -> Column:
@@ -43,28 +42,29 @@ class _Deviations:
     It is stable, and since PostgreSQL uses it too, results agree to the last digit.
     """
 
-    def __init__(self, groups: Groups) -> None:
-        self.sizes, self._order = groups.sizes(), groups.order()
-        self._sorted = Groups(groups.ids[self._order], groups.count, groups.result)
-        self._starts = np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        self._ends = np.arange(1, len(self._order) + 1)
-        self.seen: Array = self._ends - self._starts + 0.0  # in the row's group, itself included
+    def __init__(self, sets: RowSets, rows: int) -> None:
+        self._sets, self.sizes = sets, sets.sizes()
+        (self._order, self._starts), self._ends = sets.runs(rows), np.arange(1, rows + 1)
+        self.seen: Array = self._ends - self._starts + 0.0  # in the row's run, itself included
         self.weights = np.maximum(self.seen * (self.seen - 1), 1)
 
     def gaps(self, column: Column) -> Array:
-        """For each row, `seen` times its distance from the mean so far."""
+        """For each row in the order of the runs, `seen` times its distance from the mean so far."""
         numbers: Array = column.values.astype(float)[self._order]
-        return numbers * self.seen - fold_ranges(np.add, numbers, 0.0, self._starts, self._ends)
+        totals = fold_ranges(np.add, numbers, 0.0, self._starts, self._ends)
+        return numbers * self.seen - totals  # type: ignore[no-any-return]
 
     def total(self, terms: Array, *columns: Column) -> Array:
-        totals = self._sorted.fold(np.add, terms, 0.0)
-        inputs = sum((column.values * 0.0 for column in columns), np.zeros(len(terms)))
-        check_overflow(self._sorted, totals, inputs[self._order])
+        """For each set, the sum of `terms`, which are products of the gaps of `columns`."""
+        by_row = np.empty_like(terms)
+        by_row[self._order] = terms
+        totals = self._sets.fold(np.add, by_row, 0.0)
+        check_overflow(self._sets, totals, *(column.values for column in columns))
         return np.where(np.isfinite(totals), totals, np.nan)
 
 
-def _float_spread(sample: bool, root: bool, groups: Groups, column: Column) -> Column:
-    deviations = _Deviations(groups)
+def _float_spread(sample: bool, root: bool, sets: RowSets, column: Column) -> Column:
+    deviations = _Deviations(sets, column.size)
     with np.errstate(all="ignore"):
         squares = deviations.total(deviations.gaps(column) ** 2 / deviations.weights, column)
         variances = squares / (deviations.sizes - sample)
@@ -80,9 +80,7 @@ for _names, _sample, _root in (
     for _exact in (*INTEGERS, NUMERIC):
         folding(_names, [_exact], NUMERIC)(partial(_exact_spread, _sample, _root))
     for _float in FLOATS:
-        function(_names, [_float], FLOAT8, form=Form.AGGREGATE)(
-            partial(_float_spread, _sample, _root)
-        )
+        folding(_names, [_float], FLOAT8, needs_runs=True)(partial(_float_spread, _sample, _root))
 
 
 @dataclass(frozen=True)
@@ -114,14 +112,14 @@ _REGRESSIONS: dict[str, _Formula] = {
 }
 
 
-def _regression(formula: _Formula, groups: Groups, y: Column, x: Column) -> Column:
-    deviations = _Deviations(groups)
+def _regression(formula: _Formula, sets: RowSets, y: Column, x: Column) -> Column:
+    deviations = _Deviations(sets, x.size)
     with np.errstate(all="ignore"):
         dx, dy, scales = deviations.gaps(x), deviations.gaps(y), 1 / deviations.weights
         moments = _Moments(
             deviations.sizes,
-            float_sums(groups, x.values),
-            float_sums(groups, y.values),
+            float_sums(sets, x.values),
+            float_sums(sets, y.values),
             deviations.total(dx * dx * scales, x),
             deviations.total(dy * dy * scales, y),
             deviations.total(dx * dy * scales, x, y),
@@ -131,6 +129,6 @@ def _regression(formula: _Formula, groups: Groups, y: Column, x: Column) -> Colu
 
 
 for _name, _formula in _REGRESSIONS.items():
-    function(_name, [FLOAT8, FLOAT8], FLOAT8, form=Form.AGGREGATE)(partial(_regression, _formula))
+    folding(_name, [FLOAT8, FLOAT8], FLOAT8, needs_runs=True)(partial(_regression, _formula))
 
 folding("regr_count", [FLOAT8, FLOAT8], INT8)(lambda sets, y, x: Column(sets.sizes()))

@@ -7,11 +7,11 @@ import numpy as np
 
 from sqlvec.types.base import ANY, Array, Value
 from sqlvec.types.boolean import BOOL
-from sqlvec.types.column import Column
+from sqlvec.types.column import Coded, Column
 from sqlvec.types.floats import FLOAT8, FLOATS, overflow
 from sqlvec.types.groups import RowSets, folding
 from sqlvec.types.integers import INT2, INT4, INT8, INTEGERS
-from sqlvec.types.numeric import EXACT, NUMERIC, ZERO, checked, divide
+from sqlvec.types.numeric import EXACT, NUMERIC, ZERO, checked, divide, rounded, scale
 
 
 @folding("count", [], INT8)
@@ -37,6 +37,21 @@ def exact_sums(sets: RowSets, numbers: Array) -> list[Decimal]:
     return [Decimal((upper << 32) + lower) for upper, lower in zip(high, low, strict=True)]
 
 
+def _column_sums(sets: RowSets, column: Column) -> list[Decimal]:
+    """`exact_sums`, which adds numerics as integers where few distinct ones need converting."""
+    if isinstance(column, Coded) and 4 * len(column.dictionary) < column.size:
+        entries = list(map(Decimal, column.dictionary.tolist()))
+        scales = np.array(list(map(scale, entries)))
+        unit = int(scales.max())
+        if all(entry.is_finite() and entry.adjusted() + unit < 18 for entry in entries):
+            units = np.array([int(EXACT.scaleb(entry, unit)) for entry in entries])
+            totals = (EXACT.scaleb(total, -unit) for total in exact_sums(sets, units[column.codes]))
+            return list(
+                map(rounded, totals, sets.fold(np.maximum, scales[column.codes], 0).tolist())
+            )
+    return exact_sums(sets, column.values)
+
+
 def float_sums(sets: RowSets, numbers: Array, identity: float = 0.0) -> Array:
     with np.errstate(all="ignore"):
         totals = sets.fold(np.add, numbers, identity)
@@ -44,11 +59,12 @@ def float_sums(sets: RowSets, numbers: Array, identity: float = 0.0) -> Array:
     return totals
 
 
-def check_overflow(sets: RowSets, results: Array, inputs: Array) -> None:
+def check_overflow(sets: RowSets, results: Array, *inputs: Array) -> None:
     """Raise if finite inputs have given a result that is not."""
-    finite = np.isfinite(results)
-    if not finite.all() and (sets.fold(np.logical_and, np.isfinite(inputs), True) & ~finite).any():
-        raise overflow()
+    if not (finite := np.isfinite(results)).all():
+        finite_inputs = sets.fold(np.logical_and, np.logical_and.reduce(np.isfinite(inputs)), True)
+        if (finite_inputs & ~finite).any():
+            raise overflow()
 
 
 @folding("sum", [INT2], INT8)
@@ -60,7 +76,7 @@ def _sum_of_small_integers(sets: RowSets, column: Column) -> Column:
 @folding("sum", [INT8], NUMERIC)
 @folding("sum", [NUMERIC], NUMERIC)
 def _exact_sum(sets: RowSets, column: Column) -> Column:
-    return unless_empty(sets, np.fromiter(exact_sums(sets, column.values), object))
+    return unless_empty(sets, np.fromiter(_column_sums(sets, column), object))
 
 
 def _float_sum(sets: RowSets, column: Column) -> Column:
@@ -68,7 +84,7 @@ def _float_sum(sets: RowSets, column: Column) -> Column:
 
 
 def _exact_average(sets: RowSets, column: Column) -> Column:
-    pairs = zip(exact_sums(sets, column.values), sets.sizes().tolist(), strict=True)
+    pairs = zip(_column_sums(sets, column), sets.sizes().tolist(), strict=True)
     return Column.of(NUMERIC, [divide(total, Decimal(n)) if n else None for total, n in pairs])
 
 

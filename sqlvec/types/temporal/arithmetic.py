@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import reduce
 from typing import Any
+
+import numpy as np
 
 from sqlvec import errors
 from sqlvec.types.base import Type, Value
+from sqlvec.types.column import Column
 from sqlvec.types.environment import environment
 from sqlvec.types.floats import FLOAT8
-from sqlvec.types.groups import aggregate
+from sqlvec.types.groups import RowSets, folding
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Form, Volatility, function
 from sqlvec.types.temporal import calendar
@@ -220,14 +222,17 @@ def _divide(interval: Interval, divisor: float) -> Interval:
     return _scale(interval, lambda field: field / divisor)
 
 
-@aggregate("sum", [INTERVAL], INTERVAL)
-def _sum(intervals: list[Interval]) -> Interval:
-    return reduce(_add_intervals, intervals)
+@folding("sum", [INTERVAL], INTERVAL)
+def _sum(sets: RowSets, column: Column) -> Column:
+    # The fold starts from 0, since numpy would take an empty `Interval` for a sequence.
+    add = np.frompyfunc(lambda a, b: _add_intervals(a, b) if a and b else a or b, 2, 1)
+    return Column(sets.fold(add, column.values, 0), sets.sizes() == 0)
 
 
-@aggregate("avg", [INTERVAL], INTERVAL)
-def _average(intervals: list[Interval]) -> Interval:
-    return _divide(_sum(intervals), float(len(intervals)))
+@folding("avg", [INTERVAL], INTERVAL)
+def _average(sets: RowSets, column: Column) -> Column:
+    pairs = zip(_sum(sets, column).tolist(), sets.sizes().tolist(), strict=True)
+    return Column.of(INTERVAL, [_divide(total, float(n)) if n else None for total, n in pairs])
 
 
 @function("justify_hours", [INTERVAL], INTERVAL)
