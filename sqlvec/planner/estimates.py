@@ -24,7 +24,7 @@ SCANNED_ROW = 5.0
 HASHED_ROW = 50.0
 COMPARED_PAIR = 20.0  # in a join without an equality
 RESTART = 30_000.0  # to run a subplan for one outer row, an index look-up included
-LOOKED_UP_ROW = 5_000.0  # where a join can look many keys up at once
+LOOKED_UP_ROW = 10_000.0  # where a join can look many keys up at once
 
 # What is assumed where nothing is known.
 _DISTINCT_VALUES = 200.0

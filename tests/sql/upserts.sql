@@ -109,3 +109,21 @@ INSERT INTO settings VALUES ('s', 'a', 10), ('s', 'b', 20) ON CONFLICT (scope, n
 --> value:23 | value:23 | inserted:16
 --> 3 | 10 | False
 --> None | 20 | True
+
+-- So many keys are matched against whole columns rather than looked up.
+INSERT INTO accounts SELECT CASE WHEN n = 1 THEN 'a@x' ELSE n % 30 || '@x' END, n < 50 FROM generate_series(1, 60) n ON CONFLICT DO NOTHING
+--> ok 41
+
+INSERT INTO accounts SELECT n || '@x', true FROM generate_series(20, 60) n ON CONFLICT (lower(email)) WHERE active DO UPDATE SET visits = 9
+--> ok 41
+
+SELECT active, visits, count(*) FROM accounts GROUP BY 1, 2
+--> active:16 | visits:23 | count:20
+--> False | 1 | 13
+--> None | 1 | 1
+--> True | 1 | 51
+--> True | 2 | 1
+--> True | 9 | 10
+
+INSERT INTO settings SELECT nullif(n, 1), 'a', n FROM generate_series(1, 40) n ON CONFLICT DO NOTHING
+--> ok 39

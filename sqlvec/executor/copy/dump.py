@@ -69,11 +69,9 @@ def _source(statement: syntax.Copy, run: Run) -> tuple[Plan, list[str], TableDef
         bound = bind(source, names)
         if not bound.returns_rows:
             raise errors.FeatureNotSupported("COPY query must have a RETURNING clause")
-        return (
-            optimize(bound.plan, Statistics(names, run.view), True),
-            list(bound.column_names),
-            None,
-        )
+        rewrites = run.host.settings.values["sqlvec.rewrites"]
+        plan = optimize(bound.plan, Statistics(names, run.view), rewrites)
+        return plan, list(bound.column_names), None
     table = names.relation(source.schema, source.name, source.position)
     if not isinstance(table, TableDef):
         message = f'cannot copy from "{table.name}", which is not a table'

@@ -12,15 +12,14 @@ from sqlvec.executor.batch import Batch, narrow
 from sqlvec.executor.copy.formats import format_for
 from sqlvec.executor.copy.options import Options, copied_columns, flags
 from sqlvec.executor.expressions import Condition, compile_condition, compile_expression
+from sqlvec.executor.given import Given
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes.rows import FAILED_ROW
-from sqlvec.executor.writes.statements import compile_insert
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_defaults, bind_insert_from, bind_table_expression
 from sqlvec.sql.expressions import ColumnRef, Expr
-from sqlvec.sql.plan import Values
 from sqlvec.sql.tree import free_columns, substitute
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
@@ -57,9 +56,9 @@ class _Loader:
             id: compile_expression(defaults[id], frozenset(), compiler) for id in self.refs
         }
         self.where = statement.where and self._compile_where(statement.where)
-        source = Values(tuple(self.refs.values()), ())
-        plan = bind_insert_from(table, [column.name for column in stored], source, names)
-        self.insert = compile_insert(plan, compiler)
+        self.source = Given(tuple(self.refs.values()))
+        plan = bind_insert_from(table, [column.name for column in stored], self.source, names)
+        self.insert = compiler.compile(plan)
         self.lines: Array = np.zeros(0, int)  # of the rows in the latest batch
         self.skipped = 0
 
@@ -76,7 +75,7 @@ class _Loader:
         encoding = "utf-8-sig" if self.options.encoding == "utf-8" else self.options.encoding
         text = TextIOWrapper(file, encoding, newline="")
         try:
-            written = self.insert(self._batches(self._records(text)), self.run)
+            written = self.insert(self.source.supply(self.run, self._batches(self._records(text))))
         except errors.Error as error:
             if FAILED_ROW in self.run.scratch:
                 self._locate(error, self.lines[self.run.scratch[FAILED_ROW]])
@@ -96,7 +95,7 @@ class _Loader:
                 self._check_header(next(records, (1, []))[1])
             for line, fields in records:
                 if len(fields) != width and (width or fields != [""]):
-                    raise self._wrong_width(len(fields))
+                    raise self._wrong_width(fields)
                 yield line, fields
         except UnicodeDecodeError as error:
             line = self.format.line + 1 + error.object.count(b"\n", 0, error.start)
@@ -110,12 +109,14 @@ class _Loader:
         except errors.Error as error:
             raise self._locate(error, max(self.format.line, 1)) from None
 
-    def _wrong_width(self, width: int) -> errors.Error:
-        if width > len(self.columns):
+    def _wrong_width(self, fields: list[str]) -> errors.Error:
+        if len(fields) > len(self.columns):
             return errors.BadCopyFileFormat("extra data after last expected column")
-        hint = f"The line has no {self.options.delimiter!r}; see the DELIMITER option."
-        message = f'missing data for column "{self.columns[width].name}"'
-        return errors.BadCopyFileFormat(message, hint=hint if width == 1 else None)
+        hint = f"Fields are split at {self.options.delimiter!r}; see the DELIMITER option."
+        return errors.BadCopyFileFormat(
+            f'missing data for column "{self.columns[len(fields)].name}"',
+            hint=hint if "".join(fields).strip() else "The line is blank.",
+        )
 
     def _check_header(self, fields: list[str]) -> None:
         if not self.options.header_must_match:

@@ -15,6 +15,7 @@ from sqlvec.executor.ordering import first_rows, group_rows
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
+from sqlvec.executor.writes.keys import find_unique, is_true
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import IndexDef
 from sqlvec.sql.plan import Insert, OnConflict
@@ -115,7 +116,7 @@ class Upsert:
         for index in reversed(self.arbiters):
             rows, keys = _keys_in(index, values, size)
             if len(rows):
-                found = stored.find(index, keys)
+                found = find_unique(stored, index, keys)
                 slots[rows[found != NONE]] = found[found != NONE]
         return slots
 
@@ -137,8 +138,7 @@ def _keys_in(index: IndexDef, values: Values, size: int) -> tuple[Array, list[Co
     keys = [values[key.column] for key in index.keys]
     held = np.ones(size, bool)
     if index.predicate is not None:
-        predicate = values[index.predicate]
-        held = predicate.values & ~predicate.null_mask()
+        held = is_true(values[index.predicate])
     for key in keys if index.nulls_distinct else ():
         if key.nulls is not None:
             held &= ~key.nulls

@@ -6,7 +6,8 @@ from itertools import takewhile
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.lookup import Lookup, same_keys
+from sqlvec.executor.lookup import same_keys
+from sqlvec.executor.writes.keys import find_unique, is_worth_an_index, matched
 from sqlvec.executor.writes.rows import row_texts
 from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
 from sqlvec.tables.workspace import Workspace
@@ -16,8 +17,6 @@ from sqlvec.types.casts import converter
 from sqlvec.types.column import Column
 
 Keys = list[Column]  # a column for each column of the foreign key, in its order
-
-_SCANNED_PER_LOOKUP = 50  # rows of a column that can be read in the time of one index look-up
 
 
 class Reference:
@@ -47,7 +46,7 @@ class Reference:
         index = next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
         by_column = dict(zip(self.key.parent_columns, keys, strict=True))
         ordered = [by_column[key.column] for key in index.keys]
-        slots = self.workspace.table(self.parent).find(index, ordered)
+        slots = find_unique(self.workspace.table(self.parent), index, ordered)
         return take(keys, np.flatnonzero(slots < 0))
 
     def referring(self, keys: Keys) -> tuple[Array, Array]:
@@ -57,19 +56,14 @@ class Reference:
             return complete[:0], complete[:0]
         keys = take(keys, complete)
         index = self._child_index()
-        if index is not None and len(complete) * _SCANNED_PER_LOOKUP < stored.count:
+        if index is not None and is_worth_an_index(len(complete), stored):
             by_column = dict(zip(self.key.columns, keys, strict=True))
             leading = [by_column[id] for id in self._leading_columns(index)]
             slots = np.unique(stored.find_all(index, leading)[1])
         else:
             slots = stored.slots()
-        lookup = Lookup(self.types, keys)
-        codes = lookup.find(
-            self.as_parent_keys([stored.read(id, slots) for id in self.key.columns])
-        )
-        positions = np.full(lookup.bound + 1, -1)
-        positions[lookup.codes] = complete
-        found = positions[codes]
+        values = self.as_parent_keys([stored.read(id, slots) for id in self.key.columns])
+        found = matched(self.types, values, keys, complete)
         return slots[found >= 0], found[found >= 0]
 
     def _child_index(self) -> IndexDef | None:

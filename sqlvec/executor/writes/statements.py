@@ -5,7 +5,7 @@ UPDATE items SET price = price * 2 WHERE sold_out
 DELETE FROM items USING recalls WHERE items.id = recalls.item
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -27,23 +27,16 @@ PIECE_ROWS = 500_000
 
 @build.register
 def _insert(plan: Insert, compiler: Compiler) -> Operator:
-    source, insert = compiler.compile(plan.source), compile_insert(plan, compiler)
-    return lambda run: insert(source(run), run)
-
-
-def compile_insert(
-    plan: Insert, compiler: Compiler
-) -> Callable[[Iterable[Batch], Run], list[Batch]]:
-    """What `plan` does with the batches of its source, wherever they come from."""
+    source = compiler.compile(plan.source)
     table, rules = plan.table, RowRules(plan.table, plan.rules, None, compiler)
     evaluate = compile_values(plan.values, column_ids(plan.source.columns), compiler)
     upsert = plan.on_conflict and Upsert(plan, plan.on_conflict, rules, compiler)
 
-    def pieces(batches: Iterable[Batch], run: Run) -> Iterator[tuple[list[Batch], Values]]:
+    def pieces(run: Run) -> Iterator[tuple[list[Batch], Values]]:
         parts: list[Batch] = []
         values: list[Values] = []
         size = 0
-        for batch in batches:
+        for batch in source(run):
             if batch.size:
                 values.append(evaluate(batch, run))
                 parts.append(rules.complete(batch, values[-1], run))
@@ -55,9 +48,9 @@ def compile_insert(
         if parts:
             yield parts, _end_to_end(values)
 
-    def insert(batches: Iterable[Batch], run: Run) -> list[Batch]:
+    def insert(run: Run) -> list[Batch]:
         written: list[Batch] = []
-        for parts, values in pieces(batches, run):
+        for parts, values in pieces(run):
             rows = gather(parts, ())
             if upsert:
                 written += upsert.write(rows, values, run)
