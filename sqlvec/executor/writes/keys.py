@@ -42,8 +42,8 @@ def matched(
     by_code = np.full(lookup.bound + 1, MISSING)
     by_code[lookup.codes] = labels
     by_code[MISSING] = MISSING
-    return by_code[lookup.find(keys)]  # type: ignore[no-any-return]
+    return by_code[lookup.find(keys)]
 
 
 def is_true(column: Column) -> Array:
-    return column.values & ~column.null_mask()  # type: ignore[no-any-return]
+    return column.values & ~column.null_mask()
