@@ -22,13 +22,14 @@ class Sqlvec(Engine):
         return self.folder / "docs.db"
 
     def warm_up(self):
-        """Build and search a small table of the same kind, so that the kernels are compiled."""
+        """Build, search and grow a small table of this kind, which compiles the kernels."""
         small = type(self)(self.data.cut(rows=6000, queries=5), self.folder / "warm-up")
         small.folder.mkdir()
         small.build()
         search = small.searcher(Task(small.data), {})
         for query in small.data.queries:
             search(query)
+        small.insert(range(6000, 7000), self.data.vectors.take(range(1000), 0, mode="wrap"))
         small.close()
         shutil.rmtree(small.folder)
 
