@@ -83,7 +83,9 @@ def main():
     options = parse_arguments()
     if sys.platform == "linux":  # sqlvec and LanceDB would build on every core
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:BUILD_THREADS])
-    report = Report(options.results)
+    url = options.postgres  # which may hold a password
+    arguments = [word.replace(url, "URL") if url else word for word in sys.argv[1:]]
+    report = Report(options.results, arguments)
     peers, server = available_peers(options, report), None
 
     def run(names, data):

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import shlex
-import sys
 import time
 import traceback
 from contextlib import contextmanager
@@ -31,13 +30,13 @@ def _processor():
 
 
 class Report:
-    def __init__(self, folder):
+    def __init__(self, folder, arguments):
         folder.mkdir(parents=True, exist_ok=True)
         self.stem = folder / time.strftime("%Y%m%d-%H%M%S")
         self.failures = []
         self._markdown, self._records, self._verdicts = [], [], []
         self.note(
-            f"`python -m benchmarks {shlex.join(sys.argv[1:])}` on {_processor()}, "
+            f"`python -m benchmarks {shlex.join(arguments)}` on {_processor()}, "
             f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}."
         )
 
