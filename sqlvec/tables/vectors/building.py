@@ -20,7 +20,7 @@ Check = Callable[[], None]
 
 FEWEST_LINKED = 512  # fewer entries are as quickly scanned
 HELD_OUT_EVERY = 8  # rows in every so-manyth slot train no centre, so that they can test them
-_DEFAULT_EF_CONSTRUCTION = 100
+_DEFAULT_EF_CONSTRUCTION = 64
 _FEWEST_IN_A_LIST = 16
 
 
