@@ -73,7 +73,7 @@ class VectorSearch:
         if (route := self.route(run)) is None:
             return self._exact(run)
         lookup, value = route.lookup, self.query(run)
-        if value is None or (query := lookup.query_of(value)) is None:
+        if (query := lookup.query_of(value)) is None:
             return self._exact(run, "the query is NULL, or does not suit the index")
         if self.respellings and not self._is_one_vector(value, run):
             return self._exact(run, "the distances are from different vectors")

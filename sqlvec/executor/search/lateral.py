@@ -39,7 +39,8 @@ def compile_searches(
     """The right side of a lateral join, if that is a search with one LIMIT for all rows."""
     search, above = right, list[Project | Filter]()
     while isinstance(search, Project | Filter):
-        search, above = search.source, [search, *above]
+        above.insert(0, search)
+        search = search.source
     if not isinstance(search, Search) or not search.keys or is_volatile(right):
         return None
     if any(free_columns(bound) & left_ids for bound in filter(None, (search.count, search.offset))):
@@ -130,8 +131,7 @@ class _Searches:
         if effort == inf or k * left.size > 16 * BATCH_ROWS:
             return {}
         values = enumerate(self.queries(left, run).tolist())
-        queries = {row: lookup.query_of(value) for row, value in values if value is not None}
-        queries = {row: query for row, query in queries.items() if query is not None}
+        queries = {row: q for row, value in values if (q := lookup.query_of(value)) is not None}
         walks = lookup.nearest_many(
             list(queries.values()), k, ceil(effort), route.margin, run.host.check_for_interrupt
         )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from math import ceil, inf
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlvec.executor.search.report import Report
 from sqlvec.planner.search import Search
@@ -19,6 +19,14 @@ Query = Any  # a vector, in the form that its index takes
 
 # A walk may be this much narrower than hindsight asks, since as many others are wider.
 SHORTFALL = 1.25
+
+
+class Step(NamedTuple):
+    """A walk that is to find the nearest `depth` entries."""
+
+    depth: float
+    effort: float  # infinite to filter first
+    budget: float  # what it costs to filter first
 
 
 def find_obstacle(
@@ -83,6 +91,7 @@ class Route:
         # Of a walk without a filter; infinite where a scan is cheaper.
         depth = self._live_k * lookup.entries / lookup.live
         self.effort = self.affordable(self.effort_at(depth), lookup.scan_cost(None))
+        self.first_steps: dict[Hashable, Step] = {}  # with a filter, by the values that it reads
 
     def unindexed(self) -> Array:
         """The slots of the rows whose distance is NULL or NaN."""

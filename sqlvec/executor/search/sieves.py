@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Extended, gather, narrow
+from sqlvec.executor.batch import Batch, Extended, gather
 from sqlvec.executor.expressions import compile_condition
 from sqlvec.executor.index_scan import compile_probe
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
-from sqlvec.executor.search.sampling import compile_sampling
+from sqlvec.executor.search.sampling import compile_inputs, compile_sampling
 from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.planner.access import IndexScan
 from sqlvec.planner.analysis import is_volatile
@@ -48,6 +48,7 @@ class Sieve:
         self.plan, self.source = plan, source
         # If not, a row must not be tested twice, and so no walk can be widened.
         self.is_repeatable = not is_volatile(plan.source)
+        self.inputs = compile_inputs(plan.source, plan.table)  # all that an estimate depends on
 
     def estimate(self, table: Table, run: Run) -> tuple[float, float]:
         """How many of the table's rows pass, and how much more it costs to find them all."""
@@ -86,7 +87,7 @@ class Filter(Sieve):
         self.test = compile_condition(condition, row, compiler)
         self.per_row, self._scanned_row = filter_costs(condition, row)
         self._share = compile_sampling(
-            plan.source,
+            self.inputs,
             lambda table, slots, run: self.test(StoredRows(table, plan.layout, slots), run),
         )
         scan = plan.source.source if isinstance(plan.source, p.Filter) else plan.source
@@ -120,7 +121,7 @@ class Joins(Sieve):
         # EXPLAIN ANALYZE is not to count the sample among the nearest rows.
         unmeasured = self._nearby if compiler.metrics is None else Compiler().compile(nearby)
         self._share = compile_sampling(
-            plan.source,
+            self.inputs,
             lambda table, slots, run: np.unique(self._joined(unmeasured, slots, run)[1]),
             _JOINED_SAMPLE,
         )
@@ -146,14 +147,17 @@ class Joins(Sieve):
         rows = gather(self.source(run), self.plan.source.columns)
         column = rows.column(self.plan.slot.id)
         owners = np.where(column.null_mask(), -1, column.values)  # an outer join pads with NULL
+        order = owners.argsort(kind="stable")
+        owners = owners[order]
 
         def among(slots: Array) -> tuple[Batch, Array]:
-            kept = np.isin(owners, slots).nonzero()[0]
-            order = slots.argsort()
-            return narrow(rows, kept), order[slots.searchsorted(owners[kept], sorter=order)]
+            starts = owners.searchsorted(slots)
+            lengths = owners.searchsorted(slots, "right") - starts
+            places = np.repeat(np.arange(len(slots)), lengths)
+            positions = np.arange(len(places)) + (starts - lengths.cumsum() + lengths)[places]
+            return rows.take(order[positions]), places
 
-        distinct = np.unique(owners)
-        return Survivors(distinct[distinct >= 0], among, lambda: rows)
+        return Survivors(owners[np.diff(owners, prepend=-1) > 0], among, lambda: rows)
 
 
 def compile_sieve(plan: Search, source: Operator, compiler: Compiler) -> Sieve:

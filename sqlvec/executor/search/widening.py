@@ -6,7 +6,6 @@ it was wide enough to find that many entries at the recall target.
 """
 
 from math import ceil, inf
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.ordering import distinct_rows
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
-from sqlvec.executor.search.route import SHORTFALL, Query, Route
+from sqlvec.executor.search.route import SHORTFALL, Query, Route, Step
+from sqlvec.executor.search.sampling import MOST_REMEMBERED
 from sqlvec.executor.search.sieves import compile_sieve
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.search import Search
@@ -28,12 +28,6 @@ _ROWS_A_GROUP = 2  # a first guess, among the nearest rows
 _FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
 _FIRST_BOUNDED_SCAN = 256
 _GROWTH = 4
-
-
-class Step(NamedTuple):
-    depth: float
-    effort: float  # infinite to filter first
-    budget: float  # what it costs to filter first
 
 
 class Widening:
@@ -48,6 +42,15 @@ class Widening:
         self._groupings = [([x.type for x in keys], scope.columns(keys)) for keys in groupings]
 
     def first_step(self, route: Route, run: Run) -> Step:
+        key = self.sieve.inputs(run)
+        step = route.first_steps.get(key)
+        if step is None or self.report:
+            if len(route.first_steps) > MOST_REMEMBERED:
+                route.first_steps.clear()
+            step = route.first_steps[key] = self._choose(route, run)
+        return step
+
+    def _choose(self, route: Route, run: Run) -> Step:
         sieve, lookup, rows = self.sieve, route.lookup, route.table.count
         matches, finding = sieve.estimate(route.table, run) if sieve.is_repeatable else (rows, 0)
         depth = min(route.k, rows) * lookup.entries / max(min(matches, lookup.live), 1)
@@ -65,6 +68,7 @@ class Widening:
                 strategy=ANN_FIRST if step.effort < inf else FILTER_FIRST,
                 estimate=f"{matches:.0f} of {rows} rows match ({matches / rows:.2%})",
                 recall_target=route.recall,
+                reason=None,
             )
             if step.effort < inf:
                 self.report.note(**{lookup.effort_name: ceil(step.effort)})

@@ -8,6 +8,7 @@ sees only the nearest rows, so a `Search` can go beneath it and hold the others 
 
 from dataclasses import replace
 from functools import cache
+from operator import is_
 
 from sqlvec.planner.analysis import column_ids, definitions, equality, is_volatile
 from sqlvec.planner.estimates import Estimates
@@ -76,7 +77,8 @@ def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
     below: Demand | None
     match plan:
         case p.Project():
-            below = _through_project(demand, plan)
+            is_barred = demand.orders and any(map(is_volatile, plan.expressions))
+            below = None if is_barred else _in_terms_of(demand, definitions(plan))
         case p.Sort():
             below = demand if demand.orders else demand.also_by(plan.keys[0]) if plan.keys else None
         case p.Window():
@@ -89,19 +91,28 @@ def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
             below = _through_cutoffs(demand, plan)
         case p.With():
             below = demand
+        case p.SetOperation(operation="union", all=True) if demand.orders:
+            return _in_each_branch(demand, plan, context)
         case _:
             return search_in(plan, demand, context) if demand.orders else None
-    source = below and _meet(below, plan.source, context)
+    source = _meet(below, plan.source, context) if below else None
     return source and replace(plan, source=source)
 
 
-def _through_project(demand: Demand, project: p.Project) -> Demand | None:
-    if demand.orders and any(map(is_volatile, project.expressions)):
-        return None
-    defined = definitions(project)
+def _in_terms_of(demand: Demand, defined: dict[int, e.Expr]) -> Demand:
     orders = tuple(Order(substitute(x, defined), rising) for x, rising in demand.orders)
     groups = tuple(substitute(key, defined) for key in demand.groups)
     return replace(demand, orders=orders, groups=groups)
+
+
+def _in_each_branch(demand: Demand, union: p.SetOperation, context: Context) -> p.Plan | None:
+    """The nearest rows of all are among the nearest of each."""
+    ids, branches = [column.id for column in union.outputs], []
+    for branch in union.inputs:
+        own = _in_terms_of(demand, dict(zip(ids, branch.columns, strict=True)))
+        branches.append(_meet(own, branch, context) or branch)
+    is_same = all(map(is_, branches, union.inputs))
+    return None if is_same else replace(union, inputs=tuple(branches))
 
 
 def _through_window(demand: Demand, window: p.Window) -> Demand | None:
@@ -142,7 +153,7 @@ def _through_distinct(demand: Demand, distinct: p.Distinct) -> Demand | None:
         return demand
     keys = distinct.source.keys if isinstance(distinct.source, p.Sort) else ()
     within = next((key for key in keys if key.expression not in distinct.keys), None)
-    return within and demand.also_by(within)
+    return demand.also_by(within) if within else None
 
 
 def _through_cutoffs(demand: Demand, node: p.Filter) -> Demand | None:

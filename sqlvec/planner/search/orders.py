@@ -17,6 +17,7 @@ _DISTANCES = {name: (name, True) for name in ("<->", "<=>", "<#>", "<+>", "<~>",
     "jaccard_distance": ("<%>", True),
 }
 _VECTOR_TYPES = ("vector", "halfvec", "sparsevec", "bit")
+_FLOATS = {"float4", "float8"}
 
 
 class Order(NamedTuple):
@@ -27,14 +28,19 @@ class Order(NamedTuple):
 
 
 def simplified(order: Order) -> Order:
-    """The same order, without arithmetic on constants."""
+    """The same order, without arithmetic on constants or casts between floats."""
     expression, rising = order
+    if (
+        isinstance(expression, e.Cast)
+        and {expression.type.name, expression.operand.type.name} <= _FLOATS
+    ):
+        return simplified(Order(expression.operand, rising))
     if not isinstance(expression, e.Call) or expression.type.category != "N":
         return order
     name, arguments = expression.function.name, expression.arguments
     if name == "-" and len(arguments) == 1:
         return simplified(Order(arguments[0], not rising))
-    if name in ("+", "-", "*", "/") and len(arguments) == 2 and expression.type.name == "float8":
+    if name in ("+", "-", "*", "/") and len(arguments) == 2 and expression.type.name in _FLOATS:
         for side, (operand, other) in enumerate((arguments, arguments[::-1])):
             number = _constant(other)
             if number is None or (name in "*/" and not number) or (name == "/" and side):
