@@ -1,6 +1,7 @@
 import pytest
 
 import sqlvec
+from tests.searches import library  # noqa: F401
 
 
 @pytest.fixture

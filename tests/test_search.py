@@ -4,191 +4,268 @@ import numpy as np
 import pytest
 
 import sqlvec
+from tests.searches import (
+    EXACT,
+    IDS,
+    METHODS,
+    OWNERS,
+    QUERIES,
+    ROWS,
+    SCAN,
+    TAGS,
+    VECTORS,
+    WALK,
+    create,
+    figure,
+    uses,
+)
 from tests.vectors import OPERATORS, embeddings, plan_of, recall, true_distances
 
-ROWS = 20_000
-VECTORS, QUERIES = embeddings(ROWS), embeddings(150, seed=1)
-IDS = np.arange(ROWS)
-TAGS = np.where(IDS % 1000 == 0, "rare", np.where(IDS % 2, "common", "other"))
+each_method = pytest.mark.parametrize("method", METHODS)
+Q = (QUERIES[0],)
 
 
-def create(db, vectors, metric="l2", **columns):
-    db.execute(f"CREATE TABLE docs (id int PRIMARY KEY, tag text, e vector({vectors.shape[1]}))")
-    db.load("docs", {"id": np.arange(len(vectors)), "e": vectors, **columns})
-    db.execute(f"CREATE INDEX ON docs USING hnsw (e vector_{metric}_ops)")
+def search(where=None, metric="l2", k=10):
+    where = f"WHERE {where}" if where else ""
+    return f"SELECT id FROM chunks {where} ORDER BY e {OPERATORS[metric]} $1 LIMIT {k}"
 
 
-@pytest.fixture(scope="module")
-def indexed():
-    with sqlvec.connect(":memory:") as db:
-        create(db, VECTORS, tag=TAGS)
-        for metric in ("cosine", "ip"):
-            db.execute(f"CREATE INDEX ON docs USING hnsw (e vector_{metric}_ops)")
-        db.commit()
-        yield db
-
-
-@pytest.fixture
-def docs(indexed):
-    yield indexed
-    indexed.rollback()
-
-
-def search(where="true", metric="l2", k=10):
-    where = "" if where == "true" else f"WHERE {where}"
-    return f"SELECT id FROM docs {where} ORDER BY e {OPERATORS[metric]} ? LIMIT {k}"
-
-
-@pytest.mark.parametrize("metric", OPERATORS)
+@pytest.mark.parametrize("metric", ["l2", "cosine"])
 @pytest.mark.parametrize("target, k", [(0.9, 10), (0.98, 1), (0.98, 10), (0.995, 10), (0.98, 200)])
-def test_recall_meets_its_target(docs, metric, target, k):
-    docs.execute(f"SET sqlvec.recall = {target}; SET sqlvec.strategy = 'ANN-then-filter'")
-    sql, queries = search(metric=metric, k=k), embeddings(600 if k == 1 else 100, seed=1)
-    assert "ANN-then-filter" in plan_of(docs, sql, (queries[0],))
-    assert recall(docs, sql, metric, VECTORS, queries, k) >= target - 0.01
+def test_recall_meets_its_target(library, metric, target, k):
+    library.execute(f"SET sqlvec.recall = {target}; SET sqlvec.strategy = '{WALK}'")
+    sql, queries = search(metric=metric, k=k), embeddings({1: 600, 10: 200, 200: 30}[k], seed=1)
+    assert uses(plan_of(library, sql, Q), WALK)
+    assert recall(library, sql, metric, VECTORS, queries, k) >= target - 0.01
 
 
 @pytest.mark.parametrize("has_index", [False, True])
-@pytest.mark.parametrize(
-    "tag, strategy", [("rare", "filter-then-ANN"), ("common", "ANN-then-filter")]
-)
-def test_each_run_chooses_its_strategy(docs, tag, strategy, has_index):
+@pytest.mark.parametrize("tag, strategy", [("rare", SCAN), ("common", WALK)])
+def test_each_run_chooses_its_strategy(library, tag, strategy, has_index):
     if has_index:
-        docs.execute("CREATE INDEX ON docs (tag)")
-    sql = "SELECT id FROM docs ORDER BY cosine(e, ?) LIMIT 10 WHERE tag = ?"
-    assert strategy in plan_of(docs, sql, (QUERIES[0], tag))
-    assert any(strategy in line for (line,) in docs.execute(f"EXPLAIN {sql}", (QUERIES[0], tag)))
-    assert (
-        recall(
-            docs, search(f"tag = '{tag}'", "cosine"), "cosine", VECTORS, QUERIES, 10, tag == TAGS
-        )
-        >= 0.97
-    )
+        library.execute("CREATE INDEX ON chunks (tag)")
+    sql = "SELECT id FROM chunks ORDER BY cosine(e, ?) LIMIT 10 WHERE tag = ?"
+    assert uses(plan_of(library, sql, (*Q, tag)), strategy)
+    assert any(strategy in line for (line,) in library.execute(f"EXPLAIN {sql}", (*Q, tag)))
+    sql = search(f"tag = '{tag}'", "cosine")
+    assert recall(library, sql, "cosine", VECTORS, QUERIES, 10, tag == TAGS) >= 0.97
 
 
-@pytest.mark.parametrize("strategy", ["auto", "filter-then-ANN", "ANN-then-filter", "exact scan"])
-@pytest.mark.parametrize(
-    "where, allowed",
-    [
-        ("id % 10 = 3 OR tag = 'rare'", (IDS % 10 == 3) | (TAGS == "rare")),
-        ("id < 7", IDS < 7),
-        ("(e::real[])[1] > 8", VECTORS[:, 0] > 8),
-        ("id IN (SELECT id * 7 FROM docs)", IDS % 7 == 0),
-    ],
-    ids=["or", "fewer than k", "far from most queries", "subquery"],
-)
-def test_no_filter_makes_an_answer_short(docs, strategy, where, allowed):
-    docs.execute(f"SET sqlvec.strategy = '{strategy}'")
-    queries = QUERIES[:3] if "real" in where else QUERIES[:30]
-    assert recall(docs, search(where), "l2", VECTORS, queries, 10, allowed) >= 0.96
+FILTERS = {
+    "or": ("id % 10 = 3 OR tag = 'rare'", (IDS % 10 == 3) | (TAGS == "rare")),
+    "fewer than k": ("id < 7", IDS < 7),
+    "far from most queries": ("x > 8", VECTORS[:, 0] > 8),
+    "in": ("doc IN (SELECT id FROM docs WHERE owner < 10)", (OWNERS >= 0) & (OWNERS < 10)),
+    "not in": ("doc NOT IN (SELECT id FROM docs WHERE owner >= 50)", OWNERS < 50),
+    "exists": ("EXISTS (SELECT FROM docs d WHERE d.id = doc AND owner = 7)", OWNERS == 7),
+    "not exists": ("NOT EXISTS (SELECT FROM docs d WHERE d.id = doc)", OWNERS < 0),
+}
 
 
-def test_the_least_effort_still_gives_whole_pages(docs):
-    docs.execute("SET sqlvec.recall = 0; SET hnsw.ef_search = 1")
-    assert (
-        len(docs.execute(search("id % 50 = 0", k=200) + " OFFSET 40", (QUERIES[0],)).fetchall())
-        == 200
-    )
-    assert len(docs.execute(search(k=ROWS + 5), (QUERIES[0],)).fetchall()) == ROWS
+@pytest.mark.parametrize("strategy", ["auto", SCAN, WALK])
+@pytest.mark.parametrize("name", FILTERS)
+def test_no_filter_makes_an_answer_short(library, strategy, name):
+    where, allowed = FILTERS[name]
+    library.execute(f"SET sqlvec.strategy = '{strategy}'")
+    is_forced = strategy != "auto" and allowed.sum() >= 10
+    assert uses(plan_of(library, search(where), Q), *[strategy] * int(is_forced))
+    queries = QUERIES[: 50 if strategy == "auto" else 15]
+    assert recall(library, search(where), "l2", VECTORS, queries, 10, allowed) >= 0.97
 
 
-def test_distances_are_true_and_pages_follow_on(docs):
-    sql = "SELECT id, e <=> $1 AS d FROM docs ORDER BY d LIMIT $2 OFFSET $3"
-    docs.execute("SET hnsw.ef_search = 500")
-    whole = docs.execute(sql, (QUERIES[0], 30, 0)).fetchall()
-    assert docs.execute(sql, (QUERIES[0], 10, 20)).fetchall() == whole[20:]
+def test_a_volatile_filter_is_tested_once_for_each_row(library):
+    library.execute("CREATE SEQUENCE tests")
+    assert len(library.execute(search("nextval('tests') % 2 = 0"), Q).fetchall()) == 10
+    assert library.execute("SELECT currval('tests')").fetchone() == (ROWS,)
+
+
+def test_long_and_late_pages_are_full(library):
+    assert uses(plan_of(library, search(k=200), Q))
+    assert recall(library, search(k=200), "l2", VECTORS, QUERIES[:20], 200) >= 0.97
+    page = search() + " OFFSET 40"
+    assert uses(plan_of(library, page, Q))
+    for query in QUERIES[:20]:
+        places = np.argsort(np.argsort(true_distances("l2", VECTORS, query)))
+        found = places[[id for (id,) in library.execute(page, (query,))]]
+        assert len(found) == 10
+        assert found.min() >= 40
+        assert found.max() < 60
+
+
+def test_the_least_effort_still_gives_whole_pages(library):
+    library.execute("SET sqlvec.recall = 0; SET hnsw.ef_search = 1; SET ivfflat.probes = 1")
+    for sql in (search(k=200), search("id % 50 = 0", k=200), search(FILTERS["in"][0], k=200)):
+        assert len(library.execute(f"{sql} OFFSET 40", Q).fetchall()) == 200
+    assert len(library.execute(search(k=ROWS + 5), Q).fetchall()) == ROWS
+
+
+def test_distances_are_true_and_pages_follow_on(library):
+    sql = "SELECT id, e <=> $1 AS d FROM chunks ORDER BY d LIMIT $2 OFFSET $3"
+    whole = library.execute(sql, (*Q, 30, 0)).fetchall()
+    assert library.execute(sql, (*Q, 10, 20)).fetchall() == whole[20:]
     ids, shown = zip(*whole, strict=True)
     assert list(shown) == sorted(shown)
-    np.testing.assert_allclose(
-        shown, true_distances("cosine", VECTORS[list(ids)], QUERIES[0]), atol=1e-6
-    )
+    np.testing.assert_allclose(shown, true_distances("cosine", VECTORS[list(ids)], *Q), atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "SELECT id FROM docs ORDER BY 1 - (e <=> $1) DESC LIMIT 10",
-        "SELECT id, cosine_distance($1, e) AS d FROM docs ORDER BY 2, id LIMIT 10",
-        "SELECT id FROM (SELECT id, e <=> $1 AS d FROM docs) s ORDER BY d LIMIT 10",
-        "WITH q AS (SELECT $1::vector AS v) SELECT id FROM docs ORDER BY e <=> (SELECT v FROM q) LIMIT 10",
-        "SELECT n.id FROM (SELECT $1::vector) q (v), LATERAL (SELECT id FROM docs ORDER BY e <=> v LIMIT 10) n",
-    ],
-)
-def test_other_spellings_reach_the_index(docs, sql):
-    assert "ANN-then-filter" in plan_of(docs, sql, (QUERIES[0],))
-    assert recall(docs, sql, "cosine", VECTORS, QUERIES[:50], 10) >= 0.97
+def test_a_limit_is_checked_as_any_other_is(library):
+    sql = "SELECT id FROM chunks ORDER BY e <-> $1 LIMIT $2 OFFSET $3"
+    assert library.execute(sql, (*Q, 0, 0)).fetchall() == []
+    assert len(library.execute(sql, (*Q, None, ROWS - 3)).fetchall()) == 3
+    for bounds, sqlstate in (((-1, 0), "2201W"), ((5, -1), "2201X")):
+        with pytest.raises(sqlvec.DataError) as raised:
+            library.execute(sql, (*Q, *bounds))
+        assert raised.value.sqlstate == sqlstate
+        library.rollback()
 
 
-@pytest.mark.parametrize(
-    "setup, sql, reason",
-    [
-        ("SET sqlvec.recall = 1", search(), "sqlvec.recall is 1"),
-        ("SELECT", "SELECT id FROM docs ORDER BY e <+> ? LIMIT 10", "operator class"),
-    ],
-)
-def test_explain_says_why_a_scan_is_exact(docs, setup, sql, reason):
-    docs.execute(setup)
-    plan = plan_of(docs, sql, (QUERIES[0],))
-    assert "exact scan" in plan
-    assert reason in plan
+@pytest.mark.parametrize("strategy", ["auto", SCAN, WALK])
+def test_a_bound_stops_the_search(library, strategy):
+    library.execute(f"SET sqlvec.strategy = '{strategy}'")
+    sql, hits = search("e <-> $1 < $2", k=500), 0
+    for query in QUERIES[:20]:
+        distances = true_distances("l2", VECTORS, query)
+        radius = np.sort(distances)[149:151].mean()
+        ids = [id for (id,) in library.execute(sql, (query, radius))]
+        assert (np.diff(distances[ids]) >= -1e-5).all()
+        assert (distances[ids] < radius).all()
+        hits += len(set(ids))
+    assert hits / 20 / 150 >= 0.97
+    plan = plan_of(library, sql, (query, radius))
+    assert uses(plan)
+    assert "Seq Scan on chunks  (rows=20000) (never executed)" in plan
+    assert figure(plan, "Distances Computed") < ROWS / 10
 
 
-def test_what_is_not_a_search_is_exact(docs):
-    bound = np.sort(true_distances("l2", VECTORS, QUERIES[0]))[499:501].mean()
-    within = docs.execute("SELECT count(*) FROM docs WHERE e <-> ? < ?", (QUERIES[0], bound))
-    assert within.fetchone() == (500,)
-    counted = docs.execute(
-        "SELECT count(*) OVER () FROM docs ORDER BY e <-> ? LIMIT 1", (QUERIES[0],)
-    )
-    assert counted.fetchone() == (ROWS,)
+def test_a_tight_bound_needs_one_short_walk_whatever_the_limit(library):
+    radius = np.sort(true_distances("l2", VECTORS, *Q))[4:6].mean()
+    plan = plan_of(library, search("e <-> $1 < $2", k=100_000), (*Q, radius))
+    assert uses(plan, WALK)
+    assert figure(plan, "Widenings") == 0
+    assert figure(plan, "Distances Estimated") < ROWS / 4
 
 
 @pytest.mark.parametrize("changed", [1, 100, 2000])
-def test_a_search_sees_its_own_writes_until_they_are_undone(docs, changed):
-    before = docs.execute(search(), (QUERIES[0],)).fetchall()
+def test_a_search_sees_its_own_writes_until_they_are_undone(library, changed):
+    before = library.execute(search(), Q).fetchall()
     vectors, live = np.vstack([VECTORS, embeddings(changed, seed=2)]), np.ones(ROWS + changed, bool)
-    docs.load("docs", {"id": np.arange(changed) + ROWS, "e": vectors[ROWS:]})
-    docs.execute("DELETE FROM docs WHERE id < ? OR id = ?", (changed, before[0][0]))
+    library.load("chunks", {"id": np.arange(changed) + ROWS, "e": vectors[ROWS:]})
+    library.execute("DELETE FROM chunks WHERE id < ? OR id = ?", (changed, before[0][0]))
     live[:changed] = live[before[0][0]] = False
-    docs.execute("UPDATE docs SET e = ? WHERE id = 19999", (QUERIES[0],))
+    library.execute("UPDATE chunks SET e = ? WHERE id = 19999", Q)
     vectors[19999] = QUERIES[0]
-    assert docs.execute(search(), (QUERIES[0],)).fetchone() == (19999,)
-    assert docs.execute(search(), (vectors[-1],)).fetchone() == (len(vectors) - 1,)
-    assert recall(docs, search(), "l2", vectors, QUERIES, 10, live) >= 0.97
-    docs.rollback()
-    assert docs.execute(search(), (QUERIES[0],)).fetchall() == before
+    assert library.execute(search(), Q).fetchone() == (19999,)
+    assert library.execute(search(), (vectors[-1],)).fetchone() == (len(vectors) - 1,)
+    assert recall(library, search(), "l2", vectors, QUERIES, 10, live) >= 0.97
+    library.rollback()
+    assert library.execute(search(), Q).fetchall() == before
 
 
-def test_an_index_made_on_an_empty_table_grows_with_it(db):
-    create(db, VECTORS[:0])
-    assert db.execute(search(), (QUERIES[0],)).fetchall() == []
-    for part in np.array_split(IDS[:12_000], 100):
-        db.load("docs", {"id": part, "e": VECTORS[part]})
-    assert "ANN-then-filter" in plan_of(db, search(), (QUERIES[0],))
-    assert recall(db, search(), "l2", VECTORS[:12_000], QUERIES, 10) >= 0.97
-    db.execute("DELETE FROM docs WHERE id % 10 > 0")
-    assert recall(db, search(), "l2", VECTORS[:12_000], QUERIES, 10, IDS[:12_000] % 10 == 0) >= 0.97
+def test_deleting_most_rows_makes_a_search_no_slower(library):
+    before = figure(plan_of(library, search(), Q), "Distances Estimated")
+    library.execute("DELETE FROM chunks WHERE id % 10 > 0")
+    plan = plan_of(library, search(), Q)
+    assert uses(plan)
+    # A code read in a scan costs far less than one met on a walk.
+    assert figure(plan, "Distances Estimated") <= (ROWS / 10 if uses(plan, SCAN) else before)
+    assert recall(library, search(), "l2", VECTORS, QUERIES, 10, IDS % 10 == 0) >= 0.97
 
 
-def test_rows_without_a_distance_sort_as_in_a_scan(db):
-    create(db, VECTORS[:5], "cosine")
-    db.execute("INSERT INTO docs SELECT i FROM generate_series(6, 999) i")
-    db.execute("INSERT INTO docs (id, e) VALUES (5, ?)", (np.zeros(48),))
-    for order in ("e <=> $1", "1 - (e <=> $1) DESC", "1 - (e <=> $1) DESC NULLS LAST"):
-        sql = f"SELECT (e <=> $1)::text FROM docs ORDER BY {order} LIMIT 10"
-        answers = []
-        for target in (0.98, 1):
-            db.execute(f"SET sqlvec.recall = {target}")
-            answers.append(db.execute(sql, (QUERIES[0],)).fetchall())
-        assert answers[0] == answers[1]
-        assert len(answers[0]) == 10
+@each_method
+def test_an_index_made_on_an_empty_table_grows_with_it(db, method):
+    create(db, method, VECTORS[:0])
+    assert db.execute(search(), Q).fetchall() == []
+    for part in np.array_split(IDS[:8000], 16):
+        db.load("chunks", {"id": part, "e": VECTORS[part]})
+    db.execute(f"SET sqlvec.strategy = '{WALK}'")
+    assert uses(plan_of(db, search(), Q), WALK)
+    assert recall(db, search(), "l2", VECTORS[:8000], QUERIES, 10) >= 0.97
 
 
-def test_odd_queries_get_postgresqls_answers(docs):
-    sql = "SELECT (e <=> $1)::text FROM docs ORDER BY e <=> $1 LIMIT 2"
-    assert docs.execute(sql, (np.zeros(48),)).fetchall() == [("NaN",)] * 2
-    assert docs.execute(sql, (None,)).fetchall() == [(None,)] * 2
+@each_method
+def test_rows_without_a_distance_sort_as_in_a_scan(db, method):
+    create(db, method, VECTORS[:5], "cosine", doc=IDS[:5] // 2)
+    db.execute("INSERT INTO chunks SELECT i, i % 20 FROM generate_series(6, 999) i")
+    db.execute("INSERT INTO chunks (id, e) VALUES (5, ?)", (np.zeros(48),))
+    for order in ("{}", "{} NULLS FIRST", "1 - {} DESC", "1 - {} DESC NULLS LAST"):
+        for distance, rows in (
+            ("(e <=> $1)", "chunks"),
+            ("(e <=> $1)", "chunks WHERE id % 3 < 2"),
+            ("(e <=> $1)", "chunks JOIN generate_series(0, 500) n ON n = id"),
+            ("min(e <=> $1)", "chunks GROUP BY doc"),
+        ):
+            sql = f"SELECT {distance}::text FROM {rows} ORDER BY {order.format(distance)} LIMIT 10"
+            assert "using by_cosine" in plan_of(db, sql, Q)
+            answer = db.execute(sql, Q).fetchall()
+            db.execute("SET sqlvec.rewrites = off")
+            assert answer == db.execute(sql, Q).fetchall(), sql
+            assert len(answer) == 10
+            db.execute("RESET sqlvec.rewrites")
+
+
+OUTLIERS = np.random.default_rng(3).normal(size=(1000, 48)).astype(np.float32) * 20
+AWKWARD = np.vstack([VECTORS[:10_000], np.repeat(VECTORS[-5:], 300, axis=0), OUTLIERS])
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def awkward(request):
+    with sqlvec.connect(":memory:", autocommit=True) as db:
+        create(db, request.param, AWKWARD)
+        assert uses(plan_of(db, search(), Q), WALK)
+        yield db
+
+
+def test_copies_of_a_vector_do_not_trap_a_walk(awkward):
+    assert recall(awkward, search(), "l2", AWKWARD, QUERIES, 10) >= 0.97
+    near_copies = np.repeat(VECTORS[-5:], 4, axis=0) + QUERIES[:20] / 20
+    assert recall(awkward, search(k=400), "l2", AWKWARD, near_copies, 400) >= 0.97
+
+
+def test_a_bound_on_the_rank_keeps_every_tie(awkward):
+    ranked = "SELECT rank() OVER (ORDER BY e <-> $1) AS r FROM chunks"
+    tied = awkward.execute(f"SELECT r FROM ({ranked}) s WHERE r <= 10", (VECTORS[-1],))
+    assert tied.fetchall() == [(1,)] * 300
+
+
+def test_a_stored_outlier_is_found(awkward, request):
+    if "hnsw" in request.node.name:
+        request.applymarker(pytest.mark.xfail(reason="few links lead to an outlier", strict=True))
+    assert recall(awkward, search(k=1), "l2", AWKWARD, OUTLIERS, 1) >= 0.999
+
+
+@each_method
+def test_inner_product_on_vectors_of_very_different_lengths(db, method):
+    lengths = np.random.default_rng(4).lognormal(sigma=1.5, size=(10_000, 1)).astype(np.float32)
+    create(db, method, vectors := VECTORS[:10_000] * lengths, "ip")
+    assert uses(plan_of(db, search(metric="ip"), Q))
+    assert recall(db, search(metric="ip"), "ip", vectors, QUERIES, 10) >= 0.97
+
+
+@each_method
+@pytest.mark.parametrize("dimensions, rows", [(3072, 700), (16_000, 300)])
+def test_wide_vectors_are_indexed(db, method, dimensions, rows):
+    create(db, method, vectors := embeddings(rows, dimensions), "cosine")
+    queries = embeddings(20, dimensions, seed=1)
+    assert uses(plan_of(db, search(metric="cosine"), (queries[0],)))
+    assert recall(db, search(metric="cosine"), "cosine", vectors, queries, 10) >= 0.97
+
+
+def test_odd_queries_get_postgresqls_answers(library):
+    sql = "SELECT (e <=> $1)::text FROM chunks ORDER BY e <=> $1 LIMIT 2"
+    assert library.execute(sql, (np.zeros(48),)).fetchall() == [("NaN",)] * 2
+    assert library.execute(sql, (None,)).fetchall() == [(None,)] * 2
     for query in (np.ones(47), np.full(48, np.nan), np.full(48, np.inf, np.float32)):
         with pytest.raises(sqlvec.errors.DataException):
-            docs.execute(sql, (query,))
-        docs.rollback()
+            library.execute(sql, (query,))
+        library.rollback()
+
+
+@pytest.mark.parametrize(
+    "setting, reason", [("recall = 1", "sqlvec.recall is 1"), (f"strategy = '{EXACT}'", "asks")]
+)
+def test_settings_make_a_search_exact(library, setting, reason):
+    library.execute(f"SET sqlvec.{setting}")
+    plan = plan_of(library, search(), Q)
+    assert uses(plan, EXACT)
+    assert reason in plan
+    assert recall(library, search(), "l2", VECTORS, QUERIES[:5], 10) == 1

@@ -25,6 +25,21 @@ def true_distances(metric, vectors, query):
     return 1 - vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
 
 
+def _distances_from_each(metric, vectors, queries):
+    """As `true_distances`, but by matrix products, for many queries."""
+    vectors = vectors.astype(np.float64)
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    for start in range(0, len(queries), 100):
+        part = np.array(queries[start : start + 100], np.float64)
+        for query, products in zip(part, part @ vectors.T, strict=True):
+            if metric == "l2":
+                yield np.sqrt(np.maximum(squares - 2 * products + query @ query, 0))
+            elif metric == "cosine":
+                yield 1 - products / np.sqrt(squares * (query @ query))
+            else:
+                yield -products if metric == "ip" else true_distances(metric, vectors, query)
+
+
 def plan_of(db, sql, parameters=None):
     return "\n".join(line for (line,) in db.execute(f"EXPLAIN ANALYZE {sql}", parameters))
 
@@ -36,11 +51,12 @@ def recall(db, sql, metric, vectors, queries, k, allowed=None):
     """
     allowed = np.ones(len(vectors), bool) if allowed is None else allowed
     wanted, hits = min(k, allowed.sum()), 0
-    for query in queries:
+    for query, distances in zip(
+        queries, _distances_from_each(metric, vectors, queries), strict=True
+    ):
         ids = [row[0] for row in db.execute(sql, (query,))]
         assert len(ids) == len(set(ids)) == wanted
         assert allowed[ids].all()
-        distances = true_distances(metric, vectors, query)
         slack = 1e-5 * np.abs(distances[ids]).max() + 1e-6 * (metric == "cosine")
         assert (np.diff(distances[ids]) >= -slack).all()
         hits += (
