@@ -211,7 +211,7 @@ def test_a_partial_index_serves_filters_that_imply_its_predicate(library):
     "sql",
     [
         "SELECT q.id, c.id FROM queries q JOIN chunks c ON c.doc = nullif(q.id, 3) * 50",
-        "SELECT q.id, c.id FROM queries q LEFT JOIN chunks c ON doc = q.id * 50::int8 AND x > q.id % 2",
+        "SELECT q.id, x FROM queries q LEFT JOIN chunks ON doc = q.id * 50::int8 AND x > q.id % 2",
         "SELECT id FROM queries q WHERE NOT EXISTS (SELECT FROM chunks WHERE doc = q.id * 50)",
     ],
 )
