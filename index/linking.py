@@ -28,6 +28,7 @@ from sqlvec.index.walk import (
 
 # A link is dropped when a kept one is this many times closer to its target, in squared distance.
 _OCCLUSION = 1.15
+_GUARDIANS = 3  # so many of a row's nearest neighbours keep their links to it
 _PIECE = 1024
 
 
@@ -103,6 +104,14 @@ def _kept_probe(state: Any, number: int) -> int:
     return state.kept + number * (2 * state.codec.size + PROBE_TRAILER)  # type: ignore[no-any-return]
 
 
+@inline
+def _holds(links: int, count: int, entry: int) -> bool:
+    found = False
+    for i in range(count):
+        found |= int32s(links)[i] == entry
+    return found
+
+
 @helper
 def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out: int) -> int:
     """Write to `out` the sorted `candidates` that no better one occludes. Return how many."""
@@ -148,8 +157,27 @@ def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
         offer(state.keys, i, make_key(score(codec, probe, _code(state, other)), other))
     chosen = state.chosen + 4 * degree
     kept = _choose(state, probe, state.keys, size, degree, chosen)
-    for i in range(room):
-        links[i] = int32s(chosen)[i] if i < kept else 0
+    # An outlier is nobody's near neighbour, and can be found only from its own nearest.
+    dependants = 0
+    for i in range(size):
+        other = entry_in(int64s(state.keys)[i])
+        is_dropped = dependants < degree // 4 and not _holds(chosen, kept, other)
+        if is_dropped and _holds(_links(state, layer, other), _GUARDIANS, entry):
+            int64s(state.rows)[dependants] = other
+            dependants += 1
+    # They displace the furthest links, other than those to dependants.
+    spare = kept + dependants - degree
+    for i in range(kept - 1, -1, -1):
+        other = int64(int32s(chosen)[i])
+        if spare > 0 and (spare > i or not _holds(_links(state, layer, other), _GUARDIANS, entry)):
+            int32s(chosen)[i] = 0
+            spare -= 1
+    size = 0
+    for i in range(kept + dependants):
+        links[size] = int32s(chosen)[i] if i < kept else int64s(state.rows)[i - kept]
+        size += links[size] != 0
+    for i in range(size, room):
+        links[i] = 0
 
 
 @helper

@@ -19,6 +19,7 @@ from sqlvec.index.simd import float64s, from_ordered_bits, int32s, int64, int64s
 from sqlvec.index.walk import (
     CODES,
     ENTRIES,
+    MOVES,
     VECTORS,
     Walker,
     begin_walk,
@@ -47,7 +48,8 @@ class Stored:
     linked: int
     entries: Paged
     has_dead: bool
-    vectors: Paged | None  # by slot; None if the kernels cannot read them
+    # Dense vectors, and the int32 moves that say where: a slot's is at slot + moves[slot].
+    vectors: tuple[Paged, Paged] | None
     slots: int  # one more than the highest
     links: Sequence[Paged] = ()  # by layer
     centres: Array | None = None  # a code row for each list
@@ -69,7 +71,8 @@ class Searcher(Walker):
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
             if stored.vectors is not None:
-                self.attach(VECTORS, stored.vectors, stored.slots)
+                self.attach(VECTORS, stored.vectors[0], stored.slots)
+                self.attach(MOVES, stored.vectors[1], stored.slots)
         if stored.centres is not None and stored.starts is not None:
             self.state["lists"], self.state["runs"] = len(stored.centres), len(stored.starts)
             self.own("centres", stored.centres)
@@ -275,7 +278,8 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
 def _vector(state: Any, entry: int, slot: int) -> int:
     if entry >= state.count:
         return int64s(state.tail_vectors)[entry - state.count]  # type: ignore[no-any-return]
-    return locate(state.pages[VECTORS], slot, state.blank)
+    move = int32s(locate(state.pages[MOVES], slot, state.blank))[0]
+    return locate(state.pages[VECTORS], slot + move, state.blank)
 
 
 @helper

@@ -30,7 +30,9 @@ from sqlvec.index.simd import int32s, int64, int64s, ordered_bits, prefetch, uin
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
-CODES, ENTRIES, VECTORS, LINKS = range(4)  # positions in `pages`; layer L's links are LINKS + L
+CODES, ENTRIES, VECTORS, MOVES, LINKS = range(
+    5
+)  # positions in `pages`; layer L's links are LINKS + L
 _MAX_LAYERS = 7
 
 _NUMBERS = (

@@ -132,7 +132,7 @@ class FixedArray(Blocks):
             self._rent += min(len(positions), len(self.ids))
             fits = (len(self.ids) * self.item.itemsize) << self.shift <= CACHE_BYTES // 4
             if self._rent < len(self.ids) or not fits:
-                return self._take_by_block(positions)
+                return self.take_by_block(positions)
             whole = self.txn.cached(self.id, (self.id, self.item, self.directory.fill), self._join)
             self._whole, self._rent = weakref.ref(whole), 0
         return whole.take(positions, 0, None, "clip")
@@ -142,7 +142,7 @@ class FixedArray(Blocks):
         whole = self.read(0, (len(self.ids) << self.shift) + 1)
         return whole, whole.nbytes
 
-    def _take_by_block(self, positions: Array) -> Array:
+    def take_by_block(self, positions: Array) -> Array:
         order = np.argsort(positions, kind="stable")
         items = np.empty(len(positions), self.item)
         for block, part, offsets in self.by_block(positions[order]):

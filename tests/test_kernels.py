@@ -36,7 +36,7 @@ def product(codes, query, size):
 
 rng = np.random.default_rng(0)
 for levels, query in [
-    *((rng.integers(16, size=(n, 2, 64)), rng.integers(-127, 128, (n, 2, 64))) for n in (1, 3, 125)),
+    *((rng.integers(0, 16, (n, 2, 64)), rng.integers(-127, 128, (n, 2, 64))) for n in (1, 3, 125)),
     *((np.full((125, 2, 64), 15), np.full((125, 2, 64), extreme)) for extreme in (127, -127)),
 ]:
     packed, signed = (levels[:, 0] | levels[:, 1] << 4).astype(np.uint8), query.astype(np.int8)
@@ -86,7 +86,8 @@ def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape
     codec = RotatedCodec(METRICS[metric], 200).trained(rows.addresses)
     entries = aligned(8000, np.int32)
     entries[:2000] = slots
-    codes, vectors = InMemory(codec.encode(rows.addresses, slots)), InMemory(rows.owner)
+    codes = InMemory(codec.encode(rows.addresses, slots))
+    vectors = InMemory(rows.owner), InMemory(np.zeros(2000, np.int32))
     stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000)
     searcher = Searcher(stored, threading.Lock())
     for query in matrix[:20]:

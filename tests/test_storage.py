@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sqlvec import errors
-from sqlvec.storage import layout, transaction
+from sqlvec.storage import layout, transaction, wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
 from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys
 from sqlvec.storage.transaction import Transaction
@@ -66,6 +66,22 @@ def test_fixed_array_follows_numpy(txn, item):
         np.testing.assert_array_equal(array.take(picked), model[picked])
         np.testing.assert_array_equal(array.read(start, 20_000), model[start:])
         np.testing.assert_array_equal(array.get(int(picked[0])), model[picked[0]])
+
+
+def test_scattered_changes_to_wide_items_write_little(txn):
+    rng, item = np.random.default_rng(0), np.dtype(("<f4", (384,)))
+    items, moves = FixedArray(txn, 0, item), FixedArray(txn, 0, wide.MOVE)
+    model, end, known = np.zeros(8000, item), 0, np.arange(6000)
+    for step in range(150):
+        changed = np.unique(rng.integers(end + 20, size=60)) if step else np.arange(6000)
+        new = model[changed] = rng.random((len(changed), 384), np.float32)
+        before = set(items.ids.tolist())
+        items, moves = wide.replaced(items, moves, end, changed, new.__getitem__)
+        known = np.union1d(known, changed)
+        end = max(end, changed[-1] + 1)
+        assert not step or len(set(items.ids.tolist()) - before) < 16  # of about 100
+    np.testing.assert_array_equal(items.take(wide.places_of(moves, known)), model[known])
+    assert np.count_nonzero(items.ids) << items.shift < 1.15 * end
 
 
 def test_blocks_in_the_file_are_aligned_to_cache_lines(txn):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sqlvec.schema import ColumnDef
+from sqlvec.storage import wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.storage.transaction import Transaction
@@ -18,7 +19,8 @@ from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Vectors, concatenate
 
 CHUNK = 32_768  # slots that are scanned, decoded and cached together
-ArrayIds = tuple[int, int]  # the directories of the values and of the NULL flags
+ArrayIds = tuple[int, int, int]  # directories: of the values, the NULL flags and vectors' moves
+NO_ARRAYS = 0, 0, 0
 
 _FLAG = np.dtype(bool)
 
@@ -32,7 +34,9 @@ def open_column(txn: Transaction, column: ColumnDef, ids: ArrayIds, is_new: bool
         return EncodedColumn(column.type, BytesArray(txn, ids[0], fill))
     values = FixedArray(txn, ids[0], item, 0 if missing is None else missing)
     nulls = FixedArray(txn, ids[1], _FLAG, missing is None and not is_new)
-    return (VectorColumn if item.shape else NumberColumn)(column.type, values, nulls)
+    if item.shape:
+        return VectorColumn(column.type, values, nulls, FixedArray(txn, ids[2], wide.MOVE))
+    return NumberColumn(column.type, values, nulls)
 
 
 def as_vectors(type: Type, column: Column) -> Vectors:
@@ -58,16 +62,13 @@ class StoredColumn(ABC):
         """The slots of one chunk, live or dead."""
 
     @abstractmethod
-    def updated(self, slots: Array, column: Column) -> ArrayIds:
-        """Write `column` at the ascending `slots`."""
+    def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
+        """Write `column` at the ascending `slots`, in a table whose slots had come to `end`."""
 
 
 class _FixedColumn(StoredColumn):
     def __init__(self, type: Type, values: FixedArray, nulls: FixedArray) -> None:
         self.type, self.values, self.nulls = type, values, nulls
-
-    def get(self, slot: int) -> Value:
-        return None if not self.nulls.is_zero and self.nulls.get(slot) else self.values.get(slot)
 
     def _updated_nulls(self, slots: Array, column: Column) -> int:
         if self.nulls.id and self.nulls.is_zero and column.nulls is None:
@@ -76,6 +77,9 @@ class _FixedColumn(StoredColumn):
 
 
 class NumberColumn(_FixedColumn):
+    def get(self, slot: int) -> Value:
+        return None if not self.nulls.is_zero and self.nulls.get(slot) else self.values.get(slot)
+
     def take(self, slots: Array) -> Column:
         nulls = self.nulls
         return Column(self.values.take(slots), None if nulls.is_zero else nulls.take(slots))
@@ -84,24 +88,36 @@ class NumberColumn(_FixedColumn):
         nulls = None if self.nulls.is_zero else self.nulls.read(start, stop)
         return Column(self.values.read(start, stop), nulls)
 
-    def updated(self, slots: Array, column: Column) -> ArrayIds:
+    def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
         values = self.values.updated(slots, column.values.__getitem__)
-        return values.id, self._updated_nulls(slots, column)
+        return values.id, self._updated_nulls(slots, column), 0
 
 
 class VectorColumn(_FixedColumn):
+    def __init__(
+        self, type: Type, values: FixedArray, nulls: FixedArray, moves: FixedArray
+    ) -> None:
+        super().__init__(type, values, nulls)
+        self.moves = moves
+
+    def get(self, slot: int) -> Value:
+        is_null = not self.nulls.is_zero and self.nulls.get(slot)
+        return None if is_null else self.values.get(slot + self.moves.get(slot))
+
     def take(self, slots: Array) -> Vectors:
         nulls = None if self.nulls.is_zero else self.nulls.take(slots)
-        return Vectors(self.values.item_addresses(slots), self.values.item, self.values, nulls)
+        addresses = self.values.item_addresses(wide.places_of(self.moves, slots))
+        return Vectors(addresses, self.values.item, self.values, nulls)
 
     def chunk(self, start: int, stop: int) -> Column:
         return self.take(np.arange(start, stop))
 
-    def updated(self, slots: Array, column: Column) -> ArrayIds:
-        def matrix(part: slice) -> Array:
-            return as_vectors(self.type, column.take(np.arange(part.start, part.stop))).matrix()
+    def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
+        def matrix(rows: Array) -> Array:
+            return as_vectors(self.type, column.take(rows)).matrix()
 
-        return self.values.updated(slots, matrix).id, self._updated_nulls(slots, column)
+        values, moves = wide.replaced(self.values, self.moves, end, slots, matrix)
+        return values.id, self._updated_nulls(slots, column), moves.id
 
 
 @dataclass(frozen=True)
@@ -181,14 +197,14 @@ class EncodedColumn(StoredColumn):
         codes = np.fromiter(map(positions.__getitem__, encoded), np.int32, len(encoded))
         return Coded(np.maximum(codes, 0), values, codes < 0 if has_nulls else None), size
 
-    def updated(self, slots: Array, column: Column) -> ArrayIds:
+    def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
         encode = self.type.encode
 
         def encoded(part: slice) -> list[bytes | None]:
             values = column.take(np.arange(part.start, part.stop)).tolist()
             return [None if value is None else encode(value) for value in values]
 
-        return self.values.updated(slots, encoded).id, 0
+        return self.values.updated(slots, encoded).id, 0, 0
 
 
 def _first(column: Column, size: int) -> Column:

@@ -13,7 +13,7 @@ import numpy as np
 from sqlvec.schema import TableDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.storage.transaction import Transaction
-from sqlvec.tables.columns import CHUNK, ArrayIds, StoredColumn, open_column
+from sqlvec.tables.columns import CHUNK, NO_ARRAYS, ArrayIds, StoredColumn, open_column
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
@@ -60,7 +60,7 @@ class Sealed:
     def column(self, id: int) -> StoredColumn:
         column = self._columns.get(id)
         if column is None:
-            ids = self.record.columns.get(id, (0, 0))
+            ids = self.record.columns.get(id, NO_ARRAYS)
             column = open_column(self.txn, self.definition.column(id), ids, is_new=False)
             self._columns[id] = column
         return column
@@ -106,8 +106,8 @@ class Sealed:
         columns = {id: ids for id, ids in old.columns.items() if id in known}
         for id, (slots, values) in edit.written.items():
             is_new = not old.end and len(slots) == len(edit.inserted)
-            stored = open_column(self.txn, known[id], columns.get(id, (0, 0)), is_new)
-            columns[id] = stored.updated(slots, values)
+            stored = open_column(self.txn, known[id], columns.get(id, NO_ARRAYS), is_new)
+            columns[id] = stored.updated(slots, values, old.end)
         dead = self._dead.updated(edit.inserted[edit.inserted < old.end], lambda _: False)
         dead = dead.updated(edit.deleted, lambda _: True)
         end = max(old.end, 1 + edit.inserted.max(initial=-1), 1 + edit.deleted.max(initial=-1))

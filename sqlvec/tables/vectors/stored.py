@@ -104,7 +104,7 @@ class VectorIndex:
         return Stored(
             *(self.codec, self.codes, record.count, record.linked, self.entries),
             has_dead=record.live < record.count,
-            vectors=column.values if isinstance(column, VectorColumn) else None,
+            vectors=(column.values, column.moves) if isinstance(column, VectorColumn) else None,
             slots=self.rows.record.end,
             links=[self.links(layer) for layer in range(len(record.links))],
             centres=self.centres if record.runs else None,

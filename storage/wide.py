@@ -1,0 +1,71 @@
+"""Wide items, such as vectors, that can be replaced here and there without rewriting their blocks.
+
+Changing one item in a hundred would rewrite half the blocks of a `FixedArray`. Here such items
+move to free blocks instead, and the blocks that have the most gaps are emptied to make more.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sqlvec.storage.arrays import FixedArray
+from sqlvec.storage.layout import Array
+
+MOVE = np.dtype(np.int32)
+_MOST_GAPS = 0.1  # as a share of the blocks in use
+_MOST_REWRITTEN = 3  # times the items that change
+
+
+def places_of(moves: FixedArray, positions: Array) -> Array:
+    """Item i lies at i + moves[i]."""
+    return positions if moves.is_zero else positions + moves.take(positions)
+
+
+def replaced(
+    items: FixedArray, moves: FixedArray, end: int, positions: Array, new: Callable[[Array], Array]
+) -> tuple[FixedArray, FixedArray]:
+    """Both arrays, once the ascending `positions` hold new items. There were `end` before.
+
+    `new` gives the items for some indexes into `positions`.
+    """
+    size = 1 << items.shift
+    rewritten = sum(
+        items.block_id(block) > 0 for block in np.unique(positions >> items.shift).tolist()
+    )
+    if moves.is_zero and (rewritten - 1) * size <= _MOST_REWRITTEN * len(positions):
+        return items.updated(positions, lambda part: new(np.arange(part.start, part.stop))), moves
+
+    places = np.arange(end) + moves.read(0, end)
+    stays = np.ones(end, bool)
+    stays[positions[positions < end]] = False
+    filled = np.bincount(places[stays] >> items.shift, minlength=len(items.ids))
+    filled[_worth_emptying(filled, size, len(positions))] = 0
+    evicted = np.flatnonzero(stays & (filled.take(places >> items.shift, mode="clip") == 0))
+    evicted = evicted[np.argsort(places[evicted])]
+
+    moving = np.concatenate([positions, evicted])
+    needed = -(-len(moving) // size)
+    free = np.flatnonzero(np.append(filled, np.zeros(needed)) == 0)
+    written = dict.fromkeys(free[free < len(items.ids)].tolist(), 0)
+    for number, block in enumerate(free[:needed].tolist()):
+        part = np.arange(number * size, min((number + 1) * size, len(moving)))
+        fresh = part[part < len(positions)]
+        content = np.zeros(size, items.item)
+        if len(fresh):
+            content[: len(fresh)] = new(fresh)
+        content[len(fresh) : len(part)] = items.take_by_block(places[moving[part[len(fresh) :]]])
+        written[block] = items.write_block(content)
+    targets = ((free[:needed, None] << items.shift) + np.arange(size)).ravel()[: len(moving)]
+    order = np.argsort(moving)
+    return items.with_blocks(written), moves.updated(
+        moving[order], (targets - moving)[order].__getitem__
+    )
+
+
+def _worth_emptying(filled: Array, size: int, coming: int) -> Array:
+    """The emptiest blocks, as many as bring the gaps within bounds."""
+    used = np.flatnonzero(filled)
+    used = used[np.argsort(filled[used], kind="stable")]
+    gaps = size - filled[used]
+    excess = gaps.sum() - _MOST_GAPS * (len(used) * size + coming)
+    return used[: np.searchsorted(np.cumsum(gaps), excess) + 1] if excess > size else used[:0]
