@@ -1,29 +1,116 @@
 """Measure what effort each recall needs, using the index's own rows as queries.
 
 A walk avoids the query's own entry, so the graph answers as if it had never held it. One wide walk
-shows, for every neighbour, the least effort that would have found it.
+shows, for every neighbour, the *need*: the least slack (in a graph) or the fewest probes (of
+lists) that would have found it.
 """
 
 import math
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from sqlvec.index.jit import on_all_cores
+from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
-from sqlvec.index.search import Searcher, Stored
+from sqlvec.index.search import LEAST_K, SPARE, Searcher, Stored
+from sqlvec.index.simd import int64s
+from sqlvec.index.walk import TRACED_KS, score_in, slack_unit
 
 QUERIES = 1000
-# Part of the file format: a calibration holds an effort for each k and each share of misses.
-_KS = (1, 3, 10, 30, 100, 300, 1000, 3000)
+# These and TRACED_KS are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
 _CERTAIN = 4.0  # standard errors
 # Recall at a large k varies little from query to query, so few are followed that deep.
 _SHALLOW_K, _DEEP_EVERY = 30, 12
 
-Calibration = list[list[float]]
+
+class Calibration(msgspec.Struct, frozen=True, array_like=True):
+    """Tables by k and then by share of misses. Infinite where no walk that beats a scan did."""
+
+    efforts: list[list[float]] = []
+    slacks: list[list[float]] = []  # a graph's
+
+    def effort_for(self, k: int, recall: float) -> float:
+        """What finds this share of the nearest k; infinite if no walk is known to."""
+        rarities = [1 / share for share in _MISSES]
+        by_k = [_interpolate(rarities, efforts, 1 / (1 - recall)) for efforts in self.efforts]
+        return _interpolate(TRACED_KS, by_k, k)
+
+    def slack_for(self, k: int, effort: int) -> tuple[float, int]:
+        """See `Stored.slack_for`. An effort beyond the table is simply made."""
+        efforts = np.array(
+            [_interpolate(TRACED_KS, by_k, k) for by_k in zip(*self.efforts, strict=True)]
+        )
+        if not self.slacks or not (known := np.isfinite(efforts)).any():
+            return 0.0, effort
+        slacks = [
+            _interpolate(TRACED_KS, [1 + s for s in by_k], k) - 1
+            for by_k in zip(*self.slacks, strict=True)
+        ]
+        slack = float(np.interp(effort, efforts[known], np.array(slacks)[known]))
+        return slack, effort if effort > efforts[known][-1] + 1 else 1
+
+
+class _Trial(NamedTuple):
+    """One query at one k."""
+
+    needs: Array  # of each of its k true neighbours
+    hops: Array  # the least slack that makes each hop, ascending
+
+
+class _Tracer(Searcher):
+    def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
+        super().__init__(replace(stored, slack_for=Calibration().slack_for), resolving)
+        self._reach = self.own("reach", np.zeros(len(self.slots), np.int32))
+        self._has_lists = stored.centres is not None
+        if not self._has_lists:
+            self._trace = self.own("trace", np.empty((len(self.slots), len(TRACED_KS)), np.float32))
+
+    def trials(
+        self, entry: int, slot: int, query: Array, ks: list[int], widest: int
+    ) -> list[_Trial]:
+        found = self.rank(query, None, ks[-1] + 1, _CERTAIN)
+        others = self.slots[:found] != slot
+        true_slots, distances = self.slots[:found][others], self.distances[:found][others]
+        beam = self.candidates(query, ks[-1], widest, entry)
+        places = np.flatnonzero(beam >= 0)
+        _, true, met = np.intersect1d(true_slots, beam[places], True, return_indices=True)
+        reaches, places = self._reach[self.chosen[met]], places[met]
+        if not self._has_lists:
+            self._reach[self.visits[: self.state["visited"]]] = 0
+        trials = []
+        for k in ks:
+            walked = k if self._has_lists else max(k, LEAST_K)
+            needs = np.full(len(true_slots), np.inf)
+            beyond = places + 1 - (walked + walked // 4 + SPARE)
+            if self._has_lists:
+                needs[true], hops = np.maximum(reaches, beyond), needs[:0]
+            else:
+                hops = np.maximum.accumulate(
+                    self._trace[: self.state["hops"], TRACED_KS.index(walked)]
+                )
+                to_stay = np.empty(len(beam), np.float32)
+                _slacks_to_stay(self.states, min(walked, len(beam)), to_stay)
+                needs[true] = np.maximum(hops[reaches], np.where(beyond > 0, to_stay[places], 0))
+            # Any row tied with the k-th will do.
+            tied = np.searchsorted(distances, distances[:k][-1], "right")
+            trials.append(_Trial(np.resize(np.sort(needs[:tied])[:k], k), hops))
+        return trials
+
+
+@kernel
+def _slacks_to_stay(states: Array, k: int, out: Array) -> None:
+    """For each place in the beam, the least slack at which it is kept."""
+    beam = int64s(states[0].beam)
+    kth = score_in(beam[k - 1])
+    for place in range(len(out)):
+        gap = score_in(beam[place]) - kth
+        out[place] = gap / slack_unit(states[0], kth) if gap > 0 else 0
 
 
 def calibrate(
@@ -33,54 +120,34 @@ def calibrate(
     queries: Sequence[Array],
     check: Callable[[], None],
 ) -> Calibration:
-    """From some live rows. An effort is infinite where no walk that beats a scan sufficed."""
+    """From some live rows."""
     local, resolving = threading.local(), threading.Lock()
-    deep = [k for k in _KS if k <= max(stored.count // 50, 300)]
+    deep = [k for k in TRACED_KS if k <= max(stored.count // 50, 300)]
 
-    def measure(number: int) -> list[Array]:
-        ks = deep if number % _DEEP_EVERY == 0 else [k for k in _KS if k <= _SHALLOW_K]
+    def measure(number: int) -> list[_Trial]:
+        ks = deep if number % _DEEP_EVERY == 0 else [k for k in deep if k <= _SHALLOW_K]
         if stored.centres is None:
             widest = max(min(stored.count // 200, 1000), 200, 3 * ks[-1])
         else:
             widest = max(len(stored.centres) * 2 // 3, 1)
-        return _needs(
-            local.searcher, entries.item(number), slots[number], queries[number], ks, widest
-        )
+        tracer: _Tracer = local.tracer
+        return tracer.trials(entries.item(number), slots[number], queries[number], ks, widest)
 
-    def measure_some(numbers: Array) -> list[list[Array]]:
-        if not hasattr(local, "searcher"):
-            local.searcher = Searcher(stored, resolving)
+    def measure_some(numbers: Array) -> list[list[_Trial]]:
+        if not hasattr(local, "tracer"):
+            local.tracer = _Tracer(stored, resolving)
         return list(map(measure, numbers.tolist()))
 
     pieces = on_all_cores(measure_some, np.array_split(np.arange(len(entries)), 32), check)
-    by_query = [needs for piece in pieces for needs in piece]
-    return [
-        _efforts(np.array([needs[i] for needs in by_query if i < len(needs)]))
-        for i in range(len(deep))
-    ]
+    by_k = [[own[i] for piece in pieces for own in piece if i < len(own)] for i in range(len(deep))]
+    needs = [_sufficient(np.array([trial.needs for trial in trials])) for trials in by_k]
+    if stored.centres is not None:
+        return Calibration(needs)
+    return Calibration(list(map(_mean_hops, by_k, needs)), needs)
 
 
-def _needs(
-    searcher: Searcher, entry: int, slot: int, query: Array, ks: list[int], widest: int
-) -> list[Array]:
-    """For each k, the effort that each of the k true neighbours needs."""
-    found = searcher.rank(query, None, ks[-1] + 1, _CERTAIN)
-    others = searcher.slots[:found] != slot
-    true_slots, true_distances = searcher.slots[:found][others], searcher.distances[:found][others]
-    slots, places, reaches = searcher.reaches(query, ks[-1], widest, entry)
-    _, true, met = np.intersect1d(true_slots, slots, assume_unique=True, return_indices=True)
-    all_needs = []
-    for k in ks:
-        needs = np.full(len(true_slots), np.inf)
-        needs[true] = np.maximum(reaches[met], searcher.effort_to_hold(places[met], k)).clip(1)
-        # Any row tied with the k-th will do.
-        tied = np.searchsorted(true_distances, true_distances[:k][-1], "right")
-        all_needs.append(np.resize(np.sort(needs[:tied])[:k], k))
-    return all_needs
-
-
-def _efforts(needs: Array) -> list[float]:
-    """For each share of misses, from a row of needs for each query."""
+def _sufficient(needs: Array) -> list[float]:
+    """What meets all but each share of misses, from a row of needs for each query."""
     ordered = np.sort(needs, axis=None)
 
     def allowing(misses: float) -> float:
@@ -91,18 +158,16 @@ def _efforts(needs: Array) -> list[float]:
     return [allowing(misses - doubt) for misses, doubt in zip(_MISSES, doubts, strict=True)]
 
 
-def effort_for(calibration: Calibration, k: int, recall: float) -> float:
-    """What finds this share of the nearest k; infinite if no walk is known to."""
-    ks, rarities = _KS[: len(calibration)], [1 / share for share in _MISSES]
-    by_k = [_interpolate(rarities, efforts, 1 / (1 - recall)) for efforts in calibration]
-    return _interpolate(ks, by_k, k)
+def _mean_hops(trials: list[_Trial], slacks: list[float]) -> list[float]:
+    hops = np.mean([trial.hops.searchsorted(slacks, "right") for trial in trials], axis=0)
+    return np.where(np.isfinite(slacks), hops, np.inf).tolist()  # type: ignore[no-any-return]
 
 
-def _interpolate(xs: Sequence[float], ys: list[float], x: float) -> float:
-    """Along straight lines on logarithmic axes. Past the last point nothing is known."""
+def _interpolate(xs: Sequence[float], ys: Sequence[float], x: float) -> float:
+    """Along straight lines on logarithmic axes. Past the last of `ys` nothing is known."""
     if x <= xs[0]:
         return ys[0]
-    for (left, low), (right, high) in pairwise(zip(xs, ys, strict=True)):
+    for (left, low), (right, high) in pairwise(zip(xs, ys, strict=False)):
         if x <= right * 1.000001:
             share = min(math.log(x / left) / math.log(right / left), 1)
             return float(low ** (1 - share) * high**share)

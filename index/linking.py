@@ -11,7 +11,7 @@ from sqlvec.index.jit import helper, inline, kernel, on_all_cores, progress
 from sqlvec.index.memory import Array, InMemory, Paged, aligned, locate, prefetch_item
 from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
 from sqlvec.index.scores import PROBE_TRAILER, SPARSE, probe_bias, probe_from_code, score
-from sqlvec.index.simd import exchange_byte, from_ordered_bits, int32s, int64, int64s
+from sqlvec.index.simd import exchange_byte, int32s, int64, int64s
 from sqlvec.index.walk import (
     CODES,
     LAYER_SHIFT,
@@ -23,6 +23,7 @@ from sqlvec.index.walk import (
     layer_size,
     make_key,
     offer,
+    score_in,
     walk_layer,
 )
 
@@ -123,7 +124,7 @@ def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out
     kept = 0
     for i in range(size):
         key = int64s(candidates)[i]
-        entry, apart = entry_in(key), from_ordered_bits(np.int32(key >> 32)) + own_bias
+        entry, apart = entry_in(key), score_in(key) + own_bias
         row, is_occluded = _code(state, entry), entry == 0
         # Copies of one vector would occlude each other, and then could not be reached.
         if not (is_distance and apart <= 0 and kept < degree // 2):
@@ -161,7 +162,7 @@ def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
     dependants = 0
     for i in range(size):
         other = entry_in(int64s(state.keys)[i])
-        is_dropped = dependants < degree // 4 and not _holds(chosen, kept, other)
+        is_dropped = dependants < degree // 2 and not _holds(chosen, kept, other)
         if is_dropped and _holds(_links(state, layer, other), _GUARDIANS, entry):
             int64s(state.rows)[dependants] = other
             dependants += 1
@@ -204,7 +205,9 @@ def _insert(states: Array, entries: Array, lowest: int, degree: int, effort: int
         size = begin_walk(state, entry)
         for layer in range(state.layers - 1, lowest - 1, -1):
             is_member = entry & ((1 << LAYER_SHIFT * layer) - 1) == 0
-            size = walk_layer(state, layer, size, effort, effort if is_member else 2)
+            size = walk_layer(
+                state, layer, size, int64(0), effort if is_member else 2, effort, effort
+            )
             if is_member:
                 kept = _choose(state, state.probe, state.beam, size, degree, state.chosen)
                 for i in range(kept):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from sqlvec.index.jit import helper, inline, kernel
 from sqlvec.index.memory import Array, Paged, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
 from sqlvec.index.scores import score, score_error, slot_of
-from sqlvec.index.simd import float64s, from_ordered_bits, int32s, int64, int64s
+from sqlvec.index.simd import float64s, int32s, int64, int64s
 from sqlvec.index.walk import (
     CODES,
     ENTRIES,
@@ -27,10 +27,14 @@ from sqlvec.index.walk import (
     make_key,
     missed,
     offer,
+    score_in,
     walk_layer,
 )
 
 MAX_TAIL = 4096
+LEAST_K = 10  # a graph is walked as for this many: fewer give too unsteady a horizon
+SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
+_MOST_HOPS = 20  # times the average query's
 _AHEAD = 8  # how many rows a scan prefetches
 
 
@@ -54,19 +58,22 @@ class Stored:
     links: Sequence[Paged] = ()  # by layer
     centres: Array | None = None  # a code row for each list
     starts: Array | None = None  # for each run of entries, where each list begins, and the end
+    # For a k and an effort: the slack of a graph's walk, and the effort that it makes regardless.
+    slack_for: Callable[[int, int], tuple[float, int]] = lambda k, effort: (0.0, effort)
 
 
 class Searcher(Walker):
     """Searches one index from one thread. Each result is a view that the next call overwrites.
 
-    A walk's *effort* is the width of its beam in a graph, and otherwise the lists it probes.
+    A walk's *effort* is the lists that it probes or, in a graph, its hops for an average query.
     """
 
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
         """Searchers that work at the same time share the lock `resolving`."""
         capacity = stored.count + MAX_TAIL
         super().__init__(stored.codec, capacity)
-        self._resolving, self._has_lists = resolving, stored.centres is not None
+        self._resolving, self._slack_for = resolving, stored.slack_for
+        self._tuned_for, self._least = (0, 0), 0
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
@@ -98,36 +105,24 @@ class Searcher(Walker):
         with self._resolving:
             self.resolve_wanted()
 
+    def _walk(self, query: Array, k: int, effort: int, margin: float, avoid: int) -> int:
+        if (k, effort) != self._tuned_for:
+            self._tuned_for, self.state["most"] = (k, effort), _MOST_HOPS * effort
+            self.state["slack"], self._least = self._slack_for(k, effort)
+        while (found := _nearest(self.states, query, k, self._least, margin, avoid)) < 0:
+            self._resolve()
+        return found
+
     def nearest(self, query: Array, k: int, effort: int, margin: float) -> int:
         """Walk, then `rank` what the beam holds.
 
         `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
         """
-        while (found := _nearest(self.states, query, k, effort, margin, 0)) < 0:
-            self._resolve()
-        return found
+        return self._walk(query, k, effort, margin, 0)
 
     def candidates(self, query: Array, depth: int, effort: int, avoid: int = 0) -> Array:
         """The slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
-        while (found := _nearest(self.states, query, depth, effort, -1.0, avoid)) < 0:
-            self._resolve()
-        return self.slots[:found]
-
-    def reaches(
-        self, query: Array, depth: int, effort: int, avoid: int
-    ) -> tuple[Array, Array, Array]:
-        """A wide beam's live slots, their places in it, and the least effort that meets each."""
-        if not self.state["reach"]:
-            self._reach = self.own("reach", np.zeros(len(self.slots), np.int32))
-        places = np.flatnonzero(self.candidates(query, depth, effort, avoid) >= 0)
-        reaches = self._reach[self.chosen[: len(places)]]
-        if not self._has_lists:
-            self._reach[self.visits[: self.state["visited"]]] = 0
-        return self.slots[places], places + 1, reaches
-
-    def effort_to_hold(self, places: Array, k: int) -> Array:
-        """The least whose beam has room for these places; the inverse of `_beam_width`."""
-        return places - (k + k // 4 + 4) if self._has_lists else places
+        return self.slots[: self._walk(query, depth, effort, -1.0, avoid)]
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.
@@ -181,12 +176,6 @@ def _live_slot(state: Any, entry: int) -> int:
     return slot if _place_in_tail(state, slot) < 0 else -1
 
 
-@inline
-def _beam_width(state: Any, k: int, effort: int) -> int:
-    width = effort + k + k // 4 + 4 if state.lists else max(effort, k)
-    return min(width, state.count + state.tail_size)
-
-
 @helper
 def _scan(state: Any, row: int, first: int, stop: int, keys: int, size: int, width: int) -> int:
     """Offer the rows that lie side by side from `row` to the `keys`. Return their new number."""
@@ -233,14 +222,21 @@ def _probe_lists(state: Any, probes: int, width: int) -> int:
 
 @helper
 def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
-    width = _beam_width(state, k, effort)
-    size = int64(0)
+    everything, size = state.count + state.tail_size, int64(0)
+    k = k if state.lists else max(k, LEAST_K)
+    width = min(
+        k + k // 4 + SPARE + effort if state.lists else max(k + k // 4 + SPARE, effort), everything
+    )
     if state.lists:
         size = _probe_lists(state, effort, width)
     elif state.linked:
         size = begin_walk(state, avoid)
-        for layer in range(state.layers - 1, -1, -1):
-            size = walk_layer(state, layer, size, width, 1 if layer else width)
+        for layer in range(state.layers - 1, 0, -1):
+            size = walk_layer(state, layer, size, int64(0), int64(1), width, width)
+        size = walk_layer(
+            state, int64(0), size, k, effort, width, min(max(state.most, width), everything)
+        )
+        width = max(width, size)
     size = _scan_entries(state, state.linked, state.count, size, width)
     end = state.count + state.tail_size
     return _scan(state, state.tail_codes, state.count, end, state.beam, size, width)
@@ -266,7 +262,7 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
             offer(state.beam, ranked, make_key(estimate + np.float32(0.4) * doubt, entry))
             ranked = min(ranked + 1, k)
             if ranked == k:
-                bound = from_ordered_bits(np.int32(best[k - 1] >> 32))
+                bound = score_in(best[k - 1])
     size, kept = kept, 0
     for i in range(size):
         chosen[kept], lowest[kept] = chosen[i], lowest[i]

@@ -25,11 +25,22 @@ from sqlvec.index.memory import (
     locate,
     prefetch_item,
 )
-from sqlvec.index.scores import CODEC, PROBE_TRAILER, score
-from sqlvec.index.simd import int32s, int64, int64s, ordered_bits, prefetch, uint8s
+from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
+from sqlvec.index.scores import BIAS, CODEC, LENGTH, PROBE_TRAILER, score
+from sqlvec.index.simd import (
+    float32s,
+    from_ordered_bits,
+    int32s,
+    int64,
+    int64s,
+    ordered_bits,
+    prefetch,
+    uint8s,
+)
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
+TRACED_KS = (1, 3, 10, 30, 100, 300, 1000, 3000)
 CODES, ENTRIES, VECTORS, MOVES, LINKS = range(
     5
 )  # positions in `pages`; layer L's links are LINKS + L
@@ -37,15 +48,16 @@ _MAX_LAYERS = 7
 
 _NUMBERS = (
     *("blank", "probe", "beam", "seen", "visits", "rows", "keys"),  # addresses of scratch memory
-    *("reach", "chosen", "slots", "distances", "kept", "locks"),
-    *("layers", "linked", "count", "has_dead"),
+    *("trace", "reach", "chosen", "slots", "distances", "kept", "locks"),
+    *("most", "layers", "linked", "count", "has_dead"),
     *("lists", "runs", "centres", "starts", "nearest_lists"),
     *("tail_size", "tail_slots", "tail_codes", "tail_vectors"),
-    *("visited", "reranked", "depth"),  # what the last call did
+    *("hops", "visited", "reranked", "depth"),  # what the last call did
 )
 STATE = np.dtype(
-    [("codec", CODEC), ("pages", PAGES, (LINKS + _MAX_LAYERS,))]
-    + [(name, np.int64) for name in _NUMBERS]
+    [("codec", CODEC), ("pages", PAGES, (LINKS + _MAX_LAYERS,)), ("slack", np.float32)]
+    + [(name, np.int64) for name in _NUMBERS],
+    align=True,
 )
 
 
@@ -72,7 +84,7 @@ class Walker:
         self.own("rows", np.empty(MAX_DEGREE, np.int64))
         self.own("keys", np.empty(MAX_DEGREE + 1, np.int64))
         # The system gives these pages only as they are touched.
-        self.own("beam", np.empty(capacity + 1, np.int64))
+        self.beam = self.own("beam", np.empty(capacity + 1, np.int64))
         self.visits = self.own("visits", np.empty(capacity + 1, np.int32))
 
     def own(self, field: str, array: Array) -> Array:
@@ -151,11 +163,51 @@ def begin_walk(state: Any, avoid: int) -> int:
     return 1
 
 
-@helper
-def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) -> int:
-    """Follow links until the best `effort` of the beam have none left. Return the beam's size.
+@inline
+def score_in(key: int) -> Any:
+    return from_ordered_bits(np.int32(key >> 32))
 
-    If `state.reach` is set, it gets for each entry the least effort that would have met it.
+
+@inline
+def slack_unit(state: Any, kth: Any) -> Any:
+    """What a slack is a share of: the k-th distance, or for inner products the query's length."""
+    own = float32s(state.probe + 2 * state.codec.size)
+    if state.codec.metric == NEGATIVE_INNER_PRODUCT:
+        return own[LENGTH]
+    return max(kth + own[BIAS], np.float32(0))
+
+
+@inline
+def _horizon(state: Any, size: int, k: int) -> int:
+    """The key of a score that is the slack beyond the k-th best."""
+    if k == 0:
+        return -(2**63)
+    if size < k:
+        return 2**63 - 1
+    kth = score_in(int64s(state.beam)[k - 1])
+    return make_key(kth + state.slack * slack_unit(state, kth), int64(2**31 - 1))
+
+
+@helper
+def _trace(state: Any, hop: int, cursor: int, size: int) -> None:
+    """For calibration: for each k, the slack that this hop needs."""
+    beam, slacks = int64s(state.beam), float32s(state.trace + 4 * hop * len(TRACED_KS))
+    for i, k in enumerate(TRACED_KS):
+        slacks[i] = 0
+        if cursor >= k and size >= k:
+            kth = score_in(beam[k - 1])
+            gap = score_in(beam[cursor]) - kth
+            slacks[i] = gap / slack_unit(state, kth) if gap > 0 else 0
+
+
+@helper
+def walk_layer(
+    state: Any, layer: int, size: int, k: int, effort: int, width: int, most: int
+) -> int:
+    """Follow links from the best `effort` of the beam, and from all within the k-th's horizon.
+
+    So an easy query stops early, and one with no clear nearest goes on. With k = 0 there is no
+    horizon. The beam keeps those and the best `width`, up to `most` in all. Return its size.
     """
     codes, links = state.pages[CODES], state.pages[LINKS + layer]
     beam, visits = int64s(state.beam), int32s(state.visits)
@@ -164,8 +216,8 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
     shift, degree, stride = LAYER_SHIFT * layer, links.stride >> 2, codes.stride
     for i in range(size):
         beam[i] &= ~1
-    visited, cursor, furthest = state.visited, 0, 0
-    while cursor < min(size, effort):
+    visited, cursor, hops, horizon = state.visited, 0, 0, _horizon(state, size, k)
+    while cursor < size and (cursor < effort or beam[cursor] <= horizon):
         beam[cursor] |= 1
         neighbours = int32s(locate(links, entry_in(beam[cursor]) >> shift, blank))
         first = visited
@@ -175,22 +227,27 @@ def walk_layer(state: Any, layer: int, size: int, capacity: int, effort: int) ->
         for i in range(fresh):
             rows[i] = locate(codes, int64(visits[first + i]), blank)
             prefetch_item(rows[i], stride)
-        if state.reach and layer == 0:
-            furthest = max(furthest, cursor + 1)
+        if state.trace and layer == 0:
+            _trace(state, int64(hops), int64(cursor), size)
             for i in range(fresh):
-                int32s(state.reach)[visits[first + i]] = furthest
+                int32s(state.reach)[visits[first + i]] = hops
+        hops += 1
         # Score them all before any is inserted: no branch then waits for a cache miss.
-        worst, better = beam[size - 1] if size == capacity else 2**63 - 1, 0
+        worst = max(beam[width - 1], horizon) if size >= width else 2**63 - 1
+        better = 0
         for i in range(fresh):
             keys[better] = make_key(score(codec, probe, rows[i]), int64(visits[first + i]))
             better += keys[better] < worst
         for i in range(better):
             cursor = min(cursor, offer(state.beam, size, keys[i]))
-            size = min(size + 1, capacity)
+            size = min(size + 1, most)
             at = locate(links, entry_in(keys[i]) >> shift, blank)
             prefetch(at)
             prefetch(at + 64)
+        horizon = _horizon(state, size, k)
+        while size > width and beam[size - 1] > horizon:
+            size -= 1
         while cursor < size and beam[cursor] & 1:
             cursor += 1
-    state.visited = visited
+    state.visited, state.hops = visited, hops
     return size

@@ -227,9 +227,7 @@ def test_a_bound_on_the_rank_keeps_every_tie(awkward):
     assert tied.fetchall() == [(1,)] * 300
 
 
-def test_a_stored_outlier_is_found(awkward, request):
-    if "hnsw" in request.node.name:
-        request.applymarker(pytest.mark.xfail(reason="few links lead to an outlier", strict=True))
+def test_a_stored_outlier_is_found(awkward):
     assert recall(awkward, search(k=1), "l2", AWKWARD, OUTLIERS, 1) >= 0.999
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sqlvec.index import calibration
 from sqlvec.index.jit import cores, on_all_cores
 from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Searcher
@@ -86,7 +85,7 @@ class VectorLookup:
         self.ranks_truly = index.space.is_dense
         self._lists = len(index.starts[0]) - 1 if record.runs else 0
         self.most_effort = self._lists or self.entries
-        self.effort_name = "Probes" if self._lists else "Beam"
+        self.effort_name = "Probes" if self._lists else "Hops"
         self._vector, self._query = index.space.vector, index.codec.query
         self._row_cost = 2 + index.codec.size / (32 if index.space.type.name != "sparsevec" else 2)
 
@@ -101,13 +100,13 @@ class VectorLookup:
         least = max(settings[knob] or (1 if recall else default), 1 if self._lists else depth)
         if not recall and self._lists:
             return max(least, depth * self._lists / self.entries)
-        if not recall or not self._record.calibration:
+        if not recall or not self._record.calibration.efforts:
             return least
         efforts = self._sealed.efforts
         if (depth, recall) not in efforts:
             if len(efforts) > _MOST_REMEMBERED:
                 efforts.clear()
-            efforts[depth, recall] = calibration.effort_for(self._record.calibration, depth, recall)
+            efforts[depth, recall] = self._record.calibration.effort_for(depth, recall)
         return max(efforts[depth, recall], least)
 
     def walk_cost(self, effort: float) -> float:

@@ -30,7 +30,7 @@ class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
     linked: int = 0  # the entries before this are in the graph or the lists
     trained_on: int = 0  # how many rows there were
     calibrated_at: int = 0  # `count` at the time
-    calibration: Calibration = []
+    calibration: Calibration = Calibration()
     codes: int = 0  # an array of code rows, by entry
     entries: int = 0  # an array of int32 entries, by slot
     links: list[int] = []  # HNSW: an array for each layer
@@ -109,4 +109,5 @@ class VectorIndex:
             links=[self.links(layer) for layer in range(len(record.links))],
             centres=self.centres if record.runs else None,
             starts=self.starts,
+            slack_for=record.calibration.slack_for,
         )

@@ -192,5 +192,5 @@ def _calibrated_if_due(index: VectorIndex, check: Check) -> VectorIndex:
     slots = slots[: calibration.QUERIES]
     values = index.rows.read(index.index.keys[0].column, slots).tolist()
     queries = [index.codec.query(index.space.vector(value)) for value in values]
-    curves = calibration.calibrate(index.for_kernels(), by_slot[slots], slots, queries, check)
-    return index.replace(calibration=curves, calibrated_at=record.count)
+    measured = calibration.calibrate(index.for_kernels(), by_slot[slots], slots, queries, check)
+    return index.replace(calibration=measured, calibrated_at=record.count)
