@@ -212,8 +212,8 @@ FALLIBLE = {
         "$numeric {/|%} @ ; sqrt(@) ; ln(@) ; @::numeric(4, 2) ; nullif(@, 'NaN')::int"
     ),
     "text": split("@::{numeric|bool|jsonb|uuid} ; substr(@, 1, length(@) - 2)"),
-    "jsonb": split("(@ -> 'a')::numeric ; jsonb_array_length(@) ; @ - 'a' ; @ #- ARRAY['a']"),
-    "ints": split("@::vector ; ARRAY[@, ARRAY[1, 2]]::text ; trim_array(@, 1)"),
+    "jsonb": split("(@ -> 'a')::numeric ; jsonb_array_length(@) ; @ - 'a' ; @ #- ARRAY['0']"),
+    "ints": split("array_remove(@, NULL)::vector ; ARRAY[@, ARRAY[1, 2]]::text ; trim_array(@, 1)"),
     "vector": split("@ <-> '[1,2]' ; @::vector(2)"),
 }
 

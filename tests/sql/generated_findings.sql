@@ -13,3 +13,16 @@ SELECT 2::int, coalesce(2::int, 0), rank() OVER (ORDER BY 2::int) FROM generate_
 --> int4:23 | coalesce:23 | rank:20
 --> 2 | 2 | 1
 --> None | 2 | 2
+
+-- One call has two ways to fail, so over many rows the plan decides which comes first.
+SELECT '1'::jsonb #- ARRAY['a']
+--> error 22023
+
+SELECT '[1]'::jsonb #- ARRAY['a']
+--> error 22P02
+
+SELECT '{}'::int[]::vector
+--> error 22000
+
+SELECT '{1,NULL}'::int[]::vector
+--> error 22004
