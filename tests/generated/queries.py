@@ -173,7 +173,8 @@ class Queries(Expressions):
         source = self.source(outer)
         shapes = [self.plain] * 5 + [self.grouped] * 2 + [self.totals, self.windowed]
         shapes += [] if types else [self.expanded]  # CASE may not hold a set-returning call.
-        scope, featured, clauses = (shape or self.random.choice(shapes))(source, outer)
+        shape = shape or self.random.choice(shapes)
+        scope, featured, clauses = shape(source, outer)
         if types:
             values = [self.featuring(featured, scope, type) for type in types]
         else:
@@ -191,6 +192,9 @@ class Queries(Expressions):
                 keys.insert(0, self.pick(*scope.columns).sql)
             clauses += f" ORDER BY {self.order(keys)}"
             clauses += f" LIMIT {limit}" if limit else self.pick("", self.limit, self.limit)
+            if shape == self.totals:
+                # PostgreSQL 18 carries WITH TIES into its shortcut for min and max, and fails.
+                clauses = clauses.replace("WITH TIES", "ONLY")
         sql = f"SELECT {distinct}{items(values)} {source.sql}{clauses}"
         return result(sql, [value.type for value in values], rows)
 
