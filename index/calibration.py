@@ -81,8 +81,6 @@ class _Tracer(Searcher):
         places = np.flatnonzero(beam >= 0)
         _, true, met = np.intersect1d(true_slots, beam[places], True, return_indices=True)
         reaches, places = self._reach[self.chosen[met]], places[met]
-        if not self._has_lists:
-            self._reach[self.visits[: self.state["visited"]]] = 0
         trials = []
         for k in ks:
             walked = k if self._has_lists else max(k, LEAST_K)

@@ -84,8 +84,8 @@ class Walker:
         self.own("rows", np.empty(MAX_DEGREE, np.int64))
         self.own("keys", np.empty(MAX_DEGREE + 1, np.int64))
         # The system gives these pages only as they are touched.
-        self.beam = self.own("beam", np.empty(capacity + 1, np.int64))
-        self.visits = self.own("visits", np.empty(capacity + 1, np.int32))
+        self.own("beam", np.empty(capacity + 1, np.int64))
+        self.own("visits", np.empty(capacity + 1, np.int32))
 
     def own(self, field: str, array: Array) -> Array:
         self._owned[field] = array
@@ -227,10 +227,10 @@ def walk_layer(
         for i in range(fresh):
             rows[i] = locate(codes, int64(visits[first + i]), blank)
             prefetch_item(rows[i], stride)
-        if state.trace and layer == 0:
+        if state.trace:
             _trace(state, int64(hops), int64(cursor), size)
             for i in range(fresh):
-                int32s(state.reach)[visits[first + i]] = hops
+                int32s(state.reach)[visits[first + i]] = 0 if layer else hops
         hops += 1
         # Score them all before any is inserted: no branch then waits for a cache miss.
         worst = max(beam[width - 1], horizon) if size >= width else 2**63 - 1
