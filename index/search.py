@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from sqlvec.index.codecs import Codec
 from sqlvec.index.distances import distance
@@ -74,6 +75,7 @@ class Searcher(Walker):
         super().__init__(stored.codec, capacity)
         self._resolving, self._slack_for = resolving, stored.slack_for
         self._tuned_for, self._least = (0, 0), 0
+        self._slacks = LRUCache[tuple[int, int], tuple[float, int]](4096)
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
@@ -105,24 +107,23 @@ class Searcher(Walker):
         with self._resolving:
             self.resolve_wanted()
 
-    def _walk(self, query: Array, k: int, effort: int, margin: float, avoid: int) -> int:
+    def nearest(self, query: Array, k: int, effort: int, margin: float, avoid: int = 0) -> int:
+        """Walk, then `rank` what the beam holds, unless the margin is negative.
+
+        `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
+        """
         if (k, effort) != self._tuned_for:
+            if (k, effort) not in self._slacks:
+                self._slacks[k, effort] = self._slack_for(k, effort)
             self._tuned_for, self.state["most"] = (k, effort), _MOST_HOPS * effort
-            self.state["slack"], self._least = self._slack_for(k, effort)
+            self.state["slack"], self._least = self._slacks[k, effort]
         while (found := _nearest(self.states, query, k, self._least, margin, avoid)) < 0:
             self._resolve()
         return found
 
-    def nearest(self, query: Array, k: int, effort: int, margin: float) -> int:
-        """Walk, then `rank` what the beam holds.
-
-        `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
-        """
-        return self._walk(query, k, effort, margin, 0)
-
     def candidates(self, query: Array, depth: int, effort: int, avoid: int = 0) -> Array:
         """The slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
-        return self.slots[: self._walk(query, depth, effort, -1.0, avoid)]
+        return self.slots[: self.nearest(query, depth, effort, -1.0, avoid)]
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.

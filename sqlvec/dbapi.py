@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any, Self
@@ -43,7 +44,7 @@ def connect(
 
 class Connection:
     # So that setting an option which only other drivers have is an error, and is not ignored.
-    __slots__ = ("__weakref__", "_blocks", "_lock", "_session")
+    __slots__ = ("__weakref__", "_blocks", "_lock", "_release", "_session")
 
     Error, Warning, InterfaceError = errors.Error, errors.Warning, errors.InterfaceError
     DatabaseError, DataError = errors.DatabaseError, errors.DataError
@@ -55,6 +56,8 @@ class Connection:
         self._session: Session | None = session
         self._lock = threading.RLock()
         self._blocks = 0  # how many `transaction()`s are open
+        self._release = weakref.finalize(self, session.workspace.close)
+        self._release.atexit = False  # another thread may still be reading the file
 
     def __enter__(self) -> Self:
         return self
@@ -66,9 +69,6 @@ class Connection:
                 self.commit()
         finally:
             self.close()
-
-    def __del__(self) -> None:
-        self.close()
 
     def _open(self) -> Session:
         if self._session is None:
@@ -101,9 +101,8 @@ class Connection:
     def close(self) -> None:
         """Roll back what is not committed, and let go of the file."""
         with self._lock:
-            session, self._session = self._session, None
-            if session is not None:
-                session.workspace.close()
+            self._session = None
+            self._release()
 
     def cancel(self) -> None:
         """From another thread: stop the statement that is running."""
@@ -176,14 +175,15 @@ class Connection:
 class Cursor:
     """Its rows stay readable after later statements, commits and the connection's close."""
 
-    __slots__ = ("_ahead", "_later", "_position", "_result", "arraysize", "closed", "connection")
+    __slots__ = ("_ahead", "_position", "_result", "arraysize", "closed", "connection")
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.arraysize = 1
         self.closed = False
         self._result: Result | None = None
-        self._later: Sequence[Result] = ()
+        self._position = 0
+        self._ahead: list[Row] | None = None  # the next rows, last first
 
     def __enter__(self) -> Self:
         return self
@@ -192,43 +192,39 @@ class Cursor:
         self.close()
 
     def close(self) -> None:
-        self.closed, self._result, self._later = True, None, ()
+        self.closed, self._result = True, None
 
-    def execute(self, sql: str, parameters: Parameters | None = None) -> Self:
+    def execute(
+        self, sql: str, parameters: Parameters | None = None, *, _file: IO[bytes] | None = None
+    ) -> Self:
         """If `sql` is several statements, `nextset` leads from one result to the next."""
-        return self._run(sql, parameters, None)
+        connection, self._result, self._position, self._ahead = self.connection, None, 0, None
+        with connection._lock:
+            if (session := connection._session) is None or self.closed:
+                session = self._session()
+            self._result = session.execute(sql, parameters, _file)
+        return self
 
     def copy(self, sql: str, file: IO[bytes]) -> Self:
         """Run a COPY, with a binary `file` as its STDIN or STDOUT."""
-        return self._run(sql, None, file)
-
-    def _run(self, sql: str, parameters: Parameters | None, file: IO[bytes] | None) -> Self:
-        connection = self._reset()
-        with connection._lock:
-            self._later = connection._open().execute(sql, parameters, file)
-        self.nextset()
-        return self
+        return self.execute(sql, _file=file)
 
     def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
         """Run one statement for each row of parameters: for all of them, or for none."""
-        connection = self._reset()
-        with connection._lock:
-            self._later = [connection._open().execute_many(sql, rows)]
-        self.nextset()
+        self._result = None
+        with self.connection._lock:
+            self._result = self._session().execute_many(sql, rows)
         return self
 
-    def _reset(self) -> Connection:
+    def _session(self) -> Session:
         if self.closed:
             raise errors.InterfaceError("the cursor is closed")
-        self._result, self._later = None, ()
-        return self.connection
+        return self.connection._open()
 
     def nextset(self) -> bool | None:
-        if not self._later:
+        if self._result is None or self._result.following is None:
             return None
-        self._result, self._later = self._later[0], self._later[1:]
-        self._position = 0
-        self._ahead: list[Row] = []  # the next rows, last first
+        self._result, self._position, self._ahead = self._result.following, 0, None
         return True
 
     @property
@@ -258,7 +254,7 @@ class Cursor:
         result, start = self._rows(), self._position
         stop = result.count if size is None else min(start + max(size, 0), result.count)
         rows = result.rows(start, stop, as_text)
-        self._position, self._ahead = stop, []
+        self._position, self._ahead = stop, None
         return rows
 
     def fetchone(self) -> Row | None:
@@ -275,7 +271,11 @@ class Cursor:
         return self._advance(self.arraysize if size is None else size)
 
     def fetchall(self) -> list[Row]:
-        return self._advance(None)
+        if (result := self._result) is None or result.shape is None:
+            result = self._rows()
+        rows = result.rows(self._position, result.count)
+        self._position, self._ahead = result.count, None
+        return rows
 
     def fetchtext(self) -> list[tuple[str | None, ...]]:
         """Like `fetchall`, with each value as PostgreSQL prints it."""
@@ -284,7 +284,7 @@ class Cursor:
     def df(self) -> pd.DataFrame:
         """The remaining rows as a pandas DataFrame."""
         frame = frames.data_frame(result := self._rows(), self._position)
-        self._position, self._ahead = result.count, []
+        self._position, self._ahead = result.count, None
         return frame
 
     def __iter__(self) -> Self:

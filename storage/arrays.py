@@ -135,7 +135,10 @@ class FixedArray(Blocks):
                 return self.take_by_block(positions)
             whole = self.txn.cached(self.id, (self.id, self.item, self.directory.fill), self._join)
             self._whole, self._rent = weakref.ref(whole), 0
-        return whole.take(positions, 0, None, "clip")
+        try:
+            return whole[positions]  # type: ignore[no-any-return]
+        except IndexError:
+            return whole.take(positions, 0, None, "clip")
 
     def _join(self) -> tuple[Array, int]:
         """All the items, then one of the fill."""
@@ -207,6 +210,10 @@ class BytesArray(Blocks):
 
     def _loaded(self, values: list[_Stored]) -> list[bytes | None]:
         return [bytes(self.txn.read(v)) if isinstance(v, int) else v for v in values]
+
+    def get(self, position: int) -> bytes | None:
+        value = self._block(position >> self.shift, True)[position & ((1 << self.shift) - 1)]
+        return bytes(self.txn.read(value)) if isinstance(value, int) else value
 
     def take(self, positions: list[int]) -> list[bytes | None]:
         shift, mask = self.shift, (1 << self.shift) - 1

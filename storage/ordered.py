@@ -72,13 +72,16 @@ class Entries:
     def _listed(self) -> tuple[list[bytes], list[int]]:
         return self.keys.tolist(), self.starts.tolist()
 
-    def position(self, bound: bytes | None) -> int:
-        """How many entries have a key below `bound`."""
+    def span(self, low: bytes, high: bytes | None) -> tuple[int, int]:
+        """How many entries have a key below `low`, and below `high`."""
         keys, starts = self._listed
-        return starts[-1 if bound is None else bisect_left(keys, bound.rstrip(b"\0"))]
-
-    def between(self, low: bytes, high: bytes | None) -> Array:
-        return self.slots[self.position(low) : self.position(high)]
+        first = bisect_left(keys, low.rstrip(b"\0"))
+        if high is None:
+            return starts[first], starts[-1]
+        high, stop = high.rstrip(b"\0"), first + 1
+        if stop >= len(keys) or keys[stop] < high or keys[first] >= high:  # not just one key
+            stop = bisect_left(keys, high, first)
+        return starts[first], starts[stop]
 
     def encode(self) -> bytes:
         """A MessagePack list: the keys, then each one's count of slots and the slots, as u32."""
@@ -125,30 +128,28 @@ class OrderedKeys:
         self.txn, self.id = txn, id
         empty: tuple[Entries, list[int], list[int]] = NO_ENTRIES, [], [0]
         self._firsts, self._leaves, self._before = txn.decoded(id, _directory) if id else empty
-        self._last_read: tuple[int, Entries] = -1, NO_ENTRIES
 
     def _leaf(self, number: int) -> Entries:
-        if self._last_read[0] != number:
-            self._last_read = number, self.txn.decoded(self._leaves[number], Entries.decode)
-        return self._last_read[1]
+        return self.txn.decoded(self._leaves[number], Entries.decode)
 
     def _span(self, low: bytes, high: bytes | None) -> range:
-        return range(max(self._firsts.position(low) - 1, 0), self._firsts.position(high))
+        first, stop = self._firsts.span(low, high)
+        return range(first and first - 1, stop)
 
-    def between(self, low: bytes, high: bytes | None) -> list[Array]:
-        """The slots of keys from `low` up to but not including `high`, in key order, in pieces."""
-        return [self._leaf(number).between(low, high) for number in self._span(low, high)]
+    def between(self, low: bytes, high: bytes | None, backwards: bool = False) -> Iterator[Array]:
+        """The slots of keys from `low` up to but not including `high`, in key order, by leaf."""
+        span = self._span(low, high)
+        for number in reversed(span) if backwards else span:
+            leaf = self._leaf(number)
+            start, stop = leaf.span(low, high)
+            yield leaf.slots[start:stop][::-1] if backwards else leaf.slots[start:stop]
 
     def count(self, low: bytes, high: bytes | None) -> int:
         """How many entries `between` would give; it reads two leaves at most."""
         if not (span := self._span(low, high)):
             return 0
-        start = self._before[span[0]] + self._leaf(span[0]).position(low)
-        return max(self._before[span[-1]] + self._leaf(span[-1]).position(high) - start, 0)
-
-    def leaves(self, low: bytes, high: bytes | None, backwards: bool) -> Iterator[Entries]:
-        """Those that may hold keys in the range, read as they are asked for."""
-        return map(self._leaf, self._span(low, high)[:: -1 if backwards else 1])
+        start = self._before[span[0]] + self._leaf(span[0]).span(low, high)[0]
+        return max(self._before[span[-1]] + self._leaf(span[-1]).span(low, high)[1] - start, 0)
 
     def changed(self, removed: Entries, added: Entries, unique: bool = False) -> OrderedKeys:
         if not len(removed.slots) and not len(added.slots):

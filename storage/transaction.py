@@ -68,17 +68,15 @@ class Transaction:
     def take_snapshot(self) -> None:
         """See the latest commit, unless a snapshot is held already."""
         if self._snapshot is None:
-            self._renew()
-            self.roots = self._head.roots
-
-    def _renew(self) -> None:
-        try:
-            snapshot = self._snapshot = self._begin(buffers=True)
-            if snapshot.id() != self._head_version:
-                self._head = layout.decode_head(snapshot.get(layout.HEAD_KEY))
-                self._head_version = snapshot.id()
-        except lmdb.Error as error:
-            raise translate(error, self._store.path) from None
+            try:
+                snapshot = self._snapshot = self._begin(buffers=True)
+                if snapshot.id() != self._head_version:
+                    self._head = layout.decode_head(snapshot.get(layout.HEAD_KEY))
+                    self._head_version = snapshot.id()
+            except lmdb.Error as error:
+                raise translate(error, self._store.path) from None
+            if not self.writing:
+                self.roots = self._head.roots
 
     def release_snapshot(self) -> None:
         if (snapshot := self._snapshot) is not None and not self.writing:
@@ -150,7 +148,8 @@ class Transaction:
         return value
 
     def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
-        return self.cached(id, id, lambda: decode(self.read(id)))
+        value: T | None = self._store.cache.get(id) if id < self._head.next_block else None
+        return self.cached(id, id, lambda: decode(self.read(id))) if value is None else value
 
     @property
     def counters(self) -> dict[int, int]:
@@ -249,7 +248,8 @@ class Transaction:
         self._apply(self._waiting, obsolete, None)
         self._staged = self._staged.difference(obsolete).union(self._waiting)
         self._waiting, self._waiting_bytes = {}, 0
-        self._renew()
+        self._snapshot = None
+        self.take_snapshot()
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
         with self._store.writing() as txn:

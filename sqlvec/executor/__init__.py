@@ -7,6 +7,7 @@ from sqlvec.executor import (  # noqa: F401
     advisory_locks,
     aggregate,
     branches,
+    chunk_index,
     cte,
     index_scan,
     join,

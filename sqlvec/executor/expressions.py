@@ -187,7 +187,7 @@ class Scope:
         evaluate = build_expression(expr, self)
         self.deriving = False
         nodes = [node for node in walk(expr) if isinstance(node, e.Expr)]
-        shape = tuple(_describe(node, id) for node in nodes)
+        shape = shape_of(expr, id)
         inputs = [
             (node.type, self.value(node))
             for node in nodes
@@ -201,6 +201,11 @@ class Scope:
             )
 
         return derive
+
+
+def shape_of(expr: e.Expr, column_id: int) -> Hashable:
+    """Equal for the same expression of one column, in whichever statement."""
+    return tuple(_describe(node, column_id) for node in walk(expr) if isinstance(node, e.Expr))
 
 
 def _describe(node: e.Expr, column_id: int) -> Hashable:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import singledispatch
-from itertools import pairwise, product
+from itertools import pairwise, product, starmap
+from typing import Protocol
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
 from sqlvec.planner.access import Either, EntryMatch, IndexScan, KeyRange, OrderedScan, Path, Test
 from sqlvec.sql.plan import Limit
 from sqlvec.storage.ordered import successor
+from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table
 from sqlvec.types.arrays import ArrayType, flatten
@@ -35,12 +37,24 @@ Range = tuple[bytes, bytes | None]
 _FIXED_KEYS = {"null": [NULL], "true": [value_key(BOOL, True)]}
 
 
-@dataclass(slots=True)
-class Probe:
+class Probe(Protocol):
     """A path with the values of one run."""
 
-    count: Callable[[], float]  # cheap, and nearly right
-    slots: Callable[[], Array | None]  # ascending; None if the index cannot narrow them
+    is_exact: bool
+
+    @property
+    def count(self) -> Callable[[], float]:
+        """Cheap, and nearly right."""
+
+    @property
+    def slots(self) -> Callable[[], Array | None]:
+        """Ascending; None if the index cannot narrow them."""
+
+
+@dataclass(slots=True)
+class _Deferred:
+    count: Callable[[], float]
+    slots: Callable[[], Array | None]
     is_exact: bool
 
 
@@ -54,7 +68,7 @@ def compile_probe(plan: IndexScan, compiler: Compiler) -> Prober:
 
     def narrowest(table: Table, run: Run) -> Probe:
         probe = min((prober(table, run) for prober in probers), key=lambda probe: probe.count())
-        return Probe(probe.count, probe.slots, False)
+        return _Deferred(probe.count, probe.slots, False)
 
     return narrowest
 
@@ -69,17 +83,25 @@ def _key_range(path: KeyRange, compiler: Compiler) -> Prober:
     ranges_of, index = _compile_ranges(path, compiler), path.index
     is_exact = all(test.operator != "~~" for test in path.bounds)
 
-    def probe(table: Table, run: Run) -> Probe:
-        lookup, ranges = table.key_lookup(index), ranges_of(run)
+    is_one_key = len(path.equal) == len(index.keys) and not any(test.many for test in path.equal)
+    return lambda table, run: _Ranges(table.key_lookup(index), ranges_of(run), is_exact, is_one_key)
 
-        def slots() -> Array:
-            found = [lookup.between(low, high) for low, high in ranges]
-            joined = found[0] if len(found) == 1 else np.concatenate([NO_SLOTS, *found])
-            return np.sort(joined, kind="stable") if len(joined) > 1 else joined
 
-        return Probe(lambda: sum(lookup.count(low, high) for low, high in ranges), slots, is_exact)
+@dataclass(slots=True)
+class _Ranges:
+    lookup: KeyLookup
+    ranges: list[Range]
+    is_exact: bool
+    is_one_key: bool  # whose sealed slots ascend already
 
-    return probe
+    def count(self) -> float:
+        return sum(starmap(self.lookup.count, self.ranges))
+
+    def slots(self) -> Array:
+        found = [*starmap(self.lookup.between, self.ranges)]
+        slots = found[0] if len(found) == 1 else np.concatenate([NO_SLOTS, *found])
+        is_sorted = len(slots) < 2 or (self.is_one_key and not self.lookup.newer)
+        return slots if is_sorted else np.sort(slots, kind="stable")
 
 
 def _compile_keys(test: Test, compiler: Compiler) -> Callable[[Run], list[bytes]]:
@@ -109,6 +131,9 @@ def _compile_ranges(path: KeyRange, compiler: Compiler) -> Callable[[Run], list[
     equal = [_compile_keys(test, compiler) for test in path.equal]
     bounds = [(test.operator, _compile_keys(test, compiler)) for test in path.bounds]
 
+    if len(equal) == 1 and not bounds:
+        return lambda run: [(key, successor(key)) for key in equal[0](run)]
+
     def ranges(run: Run) -> list[Range]:
         prefixes = map(b"".join, product(*[keys(run) for keys in equal]))
         if not bounds:
@@ -136,9 +161,9 @@ def _entry_match(path: EntryMatch, compiler: Compiler) -> Prober:
 
     def probe(table: Table, run: Run) -> Probe:
         if (sought := value_of(run)) is None:
-            return Probe(lambda: 0, lambda: NO_SLOTS, True)
+            return _Deferred(lambda: 0, lambda: NO_SLOTS, True)
         lookup, wanted = table.key_lookup(path.index), look_up(value.type, sought)
-        return Probe(
+        return _Deferred(
             lambda: min(lookup.estimate(position, wanted.match), table.count),
             lambda: lookup.matching(position, wanted.match, table.tail.end),
             wanted.exact,
@@ -158,7 +183,7 @@ def _either(path: Either, compiler: Compiler) -> Prober:
             found = [slots for probe in probes if (slots := probe.slots()) is not None]
             return np.unique(np.concatenate(found)) if len(found) == len(probes) else None
 
-        return Probe(lambda: sum(probe.count() for probe in probes), slots, False)
+        return _Deferred(lambda: sum(probe.count() for probe in probes), slots, False)
 
     return probe
 
@@ -170,7 +195,7 @@ def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
     condition = compile_condition(plan.condition, frozenset(layout), compiler)
 
     def scan(run: Run) -> Iterable[Batch]:
-        table = run.table(definition)
+        table = run.view.table(definition)
         if not table.count:  # no row reaches the keys' expressions, so they must not fail
             return ()
         probe = probe_of(table, run)

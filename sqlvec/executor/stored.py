@@ -42,8 +42,11 @@ class StoredRows(Batch):
         self.layout = layout
         self.slots = slots
 
-    def fetch(self, id: int) -> Column:
-        return self.table.read(self.layout[id], self.slots)
+    def column(self, id: int) -> Column:
+        column = self.columns.get(id)
+        if column is None:
+            column = self.columns[id] = self.table.read(self.layout[id], self.slots)
+        return column
 
     def take(self, rows: Array) -> Batch:
         return StoredRows(self.table, self.layout, self.slots[rows])
@@ -52,10 +55,17 @@ class StoredRows(Batch):
 class ChunkRows(Batch):
     """Sealed rows of one chunk: those at `offsets`, or all of them."""
 
-    __slots__ = ("layout", "offsets", "sealed", "start", "stop")
+    __slots__ = ("ascends", "layout", "offsets", "sealed", "start", "stop")
 
-    def __init__(self, sealed: Sealed, layout: Layout, start: int, offsets: Array | None) -> None:
-        self.sealed, self.layout, self.offsets = sealed, layout, offsets
+    def __init__(
+        self,
+        sealed: Sealed,
+        layout: Layout,
+        start: int,
+        offsets: Array | None,
+        ascends: bool = False,
+    ) -> None:
+        self.sealed, self.layout, self.offsets, self.ascends = sealed, layout, offsets, ascends
         self.start, self.stop = start, min(start + CHUNK, sealed.record.end)
         self.size = self.stop - start if offsets is None else len(offsets)
         self.columns = {}
@@ -64,6 +74,13 @@ class ChunkRows(Batch):
         return (
             np.arange(self.start, self.stop) if self.offsets is None else self.offsets + self.start
         )
+
+    def positions_of(self, offsets: Array) -> Array:
+        """Where those of these ascending offsets are that the batch has. It must `ascend`."""
+        if self.offsets is None:
+            return offsets
+        positions = self.offsets.searchsorted(offsets)
+        return positions[self.offsets.take(positions, mode="clip") == offsets]
 
     def _own(self, whole: Column) -> Column:
         return whole if self.offsets is None else whole.take(self.offsets)
@@ -74,7 +91,7 @@ class ChunkRows(Batch):
     def fetch(self, id: int) -> Column:
         if self.layout[id] == SLOT:
             return Column(self._slots())
-        column = self.sealed.column(self.layout[id])
+        column = self.sealed.columns[self.layout[id]]
         if self._is_dense() and not isinstance(column, VectorColumn):
             return self._own(column.chunk(self.start, self.stop))
         return column.take(self._slots())
@@ -85,7 +102,7 @@ class ChunkRows(Batch):
 
     def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
         """Computed for the whole chunk and kept, unless it fails for some row of the chunk."""
-        column = self.sealed.column(self.layout[id])
+        column = self.sealed.columns[self.layout[id]]
         assert isinstance(column, EncodedColumn)
         newest, content = column.version(self.start)
         cache, key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
@@ -125,7 +142,7 @@ def _size_of(column: Column) -> int:
 def all_rows(table: Table, layout: Layout, run: Run) -> Iterator[Batch]:
     for start in table.chunks():
         run.host.check_for_interrupt()
-        yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start))
+        yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
     if len(table.tail_slots):
         yield StoredRows(table, layout, table.tail_slots)
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from time import time_ns
 from typing import IO, Any, TypeVar
 
 from sqlvec import errors
 from sqlvec.session import bulk, explaining, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
-from sqlvec.session.parameters import Parameters, in_order, plain, type_of
+from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
@@ -20,7 +20,7 @@ from sqlvec.sql.parser import parse
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
-T = TypeVar("T")
+R = TypeVar("R", bound=Result | None)
 
 _CACHED_TEXTS, _LONGEST_CACHED = 512, 50_000
 _ROWS_AT_ONCE = 16_384  # of executemany
@@ -46,19 +46,22 @@ class Session(Transactions):
 
     def execute(
         self, sql: str, parameters: Parameters | None = None, stream: IO[bytes] | None = None
-    ) -> list[Result]:
-        """A result for each statement of `sql`.
+    ) -> Result | None:
+        """The result of the first statement of `sql`, if there is one. The others follow it.
 
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
-        text = self._text(sql, parameters is not None)
+        text = self._texts[parameters is not None].get(sql) if type(sql) is str else None
+        text = text or self._text(sql, parameters is not None)
         if type(parameters) is not tuple or len(parameters) != text.width:
             parameters = in_order(text.script, () if parameters is None else parameters)
-        values = list(map(plain, parameters))
-        types = tuple(map(type_of, values))
+        types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
+        if not all(types):
+            parameters = list(map(plain, parameters))
+            types = tuple(map(type_of, parameters))
         if text.plans is not None:
-            return [self._guarded(self._query, text.plans, values, types)]
-        return self._guarded(self._script, text.script, Arguments(values, types, stream))
+            return self._guarded(self._query, text.plans, parameters, types)
+        return self._guarded(self._script, text.script, Arguments(parameters, types, stream))
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> Result:
         """Atomically. The result counts the rows of all runs, and returns none."""
@@ -81,7 +84,7 @@ class Session(Transactions):
     def begin(self) -> None:
         self.transaction_time, self.in_transaction_block = time_ns() // 1000, True
 
-    def _guarded(self, work: Callable[..., T], *arguments: Any) -> T:
+    def _guarded(self, work: Callable[..., R], *arguments: Any) -> R:
         """Do `work` as one statement: all of it or, outside a transaction block, none."""
         self.statement_time, self.is_cancelled = time_ns() // 1000, False
         if not self.in_transaction_block:
@@ -90,7 +93,11 @@ class Session(Transactions):
         token = environment.set(self)
         try:
             result = work(*arguments)
-            self.end_statement()
+            if result and result.only_read and not self.in_transaction_block:
+                self.has_read = False
+                self.workspace.shared.release_snapshot()
+            else:
+                self.end_statement()
             return result
         except BaseException as error:
             self.fail_statement()
@@ -106,7 +113,7 @@ class Session(Transactions):
         if not isinstance(sql, str):
             raise errors.SqlSyntaxError(f"a query must be a str, not {type(sql).__name__}")
         texts = self._texts[placeholders]
-        text = texts.pop(sql, None)
+        text = texts.get(sql)
         if text is None:
             try:
                 text = _Text(parse(sql, placeholders))
@@ -115,16 +122,19 @@ class Session(Transactions):
                 self.fail_statement()
                 raise
         if len(sql) <= _LONGEST_CACHED:
-            texts[sql] = text  # last, as the most recently used
+            texts[sql] = text  # the oldest makes room
             if len(texts) > _CACHED_TEXTS:
                 del texts[next(iter(texts))]
         return text
 
-    def _script(self, script: syntax.Script, arguments: Arguments) -> list[Result]:
+    def _script(self, script: syntax.Script, arguments: Arguments) -> Result | None:
         arguments = arguments._replace(is_alone=len(script.statements) < 2)
         if arguments.values and not arguments.is_alone:
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
-        return [self._statement(each, arguments) for each in script.statements]
+        results = [self._statement(each, arguments) for each in script.statements]
+        for result, following in pairwise(results):
+            result.following, result.only_read = following, False
+        return results[0] if results else None
 
     def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
         self.between_statements()
@@ -140,7 +150,9 @@ class Session(Transactions):
         self.start_statement()
         prepared = plans.ready(self, types)
         self.has_read = True
-        return prepared.run(prepared.start(self, values))
+        result = prepared.run(prepared.start(self, values))
+        result.only_read = prepared.only_reads
+        return result
 
     def _execute_many(self, text: _Text, rows: Iterator[Parameters]) -> Result:
         statement, total = text.script.statements[0], Result("", 0)

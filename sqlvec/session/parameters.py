@@ -56,6 +56,7 @@ _BY_CLASS: dict[type, Type] = {
     **{dtype.type: type for dtype, type in _BY_DTYPE.items()},
 }
 _PLAIN = {*_BY_CLASS, int, dt.datetime} - {np.datetime64, np.timedelta64}
+_PLAIN_TYPES = {kind: type for kind, type in _BY_CLASS.items() if kind in _PLAIN}
 
 
 def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
@@ -120,6 +121,14 @@ def _from_library(value: Any) -> Any:
     if hasattr(value, "__array__") or isinstance(value, array.array | range):
         return plain(np.asarray(value))
     return plain(value.to_numpy()) if hasattr(value, "to_numpy") else value
+
+
+def type_if_plain(value: Any) -> Type | None:
+    """`type_of`, at once for the most usual values, and None for any that may not be plain."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return _SEQUENCE_BY_DTYPE.get(value.dtype) if value.ndim else None
+    return _integer_type(value) if kind is int else _PLAIN_TYPES.get(kind)
 
 
 def type_of(value: Any) -> Type:

@@ -20,7 +20,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, Bound, bind
-from sqlvec.sql.tree import Node, walk
+from sqlvec.sql.tree import Node, volatility, walk
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
@@ -44,6 +44,8 @@ class Prepared:
         nodes = list(walk(bound.plan))
         effects = [is_shared for node in nodes if (is_shared := _writes_shared(node)) is not None]
         self.writes, self.needs_lock = bool(effects), bound.locks_rows or any(effects)
+        # If so, it leaves nothing for the end of its transaction to do.
+        self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         view = host.workspace.view()
         self.statistics = Statistics(context.names(), view)
         self.plan = optimize(bound.plan, self.statistics, host.settings.values["sqlvec.rewrites"])
@@ -75,15 +77,14 @@ class Prepared:
         )
 
     def start(self, host: Host, values: Sequence[Any]) -> Run:
-        return Run(host, list(map(call, self.readers, values)))
+        return Run(host, [*map(call, self.readers, values)])
 
     def run(self, run: Run) -> Result:
         batches, shape = self.operator(run), self.shape
         if shape is None:
             result = Result(self.tag, sum(batch.size for batch in batches))
         else:
-            count, columns = collect(batches, self.ids, shape)
-            result = Result(self.tag, count, shape, columns)
+            result = collect(self.tag, batches, self.ids, shape)
         if self.writes:
             finish_statement(run)
         return result
@@ -92,15 +93,19 @@ class Prepared:
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("_by_types", "statement")
+    __slots__ = ("_by_types", "_latest", "_types", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
+        self._types: tuple[Type, ...] | None = None
+        self._latest: Prepared | None = None
 
     def ready(self, session: Transactions, types: tuple[Type, ...]) -> Prepared:
         """A plan that may run now: the write lock is held if it needs that."""
-        prepared, context = self._by_types.get(types), session.context()
+        if types != self._types:  # which is quicker than hashing them
+            self._types, self._latest = types, self._by_types.get(types)
+        prepared, context = self._latest, session.context()
         if (
             prepared is None
             or prepared.context is not context
@@ -108,7 +113,8 @@ class Plans:
         ):
             if len(self._by_types) >= _PLANS_PER_STATEMENT:
                 self._by_types.clear()
-            prepared = self._by_types[types] = Prepared.of(self.statement, types, context, session)
+            prepared = Prepared.of(self.statement, types, context, session)
+            self._latest = self._by_types[types] = prepared
         if prepared.needs_lock:
             had_lock = session.workspace.shared.writing
             session.take_write_lock(prepared.tag, prepared.bound.nowait)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,8 +77,11 @@ def _describe(name: str, type: Type) -> Description:
     return Description(name, type.oid, length, size)
 
 
+_to_list = methodcaller("tolist")
+
+
 class Result:
-    __slots__ = ("columns", "count", "shape", "tag")
+    __slots__ = ("columns", "count", "following", "only_read", "shape", "tag")
 
     def __init__(
         self, tag: str, count: int = -1, shape: Shape | None = None, columns: Sequence[Column] = ()
@@ -86,6 +90,8 @@ class Result:
         self.count = count  # of rows returned or written; -1 where that has no meaning
         self.shape = shape  # None if the statement returns no rows
         self.columns = columns
+        self.only_read = False  # whether its statement surely left nothing to commit
+        self.following: Result | None = None  # of the next statement in the same text
 
     @staticmethod
     def of_texts(
@@ -108,7 +114,7 @@ class Result:
         if stop - start < self.count:
             columns = [column.take(np.arange(start, stop)) for column in columns]
         if self.shape.is_native and not as_text:
-            return list(zip(*[column.tolist() for column in columns]))  # noqa: B905
+            return [*zip(*map(_to_list, columns))]  # noqa: B905
         converters = [type.format if as_text else type.to_python for type in self.shape.types]
         return list(zip(*map(self.converted, converters, columns), strict=True))
 
@@ -121,16 +127,19 @@ class Result:
             environment.reset(token)
 
 
-def collect(batches: Iterable[Batch], ids: list[int], shape: Shape) -> tuple[int, list[Column]]:
-    """All the rows, counted, as one column for each id."""
+def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) -> Result:
+    """All the rows, as one column for each id."""
     size, parts = 0, []
     for batch in batches:
         if batch.size:
             size += batch.size
-            parts.append(list(map(batch.column, ids)))
-    if not parts:
-        return 0, [Column.of(type, []) for type in shape.types]
-    columns = parts[0] if len(parts) == 1 else list(map(concatenate, zip(*parts, strict=True)))
-    if shape.is_native:
-        return size, columns
-    return size, [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]
+            parts.append([*map(batch.column, ids)])
+    if len(parts) == 1:
+        columns = parts[0]
+    elif parts:
+        columns = list(map(concatenate, zip(*parts, strict=True)))
+    else:
+        columns = [Column.of(type, []) for type in shape.types]
+    if not shape.is_native:
+        columns = [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]
+    return Result(tag, size, shape, columns)

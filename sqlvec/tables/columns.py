@@ -16,7 +16,7 @@ from sqlvec.storage.arrays import BytesArray, FixedArray
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.storage.transaction import Transaction
 from sqlvec.types.base import OBJECT, Array, Type, Value
-from sqlvec.types.column import Coded, Column, Vectors, concatenate
+from sqlvec.types.column import Coded, Column, Repeated, Vectors, concatenate
 
 CHUNK = 32_768  # slots that are scanned, decoded and cached together
 ArrayIds = tuple[int, int, int]  # directories: of the values, the NULL flags and vectors' moves
@@ -136,10 +136,12 @@ class EncodedColumn(StoredColumn):
         self._rows_read = self._bytes_read = 0
 
     def get(self, slot: int) -> Value:
-        data = self.values.take([slot])[0]
+        data = self.values.get(slot)
         return None if data is None else self.type.decode(data)
 
     def take(self, slots: Array) -> Column:
+        if len(slots) == 1:
+            return Repeated(OBJECT, self.get(slots.item()), 1)
         whole = self._whole() or self._join_if_due(len(slots))
         if whole is not None:
             return whole.column.take(np.minimum(slots, whole.column.size - 1))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, count
 from typing import Protocol
 
 import numpy as np
@@ -16,8 +14,9 @@ from sqlvec.schema import IndexDef, TableDef
 from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys, successor
 from sqlvec.tables.columns import CHUNK
 from sqlvec.tables.index_kinds import B_TREE_METHODS, INVERTED_METHODS
+from sqlvec.tables.postings import entries_of, entry_key, inverted_entries, matching, term_range
 from sqlvec.tables.sealed import NO_SLOTS, Sealed
-from sqlvec.types.base import Array, Value, bytes_key
+from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
 from sqlvec.types.keys import NULL, column_keys, value_key
 from sqlvec.types.operator_classes import OPERATOR_CLASSES, Match, Term
@@ -40,10 +39,6 @@ def covered(index: IndexDef, rows: Rows, slots: Array) -> Array:
     return slots[passes.values & ~passes.null_mask()]
 
 
-def _entry_key(position: int, entry: bytes) -> bytes:
-    return bytes([position]) + bytes_key(entry)
-
-
 class KeyIndex:
     """The sealed part of an index."""
 
@@ -51,6 +46,7 @@ class KeyIndex:
         self.table, self.index, self.keys = definition, index, keys
         self.types = [definition.column(key.column).type for key in index.keys]
         self.columns = index_columns(index)
+        self._classes = [OPERATOR_CLASSES.get(key.operator_class or "") for key in index.keys]
 
     @property
     def id(self) -> int:
@@ -61,21 +57,15 @@ class KeyIndex:
         if self.index.method in B_TREE_METHODS:
             return [self._joined(list(map(value_key, self.types, values)), slot)]
         return [
-            _entry_key(position, entry)
+            entry_key(position, entry)
             for position, value in enumerate(values)
-            for entry in self._entries(position, value)
+            for entry in entries_of(self._classes[position], self.types[position], value)
         ]
 
     def _joined(self, parts: Sequence[bytes], slot: int) -> bytes:
         # A key with a NULL in it equals no other, and its slot makes it so.
         is_apart = self.index.unique and self.index.nulls_distinct and NULL in parts
         return b"".join(parts) + (slot.to_bytes(4) if is_apart else b"")
-
-    def _entries(self, position: int, value: Value) -> set[bytes]:
-        operator_class = OPERATOR_CLASSES.get(self.index.keys[position].operator_class or "")
-        if value is None or operator_class is None or operator_class.entries is None:
-            return set()
-        return set(operator_class.entries(self.types[position], value))
 
     def _entries_of(self, rows: Rows, slots: Array) -> Entries:
         if not len(slots := covered(self.index, rows, slots)):
@@ -89,24 +79,19 @@ class KeyIndex:
         return Entries.of(list(map(self._joined, zip(*parts, strict=True), slots.tolist())), slots)
 
     def _inverted_entries(self, rows: Rows, slots: Array) -> Entries:
-        keys: list[bytes] = []
-        which, owners = [], []
-        for position, key in enumerate(self.index.keys):
-            numbers: dict[bytes, int] = defaultdict(count(len(keys)).__next__)
+        def parts(column_id: int) -> Iterator[tuple[Array, Column]]:
             for part in np.array_split(slots, len(slots) // CHUNK + 1):
-                entries = [self._entries(position, v) for v in rows.read(key.column, part).tolist()]
-                flat = map(numbers.__getitem__, chain.from_iterable(entries))
-                which.append(np.fromiter(flat, np.int64))
-                owners.append(np.repeat(part, list(map(len, entries))))
-            keys += [_entry_key(position, entry) for entry in numbers]
-        return Entries.of(keys, np.concatenate(owners), np.concatenate(which))
+                yield part, rows.read(column_id, part)
+
+        columns = (parts(key.column) for key in self.index.keys)
+        return inverted_entries(list(zip(self._classes, self.types, columns, strict=True)))
 
     def changed(self, old: Sealed, removed: Array, new: Sealed, added: Array) -> KeyIndex:
         entries = self._entries_of(old, removed), self._entries_of(new, added)
         try:
             return KeyIndex(self.table, self.index, self.keys.changed(*entries, self.index.unique))
         except DuplicateKey as clash:
-            values = [new.column(key.column).get(clash.slot) for key in self.index.keys]
+            values = [new.columns[key.column].get(clash.slot) for key in self.index.keys]
             raise self.violation(values) from None
 
     def violation(self, values: Sequence[Value]) -> errors.Error:
@@ -151,7 +136,7 @@ class KeyLookup:
 
     def between(self, low: bytes, high: bytes | None) -> Array:
         """The slots of keys from `low` up to but not including `high`, in no certain order."""
-        pieces = self.sealed.keys.between(low, high)
+        pieces = [*self.sealed.keys.between(low, high)]
         slots = pieces[0] if len(pieces) == 1 else np.concatenate([NO_SLOTS, *pieces])
         if not self.newer:
             return slots
@@ -171,19 +156,13 @@ class KeyLookup:
     def in_order(self, low: bytes, high: bytes | None, backwards: bool) -> Iterator[Array]:
         """`between` in pieces: first the tail's rows, then the sealed ones in key order."""
         yield np.array([slot for _, slot in self._newer_between(low, high)], np.int64)
-        for leaf in self.sealed.keys.leaves(low, high, backwards):
-            slots = leaf.between(low, high)[:: -1 if backwards else 1]
+        for slots in self.sealed.keys.between(low, high, backwards):
             yield self._current(slots) if self.newer else slots
-
-    def _term_range(self, position: int, term: Term) -> tuple[bytes, bytes | None]:
-        key = _entry_key(position, term.entry)
-        prefix = key[:-2] if term.prefix else key  # less its terminator
-        return prefix, successor(prefix)
 
     def estimate(self, position: int, match: Match) -> float:
         """An upper bound on the rows of `matching`."""
         if isinstance(match, Term):
-            return self.count(*self._term_range(position, match))
+            return self.count(*term_range(position, match))
         if match.count <= 0:
             return np.inf
         sizes = sorted(self.estimate(position, part) for part in match.parts)
@@ -191,22 +170,9 @@ class KeyLookup:
 
     def matching(self, position: int, match: Match, end: int) -> Array | None:
         """Ascending slots, below `end`, for one key of an inverted index; None is every row."""
-        if isinstance(match, Term):
-            slots = self.between(*self._term_range(position, match))
-            return np.unique(slots) if match.prefix or self.newer else slots
-        found = [self.matching(position, part, end) for part in match.parts]
-        lists = sorted((slots for slots in found if slots is not None), key=len)
-        needed = match.count - (len(found) - len(lists))
-        if needed <= 0:
-            return None
-        if needed < len(lists):
-            every = np.concatenate(lists)
-            if len(every) * 16 > end:
-                return np.flatnonzero(np.bincount(every) >= needed)
-            slots, counts = np.unique(every, return_counts=True)
-            return slots[counts >= needed]
-        slots = lists[0] if needed == len(lists) else NO_SLOTS
-        for other in lists[1:]:
-            if len(slots):
-                slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
-        return slots
+
+        def slots_of(term: Term) -> Array:
+            slots = self.between(*term_range(position, term))
+            return np.sort(slots, kind="stable") if self.newer else slots
+
+        return matching(match, slots_of, end)

@@ -19,6 +19,7 @@ from sqlvec.types.column import Column
 
 NO_SLOTS = np.empty(0, np.int64)
 _SAMPLE_ROWS = 1024
+_MOST_REMEMBERED = 4096
 
 
 class SealedRecord(msgspec.Struct, frozen=True, array_like=True, tag=0):
@@ -50,23 +51,32 @@ class Edit:
         return np.unique(np.concatenate(changes))
 
 
+class _Columns(dict[int, StoredColumn]):
+    """By id, each opened when it is first asked for."""
+
+    def __init__(self, txn: Transaction, definition: TableDef, record: SealedRecord) -> None:
+        self._txn, self._definition, self._record = txn, definition, record
+
+    def __missing__(self, id: int) -> StoredColumn:
+        ids = self._record.columns.get(id, NO_ARRAYS)
+        column = self[id] = open_column(self._txn, self._definition.column(id), ids, is_new=False)
+        return column
+
+
 class Sealed:
     def __init__(self, txn: Transaction, definition: TableDef, record: SealedRecord) -> None:
         self.txn, self.definition, self.record = txn, definition, record
         self._dead = FixedArray(txn, record.dead, np.dtype(bool))
-        self._columns: dict[int, StoredColumn] = {}
-        self.memo: dict[object, Any] = {}  # for estimates, which a tail is too small to change
+        self.columns = _Columns(txn, definition, record)
+        self.memo: dict[object, Any] = {}  # what callers derive from the sealed rows
 
-    def column(self, id: int) -> StoredColumn:
-        column = self._columns.get(id)
-        if column is None:
-            ids = self.record.columns.get(id, NO_ARRAYS)
-            column = open_column(self.txn, self.definition.column(id), ids, is_new=False)
-            self._columns[id] = column
-        return column
+    def remember(self, key: object, value: object) -> None:
+        if len(self.memo) >= _MOST_REMEMBERED:
+            self.memo.clear()
+        self.memo[key] = value
 
     def read(self, column_id: int, slots: Array) -> Column:
-        return self.column(column_id).take(slots)
+        return self.columns[column_id].take(slots)
 
     def live_among(self, slots: Array) -> Array:
         slots = slots[slots < self.record.end]

@@ -64,6 +64,7 @@ class Table:
         for change, size in reversed(records):
             self.tail = self.tail.after(definition, change, size)
         self.count = self.tail.count
+        self._offsets: dict[int, Array | None] = {}
         self._lookups: dict[int, Any] = {}
         self._tail_columns: dict[int, tuple[Array, Column]] = {}
         self.memo: dict[object, Any] = {}  # for what callers derive from this version
@@ -85,6 +86,11 @@ class Table:
 
     def offsets_in_chunk(self, start: int) -> Array | None:
         """Of the chunk's live rows that the tail does not touch; None if that is all its slots."""
+        if start not in self._offsets:
+            self._offsets[start] = self._find_offsets(start)
+        return self._offsets[start]
+
+    def _find_offsets(self, start: int) -> Array | None:
         is_gone = self.sealed.dead_in_chunk(start)
         if self.tail.rows:
             stop = min(start + CHUNK, self.sealed.record.end)
@@ -112,12 +118,12 @@ class Table:
         row = self.tail.rows.get(slot)
         if row is not None and column_id in row:
             return row[column_id]
-        return self.sealed.column(column_id).get(slot)
+        return self.sealed.columns[column_id].get(slot)
 
     def read(self, column_id: int, slots: Array) -> Column:
         if column_id == SLOT:
             return Column(slots)
-        stored = self.sealed.column(column_id)
+        stored = self.sealed.columns[column_id]
         if self.tail.rows:
             if len(slots) > 32:
                 return self._read_with_tail(column_id, slots)

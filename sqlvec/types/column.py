@@ -115,6 +115,8 @@ class Coded(Column):
 
     def compact(self) -> tuple[Array, Column]:
         """For a column without NULLs: new codes, and only the entries that they use."""
+        if self.size < 256 and len(self.dictionary) > self.size:  # too few to be worth sorting
+            return np.arange(self.size), Column(self.values)
         if len(self.dictionary) > 8 * self.size:
             used, codes = np.unique(self.codes, return_inverse=True)
             return codes, Column(self.dictionary[used])

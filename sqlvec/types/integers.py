@@ -58,6 +58,8 @@ class IntegerType(Type):
         raise self.malformed(text)
 
     def from_python(self, value: Any) -> Value:
+        if type(value) is int:
+            return self.checked(value)
         if isinstance(value, int | np.integer) and not isinstance(value, bool):
             return self.checked(int(value))
         if isinstance(value, float | np.floating):

@@ -23,9 +23,9 @@ def value_key(type: Type, value: Value) -> bytes:
     """The key of one value. All integer types share their keys, as do both floats."""
     if value is None:
         return NULL
-    if type.dtype == OBJECT:
+    if (kind := type.dtype.kind) == "O":
         return PRESENT + type.key(value)
-    if type.dtype.kind == "f":
+    if kind == "f":
         bits = int.from_bytes(struct.pack(">d", value + 0.0 if value == value else math.nan))
         return PRESENT + (bits ^ ((1 << 64) - 1 if bits >> 63 else 1 << 63)).to_bytes(8)
     return PRESENT + int(value + (1 << 63)).to_bytes(8)

@@ -86,10 +86,10 @@ class VectorSearch:
         else:
             found, available = route.nearest(query), route.table.count
         searcher = lookup.searcher()
-        if found < min(route.k, available) or (found and isnan(searcher.distances.item(0))):
+        if (found < route.k and found < available) or (found and isnan(searcher.distances.item(0))):
             return self._exact(run, "some of the rows have no distance")
         if route.is_in_order:
-            slots = searcher.slots[route.offset : min(route.k, found)].copy()
+            slots = searcher.slots[route.offset : route.k if route.k < found else found].copy()
             return (StoredRows(route.table, self.plan.layout, slots),)
         rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
         return self._completed(route, run, rows)

@@ -15,8 +15,6 @@ from sqlvec.sql.tree import free_columns, walk
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 
-MOST_REMEMBERED = 4096
-
 
 def compile_inputs(plan: Plan, table: TableDef) -> Callable[[Run], Hashable]:
     """A key that changes with the values that `plan` reads, and with its tables but `table`."""
@@ -55,9 +53,7 @@ def compile_sampling(
                 share = len(passing(table, slots, run)) / max(len(slots), 1)
             except errors.DataError:  # only the scan can tell if that row reaches the expression
                 share = 0
-            if len(memo) > MOST_REMEMBERED:
-                memo.clear()
-            memo[key] = share
+            table.sealed.remember(key, share)
         return share
 
     return share_of

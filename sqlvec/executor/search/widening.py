@@ -16,7 +16,6 @@ from sqlvec.executor.ordering import distinct_rows
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import SHORTFALL, Query, Route, Step
-from sqlvec.executor.search.sampling import MOST_REMEMBERED
 from sqlvec.executor.search.sieves import compile_sieve
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.search import Search
@@ -27,6 +26,7 @@ _SPARE = 1.1  # of depth, over what is expected to be needed
 _ROWS_A_GROUP = 2  # a first guess, among the nearest rows
 _FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
 _FIRST_BOUNDED_SCAN = 256
+_MOST_REMEMBERED = 4096
 _GROWTH = 4
 
 
@@ -45,7 +45,7 @@ class Widening:
         key = self.sieve.inputs(run)
         step = route.first_steps.get(key)
         if step is None or self.report:
-            if len(route.first_steps) > MOST_REMEMBERED:
+            if len(route.first_steps) > _MOST_REMEMBERED:
                 route.first_steps.clear()
             step = route.first_steps[key] = self._choose(route, run)
         return step
@@ -108,8 +108,7 @@ class Widening:
         depth, effort, budget = self.first_step(route, run)
         while effort < inf:
             searcher = lookup.searcher()  # a subquery may have used it for another version
-            room = min(ceil(max(depth * SHORTFALL + 8, effort)), lookup.entries)
-            beam = searcher.candidates(query, room, ceil(effort))
+            beam = searcher.candidates(query, ceil(depth), ceil(effort))
             if self.report:
                 self.report.add(distances_estimated=searcher.state["visited"], widenings=0)
             size, places = len(beam), (beam >= 0).nonzero()[0]
@@ -126,7 +125,7 @@ class Widening:
             elif reached > size:
                 reached = min(reached, max(size, depth) * route.k / (len(counted) + 0.5))
             wanted = min(route.effort_at(reached), lookup.most_effort)
-            if reached <= min(size, room) and wanted <= effort * SHORTFALL:
+            if reached <= size and wanted <= effort * SHORTFALL:
                 return rows
             if effort >= lookup.most_effort and depth >= lookup.entries:
                 break
@@ -136,7 +135,7 @@ class Widening:
             if route.forced == ANN_FIRST:  # with no scan to give way to, overshooting is dear
                 reached = min(reached, _GROWTH * max(size, depth))
             depth = max(reached * _SPARE, depth * SHORTFALL)
-            is_dry = size < room  # more depth alone would not give more rows
+            is_dry = size < depth  # more depth alone would not give more rows
             wanted = max(route.effort_at(depth), effort * (2 if is_dry else SHORTFALL))
             depth, effort, _ = self._step(route, depth, wanted, budget)
         if self.report:

@@ -9,13 +9,14 @@ from sqlvec.planner.search import JoinEstimate, Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, free_columns, transform, walk
+from sqlvec.sql.tree import Node, conjuncts, free_columns, transform, walk
 from sqlvec.types.base import OBJECT
 
 EXACT, FILTER_FIRST, ANN_FIRST = "exact scan", "filter-then-ANN", "ANN-then-filter"
 
 FEWEST_ROWS = 256  # a smaller table is scanned exactly
 MOST_NEIGHBOURS = 4096  # and so is any for a larger k
+INDEXED_IN_MEMORY = TEXT_EQUALS, JSONB_CONTAINS = ("=", "text"), ("@>", "jsonb")
 INDEXED_ROW = 2.0  # to have a row's slot from a scalar index
 
 
@@ -27,10 +28,16 @@ class FilterCosts(NamedTuple):
 def filter_costs(condition: e.Expr, row: frozenset[int]) -> FilterCosts:
     nodes = list(walk(condition))
     read = {node for node in nodes if isinstance(node, e.ColumnRef) and node.id in row}
-    weight = sum(3 if column.type.dtype == OBJECT else 1 for column in read)
+    types = [column.type for column in read]
+    tested = sum(5 if t.dtype != OBJECT else 60 if t.category == "S" else 900 for t in types)
+    scanned: float = sum(1 if type.dtype != OBJECT else 4 for type in types)
+    match conjuncts(condition)[0]:
+        case e.Call(function=function, arguments=(operand, _)):
+            if (function.name, operand.type.name) in INDEXED_IN_MEMORY:
+                scanned = 0.5
     subplans = [node.plan for node in nodes if isinstance(node, e.Subquery)]
     restarts = RESTART * sum(not row.isdisjoint(free_columns(plan)) for plan in subplans)
-    return FilterCosts(15 * weight + restarts, 1.5 * weight + restarts)
+    return FilterCosts(tested + restarts, scanned + restarts)
 
 
 def weigh_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:

@@ -100,7 +100,7 @@ class VectorIndex:
         return slots[self.entries.take(slots) >= 0] if len(slots) else slots
 
     def for_kernels(self) -> Stored:
-        record, column = self.record, self.rows.column(self.index.keys[0].column)
+        record, column = self.record, self.rows.columns[self.index.keys[0].column]
         return Stored(
             *(self.codec, self.codes, record.count, record.linked, self.entries),
             has_dead=record.live < record.count,
