@@ -307,7 +307,7 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
         slots[i] = slot_of(codec, _code(state, entry))
         if codec.dimensions:
             vectors[i] = _vector(state, entry, slots[i])
-            prefetch_item(vectors[i], 128)  # enough to start each page's translation
+            prefetch_item(vectors[i], 512)  # enough to have every row on its way
     for i in range(size if codec.dimensions else 0):
         prefetch_item(vectors[min(i + 1, size - 1)], state.pages[VECTORS].stride)
         vector = in_float32(codec, vectors[i])
