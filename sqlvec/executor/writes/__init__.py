@@ -2,10 +2,17 @@
 
 from sqlvec.executor.writes import statements as statements
 from sqlvec.executor.writes.foreign_keys import (
+    CONSTRAINT_MODES,
     check_deferred,
     finish_statement,
     set_constraints,
     validate_foreign_key,
 )
 
-__all__ = ["check_deferred", "finish_statement", "set_constraints", "validate_foreign_key"]
+__all__ = [
+    "CONSTRAINT_MODES",
+    "check_deferred",
+    "finish_statement",
+    "set_constraints",
+    "validate_foreign_key",
+]

@@ -24,7 +24,9 @@ from sqlvec.types.column import Repeated, concatenate
 
 # In `Host.transaction_state`.
 _DEFERRED = "deferred checks"  # `_Doubt`s, in lists by table, key and the side that was written
-_MODES = "constraint modes"  # whether deferred, by the key's oid; under None, for all others
+# Whether deferred, by the key's oid; under None, for all others. It is replaced and never changed,
+# so a savepoint can keep it.
+CONSTRAINT_MODES = "constraint modes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +120,7 @@ def _link(key: ForeignKeyDef) -> tuple[object, ...]:
 
 
 def _is_deferred(key: ForeignKeyDef, host: Host) -> bool:
-    modes: dict[int | None, bool] = host.transaction_state.get(_MODES, {})
+    modes: dict[int | None, bool] = host.transaction_state.get(CONSTRAINT_MODES, {})
     return key.deferrable and modes.get(key.oid, modes.get(None, key.initially_deferred))
 
 
@@ -140,15 +142,14 @@ def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:
     """SET CONSTRAINTS. Checks that it brings forward are kept, and run again at COMMIT."""
     if not host.in_transaction_block:
         host.notices.append("SET CONSTRAINTS can only be used in transaction blocks")
-    modes = host.transaction_state.setdefault(_MODES, {})
-    if not statement.names:
-        modes.clear()
-        modes[None] = statement.deferred
+    before = host.transaction_state.get(CONSTRAINT_MODES, {})
+    modes = dict(before) if statement.names else {None: statement.deferred}
     for name in statement.names:
         for oid, deferrable in _constraints_named(name, host.names()):
             if statement.deferred and not deferrable:
                 raise errors.WrongObjectType(f'constraint "{name.name}" is not deferrable')
             modes[oid] = statement.deferred
+    host.transaction_state[CONSTRAINT_MODES] = modes
     if not statement.deferred:
         check_deferred(host, everything=False)
 
