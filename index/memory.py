@@ -1,5 +1,6 @@
 """Arrays as kernels see them: tables of block addresses, resolved as they are needed."""
 
+import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -57,7 +58,7 @@ def blank_address() -> int:
 
 def aligned(shape: int | tuple[int, ...], dtype: Any) -> Array:
     """Zeros that begin on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return np.ndarray(shape, dtype, raw, start)

@@ -6,7 +6,7 @@ keys are held without them, as numpy's byte strings are. Changes are merged in b
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,12 +69,12 @@ class Entries:
         return Entries(keys[ranks[starts]], np.append(starts, len(ranks)), numbers & _SLOT_MASK)
 
     @cached_property
-    def _listed(self) -> tuple[list[bytes], list[int]]:
+    def listed(self) -> tuple[list[bytes], list[int]]:
         return self.keys.tolist(), self.starts.tolist()
 
     def span(self, low: bytes, high: bytes | None) -> tuple[int, int]:
         """How many entries have a key below `low`, and below `high`."""
-        keys, starts = self._listed
+        keys, starts = self.listed
         first = bisect_left(keys, low.rstrip(b"\0"))
         if high is None:
             return starts[first], starts[-1]
@@ -143,6 +143,16 @@ class OrderedKeys:
             leaf = self._leaf(number)
             start, stop = leaf.span(low, high)
             yield leaf.slots[start:stop][::-1] if backwards else leaf.slots[start:stop]
+
+    def only(self, key: bytes) -> Array:
+        """The slot of a key, or none, in a set where no key is held twice."""
+        key = key.rstrip(b"\0")
+        if not (number := bisect_right(self._firsts.listed[0], key)):
+            return NO_ENTRIES.slots
+        leaf = self.txn.decoded(self._leaves[number - 1], Entries.decode)
+        keys = leaf.listed[0]
+        place = bisect_right(keys, key)
+        return leaf.slots[place - (keys[place - 1] == key) : place]
 
     def count(self, low: bytes, high: bytes | None) -> int:
         """How many entries `between` would give; it reads two leaves at most."""

@@ -188,9 +188,32 @@ def _either(path: Either, compiler: Compiler) -> Prober:
     return probe
 
 
+def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
+    """The scan for one row by its key, which is the commonest statement of all."""
+    path, definition, layout = plan.paths[0], plan.table, layout_of(plan.outputs, plan.column_ids)
+    if not isinstance(path, KeyRange) or not path.index.unique:
+        return None
+    sought = [test.value for test in path.equal if test.value and not test.many]
+    if len(sought) < len(path.index.keys):
+        return None
+    index, parts = path.index, [(x.type, compile_value(x, compiler)) for x in sought]
+
+    def find(run: Run) -> Iterable[Batch]:
+        table, key = run.view.table(definition), b""
+        for type, value_of in parts:
+            if not table.count or (value := value_of(run)) is None:
+                return ()
+            key += value_key(type, value)
+        return (StoredRows(table, layout, table.key_lookup(index).with_unique_key(key)),)
+
+    return find
+
+
 @build.register
 def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
     definition, layout = plan.table, layout_of(plan.outputs, plan.column_ids)
+    if find := _compile_unique_key(plan, compiler):
+        return find
     probe_of = compile_probe(plan, compiler)
     condition = compile_condition(plan.condition, frozenset(layout), compiler)
 

@@ -116,6 +116,8 @@ def _from_library(value: Any) -> Any:
             return (value.dumps or json.dumps)(value.obj)
         case "Bit" | "SparseVector" if hasattr(value, "to_text"):  # pgvector's
             return value.to_text()
+    if isinstance(value, dt.date | dt.timedelta):  # pandas' own, whose numpy form has no zone
+        return value
     if convert := getattr(value, "as_py", None) or getattr(value, "to_pylist", None):  # Arrow's
         return plain(convert())
     if hasattr(value, "__array__") or isinstance(value, array.array | range):

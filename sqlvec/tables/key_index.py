@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Protocol
@@ -19,7 +19,7 @@ from sqlvec.tables.sealed import NO_SLOTS, Sealed
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
 from sqlvec.types.keys import NULL, column_keys, value_key
-from sqlvec.types.operator_classes import OPERATOR_CLASSES, Match, Term
+from sqlvec.types.operator_classes import OPERATOR_CLASSES, Graded, Match, Term
 
 
 class Rows(Protocol):
@@ -45,7 +45,6 @@ class KeyIndex:
     def __init__(self, definition: TableDef, index: IndexDef, keys: OrderedKeys) -> None:
         self.table, self.index, self.keys = definition, index, keys
         self.types = [definition.column(key.column).type for key in index.keys]
-        self.columns = index_columns(index)
         self._classes = [OPERATOR_CLASSES.get(key.operator_class or "") for key in index.keys]
 
     @property
@@ -112,12 +111,22 @@ class KeyIndex:
 class KeyLookup:
     """An index as of one version of its table: `newer` has the keys of the rows in the tail."""
 
-    def __init__(self, sealed: KeyIndex, newer: dict[int, list[bytes]]) -> None:
-        self.sealed, self.newer = sealed, newer
+    def __init__(
+        self, sealed: KeyIndex, newer: dict[int, list[bytes]], entries: list[tuple[bytes, int]]
+    ) -> None:
+        self.sealed, self.newer, self._newer_entries = sealed, newer, entries
 
-    @cached_property
-    def _newer_entries(self) -> list[tuple[bytes, int]]:
-        return sorted((key, slot) for slot, keys in self.newer.items() for key in keys)
+    def after(self, changes: dict[int, list[bytes]]) -> KeyLookup:
+        """With these keys for these slots."""
+        if not changes:
+            return self
+        entries = self._newer_entries.copy()
+        for slot, keys in changes.items():
+            for key in self.newer.get(slot, ()):
+                del entries[bisect_left(entries, (key, slot))]
+            for key in keys:
+                insort(entries, (key, slot))
+        return KeyLookup(self.sealed, self.newer | changes, entries)
 
     @cached_property
     def _outdated(self) -> Array:
@@ -145,6 +154,13 @@ class KeyLookup:
             return np.concatenate([slots, [slot for _, slot in newer]])
         return slots
 
+    def with_unique_key(self, key: bytes) -> Array:
+        """`with_prefix` for a whole key of a unique index, once its table's writes are checked."""
+        if self.newer and (newer := self._newer_between(key, key + b"\0")):
+            return np.array([newer[0][1]])
+        slots = self.sealed.keys.only(key)
+        return NO_SLOTS if self.newer and len(slots) and slots.item() in self.newer else slots
+
     def with_prefix(self, prefix: bytes) -> Array:
         return self.between(prefix, successor(prefix))
 
@@ -163,6 +179,8 @@ class KeyLookup:
         """An upper bound on the rows of `matching`."""
         if isinstance(match, Term):
             return self.count(*term_range(position, match))
+        if isinstance(match, Graded):
+            return self.estimate(position, match.loosest)
         if match.count <= 0:
             return np.inf
         sizes = sorted(self.estimate(position, part) for part in match.parts)

@@ -10,7 +10,7 @@ from sqlvec.storage.ordered import Entries, successor
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.types.base import Array, Type, Value, bytes_key
 from sqlvec.types.column import Column
-from sqlvec.types.operator_classes import Match, OperatorClass, Term
+from sqlvec.types.operator_classes import Graded, Match, OperatorClass, Term
 
 # One key of an index: its operator class, its type, and its rows as slots beside values.
 InvertedKey = tuple[OperatorClass | None, Type, Iterable[tuple[Array, Column]]]
@@ -50,6 +50,10 @@ def matching(match: Match, slots_of: Callable[[Term], Array], end: int) -> Array
     """Ascending slots, below `end`; None is every row. `slots_of` gives those of a term."""
     if isinstance(match, Term):
         return np.unique(slots_of(match)) if match.prefix else slots_of(match)
+    if isinstance(match, Graded):
+        counts = np.bincount(np.concatenate([NO_SLOTS, *map(slots_of, match.parts)]), minlength=end)
+        graded = ((slots_of(term), count) for term, count in match.grades)
+        return np.sort(np.concatenate([NO_SLOTS, *(s[counts[s] >= count] for s, count in graded)]))
     found = [matching(part, slots_of, end) for part in match.parts]
     lists = sorted((slots for slots in found if slots is not None), key=len)
     needed = match.count - (len(found) - len(lists))

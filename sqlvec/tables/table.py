@@ -13,7 +13,7 @@ from sqlvec.schema import SLOT, IndexDef, TableDef
 from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.columns import CHUNK, as_vectors
-from sqlvec.tables.key_index import KeyIndex, KeyLookup
+from sqlvec.tables.key_index import KeyIndex, KeyLookup, index_columns
 from sqlvec.tables.sealed import NO_SLOTS, Sealed, SealedRecord
 from sqlvec.tables.tail import Tail, TailRecord
 from sqlvec.types.base import Array, Value
@@ -43,26 +43,22 @@ class Table:
             payload = txn.read(root)
             record = _root_decoder.decode(payload)
             if isinstance(record, SealedRecord):
-                self.sealed, self.tail = (
-                    Sealed(txn, definition, record),
-                    Tail(record.count, record.end),
-                )
-                self.sealed_root = root
-                self._sealed_indexes: dict[int, Any] = {}
-                # By index oid and slot, the keys of a row of the tail of some version.
-                self._tail_keys: dict[int, dict[int, tuple[object, list[bytes]]]] = {}
+                self.sealed, self.sealed_root = Sealed(txn, definition, record), root
+                self.tail, earlier = Tail(record.count, record.end), None
                 break
             records.append((record, len(payload)))
             root = record.previous
         else:
-            self.sealed, self.tail, self.sealed_root = (
-                earlier.sealed,
-                earlier.tail,
-                earlier.sealed_root,
-            )
-            self._sealed_indexes, self._tail_keys = earlier._sealed_indexes, earlier._tail_keys
+            self.sealed, self.sealed_root = earlier.sealed, earlier.sealed_root
+            self.tail = earlier.tail
         for change, size in reversed(records):
             self.tail = self.tail.after(definition, change, size)
+        # By index oid: the last look-up made for an earlier version, and the slots written since.
+        self._inherited: dict[int, tuple[Any, tuple[int, ...]]] = {}
+        if earlier is not None:
+            written = tuple(slot for change, _ in records for slot in change.rows)
+            known = earlier._inherited | {oid: (one, ()) for oid, one in earlier._lookups.items()}
+            self._inherited = {oid: (one, since + written) for oid, (one, since) in known.items()}
         self.count = self.tail.count
         self._offsets: dict[int, Array | None] = {}
         self._lookups: dict[int, Any] = {}
@@ -167,41 +163,38 @@ class Table:
     def has_index(self, index: IndexDef) -> bool:
         return index.oid in self.sealed.record.indexes
 
-    def key_index(self, index: IndexDef) -> KeyIndex:
-        if index.oid not in self._sealed_indexes:
-            keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
-            self._sealed_indexes[index.oid] = KeyIndex(self.definition, index, keys)
-        return self._sealed_indexes[index.oid]  # type: ignore[no-any-return]
+    def _last_lookup(self, index: IndexDef) -> tuple[Any, list[int]]:
+        """An earlier version's look-up, if there is one, and the slots that it is wrong about."""
+        lookup, written = self._inherited.get(index.oid, (None, self.tail.rows))
+        return lookup, self.tail.touching(index_columns(index), written)
 
     def key_lookup(self, index: IndexDef) -> KeyLookup:
         lookup: KeyLookup | None = self._lookups.get(index.oid)
         if lookup is None:
-            sealed, known = self.key_index(index), self._tail_keys.setdefault(index.oid, {})
-            newer = {}
-            for slot in self.tail.touching(sealed.columns):
-                row = self.tail.rows[slot]
-                if slot not in known or known[slot][0] is not row:
-                    known[slot] = row, [] if row is None else self._keys_of(sealed, slot)
-                newer[slot] = known[slot][1]
-            lookup = self._lookups[index.oid] = KeyLookup(sealed, newer)
+            lookup, slots = self._last_lookup(index)
+            if lookup is None:
+                keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
+                lookup = KeyLookup(KeyIndex(self.definition, index, keys), {}, [])
+            changes = {slot: self._keys_of(lookup.sealed, slot) for slot in slots}
+            lookup = self._lookups[index.oid] = lookup.after(changes)
         return lookup
 
     def _keys_of(self, sealed: KeyIndex, slot: int) -> list[bytes]:
         index = sealed.index
-        if index.predicate is not None and not self.value(index.predicate, slot):
+        is_deleted = self.tail.rows[slot] is None
+        if is_deleted or (index.predicate and not self.value(index.predicate, slot)):
             return []
         return sealed.row_keys([self.value(key.column, slot) for key in index.keys], slot)
 
     def vector_lookup(self, index: IndexDef) -> VectorLookup:
         lookup: VectorLookup | None = self._lookups.get(index.oid)
         if lookup is None:
-            from sqlvec.tables.vectors.lookup import SealedLookup, VectorLookup
-            from sqlvec.tables.vectors.stored import VectorIndex
+            lookup, slots = self._last_lookup(index)
+            if lookup is None:
+                from sqlvec.tables.vectors.lookup import VectorLookup  # numba is slow to import
 
-            if index.oid not in self._sealed_indexes:
-                stored = VectorIndex.open(self.sealed, index, self.sealed.record.indexes[index.oid])
-                self._sealed_indexes[index.oid] = SealedLookup(stored)
-            lookup = self._lookups[index.oid] = VectorLookup(self._sealed_indexes[index.oid], self)
+                lookup = VectorLookup.of(self.sealed, index)
+            lookup = self._lookups[index.oid] = lookup.after(self, slots)
         return lookup
 
     def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ Each write adds one block, which is the table's root and has the previous root a
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,8 +75,7 @@ class Tail:
         blocks, size = self.blocks + 1, self.size + size
         return Tail(record.count, record.end, record.reused, rows, blocks, size)
 
-    def touching(self, columns: frozenset[int]) -> list[int]:
-        """The slots whose row is deleted, or has a new value in one of these columns."""
-        return [
-            slot for slot, row in self.rows.items() if row is None or not columns.isdisjoint(row)
-        ]
+    def touching(self, columns: frozenset[int], slots: Iterable[int]) -> list[int]:
+        """Those of the slots whose row is deleted, or has a new value in one of these columns."""
+        rows = ((slot, self.rows[slot]) for slot in set(slots))
+        return [slot for slot, row in rows if row is None or not columns.isdisjoint(row)]

@@ -24,7 +24,19 @@ class AtLeast:
     parts: tuple[Match, ...]
 
 
-Match = Term | AtLeast
+@dataclass(frozen=True, slots=True)
+class Graded:
+    """Rows that have the term of one of `grades`, and match as many of `parts` as it asks."""
+
+    grades: tuple[tuple[Term, int], ...]
+    parts: tuple[Term, ...]
+
+    @property
+    def loosest(self) -> AtLeast:
+        return AtLeast(min((count for _, count in self.grades), default=1), self.parts)
+
+
+Match = Term | AtLeast | Graded
 EVERYTHING = AtLeast(0, ())
 
 

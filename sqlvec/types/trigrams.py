@@ -16,6 +16,7 @@ from sqlvec.types.functions.strings import lower
 from sqlvec.types.operator_classes import (
     EVERYTHING,
     AtLeast,
+    Graded,
     Lookup,
     Match,
     OperatorClass,
@@ -174,6 +175,34 @@ def _similar_lookup(name: str, type: Type, text: str) -> Lookup:
     return Lookup(AtLeast(needed, terms) if needed else EVERYTHING)
 
 
+_MOST_GRADES = 2000
+
+
+def _size_entry(size: int) -> bytes:
+    return b"\xff" + size.to_bytes(4)  # which no UTF-8 text holds
+
+
+def _entries(type: Type, text: str) -> set[bytes]:
+    found = trigrams(text)
+    return {*found, _size_entry(len(found))}
+
+
+def _similarity_lookup(type: Type, text: str) -> Lookup:
+    """Exact: a row's similarity follows from how many trigrams it has, and how many it shares."""
+    terms, threshold = _terms(trigrams(text)), _threshold("similarity")
+    if len(terms) >= _MOST_GRADES * threshold:
+        return _similar_lookup("similarity", type, text)
+    grades, shared = [], 1
+    for size in range(1, int(len(terms) / threshold) + 2):
+        while (
+            shared <= len(terms) and _ratio(shared, max(len(terms) + size - shared, 1)) < threshold
+        ):
+            shared += 1
+        if shared <= min(size, len(terms)):
+            grades.append((Term(_size_entry(size)), shared))
+    return Lookup(Graded(tuple(grades), terms), exact=True)
+
+
 def _containing(pieces: Iterable[str]) -> Match:
     """Rows in which each piece occurs, in any case. A text's ends count as spaces."""
     found: set[bytes] = set()
@@ -239,9 +268,9 @@ for _method in ("gin", "gist"):
             f"{_method}_trgm_ops",
             (_method,),
             TEXT,
-            entries=lambda type, text: trigrams(text),
+            entries=_entries,
             lookups={
-                "%": partial(_similar_lookup, "similarity"),
+                "%": _similarity_lookup,
                 "%>": partial(_similar_lookup, "word_similarity"),
                 "%>>": partial(_similar_lookup, "strict_word_similarity"),
                 "=": lambda type, text: Lookup(all_of(_terms(trigrams(text)))),

@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from sqlvec.index.jit import cores, on_all_cores
 from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Searcher
-from sqlvec.tables.key_index import index_columns
+from sqlvec.schema import IndexDef
+from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.stored import VectorIndex
 from sqlvec.types.base import Array, Value
 
@@ -26,19 +28,16 @@ _MOST_REMEMBERED = 10_000
 
 
 class _TailRow(NamedTuple):
-    row: object  # the tail's own, whose identity shows that it has not changed
     code: bytes
     address: int  # of its vector; 0 if it has no entry
-    gain: int  # in live entries, over the sealed row in its slot
     owner: object
 
 
-class SealedLookup:
+class _Shared:
     """What the versions of a table with one sealed part have in common."""
 
     def __init__(self, index: VectorIndex) -> None:
-        self.index, self.columns = index, index_columns(index.index)
-        self.tail_rows: dict[int, _TailRow] = {}
+        self.index = index
         self.efforts: dict[tuple[int, float], float] = {}
         self.tail_in_use: object = None
         self._resolving = threading.Lock()
@@ -51,37 +50,45 @@ class SealedLookup:
     def new_searcher(self) -> Searcher:
         return Searcher(self._stored, self._resolving)
 
-    def learn(self, table: Table, slots: list[int]) -> None:
-        """Work out the codes of these rows of the tail."""
-        index, rows = self.index, table.tail.rows
-        points = index.points(table, np.array([s for s in slots if rows[s] is not None], np.int64))
-        codes = map(bytes, index.codec.encode(points.vectors, points.slots))
-        addresses = points.vectors.tolist() if index.space.is_dense else [1] * len(points.slots)
-        found = dict(zip(points.slots.tolist(), zip(codes, addresses, strict=True), strict=True))
-        for slot in slots:
-            code, address = found.get(slot, (bytes(index.codec.size + TRAILER), 0))
-            if not address:  # it is scanned all the same, and must name its own slot
-                code = code[:-4] + slot.to_bytes(4, "little")
-            gain = bool(address) - (slot < index.rows.record.end and index.entries.get(slot) >= 0)
-            self.tail_rows[slot] = _TailRow(rows[slot], code, address, gain, points.owner)
-
 
 class VectorLookup:
-    def __init__(self, sealed: SealedLookup, table: Table) -> None:
-        self._sealed, index = sealed, sealed.index
-        known, rows = sealed.tail_rows, table.tail.rows
-        slots = sorted(table.tail.touching(sealed.columns))
-        if unknown := [s for s in slots if s not in known or known[s].row is not rows[s]]:
-            sealed.learn(table, unknown)
-        self._tail = [known[slot] for slot in slots]
-        _, codes, addresses, gains, _ = zip(*self._tail, strict=True) if slots else [()] * 5
+    @staticmethod
+    def of(rows: Sealed, index: IndexDef) -> VectorLookup:
+        """For a table with no tail."""
+        stored = VectorIndex.open(rows, index, rows.record.indexes[index.oid])
+        return VectorLookup(_Shared(stored), {}, stored.record.live)
+
+    def after(self, table: Table, slots: list[int]) -> VectorLookup:
+        """For a later version, whose tail has changed these rows."""
+        if not slots:
+            return self
+        index, tail, live = self._sealed.index, self._tail.copy(), self.live
+        present = [slot for slot in slots if table.tail.rows[slot] is not None]
+        points = index.points(table, np.array(present, np.int64))
+        codes = map(bytes, index.codec.encode(points.vectors, points.slots))
+        addresses = points.vectors.tolist() if index.space.is_dense else [1] * len(points.slots)
+        rows = map(_TailRow, codes, addresses, repeat(points.owner))
+        found = dict(zip(points.slots.tolist(), rows, strict=True))
+        for slot in slots:
+            if slot in tail:
+                live -= bool(tail[slot].address)
+            elif slot < index.rows.record.end:
+                live -= index.entries.get(slot) >= 0
+            # A row with no entry is scanned all the same, so its code must name its slot.
+            blank = bytes(index.codec.size + TRAILER - 4) + slot.to_bytes(4, "little")
+            tail[slot] = found.get(slot) or _TailRow(blank, 0, None)
+        return VectorLookup(self._sealed, tail, live + len(found))
+
+    def __init__(self, sealed: _Shared, tail: dict[int, _TailRow], live: int) -> None:
+        self._sealed, self._tail, index, slots = sealed, tail, sealed.index, sorted(tail)
+        codes, addresses, _ = zip(*map(tail.get, slots), strict=True) if tail else [()] * 3
         self._tail_arrays = (
             np.array(slots, np.int64),
             np.frombuffer(b"".join(codes), np.uint8),
             np.array(addresses, np.int64),
         )
         record = self._record = index.record
-        self.live, self.entries = record.live + sum(gains), record.count + len(slots)
+        self.live, self.entries = live, record.count + len(tail)
         self.ranks_truly = index.space.is_dense
         self._lists = len(index.starts[0]) - 1 if record.runs else 0
         self.most_effort = self._lists or self.entries
