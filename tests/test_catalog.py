@@ -20,12 +20,6 @@ FIRST_FORMAT = (
 )
 
 
-@pytest.fixture
-def db():
-    with sqlvec.connect(":memory:", autocommit=True) as connection:
-        yield connection
-
-
 def calls_to(monkeypatch, method):
     """The arguments of each later call of a `Workspace` method."""
     calls, original = [], getattr(Workspace, method)
@@ -144,6 +138,9 @@ def test_vector_indexes_take_more_dimensions_than_pgvector_allows(db):
         ("VACUUM FULL", "VACUUM FULL"),
         ("ALTER TYPE size RENAME VALUE 'small' TO 'little'", 'view "v"'),
         ("CREATE FUNCTION f() RETURNS int LANGUAGE sql SET timezone = 'UTC' RETURN 1", "timezone"),
+        ("CREATE FUNCTION f() RETURNS int SET sqlvec.recall = 1 RETURN 1", "sqlvec.recall"),
+        ("CREATE FUNCTION f() RETURNS int SET app.tenant = 7 RETURN 1", "app.tenant"),
+        ("CREATE FUNCTION f() RETURNS int SET pg_trgm.similarity_threshold = 1 RETURN 1", "trgm"),
     ],
 )
 def test_what_is_not_built_is_refused_by_name(db, sql, feature):

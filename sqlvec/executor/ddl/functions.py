@@ -112,11 +112,11 @@ def _search_path(settings: Sequence[syntax.Set]) -> tuple[str, ...] | None:
     """The function's own, if it sets one. Other settings must be ones that change no result."""
     trial, path = Settings(), None
     for setting in settings:
-        if setting.name == "search_path":
-            trial.set(setting.name, setting.value)
-            path = trial.values["search_path"]
-        elif not setting.name.startswith(_TUNING):
+        is_path = setting.name == "search_path"
+        if not is_path and not setting.name.startswith(_TUNING):
             raise errors.unsupported(f"SET {setting.name} on a function", setting.position)
+        trial.set(setting.name, setting.value)
+        path = trial.values["search_path"] if is_path else path
     return path
 
 
