@@ -111,3 +111,12 @@ def test_keys_sort_as_the_elements_do_and_values_survive_storage():
         assert [row for _, row in sorted(zip(keys, values, strict=True))] == sorted(
             values, key=order
         )
+
+
+def test_one_use_of_a_list_as_halfvec_does_not_round_its_other_uses(db):
+    sql = "SELECT %(v)s::halfvec::text, %(v)s::vector::text"
+    assert db.execute(sql, {"v": [0.1, 2049.0]}).fetchall() == [
+        ("[0.099975586,2048]", "[0.1,2049]")
+    ]
+    sql = "SELECT (%(v)s::halfvec[])[1]::text, (%(v)s::vector[])[1]::text"
+    assert db.execute(sql, {"v": [[2049.0]]}).fetchall() == [("[2048]", "[2049]")]

@@ -14,6 +14,7 @@ from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.casts import find_cast
 from sqlvec.types.registry import CastContext
 from sqlvec.types.text import TEXT
+from sqlvec.types.vector import HALFVEC, VECTOR
 
 # Besides arrays, what a Python sequence can be, best first.
 _SEQUENCE_TYPES = ("vector", "halfvec", "sparsevec", "jsonb", "json")
@@ -59,6 +60,13 @@ def sequence_rank(target: Type) -> int | None:
     return _SEQUENCE_TYPES.index(target.name) + 1 if target.name in _SEQUENCE_TYPES else None
 
 
+def _at_full_precision(type: Type) -> Type:
+    """A sequence comes to be a halfvec by a cast, so that its other uses are not rounded."""
+    if isinstance(type, ArrayType):
+        return array_of(_at_full_precision(type.element))
+    return VECTOR if type.base == HALFVEC else type
+
+
 class Parameters:
     """The types of a statement's parameters. The first use that needs a type fixes it."""
 
@@ -93,6 +101,8 @@ class OpenParameter(e.Expr):
         current = types[self.index]
         if isinstance(current, SequenceParameter) and not current.can_be(type):
             type = default_type(current)
+        elif isinstance(current, SequenceParameter):
+            type = _at_full_precision(type)
         if is_untyped(current):
             types[self.index] = type.base
         return self.parameters.use(self.index)
