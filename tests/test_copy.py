@@ -9,10 +9,9 @@ import sqlvec
 
 
 @pytest.fixture
-def db():
-    with sqlvec.connect(":memory:", autocommit=True) as db:
-        db.execute("CREATE TABLE t (id int NOT NULL DEFAULT 7, note text DEFAULT 'none')")
-        yield db
+def db(db):
+    db.execute("CREATE TABLE t (id int NOT NULL DEFAULT 7, note text DEFAULT 'none')")
+    return db
 
 
 def load(db, data, options=""):

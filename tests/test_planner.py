@@ -6,7 +6,7 @@ import pytest
 
 import sqlvec
 from sqlvec.planner import estimates, joins
-from tests.queries import SCHEMA, Generator
+from tests.generated.joins import SCHEMA, Generator
 
 
 @pytest.fixture(scope="module")

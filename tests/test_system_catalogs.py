@@ -2,28 +2,26 @@
 
 import pytest
 
-import sqlvec
 from sqlvec import errors
 from sqlvec.catalog.system import system_relations
 
 
 @pytest.fixture
-def db():
-    with sqlvec.connect(":memory:", autocommit=True) as connection:
-        connection.execute(
-            """
-            CREATE EXTENSION vector;
-            CREATE TYPE mood AS ENUM ('calm');
-            CREATE TABLE t (id serial PRIMARY KEY, up int REFERENCES t CHECK (up > 0), m mood);
-            CREATE TEMP TABLE scratch (id int GENERATED ALWAYS AS IDENTITY);
-            CREATE INDEX ON t USING hash (m);
-            CREATE VIEW v AS SELECT id FROM t;
-            CREATE MATERIALIZED VIEW kept AS SELECT 1 AS one;
-            CREATE FUNCTION f(n int) RETURNS TABLE (x int) LANGUAGE sql AS 'SELECT n';
-            COMMENT ON VIEW v IS 'ids';
-            """
-        )
-        yield connection
+def db(db):
+    db.execute(
+        """
+        CREATE EXTENSION vector;
+        CREATE TYPE mood AS ENUM ('calm');
+        CREATE TABLE t (id serial PRIMARY KEY, up int REFERENCES t CHECK (up > 0), m mood);
+        CREATE TEMP TABLE scratch (id int GENERATED ALWAYS AS IDENTITY);
+        CREATE INDEX ON t USING hash (m);
+        CREATE VIEW v AS SELECT id FROM t;
+        CREATE MATERIALIZED VIEW kept AS SELECT 1 AS one;
+        CREATE FUNCTION f(n int) RETURNS TABLE (x int) LANGUAGE sql AS 'SELECT n';
+        COMMENT ON VIEW v IS 'ids';
+        """
+    )
+    return db
 
 
 def test_every_relation_has_the_columns_that_pg_attribute_lists(db):

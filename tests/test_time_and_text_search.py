@@ -15,12 +15,6 @@ from sqlvec.types.text import TEXT
 from sqlvec.types.text_search import TSQUERY, TSVECTOR
 
 
-@pytest.fixture
-def db():
-    with sqlvec.connect(":memory:", autocommit=True) as connection:
-        yield connection
-
-
 def test_calendar_agrees_with_python():
     ordinals = random.Random(0).sample(range(1, dt.date.max.toordinal()), 5000)
     dates = list(map(dt.date.fromordinal, ordinals))

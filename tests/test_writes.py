@@ -7,16 +7,15 @@ from sqlvec.executor.writes import statements
 
 
 @pytest.fixture
-def db():
-    with sqlvec.connect(":memory:", autocommit=True) as db:
-        db.execute("""
-            CREATE TABLE p (a int, b text, PRIMARY KEY (a, b));
-            CREATE TABLE c (id int NOT NULL CHECK (id > 0), a int, b text,
-                CONSTRAINT to_p FOREIGN KEY (a, b) REFERENCES p MATCH FULL ON DELETE RESTRICT);
-            INSERT INTO p VALUES (1, 'x');
-            INSERT INTO c VALUES (1, 1, 'x');
-        """)
-        yield db
+def db(db):
+    db.execute("""
+        CREATE TABLE p (a int, b text, PRIMARY KEY (a, b));
+        CREATE TABLE c (id int NOT NULL CHECK (id > 0), a int, b text,
+            CONSTRAINT to_p FOREIGN KEY (a, b) REFERENCES p MATCH FULL ON DELETE RESTRICT);
+        INSERT INTO p VALUES (1, 'x');
+        INSERT INTO c VALUES (1, 1, 'x');
+    """)
+    return db
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Operators over column batches, and the statements that run them.
 
-Importing an operator's module registers it with `operator.build`.
+Importing a module registers its operators with `operator.build`, or its SQL functions with
+`types.registry`.
 """
 
 from sqlvec.executor import (  # noqa: F401

@@ -19,7 +19,7 @@ from sqlvec.sql.expressions import AggregateCall, Case, ColumnRef, Const, Expr, 
 from sqlvec.sql.plan import Aggregate
 from sqlvec.types.apply import implementation
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, take_each
 from sqlvec.types.groups import Groups
 
 # Functions whose result for some rows can stand in for those rows, so that they need not be kept.
@@ -60,7 +60,7 @@ class Aggregation:
     def columns(self, rows: Batch, chosen: Array | None) -> list[Column]:
         """The arguments, of the `chosen` rows or of all."""
         columns = [rows.column(argument.id) for argument in self.arguments]
-        return columns if chosen is None else [column.take(chosen) for column in columns]
+        return columns if chosen is None else take_each(columns, chosen)
 
     def over_groups(self, rows: Batch, groups: Codes) -> Column:
         ids, mask = groups.values, self.counted(rows)
@@ -123,7 +123,7 @@ def _aggregate(plan: Aggregate, compiler: Compiler) -> Operator:
         columns = [rows.column(id) for id in ids]
         groups = group_rows(key_types, columns, rows.size)
         firsts = first_rows(*groups)
-        return groups, [column.take(firsts) for column in columns]
+        return groups, take_each(columns, firsts)
 
     def summarise(rows: Batch, run: Run) -> Batch:
         groups, columns = group(rows, key_ids)

@@ -79,10 +79,10 @@ def interleave(parts: Sequence[tuple[Array, Column]]) -> Column:
     rows = np.concatenate([rows for rows, _ in parts])
     positions = np.empty_like(rows)
     positions[rows] = np.arange(len(rows))
-    return concatenate([_as_coded(column) for _, column in parts]).take(positions)
+    return concatenate([_coded_if_label(column) for _, column in parts]).take(positions)
 
 
-def _as_coded(column: Column) -> Column:
+def _coded_if_label(column: Column) -> Column:
     """A label from one arm of a CASE as a dictionary entry, so that the result is coded too."""
     if not isinstance(column, Repeated) or column.dtype != OBJECT or column.value is None:
         return column

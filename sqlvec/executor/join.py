@@ -16,7 +16,6 @@ from sqlvec.executor.batch import (
     Batch,
     Padded,
     Paired,
-    column_ids,
     gather,
     narrow,
     pick,
@@ -29,7 +28,7 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.search.lateral import compile_searches
 from sqlvec.executor.unnest import compile_expansion
 from sqlvec.planner.access import IndexScan
-from sqlvec.planner.analysis import is_volatile
+from sqlvec.planner.analysis import column_ids, is_volatile
 from sqlvec.sql.plan import Filter, Join, JoinKind, Unnest, Values
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 from sqlvec.types.base import Array
@@ -39,7 +38,7 @@ _FILTERS = (JoinKind.SEMI, JoinKind.ANTI)
 
 @build.register
 def _join(plan: Join, compiler: Compiler) -> Operator:
-    left_ids, right_ids = column_ids(plan.left.columns), column_ids(plan.right.columns)
+    left_ids, right_ids = column_ids(plan.left), column_ids(plan.right)
     left = compiler.compile(plan.left)
     if lateral_ids := free_columns(plan.right) & left_ids:
         return _lateral_join(plan, left, sorted(lateral_ids), compiler)
@@ -87,7 +86,7 @@ def _gathered_join(
 
 
 def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler) -> Operator:
-    kind, left_ids = plan.kind, column_ids(plan.left.columns)
+    kind, left_ids = plan.kind, column_ids(plan.left)
     inner, terms = plan.right, conjuncts(plan.condition)
     while isinstance(inner, Filter):
         terms = [inner.condition, *terms]
@@ -100,7 +99,7 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
         candidates, condition = searches, plan.condition
     else:
         candidates, condition = _row_by_row(plan, ids, compiler), plan.condition
-    matcher = Matcher(condition, left_ids, column_ids(plan.right.columns), compiler, hashed=False)
+    matcher = Matcher(condition, left_ids, column_ids(plan.right), compiler, hashed=False)
 
     def join(run: Run) -> Iterator[Batch]:
         for batch in left(run):

@@ -9,13 +9,14 @@ from itertools import repeat
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, column_ids, gather
+from sqlvec.executor.batch import Batch, gather
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import group_rows
 from sqlvec.executor.project import compile_projection
 from sqlvec.executor.run import Run
 from sqlvec.executor.sort import Head, compile_top
+from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.plan import Limit, Plan, Project, Sort
 
 
@@ -82,7 +83,7 @@ def _skip(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
 
 def _head_with_ties(plan: Limit, compiler: Compiler) -> Head:
     source, keys = compiler.compile(plan.source), [key.expression for key in plan.ties]
-    evaluate = Scope(column_ids(plan.columns), compiler).columns(keys)
+    evaluate = Scope(column_ids(plan), compiler).columns(keys)
 
     def head(run: Run, count: int | None) -> Iterable[Batch]:
         rows = gather(source(run), plan.columns)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from sqlvec.executor.batch import Batch, Extended, column_ids
+from sqlvec.executor.batch import Batch, Extended
 from sqlvec.executor.expressions import Evaluator, compile_expression
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef, Expr
 from sqlvec.sql.plan import Plan
 from sqlvec.sql.tree import volatility
@@ -21,7 +22,7 @@ class Operands:
     def __init__(self, source: Plan, compiler: Compiler) -> None:
         self.used: dict[int, ColumnRef] = {}
         self._source, self._compiler = compiler.compile(source), compiler
-        self._available = column_ids(source.columns)
+        self._available = column_ids(source)
         self._computed: dict[int, Evaluator] = {}
         self._shared: dict[Expr, ColumnRef] = {}
 

@@ -8,10 +8,11 @@ from itertools import repeat
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Extended, Renamed, column_ids, narrow
+from sqlvec.executor.batch import Batch, Extended, Renamed, narrow
 from sqlvec.executor.expressions import Scope, compile_condition
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Filter, Project
 from sqlvec.types.column import concatenate
@@ -23,7 +24,7 @@ Projection = Callable[[Batch, Run], Batch]
 @build.register
 def _filter(plan: Filter, compiler: Compiler) -> Operator:
     source = compiler.compile(plan.source)
-    condition = compile_condition(plan.condition, column_ids(plan.source.columns), compiler)
+    condition = compile_condition(plan.condition, column_ids(plan.source), compiler)
 
     def filter_rows(run: Run) -> Iterator[Batch]:
         for batch in source(run):
@@ -43,7 +44,7 @@ def _project(plan: Project, compiler: Compiler) -> Operator:
 
 def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
     """What `plan` does to a batch; None if it only drops columns, which takes no work."""
-    scope = Scope(column_ids(plan.source.columns), compiler)
+    scope = Scope(column_ids(plan.source), compiler)
     old_ids, computed, effects = {}, {}, []
     for output, expr in zip(plan.outputs, plan.expressions, strict=True):
         if not isinstance(expr, ColumnRef) or expr.id not in scope.available:

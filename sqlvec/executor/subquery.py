@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, column_ids, gather, narrow
+from sqlvec.executor.batch import Batch, gather, narrow
 from sqlvec.executor.branches import interleave
 from sqlvec.executor.expressions import Evaluator, Scalar, Scope, build_expression
 from sqlvec.executor.limit import compile_head
@@ -23,6 +23,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import Codes, dense, first_rows, from_zero, pack, stable_order
 from sqlvec.executor.outer import exact_key, remembered
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef, IsNull, Subquery, SubqueryKind
 from sqlvec.sql.plan import Project
 from sqlvec.sql.tree import free_columns, volatility, walk
@@ -129,7 +130,7 @@ def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
     """True where the test is true for some row, else NULL where it is NULL for some."""
     assert expr.test is not None
     source = scope.compiler.compile(expr.plan)
-    sides = scope.available, column_ids(expr.plan.columns), scope.compiler
+    sides = scope.available, column_ids(expr.plan), scope.compiler
     is_true, is_null = Matcher(expr.test, *sides), Matcher(IsNull(expr.type, expr.test), *sides)
     only_keys = is_true.residual is None and not any(key.nulls_match for key in is_true.keys)
 

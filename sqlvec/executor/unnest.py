@@ -11,10 +11,11 @@ from itertools import islice, repeat
 
 import numpy as np
 
-from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, column_ids, pick
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, pick
 from sqlvec.executor.expressions import Scope
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import Call, Expr
 from sqlvec.sql.plan import Columns, Unnest
 from sqlvec.types.apply import implementation
@@ -32,7 +33,7 @@ Expanded = Iterator[tuple[Array, Batch]]
 
 @build.register
 def _unnest(plan: Unnest, compiler: Compiler) -> Operator:
-    source, available = compiler.compile(plan.source), column_ids(plan.source.columns)
+    source, available = compiler.compile(plan.source), column_ids(plan.source)
     expand = compile_expansion(plan, available, compiler)
 
     def unnest(run: Run) -> Iterator[Batch]:

@@ -222,7 +222,7 @@ def _subqueries(expression: e.Expr, certain: bool) -> Iterator[tuple[e.Subquery,
 
 def _hashed_exists(exists: e.Subquery, inner: Uncorrelated) -> e.Expr:
     keys = tuple(key for _, key in inner.keys)
-    outputs = tuple(_column_for(key) for key in keys)
+    outputs = tuple(map(e.column_for, keys))
     test = conjunction(_on_keys(inner, outputs))
     found = e.Subquery(exists.type, SubqueryKind.ANY, p.Project(inner.plan, outputs, keys), test)
     return e.Coalesce(exists.type, (found, e.Const(exists.type, False)))
@@ -230,14 +230,9 @@ def _hashed_exists(exists: e.Subquery, inner: Uncorrelated) -> e.Expr:
 
 def _grouped_join(source: p.Plan, aggregate: p.Aggregate, inner: Uncorrelated) -> p.Plan:
     keys = tuple(key for _, key in inner.keys)
-    outputs = tuple(_column_for(key) for key in keys)
+    outputs = tuple(map(e.column_for, keys))
     groups = p.Aggregate(inner.plan, keys, aggregate.calls, outputs + aggregate.outputs)
     return p.Join(JoinKind.LEFT, source, groups, conjunction(_on_keys(inner, outputs)))
-
-
-def _column_for(key: e.Expr) -> e.ColumnRef:
-    name, table = (key.name, key.table) if isinstance(key, e.ColumnRef) else ("key", None)
-    return e.ColumnRef.new(key.type, name, table)
 
 
 def _on_keys(inner: Uncorrelated, columns: p.Columns) -> Terms:

@@ -199,3 +199,11 @@ class AggregateCall(Expr):
     distinct: bool = False
     order: tuple[SortKey, ...] = ()
     filter: Expr | None = None
+
+
+def column_for(value: Expr) -> ColumnRef:
+    """A new column to hold `value`, named after it."""
+    if isinstance(value, ColumnRef):
+        return ColumnRef.new(value.type, value.name, value.table)
+    name = value.function.name if isinstance(value, Call | AggregateCall) else "key"
+    return ColumnRef.new(value.type, name)

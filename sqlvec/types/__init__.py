@@ -1,6 +1,6 @@
 """SQL types, one family to a module. Importing a family registers its casts and functions."""
 
-from sqlvec.types import (  # noqa: F401  # noqa: F401  # noqa: F401
+from sqlvec.types import (  # noqa: F401
     aggregates,
     bits,
     distances,

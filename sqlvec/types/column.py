@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate, repeat
 from operator import is_
 from typing import Any
@@ -164,6 +164,10 @@ class Vectors(Column):
     def take(self, rows: Array) -> Column:
         nulls = None if self.nulls is None else self.nulls[rows]
         return Vectors(self.addresses[rows], self.item, self.owner, nulls)
+
+
+def take_each(columns: Iterable[Column], rows: Array) -> list[Column]:
+    return [column.take(rows) for column in columns]
 
 
 def concatenate(columns: Sequence[Column]) -> Column:

@@ -164,9 +164,9 @@ REGCLASS = _register(
     lambda names, text: names.relation(*split_name(text)).oid,
     _spell_relation,
 )
-REGTYPE = _register("regtype", 2206, 2211, _find_type, _spell_type)
+_register("regtype", 2206, 2211, _find_type, _spell_type)
 REGNAMESPACE = _register("regnamespace", 4089, 4090, _find_schema, _spell_schema)
-REGPROC = _register("regproc", 24, 1008, _find_function, _spell_function)
-REGROLE = _register("regrole", 4096, 4097, _find_role, lambda _, oid: {USER_OID: USER}.get(oid))
+_register("regproc", 24, 1008, _find_function, _spell_function)
+_register("regrole", 4096, 4097, _find_role, lambda _, oid: {USER_OID: USER}.get(oid))
 for _text in (TEXT, VARCHAR):
     cast(_text, REGCLASS, CastContext.IMPLICIT, volatility=Volatility.STABLE)(REGCLASS.parse)

@@ -15,7 +15,7 @@ from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column, concatenate
+from sqlvec.types.column import Column, concatenate, take_each
 
 KEY_CHANGES = "key changes"  # in `Run.scratch`: a deque of `KeyChange`, in the order they arose
 
@@ -89,4 +89,4 @@ def _changed_keys(
     both = map(concatenate, zip(old, new, strict=True))
     groups, _ = group_rows((table.column(id).type for id in ids), both, 2 * len(slots))
     rows = np.flatnonzero(groups[: len(slots)] != groups[len(slots) :])
-    return ([c.take(rows) for c in old], [c.take(rows) for c in new]) if len(rows) else None
+    return (take_each(old, rows), take_each(new, rows)) if len(rows) else None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Extended, Gathered, Paired, column_ids, narrow
+from sqlvec.executor.batch import Batch, Extended, Gathered, Paired, narrow
 from sqlvec.executor.expressions import compile_condition
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import first_rows, group_rows
@@ -17,10 +17,11 @@ from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
 from sqlvec.executor.writes.keys import find_unique, is_true
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
+from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import IndexDef
 from sqlvec.sql.plan import Insert, OnConflict
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column, Repeated
+from sqlvec.types.column import Column, Repeated, take_each
 
 NONE = -1  # as a slot, no row is in the way; as a group, the row can conflict with no other
 
@@ -33,7 +34,7 @@ class Upsert:
         self.updates = bool(clause.assignments)
         self.existing = clause.existing.outputs
         self.layout = layout_of(self.existing, clause.existing.column_ids)
-        available = column_ids(clause.existing.outputs).union(rules.layout)
+        available = column_ids(clause.existing).union(rules.layout)
         self.evaluate = compile_values(clause.assignments, available, compiler)
         self.condition = clause.condition and compile_condition(
             clause.condition, available, compiler
@@ -143,7 +144,7 @@ def _keys_in(index: IndexDef, values: Values, size: int) -> tuple[Array, list[Co
         if key.nulls is not None:
             held &= ~key.nulls
     rows = np.flatnonzero(held)
-    return rows, keys if len(rows) == size else [key.take(rows) for key in keys]
+    return rows, keys if len(rows) == size else take_each(keys, rows)
 
 
 def _after_first(groups: Array, acts: Array) -> Array:

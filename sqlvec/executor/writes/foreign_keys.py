@@ -14,13 +14,13 @@ from sqlvec.executor.batch import Batch
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.writes.changes import KEY_CHANGES, KeyChange, delete_rows, update_rows
-from sqlvec.executor.writes.references import Keys, Reference, any_partly_null, take
+from sqlvec.executor.writes.references import Keys, Reference, any_partly_null
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_defaults, bind_rules
 from sqlvec.types.base import Array
-from sqlvec.types.column import Repeated, concatenate
+from sqlvec.types.column import Repeated, concatenate, take_each
 
 # In `Host.transaction_state`.
 _DEFERRED = "deferred checks"  # `_Doubt`s, in lists by table, key and the side that was written
@@ -65,7 +65,7 @@ def _enforce(change: KeyChange, run: Run) -> None:
     if action == "cascade" and change.event == "deleted":
         delete_rows(run, change.child, slots)
     elif action == "cascade":
-        values = reference.as_child_values(take(change.new_values, which))
+        values = reference.as_child_values(take_each(change.new_values, which))
         _assign(change.child, slots, dict(zip(key.columns, values, strict=True)), run)
     else:
         ids = (change.event == "deleted" and key.on_delete_columns) or key.columns

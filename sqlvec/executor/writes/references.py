@@ -14,7 +14,7 @@ from sqlvec.tables.workspace import Workspace
 from sqlvec.types.apply import on_columns
 from sqlvec.types.base import Array, Type
 from sqlvec.types.casts import converter
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, take_each
 
 Keys = list[Column]  # a column for each column of the foreign key, in its order
 
@@ -40,21 +40,22 @@ class Reference:
 
     def missing(self, keys: Keys) -> Keys:
         """Those of `keys` that have no NULL and that no row of the parent has."""
-        keys = take(keys, complete_rows(keys))
+        keys = take_each(keys, complete_rows(keys))
         if not keys[0].size:
             return keys
         index = next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
         by_column = dict(zip(self.key.parent_columns, keys, strict=True))
         ordered = [by_column[key.column] for key in index.keys]
         slots = find_unique(self.workspace.table(self.parent), index, ordered)
-        return take(keys, np.flatnonzero(slots < 0))
+        # Taking copies the keys, so they outlive the statement that read them.
+        return take_each(keys, np.flatnonzero(slots < 0))
 
     def referring(self, keys: Keys) -> tuple[Array, Array]:
         """The slots of the child's rows that have one of `keys`, and which one each has."""
         stored, complete = self.workspace.table(self.child), complete_rows(keys)
         if not len(complete) or not stored.count:
             return complete[:0], complete[:0]
-        keys = take(keys, complete)
+        keys = take_each(keys, complete)
         index = self._child_index()
         if index is not None and is_worth_an_index(len(complete), stored):
             by_column = dict(zip(self.key.columns, keys, strict=True))
@@ -122,11 +123,6 @@ def complete_rows(keys: Sequence[Column]) -> Array:
 def any_partly_null(keys: Sequence[Column]) -> bool:
     nulls = np.array([column.null_mask() for column in keys])
     return bool((nulls.any(axis=0) != nulls.all(axis=0)).any())
-
-
-def take(keys: Sequence[Column], rows: Array) -> Keys:
-    """Copies, which outlive the statement that read the keys."""
-    return [column.take(rows) for column in keys]
 
 
 def _cast(column: Column, source: Type, target: Type) -> Column:

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Paired, column_ids, gather, narrow
+from sqlvec.executor.batch import Batch, Paired, gather, narrow
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
 from sqlvec.executor.writes.conflicts import Upsert
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
+from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import SLOT, TableDef
 from sqlvec.sql.plan import Delete, Insert, Update
 from sqlvec.types.base import Array
@@ -29,7 +30,7 @@ PIECE_ROWS = 500_000
 def _insert(plan: Insert, compiler: Compiler) -> Operator:
     source = compiler.compile(plan.source)
     table, rules = plan.table, RowRules(plan.table, plan.rules, None, compiler)
-    evaluate = compile_values(plan.values, column_ids(plan.source.columns), compiler)
+    evaluate = compile_values(plan.values, column_ids(plan.source), compiler)
     upsert = plan.on_conflict and Upsert(plan, plan.on_conflict, rules, compiler)
 
     def pieces(run: Run) -> Iterator[tuple[list[Batch], Values]]:
@@ -73,7 +74,7 @@ def _end_to_end(parts: list[Values]) -> Values:
 @build.register
 def _update(plan: Update, compiler: Compiler) -> Operator:
     targets = _compile_targets(plan, compiler)
-    evaluate = compile_values(plan.assignments, column_ids(plan.source.columns), compiler)
+    evaluate = compile_values(plan.assignments, column_ids(plan.source), compiler)
     rules = RowRules(plan.table, plan.rules, (id for id, _ in plan.assignments), compiler)
 
     def update(run: Run) -> list[Batch]:

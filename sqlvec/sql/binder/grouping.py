@@ -67,7 +67,7 @@ class Grouping:
         self._selected = selected
         self._ungrouped = {column.id for column in source.columns}
         self._keys = list(dict.fromkeys(chain.from_iterable(sets)))
-        self._outputs = [_column_for(key) for key in self._keys]
+        self._outputs = [e.column_for(key) for key in self._keys]
         self._dependent = _determined_by(set(sets[0]).intersection(*sets), scope)
 
     def restate(self, node: N) -> N:
@@ -101,7 +101,7 @@ class Grouping:
                 "or be used in an aggregate function"
             )
         call = e.AggregateCall(node.type, call_function("any_value", node).function, (node,))
-        return self._block.aggregates.setdefault(call, _column_for(node))
+        return self._block.aggregates.setdefault(call, e.column_for(node))
 
     def plan(self) -> p.Plan:
         if any(key not in self._keys for keys in self._block.groupings for key in keys):
@@ -127,32 +127,24 @@ class Grouping:
 
     def _branch(self, keys: GroupingSet, cte: int, columns: p.Columns) -> p.Plan:
         """The rows of one grouping set, with NULL for the keys that it lacks."""
-        scan = p.CteScan(tuple(map(_column_for, columns)), cte, "grouped")
+        scan = p.CteScan(tuple(map(e.column_for, columns)), cte, "grouped")
         copies: dict[int, e.Expr] = {
             c.id: copy for c, copy in zip(columns, scan.outputs, strict=True)
         }
         calls = tuple(self._block.aggregates)
-        outputs = tuple(map(_column_for, (*keys, *calls)))
+        outputs = tuple(map(e.column_for, (*keys, *calls)))
         grouped = substitute(p.Aggregate(scan, keys, calls, outputs), copies)
         values = (
             *(outputs[keys.index(k)] if k in keys else e.Const(k.type, None) for k in self._keys),
             *outputs[len(keys) :],
             *(_grouping_mask(asked, keys) for asked in self._block.groupings),
         )
-        return p.Project(grouped, tuple(map(_column_for, values)), values)
+        return p.Project(grouped, tuple(map(e.column_for, values)), values)
 
 
 def _grouping_mask(asked: Sequence[e.Expr], present: GroupingSet) -> e.Expr:
     """GROUPING(...) has a bit for each argument, set if the row is not grouped by it."""
     return e.Const(INT4, sum(1 << i for i, key in enumerate(reversed(asked)) if key not in present))
-
-
-def _column_for(value: e.Expr) -> e.ColumnRef:
-    if isinstance(value, e.ColumnRef):
-        return e.ColumnRef.new(value.type, value.name, value.table)
-    return e.ColumnRef.new(
-        value.type, value.function.name if isinstance(value, e.Call | e.AggregateCall) else "key"
-    )
 
 
 def _determined_by(keys: set[e.Expr], scope: Scope) -> set[int]:
