@@ -57,8 +57,10 @@ class WriteLock:
         # Not LMDB's own lock file: closing that would drop this process's readers.
         self._file = open(database + "-writer", "ab", buffering=0)  # noqa: SIM115
         self._queue = database + "-queue"
+        self._may_hold = False
 
     def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
+        self._may_hold = True
         if not self._has_waiters() and _try_lock(self._file):
             return
         with self._ticket() as ticket:
@@ -70,7 +72,9 @@ class WriteLock:
             )
 
     def release(self) -> None:
-        portalocker.unlock(self._file)
+        if self._may_hold:
+            portalocker.unlock(self._file)
+            self._may_hold = False
 
     def close(self) -> None:
         self._file.close()

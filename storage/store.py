@@ -7,8 +7,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet, WeakValueDictionary, finalize
 
@@ -81,7 +80,8 @@ class Store:
                     if store.immutable and not immutable:
                         raise errors.ObjectInUse(f'database "{path}" is open as immutable')
                     store.users.add(user)
-                    return store
+                    if store.identity in _stores:  # garbage collection may just have closed it
+                        return store
                 _check_file(path, immutable)
                 store = Store(path, immutable=immutable)
             except (lmdb.Error, OSError) as error:
@@ -108,17 +108,19 @@ class Store:
         with _opening:
             self.users.discard(user)
             if not self.users and not self.inherited:
-                del _stores[self.identity]
+                _stores.pop(self.identity, None)
                 self.env.close()
 
-    @contextmanager
-    def writing(self) -> Iterator[lmdb.Transaction[memoryview]]:
-        """One LMDB write transaction. It begins and ends on the calling thread, as it must."""
+    def write(self, change: Callable[[lmdb.Transaction[memoryview]], object]) -> None:
+        """One LMDB write transaction. It begins and ends on the calling thread, as it must.
+
+        Not a generator's context, which Ctrl-C can leave suspended with both locks held.
+        """
         try:
             if self.durable:
                 self._check_still_in_place()
             with self._writing, self.env.begin(write=True, buffers=True) as txn:
-                yield txn
+                change(txn)
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
@@ -158,8 +160,8 @@ class Store:
         if self._used_bytes() > os.path.getsize(self.path):
             self._check_not_cut()
         if self.env.info()["last_txnid"] == 0 and not self.immutable:
-            with self.writing() as txn:
-                txn.put(layout.HEAD_KEY, layout.encode_head(layout.Head()), overwrite=False)
+            empty = layout.encode_head(layout.Head())
+            self.write(lambda txn: txn.put(layout.HEAD_KEY, empty, overwrite=False))
             _sync_folder(self.path if self.durable else None)
         with self.env.begin(buffers=True) as txn:
             if (head := txn.get(layout.HEAD_KEY)) is None:

@@ -245,14 +245,14 @@ class Transaction:
         return reached
 
     def _stage(self, obsolete: Iterable[int] = ()) -> None:
+        self._staged.update(self._waiting)  # first, as Ctrl-C may come once they are in the file
         self._apply(self._waiting, obsolete, None)
-        self._staged = self._staged.difference(obsolete).union(self._waiting)
-        self._waiting, self._waiting_bytes = {}, 0
-        self._snapshot = None
+        self._staged.difference_update(obsolete)
+        self._waiting, self._waiting_bytes, self._snapshot = {}, 0, None
         self.take_snapshot()
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
-        with self._store.writing() as txn:
+        def change(txn: lmdb.Transaction[memoryview]) -> None:
             if not self._has_swept:
                 orphans = txn.cursor()
                 while orphans.set_range(layout.block_key(self._head.next_block)):
@@ -263,31 +263,44 @@ class Transaction:
                 txn.put(layout.block_key(id), self._waiting[id], append=True)
             if head is not None:
                 txn.put(layout.HEAD_KEY, layout.encode_head(head))
+
+        self._store.write(change)
         self._has_swept = True
         with suppress(OSError, lmdb.Error):  # the commit stands without it
             self._store.tidy()
 
     def commit(self) -> None:
-        """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot."""
+        """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot.
+
+        It retires every id it was given, even if undone, so callers may keep what they read.
+        """
+        if not self.writing:
+            self.release_snapshot()
+            return
         try:
-            if self.writing and (self.roots is not self._head.roots or self._is_changed()):
+            has_written = self._next_block != self._head.next_block
+            if has_written or self.roots is not self._head.roots or self._counters is not None:
                 self._publish()
         finally:
-            if self.writing:
-                if self._lock is not None:
-                    self._lock.release()
-                self.writing = False
-                self._forget_writes()
-            self.release_snapshot()
+            self.writing = False  # at once: a rollback must not publish over this commit
+            self._let_go()
 
     def rollback(self) -> None:
         self.roots = self._head.roots
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
-        with suppress(errors.OperationalError):
-            self.commit()
+        try:
+            if self.writing and (self._counters is not None or self._staged):
+                with suppress(errors.OperationalError):
+                    self._publish()
+        finally:
+            self.writing = False
+            self._let_go()
 
-    def _is_changed(self) -> bool:
-        return self._counters is not None or bool(self._staged)
+    def _let_go(self) -> None:
+        self._forget_writes()
+        if self._lock is not None:
+            self._lock.release()
+        self.release_snapshot()
 
     def _publish(self) -> None:
         reached = self._reached(list(self.roots.values()))

@@ -1,5 +1,6 @@
 """Connections beside each other: in threads, in processes, across a fork and through kill -9."""
 
+import gc
 import multiprocessing
 import os
 import random
@@ -208,3 +209,69 @@ def test_an_immutable_database_needs_no_other_file(path, tmp_path):
     assert os.listdir(tmp_path) == ["test.db"]
     with pytest.raises(errors.UndefinedFile):
         sqlvec.connect(tmp_path / "missing.db", immutable=True)
+
+
+@pytest.mark.parametrize(
+    "undone, redone",
+    [
+        ("UPDATE total SET n = 1", "UPDATE total SET n = 2"),
+        ("ALTER TABLE total RENAME n TO m", "ALTER TABLE total RENAME n TO k"),
+    ],
+)
+def test_work_undone_by_a_savepoint_is_not_taken_for_a_later_commit(pair, undone, redone):
+    one, two = pair
+    one.execute(f"BEGIN; SAVEPOINT s; {undone}; TABLE total; ROLLBACK TO s; COMMIT")
+    two.execute(redone)
+    query = "SELECT to_json(total) FROM total"
+    assert one.execute(query).fetchall() == two.execute(query).fetchall()
+
+
+def interrupt_at_call(number):
+    """Python delivers a signal as a function starts, and as one written in C returns."""
+    left = [number]
+
+    def hook(frame, event, _):
+        if event in ("call", "c_return") and "storage" in frame.f_code.co_filename:
+            left[0] -= 1
+            if not left[0]:
+                raise KeyboardInterrupt
+
+    sys.setprofile(hook)
+
+
+def test_ctrl_c_anywhere_in_a_commit_leaves_all_of_it_or_none(pair):
+    one, two = pair
+    one.execute("CREATE SEQUENCE numbers")
+    two.execute("SET lock_timeout = 100")
+    for number in range(1, 1000):
+        before = total(two)
+        one.execute("BEGIN; UPDATE total SET n = n + 1 WHERE nextval('numbers') > 0")
+        try:
+            interrupt_at_call(number)
+            one.commit()
+            break
+        except KeyboardInterrupt:
+            one.rollback()
+        finally:
+            sys.setprofile(None)
+        assert total(one) == total(two) in (before, before + 1)
+        two.execute(f"TRUNCATE total; INSERT INTO total VALUES ({before + 5})")
+        assert total(one) == before + 5
+    assert 20 < number < 999
+
+
+def test_connecting_while_the_last_connection_is_collected(path):
+    thresholds = gc.get_threshold()
+    try:
+        for allocations in range(1, 120):
+            gc.disable()
+            cycle = [sqlvec.connect(path)]
+            cycle.append(cycle)
+            del cycle
+            gc.set_threshold(gc.get_count()[0] + allocations)
+            gc.enable()
+            with sqlvec.connect(path) as db:
+                assert db.execute("SELECT 1").fetchone() == (1,)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.enable()
