@@ -80,7 +80,8 @@ class ChunkRows(Batch):
         if self.offsets is None:
             return offsets
         positions = self.offsets.searchsorted(offsets)
-        return positions[self.offsets.take(positions, mode="clip") == offsets]
+        found: Array = positions[self.offsets.take(positions, mode="clip") == offsets]
+        return found
 
     def _own(self, whole: Column) -> Column:
         return whole if self.offsets is None else whole.take(self.offsets)

@@ -23,8 +23,13 @@ def node(cls: type[T]) -> type[T]:
 
 
 @cache
-def _structure(kind: type[Node]) -> Callable[[Node], object]:
+def _compared_fields(kind: type) -> Callable[[object], object]:
     return attrgetter("__class__", *(f.name for f in fields(kind) if f.compare))
+
+
+def _structure(item: object) -> object:
+    kind: type = type(item)
+    return _compared_fields(kind)(item)
 
 
 @node
@@ -35,11 +40,10 @@ class Node:
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        structure = _structure(type(self))
-        return structure(self) == structure(other)
+        return _structure(self) == _structure(other)
 
     def __hash__(self) -> int:
-        return hash(_structure(type(self))(self))
+        return hash(_structure(self))
 
     def __repr__(self) -> str:
         shown = (f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if f.repr)
