@@ -53,7 +53,7 @@ class Store:
         self.path, self.immutable, self.durable = path, immutable, durable
         self.cache = Cache(CACHE_BYTES)
         self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
-        self.users: WeakSet[Any] = WeakSet()  # each has an `abandon()`, called after a fork
+        self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
         self.inherited = False
         self._writing = threading.Lock()
         had_lock_file = os.path.exists(path + "-lock")
@@ -127,9 +127,11 @@ class Store:
     def tidy(self) -> None:
         """After a commit, with the write lock still held."""
         if self.durable:
-            self.env.reader_check()  # a killed reader would pin pages for ever
+            with self._writing:
+                self.env.reader_check()  # a killed reader would pin pages for ever
+                size = self._used_bytes()
             # LMDB may leave its last pages unwritten, which would look like a cut file.
-            if os.path.getsize(self.path) < (size := self._used_bytes()):
+            if os.path.getsize(self.path) < size:
                 os.truncate(self.path, size)
 
     def _map(self) -> lmdb.Environment:
@@ -226,12 +228,13 @@ _held_over_fork: list[Callable[[], None]] = []
 
 
 def _before_fork() -> None:
-    # A child cannot close a file that another thread was writing at the fork.
+    # A child cannot close a file that another thread was reading or writing at the fork.
     _opening.acquire()
     _held_over_fork.append(_opening.release)
     for store in list(_stores.values()):
-        store._writing.acquire()
-        _held_over_fork.append(store._writing.release)
+        for lock in (store._writing, *(user.reading for user in store.users)):
+            lock.acquire()
+            _held_over_fork.append(lock.release)
 
 
 def _after_fork() -> None:

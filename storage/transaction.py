@@ -15,6 +15,7 @@ The rules for reading in place are all here:
 from __future__ import annotations
 
 import mmap
+import threading
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -46,6 +47,7 @@ class Transaction:
         self._head, self._head_version = Head(), -1
         self._snapshot: lmdb.Transaction[memoryview] | None = None
         self._lock: WriteLock | None = None
+        self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
         self._forget_writes()
         self._store = (
             Store.temporary(self) if path is None else Store.open(path, self, immutable=immutable)
@@ -69,19 +71,21 @@ class Transaction:
         """See the latest commit, unless a snapshot is held already."""
         if self._snapshot is None:
             try:
-                snapshot = self._snapshot = self._begin(buffers=True)
-                if snapshot.id() != self._head_version:
-                    self._head = layout.decode_head(snapshot.get(layout.HEAD_KEY))
-                    self._head_version = snapshot.id()
+                with self.reading:
+                    self._snapshot = self._begin(buffers=True)
+                    if (version := self._snapshot.id()) != self._head_version:
+                        self._head = layout.decode_head(self._snapshot.get(layout.HEAD_KEY))
+                        self._head_version = version
             except lmdb.Error as error:
                 raise translate(error, self._store.path) from None
             if not self.writing:
                 self.roots = self._head.roots
 
     def release_snapshot(self) -> None:
-        if (snapshot := self._snapshot) is not None and not self.writing:
-            self._snapshot = None
-            snapshot.abort()
+        if self._snapshot is not None and not self.writing:
+            with self.reading:
+                snapshot, self._snapshot = self._snapshot, None
+                snapshot.abort()
 
     # Reading
 
@@ -90,7 +94,8 @@ class Transaction:
             return memoryview(waiting)
         assert self._snapshot is not None, "blocks are read under a snapshot"
         try:
-            return layout.verify(id, self._snapshot.get(layout.block_key(id)))
+            with self.reading:
+                return layout.verify(id, self._snapshot.get(layout.block_key(id)))
         except lmdb.Error as error:
             raise translate(error, self._store.path) from None
 
@@ -181,7 +186,7 @@ class Transaction:
 
     def _refuse_stale(self, seen: Roots | None) -> None:
         if seen is not None:
-            with self._begin(buffers=True) as latest:
+            with self.reading, self._begin(buffers=True) as latest:
                 if layout.decode_head(latest.get(layout.HEAD_KEY)).roots != seen:
                     raise errors.SerializationFailure(
                         "could not serialize access due to concurrent update",
@@ -232,7 +237,9 @@ class Transaction:
             self._children = {id: ids for id, ids in self._children.items() if id in reached}
             self._waiting_bytes = sum(len(data) + 200 for data in self._waiting.values())
             if self._waiting_bytes > STAGE_BYTES // 4:
-                self._stage(obsolete=self._staged - reached)
+                # ROLLBACK TO must work on a full disk; the next write or the commit reports it.
+                with suppress(errors.DiskFull):
+                    self._stage(obsolete=self._staged - reached)
 
     def _reached(self, tops: list[int]) -> set[int]:
         """New blocks under `tops`, and the committed ones that they refer to directly."""
@@ -248,7 +255,8 @@ class Transaction:
         self._staged.update(self._waiting)  # first, as Ctrl-C may come once they are in the file
         self._apply(self._waiting, obsolete, None)
         self._staged.difference_update(obsolete)
-        self._waiting, self._waiting_bytes, self._snapshot = {}, 0, None
+        with self.reading:
+            self._waiting, self._waiting_bytes, self._snapshot = {}, 0, None
         self.take_snapshot()
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:

@@ -18,6 +18,7 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.storage import transaction
 
 WRITER = """
 import sys, numpy as np, sqlvec
@@ -275,3 +276,48 @@ def test_connecting_while_the_last_connection_is_collected(path):
     finally:
         gc.set_threshold(*thresholds)
         gc.enable()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+def test_a_child_can_connect_though_a_thread_was_reading_at_the_fork(pair, path):
+    pair[0].execute("CREATE TABLE long AS SELECT repeat('x', 3000) FROM generate_series(1, 300)")
+    stop = threading.Event()
+
+    def read():
+        while not stop.is_set():
+            pair[0].execute("SELECT pg_total_relation_size('long')")
+
+    with ThreadPoolExecutor() as pool:
+        reader = pool.submit(read)
+        try:
+            for _ in range(5):
+                child = multiprocessing.get_context("fork").Process(
+                    target=increment, args=(path, 1)
+                )
+                child.start()
+                child.join(10)
+                child.kill()
+                assert child.exitcode == 0
+        finally:
+            stop.set()
+    reader.result()
+    assert total(pair[1]) == 5
+
+
+def test_a_savepoint_recovers_from_a_full_disk(pair, path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    one, two = pair
+    insert = "INSERT INTO total SELECT generate_series(1, 50000)"
+    one.execute(f"BEGIN; {insert}; SAVEPOINT s")
+    monkeypatch.setattr(transaction, "STAGE_BYTES", 1000)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(path), limits[1]))
+    try:
+        with pytest.raises(errors.DiskFull):
+            one.execute(insert)
+        one.execute("ROLLBACK TO s")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    one.commit()
+    assert two.execute("SELECT count(n) FROM total").fetchone() == (50001,)
