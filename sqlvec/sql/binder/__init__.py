@@ -75,8 +75,19 @@ def bind(
 
     The stored query of a view comes with its `pins`.
     """
-    state = Statement(Parameters(parameter_types), statement)
-    text = Text(state, names, pins=pins or {})
+    parameters = Parameters(parameter_types)
+    bound = _bind(statement, names, parameters, pins or {})
+    # One use as a halfvec must not round what the other uses of that parameter see.
+    if shared := {index for index in parameters.rounded if parameters.uses[index] > 1}:
+        return _bind(statement, names, Parameters(parameter_types, shared), pins or {})
+    return bound
+
+
+def _bind(
+    statement: Bindable, names: Names, parameters: Parameters, pins: Mapping[str, Pin]
+) -> Bound:
+    state = Statement(parameters, statement)
+    text = Text(state, names, pins=pins)
     query = bind_query(statement, Scope(text))
     plan = state.parameters.close(query.plan)
     types = tuple(state.parameters.types)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlvec import errors
@@ -61,7 +62,6 @@ def sequence_rank(target: Type) -> int | None:
 
 
 def _at_full_precision(type: Type) -> Type:
-    """A sequence comes to be a halfvec by a cast, so that its other uses are not rounded."""
     if isinstance(type, ArrayType):
         return array_of(_at_full_precision(type.element))
     return VECTOR if type.base == HALFVEC else type
@@ -70,13 +70,20 @@ def _at_full_precision(type: Type) -> Type:
 class Parameters:
     """The types of a statement's parameters. The first use that needs a type fixes it."""
 
-    def __init__(self, types: Sequence[Type]) -> None:
+    def __init__(self, types: Sequence[Type], unrounded: Collection[int] = ()) -> None:
         self.types = list(types)
+        self.unrounded = unrounded  # sequences that only a cast may make a halfvec
+        self.rounded: set[int] = set()  # sequences that are read as a halfvec
+        self.uses: Counter[int] = Counter()
         self.some_left_open = False
 
     def use(self, index: int) -> e.Expr:
         if not 0 <= index < len(self.types):
             raise errors.UndefinedParameter(f"there is no parameter ${index + 1}")
+        self.uses[index] += 1
+        return self.value(index)
+
+    def value(self, index: int) -> e.Expr:
         type = self.types[index]
         return OpenParameter(type, index, self) if is_untyped(type) else e.Param(type, index)
 
@@ -85,7 +92,7 @@ class Parameters:
         self.types = [default_type(type) for type in self.types]
         if not self.some_left_open:
             return plan
-        return transform(plan, lambda n: self.use(n.index) if isinstance(n, OpenParameter) else n)
+        return transform(plan, lambda n: self.value(n.index) if isinstance(n, OpenParameter) else n)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,11 +108,13 @@ class OpenParameter(e.Expr):
         current = types[self.index]
         if isinstance(current, SequenceParameter) and not current.can_be(type):
             type = default_type(current)
-        elif isinstance(current, SequenceParameter):
+        elif self.index in self.parameters.unrounded:
             type = _at_full_precision(type)
+        elif isinstance(current, SequenceParameter) and _at_full_precision(type.base) != type.base:
+            self.parameters.rounded.add(self.index)
         if is_untyped(current):
             types[self.index] = type.base
-        return self.parameters.use(self.index)
+        return self.parameters.value(self.index)
 
     def leave_open(self) -> e.Expr:
         """For a use that takes any type, so that `$1 IS NULL OR id = $1` makes it that of `id`."""
