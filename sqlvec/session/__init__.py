@@ -93,7 +93,7 @@ class Session(Transactions):
         token = environment.set(self)
         try:
             result = work(*arguments)
-            if result and result.only_read and not self.in_transaction_block:
+            if isinstance(result, Result) and result.only_read and not self.in_transaction_block:
                 self.has_read = False
                 self.workspace.shared.release_snapshot()
             else:

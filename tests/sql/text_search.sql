@@ -17,11 +17,9 @@ SELECT text, to_tsvector('english', text)
 --> 'Open /usr/local/lib.so, ~/notes and read.me2 and/or ../up' | "'/notes':3 '/up':7 '/usr/local/lib.so':2 'and/or':6 'open':1 'read.me2':5"
 --> 'well-known utf8-encoded naïve-Bayes gpt-4 top-level-3' | "'-4':11 '3':15 'bay':9 'encod':6 'gpt':10 'known':3 'level':14 'naïv':8 'naïve-bay':7 'top':13 'top-level':12 'utf8':5 'utf8-encoded':4 'well':2 'well-known':1"
 
-SELECT to_tsvector('german', 'Die Häuser der Lehrerinnen, Aepfel, Regeln und das Betriebssystem'),
-  to_tsvector('french', 'Les chevaux mangeaient'), to_tsvector('spanish', 'Los niños corrían'),
-  to_tsvector('russian', 'Быстрые и running собаки'), to_tsvector('Walking home')
---> to_tsvector:3614 | to_tsvector:3614 | to_tsvector:3614 | to_tsvector:3614 | to_tsvector:3614
---> "'apfel':5 'betriebssystem':9 'haus':2 'lehr':4 'regel':6" | "'cheval':2 'le':1 'mang':3" | "'corr':3 'niñ':2" | "'run':3 'быстр':1 'собак':4" | "'home':2 'walk':1"
+SELECT to_tsvector('romanian', 'Copiii aleargă în grădină'), to_tsvector('Walking home')
+--> to_tsvector:3614 | to_tsvector:3614
+--> "'alearg':2 'copii':1 'grădin':4 'în':3" | "'home':2 'walk':1"
 
 SELECT 'pg_catalog.English'::regconfig, 'simple'::regconfig::oid, get_current_ts_config(),
   to_tsvector(('sim' || 'ple')::regconfig, 'The Cats')

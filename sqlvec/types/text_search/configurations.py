@@ -24,7 +24,6 @@ from sqlvec.types.registry import (
     register_type,
     relabel,
 )
-from sqlvec.types.text_search.stop_words import STOP_WORDS
 from sqlvec.types.text_search.tokens import Kind, Token, split_at_tags, tokenize_run
 
 LONGEST_LEXEME = 2046  # bytes
@@ -37,28 +36,20 @@ _UNINDEXED = {Kind.MARKUP, Kind.TAG, Kind.BLANK}
 
 _Stem = Callable[[str], str]
 _SHORT_DOUBLE = re.compile(r"([aeo]([bdfgmnprt])\2)(?:ed|ing)(?:ly)?s?")
-_GERMAN_DIGRAPH = re.compile(r"[aeiouyäöü]u(?=[aeiouyäöü])|qu|[aou]e")
-_GERMAN_SYLLABLE = r"(?>.*?[aeiouyäöü][^aeiouyäöü])(?:(?<=...)|.).*"
-_GERMAN_ENDING = re.compile(
-    rf"(.*system)|({_GERMAN_SYLLABLE})erin(?:nen)?|({_GERMAN_SYLLABLE}l)ns?"
-)
-_SWEDISH_ENDING = re.compile(r"(.*[aeiouyäåö].*(?<=..)[klnprtv]ös)t")
-_UMLAUTS = {"ae": "ä", "oe": "ö", "ue": "ü"}
+# The words that PostgreSQL's english configuration leaves out, as Snowball chose them.
+_ENGLISH_STOP_WORDS = """
+    a about above after again against all am an and any are as at be because been before being
+    below between both but by can did do does doing don down during each few for from further
+    had has have having he her here hers herself him himself his how i if in into is it its
+    itself just me more most my myself no nor not now of off on once only or other our ours
+    ourselves out over own s same she should so some such t than that the their theirs them
+    themselves then there these they this those through to too under until up very was we were
+    what when where which while who whom why will with you your yours yourself yourselves
+"""
 
 
 def _stem_english(stem: _Stem, word: str) -> str:
     return match[1] if (match := _SHORT_DOUBLE.fullmatch(word)) else stem(word)  # added, egging
-
-
-def _stem_german(stem: _Stem, word: str) -> str:
-    word = _GERMAN_DIGRAPH.sub(lambda match: _UMLAUTS.get(match[0], match[0]), word)
-    if match := _GERMAN_ENDING.fullmatch(word):
-        word = (match[1] or match[2] or match[3]) + "e"  # an ending that the first step removes
-    return stem(word)
-
-
-def _stem_swedish(stem: _Stem, word: str) -> str:
-    return match[1] if (match := _SWEDISH_ENDING.fullmatch(word := stem(word))) else word
 
 
 def _stem_romanian(stem: _Stem, word: str) -> str:
@@ -66,12 +57,7 @@ def _stem_romanian(stem: _Stem, word: str) -> str:
 
 
 # PostgreSQL took its stemmers from Snowball between two releases. These are the changes it has.
-_AMENDMENTS = {
-    "english": _stem_english,
-    "german": _stem_german,
-    "romanian": _stem_romanian,
-    "swedish": _stem_swedish,
-}
+_AMENDMENTS = {"english": _stem_english, "romanian": _stem_romanian}
 
 
 class Configuration:
@@ -79,7 +65,7 @@ class Configuration:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._stop_words = frozenset(STOP_WORDS.get(name, "").split())
+        self._stop_words = frozenset(_ENGLISH_STOP_WORDS.split() if name == "english" else ())
         self._of_word = lru_cache(_CACHED)(self._stem)
         self._of_short_chunk = lru_cache(_CACHED)(self._of_chunk)
 
@@ -103,8 +89,6 @@ class Configuration:
             return word.encode()
         if len(token.text.encode()) > _LONGEST_STEMMED:
             return word.encode()
-        if self.name == "russian" and token.text.isascii():
-            return _BY_NAME["english"].normalize(token)
         return self._of_word(word)
 
     def _of_run(self, text: str) -> tuple[bytes | None, ...]:
@@ -147,7 +131,12 @@ _LANGUAGES = """
     hungarian indonesian irish italian lithuanian nepali norwegian portuguese romanian russian
     serbian spanish swedish tamil turkish yiddish
 """
-_UNSUPPORTED = ("estonian", "hindi", "nepali", "yiddish")
+# These need stop lists, or stemmers, that the stemming library does not have.
+_UNSUPPORTED = {
+    *("danish", "dutch", "estonian", "finnish", "french", "german", "hindi", "hungarian"),
+    *("italian", "nepali", "norwegian", "portuguese", "russian", "spanish", "swedish"),
+    *("turkish", "yiddish"),
+}
 _OIDS = {"simple": 3748} | {name: 13271 + 2 * i for i, name in enumerate(_LANGUAGES.split())}
 _BY_NAME = {name: Configuration(name) for name in _OIDS if name not in _UNSUPPORTED}
 CONFIGURATIONS = {_OIDS[name]: configuration for name, configuration in _BY_NAME.items()}
