@@ -136,7 +136,7 @@ class FixedArray(Blocks):
             whole = self.txn.cached(self.id, (self.id, self.item, self.directory.fill), self._join)
             self._whole, self._rent = weakref.ref(whole), 0
         try:
-            return whole[positions]  # type: ignore[no-any-return]
+            return whole[positions]
         except IndexError:
             return whole.take(positions, 0, None, "clip")
 

@@ -1,6 +1,5 @@
 """Connections beside each other: in threads, in processes, across a fork and through kill -9."""
 
-import gc
 import multiprocessing
 import os
 import random
@@ -11,6 +10,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from weakref import WeakSet
 
 import lmdb
 import numpy as np
@@ -246,7 +246,8 @@ def test_ctrl_c_anywhere_in_a_commit_leaves_all_of_it_or_none(pair):
     two.execute("SET lock_timeout = 100")
     for number in range(1, 1000):
         before = total(two)
-        one.execute("BEGIN; UPDATE total SET n = n + 1 WHERE nextval('numbers') > 0")
+        one.execute("BEGIN; SELECT nextval('numbers'); TRUNCATE total")
+        one.execute("INSERT INTO total VALUES (?)", (before + 1,))
         try:
             interrupt_at_call(number)
             one.commit()
@@ -261,21 +262,17 @@ def test_ctrl_c_anywhere_in_a_commit_leaves_all_of_it_or_none(pair):
     assert 20 < number < 999
 
 
-def test_connecting_while_the_last_connection_is_collected(path):
-    thresholds = gc.get_threshold()
-    try:
-        for allocations in range(1, 120):
-            gc.disable()
-            cycle = [sqlvec.connect(path)]
-            cycle.append(cycle)
-            del cycle
-            gc.set_threshold(gc.get_count()[0] + allocations)
-            gc.enable()
-            with sqlvec.connect(path) as db:
-                assert db.execute("SELECT 1").fetchone() == (1,)
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.enable()
+def test_connecting_while_the_last_connection_is_collected(path, monkeypatch):
+    last = sqlvec.connect(path)
+    add = WeakSet.add
+
+    def add_after_collection(users, user):
+        last.close()  # as its finalizer would
+        add(users, user)
+
+    monkeypatch.setattr(WeakSet, "add", add_after_collection)
+    with sqlvec.connect(path) as db:
+        assert db.execute("SELECT 1").fetchone() == (1,)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
