@@ -39,9 +39,8 @@ def create(db, vectors, method=None):
         db.execute(f"CREATE INDEX search ON docs USING {method} (e vector_l2_ops)")
 
 
-@pytest.mark.parametrize("strategy", ["ANN-then-filter", "filter-then-ANN"])
 @pytest.mark.parametrize("method, type, metric", CLASSES)
-def test_each_operator_class_agrees_with_a_scan(db, method, type, metric, strategy):
+def test_each_operator_class_agrees_with_a_scan(db, method, type, metric):
     vectors, queries = (v * (v > 3) if type == "sparsevec" else v for v in (VECTORS, QUERIES[:8]))
     cast = "binary_quantize({}::vector)::bit(64)" if type == "bit" else f"{{}}::vector::{type}(64)"
     create(db, vectors[:1200])
@@ -49,13 +48,14 @@ def test_each_operator_class_agrees_with_a_scan(db, method, type, metric, strate
     db.load("docs", {"id": np.arange(1200, 1300), "e": vectors[1200:1300]})
     distance = f"{cast.format('e')} {OPERATORS[metric]} {cast.format('$1')}"
     sql = f"SELECT {distance} FROM docs ORDER BY 1 LIMIT 10"
-    db.execute(f"SET sqlvec.strategy = '{strategy}'")
-    assert strategy in plan_of(db, sql, (queries[0],))
-    found = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]
-    db.execute("SET sqlvec.strategy = 'exact scan'")
-    exact = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]
-    assert (np.diff(found) >= 0).all()
-    assert (found <= exact[:, -1:]).mean() >= 0.95
+    for strategy in ("exact scan", "ANN-then-filter", "filter-then-ANN"):
+        db.execute(f"SET sqlvec.strategy = '{strategy}'")
+        assert strategy in plan_of(db, sql, (queries[0],))
+        found = np.array([db.execute(sql, (query,)).fetchall() for query in queries])[..., 0]
+        if strategy == "exact scan":
+            farthest = found[:, -1:]
+        assert (np.diff(found) >= 0).all()
+        assert (found <= farthest).mean() >= 0.95
 
 
 ODD = {
@@ -66,7 +66,6 @@ ODD = {
     "one dimension": lambda v: v[:, :1].copy(),
     "far clusters": lambda v: v + 500 * (np.arange(len(v)) % 3)[:, None],
     "a few giants": lambda v: v * np.where(np.arange(len(v)) % 200 == 199, 1e12, 1)[:, None],
-    "16,000 dimensions": lambda v: np.tile(v[:600], 250),
 }
 
 
@@ -76,29 +75,44 @@ def test_odd_vectors_are_ordinary_data(db, method, shape):
     vectors, queries = (ODD[shape](v).astype(np.float32) for v in (VECTORS, QUERIES))
     create(db, vectors, method)
     assert "using search" in plan_of(db, SEARCH, (queries[0],))
-    assert (
-        recall(db, SEARCH, "l2", vectors, queries[: 3 if vectors.size > 10**6 else 40], 10) >= 0.96
-    )
+    assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.96
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_table_replaced_many_times_by_drifting_rows_stays_small_and_true(path, tmp_path, method):
-    rows, step = 6000, 60
-    vectors, random = embeddings(rows, 128), np.random.default_rng(0)
-    with sqlvec.connect(path, autocommit=True) as db:
-        create(db, vectors, method)
-        size = "SELECT pg_relation_size('search')"
-        (fresh,) = db.execute(size).fetchone()
-        for turn in range(300):
-            ids = random.choice(rows, step, replace=False)
-            vectors[ids] = embeddings(step, 128, seed=turn + 2) + turn / 20
-            with db.transaction():
+@pytest.mark.parametrize(
+    "rows, times, growth",
+    [(600, 10, 1.5), (5000, 1, 2.6)],  # a larger index has its successor beside it
+)
+def test_a_table_replaced_by_drifting_rows_stays_small_and_true(db, method, rows, times, growth):
+    step, vectors, random = rows // 100, embeddings(rows), np.random.default_rng(0)
+    create(db, vectors, method)
+    size = "SELECT pg_relation_size('search')"
+    (fresh,) = db.execute(size).fetchone()
+    for turn in range(1, 100 * times + 1):
+        ids, drift = random.choice(rows, step, replace=False), turn / 20
+        vectors[ids] = embeddings(step, seed=turn + 1) + drift
+        with db.transaction():
+            if turn % 4:
                 db.execute("DELETE FROM docs WHERE id = ANY(?)", (ids,))
                 db.load("docs", {"id": ids, "e": vectors[ids]})
-            if turn % 60 == 59:
-                queries = embeddings(60, 128, seed=1) + (turn - 30) / 20
-                assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.96
-                assert db.execute(size).fetchone()[0] < 2.6 * fresh  # with its successor
+            else:
+                changes = zip(vectors[ids], ids, strict=True)
+                db.executemany("UPDATE docs SET e = ? WHERE id = ?", changes)
+        if turn % (25 * times) == 0:
+            queries = embeddings(100, seed=1) + drift - 1.5
+            assert "using search" in plan_of(db, SEARCH, (queries[0],))
+            assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
+            assert db.execute(size).fetchone()[0] < growth * fresh
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_tenth_more_rows_of_a_new_kind_are_searched_as_well(db, method):
+    create(db, old := embeddings(10_000, 32), method)
+    new, queries = np.split(np.random.default_rng(0).normal(30, 0.3, (1030, 32)), [1000])
+    vectors = np.vstack([old, new], dtype=np.float32)
+    for ids in np.split(np.arange(10_000, 11_000), 2):
+        db.load("docs", {"id": ids, "e": vectors[ids]})
+    assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -8,8 +8,10 @@ the index was trained on, a successor is built beside it, a step with each chang
 import numpy as np
 
 from sqlvec.index import calibration, clustering
+from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import slots_of
 from sqlvec.index.walk import layer_size
+from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.vectors import building
 from sqlvec.tables.vectors.building import FEWEST_LINKED, HELD_OUT_EVERY, Built, Check
 from sqlvec.tables.vectors.spaces import Points
@@ -21,6 +23,9 @@ _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
 _PACE = 12  # entries handed to the successor for each row that changes
 _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 _GROWTH_TO_RECALIBRATE = 1.25
+_DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of growth
+_DRIFT_QUERIES, _DRIFT_K = 12, 10
+_DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # the effort for the first no longer gives the second
 
 
 def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> VectorIndex:
@@ -34,7 +39,8 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     is_worn |= live > FEWEST_LINKED >= record.trained_on
     if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
         return build(index, check)
-    index = _calibrated_if_due(_added(_without(index, removed), points, check), check)
+    index = _added(_without(index, removed), points, check)
+    index = _calibrated_if_due(index, check, points.slots)
     if record.successor:
         successor = VectorIndex.open(index.rows, index.index, record.successor)
         successor = _without(successor, successor.indexed_among(removed))
@@ -181,16 +187,39 @@ def _hand_over(
     return _calibrated_if_due(successor, check)
 
 
-def _calibrated_if_due(index: VectorIndex, check: Check) -> VectorIndex:
+def _calibrated_if_due(index: VectorIndex, check: Check, added: Array = NO_SLOTS) -> VectorIndex:
     record = index.record
-    if not record.linked or record.count < record.calibrated_at * _GROWTH_TO_RECALIBRATE:
+    has_grown = record.count >= record.calibrated_at * _GROWTH_TO_RECALIBRATE
+    if not record.linked or not (has_grown or _has_drifted(index, added, check)):
         return index
     by_slot = index.entries.read(0, index.rows.record.end)
-    slots = np.random.default_rng(0).permutation(np.flatnonzero(by_slot > 0))
-    if record.centres:
+    measured = _measured(index, np.flatnonzero(by_slot > 0), calibration.QUERIES, check)
+    return index.replace(calibration=measured, calibrated_at=record.count)
+
+
+def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
+    """Whether the rows just added are much harder to search among than calibration says.
+
+    A few are tried each time that the index has grown by a step.
+    """
+    record = index.record
+    step = max(record.calibrated_at // _DRIFT_STEPS, _LEAST_DRIFT_STEP)
+    if record.count % step >= len(added):
+        return False
+    measured = _measured(index, added, _DRIFT_QUERIES, check)
+    return any(
+        measured.effort_for(_DRIFT_K, lower) > record.calibration.effort_for(_DRIFT_K, higher)
+        for higher, lower in _DRIFTED_RECALLS
+    )
+
+
+def _measured(index: VectorIndex, slots: Array, most: int, check: Check) -> Calibration:
+    """With at most so many of these rows as the queries."""
+    slots = np.random.default_rng(0).permutation(slots)
+    if index.record.centres:
         slots = slots[np.argsort(slots % HELD_OUT_EVERY > 0, kind="stable")]
-    slots = slots[: calibration.QUERIES]
+    slots = slots[:most]
     values = index.rows.read(index.index.keys[0].column, slots).tolist()
     queries = [index.codec.query(index.space.vector(value)) for value in values]
-    measured = calibration.calibrate(index.for_kernels(), by_slot[slots], slots, queries, check)
-    return index.replace(calibration=measured, calibrated_at=record.count)
+    entries = index.entries.take(slots)
+    return calibration.calibrate(index.for_kernels(), entries, slots, queries, check)
