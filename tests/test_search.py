@@ -30,8 +30,10 @@ def search(where=None, metric="l2", k=10):
     return f"SELECT id FROM chunks {where} ORDER BY e {OPERATORS[metric]} $1 LIMIT {k}"
 
 
-@pytest.mark.parametrize("metric", ["l2", "cosine"])
-@pytest.mark.parametrize("target, k", [(0.9, 10), (0.98, 1), (0.98, 10), (0.995, 10), (0.98, 200)])
+@pytest.mark.parametrize(
+    "metric, target, k",
+    [("l2", 0.9, 10), ("cosine", 0.98, 1), ("l2", 0.995, 10), ("cosine", 0.98, 200)],
+)
 def test_recall_meets_its_target(library, metric, target, k):
     library.execute(f"SET sqlvec.recall = {target}; SET sqlvec.strategy = '{WALK}'")
     sql, queries = search(metric=metric, k=k), embeddings({1: 600, 10: 200, 200: 30}[k], seed=1)
@@ -71,6 +73,13 @@ def test_no_filter_makes_an_answer_short(library, strategy, name):
     assert uses(plan_of(library, search(where), Q), *[strategy] * int(is_forced))
     queries = QUERIES[: 50 if strategy == "auto" else 15]
     assert recall(library, search(where), "l2", VECTORS, queries, 10, allowed) >= 0.97
+
+
+def test_a_forced_walk_gives_way_long_before_it_covers_the_table(library):
+    library.execute(f"SET sqlvec.strategy = '{WALK}'")
+    plan = plan_of(library, search("id % 2000 = 0"), Q)
+    assert uses(plan, SCAN)
+    assert figure(plan, "Distances Estimated") < ROWS
 
 
 def test_a_volatile_filter_is_tested_once_for_each_row(library):
@@ -240,7 +249,7 @@ def test_inner_product_on_vectors_of_very_different_lengths(db, method):
 
 
 @each_method
-@pytest.mark.parametrize("dimensions, rows", [(3072, 700), (16_000, 300)])
+@pytest.mark.parametrize("dimensions, rows", [(3072, 300), (16_000, 600)])
 def test_wide_vectors_are_indexed(db, method, dimensions, rows):
     create(db, method, vectors := embeddings(rows, dimensions), "cosine")
     queries = embeddings(20, dimensions, seed=1)

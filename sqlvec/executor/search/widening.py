@@ -28,6 +28,7 @@ _FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a b
 _FIRST_BOUNDED_SCAN = 256
 _MOST_REMEMBERED = 4096
 _GROWTH = 4
+_DEEPEST_FORCED = 4096
 
 
 class Widening:
@@ -76,7 +77,8 @@ class Widening:
 
     def _step(self, route: Route, depth: float, effort: float, budget: float) -> Step:
         depth, sieve = min(depth, route.lookup.entries), self.sieve
-        if not sieve.is_repeatable:
+        # No cost stops a forced walk, and a beam's upkeep grows as the square of its width.
+        if not sieve.is_repeatable or (route.forced == ANN_FIRST and depth > _DEEPEST_FORCED):
             return Step(depth, inf, budget)
         tested = max(depth, min(effort, route.lookup.most_effort))
         return Step(depth, route.affordable(effort, budget - tested * sieve.per_row), budget)
