@@ -110,6 +110,7 @@ class Searcher(Walker):
     def nearest(self, query: Array, k: int, effort: int, margin: float, avoid: int = 0) -> int:
         """Walk, then `rank` what the beam holds, unless the margin is negative.
 
+        It finds nothing if the codes are too coarse here for so narrow a beam to be trusted.
         `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
         """
         if (k, effort) != self._tuned_for:
@@ -317,12 +318,27 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
     return size
 
 
+@inline
+def _is_blurred(state: Any, size: int, k: int) -> bool:
+    """Whether codes cannot tell the beam's rows apart, as in a tight cluster far from the centre.
+
+    Many more such rows may then lie outside the beam. Copies of one vector have no spread at all.
+    """
+    if size < k + SPARE or size == state.count + state.tail_size:
+        return False
+    middle, last = int64s(state.beam)[k // 2], int64s(state.beam)[size - 1]
+    error = score_error(state.codec, state.probe, _code(state, entry_in(last)))
+    return bool(0 < score_in(last) - score_in(middle) < 0.75 * error)
+
+
 @kernel
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
     """With a negative margin, it only lists the beam's slots."""
     state, source, live = states[0], int64(query.ctypes.data), 0
     make_probe(state.codec, source, state.probe)
     size = _fill_beam(state, k, effort, avoid)
+    if not state.reach and _is_blurred(state, size, k):
+        size = 0
     state.depth = 0
     for i in range(size):
         entry = entry_in(int64s(state.beam)[i])

@@ -15,9 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import portalocker
-
-from sqlvec.storage.lock import is_locked
+from sqlvec.storage.lock import is_locked, lock_file, unlock_file
 from sqlvec.storage.store import translate
 
 
@@ -89,7 +87,7 @@ class AdvisoryLocks:
         with _guarded(folder):
             if self._sign_of_life is None:
                 self._sign_of_life = (folder / self._owner).open("wb")
-                portalocker.lock(self._sign_of_life, portalocker.LOCK_EX)
+                lock_file(self._sign_of_life, wait=True)
             path.parent.mkdir(exist_ok=True)
             for other in path.parent.iterdir():
                 if other.stem == self._owner or (claim.shared and other.suffix == ".shared"):
@@ -122,10 +120,10 @@ def _guarded(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(exist_ok=True)
         with (folder / "guard").open("ab") as guard:
-            portalocker.lock(guard, portalocker.LOCK_EX)
+            lock_file(guard, wait=True)
             try:
                 yield
             finally:
-                portalocker.unlock(guard)  # closing would not, if another thread has forked
+                unlock_file(guard)  # closing would not, if another thread has forked
     except OSError as error:
         raise translate(error, str(folder)) from None

@@ -11,25 +11,34 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import portalocker
-
 from sqlvec import errors
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
 
 
-def _try_lock(file: BinaryIO) -> bool:
+def lock_file(file: BinaryIO, wait: bool = False) -> bool:
+    """Whether the lock was had."""
+    import portalocker  # which is slow to import, and a reader never needs
+
     try:
-        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        portalocker.lock(
+            file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB
+        )
     except portalocker.AlreadyLocked:
         return False
     return True
 
 
+def unlock_file(file: BinaryIO) -> None:
+    import portalocker
+
+    portalocker.unlock(file)
+
+
 def is_locked(path: Path) -> bool:
     """Whether the file's owner is still there."""
     with suppress(FileNotFoundError), open(path, "rb+") as file:
-        return not _try_lock(file)
+        return not lock_file(file)
     return False
 
 
@@ -61,11 +70,11 @@ class WriteLock:
 
     def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
         self._may_hold = True
-        if not self._has_waiters() and _try_lock(self._file):
+        if not self._has_waiters() and lock_file(self._file):
             return
         with self._ticket() as ticket:
             wait_until(
-                lambda: not self._has_waiters(before=ticket) and _try_lock(self._file),
+                lambda: not self._has_waiters(before=ticket) and lock_file(self._file),
                 timeout,
                 check_for_interrupt,
                 "the database's write lock",
@@ -73,7 +82,7 @@ class WriteLock:
 
     def release(self) -> None:
         if self._may_hold:
-            portalocker.unlock(self._file)
+            unlock_file(self._file)
             self._may_hold = False
 
     def close(self) -> None:
@@ -100,7 +109,7 @@ class WriteLock:
                 path.parent.mkdir(exist_ok=True)
                 file = path.open("wb")
         try:
-            _try_lock(file)
+            lock_file(file)
             yield path.name
         finally:
             file.close()

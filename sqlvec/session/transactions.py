@@ -11,7 +11,7 @@ from sqlvec.catalog.catalog import Catalog
 from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl import before_commit
 from sqlvec.executor.run import Run
-from sqlvec.executor.writes import check_deferred
+from sqlvec.executor.writes import CONSTRAINT_MODES, check_deferred
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.tables.workspace import View, Workspace
@@ -36,6 +36,7 @@ class _Savepoint:
     settings: object
     advisory_locks: int
     cursors: frozenset[OpenCursor]
+    constraint_modes: object
 
 
 class Transactions:
@@ -202,7 +203,9 @@ class Transactions:
         self.require_block("SAVEPOINT")
         view, had_lock = self.workspace.view(), self.workspace.shared.writing
         held = len(self._advisory.of_transaction), frozenset(self.cursors.values())
-        self._savepoints.append(_Savepoint(name, view, had_lock, self.settings.state(), *held))
+        modes = self.transaction_state.get(CONSTRAINT_MODES, {})
+        state = self.settings.state()
+        self._savepoints.append(_Savepoint(name, view, had_lock, state, *held, modes))
 
     def release(self, name: str) -> None:
         del self._savepoints[self._find(name, "RELEASE SAVEPOINT") :]
@@ -214,6 +217,7 @@ class Transactions:
         self.settings.restore(savepoint.settings)
         self._advisory.release_transaction(keep=savepoint.advisory_locks)
         self._keep_cursors(savepoint.cursors)
+        self.transaction_state[CONSTRAINT_MODES] = savepoint.constraint_modes
         self.has_failed = False
 
     def _find(self, name: str, command: str) -> int:
