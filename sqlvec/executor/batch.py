@@ -212,7 +212,3 @@ def pick(batch: Batch, rows: Array) -> Batch:
 def narrow(batch: Batch, rows: Array) -> Batch:
     """`batch.take(rows)` for ascending `rows` without repeats, which may be all of them."""
     return batch if len(rows) == batch.size else batch.take(rows)
-
-
-def column_ids(columns: Iterable[ColumnRef]) -> frozenset[int]:
-    return frozenset(column.id for column in columns)

@@ -12,7 +12,7 @@ from time import perf_counter
 
 import numpy as np
 
-from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Extended, Paired, column_ids, pick
+from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Extended, Paired, pick
 from sqlvec.executor.expressions import Scope
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
 from sqlvec.executor.operator import Compiler
@@ -21,7 +21,7 @@ from sqlvec.executor.search import VectorSearch
 from sqlvec.executor.search.route import SHORTFALL, Route
 from sqlvec.executor.search.sieves import condition_of
 from sqlvec.executor.stored import StoredRows
-from sqlvec.planner.analysis import definitions, is_volatile
+from sqlvec.planner.analysis import column_ids, definitions, is_volatile
 from sqlvec.planner.search import Search
 from sqlvec.sql.plan import Filter, Plan, Project
 from sqlvec.sql.tree import free_columns
@@ -52,7 +52,7 @@ def _compile_stage(node: Plan, left_ids: frozenset[int], compiler: Compiler) -> 
     """What a node does to the results of all the searches, each beside its left row."""
     if not isinstance(node, Project | Filter):
         return lambda owners, rows, run: (owners, rows)
-    scope = Scope(left_ids | column_ids(node.source.columns), compiler)
+    scope = Scope(left_ids | column_ids(node.source), compiler)
     if isinstance(node, Project):
         computed = {id: scope.column(x) for id, x in definitions(node).items()}
         return lambda owners, rows, run: (
@@ -76,9 +76,7 @@ class _Searches:
         self.search = VectorSearch(plan, compiler)
         self.queries = Scope(left_ids, compiler).column(plan.queries[0])
         condition = condition_of(plan.source)
-        self.test = condition and Scope(left_ids | column_ids(plan.columns), compiler).condition(
-            condition
-        )
+        self.test = condition and Scope(left_ids | column_ids(plan), compiler).condition(condition)
         self.stages = [
             (_compile_stage(node, left_ids, compiler), compiler.metrics_of(node))
             for node in (plan, *above)

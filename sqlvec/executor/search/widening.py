@@ -9,7 +9,7 @@ from math import ceil, inf
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, column_ids, narrow
+from sqlvec.executor.batch import Batch, narrow
 from sqlvec.executor.expressions import Scope
 from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.ordering import distinct_rows
@@ -18,6 +18,7 @@ from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import SHORTFALL, Query, Route, Step
 from sqlvec.executor.search.sieves import compile_sieve
 from sqlvec.executor.stored import StoredRows
+from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import ANN_FIRST, FILTER_FIRST, MOST_NEIGHBOURS
 from sqlvec.types.base import Array
@@ -37,7 +38,7 @@ class Widening:
     ) -> None:
         self.plan, self.report = plan, report
         self.sieve = compile_sieve(plan, source, compiler)
-        scope = Scope(column_ids(plan.columns), compiler)
+        scope = Scope(column_ids(plan), compiler)
         self.bound = plan.bound and scope.condition(plan.bound)
         groupings = filter(None, (plan.groups, (plan.distance,) * plan.ties))
         self._groupings = [([x.type for x in keys], scope.columns(keys)) for keys in groupings]
