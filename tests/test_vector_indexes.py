@@ -106,12 +106,14 @@ def test_a_table_replaced_by_drifting_rows_stays_small_and_true(db, method, rows
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_tenth_more_rows_of_a_new_kind_are_searched_as_well(db, method):
-    create(db, old := embeddings(10_000, 32), method)
-    new, queries = np.split(np.random.default_rng(0).normal(30, 0.3, (1030, 32)), [1000])
+@pytest.mark.parametrize("centre, spread", [(30, 0.3), (0, 8)], ids=["tight", "diffuse"])
+def test_rows_of_a_new_kind_keep_recall_at_its_target(db, method, centre, spread):
+    create(db, old := embeddings(10_000, 64), method)
+    new, queries = np.split(np.random.default_rng(0).normal(centre, spread, (2500, 64)), [2400])
     vectors = np.vstack([old, new], dtype=np.float32)
-    for ids in np.split(np.arange(10_000, 11_000), 2):
+    for ids in np.split(np.arange(len(old), len(vectors)), 4):
         db.load("docs", {"id": ids, "e": vectors[ids]})
+    queries = np.vstack([queries, embeddings(400, 64, seed=1)])
     assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
 
 
