@@ -17,7 +17,7 @@ import numpy as np
 
 from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
-from sqlvec.index.search import LEAST_K, SPARE, Searcher, Stored
+from sqlvec.index.search import LEAST_K, MOST_SPARE, SPARE, Searcher, Stored
 from sqlvec.index.simd import int64s
 from sqlvec.index.walk import TRACED_KS, score_in, slack_unit
 
@@ -87,7 +87,8 @@ class _Tracer(Searcher):
             needs = np.full(len(true_slots), np.inf)
             beyond = places + 1 - (walked + walked // 4 + SPARE)
             if self._has_lists:
-                needs[true], hops = np.maximum(reaches, beyond), needs[:0]
+                needs[true] = np.where(beyond > MOST_SPARE, np.inf, np.maximum(reaches, beyond))
+                hops = needs[:0]
             else:
                 hops = np.maximum.accumulate(
                     self._trace[: self.state["hops"], TRACED_KS.index(walked)]

@@ -35,6 +35,7 @@ from sqlvec.index.walk import (
 MAX_TAIL = 4096
 LEAST_K = 10  # a graph is walked as for this many: fewer give too unsteady a horizon
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
+MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _MOST_HOPS = 20  # times the average query's
 _AHEAD = 8  # how many rows a scan prefetches
 
@@ -226,9 +227,8 @@ def _probe_lists(state: Any, probes: int, width: int) -> int:
 def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
     everything, size = state.count + state.tail_size, int64(0)
     k = k if state.lists else max(k, LEAST_K)
-    width = min(
-        k + k // 4 + SPARE + effort if state.lists else max(k + k // 4 + SPARE, effort), everything
-    )
+    width = k + k // 4 + SPARE
+    width = min(width + min(effort, MOST_SPARE) if state.lists else max(width, effort), everything)
     if state.lists:
         size = _probe_lists(state, effort, width)
     elif state.linked:

@@ -212,7 +212,10 @@ class BytesArray(Blocks):
         return [bytes(self.txn.read(v)) if isinstance(v, int) else v for v in values]
 
     def get(self, position: int) -> bytes | None:
-        value = self._block(position >> self.shift, True)[position & ((1 << self.shift) - 1)]
+        block, offset = divmod(position, 1 << self.shift)
+        if block >= len(self.ids) or not (id := self.ids.item(block)):
+            return self.directory.fill
+        value = self.txn.decoded(id, _decode_values)[offset]
         return bytes(self.txn.read(value)) if isinstance(value, int) else value
 
     def take(self, positions: list[int]) -> list[bytes | None]:
