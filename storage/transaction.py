@@ -72,7 +72,7 @@ class Transaction:
         if self._snapshot is None:
             try:
                 with self.reading:
-                    self._snapshot = self._begin(buffers=True)
+                    self._snapshot = self._begin(None, None, False, True)  # with buffers
                     if (version := self._snapshot.id()) != self._head_version:
                         self._head = layout.decode_head(self._snapshot.get(layout.HEAD_KEY))
                         self._head_version = version

@@ -5,11 +5,12 @@ SELECT * FROM orders WHERE customer = $1 ORDER BY placed DESC LIMIT 10
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from itertools import pairwise, product, starmap
-from typing import Protocol
+from typing import Any, Protocol
+from uuid import UUID
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, narrow
 from sqlvec.executor.expressions import Scope, compile_condition, compile_value
 from sqlvec.executor.limit import compile_bounds
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
-from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
 from sqlvec.planner.access import Either, EntryMatch, IndexScan, KeyRange, OrderedScan, Path, Test
+from sqlvec.sql.expressions import Param
 from sqlvec.sql.plan import Limit
 from sqlvec.storage.ordered import successor
 from sqlvec.tables.key_index import KeyLookup
@@ -34,6 +36,8 @@ from sqlvec.types.keys import NULL, PRESENT, column_keys, value_key
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 
 Range = tuple[bytes, bytes | None]
+# The types whose values need nothing of the session to be read, and how Python spells them.
+_KEY_CLASSES = {"int2": int, "int4": int, "int8": int, "text": str, "varchar": str, "uuid": UUID}
 _FIXED_KEYS = {"null": [NULL], "true": [value_key(BOOL, True)]}
 
 
@@ -206,6 +210,28 @@ def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
             key += value_key(type, value)
         return (StoredRows(table, layout, table.key_lookup(index).with_unique_key(key)),)
 
+    def picker(run: Run) -> Picker | None:
+        table = run.view.table(definition)
+        lookup = table.key_lookup(index)
+
+        def pick(values: Sequence[Any]) -> Array | None:
+            key = b""
+            for position, kind, python_class in parameters:
+                if type(values[position]) is not python_class:
+                    return None
+                key += value_key(kind, kind.from_python(values[position]))
+            return lookup.with_unique_key(key)
+
+        is_all = len({position for position, _, _ in parameters}) == len(run.parameters)
+        return Picker(table, layout, pick) if is_all and table.count else None
+
+    parameters = [
+        (x.index, x.type, _KEY_CLASSES[x.type.name])
+        for x in sought
+        if isinstance(x, Param) and x.type.name in _KEY_CLASSES and not x.type.modifier
+    ]
+    if len(parameters) == len(sought):
+        compiler.pickers[id(plan)] = picker
     return find
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import singledispatch
 from time import perf_counter
-from typing import ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.run import Run
 from sqlvec.planner.metrics import Metrics
 from sqlvec.sql.plan import Plan
+from sqlvec.tables.table import Table
+from sqlvec.types.base import Array
 
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
 # `Run`. It may yield no batch at all, or empty ones.
@@ -19,11 +21,25 @@ Operator = Callable[[Run], Iterable[Batch]]
 P = ParamSpec("P")
 
 
+class Picker(NamedTuple):
+    """An operator that only picks rows, specialised for one version of its table.
+
+    `pick` takes all the statement's parameters as the client gave them. It gives slots that its
+    next call may overwrite, or None for any values that the operator itself must see to.
+    """
+
+    table: Table
+    layout: dict[int, int]
+    pick: Callable[[Sequence[Any]], Array | None]
+
+
 @dataclass(frozen=True)
 class Compiler:
     """Under EXPLAIN ANALYZE it has `metrics`, by the id() of each node; otherwise they are free."""
 
     metrics: dict[int, Metrics] | None = None
+    # By the id() of the nodes that offer one: the picker for runs that are like a given run.
+    pickers: dict[int, Callable[[Run], Picker | None]] = field(default_factory=dict)
 
     def compile(self, plan: Plan) -> Operator:
         return self.measure(plan, build(plan, self))

@@ -38,6 +38,8 @@ def _filter(plan: Filter, compiler: Compiler) -> Operator:
 def _project(plan: Project, compiler: Compiler) -> Operator:
     source, project = compiler.compile(plan.source), compile_projection(plan, compiler)
     if project is None:
+        if picker := compiler.pickers.get(id(plan.source)):
+            compiler.pickers[id(plan)] = picker
         return source
     return lambda run: map(project, source(run), repeat(run))
 

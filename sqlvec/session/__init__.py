@@ -55,12 +55,19 @@ class Session(Transactions):
         text = text or self._text(sql, parameters is not None)
         if type(parameters) is not tuple or len(parameters) != text.width:
             parameters = in_order(text.script, () if parameters is None else parameters)
+        if (
+            (plans := text.plans)
+            and plans.shortcut
+            and (self.autocommit or self.in_transaction_block)
+            and (result := plans.shortcut.run(self, parameters))
+        ):
+            return result
         types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
         if not all(types):
             parameters = list(map(plain, parameters))
             types = tuple(map(type_of, parameters))
-        if text.plans is not None:
-            return self._guarded(self._query, text.plans, parameters, types)
+        if plans is not None:
+            return self._guarded(self._query, plans, parameters, types)
         return self._guarded(self._script, text.script, Arguments(parameters, types, stream))
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> Result:
@@ -150,7 +157,10 @@ class Session(Transactions):
         self.start_statement()
         prepared = plans.ready(self, types)
         self.has_read = True
-        result = prepared.run(prepared.start(self, values))
+        result = prepared.run(run := prepared.start(self, values))
+        if prepared.picker:  # a shortcut is worth making once the tables are seen to stay the same
+            is_steady, plans.last_view = plans.last_view is run.view, run.view
+            plans.shortcut = prepared.shortcut(self, run) if is_steady else None
         result.only_read = prepared.only_reads
         return result
 

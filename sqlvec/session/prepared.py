@@ -15,6 +15,7 @@ from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
 from sqlvec.session.results import Context, Result, Shape, collect
+from sqlvec.session.shortcut import Shortcut
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -53,7 +54,9 @@ class Prepared:
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
         self.sizes = [(table, view.table(table).count + 16) for table in scanned]
         self.readers = list(map(reader, bound.parameter_types))
-        self.operator = Compiler(metrics).compile(self.plan)
+        compiler = Compiler(metrics)
+        self.operator = compiler.compile(self.plan)
+        self.picker = compiler.pickers.get(id(self.plan)) if self.only_reads else None
         columns = self.plan.columns
         self.ids = [column.id for column in columns]
         types = [column.type for column in columns]
@@ -79,6 +82,11 @@ class Prepared:
     def start(self, host: Host, values: Sequence[Any]) -> Run:
         return Run(host, [*map(call, self.readers, values)])
 
+    def shortcut(self, session: Transactions, run: Run) -> Shortcut | None:
+        """For later runs that are like this one."""
+        picker = self.picker(run) if self.picker and not session.keeps_snapshot() else None
+        return Shortcut(session, picker, self.ids, self.shape) if picker and self.shape else None
+
     def run(self, run: Run) -> Result:
         batches, shape = self.operator(run), self.shape
         if shape is None:
@@ -93,13 +101,15 @@ class Prepared:
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("_by_types", "_latest", "_types", "statement")
+    __slots__ = ("_by_types", "_latest", "_types", "last_view", "shortcut", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
+        self.last_view: View | None = None
+        self.shortcut: Shortcut | None = None
 
     def ready(self, session: Transactions, types: tuple[Type, ...]) -> Prepared:
         """A plan that may run now: the write lock is held if it needs that."""

@@ -114,6 +114,8 @@ class Result:
         if stop - start < self.count:
             columns = [column.take(np.arange(start, stop)) for column in columns]
         if self.shape.is_native and not as_text:
+            if len(columns) == 1:
+                return [*zip(columns[0].tolist())]
             return [*zip(*map(_to_list, columns))]  # noqa: B905
         converters = [type.format if as_text else type.to_python for type in self.shape.types]
         return list(zip(*map(self.converted, converters, columns), strict=True))
@@ -140,6 +142,9 @@ def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) ->
         columns = list(map(concatenate, zip(*parts, strict=True)))
     else:
         columns = [Column.of(type, []) for type in shape.types]
-    if not shape.is_native:
-        columns = [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]
-    return Result(tag, size, shape, columns)
+    return Result(tag, size, shape, columns if shape.is_native else owned(columns))
+
+
+def owned(columns: list[Column]) -> list[Column]:
+    """Vectors are read in place, until they must outlive the snapshot."""
+    return [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]

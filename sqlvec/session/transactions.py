@@ -121,12 +121,12 @@ class Transactions:
         self.require_read_write(command)
         shared = self.workspace.shared
         if not shared.writing:
-            if not self._keeps_snapshot():
+            if not self.keeps_snapshot():
                 shared.release_snapshot()
             timeout = 0 if nowait else self.settings.lock_timeout
             shared.start_writing(timeout, self.check_for_interrupt)
 
-    def _keeps_snapshot(self) -> bool:
+    def keeps_snapshot(self) -> bool:
         return self.has_read and self.settings.values["transaction_isolation"] in _ONE_SNAPSHOT
 
     def end_statement(self) -> None:
@@ -139,7 +139,7 @@ class Transactions:
         workspace = self.workspace
         if workspace.shared.writing or workspace.has_temporary:
             workspace.drop_superseded(savepoint.tables for savepoint in self._savepoints)
-        if not self._keeps_snapshot():
+        if not self.keeps_snapshot():
             workspace.shared.release_snapshot()
 
     def fail_statement(self) -> None:
@@ -147,7 +147,7 @@ class Transactions:
         in_block = self.in_transaction_block
         if not self._savepoints:
             self.rollback()
-        elif not self._keeps_snapshot():
+        elif not self.keeps_snapshot():
             self.workspace.shared.release_snapshot()
         self.in_transaction_block = self.has_failed = in_block
 

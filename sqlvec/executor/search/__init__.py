@@ -13,14 +13,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import repeat
-from math import isnan
+from math import isfinite, isnan
+from typing import Any
+
+from numpy import ndarray
 
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.given import Given
-from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
@@ -29,8 +32,11 @@ from sqlvec.executor.search.widening import Widening
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT
+from sqlvec.sql.expressions import Cast, Const, Param
 from sqlvec.sql.plan import Limit, Scan, Sort
-from sqlvec.types.base import Value
+from sqlvec.sql.tree import walk
+from sqlvec.types.base import Array, Value
+from sqlvec.types.vector import FLOAT32
 
 
 class VectorSearch:
@@ -94,6 +100,38 @@ class VectorSearch:
         rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
         return self._completed(route, run, rows)
 
+    def picker(self, run: Run) -> Picker | None:
+        """For a float32 array as the query, with the same LIMIT and OFFSET."""
+        plan, route, query = self.plan, self.route(run), self.plan.queries[0]
+        if not (route and route.is_in_order and isinstance(query, Param)):
+            return None
+        position, lookup = query.index, route.lookup
+        first: Value = self.query(run)
+        if query.type.name != "vector" or first is None or lookup.query_of(first) is not first:
+            return None
+        bounds = [node for x in (plan.count, plan.offset) if x for node in walk(x)]
+        if not all(isinstance(node, Const | Param | Cast) for node in bounds):
+            return None
+        fixed = [(i, value) for i, value in enumerate(run.parameters) if i != position]
+        if {index for index, _ in fixed} != {x.index for x in bounds if isinstance(x, Param)}:
+            return None
+        searcher, shape, k = lookup.searcher(), (len(first),), route.k
+        nearest = searcher.slots[route.offset : k]
+
+        def pick(values: Sequence[Any]) -> Array | None:
+            for index, bound in fixed:
+                if type(values[index]) is not int or values[index] != bound:
+                    return None
+            vector = values[position]
+            if type(vector) is not ndarray or vector.dtype is not FLOAT32:
+                return None
+            if vector.shape != shape or not vector.flags.carray or route.nearest(vector) < k:
+                return None
+            # No distance is finite if an element is not.
+            return nearest if isfinite(searcher.distances.item(0)) else None
+
+        return Picker(route.table, plan.layout, pick)
+
     def preview(self, run: Run) -> None:
         """For EXPLAIN: report the strategy that a run would begin with."""
         if route := self.route(run):
@@ -129,7 +167,11 @@ class VectorSearch:
 @build.register
 def _search(plan: Search, compiler: Compiler) -> Operator:
     search = VectorSearch(plan, compiler)
-    if search.report is None or search.is_filtered or not search.is_simple:
+    if search.is_filtered or not search.is_simple:
+        return search.__call__
+    if search.report is None:
+        if not search.respellings:
+            compiler.pickers[id(plan)] = search.picker
         return search.__call__
 
     def reporting(run: Run) -> Iterable[Batch]:

@@ -25,6 +25,7 @@ _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 _GROWTH_TO_RECALIBRATE = 1.25
 _DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of growth
 _DRIFT_QUERIES, _DRIFT_K = 12, 10
+_DRIFT_LOSS = 0.01  # of recall
 _DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # the effort for the first no longer gives the second
 
 
@@ -207,8 +208,11 @@ def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
     if record.count % step >= len(added):
         return False
     measured = _measured(index, added, _DRIFT_QUERIES, check)
+    # Calibration is for all the rows, so the fewer are new, the worse they must be to matter.
+    allowance = _DRIFT_LOSS * record.live / (record.count - record.calibrated_at)
     return any(
-        measured.effort_for(_DRIFT_K, lower) > record.calibration.effort_for(_DRIFT_K, higher)
+        measured.effort_for(_DRIFT_K, min(lower, higher - allowance))
+        > record.calibration.effort_for(_DRIFT_K, higher)
         for higher, lower in _DRIFTED_RECALLS
     )
 

@@ -1,0 +1,139 @@
+"""A statement that is run again and again answers as it does the first time."""
+
+import shutil
+from itertools import count
+from uuid import UUID
+
+import numpy as np
+import pytest
+
+import sqlvec
+from sqlvec import errors
+
+SEARCH = "SELECT id, name FROM docs ORDER BY e <-> ? LIMIT 5"
+BY_KEY = "SELECT name, e FROM docs WHERE id = ?"
+VECTORS = np.random.default_rng(0).normal(size=(6000, 8)).astype(np.float32)
+_spellings = count()
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shortcut") / "docs.db"
+    with sqlvec.connect(path, autocommit=True) as db:
+        db.execute("CREATE TABLE docs (id int PRIMARY KEY, name text UNIQUE, e vector(8))")
+        ids = np.arange(len(VECTORS))
+        db.load("docs", {"id": ids, "name": [f"n{id}" for id in ids], "e": VECTORS})
+        for operator_class in ("l2", "ip", "cosine"):
+            db.execute(f"CREATE INDEX ON docs USING hnsw (e vector_{operator_class}_ops)")
+    return path
+
+
+@pytest.fixture
+def path(original, tmp_path):
+    return shutil.copy(original, tmp_path)
+
+
+@pytest.fixture
+def db(path):
+    with sqlvec.connect(path, autocommit=True) as db:
+        yield db
+
+
+def warm(db, sql, *parameters):
+    for _ in range(3):
+        db.execute(sql, parameters)
+    assert db._session._texts[True][sql].plans.shortcut
+
+
+def outcome(db, sql, parameters):
+    try:
+        return repr(db.execute(sql, parameters).fetchall())
+    except errors.Error as error:
+        return error.sqlstate, str(error)
+
+
+def assert_as_new(db, sql, *parameters):
+    assert outcome(db, sql, parameters) == outcome(db, f"{sql} --{next(_spellings)}", parameters)
+
+
+@pytest.mark.parametrize("operator", ["<->", "<#>", "<=>"])
+def test_any_query_vector(db, operator):
+    sql, vector = SEARCH.replace("<->", operator), VECTORS[7]
+    spoiled = [np.append(vector[1:], np.float32(x)) for x in (np.nan, np.inf, -np.inf, 3e38)]
+    shapes = [vector[1:], vector[None], VECTORS[:8, 0], vector[::-1], np.zeros(8, np.float32)]
+    kinds = [None, vector.tolist(), str(vector.tolist()), np.frombuffer(vector.tobytes(), "f4")]
+    for query in (vector, *spoiled, *shapes, *kinds, vector.astype("f8"), vector.astype(">f4")):
+        warm(db, sql, VECTORS[0])
+        assert_as_new(db, sql, query)
+
+
+def test_any_limit_and_offset(db):
+    sql = "SELECT id FROM docs ORDER BY e <-> ? LIMIT ? OFFSET ?"
+    for bounds in ((5, 1), (3, 1), (5, 0), (0, 1), (-1, 1), (None, 5990), (5, True)):
+        warm(db, sql, VECTORS[0], 5, 1)
+        assert_as_new(db, sql, VECTORS[1], *bounds)
+
+
+def test_any_key(db):
+    for key in (3, -1, 40_000, 2**31, 2**70, None, "4", "x", 4.0, 4.5, True, np.int64(5)):
+        warm(db, BY_KEY, 1)
+        assert_as_new(db, BY_KEY, key)
+    sql = "SELECT id FROM docs WHERE name = ?"
+    for key in ("n3", "n3 ", "", "n\0", "\ud800", 3, None, UUID(int=1)):
+        warm(db, sql, "n1")
+        assert_as_new(db, sql, key)
+
+
+def test_a_result_outlives_later_runs(db):
+    warm(db, SEARCH, VECTORS[0])
+    warm(db, BY_KEY, 0)
+    nearest, row = db.execute(SEARCH, (VECTORS[1],)), db.execute(BY_KEY, (1,))
+    db.execute(SEARCH, (VECTORS[2],))
+    db.execute("DROP TABLE docs")
+    assert nearest.fetchone() == (1, "n1")
+    assert np.array_equal(row.fetchone()[1], VECTORS[1])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DELETE FROM docs WHERE id = 1",
+        "UPDATE docs SET name = 'new' WHERE id = 1",
+        "DROP TABLE docs",
+        "CREATE TEMPORARY TABLE docs (id int, name text, e vector(8))",
+        "SET search_path = nowhere",
+    ],
+)
+@pytest.mark.parametrize(("sql", "parameter"), [(SEARCH, VECTORS[1]), (BY_KEY, 1)])
+def test_its_own_changes_and_their_rollback(db, change, sql, parameter):
+    before = outcome(db, sql, (parameter,))
+    db.execute("BEGIN")
+    warm(db, sql, parameter)
+    db.execute(change)
+    assert outcome(db, sql, (parameter,)) != before
+    db.execute("ROLLBACK")
+    assert outcome(db, sql, (parameter,)) == before
+
+
+@pytest.mark.parametrize(("isolation", "name"), [("READ COMMITTED", "new"), ("SERIALIZABLE", "n1")])
+def test_the_commits_of_others(db, path, isolation, name):
+    warm(db, BY_KEY, 1)
+    db.execute(f"BEGIN ISOLATION LEVEL {isolation}")
+    for _ in range(3):
+        db.execute(BY_KEY, (1,))
+    with sqlvec.connect(path, autocommit=True) as other:
+        other.execute("UPDATE docs SET name = 'new' WHERE id = 1")
+    assert db.execute(BY_KEY, (1,)).fetchone()[0] == name
+
+
+def test_a_transaction_opens_and_fails_as_ever(path):
+    with sqlvec.connect(path) as db:
+        warm(db, BY_KEY, 1)
+        db.commit()
+        db.execute(BY_KEY, (1,))
+        assert db.in_transaction
+        with pytest.raises(errors.DataError):
+            db.execute("SELECT 1 / 0")
+        with pytest.raises(errors.InFailedSqlTransaction):
+            db.execute(BY_KEY, (1,))
+        db.rollback()
