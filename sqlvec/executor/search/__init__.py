@@ -18,7 +18,7 @@ from itertools import repeat
 from math import isfinite, isnan
 from typing import Any
 
-from numpy import ndarray
+import numpy as np
 
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import compile_value
@@ -106,7 +106,7 @@ class VectorSearch:
         if not (route and route.is_in_order and isinstance(query, Param)):
             return None
         position, lookup = query.index, route.lookup
-        first: Value = self.query(run)
+        first = self.query(run)
         if query.type.name != "vector" or first is None or lookup.query_of(first) is not first:
             return None
         bounds = [node for x in (plan.count, plan.offset) if x for node in walk(x)]
@@ -115,7 +115,7 @@ class VectorSearch:
         fixed = [(i, value) for i, value in enumerate(run.parameters) if i != position]
         if {index for index, _ in fixed} != {x.index for x in bounds if isinstance(x, Param)}:
             return None
-        searcher, shape, k = lookup.searcher(), (len(first),), route.k
+        searcher, shape, k = lookup.searcher(), np.shape(first), route.k
         nearest = searcher.slots[route.offset : k]
 
         def pick(values: Sequence[Any]) -> Array | None:
@@ -123,7 +123,7 @@ class VectorSearch:
                 if type(values[index]) is not int or values[index] != bound:
                     return None
             vector = values[position]
-            if type(vector) is not ndarray or vector.dtype is not FLOAT32:
+            if type(vector) is not np.ndarray or vector.dtype is not FLOAT32:
                 return None
             if vector.shape != shape or not vector.flags.carray or route.nearest(vector) < k:
                 return None
