@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, narrow
-from sqlvec.executor.expressions import Condition, Scope, build_condition, shape_of, truth
+from sqlvec.executor.expressions import Condition, Scope, build_condition, call_condition, shape_of
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import ChunkRows
 from sqlvec.planner.search.costs import JSONB_CONTAINS, TEXT_EQUALS
@@ -69,11 +69,7 @@ _METHODS = {
 
 @build_condition.register
 def _call(expr: e.Call, scope: Scope) -> Condition:
-    evaluate = scope.column(expr)
-
-    def scan(batch: Batch, run: Run) -> Array:
-        return truth(evaluate(batch, run)).nonzero()[0]
-
+    scan = call_condition(expr, scope)
     if len(expr.arguments) != 2:
         return scan
     operand, sought = expr.arguments

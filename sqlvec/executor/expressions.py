@@ -23,6 +23,7 @@ from sqlvec.types.apply import on_columns, on_values
 from sqlvec.types.base import OBJECT, Array, Value
 from sqlvec.types.casts import cast_volatility, converter
 from sqlvec.types.column import Column, Repeated
+from sqlvec.types.comparison import COMPARISONS
 from sqlvec.types.registry import Volatility
 
 Evaluator = Callable[[Batch, Run], Column]
@@ -54,6 +55,7 @@ class Reads(NamedTuple):
 
 
 _NOTHING = Reads()
+_FEW_ROWS = 512
 
 
 class Scope:
@@ -242,6 +244,33 @@ def truth(column: Column, value: bool = True) -> Array:
     """A mask of the rows that are `value`, and so not NULL."""
     mask = column.values if value else ~column.values
     return mask if column.nulls is None else mask & ~column.nulls
+
+
+def call_condition(expr: e.Call, scope: Scope) -> Condition:
+    """A search tests a few rows at a time, so the usual comparisons skip a call's fixed costs."""
+    evaluate, test = scope.column(expr), expr.function.single
+
+    def scan(batch: Batch, run: Run) -> Array:
+        return truth(evaluate(batch, run)).nonzero()[0]
+
+    if test is None or test is not COMPARISONS.get(expr.function.name):
+        return scan
+    left, right = expr.arguments
+    # Among objects, what stands in for a NULL may have no order.
+    if scope.varies(right) or (left.type.dtype == OBJECT and expr.function.name != "="):
+        return scan
+    column_of, value_of = scope.column(left), scope.value(right)
+
+    def compare(batch: Batch, run: Run) -> Array:
+        if not 0 < batch.size <= _FEW_ROWS:
+            return scan(batch, run)
+        column, value = column_of(batch, run), value_of(run)
+        if value is None:
+            return NO_ROWS
+        mask: Array = test(column.values, value)
+        return (mask if column.nulls is None else mask & ~column.nulls).nonzero()[0]
+
+    return compare
 
 
 @singledispatch

@@ -107,7 +107,10 @@ class VectorSearch:
             return None
         position, lookup = query.index, route.lookup
         first = self.query(run)
-        if query.type.name != "vector" or first is None or lookup.query_of(first) is not first:
+        if query.type.name != "vector" or first is None:
+            return None
+        shape = first.shape
+        if lookup.query_of(first) is not first:
             return None
         bounds = [node for x in (plan.count, plan.offset) if x for node in walk(x)]
         if not all(isinstance(node, Const | Param | Cast) for node in bounds):
@@ -115,7 +118,7 @@ class VectorSearch:
         fixed = [(i, value) for i, value in enumerate(run.parameters) if i != position]
         if {index for index, _ in fixed} != {x.index for x in bounds if isinstance(x, Param)}:
             return None
-        searcher, shape, k = lookup.searcher(), np.shape(first), route.k
+        searcher, k = lookup.searcher(), route.k
         nearest = searcher.slots[route.offset : k]
 
         def pick(values: Sequence[Any]) -> Array | None:
