@@ -1,5 +1,6 @@
 """Subqueries as joins, so that they run once instead of once for each outer row."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -30,6 +31,7 @@ from sqlvec.sql.tree import (
     conjuncts,
     free_columns,
     map_children,
+    renumbered,
     substitute,
     transform,
     walk,
@@ -101,6 +103,8 @@ class _Decorrelator:
         self.estimates = Estimates(plan, statistics)
         ctes = (node.cte for node in walk(plan) if isinstance(node, p.With | p.Recursion))
         self.last_cte = max(ctes, default=0)
+        # An expression that is used twice has brought its subquery along, with the same ids.
+        self.copies = Counter(x.plan.columns for x in walk(plan) if isinstance(x, e.Subquery))
 
     def rewrite(self, node: Node) -> Node:
         if not isinstance(node, p.Project | p.Filter | p.Sort | p.Aggregate | p.Update):
@@ -162,6 +166,7 @@ class _Decorrelator:
     ) -> tuple[p.Plan, e.Expr] | None:
         """`source` joined to what `subquery` needs, and its value as an expression over that."""
         plan = subquery.plan
+        plan = plan if self.copies[plan.columns] == 1 else renumbered(plan)
         value: e.Expr = plan.columns[0]
         if isinstance(plan, p.Project):
             value, plan = substitute(value, definitions(plan)), plan.source

@@ -89,6 +89,21 @@ def substitute(node: N, replacements: dict[int, e.Expr]) -> N:
     return transform(node, lambda n: replacements.get(n.id, n) if isinstance(n, e.ColumnRef) else n)
 
 
+def renumbered(node: N) -> N:
+    """A copy of `node` in which the columns that it produces have new ids."""
+    free, copies = free_columns(node), dict[int, e.ColumnRef]()
+
+    def visit(item: Any) -> Any:
+        if isinstance(item, e.ColumnRef):
+            new = e.ColumnRef.new(item.type, item.name, item.table)
+            return item if item.id in free else copies.setdefault(item.id, new)
+        declaring = [f.name for f in fields(item) if f.name in _DECLARING]
+        declared = {name: _map_field(getattr(item, name), visit) for name in declaring}
+        return map_children(replace(item, **declared) if declared else item, visit)
+
+    return visit(node)  # type: ignore[no-any-return]
+
+
 def free_columns(node: Node) -> frozenset[int]:
     """Ids of the columns that `node` uses and that nothing within it produces."""
     used: set[int] = set()

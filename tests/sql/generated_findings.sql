@@ -26,3 +26,24 @@ SELECT '{}'::int[]::vector
 
 SELECT '{1,NULL}'::int[]::vector
 --> error 22004
+
+CREATE TABLE twice AS SELECT n AS id, n % 7 AS parent, n::text AS label FROM generate_series(1, 200) n
+--> ok
+
+-- A correlated subquery that is written once and used several times.
+SELECT count(*) FROM twice a
+WHERE (SELECT length(string_agg(b.label, ',')) FROM twice b WHERE b.parent = a.id) IN (a.id, a.id + 95, a.parent + 93)
+   OR a.id = 9
+--> count:20
+--> 1
+
+SELECT count(*) FROM twice a
+WHERE (SELECT count(*) FROM twice b WHERE b.parent = a.id) BETWEEN a.id - 20 AND a.id * 6
+--> count:20
+--> 16
+
+SELECT sum(x), count(*)
+FROM (SELECT id, (SELECT sum(1 / b.id + b.id) FROM twice b WHERE b.parent = a.id) AS x FROM twice a) s
+WHERE x > id OR x + id < 5
+--> sum:1700 | count:20
+--> Decimal(17259) | 6
