@@ -89,7 +89,7 @@ def substitute(node: N, replacements: dict[int, e.Expr]) -> N:
     return transform(node, lambda n: replacements.get(n.id, n) if isinstance(n, e.ColumnRef) else n)
 
 
-def renumbered(node: N) -> N:
+def renumbered(node: p.Plan) -> p.Plan:
     """A copy of `node` in which the columns that it produces have new ids."""
     free, copies = free_columns(node), dict[int, e.ColumnRef]()
 
