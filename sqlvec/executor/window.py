@@ -7,6 +7,7 @@ WINDOW w AS (PARTITION BY shop ORDER BY day)
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -24,9 +25,11 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
 from sqlvec.types.frames import Frames
 from sqlvec.types.groups import FOLDING, Groups
+from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form
 
 Ranges = tuple[tuple[Array, Array], ...]
+_NEGATIVE_OFFSET = "invalid preceding or following size in window function"
 
 
 @build.register
@@ -106,15 +109,31 @@ class _Edge:
         values, edges = rows.column(self.key_id), rows.column(self.offset_id)
         if (edges.null_mask() & ~values.null_mask()).any():
             raise errors.NullValueNotAllowed(f"frame {self.name} offset must not be null")
+        preceding, is_beyond = self.bound.side == "preceding", None
+        if self.key.expression.type == INT8:
+            edges, is_beyond = _stepped(values, edges.values, preceding != self.key.descending)
         # Number the values and the edges together, so that the two can be compared.
         numbers = Codes(np.tile(partitions.numbers, 2), len(partitions.bounds))
         codes = pack([numbers, key_codes(self.key, concatenate([values, edges]))], 2 * rows.size)
         own, wanted = np.split(codes.values, 2)
-        if (wanted > own if self.bound.side == "preceding" else wanted < own).any():
-            raise errors.InvalidPrecedingOrFollowingSize(
-                "invalid preceding or following size in window function"
-            )
-        return own.searchsorted(wanted, side="right" if self.is_end else "left")
+        if (wanted > own if preceding else wanted < own).any():
+            raise errors.InvalidPrecedingOrFollowingSize(_NEGATIVE_OFFSET)
+        positions = own.searchsorted(wanted, "right" if self.is_end else "left")
+        if is_beyond is not None:
+            side: Literal["left", "right"] = "left" if preceding else "right"
+            positions[is_beyond] = own.searchsorted(wanted[is_beyond], side)
+        return positions
+
+
+def _stepped(keys: Column, steps: Array, downwards: bool) -> tuple[Column, Array]:
+    """The keys moved as far as a bigint goes, and a mask of those that would go further."""
+    values, is_present, limits = keys.values, ~keys.null_mask(), np.iinfo(np.int64)
+    if (steps[is_present] < 0).any():
+        raise errors.InvalidPrecedingOrFollowingSize(_NEGATIVE_OFFSET)
+    is_beyond = values < limits.min + steps if downwards else values > limits.max - steps
+    moved = values - steps if downwards else values + steps
+    moved[is_beyond] = limits.min if downwards else limits.max
+    return Column(moved, keys.nulls), is_beyond & is_present
 
 
 def _excluding(exclude: str | None, starts: Array, ends: Array, peers: Runs) -> Ranges:

@@ -155,8 +155,8 @@ class Aggregate(Pipe):
 class FrameBound:
     """A window frame's edge. PRECEDING or FOLLOWING without an offset is unbounded.
 
-    For ROWS and GROUPS the offset is a bigint. For RANGE it is the edge's own value, as an
-    expression over the current row: `at - interval '1 day'`.
+    For ROWS, GROUPS and a RANGE of integers the offset is a bigint. For any other RANGE it is the
+    edge's own value, as an expression over the current row: `at - interval '1 day'`.
     """
 
     side: Literal["preceding", "current", "following"]

@@ -110,7 +110,7 @@ def _check_edges(frame: s.Frame) -> None:
 
 
 def _range_edge(bound: s.FrameBound, key: e.SortKey, scope: Scope) -> e.Expr:
-    """The value of the sort key at the edge of the current row's frame."""
+    """The value of the sort key at the edge of the current row's frame, or how far that is."""
     assert bound.offset
     type = key.expression.type
     given = _without_columns(bound.offset, scope)
@@ -128,6 +128,8 @@ def _range_edge(bound: s.FrameBound, key: e.SortKey, scope: Scope) -> e.Expr:
             raise errors.InvalidPrecedingOrFollowingSize(
                 "invalid preceding or following size in window function"
             )
+    if type in INTEGERS:
+        return offset
     backwards = (bound.kind == "preceding") != key.descending
     return call_operator("-" if backwards else "+", key.expression, offset)
 
