@@ -25,6 +25,7 @@ _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 _GROWTH_TO_RECALIBRATE = 1.25
 _DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of growth
 _DRIFT_QUERIES, _DRIFT_K = 12, 10
+_QUERIES_AFTER_DRIFT = 300  # it may recur soon; a smaller sample only aims a little higher
 _DRIFT_LOSS = 0.01  # of recall
 _DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # the effort for the first no longer gives the second
 
@@ -194,7 +195,8 @@ def _calibrated_if_due(index: VectorIndex, check: Check, added: Array = NO_SLOTS
     if not record.linked or not (has_grown or _has_drifted(index, added, check)):
         return index
     by_slot = index.entries.read(0, index.rows.record.end)
-    measured = _measured(index, np.flatnonzero(by_slot > 0), calibration.QUERIES, check)
+    queries = calibration.QUERIES if has_grown else _QUERIES_AFTER_DRIFT
+    measured = _measured(index, np.flatnonzero(by_slot > 0), queries, check)
     return index.replace(calibration=measured, calibrated_at=record.count)
 
 
