@@ -267,8 +267,7 @@ def call_condition(expr: e.Call, scope: Scope) -> Condition:
         column, value = column_of(batch, run), value_of(run)
         if value is None:
             return NO_ROWS
-        mask: Array = test(column.values, value)
-        return (mask if column.nulls is None else mask & ~column.nulls).nonzero()[0]
+        return truth(Column(test(column.values, value), column.nulls)).nonzero()[0]
 
     return compare
 

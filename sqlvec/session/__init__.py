@@ -158,9 +158,8 @@ class Session(Transactions):
         prepared = plans.ready(self, types)
         self.has_read = True
         result = prepared.run(run := prepared.start(self, values))
-        if prepared.picker:  # a shortcut is worth making once the tables are seen to stay the same
-            is_steady, plans.last_view = plans.last_view is run.view, run.view
-            plans.shortcut = prepared.shortcut(self, run) if is_steady else None
+        if prepared.picker:
+            plans.consider_shortcut(self, prepared, run)
         result.only_read = prepared.only_reads
         return result
 

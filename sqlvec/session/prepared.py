@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import call
+from operator import call, is_
 from typing import Any
 
 from sqlvec.catalog.catalog import is_temporary
@@ -82,11 +82,6 @@ class Prepared:
     def start(self, host: Host, values: Sequence[Any]) -> Run:
         return Run(host, [*map(call, self.readers, values)])
 
-    def shortcut(self, session: Transactions, run: Run) -> Shortcut | None:
-        """For later runs that are like this one."""
-        picker = self.picker(run) if self.picker and not session.keeps_snapshot() else None
-        return Shortcut(session, picker, self.ids, self.shape) if picker and self.shape else None
-
     def run(self, run: Run) -> Result:
         batches, shape = self.operator(run), self.shape
         if shape is None:
@@ -101,14 +96,15 @@ class Prepared:
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("_by_types", "_latest", "_types", "last_view", "shortcut", "statement")
+    __slots__ = ("_by_types", "_conditions", "_latest", "_runs", "_types", "shortcut", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
-        self.last_view: View | None = None
+        self._conditions: tuple[object, ...] = ()
+        self._runs = 0  # in a row under those conditions
         self.shortcut: Shortcut | None = None
 
     def ready(self, session: Transactions, types: tuple[Type, ...]) -> Prepared:
@@ -131,6 +127,17 @@ class Plans:
             if not had_lock:  # the catalog may have changed during the wait
                 return self.ready(session, types)
         return prepared
+
+    def consider_shortcut(self, session: Transactions, prepared: Prepared, run: Run) -> None:
+        """It is made once, at the second run with the same plan, tables and settings."""
+        conditions = prepared, run.view, session.settings.values
+        if not (self._conditions and all(map(is_, conditions, self._conditions))):
+            self._conditions, self._runs, self.shortcut = conditions, 0, None
+        self._runs += 1
+        if self._runs != 2 or not prepared.picker or session.keeps_snapshot():
+            return
+        if prepared.shape and (picker := prepared.picker(run)):
+            self.shortcut = Shortcut(session, picker, prepared.ids, prepared.shape)
 
 
 def _writes_shared(node: Node) -> bool | None:
