@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import sqlvec
-from sqlvec.repl import render
+from sqlvec.repl import commands, render
 from sqlvec.repl.shell import Quit, Shell, warn
 
 # The statuses of a process that a shell saw die of SIGINT and SIGPIPE.
@@ -27,10 +27,12 @@ def _version() -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sqlvec",
-        usage="%(prog)s [DB] [-c SQL] [-f FILE]\n       %(prog)s demo",
-        description="PostgreSQL with pgvector, in one file. Without -c or -f, read statements "
+        usage="%(prog)s [DB] [-c SQL] [-f FILE]\n       %(prog)s COMMAND ...",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        description="PostgreSQL with pgvector, in one file. Without -c or -f, read statements\n"
         "from a prompt or the standard input. A script stops at its first error.",
-        epilog="`sqlvec demo` searches Python's own docstrings, and needs no download.",
+        epilog="commands (each has its own --help):\n"
+        + "\n".join(f"  {name:<10}{summary}" for name, summary in commands.SUMMARIES.items()),
     )
     parser.add_argument(
         "database",
@@ -57,18 +59,29 @@ def _parser() -> argparse.ArgumentParser:
         help="run the statements in FILE, or in the standard input if it is -",
     )
     parser.add_argument("-V", "--version", action="store_true", help="show the version and exit")
+    parser.set_defaults(run=_run)
     return parser
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    if not argv or argv[0] not in commands.SUMMARIES:
+        return _parser().parse_args(argv)
+    command = commands.load(argv[0])
+    parser = argparse.ArgumentParser(prog=f"sqlvec {argv[0]}", description=command.__doc__)
+    command.add_arguments(parser)
+    parser.set_defaults(run=command.run)
+    return parser.parse_args(argv[1:])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    arguments = _parser().parse_args(argv)
     if sys.stdin is None or sys.stdout is None:
         _parser().error("the standard input or output is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _run(arguments)
+        arguments = _parse(sys.argv[1:] if argv is None else argv)
+        status: int = arguments.run(arguments)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -99,12 +112,6 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.version:
         print(_version())
         return 0
-    if arguments.database == "demo":
-        if arguments.sources:
-            _parser().error("demo takes no -c or -f; for a database of that name, write ./demo")
-        from sqlvec.repl.demo import run_demo
-
-        return run_demo()
     sources = arguments.sources or ([] if sys.stdin.isatty() else [Path("-")])
     with ExitStack() as stack:
         # Files are opened first, so that a mistyped name neither creates nor changes a database.

@@ -9,8 +9,8 @@ import pexpect
 import pytest
 
 import sqlvec
-from sqlvec.repl import demo
 from sqlvec.repl.cli import main
+from sqlvec.repl.commands import demo
 from sqlvec.repl.script import Script
 
 COMMAND = [sys.executable, "-m", "sqlvec"]

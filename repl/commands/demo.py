@@ -1,4 +1,4 @@
-"""`sqlvec demo`: search the docstrings of Python's standard library."""
+"""Search the docstrings of Python's standard library."""
 
 import math
 import re
@@ -7,6 +7,7 @@ import sysconfig
 import textwrap
 import time
 import zlib
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -87,7 +88,11 @@ def _timed(step: str) -> Iterator[None]:
     print(f"  -- {time.perf_counter() - start:.2f} s")
 
 
-def run_demo() -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(arguments: Namespace) -> int:
     library = Path(sysconfig.get_path("stdlib"))
     with _timed("-- Reading the docstrings of Python's standard library"):
         passages = list(islice(read_passages(library), _MOST_ROWS))

@@ -1,0 +1,22 @@
+"""The subcommands. Each is a module with `add_arguments(parser)` and `run(arguments) -> int`.
+
+A module is imported only when its command is named, and its docstring is the command's help.
+"""
+
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+from typing import Protocol, cast
+
+SUMMARIES = {
+    "demo": "search Python's own docstrings, with no download",
+}
+
+
+class Subcommand(Protocol):
+    def add_arguments(self, parser: ArgumentParser) -> None: ...
+
+    def run(self, arguments: Namespace) -> int: ...
+
+
+def load(name: str) -> Subcommand:
+    return cast(Subcommand, import_module(f"{__name__}.{name}"))
