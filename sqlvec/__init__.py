@@ -2,82 +2,74 @@
 
 import gc
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 # In a checkout, storage/, index/ and repl/ lie beside this package instead of inside it.
 if not os.path.isdir(os.path.join(__path__[0], "storage")):
     __path__.append(os.path.dirname(__path__[0]))
 
-# The imports make many objects and no garbage, so collecting meanwhile only slows the start.
-_was_collecting = gc.isenabled()
-gc.disable()
-try:
-    from sqlvec import errors
-    from sqlvec.dbapi import (
-        BINARY,
-        DATETIME,
-        NUMBER,
-        ROWID,
-        STRING,
-        Binary,
-        Connection,
-        Cursor,
-        Date,
-        DateFromTicks,
-        Time,
-        TimeFromTicks,
-        Timestamp,
-        TimestampFromTicks,
-        apilevel,
-        connect,
-        paramstyle,
-        threadsafety,
-    )
-    from sqlvec.errors import (
-        DatabaseError,
-        DataError,
-        Error,
-        IntegrityError,
-        InterfaceError,
-        InternalError,
-        NotSupportedError,
-        OperationalError,
-        ProgrammingError,
-        Warning,
-    )
-    from sqlvec.sql.parser import split_statements
-finally:
-    if _was_collecting:
-        gc.enable()
+from sqlvec import errors as errors
+from sqlvec.errors import DatabaseError as DatabaseError
+from sqlvec.errors import DataError as DataError
+from sqlvec.errors import Error as Error
+from sqlvec.errors import IntegrityError as IntegrityError
+from sqlvec.errors import InterfaceError as InterfaceError
+from sqlvec.errors import InternalError as InternalError
+from sqlvec.errors import NotSupportedError as NotSupportedError
+from sqlvec.errors import OperationalError as OperationalError
+from sqlvec.errors import ProgrammingError as ProgrammingError
+from sqlvec.errors import Warning as Warning
 
-__all__ = [
-    "BINARY",
-    "DATETIME",
-    "NUMBER",
-    "ROWID",
-    "STRING",
-    "Binary",
-    "Connection",
-    "Cursor",
-    "DataError",
-    "DatabaseError",
-    "Date",
-    "DateFromTicks",
-    "Error",
-    "IntegrityError",
-    "InterfaceError",
-    "InternalError",
-    "NotSupportedError",
-    "OperationalError",
-    "ProgrammingError",
-    "Time",
-    "TimeFromTicks",
-    "Timestamp",
-    "TimestampFromTicks",
-    "Warning",
-    "apilevel",
-    "connect",
-    "errors",
-    "paramstyle",
-    "split_statements",
-    "threadsafety",
-]
+# The public names of each module, which is imported when one of them is first used.
+_EXPORTS = {
+    "care": "Problem backup check",
+    "dbapi": "BINARY DATETIME NUMBER ROWID STRING Binary Connection Cursor Date DateFromTicks Time "
+    "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
+    "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
+    "NotSupportedError OperationalError ProgrammingError Warning",
+    "sql.parser": "split_statements",
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from sqlvec.care import Problem as Problem
+    from sqlvec.care import backup as backup
+    from sqlvec.care import check as check
+    from sqlvec.dbapi import BINARY as BINARY
+    from sqlvec.dbapi import DATETIME as DATETIME
+    from sqlvec.dbapi import NUMBER as NUMBER
+    from sqlvec.dbapi import ROWID as ROWID
+    from sqlvec.dbapi import STRING as STRING
+    from sqlvec.dbapi import Binary as Binary
+    from sqlvec.dbapi import Connection as Connection
+    from sqlvec.dbapi import Cursor as Cursor
+    from sqlvec.dbapi import Date as Date
+    from sqlvec.dbapi import DateFromTicks as DateFromTicks
+    from sqlvec.dbapi import Time as Time
+    from sqlvec.dbapi import TimeFromTicks as TimeFromTicks
+    from sqlvec.dbapi import Timestamp as Timestamp
+    from sqlvec.dbapi import TimestampFromTicks as TimestampFromTicks
+    from sqlvec.dbapi import apilevel as apilevel
+    from sqlvec.dbapi import connect as connect
+    from sqlvec.dbapi import paramstyle as paramstyle
+    from sqlvec.dbapi import threadsafety as threadsafety
+    from sqlvec.sql.parser import split_statements as split_statements
+else:
+    __all__ = ["errors", *_MODULES]
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # The imports make many objects and no garbage, so collecting meanwhile only slows them.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            value = globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        finally:
+            if was_collecting:
+                gc.enable()
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})
