@@ -115,8 +115,10 @@ class Connection:
     def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
         return Cursor(self).execute(sql, parameters)
 
-    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Cursor:
-        return Cursor(self).executemany(sql, rows)
+    def executemany(
+        self, sql: str, rows: Iterable[Parameters], *, returning: bool = False
+    ) -> Cursor:
+        return Cursor(self).executemany(sql, rows, returning=returning)
 
     def load(self, table: str, data: Any) -> int:
         """Insert a DataFrame, an Arrow table or a dict of arrays, atomically. Count the rows.
@@ -209,11 +211,14 @@ class Cursor:
         """Run a COPY, with a binary `file` as its STDIN or STDOUT."""
         return self.execute(sql, _file=file)
 
-    def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
-        """Run one statement for each row of parameters: for all of them, or for none."""
-        self._result = None
+    def executemany(self, sql: str, rows: Iterable[Parameters], *, returning: bool = False) -> Self:
+        """Run one statement for each row of parameters: for all of them, or for none.
+
+        With `returning`, the rows of all the runs can be fetched, in order, as one result.
+        """
+        self._result, self._position, self._ahead = None, 0, None
         with self.connection._lock:
-            self._result = self._session().execute_many(sql, rows)
+            self._result = self._session().execute_many(sql, rows, returning)
         return self
 
     def _session(self) -> Session:

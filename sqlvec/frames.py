@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.extras import require
 from sqlvec.session.parameters import column_of, common_type, plain, type_of
 from sqlvec.session.results import Result
 from sqlvec.sql.binder.parameters import is_untyped
@@ -52,7 +53,7 @@ def columns_of(data: Any) -> dict[str, _Data]:
     if isinstance(data, Mapping) or (_is_from("pandas", data) and hasattr(data, "columns")):
         named = list(data.items())
     elif hasattr(data, "__arrow_c_stream__"):
-        table = _import("pyarrow").table(data)
+        table = require("pyarrow", "dataframes", "loading an Arrow table").table(data)
         named = list(zip(table.column_names, table.columns, strict=True))
     else:
         raise errors.DatatypeMismatch(
@@ -109,7 +110,7 @@ def _from_arrow(values: Any) -> _Data:
 
 def data_frame(result: Result, start: int) -> pd.DataFrame:
     assert result.shape is not None
-    pandas, rows = _import("pandas"), np.arange(start, result.count)
+    pandas, rows = require("pandas", "dataframes", "df()"), np.arange(start, result.count)
     typed = zip(result.shape.types, result.columns, strict=True)
     columns = [_series(pandas, result, type, column.take(rows)) for type, column in typed]
     frame: pd.DataFrame = pandas.DataFrame(dict(enumerate(columns)), index=range(len(rows)))
@@ -130,12 +131,3 @@ def _series(pandas: Any, result: Result, type: Type, column: Column) -> Any:
         epoch: Any = result.converted(type.to_python, Column.of(type, [0]))[0]
         dtype = pandas.DatetimeTZDtype("us", epoch.tzinfo)
     return pandas.Series(np.fromiter(result.converted(type.to_python, column), object), dtype=dtype)
-
-
-def _import(package: str) -> Any:
-    try:
-        return __import__(package)
-    except ImportError:
-        raise errors.FeatureNotSupported(
-            f"this needs {package}", hint='Install the extra "dataframes" of sqlvec.'
-        ) from None

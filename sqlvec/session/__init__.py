@@ -12,7 +12,7 @@ from sqlvec.session import bulk, explaining, named  # noqa: F401 (they register 
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
 from sqlvec.session.prepared import Plans
-from sqlvec.session.results import Result
+from sqlvec.session.results import Result, combined
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable
@@ -58,9 +58,11 @@ class Session(Transactions):
         if (
             (plans := text.plans)
             and plans.shortcut
-            and (self.autocommit or self.in_transaction_block)
             and (result := plans.shortcut.run(self, parameters))
         ):
+            if not (self.autocommit or self.in_transaction_block):
+                self.begin()
+                self.has_read = True
             return result
         types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
         if not all(types):
@@ -70,14 +72,14 @@ class Session(Transactions):
             return self._guarded(self._query, plans, parameters, types)
         return self._guarded(self._script, text.script, Arguments(parameters, types, stream))
 
-    def execute_many(self, sql: str, rows: Iterable[Parameters]) -> Result:
-        """Atomically. The result counts the rows of all runs, and returns none."""
+    def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
+        """Atomically. The result counts the rows of all runs, and with `returning` holds them."""
         text = self._text(sql, True)
         if len(text.script.statements) != 1:
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
         if not isinstance(rows, Iterable):
             raise errors.SqlSyntaxError(f"executemany needs rows, not {type(rows).__name__}")
-        return self._guarded(self._execute_many, text, iter(rows))
+        return self._guarded(self._execute_many, text, iter(rows), returning)
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
@@ -163,16 +165,19 @@ class Session(Transactions):
         result.only_read = prepared.only_reads
         return result
 
-    def _execute_many(self, text: _Text, rows: Iterator[Parameters]) -> Result:
-        statement, total = text.script.statements[0], Result("", 0)
+    def _execute_many(self, text: _Text, rows: Iterator[Parameters], returning: bool) -> Result:
+        statement, results = text.script.statements[0], [Result("", 0)]
         while chunk := self._next_rows(text.script, rows):
             batched = None
             if isinstance(statement, syntax.Insert) and len(chunk) > 8:
-                batched = bulk.insert_many(self, statement, chunk)
+                batched = bulk.insert_many(self, statement, chunk, returning)
             for result in [batched] if batched else (self._one_of_many(text, row) for row in chunk):
-                total = Result(result.tag, total.count + max(result.count, 0))
+                if returning:
+                    results.append(result)
+                else:
+                    results[0] = Result(result.tag, results[0].count + max(result.count, 0))
             self.has_read = True
-        return total
+        return combined(results[1:] or results)
 
     def _next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
         """The iterator may reuse a buffer, or run statements here, which must not commit."""

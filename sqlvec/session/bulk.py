@@ -44,7 +44,7 @@ def kept(value: Any) -> Any:
 
 
 def insert_many(
-    session: Transactions, statement: syntax.Insert, rows: Sequence[Sequence[Any]]
+    session: Transactions, statement: syntax.Insert, rows: Sequence[Sequence[Any]], returning: bool
 ) -> Result | None:
     """One run for all `rows` of parameters; None if that could differ from a run for each."""
     by_parameter = list(zip(*rows, strict=True))
@@ -52,22 +52,29 @@ def insert_many(
     if not types or len(types) < len(by_parameter):
         return None
     bound = Plans(statement).ready(session, tuple(types)).bound
-    insert = bound.plan
+    returned = bound.plan if isinstance(bound.plan, p.Project) else None
+    insert = returned.source if returned else bound.plan
     if not (
         isinstance(insert, p.Insert)
         and isinstance(insert.source, p.Values)
         and len(insert.source.rows) == 1
         and not (insert.on_conflict and insert.on_conflict.assignments)
-        and not any(isinstance(node, e.Subquery) for node in walk(insert))
+        and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
     ):
+        return None
+    if returned and any(isinstance(n, e.Param) for x in returned.expressions for n in walk(x)):
         return None
     # An integer is stored the same if it comes as a float or a numeric, but divides differently.
     if any(_computes(value, by_parameter) for value in insert.source.rows[0]):
         return None
     given = Given(tuple(e.ColumnRef.new(type, "parameter") for type in bound.parameter_types))
-    plan = replace(insert, source=p.Project(given, insert.source.outputs, insert.source.rows[0]))
+    rows_given = p.Project(given, insert.source.outputs, insert.source.rows[0])
+    plan: p.Plan = replace(insert, source=rows_given)
+    if returned:
+        plan = replace(returned, source=plan)
     plan = transform(plan, lambda n: given.outputs[n.index] if isinstance(n, e.Param) else n)
-    return _insert(session, plan, given, list(map(column_of, bound.parameter_types, by_parameter)))
+    columns = list(map(column_of, bound.parameter_types, by_parameter))
+    return _insert(session, plan, given, columns, bound.column_names if returning else ())
 
 
 def _computes(value: e.Expr, by_parameter: Sequence[Sequence[Any]]) -> bool:
@@ -103,8 +110,14 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
     return _insert(session, plan, given, columns)
 
 
-def _insert(session: Transactions, plan: p.Plan, given: Given, columns: list[Column]) -> Result:
-    bound = Bound(plan, (), False, (), False, False, Uses())
+def _insert(
+    session: Transactions,
+    plan: p.Plan,
+    given: Given,
+    columns: list[Column],
+    returned: tuple[str, ...] = (),
+) -> Result:
+    bound = Bound(plan, returned, bool(returned), (), False, False, Uses())
     prepared = Prepared(bound, "INSERT", session.context(), session)
     if prepared.needs_lock:
         session.take_write_lock("INSERT")

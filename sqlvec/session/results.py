@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.catalog.names import Names
 from sqlvec.executor.batch import Batch
 from sqlvec.types.base import Type, Value
@@ -143,6 +144,22 @@ def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) ->
     else:
         columns = [Column.of(type, []) for type in shape.types]
     return Result(tag, size, shape, columns if shape.is_native else owned(columns))
+
+
+def combined(results: Sequence[Result]) -> Result:
+    """The runs of one statement as one result."""
+    last = results[-1]
+    count = sum(max(result.count, 0) for result in results)
+    if last.shape is None:
+        return Result(last.tag, count)
+    shapes = {result.shape for result in results}
+    if len({tuple(type.oid for type in shape.types) for shape in shapes if shape}) > 1:
+        raise errors.DatatypeMismatch(
+            "the rows of parameters give results of different types",
+            hint="Cast the parameters that are returned.",
+        )
+    columns = zip(*(result.columns for result in results), strict=True)
+    return Result(last.tag, count, last.shape, list(map(concatenate, columns)))
 
 
 def owned(columns: list[Column]) -> list[Column]:
