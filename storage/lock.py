@@ -1,44 +1,55 @@
 """The write lock: one holder among all threads and processes, and waiters served in order.
 
 The system frees it when its holder dies. Order is kept by a folder of tickets, which exists
-only while someone waits. Each waiter holds a lock on its ticket, so a dead one's is recognised.
+only while someone waits. Each waiter holds a lock on its ticket, so a dead one's is recognised,
+and touches it as it polls, so a suspended one is passed over.
 """
 
+import errno
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from sqlvec import errors
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
+_SUSPENDED_AFTER = 2  # seconds
 
 
 def lock_file(file: BinaryIO, wait: bool = False) -> bool:
     """Whether the lock was had."""
     import portalocker  # which is slow to import, and a reader never needs
 
-    try:
-        portalocker.lock(
-            file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB
-        )
-    except portalocker.AlreadyLocked:
-        return False
-    return True
+    while True:
+        try:
+            portalocker.lock(
+                file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB
+            )
+            return True
+        except portalocker.AlreadyLocked:  # Windows gives up a wait after ten seconds
+            if not wait:
+                return False
+        except portalocker.LockException as error:
+            raise OSError(errno.ENOLCK, f"could not lock a file: {error.strerror}") from None
 
 
 def unlock_file(file: BinaryIO) -> None:
+    """Closing is not enough: a forked child may share the lock, and Windows frees it late."""
     import portalocker
 
-    portalocker.unlock(file)
+    with suppress(portalocker.LockException):  # Windows objects if it was not held
+        portalocker.unlock(file)
 
 
 def is_locked(path: Path) -> bool:
     """Whether the file's owner is still there."""
     with suppress(FileNotFoundError), open(path, "rb+") as file:
-        return not lock_file(file)
+        if not lock_file(file):
+            return True
+        unlock_file(file)
     return False
 
 
@@ -67,52 +78,70 @@ class WriteLock:
         self._file = open(database + "-writer", "ab", buffering=0)  # noqa: SIM115
         self._queue = database + "-queue"
         self._may_hold = False
+        self._ticket: Path | None = None
+        self._ticket_file: BinaryIO | None = None
 
     def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
+        """If this raises, at whatever point, `release` gives back all that it took."""
         self._may_hold = True
         if not self._has_waiters() and lock_file(self._file):
             return
-        with self._ticket() as ticket:
-            wait_until(
-                lambda: not self._has_waiters(before=ticket) and lock_file(self._file),
-                timeout,
-                check_for_interrupt,
-                "the database's write lock",
-            )
+        name = f"{time.perf_counter_ns():020}-{os.getpid()}-{id(self)}"
+        ticket = self._ticket = Path(self._queue, name)
+
+        def attempt() -> bool:
+            self._show(ticket)
+            return not self._has_waiters(before=name) and lock_file(self._file)
+
+        wait_until(attempt, timeout, check_for_interrupt, "the database's write lock")
+        self._leave_queue()
 
     def release(self) -> None:
         if self._may_hold:
             unlock_file(self._file)
+            self._leave_queue()
             self._may_hold = False
 
     def close(self) -> None:
+        """In a forked child, this leaves the parent its lock and its place in the queue."""
+        self._may_hold = False
         self._file.close()
+        self._close_ticket()
 
     def _has_waiters(self, before: str = "~") -> bool:
         try:
             tickets = sorted(os.listdir(self._queue))
-        except FileNotFoundError:
+        except OSError:  # there is no queue, or it is just being removed
             return False
         for name in (name for name in tickets if name < before):
             with suppress(OSError):  # its owner has just left
-                if is_locked(path := Path(self._queue, name)):
+                path = Path(self._queue, name)
+                if is_locked(path) and time.time() - path.stat().st_mtime < _SUSPENDED_AFTER:
                     return True
                 path.unlink()
         return False
 
-    @contextmanager
-    def _ticket(self) -> Iterator[str]:
-        path = Path(self._queue, f"{time.monotonic_ns():020}-{os.getpid()}-{id(self)}")
-        file = None
-        while file is None:
-            with suppress(FileNotFoundError, FileExistsError):  # the last waiter removes the folder
-                path.parent.mkdir(exist_ok=True)
-                file = path.open("wb")
-        try:
-            lock_file(file)
-            yield path.name
-        finally:
-            file.close()
+    def _show(self, ticket: Path) -> None:
+        """Touch the ticket, or make it: others remove one that is not yet locked, or is stale."""
+        if self._ticket_file is not None:
             with suppress(OSError):
-                path.unlink(missing_ok=True)
-                path.parent.rmdir()
+                return os.utime(ticket)
+            self._close_ticket()
+        with suppress(OSError):  # the last waiter removes the folder, and only order is at stake
+            ticket.parent.mkdir(exist_ok=True)
+            self._ticket_file = ticket.open("wb", buffering=0)
+            if not lock_file(self._ticket_file):
+                self._close_ticket()
+
+    def _close_ticket(self) -> None:
+        if self._ticket_file is not None:
+            self._ticket_file.close()
+            self._ticket_file = None
+
+    def _leave_queue(self) -> None:
+        if self._ticket is not None:
+            self._close_ticket()
+            with suppress(OSError):
+                self._ticket.unlink(missing_ok=True)
+                self._ticket.parent.rmdir()
+            self._ticket = None

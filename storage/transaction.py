@@ -18,7 +18,7 @@ import mmap
 import threading
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import lmdb
 import numpy as np
@@ -38,12 +38,19 @@ STAGE_BYTES = 32 << 20
 _MAX_ADDRESSES = 1 << 18
 
 
+def _refuse_inherited(*_: object, **__: object) -> NoReturn:
+    raise errors.ConnectionDoesNotExist(
+        "the connection belongs to the parent process", hint="Connect again after a fork."
+    )
+
+
 class Transaction:
     def __init__(self, path: str | None, *, immutable: bool = False) -> None:
         """With no path, on a throw-away database."""
         self.immutable = immutable
         self.roots: Roots = {}  # replaced, never changed
         self.writing = False
+        self.commits = 0  # tells whether a commit that raised took effect first
         self._head, self._head_version = Head(), -1
         self._snapshot: lmdb.Transaction[memoryview] | None = None
         self._lock: WriteLock | None = None
@@ -58,7 +65,7 @@ class Transaction:
     def _forget_writes(self) -> None:
         self._next_block = 0
         self._waiting: dict[int, bytearray] = {}
-        self._waiting_bytes = 0
+        self._waiting_bytes = self._unpruned_bytes = 0
         self._staged: set[int] = set()
         self._children: dict[int, Sequence[int]] = {}  # of waiting and staged blocks
         self._counters: dict[int, int] | None = None
@@ -77,6 +84,8 @@ class Transaction:
                         self._head = layout.decode_head(self._snapshot.get(layout.HEAD_KEY))
                         self._head_version = version
             except lmdb.Error as error:
+                if isinstance(error, lmdb.ReadersFullError) and self._store.env.reader_check():
+                    return self.take_snapshot()  # dead processes held some of the places
                 raise translate(error, self._store.path) from None
             if not self.writing:
                 self.roots = self._head.roots
@@ -173,7 +182,11 @@ class Transaction:
             if self._store.durable:
                 self._lock = self._lock or WriteLock(self._store.path)
                 self._lock.acquire(timeout, check_for_interrupt)
-            self._refuse_stale(seen)
+            if seen is not None and self._latest_head().roots != seen:
+                raise errors.SerializationFailure(
+                    "could not serialize access due to concurrent update",
+                    hint="The transaction might succeed if retried.",
+                )
             self.release_snapshot()
             self.take_snapshot()
             self._next_block, self.writing = self._head.next_block, True
@@ -184,14 +197,9 @@ class Transaction:
                 raise translate(error, self._store.path) from None
             raise
 
-    def _refuse_stale(self, seen: Roots | None) -> None:
-        if seen is not None:
-            with self.reading, self._begin(buffers=True) as latest:
-                if layout.decode_head(latest.get(layout.HEAD_KEY)).roots != seen:
-                    raise errors.SerializationFailure(
-                        "could not serialize access due to concurrent update",
-                        hint="The transaction might succeed if retried.",
-                    )
+    def _latest_head(self) -> Head:
+        with self.reading, self._begin(buffers=True) as latest:
+            return layout.decode_head(latest.get(layout.HEAD_KEY))
 
     def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
         """Add a block and return its id. It is kept only if a root comes to reach it."""
@@ -204,7 +212,9 @@ class Transaction:
         if children:
             self._children[id] = children
         framed = self._waiting[id] = layout.frame(id, payload, children)
-        self._waiting_bytes += len(framed) + 200
+        size = len(framed) + 200
+        self._waiting_bytes += size
+        self._unpruned_bytes += size
         return id
 
     def set_root(self, key: int, id: int) -> None:
@@ -230,16 +240,18 @@ class Transaction:
 
     def drop_superseded(self, savepoints: Iterable[Roots]) -> None:
         """Between statements: rather than stage blocks that nothing reaches, forget them."""
-        if self._waiting_bytes > STAGE_BYTES // 2:
+        if self._unpruned_bytes > STAGE_BYTES // 2:
+            self._unpruned_bytes = 0
             tops = [id for roots in (self.roots, *savepoints) for id in roots.values()]
             reached = self._reached(tops)
             self._waiting = {id: data for id, data in self._waiting.items() if id in reached}
             self._children = {id: ids for id, ids in self._children.items() if id in reached}
             self._waiting_bytes = sum(len(data) + 200 for data in self._waiting.values())
-            if self._waiting_bytes > STAGE_BYTES // 4:
+            obsolete = self._staged - reached
+            if obsolete or self._waiting_bytes > STAGE_BYTES // 4:
                 # ROLLBACK TO must work on a full disk; the next write or the commit reports it.
                 with suppress(errors.DiskFull):
-                    self._stage(obsolete=self._staged - reached)
+                    self._stage(obsolete)
 
     def _reached(self, tops: list[int]) -> set[int]:
         """New blocks under `tops`, and the committed ones that they refer to directly."""
@@ -255,9 +267,12 @@ class Transaction:
         self._staged.update(self._waiting)  # first, as Ctrl-C may come once they are in the file
         self._apply(self._waiting, obsolete, None)
         self._staged.difference_update(obsolete)
-        with self.reading:
-            self._waiting, self._waiting_bytes, self._snapshot = {}, 0, None
-        self.take_snapshot()
+        try:
+            with self.reading:  # in one step, so that Ctrl-C cannot leave a writer without one
+                self._snapshot = self._begin(buffers=True)
+        except lmdb.Error as error:
+            raise translate(error, self._store.path) from None
+        self._waiting, self._waiting_bytes = {}, 0
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
         def change(txn: lmdb.Transaction[memoryview]) -> None:
@@ -283,17 +298,29 @@ class Transaction:
         It retires every id it was given, even if undone, so callers may keep what they read.
         """
         if not self.writing:
-            self.release_snapshot()
+            if self._store.inherited:
+                _refuse_inherited()
+            self._unlock()
             return
         try:
             has_written = self._next_block != self._head.next_block
             if has_written or self.roots is not self._head.roots or self._counters is not None:
                 self._publish()
+            self.commits += 1
+        except BaseException:
+            self.commits += self._is_published()  # Ctrl-C may come just after the write
+            raise
         finally:
             self.writing = False  # at once: a rollback must not publish over this commit
             self._let_go()
 
+    def _is_published(self) -> bool:
+        with suppress(lmdb.Error, errors.Error):
+            return self._latest_head() == Head(self._next_block, self.roots, self.counters)
+        return False
+
     def rollback(self) -> None:
+        """It may be repeated, if it or a commit was interrupted."""
         self.roots = self._head.roots
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         try:
@@ -306,6 +333,9 @@ class Transaction:
 
     def _let_go(self) -> None:
         self._forget_writes()
+        self._unlock()
+
+    def _unlock(self) -> None:
         if self._lock is not None:
             self._lock.release()
         self.release_snapshot()
@@ -333,13 +363,7 @@ class Transaction:
 
     def abandon(self) -> None:
         """In a forked child: give up the parent's snapshot and lock without ending them."""
-
-        def refuse(**_: object) -> lmdb.Transaction[memoryview]:
-            raise errors.ConnectionDoesNotExist(
-                "the connection belongs to the parent process", hint="Connect again after a fork."
-            )
-
-        self._snapshot, self.writing, self._begin = None, False, refuse
+        self._snapshot, self.writing, self._begin = None, False, _refuse_inherited
         self.advisory.abandon()
         if self._lock is not None:
             self._lock.close()

@@ -143,25 +143,36 @@ class Transactions:
             workspace.shared.release_snapshot()
 
     def fail_statement(self) -> None:
-        """Like PostgreSQL, undo at once all that no savepoint can bring back, and free the lock."""
+        """Like PostgreSQL, undo at once all that no savepoint can bring back, and free the lock.
+
+        It may be repeated, if it was interrupted.
+        """
         in_block = self.in_transaction_block
-        if not self._savepoints:
-            self.rollback()
-        elif not self.keeps_snapshot():
-            self.workspace.shared.release_snapshot()
-        self.in_transaction_block = self.has_failed = in_block
+        try:
+            if not self._savepoints:
+                self.rollback()
+            elif not self.keeps_snapshot():
+                self.workspace.shared.release_snapshot()
+        finally:
+            self.in_transaction_block = self.has_failed = in_block
 
     # Transactions
 
     def commit(self) -> None:
+        """Tables, settings and held cursors stand or fall together, wherever Ctrl-C may come."""
+        workspace, stands = self.workspace, False
+        commits = workspace.shared.commits
         try:
-            if self.transaction_state or self.workspace.has_temporary:
+            if self.transaction_state or workspace.has_temporary:
                 self._finish_deferred_work()
-            self.workspace.commit()
+            workspace.commit_shared()
+            stands = True
+            self._end()
         except BaseException:
+            if stands or workspace.shared.commits != commits:
+                self._end()
             self.rollback()
             raise
-        self._end()
 
     def _finish_deferred_work(self) -> None:
         self.workspace.shared.take_snapshot()
@@ -170,6 +181,7 @@ class Transactions:
             before_commit(Run(self))
 
     def rollback(self) -> None:
+        self._savepoints = []  # first: if this is interrupted, they may lead to freed blocks
         self.workspace.rollback()
         for temporary, (version, catalog) in enumerate(self._catalogs):
             if version != self.workspace.catalog_version(bool(temporary)):
@@ -180,6 +192,8 @@ class Transactions:
         self._end()
 
     def _end(self) -> None:
+        """Keep whatever has not been undone. It may be repeated."""
+        self.workspace.commit_temporary()
         self.in_transaction_block = self.has_failed = self.has_read = False
         if self.transaction_state or self._savepoints or self.notices:
             self.transaction_state, self._savepoints = {}, []

@@ -1,4 +1,8 @@
-"""A connection's tables: the shared ones in the file, and its own temporary ones."""
+"""A connection's tables: the shared ones in the file, and its own temporary ones.
+
+Temporary tables live in one endless transaction on a throw-away file. To commit them is only to
+remember their roots, which cannot fail, so they stand or fall with the shared file's commit.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +49,7 @@ class Workspace:
         self.shared = Transaction(path, immutable=immutable)
         self.check_for_interrupt: Callable[[], None] = lambda: None
         self._private: Transaction | None = None
-        self._private_roots = _NO_ROOTS
+        self._private_roots = self._committed_private_roots = _NO_ROOTS
         self.has_temporary = False
         self._draft: Draft | None = None
         self._latest: dict[int, Table] = {}  # by oid
@@ -76,7 +80,7 @@ class Workspace:
         """Undo writes. With no `savepoint`, all those made under the write lock."""
         self.shared.undo(savepoint.shared if savepoint else None)
         if self._private is not None:
-            self._transaction(True).roots = self._private_roots = temporary.temporary
+            self._private.roots = self._private_roots = temporary.temporary
 
     def drop_superseded(self, savepoints: Iterable[View]) -> None:
         """Between statements."""
@@ -84,32 +88,33 @@ class Workspace:
         if self.shared.writing:
             self.shared.drop_superseded(view.shared for view in savepoints)
         if self._private is not None:
-            self._private.drop_superseded(view.temporary for view in savepoints)
+            kept = [self._committed_private_roots, *(view.temporary for view in savepoints)]
+            self._private.drop_superseded(kept)
 
-    def commit(self) -> None:
+    def commit_shared(self) -> None:
+        """If it raises, `rollback` must follow."""
         self._draft = None
+        if self._private is not None:
+            self._private.drop_superseded([self._committed_private_roots])
         if self.shared.writing:
             # What was read before it reached the file is a private copy.
-            self._forget(lambda table: not table.txn.is_committed(table.sealed_root))
-        try:
-            self.shared.commit()
-        except BaseException:
-            self._forget(lambda _: True)
-            self.rollback()
-            raise
-        if self._private is not None:
-            self._private.commit()
-            self._transaction(True)
-            self._private_roots = self._private.roots
+            self._forget(lambda table: self._is_uncommitted(table, table.sealed_root))
+        self.shared.commit()
+
+    def commit_temporary(self) -> None:
+        self._committed_private_roots = self._private_roots
 
     def rollback(self) -> None:
         self._draft = None
-        if self.shared.writing or self._private is not None:
-            self._forget(lambda table: not table.txn.is_committed(table.root))
+        tables = self._latest.values()
+        if self.shared.writing or any(self._is_uncommitted(each, each.root) for each in tables):
+            self._forget(lambda table: self._is_uncommitted(table, table.root))
         self.shared.rollback()
         if self._private is not None:
-            self._private.rollback()
-            self._private_roots = self._transaction(True).roots
+            self._private.roots = self._private_roots = self._committed_private_roots
+
+    def _is_uncommitted(self, table: Table, block: int) -> bool:
+        return table.txn is self.shared and not self.shared.is_committed(block)
 
     def _forget(self, is_unwanted: Callable[[Table], bool]) -> None:
         self._latest = {oid: table for oid, table in self._latest.items() if not is_unwanted(table)}
@@ -119,6 +124,7 @@ class Workspace:
         self._forget(lambda _: True)
         self.shared.close()
         if self._private is not None:
+            self._private.writing = False  # nothing in its file is worth undoing
             self._private.close()
 
     # The catalog and counters
