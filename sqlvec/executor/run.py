@@ -20,6 +20,7 @@ class Host(Protocol):
     workspace: Workspace
     settings: Settings
     notices: list[str]
+    is_remote: bool  # if so, it may not name the server's files or choose what it loads
     in_transaction_block: bool
     transaction_time: int
     statement_time: int

@@ -51,6 +51,7 @@ class Transactions:
         self.transaction_state: dict[str, Any] = {}
         self.statements: dict[str, object] = {}  # by PREPARE
         self.cursors: dict[str, OpenCursor] = {}
+        self.is_remote = False
         self.in_transaction_block = False
         self.has_failed = False
         self.has_read = False  # whether the isolation level is now fixed
