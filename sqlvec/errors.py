@@ -7,6 +7,17 @@ class Warning(Exception):
     """Required by PEP 249. Notices are collected on the connection instead of raised."""
 
 
+class Caution(str):
+    """A notice that PostgreSQL gives as a WARNING, with the SQLSTATE that goes with it."""
+
+    sqlstate: str
+
+    def __new__(cls, message: str, sqlstate: str = "01000") -> "Caution":
+        caution = super().__new__(cls, message)
+        caution.sqlstate = sqlstate
+        return caution
+
+
 class Error(Exception):
     """Any failure. The fields are those of a PostgreSQL error report."""
 
@@ -73,6 +84,8 @@ class NotSupportedError(DatabaseError):
 
 # fmt: off
 class ConnectionDoesNotExist(OperationalError): sqlstate = "08003"
+class ConnectionFailure(OperationalError): sqlstate = "08006"
+class ProtocolViolation(OperationalError): sqlstate = "08P01"
 class FeatureNotSupported(NotSupportedError): sqlstate = "0A000"
 class CardinalityViolation(ProgrammingError): sqlstate = "21000"
 class DataException(DataError): sqlstate = "22000"
@@ -128,7 +141,10 @@ class ActiveSqlTransaction(InternalError): sqlstate = "25001"
 class ReadOnlySqlTransaction(InternalError): sqlstate = "25006"
 class NoActiveSqlTransaction(InternalError): sqlstate = "25P01"
 class InFailedSqlTransaction(InternalError): sqlstate = "25P02"
+class IdleInTransactionSessionTimeout(InternalError): sqlstate = "25P03"
 class InvalidSqlStatementName(ProgrammingError): sqlstate = "26000"
+class InvalidAuthorizationSpecification(OperationalError): sqlstate = "28000"
+class InvalidPassword(OperationalError): sqlstate = "28P01"
 class DependentObjectsStillExist(InternalError): sqlstate = "2BP01"
 class InvalidCursorName(ProgrammingError): sqlstate = "34000"
 class InvalidSavepointSpecification(OperationalError): sqlstate = "3B001"
@@ -184,8 +200,11 @@ class CantChangeRuntimeParam(OperationalError): sqlstate = "55P02"
 class LockNotAvailable(OperationalError): sqlstate = "55P03"
 class UnsafeNewEnumValueUsage(OperationalError): sqlstate = "55P04"
 class QueryCanceled(OperationalError): sqlstate = "57014"
+class AdminShutdown(OperationalError): sqlstate = "57P01"
+class IdleSessionTimeout(OperationalError): sqlstate = "57P05"
 class IoError(OperationalError): sqlstate = "58030"
 class UndefinedFile(OperationalError): sqlstate = "58P01"
+class ConfigFileError(OperationalError): sqlstate = "F0000"
 class InternalFault(InternalError): sqlstate = "XX000"
 class DataCorrupted(InternalError): sqlstate = "XX001"
 # fmt: on
