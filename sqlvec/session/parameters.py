@@ -27,6 +27,7 @@ from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.text import TEXT
 from sqlvec.types.uuid import UUID
+from sqlvec.types.wire import receiver
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -203,6 +204,10 @@ def _widest(types: set[Type]) -> Type | None:
     return next(iter(types)) if len(types) == 1 else None
 
 
+class BinaryValue(bytes):
+    """A parameter in the binary form of its type, as a client of the server sends it."""
+
+
 def reader(target: Type) -> Callable[[Any], Value]:
     """The conversion of a plain value to `target`. A `str` is read as a quoted literal is."""
     from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
@@ -210,6 +215,8 @@ def reader(target: Type) -> Callable[[Any], Value]:
     def read(value: Any) -> Value:
         if value is None:
             return None
+        if type(value) is BinaryValue:
+            return receiver(target)(bytes(value))
         return parse(checked(value)) if isinstance(value, str) else from_python(value)
 
     return read
