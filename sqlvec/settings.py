@@ -146,7 +146,10 @@ def _date_style(name: str, text: str) -> tuple[str, str]:
 
 
 def _encoding(name: str, text: str) -> tuple[str, str]:
-    if re.sub(r"[\W_]", "", text).lower() not in ("utf8", "unicode"):
+    spelled = re.sub(r"[\W_]", "", text).lower()
+    if spelled == "sqlascii":  # which asks for no conversion, as psql does in the C locale
+        return "SQL_ASCII", "SQL_ASCII"
+    if spelled not in ("utf8", "unicode"):
         raise errors.unsupported(f"{name} = {text}")
     return "UTF8", "UTF8"
 
@@ -323,9 +326,10 @@ def _unrecognized(name: str) -> errors.Error:
 class Settings:
     """Names are case-insensitive. `values` has the current values, by lower-case name."""
 
-    __slots__ = ("_current", "_custom", "_session", "values")
+    __slots__ = ("_current", "_custom", "_initial", "_session", "values")
 
     def __init__(self) -> None:
+        self._initial = _DEFAULTS  # what RESET returns to
         self._session = _DEFAULTS  # what is left when the transaction ends
         self._current = _DEFAULTS
         self._custom: set[str] = set()  # a name stays known, as "", after its value is undone
@@ -361,7 +365,7 @@ class Settings:
         if key == "datestyle" and value and value.lower() == "iso":  # keeps the order of fields
             value = self._current.texts[key]
         if value is None:
-            parsed, text = _default_value(setting), setting.default
+            parsed, text = self._initial.values.get(key, ""), self._initial.texts.get(key, "")
         else:
             parsed, text = setting.read(setting.name, value)
         session = self._session
@@ -386,11 +390,15 @@ class Settings:
         self._custom.add(key)
         return _Setting(key, "", _text)
 
+    def keep_as_initial(self) -> None:
+        """RESET is to return to the settings as they now stand."""
+        self._initial = self._session
+
     def reset_all(self) -> None:
-        current = _DEFAULTS
+        current = self._initial
         for key in _OF_TRANSACTION:
             current = current.replace(key, self._current.values[key], self._current.texts[key])
-        self.restore((_DEFAULTS, current))
+        self.restore((self._initial, current))
 
     def state(self) -> object:
         """Something for `restore`, to undo later changes with."""
