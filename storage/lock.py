@@ -125,7 +125,8 @@ class WriteLock:
         """Touch the ticket, or make it: others remove one that is not yet locked, or is stale."""
         if self._ticket_file is not None:
             with suppress(OSError):
-                return os.utime(ticket)
+                os.utime(ticket)
+                return
             self._close_ticket()
         with suppress(OSError):  # the last waiter removes the folder, and only order is at stake
             ticket.parent.mkdir(exist_ok=True)

@@ -84,9 +84,11 @@ class Transaction:
                         self._head = layout.decode_head(self._snapshot.get(layout.HEAD_KEY))
                         self._head_version = version
             except lmdb.Error as error:
-                if isinstance(error, lmdb.ReadersFullError) and self._store.env.reader_check():
-                    return self.take_snapshot()  # dead processes held some of the places
-                raise translate(error, self._store.path) from None
+                if not (
+                    isinstance(error, lmdb.ReadersFullError) and self._store.env.reader_check()
+                ):
+                    raise translate(error, self._store.path) from None
+                self.take_snapshot()  # dead processes held some of the places
             if not self.writing:
                 self.roots = self._head.roots
 
