@@ -11,7 +11,7 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
 from sqlvec.session.commands import Arguments, perform
 from sqlvec.session.prepared import Plans, Prepared
-from sqlvec.session.results import Result, Shape
+from sqlvec.session.results import Context, Result, Shape
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable
@@ -21,6 +21,7 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
 from sqlvec.types.json import JSON
 from sqlvec.types.registry import Volatility
+from sqlvec.types.text import TEXT
 
 # The last six ask for figures that have no counterpart here.
 _SWITCHES = {"analyze": False, "costs": True, "timing": True, "summary": None}
@@ -46,6 +47,11 @@ def _read_options(options: s.Options) -> tuple[dict[str, bool], str]:
     if switches["summary"] is None:
         switches["summary"] = switches["analyze"]
     return {name: bool(value) for name, value in switches.items()}, format
+
+
+def explained_columns(statement: s.Explain, context: Context) -> Shape:
+    is_json = _read_options(statement.options)[1] == "json"
+    return Shape(["QUERY PLAN"], [JSON if is_json else TEXT], context)
 
 
 @perform.register
@@ -75,7 +81,7 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
     if format == "json":
         tree = explain_tree(*shown, options["costs"], options["timing"])
         document = Column.of(JSON, [JSON.parse(json.dumps([{"Plan": tree, **times}], indent=2))])
-        return Result("EXPLAIN", 1, Shape(["QUERY PLAN"], [JSON], prepared.context), [document])
+        return Result("EXPLAIN", 1, explained_columns(statement, prepared.context), [document])
     lines = explain(*shown, options["costs"], options["timing"])
     lines += [f"{label}: {time:.3f} ms" for label, time in times.items()]
     return Result.of_texts("EXPLAIN", ["QUERY PLAN"], [[line] for line in lines], prepared.context)

@@ -23,15 +23,15 @@ from sqlvec.types.registry import Volatility
 
 
 @dataclass(frozen=True)
-class _Statement:
-    plans: Plans
+class NamedStatement:
+    plans: Plans | None  # None for a command, which only the protocol can prepare
     types: tuple[Type, ...]
 
 
-def _find_statement(session: Transactions, name: str) -> _Statement:
+def find_statement(session: Transactions, name: str) -> NamedStatement:
     if name not in session.statements:
         raise errors.InvalidSqlStatementName(f'prepared statement "{name}" does not exist')
-    return cast(_Statement, session.statements[name])
+    return cast(NamedStatement, session.statements[name])
 
 
 @perform.register
@@ -44,13 +44,15 @@ def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) 
     bound = bind(statement.statement, names, types)
     if name in session.statements:
         raise errors.DuplicatePreparedStatement(f'prepared statement "{name}" already exists')
-    session.statements[name] = _Statement(Plans(statement.statement), bound.parameter_types)
+    session.statements[name] = NamedStatement(Plans(statement.statement), bound.parameter_types)
     return Result("PREPARE")
 
 
 @perform.register
 def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) -> Result:
-    found = _find_statement(session, statement.name)
+    found = find_statement(session, statement.name)
+    if found.plans is None:
+        raise errors.unsupported("EXECUTE of anything but a query, INSERT, UPDATE or DELETE")
     if found.types and len(statement.arguments) != len(found.types):
         raise errors.SqlSyntaxError(
             f'wrong number of parameters for prepared statement "{statement.name}"',
@@ -72,7 +74,7 @@ def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Argum
     if statement.name is None:
         session.statements.clear()
         return Result("DEALLOCATE ALL")
-    _find_statement(session, statement.name)
+    find_statement(session, statement.name)
     del session.statements[statement.name]
     return Result("DEALLOCATE")
 
