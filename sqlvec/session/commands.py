@@ -61,7 +61,7 @@ def _words(statement: s.Statement) -> str:
 @perform.register
 def _begin(statement: s.Begin, session: Transactions, arguments: Arguments) -> Result:
     if session.in_transaction_block and session.has_read:
-        session.notice("there is already a transaction in progress")
+        session.notice(errors.Caution("there is already a transaction in progress", "25001"))
     session.in_transaction_block = True
     _set_modes(statement.modes, session)
     return Result(statement.tag)
@@ -86,7 +86,7 @@ def _end(statement: s.Commit | s.Rollback, session: Transactions, arguments: Arg
     if statement.chain:
         session.require_block(f"{_words(statement)} AND CHAIN")
     if not session.in_transaction_block:
-        session.notice("there is no transaction in progress")
+        session.notice(errors.Caution("there is no transaction in progress", "25P01"))
     values = session.settings.values
     commits = isinstance(statement, s.Commit) and not session.has_failed
     if commits:
@@ -137,7 +137,7 @@ def _set_constraints(
 @perform.register
 def _set_setting(statement: s.Set, session: Transactions, arguments: Arguments) -> Result:
     if statement.local and arguments.is_alone and not session.in_transaction_block:
-        session.notice("SET LOCAL can only be used in transaction blocks")
+        session.notice(errors.Caution("SET LOCAL can only be used in transaction blocks", "25P01"))
     _set(session, statement.name, statement.value, statement.local)
     return Result("SET")
 
