@@ -23,6 +23,7 @@ from sqlvec.errors import Warning as Warning
 
 # The public names of each module, which is imported when one of them is first used.
 _EXPORTS = {
+    "aio": "AsyncConnection AsyncCursor connect_async",
     "care": "Problem backup check",
     "dbapi": "BINARY DATETIME NUMBER ROWID STRING Binary Connection Cursor Date DateFromTicks Time "
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
@@ -33,6 +34,9 @@ _EXPORTS = {
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from sqlvec.aio import AsyncConnection as AsyncConnection
+    from sqlvec.aio import AsyncCursor as AsyncCursor
+    from sqlvec.aio import connect_async as connect_async
     from sqlvec.care import Problem as Problem
     from sqlvec.care import backup as backup
     from sqlvec.care import check as check

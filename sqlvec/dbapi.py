@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, Self
 from sqlvec import errors, frames
 from sqlvec.session import Session
 from sqlvec.session.parameters import Parameters
-from sqlvec.session.results import Description, Result
+from sqlvec.session.results import Description, Parsers, Result
 from sqlvec.types.registry import TYPES
 
 if TYPE_CHECKING:
@@ -145,6 +145,11 @@ class Connection:
         if self.in_transaction:
             self.execute("ROLLBACK")
 
+    def _has_written(self) -> bool:
+        """If not, the end of the transaction takes microseconds."""
+        workspace = self._open().workspace
+        return workspace.shared.writing or workspace.has_temporary
+
     def _refuse_in_block(self, method: str) -> None:
         if self._blocks:
             raise errors.ProgrammingError(f"{method}() cannot be called inside transaction()")
@@ -177,12 +182,13 @@ class Connection:
 class Cursor:
     """Its rows stay readable after later statements, commits and the connection's close."""
 
-    __slots__ = ("_ahead", "_position", "_result", "arraysize", "closed", "connection")
+    __slots__ = ("_ahead", "_position", "_result", "arraysize", "closed", "connection", "parsers")
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.arraysize = 1
         self.closed = False
+        self.parsers: Parsers | None = None  # by `type_code`, what makes a value of its text
         self._result: Result | None = None
         self._position = 0
         self._ahead: list[Row] | None = None  # the next rows, last first
@@ -258,7 +264,7 @@ class Cursor:
     def _advance(self, size: int | None, as_text: bool = False) -> list[Row]:
         result, start = self._rows(), self._position
         stop = result.count if size is None else min(start + max(size, 0), result.count)
-        rows = result.rows(start, stop, as_text)
+        rows = result.rows(start, stop, as_text, self.parsers)
         self._position, self._ahead = stop, None
         return rows
 
@@ -266,7 +272,7 @@ class Cursor:
         result = self._rows()
         if not self._ahead:
             stop = min(self._position + _ROWS_AT_ONCE, result.count)
-            self._ahead = result.rows(self._position, stop)[::-1]
+            self._ahead = result.rows(self._position, stop, False, self.parsers)[::-1]
             if not self._ahead:
                 return None
         self._position += 1
@@ -278,7 +284,7 @@ class Cursor:
     def fetchall(self) -> list[Row]:
         if (result := self._result) is None or result.shape is None:
             result = self._rows()
-        rows = result.rows(self._position, result.count)
+        rows = result.rows(self._position, result.count, False, self.parsers)
         self._position, self._ahead = result.count, None
         return rows
 

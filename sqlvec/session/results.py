@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import methodcaller
@@ -17,6 +17,8 @@ from sqlvec.types.base import Type, Value
 from sqlvec.types.column import Column, Vectors, concatenate
 from sqlvec.types.environment import environment
 from sqlvec.types.text import TEXT
+
+Parsers = Mapping[int, Callable[[str], object]]
 
 # A plan, and the spelling of its results, depend on these and on no other settings.
 CONTEXT_SETTINGS = (
@@ -78,6 +80,11 @@ def _describe(name: str, type: Type) -> Description:
     return Description(name, type.oid, length, size)
 
 
+def _converter(type: Type, parsers: Parsers | None) -> Callable[[Value], object]:
+    parse = parsers.get(type.oid) if parsers else None
+    return (lambda value: parse(type.format(value))) if parse else type.to_python
+
+
 _to_list = methodcaller("tolist")
 
 
@@ -107,18 +114,22 @@ class Result:
         counts = self.count >= 0 and self.tag not in ("SHOW", "EXPLAIN")
         return f"{self.tag}{' 0' * (self.tag == 'INSERT')} {self.count}" if counts else self.tag
 
-    def rows(self, start: int, stop: int, as_text: bool = False) -> list[tuple[Any, ...]]:
+    def rows(
+        self, start: int, stop: int, as_text: bool = False, parsers: Parsers | None = None
+    ) -> list[tuple[Any, ...]]:
         assert self.shape is not None
         columns = self.columns
         if not columns:
             return [()] * (stop - start)
         if stop - start < self.count:
             columns = [column.take(np.arange(start, stop)) for column in columns]
-        if self.shape.is_native and not as_text:
+        if self.shape.is_native and not (as_text or parsers):
             if len(columns) == 1:
                 return [*zip(columns[0].tolist())]
             return [*zip(*map(_to_list, columns))]  # noqa: B905
-        converters = [type.format if as_text else type.to_python for type in self.shape.types]
+        converters = [
+            type.format if as_text else _converter(type, parsers) for type in self.shape.types
+        ]
         return list(zip(*map(self.converted, converters, columns), strict=True))
 
     def converted(self, convert: Callable[[Value], object], column: Column) -> list[object]:

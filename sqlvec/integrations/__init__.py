@@ -1,0 +1,1 @@
+"""sqlvec inside other libraries, on the public API alone."""
