@@ -29,6 +29,7 @@ _EXPORTS = {
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
     "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
     "NotSupportedError OperationalError ProgrammingError Warning",
+    "models": "Model load_model register_model",
     "sql.parser": "split_statements",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -58,6 +59,9 @@ if TYPE_CHECKING:
     from sqlvec.dbapi import connect as connect
     from sqlvec.dbapi import paramstyle as paramstyle
     from sqlvec.dbapi import threadsafety as threadsafety
+    from sqlvec.models import Model as Model
+    from sqlvec.models import load_model as load_model
+    from sqlvec.models import register_model as register_model
     from sqlvec.sql.parser import split_statements as split_statements
 else:
     __all__ = ["errors", *_MODULES]

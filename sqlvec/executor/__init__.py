@@ -10,6 +10,7 @@ from sqlvec.executor import (  # noqa: F401
     branches,
     chunk_index,
     cte,
+    embedding,
     index_scan,
     join,
     limit,

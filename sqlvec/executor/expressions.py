@@ -86,7 +86,7 @@ class Scope:
                 own = volatility(expr.test) if expr.test else own
                 return Reads(free_columns(expr), True, own, subquery=True)
             case e.Call(function=function) | e.Quantified(operator=function):
-                own = function.volatility
+                own = max(function.volatility, Volatility.STABLE if function.costly else own)
             case e.Cast():
                 own = cast_volatility(expr.operand.type, expr.type)
         parts = [self.reads(child) for child in children(expr) if isinstance(child, e.Expr)]

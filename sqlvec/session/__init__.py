@@ -79,7 +79,7 @@ class Session(Transactions):
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
         if not isinstance(rows, Iterable):
             raise errors.SqlSyntaxError(f"executemany needs rows, not {type(rows).__name__}")
-        return self._guarded(self._execute_many, text, iter(rows), returning)
+        return self._guarded(self._execute_many, text, rows, returning)
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
@@ -157,7 +157,7 @@ class Session(Transactions):
 
     def _query(self, plans: Plans, values: Sequence[Any], types: tuple[Type, ...]) -> Result:
         self.start_statement()
-        prepared = plans.ready(self, types)
+        prepared = plans.ready(self, types, values)
         self.has_read = True
         result = prepared.run(run := prepared.start(self, values))
         if prepared.picker:
@@ -165,9 +165,15 @@ class Session(Transactions):
         result.only_read = prepared.only_reads
         return result
 
-    def _execute_many(self, text: _Text, rows: Iterator[Parameters], returning: bool) -> Result:
-        statement, results = text.script.statements[0], [Result("", 0)]
-        while chunk := self._next_rows(text.script, rows):
+    def _execute_many(self, text: _Text, rows: Iterable[Parameters], returning: bool) -> Result:
+        statement, results, left = text.script.statements[0], [Result("", 0)], iter(rows)
+        if text.plans and isinstance(rows, Sequence) and len(rows) > _ROWS_AT_ONCE:
+            self.start_statement()  # after the first chunk, the write lock is held
+            known = (list(map(plain, in_order(text.script, row))) for row in rows)
+            bulk.rehearse_many(self, text.plans, known)
+        while chunk := self._next_rows(text.script, left):
+            if text.plans:
+                bulk.rehearse_many(self, text.plans, chunk)
             batched = None
             if isinstance(statement, syntax.Insert) and len(chunk) > 8:
                 batched = bulk.insert_many(self, statement, chunk, returning)

@@ -1,6 +1,7 @@
 """Many rows through one INSERT: the batched form of `executemany`, and `load`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from types import NoneType
 from typing import Any, Protocol
@@ -11,11 +12,14 @@ from sqlvec import errors
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.object_ids import split_name
 from sqlvec.executor.batch import Batch
+from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.given import Given
 from sqlvec.executor.run import Run
+from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
-from sqlvec.session.parameters import column_of, common_type
+from sqlvec.session.parameters import column_of, common_type, type_of
 from sqlvec.session.prepared import Plans, Prepared
+from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
@@ -41,6 +45,21 @@ def kept(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(value if set(map(type, value)) <= _SCALARS else map(kept, value))
     return value.copy() if isinstance(value, np.ndarray | bytearray) else value
+
+
+def rehearse_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
+    """If the statement embeds what it writes, do that for all `rows` of parameters together."""
+    noted: set[Rehearsal] = set()
+    with suppress(errors.DataError, errors.ProgrammingError):  # the real runs raise these
+        for values in rows:
+            prepared = plans.ready(session, tuple(map(type_of, values)), lock=False)
+            if prepared.rehearsal is None:
+                break
+            session.require_read_write(prepared.tag)
+            noted.add(prepared.rehearsal)
+            prepared.rehearsal.note(session, prepared.start(session, values))
+    for rehearsal in noted:
+        rehearsal.embed(session)
 
 
 def insert_many(
@@ -88,9 +107,7 @@ def _computes(value: e.Expr, by_parameter: Sequence[Sequence[Any]]) -> bool:
 
 
 def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> Result:
-    if not _find_table(session.names(), name).temporary:
-        session.take_write_lock("INSERT")
-    table = _find_table(session.names(), name)
+    context, table = session.context(), _find_table(session.names(), name)
     targets = [_find_column(table, column) for column in data]
     outputs, columns = [], []
     for target, source in zip(targets, data.values(), strict=True):
@@ -107,6 +124,14 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
         raise errors.DataException(f"the data has {problem}")
     given = Given(tuple(outputs))
     plan = bind_insert_from(table, [target.name for target in targets], given, session.names())
+    if not table.temporary:
+        session.require_read_write("INSERT")
+        if any(map(is_embed, walk(plan))):
+            run = _supplied(session, given, columns)
+            Rehearsal(plan, Statistics(session.names(), run.view)).run(session, run)
+        session.take_write_lock("INSERT")
+        if session.context() is not context:  # the catalog changed during the wait
+            return load(session, name, data)
     return _insert(session, plan, given, columns)
 
 
@@ -121,8 +146,12 @@ def _insert(
     prepared = Prepared(bound, "INSERT", session.context(), session)
     if prepared.needs_lock:
         session.take_write_lock("INSERT")
+    return prepared.run(_supplied(session, given, columns))
+
+
+def _supplied(session: Transactions, given: Given, columns: list[Column]) -> Run:
     batch = Batch(columns[0].size, {o.id: c for o, c in zip(given.outputs, columns, strict=True)})
-    return prepared.run(given.supply(Run(session), [batch]))
+    return given.supply(Run(session), [batch])
 
 
 def _find_table(names: Names, name: str) -> TableDef:

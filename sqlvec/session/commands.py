@@ -13,6 +13,7 @@ from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
 from sqlvec.session.parameters import reader
 from sqlvec.session.prepared import Plans
+from sqlvec.session.rehearsal import rehearse_alteration
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.settings import check_transaction_modes
@@ -207,6 +208,8 @@ def _define(
         draft_index(statement, Run(session))
     if not isinstance(statement, s.Vacuum):
         session.require_read_write(tag)
+    if isinstance(statement, s.Alter):
+        rehearse_alteration(statement, session)
     if not touches_only_temporary(statement, session.names()):
         session.take_write_lock(tag)
     types = arguments.types

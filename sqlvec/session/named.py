@@ -66,6 +66,8 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
         if volatility(value) is Volatility.WRITES:
             session.take_write_lock("EXECUTE")
         values.append(compile_value(value, Compiler(None))(Run(session)))
+    if rehearsal := found.plans.ready(session, found.types, lock=False).rehearsal:
+        rehearsal.run(session, Run(session, values))
     return found.plans.ready(session, found.types).run(Run(session, values))
 
 

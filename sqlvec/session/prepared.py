@@ -7,6 +7,7 @@ from operator import call, is_
 from typing import Any
 
 from sqlvec.catalog.catalog import is_temporary
+from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.writes import finish_statement
@@ -14,7 +15,9 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
+from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Context, Result, Shape, collect
+from sqlvec.session.same_model import with_models_checked
 from sqlvec.session.shortcut import Shortcut
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
@@ -49,7 +52,11 @@ class Prepared:
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         view = host.workspace.view()
         self.statistics = Statistics(context.names(), view)
-        self.plan = optimize(bound.plan, self.statistics, host.settings.values["sqlvec.rewrites"])
+        plan, self.rehearsal = bound.plan, None
+        if any(map(is_embed, nodes)):
+            plan = with_models_checked(plan, context.names())
+            self.rehearsal = Rehearsal(plan, self.statistics) if self.writes else None
+        self.plan = optimize(plan, self.statistics, host.settings.values["sqlvec.rewrites"])
         is_costed = any(isinstance(node, p.Join | e.Subquery) for node in nodes)
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
         self.sizes = [(table, view.table(table).count + 16) for table in scanned]
@@ -107,8 +114,17 @@ class Plans:
         self._runs = 0  # in a row under those conditions
         self.shortcut: Shortcut | None = None
 
-    def ready(self, session: Transactions, types: tuple[Type, ...]) -> Prepared:
-        """A plan that may run now: the write lock is held if it needs that."""
+    def ready(
+        self,
+        session: Transactions,
+        types: tuple[Type, ...],
+        values: Sequence[Any] | None = None,
+        lock: bool = True,
+    ) -> Prepared:
+        """A plan that may run now: the write lock is held if it needs that, and `lock` is set.
+
+        With the `values` of its parameters, the texts that it will write are embedded first.
+        """
         if types != self._types:  # which is quicker than hashing them
             self._types, self._latest = types, self._by_types.get(types)
         prepared, context = self._latest, session.context()
@@ -121,7 +137,10 @@ class Plans:
                 self._by_types.clear()
             prepared = Prepared.of(self.statement, types, context, session)
             self._latest = self._by_types[types] = prepared
-        if prepared.needs_lock:
+        if prepared.needs_lock and lock:
+            if prepared.rehearsal and values is not None:
+                session.require_read_write(prepared.tag)
+                prepared.rehearsal.run(session, prepared.start(session, values))
             had_lock = session.workspace.shared.writing
             session.take_write_lock(prepared.tag, prepared.bound.nowait)
             if not had_lock:  # the catalog may have changed during the wait

@@ -60,6 +60,8 @@ class Function:
     defaults: tuple[Value, ...] = ()  # of the last parameters
     columns: tuple[tuple[str, Type], ...] = ()  # OUT parameters, which name its columns in FROM
     single: Callable[..., Any] | None = None  # a short cut for one row: Form.VALUES, never typed
+    costly: bool = False  # so it is called only for the rows that reach it, and on each run
+    when_stored: Function | None = None  # what a view or an SQL function calls in its place
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.parameters))})"

@@ -1,0 +1,138 @@
+"""`embed(text [, model])`: which models a statement may use, and what it is told of long texts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeGuard
+
+import numpy as np
+
+from sqlvec import errors, models
+from sqlvec.executor.run import Host, current_host
+from sqlvec.models import DEFAULT_MODEL, Model
+from sqlvec.models.model import Ahead
+from sqlvec.sql.expressions import Call
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column, Repeated, Vectors
+from sqlvec.types.registry import FUNCTIONS, Form, Function
+from sqlvec.types.text import TEXT
+from sqlvec.types.vector import VECTOR
+
+_TRUNCATED = "truncated texts"  # in `Host.session_state`
+_AHEAD = "embedded ahead"  # in `Host.transaction_state`: a statement's time, and its `Ahead`s
+
+
+def is_embed(node: object) -> TypeGuard[Call]:
+    return isinstance(node, Call) and (node.function is EMBED or node.function is STORED_EMBED)
+
+
+def find_model(host: Host, name: str, is_stored: bool) -> Model:
+    """Neither a remote client nor a view or function in the file chooses what gets loaded."""
+    if model := models.loaded(name):
+        return model
+    if models.identity(name) != DEFAULT_MODEL:
+        if host.is_remote:
+            raise errors.InsufficientPrivilege(
+                f'this server does not offer model "{name}": its owner can start it with --model'
+            )
+        if is_stored:
+            raise errors.InsufficientPrivilege(
+                f'a view or function cannot load model "{name}": if you trust it, first name it '
+                "yourself, in embed('', name) or sqlvec.load_model(name)"
+            )
+    return models.load_model(name, download=not is_stored)
+
+
+def embed_ahead(host: Host, texts: list[str], name: str, is_stored: bool) -> None:
+    """Embed texts that the running statement is going to ask for."""
+    model = find_model(host, name, is_stored)
+    if host.transaction_state.get(_AHEAD, (None,))[0] != host.statement_time:
+        host.transaction_state[_AHEAD] = host.statement_time, {}
+    stores: dict[Model, Ahead] = host.transaction_state[_AHEAD][1]
+    if new := model.not_ahead(texts):
+        if model not in stores:
+            stores[model] = model.ahead()
+        stores[model].add(new, host.check_for_interrupt)
+
+
+def _embed_one(is_stored: bool, text: str, name: str) -> Array:
+    host = current_host()
+    model = find_model(host, name, is_stored)
+    vectors, truncated = model.compute_one(text)
+    if truncated[0]:
+        _report(host, model).add(host, [text])
+    vector: Array = vectors[0].copy()
+    return vector
+
+
+def _embed_columns(is_stored: bool, texts: Column, names: Column) -> Column:
+    present = ~(texts.null_mask() | names.null_mask())
+    if not present.any():
+        return Repeated(VECTOR, None, texts.size)
+    host, all_texts, all_names = current_host(), texts.values, names.values
+    parts = []
+    for name in dict.fromkeys(all_names[present].tolist()):
+        rows = np.flatnonzero(present & (all_names == name))
+        model = find_model(host, name, is_stored)
+        vectors, truncated = model.compute(all_texts[rows].tolist(), host.check_for_interrupt)
+        if truncated.any():
+            _report(host, model).add(host, all_texts[rows[truncated]])
+        parts.append((rows, vectors))
+    if len(parts) == 1 and present.all():
+        return Vectors.of_matrix(parts[0][1])
+    values = np.empty(texts.size, object)
+    for rows, vectors in parts:
+        values[rows] = np.fromiter(vectors, object, len(rows))
+    return Column(values, ~present)
+
+
+@dataclass
+class _Report:
+    """A statement has one notice for each model, which is brought up to date as it runs."""
+
+    model: Model
+    statement_time: int
+    total: int = 0
+    notice: str = ""
+    counts: Counter[int] = field(default_factory=Counter)  # by the text's hash
+
+    def add(self, host: Host, texts: Iterable[str]) -> None:
+        """A query or an upserted row may come several times, and counts once."""
+        for key, count in Counter(map(hash, texts)).items():
+            self.total += max(count - self.counts[key], 0)
+            self.counts[key] = max(count, self.counts[key])
+        host.notices[:] = [notice for notice in host.notices if notice is not self.notice]
+        counted = "1 text was" if self.total == 1 else f"{self.total} texts were"
+        self.notice = (
+            f"{counted} truncated to the {self.model.max_tokens} tokens "
+            f'that model "{self.model.name}" reads'
+        )
+        host.notices.append(self.notice)
+
+
+def _report(host: Host, model: Model) -> _Report:
+    report: _Report | None = host.session_state.get(key := f"{_TRUNCATED} {model.name}")
+    if report is None or report.statement_time != host.statement_time:
+        report = host.session_state[key] = _Report(model, host.statement_time)
+    return report
+
+
+def _function(is_stored: bool, when_stored: Function | None) -> Function:
+    return Function(
+        "embed",
+        (TEXT, TEXT),
+        VECTOR,
+        partial(_embed_columns, is_stored),
+        form=Form.COLUMNS,
+        single=partial(_embed_one, is_stored),
+        names=("text", "model"),
+        defaults=(DEFAULT_MODEL,),
+        costly=True,
+        when_stored=when_stored,
+    )
+
+
+STORED_EMBED = _function(True, None)
+EMBED = _function(False, STORED_EMBED)
+FUNCTIONS["embed"].append(EMBED)

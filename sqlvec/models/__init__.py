@@ -1,0 +1,69 @@
+"""Embedding models, by name. This knows no SQL: `executor/embedding.py` makes `embed` of it."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from sqlvec import errors
+from sqlvec.models.files import DEFAULT_MODEL, canonical_name, open_files
+from sqlvec.models.model import Model, PythonModel
+from sqlvec.models.transformer import Transformer
+
+__all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "register_model"]
+
+_models: dict[str, Model] = {}  # by identity
+_loading = threading.Lock()
+
+
+def register_model(name: str, function: Callable[[list[str]], Any]) -> Model:
+    """Let `embed(text, name)` call `function`, which gives a vector for each of a list of texts.
+
+    It holds for this process. A database records only the name.
+
+    >>> register_model("length", lambda texts: [[len(t), 1] for t in texts]).embed(["abc"])
+    array([[3., 1.]], dtype=float32)
+    """
+    _check_name(name)
+    if not callable(function):
+        raise errors.InvalidParameterValue(
+            f"a model must be a function, not {type(function).__name__}"
+        )
+    model = _models[name] = PythonModel(name, function)
+    return model
+
+
+def load_model(name: str | os.PathLike[str] | None = None, download: bool = True) -> Model:
+    """The default model, a registered one, one in a folder, or one on the Hugging Face hub."""
+    if isinstance(name, os.PathLike):
+        name = os.path.abspath(name)
+    key = identity(DEFAULT_MODEL if name is None else name)
+    if key not in _models:
+        with _loading:
+            if key not in _models:
+                _models[key] = Transformer(key, open_files(key, download))
+    return _models[key]
+
+
+def loaded(name: str) -> Model | None:
+    return _models.get(identity(name))
+
+
+def identity(name: str) -> str:
+    """The same for all the names of one model. Nothing is loaded to find it."""
+    _check_name(name)
+    return name if name in _models else canonical_name(name)
+
+
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise errors.InvalidParameterValue(f"{name!r} is not the name of a model")
+
+
+def _after_fork() -> None:
+    global _loading
+    _loading = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

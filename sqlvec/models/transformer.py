@@ -1,0 +1,151 @@
+"""A sentence-transformers model, run from its ONNX export as its own settings say."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.extras import require
+from sqlvec.models.files import Files
+from sqlvec.models.model import Embedded, Model
+from sqlvec.types.base import Array
+from sqlvec.types.vector import VECTOR
+from sqlvec.types.vector_functions import normalize
+
+_BATCH_TOKENS = 1024  # so that a batch stays in the CPU's cache, and a cancel is soon seen
+_USUAL_MAX_TOKENS = 512
+_CHARACTERS_PER_TOKEN = 100  # at most; what lies beyond that many is not even tokenised
+
+# From the states of one text's tokens. Several are joined end to end, in this order.
+_POOLINGS: dict[str, Callable[[Array], Array]] = {
+    "cls": lambda states: states[0],
+    "max": lambda states: states.max(axis=0),
+    "mean": lambda states: states.mean(axis=0),
+    "mean_sqrt_len_tokens": lambda states: states.sum(axis=0) / len(states) ** 0.5,
+    "weightedmean": lambda states: np.average(states, 0, np.arange(1, len(states) + 1)),
+    "lasttoken": lambda states: states[-1],
+}
+_POOLING_FLAGS = {"cls": "cls_token", "max": "max_tokens", "mean": "mean_tokens"}
+
+
+class Transformer(Model):
+    max_tokens: int
+
+    def __init__(self, name: str, files: Files) -> None:
+        super().__init__(name)
+        self._runtime = require("onnxruntime", "embed", "embed()")
+        tokenizers = require("tokenizers", "embed", "embed()")
+        self._runtime.disable_telemetry_events()
+        self._sessions: dict[int, Any] = {}
+        with self._reporting("cannot be loaded"):
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer())).compile()
+            modules = {m["type"].split(".")[-1]: m["path"] for m in files.settings("modules.json")}
+            self._read_settings(files, modules)
+            self._truncation = tokenizers.Truncation(self.max_tokens)
+            self._one_more = tokenizers.Truncation(self.max_tokens + 1)
+            self._weights = str(files.weights())
+            session = self._session()
+        self._inputs = {each.name for each in session.get_inputs()}
+        outputs = [each.name for each in session.get_outputs()]
+        # An export may hold the whole model, and then there is nothing left to do.
+        self._is_whole = "sentence_embedding" in outputs
+        self._output = "sentence_embedding" if self._is_whole else outputs[0]
+        if not self._is_whole and (
+            rest := modules.keys() - {"Transformer", "Pooling", "Normalize"}
+        ):
+            raise errors.unsupported(f'the {min(rest)} layer of model "{name}"')
+
+    def _read_settings(self, files: Files, modules: dict[str, str]) -> None:
+        settings = files.settings("sentence_bert_config.json")
+        self.max_tokens = settings.get("max_seq_length") or min(
+            int(files.settings("tokenizer_config.json").get("model_max_length", _USUAL_MAX_TOKENS)),
+            files.settings("config.json").get("max_position_embeddings", _USUAL_MAX_TOKENS),
+        )
+        self._lowers = settings.get("do_lower_case", False)
+        self._normalizes = "Normalize" in modules
+        pooling = (
+            files.settings(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
+        )
+        self._poolings = [_POOLINGS[mode] for mode in _pooling_modes(pooling)]
+        usage = files.settings("config_sentence_transformers.json")
+        prompt = usage.get("default_prompt_name")
+        self._prompt = usage["prompts"][prompt] if prompt else ""
+        if self._prompt and not pooling.get("include_prompt", True):
+            raise errors.unsupported(
+                f'leaving the prompt of model "{self.name}" out of its pooling'
+            )
+
+    @contextmanager
+    def _reporting(self, problem: str) -> Iterator[None]:
+        """Both libraries raise classes that derive from Exception alone."""
+        try:
+            yield
+        except (errors.Error, MemoryError):
+            raise
+        except Exception as error:
+            message = f'model "{self.name}" {problem}: {" ".join(str(error).split())}'
+            raise errors.ExternalRoutineInvocationException(message) from error
+
+    def _session(self) -> Any:
+        """A fork loses a session's threads, and even to free it would wait for them."""
+        if (process := os.getpid()) not in self._sessions:
+            options = self._runtime.SessionOptions()
+            options.log_severity_level = 4  # what goes wrong is raised
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            self._sessions[process] = self._runtime.InferenceSession(
+                self._weights, options, ["CPUExecutionProvider"]
+            )
+        return self._sessions[process]
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
+        with self._reporting("cannot read a text"):
+            tokens, truncated = zip(*map(self._tokenize, texts), strict=True)
+        # Texts of like length need little padding. The longest of a batch is its first.
+        by_length, start = np.argsort([-len(ids) for ids in tokens], kind="stable"), 0
+        while start < len(texts):
+            size = max(_BATCH_TOKENS // len(tokens[by_length[start]]), 1)
+            rows = by_length[start : start + size]
+            with self._reporting("failed"):
+                vectors = self._run([tokens[i] for i in rows])
+            yield rows, Embedded(vectors, np.array([truncated[i] for i in rows]))
+            start += size
+
+    def _tokenize(self, text: str) -> tuple[Array, bool]:
+        text, longest = text.strip(), self.max_tokens * _CHARACTERS_PER_TOKEN
+        read = self._prompt + text[:longest]
+        read = read.lower() if self._lowers else read
+        ids = self._tokenizer.encode(read, padding=None, truncation=self._one_more).ids
+        if is_cut := len(ids) > self.max_tokens:
+            ids = self._tokenizer.encode(read, padding=None, truncation=self._truncation).ids
+        return np.array(ids or [0], np.int32), is_cut or len(text) > longest
+
+    def _run(self, tokens: list[Array]) -> Array:
+        mask = np.arange(len(tokens[0])) < np.array([[len(each)] for each in tokens])
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate(tokens)
+        offered = {
+            "input_ids": ids,
+            "attention_mask": mask.astype(np.int64),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.indices(ids.shape, np.int64)[1],
+        }
+        feed = {name: value for name, value in offered.items() if name in self._inputs}
+        (output,) = self._session().run([self._output], feed)
+        if not self._is_whole:
+            output = [
+                np.concatenate([pool(states[: len(each)]) for pool in self._poolings])
+                for states, each in zip(output, tokens, strict=True)
+            ]
+        vectors = VECTOR.narrow(VECTOR.numbers_of(output, 2))
+        return normalize(vectors) if self._normalizes else vectors
+
+
+def _pooling_modes(settings: dict[str, Any]) -> list[str]:
+    """Newer files name the modes, and older ones have a flag for each."""
+    if named := settings.get("pooling_mode"):
+        return [named] if isinstance(named, str) else list(named)
+    flagged = (m for m in _POOLINGS if settings.get(f"pooling_mode_{_POOLING_FLAGS.get(m, m)}"))
+    return list(flagged) or ["mean"]
