@@ -189,6 +189,7 @@ _TABLE = (
     _Setting("sqlvec.recall", "0.98", _FRACTION),
     _Setting("sqlvec.strategy", "auto", _choice(*STRATEGIES)),
     _Setting("sqlvec.rewrites", "on", _boolean),
+    _Setting("sqlvec.statement_memory", "0", _integer(0, units=_KILOBYTES)),
     _Setting("hnsw.ef_search", "40", _integer(1, 1000), optional=True),
     _Setting("ivfflat.probes", "1", _integer(1, 32768), optional=True),
     _Setting("pg_trgm.similarity_threshold", "0.3", _FRACTION),
