@@ -1,0 +1,31 @@
+"""How much memory there is, and how much this process holds."""
+
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+@cache
+def total() -> int:
+    """The bytes of the machine, or of the container if that has fewer."""
+    sizes = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    return int(min(sizes))
+
+
+def in_use() -> int:
+    """Bytes, without the pages of mapped files, which the system can take back."""
+    if sys.platform == "linux":
+        own = psutil.Process().memory_info()
+        return int(own.rss - own.shared)
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().private)
+    machine = psutil.virtual_memory()  # a process's own figures include its mapped files
+    return int(machine.total - machine.available)
