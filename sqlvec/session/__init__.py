@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
-from time import time_ns
+from time import monotonic, time_ns
 from typing import IO, Any, TypeVar
 
 from sqlvec import errors
+from sqlvec.limits.watchdog import supervise
 from sqlvec.session import bulk, explaining, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
@@ -96,12 +97,13 @@ class Session(Transactions):
     def _guarded(self, work: Callable[..., R], *arguments: Any) -> R:
         """Do `work` as one statement: all of it or, outside a transaction block, none."""
         self.statement_time, self.is_cancelled = time_ns() // 1000, False
+        self.watch.restart()
         if not self.in_transaction_block:
             self.transaction_time = self.statement_time
             self.in_transaction_block = not self.autocommit
         token = environment.set(self)
         try:
-            result = work(*arguments)
+            result = supervise(self.watch, work, arguments)
             if isinstance(result, Result) and result.only_read and not self.in_transaction_block:
                 self.has_read = False
                 self.workspace.shared.release_snapshot()
@@ -110,8 +112,6 @@ class Session(Transactions):
             return result
         except BaseException as error:
             self.fail_statement()
-            if isinstance(error, RecursionError):
-                raise errors.StatementTooComplex("the statement is nested too deeply") from None
             if isinstance(error, MemoryError):
                 raise errors.OutOfMemory("out of memory") from None
             raise
@@ -125,7 +125,7 @@ class Session(Transactions):
         text = texts.get(sql)
         if text is None:
             try:
-                text = _Text(parse(sql, placeholders))
+                text = _Text(self._parse(sql, placeholders))
             except errors.Error:
                 self.in_transaction_block |= not self.autocommit
                 self.fail_statement()
@@ -136,11 +136,26 @@ class Session(Transactions):
                 del texts[next(iter(texts))]
         return text
 
+    def _parse(self, sql: str, placeholders: bool) -> syntax.Script:
+        watch, self.is_cancelled = self.watch, False
+        watch.parse_seconds = 0.0
+        watch.restart()
+        script = supervise(watch, parse, (sql, placeholders))
+        if self.is_cancelled:
+            watch.check()
+        watch.parse_seconds = monotonic() - watch.started
+        return script
+
     def _script(self, script: syntax.Script, arguments: Arguments) -> Result | None:
         arguments = arguments._replace(is_alone=len(script.statements) < 2)
         if arguments.values and not arguments.is_alone:
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
-        results = [self._statement(each, arguments) for each in script.statements]
+        results: list[Result] = []
+        for statement in script.statements:
+            if results:
+                self.watch.restart()
+                self.check_for_interrupt()
+            results.append(self._statement(statement, arguments))
         for result, following in pairwise(results):
             result.following, result.only_read = following, False
         return results[0] if results else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl import before_commit
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes import CONSTRAINT_MODES, check_deferred
+from sqlvec.limits.watch import Watch
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.tables.workspace import View, Workspace
@@ -56,6 +56,7 @@ class Transactions:
         self.has_failed = False
         self.has_read = False  # whether the isolation level is now fixed
         self.is_cancelled = False
+        self.watch = Watch(self)
         self.transaction_time = self.statement_time = 0
         self._settings_at_start = self.settings.state()
         self._cursors_at_start: frozenset[OpenCursor] = frozenset()
@@ -102,11 +103,7 @@ class Transactions:
         return self._catalogs[temporary][1]
 
     def check_for_interrupt(self) -> None:
-        if self.is_cancelled:
-            raise errors.QueryCanceled("canceling statement due to user request")
-        timeout = self.settings.values["statement_timeout"]
-        if timeout and time.time_ns() // 1000 > self.statement_time + 1000 * timeout:
-            raise errors.QueryCanceled("canceling statement due to statement timeout")
+        self.watch.check()
 
     # Statements
 
