@@ -82,8 +82,9 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     overload = choose_function(str(node.name), candidates, arguments)
     if isinstance(overload.function, FunctionDef):
         _check_plain(node)
+        scope.noted(node.name, overload.function)
         return invoke(overload, arguments, scope)
-    call = make_call(overload, arguments)
+    call = scope.noted(node.name, make_call(overload, arguments))
     if call.function.form in (Form.AGGREGATE, Form.WINDOW):
         return _aggregate_or_window(node, call, scope)
     _check_plain(node)

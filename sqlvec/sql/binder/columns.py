@@ -120,6 +120,7 @@ def bind_item(node: s.Expr, scope: Scope, alias: str | None = None) -> list[Fiel
             relations = [scope.relation(node.qualifier)]
         elif not (relations := [r for r in scope.relations if not r.qualified_only]):
             raise errors.SqlSyntaxError("SELECT * with no tables specified is not valid")
+    scope.noted(node, relations)
     return [Field(f.name, scope.use(f)) for relation in relations for f in relation.fields]
 
 

@@ -8,14 +8,14 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.coercion import assign, coerce, settle, try_coerce, unify
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.dispatch import bind_expression
-from sqlvec.sql.binder.overloads import call_operator, construct
+from sqlvec.sql.binder.overloads import call_function, call_operator, construct
 from sqlvec.sql.binder.scope import Field, Scope
 from sqlvec.sql.binder.values import make_array, make_row
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.integers import INT4, INTEGERS
-from sqlvec.types.registry import FUNCTIONS, CastContext
+from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext
 from sqlvec.types.subscripts import FROM_START, TO_END
-from sqlvec.types.text import TEXT
+from sqlvec.types.text import NAME, TEXT
 
 Subscripts = Sequence[s.Expr | s.Slice]
 
@@ -57,6 +57,11 @@ def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> 
 @bind_expression.of(s.Subscript)
 def _subscript(node: s.Subscript, scope: Scope) -> e.Expr:
     value = settle(bind_expression(node.operand, scope))
+    if value.type == NAME and len(node.subscripts) == 1 and isinstance(node.subscripts[0], s.Expr):
+        # A name is also an array of "char", from 0, by which clients tell array types.
+        start = call_operator("+", bind_expression(node.subscripts[0], scope), e.Const(INT4, 1))
+        letter = call_function("substr", value, start, e.Const(INT4, 1))
+        return coerce(letter, TYPES["char"], CastContext.EXPLICIT)
     if _is_jsonb(value):
         path = _jsonb_path(node.subscripts, scope)
         return call_operator("#>", value, make_array(TEXT, path))

@@ -47,7 +47,7 @@ class Binder(Generic[R]):
 
     def __call__(self, node: s.Node, scope: Scope) -> R:
         try:
-            return self._by_kind[type(node)](node, scope)
+            return scope.noted(node, self._by_kind[type(node)](node, scope))
         except errors.Error as error:
             error.position = error.position or node.position
             raise

@@ -70,13 +70,14 @@ def _named(node: s.FromTable, scope: Scope) -> Source:
     if node.name.schema is None and name in scope.ctes:
         query = scope.ctes[name].scan()
         return Source(query.plan, (aliased(query_relation(name, query), node.alias),))
-    return bind_relation(find_relation(node.name, scope), node, scope)
+    return bind_relation(scope.noted(node.name, find_relation(node.name, scope)), node, scope)
 
 
 def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> Source:
     name = node.name.name
     found = as_relation(found) if isinstance(found, SequenceDef) else found
     plan: p.Plan
+    system: tuple[Field, ...] = ()
     if isinstance(found, TableDef):
         if not found.populated:
             raise errors.ObjectNotInPrerequisiteState(
@@ -92,10 +93,13 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
         alias = node.alias.name if node.alias else name
         outputs = tuple(e.ColumnRef.new(type, column, alias) for column, type in found.columns)
         plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
+        system = (Field("tableoid", e.Const(OID, found.oid)),)
     else:
         raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
     view = found if isinstance(found, ViewDef) else None
-    relation = Relation(name, fields, node.name.schema or found.schema, definition=view)
+    relation = Relation(
+        name, fields, node.name.schema or found.schema, definition=view, system=system
+    )
     return Source(plan, (aliased(relation, node.alias),))
 
 

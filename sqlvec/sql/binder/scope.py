@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
@@ -20,6 +20,8 @@ from sqlvec.sql.tree import free_columns
 if TYPE_CHECKING:
     from sqlvec.sql.binder.ctes import CommonTable
     from sqlvec.sql.binder.dispatch import Query
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -45,6 +47,14 @@ class Statement:
     writing_calls: int = 0  # of SQL functions
 
 
+class Note(NamedTuple):
+    """What a node of the syntax tree turned out to mean, and where."""
+
+    node: s.Node
+    meaning: Any
+    scope: Scope
+
+
 @dataclass(frozen=True, slots=True)
 class Text:
     """The SQL being bound: the statement's own, or that of a view or function within it."""
@@ -57,6 +67,7 @@ class Text:
     arguments: Sequence[e.Expr] = ()  # of `function`
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
     inline: bool = True  # whether its calls of SQL functions become their bodies
+    notes: dict[int, Note] | None = None  # by the `id` of each node, if the text is to be shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +142,11 @@ class Scope:
     @property
     def names(self) -> Names:
         return self.text.names
+
+    def noted(self, node: s.Node, meaning: T) -> T:
+        if self.text.notes is not None:
+            self.text.notes[id(node)] = Note(node, meaning, self)
+        return meaning
 
     def nested(self) -> Scope:
         return Scope(self.text, self, ctes=self.ctes)

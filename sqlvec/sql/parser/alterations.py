@@ -34,9 +34,6 @@ _REFUSED_ACTIONS = {
     **dict.fromkeys(("attach partition", "detach partition"), "partitioning"),
     **dict.fromkeys(("inherit", "no inherit"), "table inheritance"),
     **dict.fromkeys(("of", "not of"), "a typed table"),
-    "replica identity": "REPLICA IDENTITY",
-    "cluster on": "CLUSTER",
-    "set without cluster": "CLUSTER",
     "set access method": "SET ACCESS METHOD",
 }
 
@@ -124,6 +121,13 @@ def _action(reader: Reader) -> s.Action:
         return s.NoEffect("tablespace")
     if phrase := reader.choose("set logged", "set unlogged", "set without oids"):
         return s.NoEffect(phrase.removeprefix("set "))
+    if phrase := reader.choose("cluster on", "replica identity using index"):
+        reader.name()
+        return s.NoEffect(phrase)
+    if phrase := reader.choose("set without cluster", "replica identity"):
+        if phrase == "replica identity":
+            reader.one_of("default", "full", "nothing")
+        return s.NoEffect(phrase)
     reset = reader.one_of("set", "reset") == "reset"
     return s.SetOptions(storage_options(reader), reset)
 

@@ -16,7 +16,7 @@ _FLAGS: dict[str, tuple[str, Any]] = {
     "strict": ("strict", True),
     "returns null on null input": ("strict", True),
     "called on null input": ("strict", False),
-    # There is one user and no parallel query, so these change nothing.
+    # There is one user and no parallel query, so these are only recorded.
     **{
         f"{external}security {who}": ("security", who)
         for external in ("", "external ")
@@ -111,6 +111,11 @@ def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
         strict=options.get("strict", False),
         replace=or_replace,
         settings=settings,
+        security_definer=options.get("security") == "definer",
+        leakproof=options.get("leakproof", False),
+        parallel=options.get("parallel", "unsafe"),
+        cost=options.get("cost"),
+        rows=options.get("rows"),
     )
 
 

@@ -213,6 +213,11 @@ class CreateFunction(Definition):
     strict: bool = False
     replace: bool = False
     settings: tuple[Set, ...] = ()
+    security_definer: bool = False
+    leakproof: bool = False
+    parallel: typing.Literal["safe", "restricted", "unsafe"] = "unsafe"
+    cost: str | None = None
+    rows: str | None = None
 
 
 ObjectKind = typing.Literal[
