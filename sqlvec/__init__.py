@@ -29,6 +29,7 @@ _EXPORTS = {
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
     "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
     "NotSupportedError OperationalError ProgrammingError Warning",
+    "integrations.vector_store": "VectorStore",
     "models": "Model load_model register_model",
     "sql.parser": "split_statements",
 }
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from sqlvec.dbapi import connect as connect
     from sqlvec.dbapi import paramstyle as paramstyle
     from sqlvec.dbapi import threadsafety as threadsafety
+    from sqlvec.integrations.vector_store import VectorStore as VectorStore
     from sqlvec.models import Model as Model
     from sqlvec.models import load_model as load_model
     from sqlvec.models import register_model as register_model
