@@ -123,7 +123,7 @@ def test_files_defaults_and_constraints(db, tmp_path):
 @pytest.mark.parametrize(
     ("statement", "sqlstate"),
     [
-        ("t TO STDOUT (FORMAT binary)", "0A000"),
+        ("t TO STDOUT (FORMAT binary, HEADER)", "0A000"),
         ("t TO STDOUT (FORMAT xml)", "22023"),
         ("t TO STDOUT (colour 'red')", "42601"),
         ("t TO STDOUT (HEADER, HEADER)", "42601"),

@@ -6,6 +6,8 @@ from typing import IO
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.catalog.names import Names
+from sqlvec.executor.copy.binary import HEADER, TRAILER
 from sqlvec.executor.copy.formats import END_OF_DATA, format_for
 from sqlvec.executor.copy.options import Options, copied_columns, flags
 from sqlvec.executor.operator import Compiler
@@ -19,59 +21,93 @@ from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Plan, Scan
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
+from sqlvec.types.wire import binary_fields
 
 _ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
 
 
 def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable[[IO[bytes]], int]:
-    plan, names, table = _source(statement, run)
-    operator, format = Compiler().compile(plan), format_for(options)
-    quoted = flags("FORCE_QUOTE", options.force_quote, names, table)
-    alone = len(names) == 1
-
-    def fields(type: Type, column: Column, force_quote: bool) -> list[str]:
-        texts = (None if value is None else type.format(value) for value in column.tolist())
-        return [
-            options.null
-            if text is None
-            else format.encode(text, force_quote or (alone and text == END_OF_DATA))
-            for text in texts
-        ]
-
-    def encoded(records: Iterable[Iterable[str]]) -> bytes:
-        text = "".join([options.delimiter.join(record) + "\n" for record in records])
-        try:
-            return text.encode(options.encoding)
-        except UnicodeEncodeError as error:
-            message = f'character "{text[error.start]}" has no equivalent in {options.encoding}'
-            raise errors.UntranslatableCharacter(message) from None
+    """Rows go to `writelines`, so that a server can make a message of each."""
+    plan, names, table = dumped_rows(statement, run.host.names())
+    rewrites = run.host.settings.values["sqlvec.rewrites"]
+    plan = optimize(plan, Statistics(run.host.names(), run.view), rewrites) if not table else plan
+    operator, types = Compiler().compile(plan), [ref.type for ref in plan.columns]
+    encoder = _Binary(types) if options.binary else _Text(types, names, table, options)
 
     def dump(file: IO[bytes]) -> int:
-        if options.header:
-            file.write(encoded([map(format.encode, names)]))
         count = 0
         for batch in operator(run):
             for start in range(0, batch.size, _ROWS_AT_ONCE):
                 part = batch.take(np.arange(start, min(start + _ROWS_AT_ONCE, batch.size)))
-                pairs = zip(plan.columns, quoted, strict=True)
-                columns = [fields(ref.type, part.column(ref.id), force) for ref, force in pairs]
-                file.write(encoded(zip(*columns, strict=True) if columns else [()] * part.size))
+                rows = encoder.rows([part.column(ref.id) for ref in plan.columns], part.size)
+                file.writelines(rows if count else encoder.opened(rows))
+                count += part.size
                 run.host.check_for_interrupt()
-            count += batch.size
+        file.writelines(encoder.ending if count else encoder.opened(encoder.ending))
         return count
 
     return dump
 
 
-def _source(statement: syntax.Copy, run: Run) -> tuple[Plan, list[str], TableDef | None]:
-    names, source = run.host.names(), statement.source
+class _Binary:
+    def __init__(self, types: list[Type]) -> None:
+        self.types, self.ending = types, [TRAILER]
+
+    def opened(self, rows: list[bytes]) -> list[bytes]:
+        """Drivers expect the header in one message with whatever follows it."""
+        return [HEADER + rows[0], *rows[1:]]
+
+    def rows(self, columns: list[Column], size: int) -> list[bytes]:
+        counts = [len(columns).to_bytes(2)] * size
+        return list(
+            map(b"".join, zip(counts, *map(binary_fields, self.types, columns), strict=True))
+        )
+
+
+class _Text:
+    def __init__(
+        self, types: list[Type], names: list[str], table: TableDef | None, options: Options
+    ) -> None:
+        self.types, self.names, self.options = types, names, options
+        self.format = format_for(options)
+        self.quoted = flags("FORCE_QUOTE", options.force_quote, names, table)
+        self.ending: list[bytes] = []
+
+    def opened(self, rows: list[bytes]) -> list[bytes]:
+        if not self.options.header:
+            return rows
+        return [self._line(map(self.format.encode, self.names)), *rows]
+
+    def rows(self, columns: list[Column], size: int) -> list[bytes]:
+        fields = map(self._fields, self.types, columns, self.quoted)
+        return list(map(self._line, zip(*fields, strict=True) if columns else [()] * size))
+
+    def _fields(self, type: Type, column: Column, force_quote: bool) -> list[str]:
+        texts = (None if value is None else type.format(value) for value in column.tolist())
+        encode, is_alone = self.format.encode, len(self.names) == 1
+        return [
+            self.options.null
+            if text is None
+            else encode(text, force_quote or (is_alone and text == END_OF_DATA))
+            for text in texts
+        ]
+
+    def _line(self, fields: Iterable[str]) -> bytes:
+        text, encoding = self.options.delimiter.join(fields) + "\n", self.options.encoding
+        try:
+            return text.encode(encoding)
+        except UnicodeEncodeError as error:
+            message = f'character "{text[error.start]}" has no equivalent in {encoding}'
+            raise errors.UntranslatableCharacter(message) from None
+
+
+def dumped_rows(statement: syntax.Copy, names: Names) -> tuple[Plan, list[str], TableDef | None]:
+    source = statement.source
     if not isinstance(source, syntax.Name):
         bound = bind(source, names)
         if not bound.returns_rows:
             raise errors.FeatureNotSupported("COPY query must have a RETURNING clause")
-        rewrites = run.host.settings.values["sqlvec.rewrites"]
-        plan = optimize(bound.plan, Statistics(names, run.view), rewrites)
-        return plan, list(bound.column_names), None
+        return bound.plan, list(bound.column_names), None
     table = names.relation(source.schema, source.name, source.position)
     if not isinstance(table, TableDef):
         message = f'cannot copy from "{table.name}", which is not a table'

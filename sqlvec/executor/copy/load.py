@@ -1,6 +1,8 @@
 """COPY ... FROM: records become batches, which go in as those of an INSERT do."""
 
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from io import TextIOWrapper
 from itertools import islice
 from typing import IO
@@ -8,7 +10,9 @@ from typing import IO
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.catalog.names import Names
 from sqlvec.executor.batch import Batch, narrow
+from sqlvec.executor.copy.binary import BinaryReader, Rows
 from sqlvec.executor.copy.formats import format_for
 from sqlvec.executor.copy.options import Options, copied_columns, flags
 from sqlvec.executor.expressions import Condition, compile_condition, compile_expression
@@ -23,6 +27,7 @@ from sqlvec.sql.expressions import ColumnRef, Expr
 from sqlvec.sql.tree import free_columns, substitute
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
+from sqlvec.types.wire import read_column
 
 Record = tuple[int, list[str]]  # the number of its first line, and its raw fields
 
@@ -31,22 +36,23 @@ _LONGEST_SHOWN = 100
 
 
 def prepare_load(statement: syntax.Copy, options: Options, run: Run) -> Callable[[IO[bytes]], int]:
+    loader = _BinaryLoader if options.binary else _TextLoader
+    return loader(loaded_table(statement, run.host.names()), statement, options, run).load
+
+
+def loaded_table(statement: syntax.Copy, names: Names) -> TableDef:
     name = statement.source
     assert isinstance(name, syntax.Name)
-    table = run.host.names().relation(name.schema, name.name, name.position)
+    table = names.relation(name.schema, name.name, name.position)
     if not isinstance(table, TableDef) or table.query is not None:
         raise errors.WrongObjectType(f'cannot copy to "{table.name}", which is not a table')
-    return _Loader(table, statement, options, run).load
+    return table
 
 
-class _Loader:
+class _Loader(ABC):
     def __init__(self, table: TableDef, statement: syntax.Copy, options: Options, run: Run) -> None:
         self.table, self.options, self.run = table, options, run
-        self.format = format_for(options)
         self.columns = copied_columns(table, statement.columns)
-        listed = [column.name for column in self.columns]
-        self.never_null = flags("FORCE_NOT_NULL", options.force_not_null, listed, table)
-        self.null_if_quoted = flags("FORCE_NULL", options.force_null, listed, table)
 
         # Batches have every column, defaults included, because WHERE may name any.
         names, compiler, stored = run.host.names(), Compiler(), copied_columns(table, ())
@@ -60,7 +66,6 @@ class _Loader:
         plan = bind_insert_from(table, [column.name for column in stored], self.source, names)
         self.insert = compiler.compile(plan)
         self.lines: Array = np.zeros(0, int)  # of the rows in the latest batch
-        self.skipped = 0
 
     def _compile_where(self, where: syntax.Expr) -> Condition:
         bound = bind_table_expression(where, "check", self.table, self.run.host.names())
@@ -72,20 +77,103 @@ class _Loader:
         return compile_condition(substitute(bound.expression, refs), available, Compiler())
 
     def load(self, file: IO[bytes]) -> int:
-        encoding = "utf-8-sig" if self.options.encoding == "utf-8" else self.options.encoding
-        text = TextIOWrapper(file, encoding, newline="")
         try:
-            written = self.insert(self.source.supply(self.run, self._batches(self._records(text))))
+            with closing(self._batches(file)) as batches:
+                written = self.insert(self.source.supply(self.run, batches))
         except errors.Error as error:
             if FAILED_ROW in self.run.scratch:
                 self._locate(error, self.lines[self.run.scratch[FAILED_ROW]])
             raise
+        return sum(batch.size for batch in written)
+
+    @abstractmethod
+    def _batches(self, file: IO[bytes]) -> Generator[Batch]: ...
+
+    def _batch(self, lines: Array, copied: Iterable[Column]) -> Batch:
+        """The rows that begin on those lines, with their defaults, less those that WHERE drops."""
+        self.run.host.check_for_interrupt()
+        ids = [self.refs[column.id].id for column in self.columns]
+        size, columns = len(lines), dict(zip(ids, copied, strict=True))
+        for id, ref in self.refs.items():
+            if ref.id not in columns:
+                columns[ref.id] = self.defaults[id](Batch(size, {}), self.run)
+        batch, self.lines = Batch(size, columns), lines
+        if self.where:
+            rows = self.where(batch, self.run)
+            batch, self.lines = narrow(batch, rows), lines[rows]
+        return batch
+
+    def _locate(
+        self,
+        error: errors.Error,
+        line: int,
+        column: ColumnDef | None = None,
+        raw: str | None = None,
+    ) -> errors.Error:
+        place = f"COPY {self.table.name}, line {line}"
+        if column is not None:
+            place, error.column = f"{place}, column {column.name}", column.name
+        if raw is not None:
+            place += f': "{raw[:_LONGEST_SHOWN]}{"..." * (len(raw) > _LONGEST_SHOWN)}"'
+        error.table = self.table.name
+        error.detail = place if error.detail is None else f"{error.detail}\n{place}"
+        return error
+
+
+class _BinaryLoader(_Loader):
+    def _batches(self, file: IO[bytes]) -> Generator[Batch]:
+        reader = BinaryReader(file, len(self.columns))
+        try:
+            for rows in reader:
+                lines = reader.count + 1 + np.arange(len(rows.starts))
+                yield self._batch(
+                    lines, [self._read(rows, i, lines) for i in range(len(self.columns))]
+                )
+        except errors.BadCopyFileFormat as error:
+            raise self._locate(error, reader.count + 1) from None
+
+    def _read(self, rows: Rows, position: int, lines: Array) -> Column:
+        column = self.columns[position]
+        starts, lengths = rows.starts[:, position], rows.lengths[:, position]
+        try:
+            return read_column(column.type, rows.data, starts, lengths)
+        except errors.Error:
+            for row, line in enumerate(lines):
+                try:
+                    read_column(column.type, rows.data, starts[row:][:1], lengths[row:][:1])
+                except errors.Error as error:
+                    raise self._locate(error, line, column) from None
+            raise
+
+
+class _TextLoader(_Loader):
+    def __init__(self, table: TableDef, statement: syntax.Copy, options: Options, run: Run) -> None:
+        super().__init__(table, statement, options, run)
+        self.format = format_for(options)
+        listed = [column.name for column in self.columns]
+        self.never_null = flags("FORCE_NOT_NULL", options.force_not_null, listed, table)
+        self.null_if_quoted = flags("FORCE_NULL", options.force_null, listed, table)
+        self.skipped = 0
+
+    def _batches(self, file: IO[bytes]) -> Generator[Batch]:
+        encoding = "utf-8-sig" if self.options.encoding == "utf-8" else self.options.encoding
+        text = TextIOWrapper(file, encoding, newline="")
+        try:
+            records = self._records(text)
+            while some := list(islice(records, _ROWS_AT_ONCE)):
+                try:
+                    values = self._parse(some)
+                except errors.Error:
+                    some = [record for record in some if self._is_good(record)]
+                    values = self._parse(some)
+                if some:
+                    lines = np.array([line for line, _ in some])
+                    yield self._batch(lines, self._columns(some, values))
         finally:
             text.detach()
         if self.skipped and self.options.log_verbosity != "silent":
             rows = "1 row was" if self.skipped == 1 else f"{self.skipped} rows were"
             self.run.host.notices.append(f"{rows} skipped due to data type incompatibility")
-        return sum(batch.size for batch in written)
 
     def _records(self, text: IO[str]) -> Iterator[Record]:
         """Those of data, each with a field for each column."""
@@ -131,22 +219,6 @@ class _Loader:
                     f'got "{name}", expected "{column.name}"'
                 )
 
-    def _batches(self, records: Iterator[Record]) -> Iterator[Batch]:
-        while some := list(islice(records, _ROWS_AT_ONCE)):
-            self.run.host.check_for_interrupt()
-            try:
-                values = self._parse(some)
-            except errors.Error:
-                some = [record for record in some if self._is_good(record)]
-                values = self._parse(some)
-            if not some:
-                continue
-            batch, self.lines = self._batch(some, values), np.array([line for line, _ in some])
-            if self.where:
-                rows = self.where(batch, self.run)
-                batch, self.lines = narrow(batch, rows), self.lines[rows]
-            yield batch
-
     def _parse(self, records: list[Record]) -> list[list[Value]]:
         positions = range(len(self.columns))
         return [self._values(i, [fields[i] for _, fields in records]) for i in positions]
@@ -189,27 +261,12 @@ class _Loader:
                 f'for column "{column.name}"'
             )
 
-    def _batch(self, records: list[Record], parsed: list[list[Value]]) -> Batch:
-        size, marker, columns = len(records), self.options.default, {}
+    def _columns(self, records: list[Record], parsed: list[list[Value]]) -> Iterator[Column]:
+        marker = self.options.default
         for position, (column, values) in enumerate(zip(self.columns, parsed, strict=True)):
             if marker is not None:
                 rows = [row for row, (_, raws) in enumerate(records) if raws[position] == marker]
                 defaults = self.defaults[column.id](Batch(len(rows), {}), self.run).tolist()
                 for row, value in zip(rows, defaults, strict=True):
                     values[row] = value
-            columns[self.refs[column.id].id] = Column.of(column.type, values)
-        for id, ref in self.refs.items():
-            if ref.id not in columns:
-                columns[ref.id] = self.defaults[id](Batch(size, {}), self.run)
-        return Batch(size, columns)
-
-    def _locate(
-        self, error: errors.Error, line: int, column: ColumnDef | None = None, raw: str = ""
-    ) -> errors.Error:
-        place = f"COPY {self.table.name}, line {line}"
-        if column is not None:
-            shown = raw[:_LONGEST_SHOWN] + "..." * (len(raw) > _LONGEST_SHOWN)
-            place, error.column = f'{place}, column {column.name}: "{shown}"', column.name
-        error.table = self.table.name
-        error.detail = place if error.detail is None else f"{error.detail}\n{place}"
-        return error
+            yield Column.of(column.type, values)

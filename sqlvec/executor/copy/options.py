@@ -23,6 +23,7 @@ _TRUE, _FALSE = ("true", "on", "1"), ("false", "off", "0")
 
 @dataclass(frozen=True)
 class Options:
+    binary: bool
     csv: bool
     delimiter: str
     null: str
@@ -44,7 +45,7 @@ def read_options(statement: syntax.Copy) -> Options:
     given = _given(statement)
     format = _choice(given, "format", ("text", "csv", "binary"))
     if format == "binary":
-        raise errors.unsupported("COPY in the binary format")
+        _check_binary(given)
     csv, loads = format == "csv", statement.direction == "from"
     for name in given:
         if name in _CSV_ONLY and not csv:
@@ -64,6 +65,7 @@ def read_options(statement: syntax.Copy) -> Options:
     quote = _character(given, "quote", '"')
     skips_bad_rows = _choice(given, "on_error", ("stop", "ignore")) == "ignore"
     options = Options(
+        binary=format == "binary",
         csv=csv,
         delimiter=_character(given, "delimiter", "," if csv else "\t"),
         null=_text(given, "null", "" if csv else "\\N"),
@@ -93,6 +95,16 @@ def _given(statement: syntax.Copy) -> Given:
             raise errors.SqlSyntaxError("conflicting or redundant options")
         given[name] = value
     return given
+
+
+def _check_binary(given: Given) -> None:
+    for name in ("delimiter", "null", "default"):
+        if name in given:
+            raise errors.SqlSyntaxError(f"cannot specify {name.upper()} in BINARY mode")
+    if str(given.get("header", "false")).lower() not in _FALSE:
+        raise errors.FeatureNotSupported("cannot specify HEADER in BINARY mode")
+    if _choice(given, "on_error", ("stop", "ignore")) != "stop":
+        raise errors.SqlSyntaxError("only ON_ERROR STOP is allowed in BINARY mode")
 
 
 def _text(given: Given, name: str, default: str) -> str:
