@@ -84,3 +84,14 @@ def report(error: sqlvec.Error, sql: str = "", first_line: int = 1) -> str:
         lines += [printable(lead + after), " " * _width(printable(lead)) + "^"]
     extras = (("DETAIL", error.detail), ("HINT", error.hint))
     return "\n".join(lines + [printable(f"{label}:  {text}") for label, text in extras if text])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def marking_notice(cells: int) -> str:
+    return (
+        f"NOTICE:  marked {counted(cells, 'cell')} with an apostrophe, so that a spreadsheet runs "
+        "no formula. sqlvec import removes the marks, and --raw makes none."
+    )

@@ -5,9 +5,12 @@ A module is imported only when its command is named, and its docstring is the co
 
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
+from keyword import iskeyword
 from typing import Protocol, cast
 
 SUMMARIES = {
+    "import": "load a CSV, TSV, JSON, Parquet or .npy file into a table",
+    "export": "write a query's rows to such a file",
     "demo": "search Python's own docstrings, with no download",
 }
 
@@ -19,4 +22,4 @@ class Subcommand(Protocol):
 
 
 def load(name: str) -> Subcommand:
-    return cast(Subcommand, import_module(f"{__name__}.{name}"))
+    return cast(Subcommand, import_module(f"{__name__}.{name}{'_' * iskeyword(name)}"))

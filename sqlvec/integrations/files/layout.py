@@ -1,0 +1,134 @@
+"""Where the table is in a delimited file, and what separates its fields."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from sqlvec.integrations.files.spellings import MISSING, SPELLINGS
+
+DELIMITERS = ",\t;|"
+_SAMPLED_RECORDS = 100
+_TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
+_EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?[\r\n]*')
+
+
+class Record(NamedTuple):
+    line: int
+    fields: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for field in self.fields if (text := field.strip())]
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    above: list[Record]  # titles, and the like
+    records: list[Record]  # the header, and the first rows
+
+
+def reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool) -> Any:
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=quotes
+    )
+
+
+def _sample(lines: Sequence[str], delimiter: str, quotes: bool) -> Iterator[Record]:
+    records, line = reader(lines, delimiter, quotes, strict=False), 1
+    with suppress(csv.Error):  # reading the rows will report it
+        for fields in records:
+            if (record := Record(line, fields)).filled:
+                yield record
+            line = records.line_num + 1
+
+
+def kind_of(text: str) -> str | None:
+    """What a cell holds, if that is not just text."""
+    return next((each.kind for each in SPELLINGS if each.fits([text.strip()])), None)
+
+
+def find_layout(lines: Sequence[str], delimiters: str, header: int | None, quotes: bool) -> Layout:
+    """From a file's first lines. Of `delimiters` that do equally well, the first is taken."""
+    if stated := _EXCEL_DELIMITER.fullmatch(lines[0]):
+        lines, delimiters = ["\n", *lines[1:]], stated[1]
+    layouts = []
+    for delimiter in delimiters:
+        records = list(islice(_sample(lines, delimiter, quotes), _SAMPLED_RECORDS + (header or 0)))
+        start = _header(records) if header is None else sum(r.line < header for r in records)
+        layouts.append(Layout(delimiter, records[:start], records[start:]))
+    best = max(layouts, key=_regularity)
+    return best if _regularity(best)[0] else layouts[0]
+
+
+def _regularity(layout: Layout) -> tuple[bool, bool, int, float]:
+    if not layout.records or (width := len(layout.records[0].fields)) < 2:
+        return False, False, 0, 0
+    agreement = sum(len(r.fields) == width for r in layout.records) / len(layout.records)
+    # Under the wrong delimiter, a quoted field is split and leaves its quotes behind.
+    cut = any(field.count('"') % 2 for record in layout.records for field in record.fields)
+    return True, agreement > 0.5 and not cut, -len(layout.above), agreement
+
+
+def _header(records: list[Record]) -> int:
+    """The first record, unless all that come before a later one that has names are titles."""
+    if not records:
+        return 0
+    ((width, count),) = Counter(len(record.fields) for record in reversed(records)).most_common(1)
+    used = len({i for r in records for i, field in enumerate(r.fields[:width]) if field.strip()})
+    for start, record in enumerate(records[:-1]):
+        if not _is_title(records, start, used):
+            below = records[start:]
+            is_regular = len(record.fields) == width and count >= 0.8 * len(below)
+            return start if is_regular and not looks_like_data(record) else 0
+    return 0
+
+
+def _is_title(records: list[Record], at: int, width: int) -> bool:
+    record = records[at]
+    filled = record.filled
+    if filled[0].startswith("#") and len(record.fields) != width:
+        return True
+    if width < 2 or not record.fields[0].strip():  # pandas leaves its index without a name
+        return False
+    if len(filled) == 1 or (len(filled) == 2 and width >= 4):
+        return True
+    is_set_apart = any(
+        later.line > earlier.line + 1 + sum(field.count("\n") for field in earlier.fields)
+        for earlier, later in zip(records[at : at + 10], records[at + 1 :], strict=False)
+    )
+    is_detail = len(filled) < width or filled[0].endswith(":") or kind_of(filled[-1]) is not None
+    return is_set_apart and is_detail and len(filled) <= 2
+
+
+def looks_like_data(record: Record) -> bool:
+    """Years and dates may name columns, but not the first. pandas numbers them from 0."""
+    filled = record.filled
+    if filled == list(map(str, range(len(filled)))):
+        return False
+    kinds = list(map(kind_of, filled))
+    is_first_data = kinds[0] is not None and bool(record.fields[0].strip())
+    return is_first_data or any(kind in ("list", "jsonb", "uuid", "boolean") for kind in kinds)
+
+
+def looks_like_second_header(records: Sequence[Record]) -> bool:
+    """Whether the row under the header, alone, has words wherever the others have other things."""
+    if len(records) < 4 or len({len(record.fields) for record in records[1:6]}) > 1:
+        return False
+    typed = [
+        first.strip()
+        for first, *rest in zip(*(record.fields for record in records[1:6]), strict=True)
+        if all(map(kind_of, rest))
+    ]
+    words = [text for text in typed if text not in MISSING]
+    is_sparse = len(records[1].filled) != len(records[0].filled)
+    return len(words) >= 2 - is_sparse and not any(map(kind_of, words))
+
+
+def looks_like_total(record: Record) -> bool:
+    label, *rest = record.filled
+    return bool(_TOTAL.fullmatch(label) and rest) and all(kind_of(t) == "number" for t in rest)

@@ -1,0 +1,105 @@
+"""What an import needs from the reader of any format."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlvec import errors
+from sqlvec.integrations.files.streams import Input
+
+# A batch ends at whichever comes first.
+BATCH_ROWS, BATCH_BYTES = 16_384, 8 << 20
+MOST_COLUMNS, _LONGEST_NAME = 1600, 63
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read a file. Whatever is None is found out from the file."""
+
+    delimiter: str | None = None
+    header: int | None = None
+    skip: Sequence[int] = ()
+    quotes: bool = True
+    decimal: str | None = None
+    dates: str | None = None
+    encoding: str = "utf-8"
+    raw: bool = False
+    progress: bool = False
+
+
+class Batch(NamedTuple):
+    columns: dict[str, Any]  # as `db.load` takes them
+    places: Sequence[int]  # the line or number of each row
+
+    def part(self, start: int, stop: int) -> "Batch":
+        columns = {name: values[start:stop] for name, values in self.columns.items()}
+        return Batch(columns, self.places[start:stop])
+
+
+class Source(ABC):
+    """A file whose columns and number of rows are known."""
+
+    unit = "row"
+    has_names = True  # an array has none of its own, so it goes to the column that fits
+    is_positional = False  # a row is known by its position alone, so a new table numbers them
+
+    def __init__(self, file: Input, options: Options) -> None:
+        self.file, self.options = file, options
+        self.names: list[str] = []
+        self.rows = 0
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def type_of(self, name: str) -> str:
+        """The SQL type that holds all of a column's values."""
+
+    @abstractmethod
+    def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
+        """The rows, with the named columns alone, ready to be stored as those types."""
+
+    def place(self, number: int, column: str | None = None) -> str:
+        return f"{self.file.name}, {self.unit} {number}" + (f', column "{column}"' * bool(column))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def family(type: str) -> str:
+    """A type without its modifier."""
+    return re.sub(r"\(.*?\)", "", type)
+
+
+def is_vector(type: str) -> bool:
+    return family(type) in ("vector", "halfvec")
+
+
+def is_text(type: str) -> bool:
+    return family(type) in ("text", "character varying", "character", "name", '"char"')
+
+
+def shown(value: str) -> str:
+    return f'"{value}"' if len(value) <= 40 else f'"{value[:24]} … {value[-12:]}"'
+
+
+def folded(name: str) -> str:
+    """The name that a file's column gets in a table."""
+    name = unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()).lower())
+    return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+
+
+def column_names(headings: Sequence[str], where: str) -> list[str]:
+    if len(headings) > MOST_COLUMNS:
+        raise errors.TooManyColumns(f"{where}: a table has at most {MOST_COLUMNS} columns")
+    names: dict[str, str] = {}
+    for number, heading in enumerate(headings, 1):
+        if (name := folded(heading) or f"column_{number}") in names:
+            raise errors.DuplicateColumn(
+                f'{where}: columns "{names[name]}" and "{heading}" would both be named "{name}"',
+                hint="Rename one of them in the file.",
+            )
+        names[name] = heading
+    return list(names)

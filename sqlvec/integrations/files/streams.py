@@ -1,0 +1,155 @@
+"""The files themselves: their formats, and opening them to read twice or to write whole."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, TYPE_CHECKING, NoReturn, cast
+
+from sqlvec import errors
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+FileName = str | os.PathLike[str]
+
+FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "npy")
+_OTHER_SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "parq": "parquet"}
+_STANDARD_STREAM = "-"
+
+
+def format_of(file: FileName, stated: str | None) -> str:
+    suffix = Path(os.fspath(file).lower().removesuffix(".gz")).suffix[1:]
+    name = (stated or suffix).lower()
+    if (name := _OTHER_SUFFIXES.get(name, name)) in FORMATS:
+        return name
+    problem = f'"{stated}" is no format' if stated else f'cannot tell the format of "{file}"'
+    hint = f"The formats are {', '.join(FORMATS)}. Name one with --format."
+    raise errors.InvalidParameterValue(problem, hint=hint)
+
+
+def progress_bar(shown: bool, doing: str, total: int | None, unit: str) -> "tqdm[NoReturn]":
+    """It is drawn only on a terminal, and only once the work has taken a moment."""
+    from tqdm import tqdm
+
+    hidden = None if shown else True
+    return tqdm(
+        desc=doing, total=total, unit=unit, unit_scale=True, leave=False, delay=0.3, disable=hidden
+    )
+
+
+def _is_compressed(file: FileName) -> bool:
+    return os.fspath(file).lower().endswith(".gz")
+
+
+class Input:
+    """A file that can be read from its start more than once."""
+
+    def __init__(self, file: FileName, raw: IO[bytes]) -> None:
+        self.name = "<stdin>" if file == _STANDARD_STREAM else os.fspath(file)
+        self.size = raw.seek(0, os.SEEK_END)
+        self._raw, self._compressed = raw, _is_compressed(file)
+
+    @property
+    def position(self) -> int:
+        return self._raw.tell()
+
+    def binary(self) -> IO[bytes]:
+        self._raw.seek(0)
+        if self._compressed:
+            return cast(IO[bytes], gzip.GzipFile(fileobj=self._raw, mode="rb"))
+        return self._raw
+
+    @contextmanager
+    def text(self, encoding: str, newline: str | None) -> Iterator[IO[str]]:
+        """Bytes that do not decode come as surrogates, for `check_text` to find on their line."""
+        try:
+            text = io.TextIOWrapper(self.binary(), encoding, "surrogateescape", newline)
+        except LookupError:
+            raise errors.InvalidParameterValue(f'there is no encoding "{encoding}"') from None
+        try:
+            yield text
+        except UnicodeError as error:
+            raise errors.CharacterNotInRepertoire(f"{self.name}: {error}") from None
+        finally:
+            if not text.closed:
+                text.detach()
+
+    def check_text(self, text: str, line: int) -> None:
+        """`text` starts on `line`."""
+        try:
+            text.isascii() or text.encode()
+        except UnicodeEncodeError as error:
+            line += text.count("\n", 0, error.start)
+            raise errors.CharacterNotInRepertoire(
+                f"{self.name}, line {line}: byte 0x{ord(text[error.start]) & 255:02x} is not text "
+                "in the encoding that the file is read in",
+                hint="Name the file's encoding, as in --encoding cp1252 or --encoding utf-16.",
+            ) from None
+
+
+@contextmanager
+def _reporting(file: FileName, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, EOFError, zlib.error) as error:
+        kind = errors.UndefinedFile if isinstance(error, FileNotFoundError) else errors.IoError
+        reason = getattr(error, "strerror", None) or error
+        raise kind(f'could not {verb} "{file}": {reason}') from error
+
+
+@contextmanager
+def reading(file: FileName) -> Iterator[Input]:
+    with _reporting(file, "read"), ExitStack() as stack:
+        raw: IO[bytes] = sys.stdin.buffer if file == _STANDARD_STREAM else open(file, "rb")  # noqa: SIM115
+        if file != _STANDARD_STREAM:
+            stack.enter_context(raw)
+        if not raw.seekable():
+            shutil.copyfileobj(raw, copy := stack.enter_context(TemporaryFile()))
+            raw = copy
+        source = Input(file, raw)
+        if not source.size:
+            raise errors.BadCopyFileFormat(f"{source.name} is empty")
+        yield source
+
+
+@contextmanager
+def writing(file: FileName, overwrite: bool) -> Iterator[IO[bytes]]:
+    """The file appears, or is replaced, only when the block ends well."""
+    if file == _STANDARD_STREAM:
+        yield sys.stdout.buffer
+        return
+    with _reporting(file, "write"), ExitStack() as stack:
+        if os.path.exists(file) and not os.path.isfile(file):  # a pipe or a device
+            yield stack.enter_context(open(file, "wb"))
+            return
+        target = Path(file).resolve()
+        _refuse_existing(file, overwrite)
+        folder = stack.enter_context(TemporaryDirectory(prefix=".sqlvec-", dir=target.parent))
+        with open(partial := Path(folder, target.name), "wb") as out:
+            if _is_compressed(file):
+                with gzip.GzipFile(fileobj=out, mode="wb", compresslevel=6) as compressed:
+                    yield cast(IO[bytes], compressed)
+            else:
+                yield out
+            out.flush()
+            os.fsync(out.fileno())
+        _refuse_existing(file, overwrite)
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+
+
+def _refuse_existing(file: FileName, overwrite: bool) -> None:
+    if not overwrite and os.path.exists(file):
+        raise errors.DuplicateObject(
+            f'"{file}" already exists', hint="Give another name, or --overwrite."
+        )

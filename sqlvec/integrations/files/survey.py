@@ -1,0 +1,137 @@
+"""What all the values of one column of text have in common, learnt a batch at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlvec.integrations.files.spellings import (
+    LIST,
+    MISSING,
+    NUMBER_TYPES,
+    SPELLINGS,
+    Spelling,
+    joined,
+    number_types,
+)
+
+_MOST_DIMENSIONS = 16_000
+_NAMED_AS_VECTOR = re.compile(r"embed|vector|(?<![a-z])(?:emb|vec)s?(?![a-z])")
+_SAMPLE = 64  # values that show what a column with a stray value was meant to be
+
+
+class Cell(NamedTuple):
+    line: int
+    text: str
+
+
+class Survey:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.spellings: list[Spelling] = list(SPELLINGS)  # that fit all values, but for strays
+        self.values = self.strays = self.missing = 0
+        self.first: Cell | None = None
+        self.first_stray: Cell | None = None
+        self.first_missing: Cell | None = None
+        self.first_marked: Cell | None = None  # a number with a point or a comma
+        self.marks: set[str] = set()
+        self._number_types = {each: set(NUMBER_TYPES) for each in SPELLINGS}
+        self._lengths: Counter[int] = Counter()
+        self._has_fractions = self._has_long_integers = False
+
+    def see(self, cells: Sequence[str | None], lines: Sequence[int]) -> None:
+        if not self.spellings:
+            return
+        values = [cell for cell in cells if cell is not None and cell not in MISSING]
+        if len(values) < len(cells):
+            missing = MISSING.intersection(cells) - {""}
+            self.missing += sum(map(cells.count, missing))
+            self.first_missing = self.first_missing or _first(missing, cells, lines)
+        if not values:
+            return
+        self.first = self.first or _first({values[0]}, cells, lines)
+        self.values += len(values)
+        # A value that fails a spelling is most often the first, which is quick to try alone.
+        fitting = [s for s in self.spellings if s.fits(values[:1]) and s.fits(values)]
+        if not fitting:
+            fitting, strays = self._part_strays(values)
+            self.first_stray = self.first_stray or _first(strays, cells, lines)
+            values = [value for value in values if value not in strays]
+        self.spellings = fitting
+        if fitting and fitting[0].kind == "number":
+            self._see_numbers(set(values), cells, lines)
+        elif LIST in fitting:
+            self._see_lists(values)
+
+    def _part_strays(self, values: list[str]) -> tuple[list[Spelling], set[str]]:
+        """The spellings of most of the column, if there are any, and the values that stray."""
+        sample = values[:: max(len(values) // _SAMPLE, 1)]
+        scores = {s: sum(s.fits([value]) for value in sample) for s in self.spellings}
+        best = max(scores.values())
+        spellings = [spelling for spelling, score in scores.items() if score == best]
+        strays = set(values)
+        if best or self.values > len(values):
+            strays = {value for value in strays if not spellings[0].fits([value])}
+        self.strays += sum(value in strays for value in values)
+        rest = set(values) - strays
+        is_usual = 2 * self.strays <= self.values
+        return [s for s in spellings if is_usual and s.fits(rest)], strays
+
+    def _see_numbers(
+        self, values: set[str], cells: Sequence[str | None], lines: Sequence[int]
+    ) -> None:
+        text = joined(values)
+        self.marks.update(mark for mark in ".," if mark in text)
+        if self.marks and not self.first_marked:
+            self.first_marked = _first({v for v in values if "." in v or "," in v}, cells, lines)
+        found: dict[str, set[str]] = {}
+        for spelling in self.spellings:
+            plain = spelling.convert(text) if spelling.convert else text
+            if plain not in found:
+                found[plain] = number_types(plain.split("\0")[:-1])
+            self._number_types[spelling] &= found[plain]
+
+    def _see_lists(self, values: list[str]) -> None:
+        assert LIST.convert is not None
+        for text in map(LIST.convert, values):
+            self._lengths[text.count(",") + bool(text.strip("[] \n"))] += 1
+            if not self._has_fractions:
+                self._has_fractions = "." in text or "e" in text.lower()
+                self._has_long_integers |= re.search(r"\d{8}", text) is not None
+
+    @property
+    def is_named_as_vector(self) -> bool:
+        return _NAMED_AS_VECTOR.search(self.name) is not None
+
+    @property
+    def has_one_length(self) -> bool:
+        return len(self._lengths) == 1
+
+    def type_as(self, spelling: Spelling) -> str:
+        if spelling.kind == "number":
+            return next(type for type in NUMBER_TYPES if type in self._number_types[spelling])
+        return self._list_type() if spelling is LIST else spelling.kind
+
+    def _list_type(self) -> str:
+        """Lists of one length are vectors. So are lists that nearly are, to find the bad rows."""
+        lengths = +Counter({n: count for n, count in self._lengths.items() if n})
+        if not lengths:
+            return "jsonb"
+        ((usual, count),) = lengths.most_common(1)
+        share = count / self._lengths.total()
+        if self.is_named_as_vector:
+            is_vector = True
+        elif self._has_fractions:
+            is_vector = share >= 0.5
+        else:
+            is_vector = share > 0.6 and usual > 1 and not self._has_long_integers
+        if is_vector and usual <= _MOST_DIMENSIONS:
+            return f"vector({usual})"
+        return "double precision[]" if self._has_fractions else "bigint[]"
+
+
+def _first(
+    wanted: set[str] | frozenset[str], cells: Sequence[str | None], lines: Sequence[int]
+) -> Cell | None:
+    pairs = zip(lines, cells, strict=True) if wanted else ()
+    return next((Cell(line, cell) for line, cell in pairs if cell and cell in wanted), None)

@@ -1,0 +1,205 @@
+"""Files of text are read twice: to learn each column's type from all its values, then to load."""
+
+import json
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from sqlvec import errors
+from sqlvec.integrations.files.source import Batch, Source, family, is_text, is_vector, shown
+from sqlvec.integrations.files.spellings import LIST, MISSING, PLAIN_NUMBER, Spelling
+from sqlvec.integrations.files.streams import progress_bar
+from sqlvec.integrations.files.survey import Survey
+
+_WHOLE_TYPES = ("smallint", "integer", "bigint")
+_NUMBER_TYPES = (*_WHOLE_TYPES, "real", "double precision", "numeric")
+_ZERO_FRACTION = re.compile(r"(?<=\d)\.0+\Z")
+
+
+class TextSource(Source):
+    unit = "line"
+    commas_are_free = False  # whether something else separates the fields
+    expects_decimal_comma = False  # as in the countries that separate them with semicolons
+
+    @abstractmethod
+    def cells(self) -> Iterator[Batch]:
+        """The rows as the file has them."""
+
+    def texts(self, name: str, values: Sequence[Any], type: str | None) -> Sequence[str | None]:
+        """The values of `cells` as text: for a column of `type`, or else for the survey."""
+        return values
+
+    def may_be(self, name: str, spelling: Spelling) -> bool:
+        return True
+
+    def survey(self) -> None:
+        self.surveys: dict[str, Survey] = {}
+        with progress_bar(self.options.progress, "Reading", self.file.size, "B") as bar:
+            for columns, lines in self.cells():
+                for name, values in columns.items():
+                    survey = self.surveys.get(name) or self.surveys.setdefault(name, Survey(name))
+                    survey.see(self.texts(name, values, None), lines)
+                self.rows += len(lines)
+                bar.update(self.file.position - bar.n)
+
+    def type_of(self, name: str) -> str:
+        survey = self.surveys.get(name)
+        if not survey or not survey.first or not survey.spellings:
+            return "text"
+        if not self.may_be(name, survey.spellings[0]):
+            return "text"
+        if survey.spellings[0] is LIST and is_vector(type := survey.type_as(LIST)):
+            return type
+        if stray := survey.first_stray:
+            kind = survey.spellings[0].kind
+            self.note(
+                f'Column "{name}" is text, because {shown(stray.text)} on line {stray.line} is '
+                f"not a {kind}."
+            )
+            return "text"
+        spelling = self._spelling(survey)
+        if spelling is None:
+            line, text = survey.first_marked or survey.first
+            self.note(
+                f'Column "{name}" is text. If {shown(text)} on line {line} is a number, name its '
+                "decimal mark with --decimal . or --decimal ,"
+            )
+        return survey.type_as(spelling) if spelling else "text"
+
+    def _spelling(self, survey: Survey) -> Spelling | None:
+        """The one of the spellings that fit which the file means. None if it may be just text."""
+        first = survey.spellings[0]
+        rivals = [spelling for spelling in survey.spellings if spelling.kind == first.kind]
+        if first.kind == "number":
+            return self._number_spelling(survey, rivals)
+        if not first.style:
+            return first
+        known = self.options.dates or self._agreed(set(map(_date_order, self.surveys.values())))
+        if len(rivals) == 1 and not self.options.dates:
+            return first
+        if stated := next((rival for rival in rivals if rival.style == known), None):
+            return stated
+        assert survey.first is not None
+        line, text = survey.first
+        problem = (
+            f"the dates, such as {shown(text)}, are not all in the order {known}"
+            if known
+            else f"the date {shown(text)} may have its day or its month first"
+        )
+        raise errors.InvalidDatetimeFormat(
+            f"{self.place(line, survey.name)}: {problem}",
+            hint=f'Say which with --dates dmy or --dates mdy, or give --type "{survey.name}=text".',
+            column=survey.name,
+        )
+
+    def _number_spelling(self, survey: Survey, rivals: list[Spelling]) -> Spelling | None:
+        styles = {rival.style for rival in rivals}
+        if not survey.first_marked:
+            return rivals[0]
+        known = self.options.decimal or self._decimal_mark(survey)
+        known = known or self._agreed(set(map(self._decimal_mark, self.surveys.values())))
+        if known in styles:
+            return next(rival for rival in rivals if rival.style == known)
+        if len(styles) > 1 and self.expects_decimal_comma and rivals[0] is PLAIN_NUMBER:
+            line, text = survey.first_marked
+            raise errors.InvalidTextRepresentation(
+                f"{self.place(line, survey.name)}: the point in {shown(text)} may mark decimals "
+                "or thousands",
+                hint="Name the decimal mark with --decimal . or --decimal ,",
+                column=survey.name,
+            )
+        return PLAIN_NUMBER if PLAIN_NUMBER in rivals else None
+
+    def _decimal_mark(self, survey: Survey) -> str | None:
+        """The one that a column proves. Between commas, "1,2" is as likely to be a list."""
+        styles = {each.style for each in survey.spellings if each.kind == "number"}
+        if len(styles) != 1 or survey.first_stray or (mark := styles.pop()) not in survey.marks:
+            return None
+        is_free = mark == "." or "." in survey.marks or self.commas_are_free
+        return mark if is_free else None
+
+    @staticmethod
+    def _agreed(findings: set[str | None]) -> str | None:
+        found = findings - {None}
+        return found.pop() if len(found) == 1 else None
+
+    def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
+        converters = {name: self._converter(name, type) for name, type in types.items()}
+        for columns, lines in self.cells():
+            converted: dict[str, Any] = {}
+            for name, type in types.items():
+                cells = self.texts(name, columns.get(name) or [None] * len(lines), type)
+                if is_vector(type) or type.endswith("[]"):
+                    self._refuse_cut_lists(name, cells, lines)
+                converted[name] = converters[name](cells)
+            yield Batch(converted, lines)
+
+    def _refuse_cut_lists(
+        self, name: str, cells: Sequence[str | None], lines: Sequence[int]
+    ) -> None:
+        for line, cell in zip(lines, cells, strict=True):
+            if cell and ("..." in cell or "…" in cell) and LIST.fits([cell]):
+                raise errors.InvalidTextRepresentation(
+                    f'{self.place(line, name)}: the vector is cut short with "..."',
+                    hint="numpy and pandas abbreviate what they print. Save vector.tolist() "
+                    "instead, or use Parquet or .npy.",
+                    column=name,
+                )
+
+    def _converter(self, name: str, type: str) -> Callable[[Sequence[str | None]], Sequence[Any]]:
+        survey = self.surveys.get(name) or Survey(name)
+        if is_text(type) or self.is_exact(type):
+            return lambda cells: cells
+        steps: list[Callable[[str], Any]] = []
+        usual = survey.spellings[0].kind if survey.first and survey.spellings else ""
+        if is_vector(type) or type.endswith("[]"):
+            assert LIST.convert is not None
+            steps += [LIST.convert] if usual == "list" or is_vector(type) else []
+            steps += [_elements] if type.endswith("[]") else []
+        elif (usual == "number" and family(type) in _NUMBER_TYPES) or (
+            usual.startswith(("date", "timestamp")) and type.startswith(("date", "timestamp"))
+        ):
+            spelling = self._spelling(survey)
+            steps += [spelling.convert] if spelling and spelling.convert else []
+            if type in _WHOLE_TYPES and survey.marks:
+                steps.append(lambda text: _ZERO_FRACTION.sub("", text))
+        # An enum may have the label "NA", so only a type that has a spelling takes it for NULL.
+        missing = MISSING if usual or family(type) in _NUMBER_TYPES else {""}
+        if missing is MISSING and survey.first_missing:
+            line, text = survey.first_missing
+            cells = f"{survey.missing:,} cells such as " * (survey.missing > 1)
+            self.note(f'In column "{name}", {cells}{shown(text)} on line {line} became NULL.')
+
+        def convert(cells: Sequence[Any]) -> Sequence[Any]:
+            cells = [None if cell in missing else cell for cell in cells]
+            for step in steps:
+                cells = [cell if cell is None else step(cell) for cell in cells]
+            return cells
+
+        return convert
+
+    def is_exact(self, type: str) -> bool:
+        """Whether `texts` leaves nothing to convert."""
+        return False
+
+
+def _date_order(survey: Survey) -> str | None:
+    """The order of day and month that a column proves."""
+    styles = {spelling.style for spelling in survey.spellings}
+    return styles.pop() if styles in ({"dmy"}, {"mdy"}) else None
+
+
+def _elements(text: str) -> Any:
+    """A JSON list as nested lists of text. Anything else may be an array as PostgreSQL has it."""
+
+    def as_text(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(as_text, value))
+        return value if value is None or isinstance(value, str) else json.dumps(value)
+
+    if text.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return as_text(json.loads(text, parse_float=str, parse_int=str, parse_constant=str))
+    return text

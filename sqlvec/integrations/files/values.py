@@ -1,0 +1,59 @@
+"""The columns of a result, and its values as PostgreSQL prints them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sqlvec
+
+_ARRAY_TOKEN = re.compile(r'([{}])|"((?:[^"\\]++|\\.)*+)"|([^,{}]+)', re.DOTALL)
+_TYPE = "SELECT format_type(oid, NULL), typcategory FROM pg_catalog.pg_type WHERE oid = ?"
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+    category: str  # as pg_type has it, such as N for numbers
+
+
+def fields_of(db: sqlvec.Connection, description: Sequence[Any]) -> list[Field]:
+    known = {
+        oid: db.execute(_TYPE, (oid,)).fetchall() for oid in {c.type_code for c in description}
+    }
+    fields = []
+    for column in description:
+        ((type, category),) = known[column.type_code] or [("text", "S")]
+        if column.precision is not None:
+            type += f"({column.precision},{column.scale})"
+        elif column.display_size is not None:
+            type += f"({column.display_size})"
+        elif type in ("character", "bit"):  # which would mean a length of one
+            type += " varying"
+        fields.append(Field(column.name, type, category))
+    return fields
+
+
+def array_items(text: str) -> list[Any]:
+    """An array as nested lists of its elements' texts."""
+    open_lists: list[list[Any]] = [[]]
+    for token in _ARRAY_TOKEN.finditer(text, text.index("{")):
+        brace, quoted, bare = token.groups()
+        if brace == "{":
+            open_lists[-1].append(inner := [])
+            open_lists.append(inner)
+        elif brace:
+            open_lists.pop()
+        elif bare:
+            open_lists[-1].append(None if bare == "NULL" else bare)
+        else:
+            open_lists[-1].append(re.sub(r"\\(.)", r"\1", quoted, flags=re.DOTALL))
+    return list(open_lists[0][0])
+
+
+def vector_of(text: str, type: str) -> NDArray[np.float32]:
+    """From the hex of pgvector's binary form: two 16-bit words, and then the elements."""
+    element = ">f2" if type.startswith("halfvec") else ">f4"
+    return np.frombuffer(bytes.fromhex(text[2:]), element, offset=4).astype(np.float32)
