@@ -29,6 +29,8 @@ _EXPORTS = {
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
     "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
     "NotSupportedError OperationalError ProgrammingError Warning",
+    "integrations.files.exporting": "Exported export_file",
+    "integrations.files.importing": "Imported import_file",
     "integrations.vector_store": "VectorStore",
     "models": "Model load_model register_model",
     "sql.parser": "split_statements",
@@ -60,6 +62,10 @@ if TYPE_CHECKING:
     from sqlvec.dbapi import connect as connect
     from sqlvec.dbapi import paramstyle as paramstyle
     from sqlvec.dbapi import threadsafety as threadsafety
+    from sqlvec.integrations.files.exporting import Exported as Exported
+    from sqlvec.integrations.files.exporting import export_file as export_file
+    from sqlvec.integrations.files.importing import Imported as Imported
+    from sqlvec.integrations.files.importing import import_file as import_file
     from sqlvec.integrations.vector_store import VectorStore as VectorStore
     from sqlvec.models import Model as Model
     from sqlvec.models import load_model as load_model
