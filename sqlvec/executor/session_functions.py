@@ -13,6 +13,7 @@ from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Volatility, function
 from sqlvec.types.text import TEXT
 
+PROCESS_ID = "process id"  # in `session_state`, where a server tells its sessions apart
 _NAP_SECONDS = 0.01  # between checks for a cancel or a timeout
 
 
@@ -46,7 +47,7 @@ def _set_trigram_limit(limit: float) -> float:
 
 @function("pg_backend_pid", [], INT4, volatility=Volatility.STABLE)
 def _process_id() -> int:
-    return os.getpid()
+    return current_host().session_state.get(PROCESS_ID) or os.getpid()
 
 
 @function("pg_sleep", [FLOAT8], VOID, volatility=Volatility.VOLATILE)
