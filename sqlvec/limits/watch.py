@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from threading import get_ident
 from time import monotonic
-from typing import Any, Protocol
+from typing import Any, AnyStr, Protocol
 
 from sqlvec import errors
 from sqlvec.limits import memory
@@ -104,3 +104,9 @@ def check_length(length: int) -> None:
                 "requested length too large", detail="A value can be 1 GB long."
             )
         reserve(length)
+
+
+def joined(separator: AnyStr, parts: Sequence[AnyStr]) -> AnyStr:
+    """`separator.join(parts)`, whose length is checked first."""
+    check_length(sum(map(len, parts)) + len(separator) * (len(parts) - 1))
+    return separator.join(parts)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.base import Array, Type, Value
-from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.limits.pacing import steps
+from sqlvec.types.base import OBJECT, Array, Type, Value
+from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.registry import Form, Function, Volatility
 
 OnColumns = Callable[[Sequence[Column], int], Column]
@@ -46,8 +47,17 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
     run, on_one_row = implementation(function, types), on_values(function, types, result)
     form, strict = function.form, function.strict
     repeatable = function.volatility < Volatility.VOLATILE
+    # A value of variable size may take any time, and a loop in C cannot be interrupted.
+    is_paced = any(type.dtype == OBJECT for type in types)
 
     def on_each_row(columns: Sequence[Column], size: int) -> Column:
+        if size <= _FIRST_STEP or not is_paced:
+            return at_once(columns, size)
+        flat = [c if type(c) is Repeated else Column(c.values, c.nulls) for c in columns]
+        pieces = steps(size, _FIRST_STEP)
+        return concatenate([at_once([_cut(c, s) for c in flat], s.stop - s.start) for s in pieces])
+
+    def at_once(columns: Sequence[Column], size: int) -> Column:
         if form is Form.ARRAYS:
             arrays = [(c.take(_FIRST) if type(c) is Repeated else c).values for c in columns]
             return Column((run(*arrays) if arrays else run(size)).astype(result.dtype, copy=False))
@@ -87,7 +97,14 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
 
 
 _FIRST = np.zeros(1, np.intp)
+_FIRST_STEP = 256  # rows
 _ROWS_PER_ENTRY = 64  # with this many, finding the entries in use costs more than it can save
+
+
+def _cut(column: Column, rows: slice) -> Column:
+    if isinstance(column, Repeated):
+        return Repeated(column.dtype, column.value, rows.stop - rows.start)
+    return Column(column.values[rows], None if column.nulls is None else column.nulls[rows])
 
 
 def _without_mask(taken: Column) -> Column:

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
+from math import prod
 from typing import Any
 
 import numpy as np
 from msgspec import msgpack
 
 from sqlvec import errors
+from sqlvec.limits.watch import check_length, joined, reserve
 from sqlvec.types.base import OBJECT, SPACES, Type, Value
 from sqlvec.types.floats import FloatType
 from sqlvec.types.integers import INT4, IntegerType
@@ -96,6 +98,7 @@ def check_size(dimensions: int, elements: int = 0) -> None:
     if elements > MAX_ELEMENTS:
         message = f"array size exceeds the maximum allowed ({MAX_ELEMENTS})"
         raise errors.ProgramLimitExceeded(message)
+    reserve(8 * elements)
 
 
 def stack(arrays: Sequence[Items | None]) -> Items:
@@ -108,7 +111,7 @@ def stack(arrays: Sequence[Items | None]) -> Items:
             "multidimensional arrays must have array expressions with matching dimensions"
         )
     lower = (1, *lower_bounds(parts[0]))
-    check_size(len(lower))
+    check_size(len(lower), len(parts) * prod(shape(parts[0])))
     return starting_at([list(part) for part in parts], lower)
 
 
@@ -156,7 +159,7 @@ class ArrayType(Type):
     def to_python(self, value: Items) -> object:
         if self.element.category in "EC":  # psycopg has no loader for a user's types
             return self.format(value)
-        return list(map_elements(self.element.to_python, value))
+        return map_elements(self.element.to_python, starting_at(value, ()))
 
     def from_python(self, value: Any) -> Value:
         if not _is_sequence(value):
@@ -327,12 +330,17 @@ def _is_rectangular(array: Value, lengths: tuple[int, ...]) -> bool:
 
 
 def _write_literal(texts: Items) -> str:
-    return "{" + ",".join(map(_write_literal if is_nested(texts) else _write_element, texts)) + "}"
+    return (
+        "{"
+        + joined(",", [*map(_write_literal if is_nested(texts) else _write_element, texts)])
+        + "}"
+    )
 
 
 def _write_element(text: str | None) -> str:
     if text is None:
         return "NULL"
     if _NEEDS_QUOTES.search(text):
+        check_length(len(text) + text.count("\\") + text.count('"'))
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return text

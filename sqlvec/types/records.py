@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import msgpack
 
 from sqlvec import errors
+from sqlvec.limits.watch import check_length, joined
 from sqlvec.types.arrays import ArrayType, is_packed_as_is
 from sqlvec.types.base import ANY, SPACES, Array, Type, Value
 from sqlvec.types.boolean import BOOL
@@ -60,7 +61,7 @@ class RecordType(Type):
         return self.from_python(texts)  # type: ignore[no-any-return]
 
     def format(self, value: Row) -> str:
-        return "(" + ",".join(map(_write_field, self._texts(value))) + ")"
+        return "(" + joined(",", [*map(_write_field, self._texts(value))]) + ")"
 
     def to_python(self, value: Row) -> object:
         """psycopg is not told the types of the fields, so it returns their text."""
@@ -113,6 +114,7 @@ def _unquote(match: re.Match[str]) -> str:
 
 def _write_field(text: str | None) -> str:
     if text is not None and _NEEDS_QUOTES.search(text):
+        check_length(len(text) + text.count("\\") + text.count('"'))  # each level doubles them
         return '"' + text.replace("\\", "\\\\").replace('"', '""') + '"'
     return text or ""
 

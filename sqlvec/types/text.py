@@ -19,7 +19,6 @@ from sqlvec.types.registry import CastContext, cast, register_type, relabel
 
 MAX_NAME_BYTES = 63
 MAX_DECLARED_LENGTH = 10_485_760
-MAX_VALUE_BYTES = 2**30 - 5
 
 _KEY_WORDS = NOT_COLUMN_NAMES | COLUMN_NAMES_ONLY
 _PLAIN_IDENTIFIER = re.compile("[a-z_][a-z0-9_]*")
@@ -48,12 +47,6 @@ def checked_text(text: str) -> str:
             message = f'invalid code point for encoding "UTF8": U+{ord(text[error.start]):04X}'
             raise errors.CharacterNotInRepertoire(message) from None
     return text
-
-
-def check_length(length: int) -> None:
-    """Refuse to build a string that no value could hold."""
-    if length > MAX_VALUE_BYTES:
-        raise errors.ProgramLimitExceeded("requested length too large")
 
 
 class TextType(Type):

@@ -51,7 +51,7 @@ def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocat
 def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text) -> Scope:
     if function.oid in caller.expanding:
         raise errors.unsupported(f"recursion in SQL function {function.name}")
-    names, expanding = caller.names.within_function(function), (*caller.expanding, function.oid)
+    names, expanding = caller.names.within_function(function), caller.around(function.oid)
     text = Text(
         caller.statement, names, function=function, arguments=arguments, expanding=expanding
     )

@@ -108,7 +108,7 @@ def _expand(view: ViewDef, user: Text) -> p.Plan:
         raise errors.InvalidObjectDefinition(
             f'infinite recursion detected in rules for relation "{view.name}"'
         )
-    names, expanding = user.names.within(view.query), (*user.expanding, view.oid)
+    names, expanding = user.names.within(view.query), user.around(view.oid)
     text = Text(user.statement, names, pins=view.query.pins, expanding=expanding)
     with stored_text():
         (query,) = parse(view.query.text, placeholders=False).statements

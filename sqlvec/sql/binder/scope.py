@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
+from sqlvec.limits.stack import make_room
 from sqlvec.schema import FunctionDef, Pin, TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from sqlvec.sql.binder.dispatch import Query
 
 T = TypeVar("T")
+
+MAX_NESTED, MAX_EXPANSIONS = 100, 10_000  # views and SQL functions, in one statement
+_USUALLY_NESTED = 2  # which Python's default recursion limit allows for
 
 
 @dataclass(slots=True)
@@ -45,6 +49,7 @@ class Statement:
     nowait: bool = False
     checks_function: bool = False  # it is CREATE FUNCTION, which calls nothing
     writing_calls: int = 0  # of SQL functions
+    expansions: int = 0  # of views and SQL functions
 
 
 class Note(NamedTuple):
@@ -68,6 +73,18 @@ class Text:
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
     inline: bool = True  # whether its calls of SQL functions become their bodies
     notes: dict[int, Note] | None = None  # by the `id` of each node, if the text is to be shown
+
+    def around(self, oid: int) -> tuple[int, ...]:
+        """The `expanding` of a view or function that this text uses."""
+        self.statement.expansions += 1
+        if len(self.expanding) >= MAX_NESTED or self.statement.expansions > MAX_EXPANSIONS:
+            raise errors.StatementTooComplex(
+                "statement expands too many views and functions",
+                hint=f"They may be nested {MAX_NESTED} deep, and used {MAX_EXPANSIONS} times.",
+            )
+        if len(self.expanding) > _USUALLY_NESTED:
+            make_room()
+        return (*self.expanding, oid)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from sqlvec import errors
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser.outline import Outline
 from sqlvec.sql.parser.query_outline import outline_joins, outline_statement
-from sqlvec.sql.parser.reader import Reader
+from sqlvec.sql.parser.reader import Reader, make_room_for_chain
 
 _MODIFIERS = {"with_", "order", "limit", "offset", "locks"}
 _CLAUSES = {"distinct", "into", "from_", "joins", "where", "group", "having", "windows"}
@@ -106,6 +106,7 @@ class _Converter:
         if not (found := node.args.get("with_")):
             return None
         tables = tuple(self.take(table.args["alias"]) for table in found.expressions)
+        make_room_for_chain(4 * len(tables))  # each may add several nodes to the depth of the plan
         return s.With(tables, bool(found.args.get("recursive")), position=tables[0].position)
 
     def query(self, node: Any) -> s.Query:

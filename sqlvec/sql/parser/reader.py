@@ -1,12 +1,12 @@
 """A cursor over tokens, with the small pieces of grammar that every statement shares."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Literal, TypeVar
 
 from sqlvec import errors
+from sqlvec.limits.stack import make_room
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser.tokens import Kind, Lexer, Token, syntax_error
 from sqlvec.types.keywords import NOT_COLUMN_NAMES, RESERVED
@@ -18,7 +18,8 @@ Style = Literal["qmark", "numeric", "format", "pyformat"]
 MAX_DEPTH = 200  # of brackets and CASEs inside one another
 MAX_PARAMETERS = 65_535  # the highest `$n`
 MAX_CHAIN = 1000  # longer ones are parsed, but a later pass may run out of stack and refuse them
-_FRAMES_PER_LEVEL, _FRAMES_PER_LINK = 40, 10  # of Python's stack, in any pass over the tree
+MAX_LENGTH = 256 << 20  # characters
+_USUAL_DEPTH, _USUAL_CHAIN = 12, 50  # which Python's default recursion limit allows for
 _QUERY_CONTINUES = {")", "union", "intersect", "except", "order", "limit", "offset", "fetch", "for"}
 
 
@@ -52,24 +53,25 @@ def _pair_brackets(tokens: list[Token]) -> None:
         deepest = max(deepest, len(opened) + cases)
         if deepest > MAX_DEPTH:
             raise too_complex(token.position)
-    _make_room(_FRAMES_PER_LEVEL * deepest)
+    if deepest > _USUAL_DEPTH:
+        make_room()
 
 
 def make_room_for_chain(length: int) -> None:
-    """For operators, joins or UNIONs in a row, which nest to the left without brackets."""
-    _make_room(_FRAMES_PER_LINK * min(length, MAX_CHAIN))
-
-
-def _make_room(frames: int) -> None:
-    """Python's default recursion limit suits everyday statements, and is left alone for them."""
-    if frames > 500:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + frames))
+    """For operators, joins, UNIONs or CTEs in a row, which nest without brackets."""
+    if length > _USUAL_CHAIN:
+        make_room()
 
 
 class Reader(ABC):
     """A phrase is a string of keywords and symbols with spaces between, as in "if not exists"."""
 
     def __init__(self, sql: str, placeholders: bool) -> None:
+        if len(sql) > MAX_LENGTH:
+            raise errors.ProgramLimitExceeded(
+                f"statement is longer than {MAX_LENGTH >> 20} MB",
+                hint="Pass large values as parameters, or load them with COPY.",
+            )
         self._lexer = Lexer(sql, placeholders)
         self._tokens = self._lexer.tokens
         _pair_brackets(self._tokens)

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from sqlvec import errors
+from sqlvec.limits.watch import joined
 from sqlvec.types.apply import on_values
 from sqlvec.types.arrays import Items, array_of, map_elements, stack
 from sqlvec.types.base import ANYARRAY, ANYELEMENT, ANYNONARRAY, Type, Value
@@ -38,7 +39,7 @@ def _string_agg(values: list[Any], delimiters: list[Any]) -> Any:
     if not pairs:
         return None
     (_, first), *later = pairs
-    return first + first[:0].join([part for pair in later for part in pair if part])
+    return joined(first[:0], [first, *(part for pair in later for part in pair if part)])
 
 
 @aggregate("mode", [ANYELEMENT], ANYELEMENT, typed=True)

@@ -5,6 +5,7 @@ from functools import partial
 from math import prod
 
 from sqlvec import errors
+from sqlvec.limits.watch import joined
 from sqlvec.types.arrays import (
     ArrayType,
     Items,
@@ -25,7 +26,7 @@ from sqlvec.types.keys import value_key
 from sqlvec.types.registry import Form, Volatility, function
 from sqlvec.types.text import TEXT
 
-function("cardinality", [ANYARRAY], INT4)(lambda array: len(flatten(array)))
+function("cardinality", [ANYARRAY], INT4)(lambda array: prod(shape(array)) if array else 0)
 function("array_ndims", [ANYARRAY], INT4)(lambda array: len(shape(array)) or None)
 function("array_dims", [ANYARRAY], TEXT)(lambda array: describe_bounds(array) or None)
 function("unnest", [ANYARRAY], ANYELEMENT, form=Form.SET)(flatten)
@@ -77,6 +78,7 @@ def _concatenate(left: Items | None, right: Items | None) -> Items | None:
     left_extents, right_extents = (
         list(zip(lower_bounds(side), shape(side), strict=True)) for side in (left, right)
     )
+    check_size(len(left_extents), prod(shape(left)) + prod(shape(right)))
     if left_extents[1:] == right_extents[1:]:
         return starting_at([*left, *right], lower_bounds(left))
     if left_extents[1:] == right_extents:
@@ -148,7 +150,7 @@ def _to_string(
         return None
     format = types[0].element.format
     texts = (null if element is None else format(element) for element in flatten(array))
-    return delimiter.join([text for text in texts if text is not None])
+    return joined(delimiter, [text for text in texts if text is not None])
 
 
 for _parameters in ([ANYARRAY, TEXT], [ANYARRAY, TEXT, TEXT]):

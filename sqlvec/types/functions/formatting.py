@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from sqlvec import errors
+from sqlvec.limits.watch import check_length, joined
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import ANY, ANYELEMENT, ANYNONARRAY, SPACES, Type, Value
 from sqlvec.types.boolean import BOOL
@@ -13,7 +14,7 @@ from sqlvec.types.casts import value_converter
 from sqlvec.types.integers import INT4, INT8
 from sqlvec.types.numeric import EXACT, NUMERIC
 from sqlvec.types.registry import Volatility, function
-from sqlvec.types.text import TEXT, check_length, quote_identifier, quote_literal
+from sqlvec.types.text import TEXT, quote_identifier, quote_literal
 
 Types = tuple[Type, ...]
 
@@ -29,12 +30,14 @@ def _as_text(type: Type, value: Value) -> str | None:
 @_of_any_type("||", [TEXT, ANYNONARRAY])
 @_of_any_type("||", [ANYNONARRAY, TEXT])
 def _join_as_text(types: Types, left: Value, right: Value) -> str:
-    return f"{_as_text(types[0], left)}{_as_text(types[1], right)}"
+    text = f"{_as_text(types[0], left)}{_as_text(types[1], right)}"
+    check_length(len(text))
+    return text
 
 
 def _join(separator: str, types: Types, values: tuple[Value, ...]) -> str:
-    return separator.join(
-        [t.format(v) for t, v in zip(types, values, strict=True) if v is not None]
+    return joined(
+        separator, [t.format(v) for t, v in zip(types, values, strict=True) if v is not None]
     )
 
 
@@ -72,7 +75,7 @@ _SPECIFIER = re.compile(
 @_of_any_type("format", [TEXT], strict=False)
 @_of_any_type("format", [TEXT, ANY], strict=False, variadic=True)
 def _format(types: Types, template: str | None, *values: Value) -> str | None:
-    last = 0
+    last = length = 0
 
     def argument(position: str | None) -> str | None:
         nonlocal last
@@ -85,6 +88,7 @@ def _format(types: Types, template: str | None, *values: Value) -> str | None:
         return None if values[last - 1] is None else types[last].format(values[last - 1])
 
     def expand(match: re.Match[str]) -> str:
+        nonlocal length
         if match[0] == "%%":
             return "%"
         kind = match["kind"]
@@ -102,7 +106,7 @@ def _format(types: Types, template: str | None, *values: Value) -> str | None:
                 raise errors.NullValueNotAllowed(message)
             text = quote_identifier(text)
         text = _quote_nullable(text) if kind == "L" else text or ""
-        check_length(INT4.checked(abs(width)))
+        check_length(length := length + max(INT4.checked(abs(width)), len(text)))
         return text.ljust(abs(width)) if match["left"] or width < 0 else text.rjust(width)
 
     return None if template is None else _SPECIFIER.sub(expand, template)

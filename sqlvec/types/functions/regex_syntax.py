@@ -13,13 +13,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sqlvec import errors
+from sqlvec.limits.pacing import aside
 
 if TYPE_CHECKING:
     import regex
 
 _MAX_REPEATS = 255
 _MAX_EXPANSION = 100_000  # the library unrolls counted repeats
-_PATIENCE = 10.0  # seconds for one search that may backtrack without end
+_QUICK_STEPS, _QUICK_SECONDS = 10**7, 0.05  # a search that may take longer must be stoppable
+_PATIENCE = 10.0  # seconds for one search
 
 _WORD = r"[\p{Alphabetic}0-9_]"
 _CLASSES = {
@@ -288,11 +290,16 @@ def _literal(character: str) -> str:
 @dataclass(frozen=True)
 class Pattern:
     compiled: regex.Pattern[str]
-    timeout: float | None
+    quick_length: float  # of a text that even the worst search gets through at once
 
     def search(self, text: str, start: int = 0) -> regex.Match[str] | None:
         try:
-            return self.compiled.search(text, start, timeout=self.timeout)
+            timeout = None if len(text) <= self.quick_length else _QUICK_SECONDS
+            return self.compiled.search(text, start, timeout=timeout)
+        except TimeoutError:
+            patience = _PATIENCE + len(text) / 1e6
+        try:
+            return aside(lambda: self.compiled.search(text, start, timeout=patience))
         except TimeoutError:
             raise _invalid("regular expression is too complex") from None
 
@@ -310,7 +317,7 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
     source, options = _read_prefixes(source, _Options().then(flags))
     modes = regex.VERSION1 | (regex.IGNORECASE if options.ignore_case else 0)
     if options.literal:
-        return Pattern(regex.compile("(?-f)" + "".join(map(_literal, source)), modes), None)
+        return Pattern(regex.compile("(?-f)" + "".join(map(_literal, source)), modes), 0)
     translator = _Translator(source, options)
     translator.translate()
     parts = translator.parts
@@ -321,12 +328,14 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
                 quantifier.greedy = False
         elif translator.is_ambiguous or not all(quantifier.greedy for quantifier in quantifiers):
             modes |= regex.POSIX
-    may_explode = translator.repeats_a_group or len(quantifiers) > 3
+    # Each quantifier may try every length, at every start, and so may each choice both ways.
+    steps = _QUICK_STEPS / (1 + sum(translator.weights)) / 2 ** min(source.count("|"), 64)
+    quick_length = 0 if translator.repeats_a_group else steps ** (1 / (1 + len(quantifiers))) - 1
     try:
         compiled = regex.compile("(?-f)" + "".join(map(str, parts)), modes)
     except (regex.error, RecursionError):
         raise _invalid("regular expression is too complex") from None
-    return Pattern(compiled, _PATIENCE if may_explode else None)
+    return Pattern(compiled, quick_length)
 
 
 def _read_prefixes(source: str, options: _Options) -> tuple[str, _Options]:

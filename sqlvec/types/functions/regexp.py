@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.limits.watch import joined
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Array, Type
 from sqlvec.types.boolean import BOOL
@@ -166,7 +167,7 @@ def _replace(text: str, pattern: str, new: str, start: int, nth: int = 1, flags:
     for match in islice(matches, nth - 1, nth) if nth else matches:
         parts += [text[copied : match.start()], _expand(new, match)]
         copied = match.end()
-    return "".join(parts) + text[copied:]
+    return joined("", [*parts, text[copied:]])
 
 
 @_overloads("regexp_replace", "string pattern replacement", "flags", TEXT)

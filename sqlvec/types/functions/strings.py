@@ -10,14 +10,15 @@ from typing import AnyStr
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.limits.watch import check_length, reserve
 from sqlvec.types.arrays import array_of
-from sqlvec.types.base import Type
+from sqlvec.types.base import Array, Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
 from sqlvec.types.comparison import COMPARISONS
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Form, function
-from sqlvec.types.text import BPCHAR, TEXT, check_length, unpadded
+from sqlvec.types.text import BPCHAR, TEXT, unpadded
 
 _unary = partial(function, parameters=[TEXT], result=TEXT)
 
@@ -75,15 +76,27 @@ def _substring(string: AnyStr, start: int, count: int | None = None) -> AnyStr:
 def _overlay(string: AnyStr, placed: AnyStr, start: int, count: int | None = None) -> AnyStr:
     head = _substring(string, 1, start - 1)
     end = INT4.checked(start + (len(placed) if count is None else count))
-    return head + placed + _substring(string, end)
+    return _append(head + placed, _substring(string, end))
 
 
 def _position(string: AnyStr, sought: AnyStr) -> int:
     return string.find(sought) + 1
 
 
+def _append(head: AnyStr, tail: AnyStr) -> AnyStr:
+    check_length(len(head) + len(tail))
+    return head + tail
+
+
+def _append_each(heads: Array, tails: Array) -> Array:
+    lengths = np.add(*(np.fromiter(map(len, side.tolist()), np.int64) for side in (heads, tails)))
+    check_length(int(lengths.max()))
+    reserve(int(lengths.sum()))
+    return np.add(heads, tails)  # type: ignore[no-any-return]
+
+
 def _register_shared(type: Type, python_type: type[str | bytes]) -> None:
-    function("||", [type, type], type, form=Form.ARRAYS, single=operator.add)(np.add)
+    function("||", [type, type], type, form=Form.ARRAYS, single=_append)(_append_each)
     function("position", [type, type], INT4)(_position)
     function("reverse", [type], type)(lambda string: string[::-1])
     for numbers in ([INT4], [INT4, INT4]):
@@ -115,7 +128,7 @@ def _is_character(code: int) -> bool:
 
 @function("repeat", [TEXT, INT4], TEXT)
 def _repeat(text: str, count: int) -> str:
-    check_length(len(text.encode()) * count)
+    check_length((len(text) if text.isascii() else len(text.encode())) * count)
     return text * count
 
 
@@ -158,7 +171,7 @@ def _translate(text: str, old: str, new: str) -> str:
 def _split_part(text: str, delimiter: str, position: int) -> str:
     if not position:
         raise errors.InvalidParameterValue("field position must not be zero")
-    parts = text.split(delimiter) if delimiter else [text]
+    parts = text.split(delimiter, max(position, -1)) if delimiter else [text]
     return parts[position - (position > 0)] if abs(position) <= len(parts) else ""
 
 
