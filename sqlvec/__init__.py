@@ -32,7 +32,7 @@ _EXPORTS = {
     "integrations.files.exporting": "Exported export_file",
     "integrations.files.importing": "Imported import_file",
     "integrations.vector_store": "VectorStore",
-    "models": "Model load_model register_model",
+    "models": "DEFAULT_MODEL Model load_model register_model",
     "sql.parser": "split_statements",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -67,6 +67,7 @@ if TYPE_CHECKING:
     from sqlvec.integrations.files.importing import Imported as Imported
     from sqlvec.integrations.files.importing import import_file as import_file
     from sqlvec.integrations.vector_store import VectorStore as VectorStore
+    from sqlvec.models import DEFAULT_MODEL as DEFAULT_MODEL
     from sqlvec.models import Model as Model
     from sqlvec.models import load_model as load_model
     from sqlvec.models import register_model as register_model
