@@ -33,6 +33,7 @@ _EXPORTS = {
     "integrations.files.importing": "Imported import_file",
     "integrations.vector_store": "VectorStore",
     "models": "DEFAULT_MODEL Model load_model register_model",
+    "server": "Server serve",
     "sql.parser": "split_statements",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -71,6 +72,8 @@ if TYPE_CHECKING:
     from sqlvec.models import Model as Model
     from sqlvec.models import load_model as load_model
     from sqlvec.models import register_model as register_model
+    from sqlvec.server import Server as Server
+    from sqlvec.server import serve as serve
     from sqlvec.sql.parser import split_statements as split_statements
 else:
     __all__ = ["errors", *_MODULES]
