@@ -10,7 +10,8 @@ and deletes the blocks that those no longer reach. Numbers are little-endian, ex
     frame offset
     0     u64   XXH3-64 of all that follows
     8     u64   length of the payload
-    16    32 zero bytes: with LMDB's 16-byte page header, they align the payload to 64
+    16    u64   around the head: the number of the LMDB commit that wrote it, or 0
+    24    24 zero bytes: with LMDB's 16-byte page header, they align the payload to 64
     48    the payload
     ...   i64 ids of the blocks that belong to this one; no block has two parents
 
@@ -19,7 +20,7 @@ Id 0 stands for no block. Ids from `Head.next_block` up are orphans of an unfini
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -31,12 +32,14 @@ from sqlvec import errors
 
 FORMAT_VERSION = 1
 HEAD_KEY = b"sqlvec"
+LAST_KEY = b"~" + b"\xff" * 8
 FRAME_HEADER = 48
 
 Bytes = bytes | bytearray | memoryview
 Array = NDArray[Any]
+Reader = Callable[[int], memoryview]  # gives the verified frame of a block
 
-_U64 = struct.Struct("<Q")
+_U64, _LENGTH_AND_COMMIT = struct.Struct("<Q"), struct.Struct("<QQ")
 
 
 class Head(msgspec.Struct, frozen=True, array_like=True):
@@ -51,10 +54,15 @@ def block_key(id: int) -> bytes:
     return b"~" + id.to_bytes(8)
 
 
-def frame(id: int, payload: Bytes, children: Sequence[int] = ()) -> bytearray:
+def block_id(key: bytes | memoryview) -> int:
+    """0 for the head."""
+    return 0 if key == HEAD_KEY else int.from_bytes(key[1:])
+
+
+def frame(id: int, payload: Bytes, children: Sequence[int] = (), commit: int = 0) -> bytearray:
     ids = np.array(children, "<i8").data if children else b""
     framed = bytearray().join((bytes(FRAME_HEADER), payload, ids))
-    _U64.pack_into(framed, 8, len(payload))
+    _LENGTH_AND_COMMIT.pack_into(framed, 8, len(payload), commit)
     _U64.pack_into(framed, 0, xxh3_64_intdigest(memoryview(framed)[8:], id))
     return framed
 
@@ -78,12 +86,29 @@ def children_of(framed: memoryview) -> list[int]:
     return np.frombuffer(framed[start:], "<i8").tolist()  # type: ignore[no-any-return]
 
 
-def encode_head(head: Head) -> bytes:
-    return FORMAT_VERSION.to_bytes(4, "little") + frame(0, msgspec.msgpack.encode(head))
+def reach(read: Reader, tops: Iterable[int], skipping: Container[int] = ()) -> set[int]:
+    """These blocks and all that are under them. Only those with children are read."""
+    reached, pending = set(), list(tops)
+    while pending:
+        if (id := pending.pop()) not in skipping:
+            reached.add(id)
+            if id & 1:
+                pending += children_of(read(id))
+    return reached
+
+
+def encode_head(head: Head, commit: int) -> bytes:
+    return FORMAT_VERSION.to_bytes(4, "little") + frame(0, msgspec.msgpack.encode(head), (), commit)
+
+
+def commit_of(head: memoryview) -> int:
+    return int.from_bytes(head[4:][16:24], "little")
 
 
 def decode_head(value: memoryview | None) -> Head:
-    if value is not None and (version := int.from_bytes(value[:4], "little")) > FORMAT_VERSION:
+    if value is not None and (version := int.from_bytes(value[:4], "little")) != FORMAT_VERSION:
+        if not version:
+            raise errors.DataCorrupted("the database is damaged: its head has no format version")
         raise errors.FeatureNotSupported(
             f"the database has format version {version}, and this sqlvec reads {FORMAT_VERSION}",
             hint="Upgrade sqlvec.",

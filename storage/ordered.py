@@ -161,6 +161,19 @@ class OrderedKeys:
         start = self._before[span[0]] + self._leaf(span[0]).span(low, high)[0]
         return max(self._before[span[-1]] + self._leaf(span[-1]).span(low, high)[1] - start, 0)
 
+    def difference_from(self, expected: Entries) -> str | None:
+        """In words, unless it holds just these entries, in leaves that its directory leads to."""
+        leaves = [self._leaf(number) for number in range(len(self._leaves))]
+        _, (wanted, firsts, *held) = _number_together([expected, self._firsts, *leaves])
+        numbers = np.concatenate([wanted[:0], *held])
+        if not np.array_equal(numbers, wanted):
+            lacking, extra = len(np.setdiff1d(wanted, numbers)), len(np.setdiff1d(numbers, wanted))
+            return f"it lacks {lacking} entries, and has {extra} that no row has"
+        sizes = list(map(len, held))
+        if sizes != np.diff(self._before).tolist() or firsts.tolist() != [n[0] for n in held]:
+            return "its directory does not match its leaves"
+        return None
+
     def changed(self, removed: Entries, added: Entries, unique: bool = False) -> OrderedKeys:
         if not len(removed.slots) and not len(added.slots):
             return self

@@ -7,23 +7,37 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeAlias
 from weakref import WeakSet, WeakValueDictionary, finalize
 
 import lmdb
 
 from sqlvec import errors
-from sqlvec.storage import layout
+from sqlvec.storage import files, layout
 from sqlvec.storage.cache import Cache
+from sqlvec.storage.guard import Guard
+from sqlvec.storage.pages import Pages, is_lmdb
 
 MAX_SNAPSHOTS = 4096
 CACHE_BYTES = 256 << 20
 # A map cannot grow while it is read, and a process has room for some hundreds of this size.
 _MAP_BYTES = 256 << 30
-_LMDB_MAGIC, _LMDB_MAGIC_AT = 0xBEEFC0DE.to_bytes(4, "little"), 16
+_LOCK_FILE_BYTES = 128 + 64 * MAX_SNAPSHOTS
+_OPENING_ATTEMPTS = 20
+_OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO  # LMDB's for a short write
+_DAMAGE = (
+    lmdb.CorruptedError,
+    lmdb.PageNotFoundError,
+    lmdb.InvalidError,
+    lmdb.VersionMismatchError,
+)
 
-_stores: WeakValueDictionary[tuple[int, int], Store] = WeakValueDictionary()
+Snapshot: TypeAlias = "lmdb.Transaction[memoryview]"
+
+_stores: WeakValueDictionary[files.Identity | None, Store] = WeakValueDictionary()
 # Held to open and close, and over a fork. An LMDB write in progress holds `Store._writing`.
 _opening = threading.RLock()
 
@@ -37,191 +51,320 @@ def translate(error: lmdb.Error | OSError, path: str) -> errors.Error:
             f'database "{path}" has outgrown its memory map',
             hint="Close this process's connections and connect again.",
         )
-    if isinstance(error, lmdb.CorruptedError | lmdb.PageNotFoundError | lmdb.InvalidError):
+    if isinstance(error, _DAMAGE):
         return errors.DataCorrupted(f'database "{path}" is damaged: {error}')
     code = getattr(error, "errno", None) or getattr(error, "code", None)
-    # LMDB reports a write that was cut short as EIO.
-    if isinstance(error, lmdb.DiskError) or code in (errno.ENOSPC, errno.EFBIG, errno.EIO):
-        return errors.DiskFull(f'could not write to "{path}": {error}', hint="Check free space.")
-    reason = getattr(error, "strerror", None) or error
+    if isinstance(error, lmdb.DiskError) or code in _OUT_OF_SPACE:
+        reason = getattr(error, "strerror", None) or error
+        return errors.DiskFull(f'could not write to "{path}": {reason}', hint="Check free space.")
     kind = errors.UndefinedFile if code == errno.ENOENT else errors.IoError
-    return kind(f'could not use database "{path}": {reason}')
+    is_read_only = code in (errno.EROFS, errno.EACCES) and os.access(path, os.R_OK)
+    return kind(
+        f'could not use database "{path}": {getattr(error, "strerror", None) or error}',
+        hint="If nothing writes to it, open it as immutable." if is_read_only else None,
+    )
+
+
+def used_bytes(env: lmdb.Environment) -> int:
+    return (env.info()["last_pgno"] + 1) * env.stat()["psize"]
 
 
 class Store:
-    def __init__(self, path: str, *, immutable: bool = False, durable: bool = True) -> None:
+    def __init__(
+        self, path: str, *, immutable: bool = False, durable: bool = True, locks: bool = True
+    ) -> None:
         self.path, self.immutable, self.durable = path, immutable, durable
-        self.cache = Cache(CACHE_BYTES)
-        self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
+        self._locks = locks and not immutable
         self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
         self.inherited = False
         self._writing = threading.Lock()
-        had_lock_file = os.path.exists(path + "-lock")
-        self.env = self._map()
-        try:
-            self.identity = _identity(path)
-            self._check_contents()
-        except BaseException:
-            self.env.close()
-            if not had_lock_file and not immutable:
-                os.unlink(path + "-lock")
-            raise
+        self._lock_path = path + "-lock"
+        self._lock_identity: files.Identity | None = None
+        self._attach()
+
+    # Opening and closing
 
     @staticmethod
     def open(path: str, user: object, *, immutable: bool = False) -> Store:
         """By real path, because a second name would mean a second lock, and lost commits."""
-        path = os.path.realpath(path)
         with _opening:
             try:
-                store = _stores.get(_identity(path)) if os.path.exists(path) else None
+                path = os.path.realpath(path)
+                store = _stores.get(files.identity_of(path))
                 if store is not None and store.inherited:
-                    store.env.close()
+                    store._detach()
                 elif store is not None and store.path == path:
                     if store.immutable and not immutable:
                         raise errors.ObjectInUse(f'database "{path}" is open as immutable')
                     store.users.add(user)
-                    if store.identity in _stores:  # garbage collection may just have closed it
+                    if store._file.identity in _stores:  # garbage collection may have closed it
                         return store
-                _check_file(path, immutable)
+                files.refuse_unsafe(path, immutable)
+                if files.identity_of(path) in _stores:
+                    raise _open_elsewhere(path)
                 store = Store(path, immutable=immutable)
             except (lmdb.Error, OSError) as error:
                 raise translate(error, path) from None
+            except ValueError as error:  # such as a NUL
+                raise errors.InvalidParameterValue(f"invalid path {path!r}: {error}") from None
             store.users.add(user)
-            _stores[store.identity] = store
             return store
 
     @staticmethod
     def temporary(user: object) -> Store:
         """A database that is gone when its user is."""
-        folder = tempfile.mkdtemp(prefix="sqlvec-")
+        folder = ""
+        try:
+            folder = tempfile.mkdtemp(prefix="sqlvec-")
+            with _opening:
+                store = Store(os.path.join(folder, "db"), durable=False)
+                store.users.add(user)
+            if os.name != "posix":
+                finalize(store, shutil.rmtree, folder, ignore_errors=True)
+            return store
+        except (lmdb.Error, OSError) as error:
+            if not folder and isinstance(error, FileNotFoundError):  # it could write to none
+                raise errors.DiskFull(str(error.strerror), hint="Check free space.") from None
+            raise translate(error, folder or tempfile.gettempdir()) from None
+        finally:
+            if folder and os.name == "posix":  # so that not even a kill leaves it behind
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @staticmethod
+    def private(path: str, user: object) -> Store:
+        """A file that nobody else knows of yet. Its user syncs it."""
         with _opening:
-            store = Store(os.path.join(folder, "db"), durable=False)
+            store = Store(path, durable=False, locks=False)
             store.users.add(user)
-            _stores[store.identity] = store
-        if os.name == "posix":  # so that not even a kill leaves it behind
-            shutil.rmtree(folder)
-        else:
-            finalize(store, shutil.rmtree, folder, ignore_errors=True)
-        return store
+            return store
 
     def leave(self, user: object) -> None:
         with _opening:
             self.users.discard(user)
             if not self.users and not self.inherited:
-                _stores.pop(self.identity, None)
-                self.env.close()
+                self._detach()
 
-    def write(self, change: Callable[[lmdb.Transaction[memoryview]], object]) -> None:
+    def _attach(self) -> None:
+        self.cache = Cache(CACHE_BYTES)
+        self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
+        # Until it shares the file, whoever is alone with it can set it up undisturbed.
+        for _ in range(_OPENING_ATTEMPTS):
+            self._file = files.OpenFile(self.path, writable=not self.immutable)
+            try:
+                is_alone = not self._locks or self._file.take_alone()
+                if self._file.is_in_place() and self._start(is_alone):
+                    _stores[self._file.identity] = self
+                    return
+            except BaseException:
+                self._file.close()
+                raise
+            self._file.close()
+            time.sleep(0.005)  # another process was failing to open it, or has just replaced it
+        raise _open_elsewhere(self.path)
+
+    def _start(self, is_alone: bool) -> bool:
+        """False if those who have the file open use another lock file than the one beside it."""
+        self.guard = Guard(pages := Pages(self._file.stream, self.path))
+        is_new = not pages.file_size() and not self.immutable
+        had_lock_file = os.path.exists(self._lock_path)
+        if not is_alone and not had_lock_file:
+            return False
+        if not is_new:
+            if not is_lmdb(self._file.stream.read(32)):
+                raise _foreign(self.path)
+            if pages.metas()[1].size > 2 * pages.file_size() + (1 << 30):  # do not map all that
+                raise pages.damaged("the file is cut short")
+        try:
+            if not self._map_with_own_lock_file(is_alone):
+                return False
+            try:
+                self._check_contents()
+            except BaseException:
+                self.env.close()
+                raise
+        except BaseException:
+            with suppress(OSError):
+                if is_alone and is_new:
+                    os.truncate(self.path, 0)  # half of a first page would be taken for damage
+                if is_alone and not had_lock_file and self._locks:
+                    os.unlink(self._lock_path)
+            raise
+        if self._locks:
+            self._file.share()
+        return True
+
+    def _map_with_own_lock_file(self, is_alone: bool) -> bool:
+        """The lock file may still serve a database that was deleted or replaced while open."""
+        if not self._locks:
+            self._map()
+            return True
+        # LMDB must not open one that this process uses: closing either would unlock both.
+        found = files.identity_of(self._lock_path)
+        if not any(found and store._lock_identity == found for store in _stores.values()):
+            self._map()
+            with self.env.begin() as before:
+                last = self.guard.pages.metas()[1].commit
+                with self.env.begin() as after:
+                    # The lock file learns of another process's commit just after the file does.
+                    if before.id() <= last <= after.id() + (not is_alone or os.name != "posix"):
+                        return True
+            self.env.close()
+        if is_alone:
+            os.unlink(self._lock_path)
+            self._map()
+        return is_alone
+
+    def _map(self) -> None:
+        size = self.guard.pages.file_size()
+        map_size = max(_MAP_BYTES, 1 << (4 * size).bit_length())
+        if self._locks:
+            files.reserve(self._lock_path, _LOCK_FILE_BYTES)
+            self._lock_identity = files.identity_of(self._lock_path)
+        while True:
+            try:
+                self.env = lmdb.open(
+                    self.path,
+                    map_size=map_size,
+                    subdir=False,
+                    readonly=self.immutable,
+                    lock=self._locks,
+                    sync=self.durable,
+                    mode=0o666,
+                    max_readers=MAX_SNAPSHOTS,
+                    lib_version=0,
+                )
+                return
+            except lmdb.MemoryError:  # address space is limited
+                map_size //= 4
+                if map_size < max(size, 1 << 24):
+                    raise
+
+    def _check_contents(self) -> None:
+        with self.env.begin() as txn:
+            self.guard.verify_latest()
+            is_blank = txn.id() == 0
+        if is_blank and not self.immutable:
+            empty = layout.encode_head(layout.Head(), 1)
+            self.write(lambda txn: txn.put(layout.HEAD_KEY, empty, overwrite=False))
+            if self.durable:
+                files.sync_folder(self.path)
+        with self.env.begin(buffers=True) as txn:
+            if (head := self._get(txn, layout.HEAD_KEY)) is None:
+                raise _foreign(self.path)
+            layout.decode_head(head)
+
+    def _detach(self) -> None:
+        if _stores.get(self._file.identity) is self:
+            del _stores[self._file.identity]
+        self.env.close()
+        self._file.close()
+
+    # Reading
+
+    def _get(self, snapshot: Snapshot, key: bytes) -> memoryview | None:
+        try:
+            self.guard.before_reading(key)
+            return snapshot.get(key)
+        except (lmdb.Error, OSError) as error:
+            raise translate(error, self.path) from None
+
+    def head(self, snapshot: Snapshot) -> layout.Head:
+        if self.durable and not self.immutable:  # the news may be of a file that replaced this one
+            self._require_in_place()
+        return layout.decode_head(self._get(snapshot, layout.HEAD_KEY))
+
+    def block(self, snapshot: Snapshot, id: int) -> memoryview:
+        """Its frame, verified."""
+        return layout.verify(id, self._get(snapshot, layout.block_key(id)))
+
+    # Writing
+
+    def write(self, change: Callable[[Snapshot], object]) -> None:
         """One LMDB write transaction. It begins and ends on the calling thread, as it must.
 
         Not a generator's context, which Ctrl-C can leave suspended with both locks held.
         """
         try:
             if self.durable:
-                self._check_still_in_place()
+                self._require_in_place()
+                if files.identity_of(self._lock_path) != self._lock_identity:
+                    raise errors.IoError(
+                        f'lock file "{self._lock_path}" was deleted or replaced while open',
+                        hint="Close every connection to the database, and connect again.",
+                    )
             with self._writing, self.env.begin(write=True, buffers=True) as txn:
+                self.guard.before_writing()
                 change(txn)
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
     def tidy(self) -> None:
         """After a commit, with the write lock still held."""
-        if self.durable:
-            with self._writing:
-                self.env.reader_check()  # a killed reader would pin pages for ever
-                size = self._used_bytes()
-            # LMDB may leave its last pages unwritten, which would look like a cut file.
-            if os.path.getsize(self.path) < size:
-                os.truncate(self.path, size)
+        with self._writing:
+            self.env.reader_check()  # a killed reader would pin pages for ever
+            size = used_bytes(self.env)
+        # LMDB may leave its last pages unwritten, which would look like a cut file.
+        if self.guard.pages.file_size() < size:
+            os.ftruncate(self._file.stream.fileno(), size)
 
-    def _map(self) -> lmdb.Environment:
-        size = os.path.getsize(self.path) if os.path.exists(self.path) else 0
-        map_size = max(_MAP_BYTES, 1 << (4 * size).bit_length())
-        while True:
-            try:
-                return lmdb.open(
-                    self.path,
-                    map_size=map_size,
-                    subdir=False,
-                    readonly=self.immutable,
-                    lock=not self.immutable,
-                    sync=self.durable,
-                    mode=0o666,
-                    max_readers=MAX_SNAPSHOTS,
-                    lib_version=0,
-                )
-            except lmdb.MemoryError:  # address space is limited
-                map_size //= 4
-                if map_size < max(size, 1 << 24):
-                    raise
-
-    def _used_bytes(self) -> int:
-        return (self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"]
-
-    def _check_contents(self) -> None:
-        if self._used_bytes() > os.path.getsize(self.path):
-            self._check_not_cut()
-        if self.env.info()["last_txnid"] == 0 and not self.immutable:
-            empty = layout.encode_head(layout.Head())
-            self.write(lambda txn: txn.put(layout.HEAD_KEY, empty, overwrite=False))
-            _sync_folder(self.path if self.durable else None)
-        with self.env.begin(buffers=True) as txn:
-            if (head := txn.get(layout.HEAD_KEY)) is None:
-                raise _foreign(self.path)
-            layout.decode_head(head)
-
-    def _check_not_cut(self) -> None:
-        """Reading past the end of a mapped file kills the process."""
-        from lmdb.verify import VerifyError, verify
-
+    def _require_in_place(self) -> None:
         try:
-            is_cut = bool(verify(self.path, subdir=False))  # type: ignore[no-untyped-call]
-        except VerifyError:
-            is_cut = True
-        # A commit by another process may have been under way.
-        if is_cut and self._used_bytes() > os.path.getsize(self.path):
-            raise errors.DataCorrupted(f'database "{self.path}" is damaged: the file is cut short')
+            if not self._file.is_in_place():
+                raise errors.IoError(
+                    f'database "{self.path}" was deleted or replaced while open',
+                    hint="Connect again.",
+                )
+        except OSError as error:
+            raise translate(error, self.path) from None
 
-    def _check_still_in_place(self) -> None:
-        if not os.path.exists(self.path) or _identity(self.path) != self.identity:
-            raise errors.IoError(f'database "{self.path}" was deleted or replaced while open')
+    def require_alone(self) -> None:
+        """With the write lock held, which keeps the file in place while its lock changes."""
+        with _opening:
+            self._take_alone()
+            self._file.share()
 
+    def _take_alone(self) -> None:
+        self._require_in_place()
+        files.refuse_unsafe(self.path, self.immutable)
+        if len(self.users) > 1 or not self._file.take_alone():
+            raise not_alone(self.path)
 
-def _identity(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino
+    def replace_with(self, copy: str) -> None:
+        """With the write lock held, and no snapshot. Afterwards, no earlier address is good."""
+        with _opening:
+            self._take_alone()
+            old = self._file
+            try:
+                del _stores[old.identity]
+                self.env.close()
+                if os.name != "posix":
+                    old.close()
+                os.replace(copy, self.path)
+                files.sync_folder(self.path)
+            finally:
+                old.close()
+                self.env.close()
+                self._attach()
 
 
 def _foreign(path: str) -> errors.Error:
     return errors.DataCorrupted(f'file "{path}" is not a sqlvec database')
 
 
-def _check_file(path: str, immutable: bool) -> None:
-    """Refuse what is not ours before LMDB puts a lock file beside it."""
-    if not immutable and not os.path.exists(path):
-        return
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise errors.IoError(f'could not use database "{path}": it is not a regular file')
-    with open(path, "rb") as file:
-        start = file.read(_LMDB_MAGIC_AT + len(_LMDB_MAGIC))
-    if (start or immutable) and start[_LMDB_MAGIC_AT:] != _LMDB_MAGIC:
-        raise _foreign(path)
-    if not immutable and os.stat(path).st_nlink > 1:
-        raise errors.ObjectInUse(
-            f'database "{path}" has a hard link',
-            detail="Writers that reach one file by two names lose each other's commits.",
-            hint="Remove the link or copy the file. A symbolic link is safe.",
-        )
+def not_alone(path: str) -> errors.Error:
+    return errors.ObjectInUse(
+        f'VACUUM FULL needs exclusive access to database "{path}"',
+        detail="Another connection has it open.",
+        hint="Close the other connections, or make a compact copy with sqlvec backup.",
+    )
 
 
-def _sync_folder(path: str | None) -> None:
-    """Make a new file's name as durable as its content."""
-    if path and os.name == "posix":
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+def _open_elsewhere(path: str) -> errors.Error:
+    return errors.ObjectInUse(
+        f'database "{path}" is open under another name, or with a lock file that was deleted',
+        detail="Writers that do not share a lock file lose each other's commits.",
+        hint="Close its other connections first.",
+    )
 
 
 _held_over_fork: list[Callable[[], None]] = []
@@ -246,6 +389,7 @@ def _after_fork_in_child() -> None:
     # Ending an inherited snapshot would end the parent's; dropping it does not.
     for store in list(_stores.values()):
         store.inherited = True
+        store._file.forget()
         for user in store.users:
             user.abandon()
     _after_fork()

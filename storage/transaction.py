@@ -27,9 +27,10 @@ from sqlvec import errors
 from sqlvec.storage import layout
 from sqlvec.storage.advisory import AdvisoryLocks
 from sqlvec.storage.cache import Cache
+from sqlvec.storage.inspection import Inspection
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
-from sqlvec.storage.store import CACHE_BYTES, Store, translate
+from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store, translate
 
 T = TypeVar("T")
 Roots = dict[int, int]
@@ -44,22 +45,31 @@ def _refuse_inherited(*_: object, **__: object) -> NoReturn:
     )
 
 
+def _keys_from(txn: Snapshot, id: int) -> list[bytes]:
+    cursor = txn.cursor()
+    is_any = cursor.set_range(layout.block_key(id))
+    return [bytes(key) for key in cursor.iternext(values=False)] if is_any else []
+
+
 class Transaction:
-    def __init__(self, path: str | None, *, immutable: bool = False) -> None:
-        """With no path, on a throw-away database."""
+    def __init__(self, path: str | None, *, immutable: bool = False, private: bool = False) -> None:
+        """With no path, on a throw-away database. Nobody else opens a `private` one."""
         self.immutable = immutable
         self.roots: Roots = {}  # replaced, never changed
         self.writing = False
         self.commits = 0  # tells whether a commit that raised took effect first
         self._head, self._head_version = Head(), -1
-        self._snapshot: lmdb.Transaction[memoryview] | None = None
+        self._snapshot: Snapshot | None = None
         self._lock: WriteLock | None = None
         self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
         self._forget_writes()
-        self._store = (
-            Store.temporary(self) if path is None else Store.open(path, self, immutable=immutable)
-        )
-        self._begin: Callable[..., lmdb.Transaction[memoryview]] = self._store.env.begin
+        if path is None:
+            self._store = Store.temporary(self)
+        elif private:
+            self._store = Store.private(path, self)
+        else:
+            self._store = Store.open(path, self, immutable=immutable)
+        self._begin: Callable[..., Snapshot] = self._store.env.begin
         self.advisory = AdvisoryLocks(self._store.path if self._store.durable else None)
 
     def _forget_writes(self) -> None:
@@ -70,7 +80,7 @@ class Transaction:
         self._children: dict[int, Sequence[int]] = {}  # of waiting and staged blocks
         self._counters: dict[int, int] | None = None
         self._own_cache: Cache | None = None
-        self._has_swept = False
+        self._has_swept, self._last_write = False, 0
 
     # Snapshots
 
@@ -79,10 +89,10 @@ class Transaction:
         if self._snapshot is None:
             try:
                 with self.reading:
-                    self._snapshot = self._begin(None, None, False, True)  # with buffers
-                    if (version := self._snapshot.id()) != self._head_version:
-                        self._head = layout.decode_head(self._snapshot.get(layout.HEAD_KEY))
-                        self._head_version = version
+                    snapshot = self._begin(None, None, False, True)  # with buffers
+                    if (version := snapshot.id()) != self._head_version:
+                        self._adopt_head(snapshot, version)
+                    self._snapshot = snapshot
             except lmdb.Error as error:
                 if not (
                     isinstance(error, lmdb.ReadersFullError) and self._store.env.reader_check()
@@ -91,6 +101,13 @@ class Transaction:
                 self.take_snapshot()  # dead processes held some of the places
             if not self.writing:
                 self.roots = self._head.roots
+
+    def _adopt_head(self, snapshot: Snapshot, version: int) -> None:
+        try:
+            self._head, self._head_version = self._store.head(snapshot), version
+        except BaseException:
+            snapshot.abort()  # now, as the traceback would keep it open
+            raise
 
     def release_snapshot(self) -> None:
         if self._snapshot is not None and not self.writing:
@@ -104,11 +121,8 @@ class Transaction:
         if (waiting := self._waiting.get(id)) is not None:
             return memoryview(waiting)
         assert self._snapshot is not None, "blocks are read under a snapshot"
-        try:
-            with self.reading:
-                return layout.verify(id, self._snapshot.get(layout.block_key(id)))
-        except lmdb.Error as error:
-            raise translate(error, self._store.path) from None
+        with self.reading:
+            return self._store.block(self._snapshot, id)
 
     def read(self, id: int) -> memoryview:
         """A block's payload. Copy what must outlast the next write or the snapshot."""
@@ -201,7 +215,7 @@ class Transaction:
 
     def _latest_head(self) -> Head:
         with self.reading, self._begin(buffers=True) as latest:
-            return layout.decode_head(latest.get(layout.HEAD_KEY))
+            return self._store.head(latest)
 
     def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
         """Add a block and return its id. It is kept only if a root comes to reach it."""
@@ -277,17 +291,26 @@ class Transaction:
         self._waiting, self._waiting_bytes = {}, 0
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
-        def change(txn: lmdb.Transaction[memoryview]) -> None:
+        def change(txn: Snapshot) -> None:
+            assert self._snapshot is not None
+            if txn.id() > max(self._snapshot.id(), self._last_write) + 1:
+                raise errors.ObjectInUse(
+                    "another connection wrote to the database while this one held the write lock",
+                    detail=f'File "{self._store.path}-writer" may have been deleted while open.',
+                    hint="Connect again.",
+                )
+            keys = list(map(layout.block_key, removed))
             if not self._has_swept:
-                orphans = txn.cursor()
-                while orphans.set_range(layout.block_key(self._head.next_block)):
-                    orphans.delete()
-            for id in removed:
-                txn.delete(layout.block_key(id))
+                keys += _keys_from(txn, self._head.next_block)
+            if keys:
+                self._store.guard.before_deleting(keys)
+            for key in keys:
+                txn.delete(key)
             for id in added:
-                txn.put(layout.block_key(id), self._waiting[id], append=True)
-            if head is not None:
-                txn.put(layout.HEAD_KEY, layout.encode_head(head))
+                if not txn.put(layout.block_key(id), self._waiting[id], append=True):
+                    txn.put(layout.block_key(id), self._waiting[id])  # Ctrl-C left it there
+            txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
+            self._last_write = txn.id()
 
         self._store.write(change)
         self._has_swept = True
@@ -345,13 +368,56 @@ class Transaction:
     def _publish(self) -> None:
         reached = self._reached(list(self.roots.values()))
         removed = list(self._staged - reached)
-        old = [id for id in self._head.roots.values() if id not in reached]
-        while old:
-            removed.append(id := old.pop())
-            if id & 1:
-                old += (c for c in layout.children_of(self._framed(id)) if c not in reached)
+        try:
+            removed += layout.reach(self._framed, self._head.roots.values(), skipping=reached)
+        except errors.DataCorrupted:
+            removed = self._all_unreached()
+        self._next_block += 2  # so that of two heads, the later can be told
         head = Head(self._next_block, self.roots, self.counters)
         self._apply([id for id in self._waiting if id in reached], removed, head)
+
+    def _all_unreached(self) -> list[int]:
+        """For when a damaged block is dropped, and cannot say which blocks were under it."""
+        assert self._snapshot is not None
+        try:
+            reached = layout.reach(self._framed, self.roots.values())
+        except errors.DataCorrupted:  # the repair of the last such block clears up for all
+            return []
+        with self.reading:
+            return list(self.inspect().stored.keys() - reached)
+
+    # The whole file
+
+    def inspect(self) -> Inspection:
+        """Of the snapshot, which is taken if need be."""
+        guard = self._store.guard
+        guard.forget()
+        while True:
+            self.take_snapshot()
+            assert self._snapshot is not None
+            with self.reading:
+                guard.verify_latest()
+                for meta in guard.pages.metas():
+                    if meta.commit == self._snapshot.id():
+                        return Inspection(guard.pages, meta, self._head, self._framed)
+                if meta.commit < self._snapshot.id() or self.writing or self.immutable:
+                    raise guard.pages.damaged("the file was overwritten while open")
+            self.release_snapshot()  # two commits have overtaken it
+
+    def contents(self) -> tuple[Store, Head, layout.Reader]:
+        """What a copy is made of. It is good for as long as the snapshot is held."""
+        self.take_snapshot()
+        return self._store, self._head, self._framed
+
+    def replace_file(self, copy: str) -> None:
+        """Under the write lock, with nothing written. Nothing that was read in place stays good."""
+        try:
+            self.writing, self._head_version = False, -1
+            self.release_snapshot()
+            self._store.replace_with(copy)
+        finally:
+            self._begin = self._store.env.begin
+            self._let_go()
 
     # Ending
 

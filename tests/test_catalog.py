@@ -135,7 +135,6 @@ def test_vector_indexes_take_more_dimensions_than_pgvector_allows(db):
         ("CREATE TABLE u (a int UNIQUE DEFERRABLE)", "deferrable unique"),
         ("CREATE INDEX ON t USING brin (a)", "brin"),
         ("CREATE EXTENSION hstore", "hstore"),
-        ("VACUUM FULL", "VACUUM FULL"),
         ("ALTER TYPE size RENAME VALUE 'small' TO 'little'", 'view "v"'),
         ("CREATE FUNCTION f() RETURNS int LANGUAGE sql SET timezone = 'UTC' RETURN 1", "timezone"),
         ("CREATE FUNCTION f() RETURNS int SET sqlvec.recall = 1 RETURN 1", "sqlvec.recall"),

@@ -66,7 +66,7 @@ class KeyIndex:
         is_apart = self.index.unique and self.index.nulls_distinct and NULL in parts
         return b"".join(parts) + (slot.to_bytes(4) if is_apart else b"")
 
-    def _entries_of(self, rows: Rows, slots: Array) -> Entries:
+    def entries_of(self, rows: Rows, slots: Array) -> Entries:
         if not len(slots := covered(self.index, rows, slots)):
             return NO_ENTRIES
         if self.index.method in INVERTED_METHODS:
@@ -86,7 +86,7 @@ class KeyIndex:
         return inverted_entries(list(zip(self._classes, self.types, columns, strict=True)))
 
     def changed(self, old: Sealed, removed: Array, new: Sealed, added: Array) -> KeyIndex:
-        entries = self._entries_of(old, removed), self._entries_of(new, added)
+        entries = self.entries_of(old, removed), self.entries_of(new, added)
         try:
             return KeyIndex(self.table, self.index, self.keys.changed(*entries, self.index.unique))
         except DuplicateKey as clash:

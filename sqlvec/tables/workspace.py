@@ -191,8 +191,9 @@ class Workspace:
 
         self._draft = draft(type, index, slots, vectors, self.check_for_interrupt)
 
-    def reindex(self, definition: TableDef, index: IndexDef) -> None:
-        self._publish(writing.conform(self.table(definition), self.check_for_interrupt, index))
+    def forget_tables(self) -> None:
+        """Their addresses may be those of a file that has been replaced."""
+        self._forget(lambda _: True)
 
     def insert(self, definition: TableDef, columns: Mapping[int, Column], size: int) -> Array:
         table, slots = writing.insert(

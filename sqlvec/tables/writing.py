@@ -152,15 +152,13 @@ def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:
     return Table(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
-def conform(
-    table: Table, check: Check, rebuild: IndexDef | None = None, draft: Draft | None = None
-) -> Table:
+def conform(table: Table, check: Check, draft: Draft | None = None) -> Table:
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
     sealed, indexes = table.sealed, {}
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
-        if id is None or (rebuild and index.oid == rebuild.oid):
+        if id is None:
             id = _build(index, sealed, check, draft) if sealed.record.count else 0
         indexes[index.oid] = id
     return _with_indexes(sealed, indexes)

@@ -1,12 +1,17 @@
 """TRUNCATE, REINDEX, VACUUM and ANALYZE."""
 
+from collections.abc import Sequence
+
 from sqlvec import errors
-from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.catalog import IndexOf, is_temporary
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.lookup import column_ids, find_relation, find_table, wrong_kind
+from sqlvec.executor.ddl.rows import save
 from sqlvec.executor.ddl.sequences import owned_sequences, restarted
-from sqlvec.schema import TableDef
+from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql import syntax
+from sqlvec.storage import copies
+from sqlvec.tables.repacking import repacking
 
 _ANALYZE_OPTIONS = {"verbose", "skip_locked", "buffer_usage_limit"}
 _VACUUM_OPTIONS = _ANALYZE_OPTIONS | {
@@ -46,7 +51,7 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         found = find_relation(names, name)
         if not isinstance(found, IndexOf):
             raise wrong_kind(found, "index")
-        edit.workspace.reindex(found.table, found.index)
+        _rebuild(edit, found.table, [found.index])
         return
     if name and statement.kind == "table":
         tables = [find_table(names, name, materialized=True)]
@@ -56,25 +61,56 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         names.check_schema(schema)
         tables = [table for table in names.all(TableDef) if schema in (None, table.schema)]
     for table in tables:
-        for index in table.indexes:
-            edit.workspace.reindex(table, index)
+        _rebuild(edit, table, table.indexes)
+
+
+def _rebuild(edit: Edit, table: TableDef, indexes: Sequence[IndexDef]) -> None:
+    """Drop them and create them again, which reads nothing of theirs and computes expressions."""
+    bare = table.without_indexes({index.oid for index in indexes})
+    try:
+        edit.workspace.alter(bare)
+    except errors.DataCorrupted:  # another index of the table may be damaged too
+        edit.workspace.alter(bare := table.without_indexes({i.oid for i in table.indexes}))
+    edit.put(bare)
+    save(edit, table)
 
 
 @perform.register
 def vacuum(statement: syntax.Vacuum, edit: Edit) -> None:
-    """Only the names are checked: writers reclaim space as they go, and plans sample the rows."""
+    """Only FULL has work to do: writers reuse space as they go, and plans sample the rows."""
     command = "VACUUM" if statement.vacuum else "ANALYZE"
-    for option, value in statement.options:
+    for option, _ in statement.options:
         if option not in (_VACUUM_OPTIONS if statement.vacuum else _ANALYZE_OPTIONS):
             raise errors.SqlSyntaxError(f'unrecognized {command} option "{option}"')
-        if option == "full" and value not in ("false", "off", "0"):
-            raise errors.unsupported("VACUUM FULL")
     if statement.vacuum:
         edit.outside_transaction_block(command)
+    named = set()
     for name, columns in statement.tables:
         edit.names.check_schema(name.schema, name.position)
         found = edit.names.relation(name.schema, name.name, name.position)
         if isinstance(found, TableDef):
             column_ids(found, columns)
+            named.add(found.oid)
         else:
             edit.notice(f'skipping "{name.name}", which is not a table')
+    if dict(statement.options).get("full", "off") not in ("false", "off", "0"):
+        _shrink(edit, named if statement.tables else None)
+
+
+def _shrink(edit: Edit, oids: set[int] | None) -> None:
+    """The whole file is copied. These tables, or all, lose the slots of their deleted rows."""
+    workspace, check = edit.workspace, edit.host.check_for_interrupt
+    if workspace.shared.writing:  # by an earlier statement that was sent with this one
+        raise errors.ActiveSqlTransaction("VACUUM cannot run inside a transaction block")
+    if oids is not None and all(map(is_temporary, oids)):
+        return
+
+    def rewrites() -> copies.Rewrites:
+        tables = (t for t in edit.names.shared.all(TableDef) if oids is None or t.oid in oids)
+        return repacking(map(workspace.table, tables), 0, check)
+
+    try:
+        copies.compact(workspace.shared, rewrites, check)
+    finally:
+        workspace.forget_tables()
+    workspace.shared.take_snapshot()

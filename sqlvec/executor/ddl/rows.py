@@ -68,7 +68,7 @@ def save(edit: Edit, table: TableDef, fills: Mapping[int, TableExpression] | Non
     if has_rows:
         for id, value in work.items():
             _fill(edit, staged, id, value.row, value.expression)
-        _check_rows(edit, old, staged, table)
+        check_rows(edit, old, staged, table)
     edit.put(table)
     edit.workspace.alter(table)
     proven = {_link(key) for key in old.foreign_keys if key.validated}
@@ -152,7 +152,7 @@ def _any_row(edit: Edit, table: TableDef, row: Row, condition: Expr) -> bool:
     return next(_batches(Run(edit.host), Filter(_scan(table, row), condition)), None) is not None
 
 
-def _check_rows(edit: Edit, old: TableDef, staged: TableDef, table: TableDef) -> None:
+def check_rows(edit: Edit, old: TableDef, staged: TableDef, table: TableDef) -> None:
     """Check the NOT NULL and CHECK constraints that `table` has and `old` had not."""
     without_nulls = {column.id for column in old.columns if column.not_null}
     for column in table.columns:

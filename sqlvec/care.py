@@ -1,0 +1,79 @@
+"""Check and back up a database. Both read one snapshot, beside any writers, and block nobody."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlvec import errors
+from sqlvec.executor.ddl.checking import Problem, find_problems
+from sqlvec.executor.ddl.edit import Edit
+from sqlvec.schema import TableDef
+from sqlvec.session.transactions import Transactions
+from sqlvec.storage import copies
+from sqlvec.storage.store import translate
+from sqlvec.tables.repacking import repacking
+from sqlvec.types.environment import environment
+
+__all__ = ["Problem", "backup", "check"]
+
+Path = str | os.PathLike[str]
+
+# A table with more dead slots than this is worth building its indexes again for a backup.
+_MOST_DEAD = 0.25
+
+
+def check(path: Path, *, immutable: bool = False) -> list[Problem]:
+    """What is damaged in the database at `path`: nothing, if the list is empty.
+
+    It verifies the file's tree, every checksum, each index against its table, and the constraints.
+    It raises only if it cannot look, as when there is no such file.
+    """
+    problems = []
+    try:
+        with _reading(path, immutable) as session:
+            for problem in find_problems(Edit(session)):
+                problems.append(problem)
+    except errors.DataCorrupted as error:
+        problems.append(Problem(error.message, error.hint or "Restore a backup."))
+    return problems
+
+
+def backup(
+    path: Path, destination: Path, *, overwrite: bool = False, immutable: bool = False
+) -> None:
+    """Write a compact copy of the last commit, which gets its name only once it is whole on disk.
+
+    Every checksum is verified on the way, so damage is an error and never reaches a backup.
+    """
+    with _reading(path, immutable) as session:
+        session.start_statement()
+        tables = map(session.workspace.table, session.names().shared.all(TableDef))
+        rewrites = repacking(tables, _MOST_DEAD, session.check_for_interrupt)
+        copies.back_up(session.workspace.shared, _name(destination), overwrite, rewrites)
+
+
+def _name(path: Path) -> str:
+    if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
+        raise errors.InvalidParameterValue(f"invalid path {path!r}")
+    return os.fsdecode(path)
+
+
+@contextmanager
+def _reading(path: Path, immutable: bool) -> Iterator[Transactions]:
+    """A session on a database that exists."""
+    name = _name(path)
+    try:
+        if os.path.getsize(name) == 0 and os.path.isfile(name):
+            raise errors.DataCorrupted(f'file "{name}" is empty')
+        session = Transactions(name, immutable)
+        session.is_remote = True  # a constraint may not load whatever model the file names
+        token = environment.set(session)
+        try:
+            yield session
+        finally:
+            environment.reset(token)
+            session.workspace.close()
+    except OSError as error:
+        raise translate(error, name) from None
+    except MemoryError:
+        raise errors.OutOfMemory("out of memory") from None

@@ -1,0 +1,132 @@
+"""Compact copies of a database: as a backup, or to take the place of its file."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+
+import lmdb
+from msgspec.structs import replace
+
+from sqlvec import errors
+from sqlvec.storage import files, layout
+from sqlvec.storage.store import not_alone, translate, used_bytes
+from sqlvec.storage.transaction import STAGE_BYTES, Transaction
+
+Check = Callable[[], None]
+# By the key of a root: what writes that object into the copy, in place of its present blocks.
+Rewrites = Mapping[int, Callable[[Transaction], None]]
+
+
+def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewrites) -> None:
+    """Of the transaction's snapshot."""
+    source, destination = txn.contents()[0].path, os.path.realpath(destination)
+    folder, name = os.path.split(destination)
+    if destination in (source, f"{source}-lock", f"{source}-writer"):
+        raise errors.InvalidParameterValue(f'cannot back up database "{source}" onto itself')
+    try:
+        _require_free(destination, overwrite)
+        descriptor, partial = tempfile.mkstemp(".partial", f"{name[:32]}.", folder)
+        os.close(descriptor)
+    except OSError as error:
+        raise translate(error, destination) from None
+    with _discarding(partial, destination):
+        _write_copy(txn, partial, rewrites, lambda: None)
+        _require_free(destination, overwrite)
+        os.replace(partial, destination)
+        files.sync_folder(destination)
+
+
+def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) -> None:
+    """Put a copy in the file's place, unless another connection has it open now or by then.
+
+    The write lock is held throughout, so the copy misses no commit. Readers are never kept out.
+    """
+    store = txn.contents()[0]
+    if not store.durable:
+        return
+    txn.release_snapshot()
+    try:
+        txn.start_writing(0, check)
+    except errors.LockNotAvailable:
+        raise not_alone(store.path) from None
+    with _discarding(copy := f"{store.path}-vacuum", store.path):
+        store.require_alone()
+        with suppress(FileNotFoundError):
+            os.unlink(copy)  # a killed process left it
+        os.close(os.open(copy, os.O_CREAT | os.O_EXCL, 0o600))
+        _copy_owner(store.path, copy)
+        _write_copy(txn, copy, rewrites(), check)
+        txn.replace_file(copy)
+
+
+def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
+    """Into an empty file, which is on disk when this returns."""
+    _copy_blocks(txn, path, rewrites, check)
+    if rewrites:
+        with closing(Transaction(path, private=True)) as copy:
+            copy.start_writing(None, check)
+            for rewrite in rewrites.values():
+                rewrite(copy)
+            copy.commit()
+    with open(path, "rb+") as file:
+        shutil.copymode(txn.contents()[0].path, path)
+        os.fsync(file)
+
+
+def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
+    """In the order of their keys, which fills every page, and verifying each."""
+    store, head, read = txn.contents()
+    head = replace(head, roots={key: id for key, id in head.roots.items() if key not in rewrites})
+    pending = sorted(layout.reach(read, head.roots.values()), reverse=True)
+    room = 2 * store.guard.pages.file_size() + STAGE_BYTES
+    with lmdb.open(path, room, subdir=False, lock=False, sync=False, lib_version=0) as env:
+        is_whole = False
+        while not is_whole:
+            with env.begin(write=True) as batch:  # LMDB holds its writes in memory
+                size = 0
+                while pending and size < STAGE_BYTES:
+                    check()
+                    framed = read(id := pending.pop())
+                    batch.put(layout.block_key(id), framed, append=True)
+                    size += len(framed)
+                if is_whole := not pending:
+                    batch.put(layout.HEAD_KEY, layout.encode_head(head, batch.id()))
+        size = used_bytes(env)
+    if os.path.getsize(path) < size:
+        os.truncate(path, size)
+
+
+def _copy_owner(source: str, path: str) -> None:
+    if os.name == "posix":
+        status = os.stat(source)
+        with suppress(PermissionError):  # only root may give a file away
+            os.chown(path, -1, status.st_gid)
+            os.chown(path, status.st_uid, -1)
+
+
+@contextmanager
+def _discarding(path: str, shown_as: str) -> Iterator[None]:
+    """Remove the file afterwards, unless it has been renamed."""
+    try:
+        yield
+    except (lmdb.Error, OSError) as error:
+        raise translate(error, shown_as) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def _require_free(path: str, overwrite: bool) -> None:
+    if not os.path.exists(path):
+        return
+    if not os.path.isfile(path):
+        raise errors.IoError(f'cannot back up to "{path}": it is not a regular file')
+    if not overwrite:
+        raise errors.DuplicateFile(
+            f'file "{path}" already exists', hint="Choose another name, or ask to overwrite it."
+        )
+    with closing(files.OpenFile(path, writable=False)) as file:
+        if not file.take_alone():
+            raise errors.ObjectInUse(f'cannot overwrite database "{path}", which is open')

@@ -1,0 +1,222 @@
+"""LMDB's own pages, read without LMDB, which trusts them and can crash on a damaged one.
+
+These are the layouts of LMDB 0.9 on a 64-bit machine, in its byte order.
+
+    page     u64 its number, u16 unused, u16 kind, u16 start and u16 end of the unused middle,
+             then the u16 offset of each node. The nodes fill the page's end, at even offsets.
+    node     u32 size of the value, u16 flags, u16 size of the key, the key, the value.
+             In a branch, the first six bytes are a child's number, and there is no value.
+    extent   A value too large for a node: u64 page number, u16 unused, u16 kind, u32 count of
+             pages, the value. The node holds the page number instead.
+    meta     Pages 0 and 1. Commit n writes its number and the roots of two trees to page n % 2.
+             One tree holds our keys, and the other lists of free pages.
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+import threading
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import BinaryIO, NamedTuple
+
+from sqlvec import errors
+
+HEADER = 16
+FIRST_PAGE = 2
+NO_PAGE = (1 << 64) - 1
+END_KEY = b"\xff" * 9  # above any that we store
+
+_MAGIC, _VERSION = 0xBEEFC0DE, 1
+_BRANCH, _LEAF, _EXTENT, _META = 1, 2, 4, 8
+_HAS_EXTENT = 1
+_ORDER_FLAGS, _INTEGER_KEYS = 0x7E, 0x08
+_DEEPEST = 32
+_PAGE = struct.Struct("=Q2xHHH")
+_NODE = struct.Struct("=IHH")
+_EXTENT_HEADER = struct.Struct("=Q2xHI")
+_META_PAGE = struct.Struct("=Q2xH4xII16x" + "IHH5Q" * 2 + "QQ")
+_NUMBER = struct.Struct("=Q")
+
+
+class Tree(NamedTuple):
+    flags: int
+    depth: int
+    branches: int
+    leaves: int
+    extent_pages: int
+    entries: int
+    root: int
+
+
+class Meta(NamedTuple):
+    page_size: int
+    free: Tree
+    main: Tree
+    last_page: int
+    commit: int
+
+    @property
+    def size(self) -> int:
+        return (self.last_page + 1) * self.page_size
+
+    def pages_for(self, size: int) -> int:
+        """Of the extent for a value of this size."""
+        return -(-(HEADER + size) // self.page_size)
+
+
+class Node(NamedTuple):
+    key: bytes
+    page: int  # a branch's child or a value's extent; 0 if the value is in the node
+    offset: int  # of the value, in the file
+    size: int
+
+
+class Leaf(NamedTuple):
+    """Where LMDB looks for the keys from `low` up to but not including `high`."""
+
+    low: bytes
+    high: bytes
+    nodes: list[Node]
+
+
+def is_lmdb(start: bytes) -> bool:
+    """From the first bytes of a file."""
+    return start[HEADER : HEADER + 4] == struct.pack("=I", _MAGIC)
+
+
+class Pages:
+    """What a meta reaches stays in place only while a snapshot no newer than it is held."""
+
+    def __init__(self, file: BinaryIO, path: str) -> None:
+        self._file, self.path = file, path
+        self._seeking = threading.Lock()
+
+    def damaged(self, what: str) -> errors.DataCorrupted:
+        return errors.DataCorrupted(f'database "{self.path}" is damaged: {what}')
+
+    def file_size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
+    def read(self, offset: int, size: int) -> bytes:
+        self._require(offset + size)
+        with self._seeking:
+            self._file.seek(offset)
+            return self._file.read(size)
+
+    def _require(self, end: int) -> None:
+        if end > self.file_size():
+            raise self.damaged("the file is cut short")
+
+    def metas(self) -> tuple[Meta, Meta]:
+        """The older and the newer. They are read twice, as a commit may be writing one."""
+        seen = None
+        while seen != (found := (first := self._meta(0, 0), self._meta(1, first.page_size))):
+            seen = found
+        if found[0].page_size != found[1].page_size:
+            raise self.damaged("its first two pages disagree on the size of a page")
+        return found if found[0].commit < found[1].commit else found[::-1]
+
+    def _meta(self, number: int, offset: int) -> Meta:
+        own, kind, magic, version, *rest = _META_PAGE.unpack(self.read(offset, _META_PAGE.size))
+        meta = Meta(rest[0], Tree(*rest[1:8]), Tree(*rest[9:16]), *rest[16:])
+        if (
+            (own, kind, magic, version) != (number, _META, _MAGIC, _VERSION)
+            or meta.page_size not in (4096, 8192, 16384, 32768)
+            or (meta.free.flags & _ORDER_FLAGS, meta.main.flags) != (_INTEGER_KEYS, 0)
+            or max(meta.free.depth, meta.main.depth) > _DEEPEST
+            or (meta.commit and meta.commit % 2 != number)
+        ):
+            raise self.damaged(f"page {number} is not a valid header")
+        return meta
+
+    def nodes(self, meta: Meta, number: int, is_leaf: bool) -> list[Node]:
+        """Those of a page in which LMDB can follow every offset and size."""
+        if not FIRST_PAGE <= number <= meta.last_page:
+            raise self.damaged(f"its tree refers to page {number}, which does not exist")
+        start = number * meta.page_size
+        data = self.read(start, meta.page_size)
+        try:
+            nodes = _parse(data, number, is_leaf)
+        except (struct.error, ValueError):
+            raise self.damaged(f"page {number} of its tree is malformed") from None
+        if not is_leaf:
+            return nodes
+        extents = [
+            (node.page, node.page + meta.pages_for(node.size)) for node in nodes if node.page
+        ]
+        if extents:
+            end = max(stop for _, stop in extents)
+            if min(extents)[0] < FIRST_PAGE or end > meta.last_page + 1:
+                raise self.damaged(f"page {number} of its tree refers to pages that do not exist")
+            self._require(end * meta.page_size)
+        return nodes
+
+    def leaf_for(self, meta: Meta, key: bytes) -> Leaf:
+        """By the way that LMDB will take, verifying each page on it."""
+        number, low, high = meta.main.root, b"", END_KEY
+        if number == NO_PAGE:
+            return Leaf(low, high, [])
+        for _ in range(meta.main.depth - 1):
+            nodes = self.nodes(meta, number, is_leaf=False)
+            bounds = [low, *(node.key for node in nodes[1:]), high]
+            if any(left >= right for left, right in pairwise(bounds)):
+                raise self.damaged(f"the keys in page {number} of its tree are out of order")
+            place = bisect_right(bounds, key) - 1
+            number, low, high = nodes[place].page, bounds[place], bounds[place + 1]
+        return Leaf(low, high, self.nodes(meta, number, is_leaf=True))
+
+    def find(self, meta: Meta, keys: Iterable[bytes]) -> Iterator[Node]:
+        """The nodes of those of the keys that are there."""
+        high, by_key = b"", {}
+        for key in sorted(keys):
+            if key >= high:
+                _, high, nodes = self.leaf_for(meta, key)
+                by_key = {node.key: node for node in nodes}
+            if key in by_key:
+                yield by_key[key]
+
+    def extent_length(self, meta: Meta, node: Node) -> int | None:
+        """In pages, as its header has it; None if that is not the header of this extent."""
+        header = self.read(node.page * meta.page_size, HEADER)
+        own, kind, length = _EXTENT_HEADER.unpack(header)
+        return length if (own, kind) == (node.page, _EXTENT) else None
+
+    def mend_extent(self, meta: Meta, node: Node) -> None:
+        """LMDB frees the pages that the header names, so it must be right before a deletion."""
+        length = meta.pages_for(node.size)
+        if self.extent_length(meta, node) != length:
+            with open(self.path, "rb+") as file:
+                file.seek(node.page * meta.page_size)
+                file.write(_EXTENT_HEADER.pack(node.page, _EXTENT, length))
+
+
+def _parse(data: bytes, number: int, is_leaf: bool) -> list[Node]:
+    own, kind, lower, upper = _PAGE.unpack_from(data)
+    count = (lower - HEADER) // 2
+    is_sound = (own, kind) == (number, _LEAF if is_leaf else _BRANCH) and not lower % 2
+    if not is_sound or count < (1 if is_leaf else 2) or lower > upper:
+        raise ValueError
+    nodes, ends = [], {}
+    for offset in struct.unpack_from(f"={count}H", data, HEADER):
+        size, flags, key_size = _NODE.unpack_from(data, offset)
+        end = offset + _NODE.size + key_size
+        key = data[end - key_size : end]
+        if not is_leaf:
+            nodes.append(Node(key, flags << 32 | size, 0, 0))
+        elif not flags:
+            nodes.append(Node(key, 0, number * len(data) + end, size))
+            end += size
+        elif flags == _HAS_EXTENT and (page := _NUMBER.unpack_from(data, end)[0]):
+            nodes.append(Node(key, page, page * len(data) + HEADER, size))
+            end += _NUMBER.size
+        else:
+            raise ValueError
+        ends[offset] = end + end % 2
+    for _ in nodes:  # each begins where another ends
+        upper = ends.pop(upper, -1)
+    if upper != len(data):
+        raise ValueError
+    return nodes
