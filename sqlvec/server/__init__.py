@@ -1,0 +1,55 @@
+"""PostgreSQL's protocol 3, over the same sessions as the DB-API."""
+
+import os
+
+from sqlvec import errors
+from sqlvec.server.credentials import Certificate, Password
+from sqlvec.server.limits import Limits
+from sqlvec.server.listener import Server, addresses_of, is_loopback
+from sqlvec.server.login import Gate
+from sqlvec.session.remote import RemoteSession
+
+__all__ = ["Server", "serve"]
+
+Path = str | os.PathLike[str]
+
+
+def serve(
+    path: Path,
+    host: str = "127.0.0.1",
+    port: int = 5432,
+    *,
+    password: str | None = None,
+    tls_cert: Path | None = None,
+    tls_key: Path | None = None,
+    no_tls: bool = False,
+    max_connections: int = Limits.connections,
+    max_message_bytes: int = Limits.message_bytes,
+    login_timeout: float = Limits.login_seconds,
+    idle_timeout: float = Limits.idle_seconds,
+) -> Server:
+    """Serve the database at `path` from background threads, until the server is closed.
+
+    Port 0 picks a free one. The password is `password`, else SQLVEC_PASSWORD, else one that is
+    generated once and kept beside the database. On any address but loopback, clients must use
+    TLS, unless `no_tls`.
+    """
+    limits = Limits(max_connections, max_message_bytes, login_timeout, idle_timeout)
+    if os.fsdecode(path) == ":memory:":
+        raise errors.ConfigFileError('a server needs a file, which ":memory:" is not')
+    if no_tls and (tls_cert or tls_key):
+        raise errors.ConfigFileError("TLS is turned off, and yet a certificate or a key is given")
+    if tls_key and not tls_cert:
+        raise errors.ConfigFileError("a TLS key needs its certificate")
+    addresses = addresses_of(host, port)
+    needs_tls = not no_tls and not all(map(is_loopback, addresses))
+    if needs_tls and not tls_cert:
+        raise errors.ConfigFileError(
+            f'"{host}" can be reached from other machines, so it needs TLS',
+            hint="Give --tls-cert and --tls-key, or turn TLS off with --no-tls.",
+        )
+    certificate = Certificate(tls_cert, tls_key) if tls_cert else None
+    real_path = os.path.realpath(os.fsdecode(path))
+    RemoteSession(real_path).close()  # whatever is wrong with the file is said now
+    gate = Gate(Password(password, real_path), certificate, needs_tls)
+    return Server(real_path, host, addresses, gate, limits)

@@ -1,0 +1,137 @@
+"""Messages over one socket. It blocks without time-outs, and the server's watch ends long waits."""
+
+import socket
+import ssl
+import struct
+from contextlib import suppress
+from time import monotonic
+
+from sqlvec import errors
+
+SMALL_MESSAGE = 10_000  # bytes of any that carries no SQL and no data
+_LARGE_KINDS = frozenset(b"QPBdfF")
+_READ_BYTES = 2**16
+_SEND_BYTES = 2**18  # at once, so that a client that reads slowly is seen to make progress
+_header_at = struct.Struct(">Bi").unpack_from
+
+
+class Hangup(BaseException):
+    """The connection is over. No handler of a statement's errors may take this for one."""
+
+    def __init__(self, reason: errors.Error | None = None) -> None:
+        self.reason = reason  # to tell the client, if it is still there
+
+
+def violation(message: str) -> Hangup:
+    return Hangup(errors.ProtocolViolation(message))
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+        self.most_bytes = SMALL_MESSAGE
+        self.output: list[bytes] = []
+        self.waiting_since: float | None = None  # for the client, to send or to read
+        self.is_within_message = False  # of which the rest is awaited
+        self.fate: errors.Error | None = None  # why another thread has ended it
+        self._input, self._at = b"", 0
+
+    def receive(self) -> tuple[int, bytes]:
+        """The kind and the body of the next message."""
+        if self._at == len(self._input):
+            self._fill()
+        data, at = self._input, self._at
+        if len(data) - at >= 5:
+            kind, length = _header_at(data, at)
+            self._at = at = at + 5
+        else:
+            kind, length = _header_at(self.take(5))
+            data, at = self._input, self._at
+        if not 4 <= length <= SMALL_MESSAGE or length > self.most_bytes:
+            self._check_length(kind, length)
+        if (end := at + length - 4) > len(data):
+            return kind, self.take(length - 4)
+        self._at = end
+        return kind, data[at:end]
+
+    def _check_length(self, kind: int, length: int) -> None:
+        most = self.most_bytes if kind in _LARGE_KINDS else min(SMALL_MESSAGE, self.most_bytes)
+        if not 4 <= length <= most:
+            raise violation(f"invalid message length {length}: the most is {most} bytes")
+
+    def take(self, size: int) -> bytes:
+        """Memory goes to the bytes that arrive, and not to those that a length promises."""
+        parts = []
+        self.is_within_message = True
+        while True:
+            parts.append(part := self._input[self._at : self._at + size])
+            self._at += len(part)
+            if not (size := size - len(part)):
+                self.is_within_message = False
+                return b"".join(parts)
+            self._fill()
+
+    def _fill(self) -> None:
+        self.waiting_since = monotonic()
+        try:
+            self._input, self._at = self.socket.recv(_READ_BYTES), 0
+        except OSError:
+            self._input = b""
+        self.waiting_since = None
+        if self.fate or not self._input:
+            raise Hangup(self.fate)
+
+    def flush(self) -> None:
+        data = b"".join(self.output)
+        self.output.clear()
+        try:
+            for start in range(0, len(data), _SEND_BYTES):
+                self.waiting_since = monotonic()
+                self.socket.sendall(data[start : start + _SEND_BYTES])
+        except OSError:
+            raise Hangup(self.fate) from None
+        self.waiting_since = None
+
+    def send(self, *messages: bytes) -> None:
+        self.output += messages
+        self.flush()
+
+    def peek(self) -> bytes:
+        """The first byte, which stays in the socket."""
+        try:
+            return self.socket.recv(1, socket.MSG_PEEK)
+        except OSError:
+            raise Hangup from None
+
+    def start_tls(self, context: ssl.SSLContext) -> None:
+        if self._at < len(self._input):  # it would pass for something that came encrypted
+            raise violation("received unencrypted data after SSL request")
+        try:
+            self.socket = secure = context.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
+            secure.do_handshake()
+        except OSError:
+            raise Hangup from None
+
+    @property
+    def is_encrypted(self) -> bool:
+        return isinstance(self.socket, ssl.SSLSocket)
+
+    # For other threads. They go to the plain socket, under any TLS.
+
+    def end(self, fate: errors.Error) -> None:
+        """At first the client can still be told why. A second call also stops any sending."""
+        how = socket.SHUT_RDWR if self.fate else socket.SHUT_RD
+        self.fate = self.fate or fate
+        with suppress(OSError):
+            socket.socket.shutdown(self.socket, how)
+
+    def is_abandoned(self) -> bool:
+        """Whether the client has gone, without a word that is still to be read."""
+        if self._at < len(self._input) or not hasattr(socket, "MSG_DONTWAIT"):
+            return False
+        try:
+            return not socket.socket.recv(self.socket, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)

@@ -1,0 +1,293 @@
+"""One client's queries, simple and extended, from its login until it leaves."""
+
+import logging
+import traceback
+from collections.abc import Callable, Mapping
+from typing import IO, Any, cast
+
+from sqlvec import errors
+from sqlvec.server import messages, requests
+from sqlvec.server.channel import Channel, Hangup, violation
+from sqlvec.server.copying import CopyIn, CopyOut
+from sqlvec.server.messages import RowFormat
+from sqlvec.server.portals import Binding, Formats, Parsed, Portal
+from sqlvec.session.named import find_statement
+from sqlvec.session.remote import RemoteSession, Statement
+from sqlvec.session.results import Result
+from sqlvec.session.transactions import OpenCursor
+from sqlvec.sql import syntax
+from sqlvec.types.wire import decode_text
+
+log = logging.getLogger("sqlvec.server")
+
+_QUERY, _SYNC, _TERMINATE, _CALL = b"QSXF"
+_REPORTED = (
+    *("application_name", "client_encoding", "DateStyle", "default_transaction_read_only"),
+    *("in_hot_standby", "integer_datetimes", "IntervalStyle", "is_superuser", "search_path"),
+    *("server_encoding", "server_version", "session_authorization", "TimeZone"),
+    "standard_conforming_strings",
+)
+_FIRST_ROWS, _BYTES_AT_ONCE = 128, 2**18  # of a result, of which the rest waits unencoded
+_MOST_WAITING = 512  # messages, in a pipeline without a Sync or a Flush
+
+
+def log_fault(error: Exception) -> errors.Error:
+    """For a fault of ours. Its message may quote the client's data, so only its place is logged."""
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    log.error("internal error: %s\n%s", type(error).__name__, stack)
+    return errors.InternalFault(f"internal error: {type(error).__name__}")
+
+
+class Conversation:
+    def __init__(self, channel: Channel, session: RemoteSession) -> None:
+        self._channel, self._session, self._output = channel, session, channel.output
+        self._unnamed: Parsed | None = None
+        self._portals: dict[bytes, Portal] = {}
+        self._reported: dict[str, str] = {}
+        self._reported_values: Mapping[str, Any] | None = None
+
+    def run(self) -> None:
+        """It ends by raising `Hangup`."""
+        channel, is_skipping = self._channel, False
+        self._ready()
+        while True:
+            kind, body = channel.receive()
+            try:
+                read, handle = _HANDLERS[kind]
+                request = read(body)
+            except KeyError:
+                raise violation(f"invalid frontend message type {kind}") from None
+            except requests.MALFORMED:
+                raise violation(f'invalid format of message type "{kind:c}"') from None
+            if is_skipping and kind not in (_SYNC, _TERMINATE):
+                continue
+            try:
+                is_skipping = False
+                handle(self, *request)
+            except Exception as error:
+                self._fail(error)
+                if kind in (_QUERY, _SYNC, _CALL):
+                    self._ready()
+                else:
+                    is_skipping = True
+                    channel.flush()
+            if len(self._output) > _MOST_WAITING:
+                channel.flush()
+
+    def _fail(self, error: Exception) -> None:
+        self._session.fail_statement()
+        if self._channel.fate:
+            raise Hangup(self._channel.fate)
+        if not isinstance(error, errors.Error):
+            error = log_fault(error)
+        self._send_notices()
+        self._output.append(messages.error_response(error))
+
+    def _send_notices(self) -> None:
+        notices, least = self._session.notices, self._session.settings.values["client_min_messages"]
+        for notice in notices if least != "error" else ():
+            if least != "warning" or isinstance(notice, errors.Caution):
+                self._output.append(messages.notice_response(notice))
+        notices.clear()
+
+    def _ready(self) -> None:
+        session = self._session
+        if session.settings.values is not self._reported_values:
+            self._report_settings()
+        if session.in_transaction_block:
+            status = (
+                messages.IN_FAILED_TRANSACTION if session.has_failed else messages.IN_TRANSACTION
+            )
+        else:
+            status = messages.IDLE
+            self._portals.clear()
+        self._output.append(status)
+        self._channel.flush()
+
+    def _report_settings(self) -> None:
+        settings = self._session.settings
+        self._reported_values = settings.values
+        for name in _REPORTED:
+            if self._reported.get(name) != (value := settings.show(name)):
+                self._reported[name] = value
+                self._output.append(messages.parameter_status(name, value))
+
+    # Running
+
+    def _run(self, statement: Statement, values: Any = (), is_alone: bool = True) -> Result:
+        node, session = statement.node, self._session
+        if type(node) is syntax.Copy and node.path is None:
+            result = self._copy(statement, node, is_alone)
+        else:
+            result = session.run(statement, values, None, is_alone)
+        if type(node) in (syntax.Commit, syntax.Rollback):
+            self._portals.clear()
+        if session.notices:
+            self._send_notices()
+        return result
+
+    def _copy(self, statement: Statement, node: syntax.Copy, is_alone: bool) -> Result:
+        channel, session = self._channel, self._session
+        layout = session.copy_layout(node)
+        if node.direction == "to":
+            self._output.append(messages.copy_response(b"H", layout))
+            result = session.run(statement, (), cast(IO[bytes], CopyOut(channel)), is_alone)
+            self._output.append(messages.COPY_DONE)
+            return result
+        channel.send(messages.copy_response(b"G", layout))
+        source = CopyIn(channel, session.check_for_interrupt)
+        source.receive_ahead()
+        session.check_for_interrupt()
+        result = session.run(statement, (), cast(IO[bytes], source), is_alone)
+        source.drain()
+        return result
+
+    def _send_rows(self, format: RowFormat, result: Result, start: int, stop: int) -> None:
+        """In pieces of about one size, so that a slow reader's rows are not all encoded at once."""
+        step = _FIRST_ROWS
+        while stop - start > step:
+            self._channel.send(rows := format.rows(result, start, start + step))
+            self._session.check_for_interrupt()
+            start, step = start + step, min(4 * step, 1 + step * _BYTES_AT_ONCE // len(rows))
+        self._output.append(rows := format.rows(result, start, stop))
+        if len(rows) > _BYTES_AT_ONCE // 16:
+            self._channel.flush()
+
+    # The simple protocol
+
+    def _query(self, sql: bytes) -> None:
+        self._unnamed = None
+        self._portals.pop(b"", None)
+        statements = self._session.split(decode_text(sql))
+        for number, statement in enumerate(statements, 1):
+            result = self._run(statement, (), len(statements) == 1)
+            if number == len(statements):  # before the rows, so a slow reader holds no lock
+                self._session.sync()
+            if result.shape:
+                self._output.append((format := RowFormat(result.shape)).description)
+                self._send_rows(format, result, 0, result.count)
+            self._output.append(messages.command_complete(result.status))
+        if not statements:
+            self._output.append(messages.EMPTY_QUERY)
+        self._sync()
+
+    # The extended protocol
+
+    def _parse(self, name: bytes, sql: bytes, oids: tuple[int, ...]) -> None:
+        session, latest = self._session, self._unnamed
+        if not name:
+            self._unnamed = None
+        statement = session.prepare(decode_text(sql), oids)
+        if not name:
+            is_same = latest and latest.statement is statement
+            self._unnamed = latest if is_same else Parsed.of(statement)
+        elif (key := decode_text(name)) in session.statements:
+            raise errors.DuplicatePreparedStatement(f'prepared statement "{key}" already exists')
+        else:
+            session.statements[key] = Parsed.of(statement)
+        self._output.append(messages.PARSE_COMPLETE)
+
+    def _parsed(self, name: bytes) -> Parsed:
+        if not name:
+            if self._unnamed is None:
+                raise errors.InvalidSqlStatementName("unnamed prepared statement does not exist")
+            return self._unnamed
+        found = find_statement(self._session, decode_text(name))
+        return found if type(found) is Parsed else Parsed.of(self._session.described(found))
+
+    def _bind(
+        self,
+        name: bytes,
+        statement: bytes,
+        formats: Formats,
+        fields: list[bytes | None],
+        result_formats: Formats,
+    ) -> None:
+        if name and (name in self._portals or decode_text(name) in self._session.cursors):
+            raise errors.DuplicateCursor(f'cursor "{decode_text(name)}" already exists')
+        self._portals[name] = self._parsed(statement).bind(formats, fields, result_formats)
+        self._output.append(messages.BIND_COMPLETE)
+
+    def _cursor_as_portal(self, name: bytes) -> Portal:
+        if (cursor := self._session.cursors.get(key := decode_text(name))) is None:
+            raise errors.InvalidCursorName(f'portal "{key}" does not exist')
+        portal = Portal(Binding(Statement(None, None, (), cursor.rows.shape, None), (), ()), ())
+        portal.cursor = cursor
+        return portal
+
+    def _describe(self, is_portal: bool, name: bytes) -> None:
+        if is_portal:
+            format = (self._portals.get(name) or self._cursor_as_portal(name)).binding.rows
+        else:
+            statement = self._parsed(name).statement
+            self._output.append(messages.parameter_description(statement.types))
+            format = statement.shape and RowFormat(statement.shape)
+        self._output.append(format.description if format else messages.NO_DATA)
+
+    def _execute(self, name: bytes, most: int) -> None:
+        portal = self._portals.get(name) or self._cursor_as_portal(name)
+        binding, cursor = portal.binding, portal.cursor
+        if cursor is None:
+            if binding.statement.node is None:
+                self._output.append(messages.EMPTY_QUERY)
+                return
+            result = self._run(binding.statement, portal.values)
+            cursor = portal.cursor = OpenCursor(result, False, False)
+        elif self._session.has_failed:
+            self._session.start_statement()  # which raises
+        elif cursor.rows.shape is None:
+            message = f'portal "{decode_text(name)}" cannot be run'
+            raise errors.ObjectNotInPrerequisiteState(message)
+        result, start = cursor.rows, cursor.position
+        if result.shape:
+            start = min(start, result.count)
+            cursor.position = stop = min(start + most, result.count) if most > 0 else result.count
+            format = binding.rows or RowFormat(result.shape, binding.result_formats)
+            self._send_rows(format, result, start, stop)
+            if 0 < most == stop - start:
+                self._output.append(messages.PORTAL_SUSPENDED)
+                return
+            if start:
+                result = Result(result.tag, stop - start)
+        self._output.append(messages.command_complete(result.status))
+
+    def _close(self, is_portal: bool, name: bytes) -> None:
+        if is_portal:
+            self._portals.pop(name, None)
+            self._session.cursors.pop(decode_text(name), None)
+        elif name:
+            self._session.statements.pop(decode_text(name), None)
+        else:
+            self._unnamed = None
+        self._output.append(messages.CLOSE_COMPLETE)
+
+    def _sync(self) -> None:
+        self._session.sync()
+        self._ready()
+
+    def _flush(self) -> None:
+        self._channel.flush()
+
+    def _terminate(self) -> None:
+        raise Hangup
+
+    def _call(self) -> None:
+        raise errors.unsupported("the fast-path call of a function, as for large objects,")
+
+    def _ignore(self) -> None:
+        """The rest of a COPY that has failed."""
+
+
+_HANDLERS: dict[int, tuple[Callable[[bytes], tuple[Any, ...]], Callable[..., None]]] = {
+    ord("Q"): (requests.query, Conversation._query),
+    ord("P"): (requests.parse, Conversation._parse),
+    ord("B"): (requests.bind, Conversation._bind),
+    ord("D"): (requests.target, Conversation._describe),
+    ord("E"): (requests.execute, Conversation._execute),
+    ord("C"): (requests.target, Conversation._close),
+    ord("S"): (requests.nothing, Conversation._sync),
+    ord("H"): (requests.nothing, Conversation._flush),
+    ord("X"): (requests.anything, Conversation._terminate),
+    ord("F"): (requests.anything, Conversation._call),
+    **dict.fromkeys(b"dcf", (requests.anything, Conversation._ignore)),
+}

@@ -1,0 +1,81 @@
+"""The server's password and its certificate."""
+
+import os
+import secrets
+import ssl
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from scramp import ScramException, ScramMechanism
+
+from sqlvec import errors
+
+SCRAM, SCRAM_PLUS = "SCRAM-SHA-256", "SCRAM-SHA-256-PLUS"
+
+
+class Password:
+    """Only what SCRAM needs to check it is kept."""
+
+    def __init__(self, given: str | None, database: str) -> None:
+        password = os.environ.get("SQLVEC_PASSWORD") if given is None else given
+        self.file = None
+        if password is None:
+            self.file = database + "-password"
+            password = _kept_password(Path(self.file))
+        if not password:
+            raise errors.ConfigFileError("the password is empty")
+        try:
+            self.verifier = ScramMechanism(SCRAM).make_auth_info(password)
+        except ScramException:
+            raise errors.ConfigFileError(
+                "the password has a character that SCRAM does not allow, such as a control"
+            ) from None
+
+
+def _kept_password(path: Path) -> str:
+    try:
+        if not path.exists():
+            _generate(path)
+        with path.open(encoding="utf-8") as file:
+            status = os.fstat(file.fileno())
+            if os.name == "posix" and (status.st_mode & 0o077 or status.st_uid != os.geteuid()):
+                raise errors.ConfigFileError(
+                    f'the password file "{path}" is open to other users',
+                    hint="Delete it to get a new password, or make it yours with mode 600.",
+                )
+            return file.readline().rstrip("\n")
+    except OSError as error:
+        message = f'could not use the password file "{path}": {error.strerror}'
+        raise errors.ConfigFileError(message) from None
+    except UnicodeError:
+        raise errors.ConfigFileError(f'the password file "{path}" is not UTF-8') from None
+
+
+def _generate(path: Path) -> None:
+    """It appears whole and private, and of two servers that start at once the first wins."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        print(secrets.token_hex(20), file=draft, flush=True)
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            os.link(draft.name, path)
+
+
+class Certificate:
+    def __init__(self, chain: str | os.PathLike[str], key: str | os.PathLike[str] | None) -> None:
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # TLS 1.2 or later
+        self.context.set_alpn_protocols(["postgresql"])
+        try:
+            self.context.load_cert_chain(chain, key, password="")  # never ask at the terminal
+            text = Path(chain).read_text("ascii", "ignore")
+        except OSError as error:
+            raise errors.ConfigFileError(
+                f'could not load the certificate "{chain}" and its key: {error.strerror}',
+                hint="Both are PEM files, and the key has no passphrase.",
+            ) from None
+        # What ties a login to this certificate. Ed25519 names no hash for that.
+        self.binding: tuple[str, str] | None = ("tls-server-end-point", text)
+        try:
+            ScramMechanism(SCRAM_PLUS).make_server(print, self.binding)
+        except ScramException:
+            self.binding = None

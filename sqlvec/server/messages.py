@@ -1,0 +1,144 @@
+"""The messages that a server sends."""
+
+import struct
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import call
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.copy import Layout
+from sqlvec.session.remote import StalePlan
+from sqlvec.session.results import Result, Shape
+from sqlvec.types import wire
+from sqlvec.types.base import Type
+from sqlvec.types.column import Column
+from sqlvec.types.environment import environment
+
+_header = struct.Struct(">ci").pack
+_row_header = struct.Struct(">ciH").pack
+_column = struct.Struct(">xIhIhiH").pack  # the table, its column, type, size, modifier and format
+# Where pg_type.typlen is not the size of the type's dtype.
+_SIZES = {"name": 64, "char": 1, "uuid": 16, "interval": 16, "tid": 6, "void": 4, "unknown": -2}
+
+
+def message(kind: bytes, body: bytes = b"") -> bytes:
+    return _header(kind, len(body) + 4) + body
+
+
+def _string(text: str) -> bytes:
+    return text.replace("\0", "\\0").encode(errors="replace") + b"\0"
+
+
+PARSE_COMPLETE, BIND_COMPLETE, CLOSE_COMPLETE = message(b"1"), message(b"2"), message(b"3")
+NO_DATA, EMPTY_QUERY, PORTAL_SUSPENDED = message(b"n"), message(b"I"), message(b"s")
+COPY_DONE = message(b"c")
+IDLE, IN_TRANSACTION, IN_FAILED_TRANSACTION = (message(b"Z", s) for s in (b"I", b"T", b"E"))
+
+
+def authentication(step: int, data: bytes = b"") -> bytes:
+    return message(b"R", step.to_bytes(4) + data)
+
+
+def negotiation(minor: int, unknown_options: Sequence[str]) -> bytes:
+    numbers = struct.pack(">HHI", 3, minor, len(unknown_options))
+    return message(b"v", numbers + b"".join(map(_string, unknown_options)))
+
+
+def parameter_status(name: str, value: str) -> bytes:
+    return message(b"S", _string(name) + _string(value))
+
+
+@lru_cache(maxsize=256)
+def command_complete(status: str) -> bytes:
+    return message(b"C", _string(status))
+
+
+def copy_response(kind: bytes, layout: Layout) -> bytes:
+    is_binary, width = layout
+    return message(kind, struct.pack(f">BH{width}H", is_binary, width, *[is_binary] * width))
+
+
+def error_response(error: errors.Error, severity: str = "ERROR") -> bytes:
+    fields = {
+        "D": error.detail,
+        "H": error.hint,
+        "P": error.position,
+        "W": getattr(error, "context", None),
+        "s": getattr(error, "schema", None),
+        "t": error.table,
+        "c": error.column,
+        "n": error.constraint,
+        # By this name, drivers know to prepare the statement again.
+        "R": "RevalidateCachedQuery" if isinstance(error, StalePlan) else None,
+    }
+    return _report(b"E", severity, error.sqlstate, error.message, fields)
+
+
+def notice_response(notice: str) -> bytes:
+    if isinstance(notice, errors.Caution):
+        return _report(b"N", "WARNING", notice.sqlstate, notice, {})
+    return _report(b"N", "NOTICE", "00000", notice, {})
+
+
+def _report(
+    kind: bytes, severity: str, sqlstate: str, text: str, more: dict[str, str | int | None]
+) -> bytes:
+    fields = {"S": severity, "V": severity, "C": sqlstate, "M": text, **more}
+    strings = [_string(f"{code}{value}") for code, value in fields.items() if value is not None]
+    return message(kind, b"".join(strings) + b"\0")
+
+
+def parameter_description(types: Sequence[Type]) -> bytes:
+    return message(b"t", struct.pack(f">H{len(types)}I", len(types), *(t.oid for t in types)))
+
+
+class RowFormat:
+    """How the rows of one shape are sent, with each column as text (0) or binary (1)."""
+
+    def __init__(self, shape: Shape, formats: Sequence[int] = ()) -> None:
+        width = len(shape.types)
+        formats = spread_formats(formats, width, "result")
+        columns = [
+            name.encode() + _column(0, 0, type.oid, _size(type), type.typmod, format)
+            for name, type, format in zip(shape.names, shape.types, formats, strict=True)
+        ]
+        self.description = message(b"T", width.to_bytes(2) + b"".join(columns))
+        self._encoders: list[Callable[[Type, Column], list[bytes]]] = [
+            wire.binary_fields if format else wire.text_fields for format in formats
+        ]
+
+    def rows(self, result: Result, start: int, stop: int) -> bytes:
+        shape, columns, width = result.shape, result.columns, len(self._encoders)
+        assert shape is not None
+        if not width:
+            return _row_header(b"D", 6, 0) * (stop - start)
+        if stop - start < result.count:
+            columns = [column.take(np.arange(start, stop)) for column in columns]
+        token = environment.set(shape.context)  # type: ignore[arg-type]
+        try:
+            fields = [*map(call, self._encoders, shape.types, columns)]
+        finally:
+            environment.reset(token)
+        bodies = fields[0] if width == 1 else map(b"".join, zip(*fields, strict=True))
+        return b"".join([_row_header(b"D", len(body) + 6, width) + body for body in bodies])
+
+
+def spread_formats(formats: Sequence[int], count: int, what: str) -> Sequence[int]:
+    """One for each of `count` values. None means text for all, and one serves for all."""
+    if unknown := set(formats) - {0, 1}:
+        raise errors.InvalidParameterValue(f"unsupported format code: {unknown.pop()}")
+    if len(formats) <= 1:
+        return [sum(formats)] * count
+    if len(formats) != count:
+        raise errors.ProtocolViolation(
+            f"bind message has {len(formats)} {what} formats but needs {count}"
+        )
+    return formats
+
+
+def _size(type: Type) -> int:
+    if type.category == "E":
+        return 4
+    return _SIZES.get(type.name) or (-1 if type.dtype.kind == "O" else type.dtype.itemsize)

@@ -1,0 +1,74 @@
+"""What the extended protocol keeps by name: statements, and portals, which are bound statements."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlvec import errors
+from sqlvec.server.messages import RowFormat, spread_formats
+from sqlvec.session.named import NamedStatement
+from sqlvec.session.parameters import BinaryValue
+from sqlvec.session.remote import Statement
+from sqlvec.session.transactions import OpenCursor
+from sqlvec.types import wire
+from sqlvec.types.base import Type
+from sqlvec.types.integers import INTEGERS
+from sqlvec.types.text import TEXT, VARCHAR
+from sqlvec.types.vector import VECTOR
+
+Formats = tuple[int, ...]
+
+# The session's shortcuts know these by their Python values. Others are read when they are used.
+_READ_AT_ONCE = frozenset((*INTEGERS, TEXT, VARCHAR, VECTOR))
+_MOST_BINDINGS = 16
+
+
+class Binding:
+    """A statement with a choice of formats, which a client makes once and repeats."""
+
+    __slots__ = ("readers", "result_formats", "rows", "statement")
+
+    def __init__(self, statement: Statement, formats: Formats, result_formats: Formats) -> None:
+        self.statement, self.result_formats = statement, result_formats
+        each = spread_formats(formats, len(statement.types), "parameter")
+        self.readers = list(map(_reader, statement.types, each))
+        self.rows = statement.shape and RowFormat(statement.shape, result_formats)
+
+
+def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
+    if type not in _READ_AT_ONCE:
+        return BinaryValue if is_binary else wire.decode_text
+    return wire.receiver(type) if is_binary else lambda data: type.parse(wire.decode_text(data))
+
+
+class Portal:
+    __slots__ = ("binding", "cursor", "values")
+
+    def __init__(self, binding: Binding, values: Sequence[Any]) -> None:
+        self.binding, self.values = binding, values
+        self.cursor: OpenCursor | None = None  # once it has run
+
+
+@dataclass(frozen=True)
+class Parsed(NamedStatement):
+    """SQL's EXECUTE and DEALLOCATE find it too."""
+
+    statement: Statement
+    _bindings: dict[tuple[Formats, Formats], Binding] = field(default_factory=dict)
+
+    @staticmethod
+    def of(statement: Statement) -> "Parsed":
+        return Parsed(statement.plans, statement.types, statement)
+
+    def bind(self, formats: Formats, fields: Sequence[bytes | None], results: Formats) -> Portal:
+        if len(fields) != len(self.types):
+            raise errors.ProtocolViolation(
+                f"bind message supplies {len(fields)} parameters, "
+                f"but prepared statement requires {len(self.types)}"
+            )
+        if (binding := self._bindings.get((formats, results))) is None:
+            if len(self._bindings) >= _MOST_BINDINGS:
+                self._bindings.clear()
+            binding = self._bindings[formats, results] = Binding(self.statement, formats, results)
+        pairs = zip(binding.readers, fields)  # noqa: B905
+        return Portal(binding, [data if data is None else read(data) for read, data in pairs])

@@ -1,0 +1,198 @@
+"""A session taken a step at a time, as PostgreSQL's protocol has it: prepare, run, then sync.
+
+Outside a transaction block, all that runs between two syncs is one transaction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import IO, Any, NamedTuple
+
+from sqlvec import errors
+from sqlvec.executor.copy import Layout, layout_of
+from sqlvec.session import Session
+from sqlvec.session.commands import RECOVERING, Arguments
+from sqlvec.session.explaining import explained_columns
+from sqlvec.session.named import NamedStatement
+from sqlvec.session.prepared import Plans
+from sqlvec.session.results import Context, Result, Shape
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder import Bindable, bind
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import UNKNOWN, Type
+
+_CACHED_STATEMENTS, _LONGEST_CACHED = 256, 50_000
+
+
+class StalePlan(errors.FeatureNotSupported):
+    """A statement no longer returns the columns that its client was told of."""
+
+
+class Statement(NamedTuple):
+    """One statement, with the types of its parameters and its columns worked out."""
+
+    node: s.Statement | None  # None for a text without any
+    plans: Plans | None
+    types: tuple[Type, ...]
+    shape: Shape | None
+    context: Context | None  # that it was described under, if it depends on nothing else
+
+
+class RemoteSession(Session):
+    def __init__(self, path: str) -> None:
+        super().__init__(path, autocommit=True, immutable=False)
+        self.is_remote = True
+        self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
+        self._described: dict[tuple[str, tuple[int, ...]], Statement] = {}
+
+    def split(self, sql: str) -> list[Statement]:
+        """The statements of a simple query, which are not described."""
+        text = self._text(sql, False)
+        return [Statement(node, text.plans, (), None, None) for node in text.script.statements]
+
+    def prepare(self, sql: str, oids: tuple[int, ...]) -> Statement:
+        """A parameter without an oid, or with 0, takes its type from the context."""
+        known = self._described.get((sql, oids))
+        if known and not self.has_failed and known.context is self._latest_context():
+            return known
+        statement: Statement = self._look(self._describe, self._text(sql, False).script, oids)
+        if statement.context and len(sql) <= _LONGEST_CACHED:
+            self._described[sql, oids] = statement
+            if len(self._described) > _CACHED_STATEMENTS:
+                del self._described[next(iter(self._described))]
+        return statement
+
+    def described(self, named: NamedStatement) -> Statement:
+        """One that PREPARE made, for a client that binds it by name."""
+        assert named.plans is not None
+        script = s.Script((named.plans.statement,))
+        return self._look(self._describe, script, [type.oid for type in named.types])  # type: ignore[no-any-return]
+
+    def copy_layout(self, statement: s.Copy) -> Layout:
+        def layout() -> Layout:
+            self.start_statement()
+            return layout_of(statement, self.names())
+
+        return self._look(layout)  # type: ignore[no-any-return]
+
+    def run(
+        self,
+        statement: Statement,
+        values: Sequence[Any] = (),
+        stream: IO[bytes] | None = None,
+        is_alone: bool = True,
+    ) -> Result:
+        plans = statement.plans
+        if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
+            arguments = Arguments(values, statement.types, stream, is_alone)
+            result = self._guarded(self._run, statement, arguments)
+        told, shape = statement.shape, result.shape
+        if told and not (shape and told.types == shape.types and told.names == shape.names):
+            raise StalePlan("cached plan must not change result type")
+        return result
+
+    def sync(self) -> None:
+        if self._unsynced_since and not self.in_transaction_block:
+            self._guarded(self._commit_unsynced)
+
+    def close(self) -> None:
+        self.workspace.close()
+
+    # In place of a transaction for each statement
+
+    def end_statement(self) -> None:
+        self.between_statements()
+
+    def _resume(self) -> None:
+        if self._unsynced_since:
+            self.transaction_time = self._unsynced_since
+
+    def _run(self, statement: Statement, arguments: Arguments) -> Result:
+        assert statement.node is not None
+        self._resume()
+        if any(map(_is_user_defined, statement.types)):
+            self.start_statement()  # an enum may have gained labels since
+            arguments = arguments._replace(types=self._types([t.oid for t in statement.types]))
+        if statement.plans:
+            result = self._query(statement.plans, arguments.values, arguments.types)
+        else:
+            result = self._statement(statement.node, arguments)
+        if self.in_transaction_block or not isinstance(statement.node, s.Commit | s.Rollback):
+            result.only_read &= arguments.is_alone and not self._unsynced_since
+            self._unsynced_since = 0 if result.only_read else self.transaction_time
+        return result
+
+    def _commit_unsynced(self) -> None:
+        self._resume()
+        self.commit()
+
+    def _end(self) -> None:
+        self._unsynced_since = 0
+        super()._end()
+
+    # Describing
+
+    def _look(self, work: Any, *arguments: Any) -> Any:
+        """Do `work`, which only reads the catalog, under a statement's guard."""
+        found = []
+        self._guarded(lambda: found.append(work(*arguments)))
+        return found[0]
+
+    def _latest_context(self) -> Context:
+        self.workspace.shared.take_snapshot()
+        try:
+            return self.context()
+        finally:
+            if not self.keeps_snapshot():
+                self.workspace.shared.release_snapshot()
+
+    def _describe(self, script: s.Script, oids: Sequence[int]) -> Statement:
+        if len(script.statements) > 1:
+            raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
+        node = script.statements[0] if script.statements else None
+        if node is None or isinstance(node, RECOVERING):
+            return Statement(node, None, (UNKNOWN,) * len(oids), None, None)
+        self.start_statement()
+        context = self.context()
+        types = self._types(oids) + (UNKNOWN,) * (script.parameter_count - len(oids))
+        if (query := _query_within(node)) is None:
+            return Statement(node, None, types, self._shape_of_command(node), None)
+        bound = bind(query, context.names(), types)
+        if query is not node:
+            return Statement(node, None, bound.parameter_types, self._shape_of_command(node), None)
+        columns = [column.type for column in bound.plan.columns]
+        shape = Shape(bound.column_names, columns, context) if bound.returns_rows else None
+        return Statement(node, Plans(query), bound.parameter_types, shape, context)
+
+    def _types(self, oids: Sequence[int]) -> tuple[Type, ...]:
+        types = {oid: self.names().type_by_oid(oid) if oid else UNKNOWN for oid in set(oids)}
+        for oid, type in types.items():
+            if type is None:
+                raise errors.unsupported(f"a parameter of the type with OID {oid}")
+        return tuple(type for oid in oids if (type := types[oid]))
+
+    def _shape_of_command(self, node: s.Statement) -> Shape | None:
+        match node:
+            case s.Show():
+                return self._statement(node, Arguments()).shape
+            case s.Explain():
+                return explained_columns(node, self.context())
+            case s.Fetch(move=False) if node.name in self.cursors:
+                return self.cursors[node.name].rows.shape
+            case s.Execute() if isinstance(named := self.statements.get(node.name), NamedStatement):
+                return self.described(named).shape if named.plans else None
+        return None
+
+
+def _query_within(node: s.Statement) -> Bindable | None:
+    """The part of a statement that may have parameters."""
+    match node:
+        case s.Explain():
+            return _query_within(node.statement)
+        case s.Declare() | s.CreateTableAs():
+            return node.query
+    return node if isinstance(node, Bindable) else None
+
+
+def _is_user_defined(type: Type) -> bool:
+    return (type.element if isinstance(type, ArrayType) else type).category in "CE"
