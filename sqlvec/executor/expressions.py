@@ -161,7 +161,7 @@ class Scope:
         Of `meta ->> 'lang' = $1` that is the left side, which serves whatever it is compared with.
         """
         reads = self.reads(expr)
-        if not isinstance(expr, e.Call | e.Cast | e.Quantified) or reads.subquery:
+        if not isinstance(expr, e.Call | e.Cast | e.Quantified | e.Case) or reads.subquery:
             return False
         if reads.volatility or len(reads.columns & self.available) != 1:
             return False

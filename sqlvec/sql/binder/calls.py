@@ -88,6 +88,8 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     if call.function.form in (Form.AGGREGATE, Form.WINDOW):
         return _aggregate_or_window(node, call, scope)
     _check_plain(node)
+    if call.function.when_stored and scope.text.expanding:
+        return replace(call, function=call.function.when_stored)
     match node.arguments:
         case (s.Collate(collation=s.Name("C" | "POSIX")),) if name in _ASCII_CASES:
             alphabets = (e.Const(TEXT, letters) for letters in _ASCII_CASES[name])
@@ -102,7 +104,8 @@ def _candidates(node: s.FunctionCall, count: int, scope: Scope) -> list[Overload
     if not names.is_builtin_schema(schema):
         names.check_schema(schema)
     written = names.functions(schema, name)
-    hidden = name.startswith("$") or (schema and written)
+    # PostgreSQL has no `embed`, so a schema that comes from there may have its own.
+    hidden = name.startswith("$") or (written and (schema or name == "embed"))
     functions = [] if hidden else FUNCTIONS.get(name, [])
     if node.variadic:
         functions = [_taking_an_array(function) for function in functions if function.variadic]
