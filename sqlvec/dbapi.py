@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from sqlvec import errors, frames
@@ -101,8 +101,13 @@ class Connection:
     def close(self) -> None:
         """Roll back what is not committed, and let go of the file."""
         with self._lock:
-            self._session = None
-            self._release()
+            session, self._session = self._session, None
+            try:
+                self._release()
+            except BaseException:  # Ctrl-C must not leave the write lock held
+                if session:
+                    session.workspace.close()
+                raise
 
     def cancel(self) -> None:
         """From another thread: stop the statement that is running."""
@@ -160,23 +165,25 @@ class Connection:
         savepoint = f"_sqlvec_{self._blocks}" if self.in_transaction else None
         if savepoint:
             self.execute(f"SAVEPOINT {savepoint}")
-        else:
-            self._open().begin()
         self._blocks += 1
         try:
+            if not savepoint:
+                self._open().begin()
             yield self
             if savepoint:
                 self.execute(f"RELEASE {savepoint}")
+            else:
+                self._commit()
         except BaseException:
             if not self.closed and self.in_transaction:
-                self.execute(
-                    f"ROLLBACK TO {savepoint}; RELEASE {savepoint}" if savepoint else "ROLLBACK"
-                )
+                # If Ctrl-C came just after the release, the whole transaction fails.
+                with suppress(errors.InvalidSavepointSpecification):
+                    self.execute(
+                        f"ROLLBACK TO {savepoint}; RELEASE {savepoint}" if savepoint else "ROLLBACK"
+                    )
             raise
         finally:
             self._blocks -= 1
-        if not savepoint:
-            self._commit()
 
 
 class Cursor:

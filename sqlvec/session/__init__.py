@@ -56,15 +56,17 @@ class Session(Transactions):
         text = text or self._text(sql, parameters is not None)
         if type(parameters) is not tuple or len(parameters) != text.width:
             parameters = in_order(text.script, () if parameters is None else parameters)
-        if (
-            (plans := text.plans)
-            and plans.shortcut
-            and (result := plans.shortcut.run(self, parameters))
-        ):
-            if not (self.autocommit or self.in_transaction_block):
-                self.begin()
-                self.has_read = True
-            return result
+        if (plans := text.plans) and plans.shortcut:
+            try:
+                result = plans.shortcut.run(self, parameters)
+            except BaseException:  # Ctrl-C may come just as it lets go of its snapshot
+                self.between_statements()
+                raise
+            if result:
+                if not (self.autocommit or self.in_transaction_block):
+                    self.begin()
+                    self.has_read = True
+                return result
         types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
         if not all(types):
             parameters = list(map(plain, parameters))
@@ -111,7 +113,11 @@ class Session(Transactions):
                 self.end_statement()
             return result
         except BaseException as error:
-            self.fail_statement()
+            try:
+                self.fail_statement()
+            except BaseException:  # Ctrl-C again, or on top of an error
+                self.fail_statement()
+                raise
             if isinstance(error, MemoryError):
                 raise errors.OutOfMemory("out of memory") from None
             raise
