@@ -269,9 +269,10 @@ class Store:
             raise translate(error, self.path) from None
 
     def head(self, snapshot: Snapshot) -> layout.Head:
-        if self.durable and not self.immutable:  # the news may be of a file that replaced this one
-            self._require_in_place()
-        return layout.decode_head(self._get(snapshot, layout.HEAD_KEY))
+        value = self._get(snapshot, layout.HEAD_KEY)
+        if value and layout.commit_of(value) != snapshot.id() and self.durable and self._locks:
+            self._require_in_place()  # the lock file may tell of a file that replaced this one
+        return layout.decode_head(value)
 
     def block(self, snapshot: Snapshot, id: int) -> memoryview:
         """Its frame, verified."""
