@@ -215,8 +215,10 @@ class Store:
         return is_alone
 
     def _map(self) -> None:
-        size = self.guard.pages.file_size()
-        map_size = max(_MAP_BYTES, 1 << (4 * size).bit_length())
+        pages = self.guard.pages
+        size = pages.file_size() and pages.metas()[1].size
+        # Windows makes the file, which is sparse, as long as the map, and cannot shorten it in use.
+        map_size = max(_MAP_BYTES, 1 << (4 * size).bit_length(), pages.file_size())
         if self._locks:
             files.reserve(self._lock_path, _LOCK_FILE_BYTES)
             self._lock_identity = files.identity_of(self._lock_path)
@@ -297,6 +299,26 @@ class Store:
                 self.guard.before_writing()
                 change(txn)
         except (lmdb.Error, OSError) as error:
+            raise translate(error, self.path) from None
+
+    def is_behind(self) -> bool:
+        """Whether the file has a commit that snapshots do not show: see `catch_up`."""
+        try:
+            last = self.env.info()["last_txnid"]
+            with self.env.begin() as latest:
+                return latest.id() < last
+        except lmdb.Error:  # the first statement will report it
+            return False
+
+    def catch_up(self) -> None:
+        """LMDB commits to the file and then tells the lock file, which snapshots go by.
+
+        If a writer dies between the two, only the start of another write mends that.
+        """
+        try:
+            with self._writing, self.env.begin(write=True) as txn:
+                txn.abort()
+        except lmdb.Error as error:
             raise translate(error, self.path) from None
 
     def tidy(self) -> None:

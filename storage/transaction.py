@@ -71,6 +71,10 @@ class Transaction:
             self._store = Store.open(path, self, immutable=immutable)
         self._begin: Callable[..., Snapshot] = self._store.env.begin
         self.advisory = AdvisoryLocks(self._store.path if self._store.durable else None)
+        with self.reading:
+            is_behind = not immutable and self._store.is_behind()
+        if is_behind:
+            self._store.catch_up()
 
     def _forget_writes(self) -> None:
         self._next_block = 0
@@ -198,6 +202,7 @@ class Transaction:
             if self._store.durable:
                 self._lock = self._lock or WriteLock(self._store.path)
                 self._lock.acquire(timeout, check_for_interrupt)
+                self._store.catch_up()
             if seen is not None and self._latest_head().roots != seen:
                 raise errors.SerializationFailure(
                     "could not serialize access due to concurrent update",
