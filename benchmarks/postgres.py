@@ -4,20 +4,28 @@ import secrets
 from contextlib import contextmanager
 
 
-@contextmanager
-def scratch_database(url):
-    """Yields a connection, which takes $1 for a parameter and prepares every statement."""
+def connect(url, **options):
+    """A connection that knows vectors, takes $1 for a parameter and prepares every statement."""
     import psycopg
     from pgvector.psycopg import register_vector
+
+    options |= {"autocommit": True, "cursor_factory": psycopg.RawCursor, "prepare_threshold": 0}
+    db = psycopg.connect(url, **options)
+    db.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    register_vector(db)
+    return db
+
+
+@contextmanager
+def scratch_database(url):
+    """Yields a connection."""
+    import psycopg
 
     name = f"sqlvec_benchmarks_{secrets.token_hex(4)}"
     with psycopg.connect(url, autocommit=True) as server:
         server.execute(f"CREATE DATABASE {name}")
         try:
-            options = {"autocommit": True, "cursor_factory": psycopg.RawCursor}
-            with psycopg.connect(url, dbname=name, prepare_threshold=0, **options) as db:
-                db.execute("CREATE EXTENSION vector")
-                register_vector(db)
+            with connect(url, dbname=name) as db:
                 for setting in (
                     "maintenance_work_mem = '256MB'",
                     "work_mem = '256MB'",

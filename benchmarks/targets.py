@@ -48,6 +48,9 @@ INSERTS = {
     700: Target("Rows a second / pgvector's, at 700 a commit", 10, 30),
 }
 
+WIRE_SEARCH = Target("Queries a second through psycopg / pgvector's", 3, 6)
+WIRE_COPY = Target("Rows a second by binary COPY / pgvector's", 1)
+
 START_UP = ceiling("New process to first answer / importing numba and sqlglot", 3)
 READER_MEMORY = ceiling("A reader's private memory, in MB", 300)
 TWO_READERS = Target("Queries a second of two readers / one's", 1.7)

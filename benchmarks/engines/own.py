@@ -69,12 +69,15 @@ class Sqlvec(Engine):
         operator = "<=>" if self.is_cosine else "<->"
         return f"SELECT id FROM docs{where} ORDER BY embedding {operator} $1 LIMIT {k}"
 
+    def cursor(self):
+        return self.db.cursor()
+
     def runner(self, sql, setting):
         """`setting` gives values to sqlvec.* settings; all others have their defaults."""
         self.db.execute("RESET ALL")
         for name, value in setting.items():
             self.db.execute(f"SET sqlvec.{name} = '{value}'")
-        execute = self.db.cursor().execute
+        execute = self.cursor().execute
         return lambda *parameters: execute(sql, parameters).fetchall()
 
     def searcher(self, task, setting):
