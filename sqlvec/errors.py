@@ -42,6 +42,8 @@ class Error(Exception):
         self.table = table
         self.column = column
         self.constraint = constraint
+        self.schema: str | None = None  # of the table
+        self.context: str | None = None  # for a server's client: the line of a COPY
 
     def __str__(self) -> str:
         extras = (("DETAIL", self.detail), ("HINT", self.hint))
