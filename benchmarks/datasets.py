@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+import sqlvec
+
 CACHE = Path(os.environ.get("SQLVEC_BENCH_CACHE", Path.home() / ".cache" / "sqlvec-benchmarks"))
 WORDNET = Path("/usr/share/wordnet")  # Debian: wordnet-base
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian: dataset-fashion-mnist
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL = "all-MiniLM-L6-v2#onnx/model_quantized.onnx"  # the 8-bit weights, which are quicker
 QUERIES = 1000
 
 
@@ -95,30 +97,12 @@ def wordnet_glosses():
     return glosses, np.array([int(line.split()[1]) for line in lines])
 
 
-def _embed(texts):
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Padding, Tokenizer
-
-    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    vectors = np.empty((len(texts), 384), np.float32)
-    by_length = np.argsort([len(text) for text in texts], kind="stable")
-    for batch in np.array_split(by_length, len(texts) // 64):
-        encoded = tokenizer.encode_batch([texts[i] for i in batch], padding=Padding())
-        ids = np.array([e.ids for e in encoded])
-        mask = np.array([e.attention_mask for e in encoded])
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        vectors[batch] = (model.run(None, feed)[0] * mask[..., None]).sum(axis=1)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
 def _embedded(name, texts):
     path = CACHE / f"{name}.npy"
     if not path.exists():
         print(f"Embedding {len(texts):,} texts, once; this may take minutes.", flush=True)
         CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, _embed(texts))
+        np.save(path, sqlvec.load_model(MODEL).embed(texts))
     return np.load(path)
 
 

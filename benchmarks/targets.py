@@ -37,6 +37,7 @@ FILTER_OVER_DATABASES = Target("Queries a second / the best database's", 3, 10)
 FILTER_OVER_INDEXED = Target("Queries a second / the indexed integer filter's", 1 / 3)
 DEFAULT_RECALL = Target("Recall with default settings", 0.97)
 PLANNER = ceiling("Time of auto / the best forced strategy's", 1.3)
+STORE_OVER_SQL = ceiling("Time of VectorStore.search / the same search's in SQL", 1.3)
 
 RECALL_MARGIN = Target("Least recall minus its target", -0.01)
 SHORT_ANSWERS = ceiling("Short answers", 0)
