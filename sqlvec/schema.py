@@ -43,6 +43,7 @@ class ColumnDef:
     expression: str | None = None  # of a hidden column: the index key or predicate it stands for
     uses: tuple[Reference, ...] = ()  # by `default` or `generated`
     comment: str | None = None
+    collation: str | None = None  # recorded only, as all those that are accepted compare alike
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,7 @@ class TableDef(HasColumns):
     populated: bool = True  # false after WITH NO DATA, when reading it is an error
     on_commit: Literal["preserve rows", "delete rows", "drop"] = "preserve rows"
     comment: str | None = None
+    options: tuple[tuple[str, str], ...] = ()  # recorded only
 
     @property
     def primary_key(self) -> IndexDef | None:
@@ -203,6 +205,9 @@ class TableDef(HasColumns):
         return replace(self, columns=columns, indexes=indexes)
 
 
+NO_TABLE = TableDef(0, "", "", ())  # for an expression that reads no row
+
+
 @dataclass(frozen=True, eq=False)
 class ViewDef(HasColumns):
     """Column i, whose id is i + 1, is result column i of `query` under a name of its own."""
@@ -214,6 +219,7 @@ class ViewDef(HasColumns):
     query: StoredQuery
     temporary: bool = False
     comment: str | None = None
+    options: tuple[tuple[str, str], ...] = ()  # recorded only
 
 
 @dataclass(frozen=True)
@@ -271,6 +277,13 @@ class FunctionDef:
     strict: bool = False
     search_path: tuple[str, ...] | None = None  # from SET search_path; otherwise the caller's
     comment: str | None = None
+    # These change nothing here, and are recorded for a move to PostgreSQL.
+    security_definer: bool = False
+    leakproof: bool = False
+    parallel: Literal["safe", "restricted", "unsafe"] = "unsafe"
+    cost: float = 100.0
+    rows: float = 1000.0
+    tuning: tuple[tuple[str, str], ...] = ()  # SET clauses other than search_path
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -356,6 +356,30 @@ class Settings:
     def all(self) -> list[tuple[str, str]]:
         """The name and text of every built-in setting, in order."""
         return [(_SETTINGS[key].name, self._current.texts[key]) for key in sorted(_SETTINGS)]
+
+    def describe(self) -> Iterator[dict[str, str | None]]:
+        """Rows of pg_settings, where a quantity is a number of its `unit`."""
+        for key, setting in sorted(_SETTINGS.items()):
+            value = _DEFAULTS.values[key]
+            shown = (layer.texts[key] for layer in (self._current, _DEFAULTS, self._initial))
+            numbers = (
+                str(layer.values[key]) for layer in (self._current, _DEFAULTS, self._initial)
+            )
+            unit = (
+                "ms" if setting.read is _DURATION else "kB" if setting.default[-1:] == "B" else None
+            )
+            now, at_boot, at_reset = numbers if unit else shown
+            kind = {bool: "bool", int: "integer", float: "real"}.get(type(value), "string")
+            yield {
+                "name": setting.name,
+                "setting": now,
+                "unit": unit,
+                "context": "user" if setting.read else "internal",
+                "vartype": "integer" if setting.optional else kind,
+                "source": "default" if now == at_boot else "session",
+                "boot_val": at_boot,
+                "reset_val": at_reset,
+            }
 
     def set(self, name: str, value: str | None, local: bool = False) -> None:
         """Change a setting, or reset it if `value` is None; until `end_transaction` if `local`."""

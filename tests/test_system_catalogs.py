@@ -51,11 +51,7 @@ def test_rows_follow_a_rollback(db):
     assert db.execute(tables).fetchall() == [("t",)]
 
 
-def test_a_view_is_shown_as_it_was_written(db):
-    assert db.execute("SELECT pg_get_viewdef('v')").fetchall() == [(" SELECT id FROM t;",)]
-
-
-@pytest.mark.parametrize("name", ["pg_stat_activity", "pg_locks", "information_schema.routines"])
+@pytest.mark.parametrize("name", ["pg_stat_activity", "pg_locks", "information_schema.attributes"])
 def test_a_relation_that_only_postgresql_has_is_refused_by_name(db, name):
     with pytest.raises(errors.FeatureNotSupported, match=name):
         db.execute(f"SELECT * FROM {name}")

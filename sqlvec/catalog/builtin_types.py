@@ -1,7 +1,8 @@
 """The types that every database has, by name and by oid, and those that sqlvec lacks."""
 
+from sqlvec.types import base
 from sqlvec.types.arrays import array_of
-from sqlvec.types.base import UNKNOWN, VOID, Type
+from sqlvec.types.base import Type
 from sqlvec.types.registry import TYPES
 
 EXTENSION_TYPES = frozenset({"vector", "halfvec", "sparsevec"})
@@ -19,17 +20,30 @@ POSTGRESQL_TYPES = frozenset(
     """.split()  # noqa: SIM905
 )
 
-_PSEUDO_TYPES = {type.name: type for type in (UNKNOWN, VOID)}
+CSTRING = Type("cstring", 2275, 0, "P", comparable=False)
+INTERNAL = Type("internal", 2281, 0, "P", comparable=False)
+# No value has these types. They stand in signatures, and clients compare those with their oids.
+PSEUDO_TYPES = {
+    type.name: type
+    for type in (
+        *(found for found in vars(base).values() if isinstance(found, Type)),
+        CSTRING,
+        INTERNAL,
+        Type("trigger", 2279, 0, "P", comparable=False),
+        Type("event_trigger", 3838, 0, "P", comparable=False),
+    )
+}
+FIRST_OID = 16_400  # of the objects that users create
 
 
 def builtin_type(name: str) -> Type | None:
-    return TYPES.get(name) or _PSEUDO_TYPES.get(name)
+    return TYPES.get(name) or (PSEUDO_TYPES[name] if name in ("unknown", "void") else None)
 
 
 def builtin_type_by_oid(oid: int) -> Type | None:
-    for type in (*TYPES.values(), *_PSEUDO_TYPES.values()):
+    for type in (*TYPES.values(), *PSEUDO_TYPES.values()) if 0 < oid < FIRST_OID else ():
         if type.oid == oid:
             return type
-        if type.array_oid == oid and oid:
+        if type.array_oid == oid:
             return array_of(type)
     return None

@@ -21,7 +21,6 @@ from sqlvec.schema import (
     ViewDef,
 )
 
-FIRST_OID = 16_400
 FIRST_TEMPORARY_OID = 2**31
 TEMPORARY_SCHEMA = "pg_temp"
 PUBLIC = SchemaDef(2200, "public", "standard public schema")

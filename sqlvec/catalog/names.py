@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Protocol, TypeVar
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import (
     EXTENSION_TYPES,
+    FIRST_OID,
     POSTGRESQL_TYPES,
     builtin_type,
     builtin_type_by_oid,
 )
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, Catalog, IndexOf, UserRelation, is_temporary
+from sqlvec.catalog.extensions import EXTENSIONS, extension_of_type
 from sqlvec.catalog.system import (
     SYSTEM_SCHEMAS,
     SystemRelation,
     find_system_relation,
-    system_relations,
+    system_relation_by_oid,
 )
 from sqlvec.schema import (
     WHOLE,
     Definition,
     EnumDef,
+    ExtensionDef,
     ForeignKeyDef,
     FunctionDef,
     ParameterDef,
@@ -33,7 +36,7 @@ from sqlvec.schema import (
     TableDef,
     ViewDef,
 )
-from sqlvec.types.arrays import array_of
+from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import Type
 from sqlvec.types.enums import enum_type
 from sqlvec.types.records import RECORD, RecordType
@@ -42,6 +45,8 @@ from sqlvec.types.text import quote_identifier
 
 Relation = UserRelation | SystemRelation
 D = TypeVar("D", bound=Definition)
+T = TypeVar("T")
+P = ParamSpec("P")
 
 # Where extensions are installed by habit. These qualify their names even if no such schema exists.
 _EXTENSION_SCHEMAS = ("public", "extensions")
@@ -79,6 +84,17 @@ class Names:
         path = self.search_path if function.search_path is None else function.search_path
         return replace(self, search_path=path, aliases=())
 
+    @cached_property
+    def as_if_populated(self) -> Names:
+        """For binding a query that is not to run, which may name an empty materialized view."""
+        filled = [replace(t, populated=True) for t in self.shared.all(TableDef) if not t.populated]
+        return replace(self, shared=self.shared.put(*filled)) if filled else self
+
+    @cached_property
+    def memo(self) -> dict[Hashable, Any]:
+        """See `per_catalog`."""
+        return {}
+
     # Schemas
 
     def has_schema(self, schema: str) -> bool:
@@ -111,6 +127,18 @@ class Names:
     def catalog_of(self, schema: str) -> Catalog:
         return self.temporary if schema == TEMPORARY_SCHEMA else self.shared
 
+    @cached_property
+    def extension_schemas(self) -> dict[str, str]:
+        """Where CREATE EXTENSION put each, or would."""
+        usual = "public" if self.has_schema("public") else "pg_catalog"
+        installed = {found.name: found.schema for found in self.shared.all(ExtensionDef)}
+        return dict.fromkeys(EXTENSIONS, usual) | installed
+
+    def extension_prefix(self, extension: str | None) -> str:
+        """What PostgreSQL needs before the name of one of its objects: a schema, or nothing."""
+        schema = self.extension_schemas[extension] if extension else "pg_catalog"
+        return "" if schema in self._search_order else f"{quote_identifier(schema)}."
+
     # Any object
 
     def everything(self) -> Iterator[Definition]:
@@ -124,7 +152,7 @@ class Names:
     def by_oid(self, oid: int) -> Definition | IndexOf | SystemRelation | None:
         catalog = self.temporary if is_temporary(oid) else self.shared
         found = catalog.objects.get(oid) or catalog.indexes.get(oid)
-        return found or next((r for r in system_relations().values() if r.oid == oid), None)
+        return found or (system_relation_by_oid(oid) if oid < FIRST_OID else None)
 
     def _aliased(self, kind: type[D], schema: str | None, name: str) -> list[D]:
         oids = (oid for where, was, oid in self.aliases if was == name and schema in (None, where))
@@ -227,13 +255,25 @@ class Names:
         spelling = qualified(None if visible else enum.schema, enum.name)
         return replace(enum_type(enum.name, enum.oid, enum.labels, enum.orders), sql_name=spelling)
 
+    def spelled(self, type: Type) -> Type:
+        """The same type, printing with its schema unless the search path finds it."""
+        if type.name.startswith("_") and isinstance(type, ArrayType):
+            element = self.spelled(type.element)
+            return type if element is type.element else array_of(element)
+        if prefix := self.extension_prefix(extension_of_type(type)):
+            return replace(type, sql_name=prefix + type.name)
+        found = self.by_oid(type.oid) if type.category in "CE" else None
+        if isinstance(found, TableDef | ViewDef):
+            return replace(type, sql_name=self.relation_name(found))
+        return self.enum_type(found) if isinstance(found, EnumDef) else type
+
     def type_by_oid(self, oid: int) -> Type | None:
         if builtin := builtin_type_by_oid(oid):
-            return builtin
+            return self.spelled(builtin)
         if isinstance(found := self.by_oid(oid), EnumDef):
             return self.enum_type(found)
         if isinstance(found, TableDef | ViewDef):
-            return row_type(found)
+            return self.spelled(row_type(found))
         element = self.by_oid(oid - 1)
         return array_of(self.enum_type(element)) if isinstance(element, EnumDef) else None
 
@@ -250,12 +290,30 @@ class Names:
             overloads.setdefault(signature(function), function)
         return [self._with_current_row(function) for function in overloads.values()]
 
+    def function_name(self, function: FunctionDef) -> str:
+        """Quoted, and with its schema unless the search path finds it."""
+        visible = any(found.oid == function.oid for found in self.functions(None, function.name))
+        return qualified(None if visible else function.schema, function.name)
+
     def _with_current_row(self, function: FunctionDef) -> FunctionDef:
         relation = None if function.row_of is None else self.by_oid(function.row_of)
         if not isinstance(relation, TableDef | ViewDef):
             return function
         columns = tuple(ParameterDef(c.name, c.type) for c in relation.visible_columns)
         return replace(function, columns=columns)
+
+
+def per_catalog(compute: Callable[Concatenate[Names, P], T]) -> Callable[Concatenate[Names, P], T]:
+    """Keep the results of a function of the catalog for as long as that `Names` is in use."""
+
+    @wraps(compute)
+    def remembered(names: Names, /, *arguments: P.args, **_: P.kwargs) -> T:
+        key = compute, *arguments
+        if key not in names.memo:
+            names.memo[key] = compute(names, *arguments, **_)
+        return names.memo[key]  # type: ignore[no-any-return]
+
+    return remembered
 
 
 def row_type(relation: TableDef | ViewDef) -> RecordType:

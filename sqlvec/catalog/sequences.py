@@ -11,6 +11,7 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT8
 
 COUNTERS_PER_SEQUENCE = 2
+SEQUENCE_COLUMNS = (("last_value", INT8), ("log_cnt", INT8), ("is_called", BOOL))
 
 
 def read_position(workspace: Workspace, sequence: SequenceDef) -> tuple[int, bool]:
@@ -35,5 +36,4 @@ def as_relation(sequence: SequenceDef) -> SystemRelation:
         last, called = read_position(session().workspace, sequence)
         return [(last, 0, called)]
 
-    columns = (("last_value", INT8), ("log_cnt", INT8), ("is_called", BOOL))
-    return SystemRelation(sequence.oid, sequence.schema, sequence.name, columns, rows)
+    return SystemRelation(sequence.oid, sequence.schema, sequence.name, SEQUENCE_COLUMNS, rows)

@@ -18,7 +18,7 @@ from sqlvec.types.records import RecordType
 from sqlvec.types.subscripts import FROM_START, TO_END
 from sqlvec.types.text import TEXT, VARCHAR, quote_identifier
 
-_KEYWORD_FUNCTIONS = {
+KEYWORD_FUNCTIONS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
     *("current_catalog", "current_role", "current_user", "session_user", "user"),
 }
@@ -58,8 +58,8 @@ def _text(node: e.Expr) -> str:
             return quote_identifier(node.name)
         case e.Cast():
             literal = e.deferred_literal(node)
-            operand = _quote(literal) if literal else f"({_text(node.operand)})"
-            return f"{operand}::{_type_name(node.type)}"
+            operand = quote(literal) if literal else f"({_text(node.operand)})"
+            return f"{operand}::{type_name(node.type)}"
         case e.Call():
             return _call(node)
         case e.And():
@@ -86,24 +86,24 @@ def _text(node: e.Expr) -> str:
     return "(SubPlan)"
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _type_name(type: Type) -> str:
+def type_name(type: Type) -> str:
     if isinstance(type, ArrayType):
-        return f"{_type_name(type.element)}[]"
+        return f"{type_name(type.element)}[]"
     return repr(type) if type.modifier else _UNLIMITED.get(type.name, repr(type))
 
 
 def _constant(node: e.Const) -> str:
     if node.value is None:
-        return f"NULL::{_type_name(node.type)}"
+        return f"NULL::{type_name(node.type)}"
     if node.type == BOOL:
         return "true" if node.value else "false"
     text = node.type.format(node.value)
     bare = {INT4: r"\d+", NUMERIC: r"\d+\.\d+"}.get(node.type)
-    return text if bare and re.fullmatch(bare, text) else f"{_quote(text)}::{_type_name(node.type)}"
+    return text if bare and re.fullmatch(bare, text) else f"{quote(text)}::{type_name(node.type)}"
 
 
 def _elements(array: e.Expr, operand: e.Expr) -> str:
@@ -112,7 +112,7 @@ def _elements(array: e.Expr, operand: e.Expr) -> str:
     if not (items and isinstance(type, ArrayType)) or isinstance(items[0], list):
         return _text(array)
     if type.element == TEXT and _without_cast(operand).type.base == VARCHAR:
-        return f"(ARRAY[{_list(e.Const(VARCHAR, item) for item in items)}])::{_type_name(type)}"
+        return f"(ARRAY[{_list(e.Const(VARCHAR, item) for item in items)}])::{type_name(type)}"
     if type.element == INT8 and all(item is not None and item in INT4.range for item in items):
         return f"ARRAY[{_list(e.Cast(INT8, e.Const(INT4, item)) for item in items)}]"
     return f"ARRAY[{_list(e.Const(type.element, item) for item in items)}]"
@@ -159,12 +159,12 @@ def _call(node: e.Call) -> str:
     if not name.isidentifier():
         *left, right = map(_text, arguments)
         return f"({' '.join([*left, name, right])})"
-    if name in _KEYWORD_FUNCTIONS:
+    if name in KEYWORD_FUNCTIONS:
         return name.upper() + (f"({_list(arguments)})" if arguments else "")
     texts = list(map(_text, arguments))
     match name, arguments:
         case "extract", (e.Const(value=str(field)), _):
-            return f"EXTRACT({field if field.isalpha() else _quote(field)} FROM {texts[1]})"
+            return f"EXTRACT({field if field.isalpha() else quote(field)} FROM {texts[1]})"
         case _ if isinstance(node.function, e.ArrayVariadic):
             texts[-1] = f"VARIADIC {texts[-1]}"
     return f"{quote_identifier(name)}({', '.join(texts)})"
@@ -177,7 +177,7 @@ def _construct(node: e.Call) -> str:
         case "tid", (slot,):
             return _text(slot)
         case "array", ():
-            return f"ARRAY[]::{_type_name(node.type)}"
+            return f"ARRAY[]::{type_name(node.type)}"
         case "array", _:
             return f"ARRAY[{_list(arguments)}]"
         case "distinct", (left, right):

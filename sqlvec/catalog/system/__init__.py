@@ -26,6 +26,7 @@ class SystemRelation:
     name: str
     columns: tuple[tuple[str, Type], ...]
     rows: Callable[[Names], Iterable[tuple[Value, ...]]]
+    retired: tuple[str, ...] = ()  # text columns that older clients ask for, NULL and unlisted
 
 
 @cache
@@ -33,13 +34,28 @@ def system_relations() -> Mapping[tuple[str, str], SystemRelation]:
     """Every system relation, by schema and name. They are declared when first asked for."""
     from sqlvec.catalog.system import (  # noqa: F401
         declaration,
+        empty,
         information_schema,
+        information_schema_routines,
         pg_database,
+        pg_depend,
+        pg_operators,
         pg_relations,
+        pg_statistics,
+        pg_text_search,
         pg_types,
     )
 
     return declaration.RELATIONS
+
+
+@cache
+def _by_oid() -> Mapping[int, SystemRelation]:
+    return {found.oid: found for found in system_relations().values()}
+
+
+def system_relation_by_oid(oid: int) -> SystemRelation | None:
+    return _by_oid().get(oid)
 
 
 def find_system_relation(schema: str, name: str) -> SystemRelation | None:

@@ -4,20 +4,14 @@ import re
 
 _NAMES = {
     "pg_catalog": r"""pg_(
-        aggregate | aios | amop | amproc | authid | available_extension_versions
-        | backend_memory_contexts | cast | config | conversion | cursors | db_role_setting
-        | default_acl | event_trigger | file_settings | foreign_data_wrapper | foreign_server
-        | group | hba_file_rules | ident_file_mappings | init_privs | largeobject\w* | locks
-        | operator | opfamily | parameter_acl | prepared_\w+ | publication_tables | replication_\w+
-        | rules | seclabels? | shadow | shdepend | shmem_\w+ | shseclabel | stat(s|io|istic)?(_\w+)?
-        | subscription\w* | timezone_\w+ | transform | user_mappings? | wait_events
-        | ts_(config_map|dict|parser|template)
+        aios | backend_memory_contexts | config | cursors | file_settings | group | hba_file_rules
+        | ident_file_mappings | locks | prepared_statements | replication_\w+ | shadow | shmem_\w+
+        | stat(s|io|istic)?(_\w+)? | timezone_\w+ | wait_events
     )""",
     "information_schema": r"""
         \w+_(authorizations|grants|options|privileges|roles|usage) | attributes | character_sets
         | collation\w+ | domain\w+ | element_types | foreign_\w+ | information_schema_catalog_name
-        | parameters | routines | sql_\w+ | transforms | triggered_update_columns
-        | user_defined_types | user_mappings
+        | sql_\w+ | transforms | triggered_update_columns | user_defined_types | user_mappings
     """,
 }
 

@@ -23,8 +23,10 @@ def from_zero(numbers: Items) -> Items:
     return starting_at(numbers, (0,))
 
 
-register_type(NumberList("int2vector", 22, 0, "A", sql_name="int2vector", element=INT2))
-register_type(NumberList("oidvector", 30, 0, "A", sql_name="oidvector", element=OID))
+INT2VECTOR = register_type(
+    NumberList("int2vector", 22, 0, "A", sql_name="int2vector", element=INT2)
+)
+OIDVECTOR = register_type(NumberList("oidvector", 30, 0, "A", sql_name="oidvector", element=OID))
 register_type(TextType("aclitem", 1033, 1034, "U"))
 XID = register_type(OidType("xid", 28, 1011, "U", dtype=OID.dtype))
 NODE_TREE = register_type(TextType("pg_node_tree", 194, 0, "Z"))  # an expression, as SQL text

@@ -26,7 +26,9 @@ def _column(declaration: str) -> tuple[str, Type, Value]:
     return name, type, {"B": False, "N": 0}.get(type.category)
 
 
-def relation(name: str, oid: int, columns: str, live: bool = False) -> Callable[[Source], Source]:
+def relation(
+    name: str, oid: int, columns: str, live: bool = False, retired: str = ""
+) -> Callable[[Source], Source]:
     """Declare the relation whose rows the decorated function gives.
 
     Each column is `name:type=default`. The type is `name` unless given. The default, for rows that
@@ -43,7 +45,12 @@ def relation(name: str, oid: int, columns: str, live: bool = False) -> Callable[
 
         typed = tuple((column, type) for column, type, _ in declared)
         found = SystemRelation(
-            oid, schema or "pg_catalog", name, typed, rows if live else lru_cache(maxsize=1)(rows)
+            oid,
+            schema or "pg_catalog",
+            name,
+            typed,
+            rows if live else lru_cache(maxsize=2)(rows),
+            tuple(retired.split()),
         )
         RELATIONS[found.schema, name] = found
         return source

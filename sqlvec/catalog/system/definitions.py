@@ -5,10 +5,13 @@ from collections.abc import Iterable
 
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names, Relation, qualified
-from sqlvec.catalog.system.objects import Constraint, element_of
+from sqlvec.catalog.system.installed import installed_extensions, may_need
+from sqlvec.catalog.system.objects import Constraint, element_of, has_default
 from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
+from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import (
+    NO_TABLE,
     CheckDef,
     ColumnDef,
     ForeignKeyDef,
@@ -16,8 +19,9 @@ from sqlvec.schema import (
     IndexDef,
     IndexKey,
     ParameterDef,
-    StoredQuery,
+    Reference,
     TableDef,
+    ViewDef,
 )
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
@@ -43,24 +47,42 @@ def type_text(type: Type, typmod: int | None) -> str:
     return str(type.modified((typmod - 4 if element.category == "S" else typmod,)))
 
 
-def expression_text(names: Names, column: ColumnDef, pretty: bool = False) -> str:
-    """What a hidden column stands for."""
-    text = names.as_seen(column.expression or "", column.uses)
+def stored_text(
+    names: Names, table: TableDef, text: str, uses: Iterable[Reference], pretty: bool = False
+) -> str:
+    """An expression that `table` keeps, as the search path is to read it."""
+    hidden = filter(names.extension_prefix, installed_extensions(names))
+    if "cosine(" in text or any(may_need(extension, table, text) for extension in hidden):
+        text = wording().expression(names, table, text).text
+    else:
+        text = names.as_seen(text, uses)
     return without_idle_parentheses(text) if pretty else text
 
 
-def index_column_text(names: Names, column: ColumnDef, pretty: bool) -> str:
+def default_text(names: Names, table: Relation, column: ColumnDef) -> str | None:
+    """A default or a generation expression."""
+    if not (isinstance(table, TableDef) and has_default(column)):
+        return None
+    return stored_text(names, table, column.default or column.generated or "", column.uses)
+
+
+def expression_text(names: Names, table: TableDef, column: ColumnDef, pretty: bool = False) -> str:
+    """What a hidden column stands for."""
+    return stored_text(names, table, column.expression or "", column.uses, pretty)
+
+
+def index_column_text(names: Names, table: TableDef, column: ColumnDef, pretty: bool) -> str:
     if column.expression is None:
         return quote_identifier(column.name)
-    text = expression_text(names, column, pretty)
-    is_call = re.match(r'[\w."]+\(', column.expression) and text.endswith(")")
+    text = expression_text(names, table, column, pretty)
+    is_call = re.match(r'(?:[\w.]|"[^"]*")+\(', column.expression) and text.endswith(")")
     return text if is_call else f"({text})"
 
 
 def _key_text(names: Names, found: IndexOf, key: IndexKey, pretty: bool) -> str:
-    words = [index_column_text(names, found.table.column(key.column), pretty)]
-    if key.operator_class and not class_of_key(found, key).default:
-        words.append(key.operator_class)
+    words = [index_column_text(names, found.table, found.table.column(key.column), pretty)]
+    if key.operator_class and not (listed := class_of_key(found, key)).default:
+        words.append(names.extension_prefix(listed.extension) + key.operator_class)
     if key.descending:
         words.append("DESC")
     if key.nulls_first != key.descending:
@@ -95,7 +117,7 @@ def index_text(names: Names, found: IndexOf, pretty: bool = False) -> str:
         )
         text += f" WITH ({', '.join(options)})"
     if index.predicate is not None:
-        text += f" WHERE {expression_text(names, table.column(index.predicate), pretty)}"
+        text += f" WHERE {expression_text(names, table, table.column(index.predicate), pretty)}"
     return text
 
 
@@ -117,8 +139,7 @@ def _references(names: Names, table: TableDef, key: ForeignKeyDef) -> str:
 def constraint_text(names: Names, constraint: Constraint, pretty: bool = False) -> str:
     table, definition = constraint
     if isinstance(definition, CheckDef):
-        condition = names.as_seen(definition.condition, definition.uses)
-        condition = without_idle_parentheses(condition) if pretty else condition
+        condition = stored_text(names, table, definition.condition, definition.uses, pretty)
         return f"CHECK ({condition})" + " NOT VALID" * (not definition.validated)
     columns = _column_list(table, (column.id for column in constraint.columns))
     if isinstance(definition, IndexDef):
@@ -128,42 +149,87 @@ def constraint_text(names: Names, constraint: Constraint, pretty: bool = False) 
     return f"NOT NULL {columns[1:-1]}"
 
 
-def view_text(query: StoredQuery) -> str:
-    """The query as it was written."""
-    return f" {query.text.strip().rstrip(';')};"
+def view_text(names: Names, view: TableDef | ViewDef, pretty: bool = False) -> str:
+    return wording().view(names, view, pretty).text
 
 
-def parameters_text(parameters: Iterable[ParameterDef], defaults: bool = False) -> str:
+def parameter_default(names: Names, parameter: ParameterDef) -> str | None:
+    return parameter.default and wording().expression(names, NO_TABLE, parameter.default).text
+
+
+def _parameter_text(names: Names, parameter: ParameterDef) -> str:
+    name = f"{quote_identifier(parameter.name)} " if parameter.name else ""
+    return name + str(names.spelled(parameter.type.base))
+
+
+def parameter_modes(function: FunctionDef) -> list[tuple[str, ParameterDef]]:
+    """Inputs and then outputs, each with its letter in pg_proc.proargmodes."""
+    outputs = () if function.row_of else function.columns
+    named = {(output.name, output.type) for output in outputs if output.name}
+    both = [p for p in function.parameters if (p.name, p.type) in named]
+    if function.returns_set and not both:
+        return [*(("i", p) for p in function.parameters), *(("t", p) for p in outputs)]
+    inputs = [("b" if p in both else "i", p) for p in function.parameters]
+    return [*inputs, *(("o", p) for p in outputs if p.name not in {b.name for b in both})]
+
+
+def arguments_text(names: Names, function: FunctionDef, defaults: bool = False) -> str:
     return ", ".join(
-        (f"{quote_identifier(parameter.name)} " if parameter.name else "")
-        + str(parameter.type.base)
-        + (f" DEFAULT {parameter.default}" if defaults and parameter.default else "")
-        for parameter in parameters
+        {"i": "", "o": "OUT ", "b": "INOUT "}[mode]
+        + _parameter_text(names, parameter)
+        + (
+            f" DEFAULT {parameter_default(names, parameter)}"
+            if defaults and parameter.default
+            else ""
+        )
+        for mode, parameter in parameter_modes(function)
+        if mode != "t"
     )
+
+
+def function_settings(function: FunctionDef) -> list[tuple[str, str]]:
+    """Its SET clauses, with values as SET would take them in one string."""
+    if function.search_path is None:
+        return list(function.tuning)
+    path = ", ".join(map(quote_identifier, function.search_path)) or '""'
+    return [("search_path", path), *function.tuning]
 
 
 def result_text(names: Names, function: FunctionDef) -> str:
     row_of = None if function.row_of is None else names.by_oid(function.row_of)
-    if function.columns and function.returns_set and row_of is None:
-        return f"TABLE({parameters_text(function.columns)})"
-    result = names.relation_name(row_of) if isinstance(row_of, Relation) else function.result.base
+    if columns := [p for mode, p in parameter_modes(function) if mode == "t"]:
+        return f"TABLE({', '.join(_parameter_text(names, column) for column in columns)})"
+    result = (
+        names.relation_name(row_of)
+        if isinstance(row_of, Relation)
+        else names.spelled(function.result.base)
+    )
     return "SETOF " * function.returns_set + str(result)
 
 
 def function_text(names: Names, function: FunctionDef) -> str:
-    traits = " ".join(
-        [function.volatility.upper()] * (function.volatility != "volatile")
-        + ["STRICT"] * function.strict
-    )
+    traits = {
+        function.volatility.upper(): function.volatility != "volatile",
+        f"PARALLEL {function.parallel.upper()}": function.parallel != "unsafe",
+        "STRICT": function.strict,
+        "SECURITY DEFINER": function.security_definer,
+        "LEAKPROOF": function.leakproof,
+        f"COST {function.cost:g}": function.cost != FunctionDef.cost,
+        f"ROWS {function.rows:g}": function.returns_set and function.rows != FunctionDef.rows,
+    }
     lines = [
         f"CREATE OR REPLACE FUNCTION {qualified(function.schema, function.name)}"
-        f"({parameters_text(function.parameters, defaults=True)})",
+        f"({arguments_text(names, function, defaults=True)})",
         f"RETURNS {result_text(names, function)}",
         "LANGUAGE sql",
-        *([traits] if traits else []),
+        *filter(None, [" ".join(trait for trait, present in traits.items() if present)]),
     ]
     if function.search_path is not None:
-        lines.append("SET search_path TO " + ", ".join(map(quote_literal, function.search_path)))
+        path = ", ".join(map(quote_literal, function.search_path or [""]))
+        lines.append(f"SET search_path TO {path}")
+    lines += (
+        f"SET {quote_identifier(name)} TO {quote_literal(text)}" for name, text in function.tuning
+    )
     tag = "$function"
     while tag in function.body:
         tag += "x"

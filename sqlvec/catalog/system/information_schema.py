@@ -25,11 +25,11 @@ _CONSTRAINT = "constraint_catalog constraint_schema constraint_name"
 _NUMERIC = "numeric_precision:int4=NULL numeric_precision_radix:int4=NULL numeric_scale:int4=NULL"
 
 
-def _yes(truth: object) -> str:
+def yes(truth: object) -> str:
     return "YES" if truth else "NO"
 
 
-def _named(prefix: str, schema: str, name: str) -> Row:
+def named(prefix: str, schema: str, name: str) -> Row:
     return {f"{prefix}_catalog": DATABASE, f"{prefix}_schema": schema, f"{prefix}_name": name}
 
 
@@ -58,10 +58,17 @@ def _tables(names: Names) -> Rows:
     for found in _tables_and_views(names):
         kind = "BASE TABLE" if objects.relation_kind(found) == "r" else "VIEW"
         yield dict(
-            _named("table", found.schema, found.name),
+            named("table", found.schema, found.name),
             table_type="LOCAL TEMPORARY" if found.schema == TEMPORARY_SCHEMA else kind,
-            is_insertable_into=_yes(isinstance(found, TableDef)),
+            is_insertable_into=yes(isinstance(found, TableDef)),
         )
+
+
+def data_type(names: Names, type: Type, prefix: str = "udt") -> Row:
+    schema = objects.type_schema(names, type)
+    spelling = str(type.base) if schema == "pg_catalog" else "USER-DEFINED"
+    spelling = "ARRAY" if isinstance(type, ArrayType) else spelling
+    return {"data_type": spelling, **named(prefix, schema, type.name)}
 
 
 def _sizes(type: Type) -> Row:
@@ -91,7 +98,7 @@ def _sizes(type: Type) -> Row:
 
 
 def _identity(names: Names, table: int, column: ColumnDef) -> Row:
-    sequence = column.identity and objects.owned_sequence(names, table, column)
+    sequence = column.identity and objects.owned_sequences(names).get((table, column.id))
     if not column.identity or not sequence:
         return {}
     return {
@@ -101,7 +108,7 @@ def _identity(names: Names, table: int, column: ColumnDef) -> Row:
         "identity_increment": str(sequence.increment),
         "identity_maximum": str(sequence.maximum),
         "identity_minimum": str(sequence.minimum),
-        "identity_cycle": _yes(sequence.cycle),
+        "identity_cycle": yes(sequence.cycle),
     }
 
 
@@ -122,23 +129,20 @@ def _identity(names: Names, table: int, column: ColumnDef) -> Row:
 def _columns(names: Names) -> Rows:
     for found in _tables_and_views(names):
         for column in objects.attributes(found):
-            type, expression = column.type, objects.default_text(names, column)
-            schema = objects.type_schema(names, type)
-            spelling = str(type.base) if schema == "pg_catalog" else "USER-DEFINED"
+            type, expression = column.type, definitions.default_text(names, found, column)
             yield dict(
-                _named("table", found.schema, found.name),
-                **_named("udt", schema, type.name),
+                named("table", found.schema, found.name),
+                **data_type(names, type),
                 **_sizes(type),
                 **_identity(names, found.oid, column),
                 column_name=column.name,
                 ordinal_position=column.number,
                 column_default=None if column.generated else expression,
-                is_nullable=_yes(not column.not_null),
-                data_type="ARRAY" if isinstance(type, ArrayType) else spelling,
+                is_nullable=yes(not column.not_null),
                 dtd_identifier=str(column.number),
                 is_generated="ALWAYS" if column.generated else "NEVER",
                 generation_expression=expression if column.generated else None,
-                is_updatable=_yes(isinstance(found, TableDef)),
+                is_updatable=yes(isinstance(found, TableDef)),
             )
 
 
@@ -151,8 +155,8 @@ def _columns(names: Names) -> Rows:
 )
 def _views(names: Names) -> Rows:
     for view in names.all(ViewDef):
-        text = definitions.view_text(view.query)
-        yield dict(_named("table", view.schema, view.name), view_definition=text)
+        text = definitions.view_text(names, view)
+        yield dict(named("table", view.schema, view.name), view_definition=text)
 
 
 @relation(
@@ -167,14 +171,14 @@ def _sequences(names: Names) -> Rows:
         owner = sequence.owner
         if owner is None or not names.table(owner[0]).column(owner[1]).identity:
             yield dict(
-                _named("sequence", sequence.schema, sequence.name),
+                named("sequence", sequence.schema, sequence.name),
                 **_sizes(sequence.type),
                 data_type=str(sequence.type),
                 start_value=str(sequence.start),
                 minimum_value=str(sequence.minimum),
                 maximum_value=str(sequence.maximum),
                 increment=str(sequence.increment),
-                cycle_option=_yes(sequence.cycle),
+                cycle_option=yes(sequence.cycle),
             )
 
 
@@ -189,12 +193,12 @@ def _constraints(names: Names) -> Rows:
         table, part = constraint
         unique = isinstance(part, IndexDef) and part.constraint == "unique"
         yield dict(
-            _named("constraint", table.schema, part.name),
-            **_named("table", table.schema, table.name),
+            named("constraint", table.schema, part.name),
+            **named("table", table.schema, table.name),
             constraint_type="CHECK" if isinstance(part, NotNullDef) else constraint.kind,
-            is_deferrable=_yes(isinstance(part, ForeignKeyDef) and part.deferrable),
-            initially_deferred=_yes(isinstance(part, ForeignKeyDef) and part.initially_deferred),
-            nulls_distinct=_yes(part.nulls_distinct)
+            is_deferrable=yes(isinstance(part, ForeignKeyDef) and part.deferrable),
+            initially_deferred=yes(isinstance(part, ForeignKeyDef) and part.initially_deferred),
+            nulls_distinct=yes(part.nulls_distinct)
             if isinstance(part, IndexDef) and unique
             else None,
         )
@@ -222,8 +226,8 @@ def _key_columns(names: Names) -> Rows:
                 place = [key.column for key in keys].index(part.parent_columns[i]) + 1
             if isinstance(part, ForeignKeyDef | IndexDef):
                 yield dict(
-                    _named("constraint", table.schema, part.name),
-                    **_named("table", table.schema, table.name),
+                    named("constraint", table.schema, part.name),
+                    **named("table", table.schema, table.name),
                     column_name=column.name,
                     ordinal_position=i + 1,
                     position_in_unique_constraint=place,
@@ -242,8 +246,8 @@ def _used_columns(names: Names) -> Rows:
             columns = [used.column(id) for id in part.parent_columns]
         for column in columns:
             yield dict(
-                _named("table", used.schema, used.name),
-                **_named("constraint", table.schema, part.name),
+                named("table", used.schema, used.name),
+                **named("constraint", table.schema, part.name),
                 column_name=column.name,
             )
 
@@ -258,9 +262,9 @@ def _foreign_keys(names: Names) -> Rows:
     for table in names.all(TableDef):
         for key in table.foreign_keys:
             parent = _referenced_index(names, key)
-            unique = _named("unique_constraint", parent.schema, parent.name)
+            unique = named("unique_constraint", parent.schema, parent.name)
             yield dict(
-                _named("constraint", table.schema, key.name),
+                named("constraint", table.schema, key.name),
                 **(unique if parent.index.constraint else {}),
                 match_option="FULL" if key.match_full else "NONE",
                 update_rule=key.on_update.upper(),
@@ -273,21 +277,9 @@ def _checks(names: Names) -> Rows:
     for constraint in objects.constraints(names).values():
         table, part = constraint
         if isinstance(part, CheckDef):
-            clause = names.as_seen(part.condition, part.uses)
+            clause = definitions.stored_text(names, table, part.condition, part.uses)
         elif isinstance(part, NotNullDef):
             clause = f"{quote_identifier(constraint.columns[0].name)} IS NOT NULL"
         else:
             continue
-        yield dict(_named("constraint", table.schema, part.name), check_clause=clause)
-
-
-# No trigger can be created.
-relation(
-    "information_schema.triggers",
-    13560,
-    """trigger_catalog trigger_schema trigger_name event_manipulation:varchar event_object_catalog
-    event_object_schema event_object_table action_order:int4 action_condition:varchar
-    action_statement:varchar action_orientation:varchar action_timing:varchar
-    action_reference_old_table action_reference_new_table action_reference_old_row
-    action_reference_new_row created:timestamptz""",
-)(lambda _: ())
+        yield dict(named("constraint", table.schema, part.name), check_clause=clause)

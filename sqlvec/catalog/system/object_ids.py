@@ -1,20 +1,30 @@
 """regclass and its kin: oids that are read and printed as the names of their objects."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from sqlvec import errors
-from sqlvec.catalog.names import Names, Relation, qualified
-from sqlvec.catalog.system.objects import builtin_functions, schema_oids
-from sqlvec.catalog.system.session import DATABASE, USER, USER_OID, session
+from sqlvec.catalog.extensions import extension_of_function
+from sqlvec.catalog.names import Names, Relation, qualified, signature
+from sqlvec.catalog.system.builtins import (
+    DICTIONARIES,
+    builtin_functions,
+    builtin_oids,
+    builtin_operators,
+)
+from sqlvec.catalog.system.installed import function_schema
+from sqlvec.catalog.system.objects import schema_oids
+from sqlvec.catalog.system.session import DATABASE, ROLES, session
 from sqlvec.schema import FunctionDef
+from sqlvec.types.base import Type
 from sqlvec.types.integers import INT2, INT4, INT8, OID, OidType
 from sqlvec.types.registry import (
     CASTS,
     FUNCTIONS,
     CastContext,
+    Function,
     Volatility,
     cast,
     function,
@@ -24,6 +34,7 @@ from sqlvec.types.registry import (
 from sqlvec.types.text import NAME, TEXT, VARCHAR, quote_identifier
 
 _NAME_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*')
+_LISTED_TYPE = re.compile(r'(?:"[^"]*"|\([^)]*\)|[^,"(])+')
 _NOT_FOUND = (
     errors.AmbiguousFunction,
     errors.InvalidName,
@@ -103,11 +114,17 @@ def _spell_schema(names: Names, oid: int) -> str | None:
     return next(map(quote_identifier, found), None)
 
 
-def _find_function(names: Names, text: str) -> int:
+def _functions_named(names: Names, text: str) -> dict[int, Sequence[Type]]:
+    """The types of the parameters of each, by oid."""
     schema, name = split_name(text)
-    oids = [found.oid for found in names.functions(schema, name)]
-    if schema in (None, "pg_catalog"):
-        oids += [oid for oid, found in builtin_functions().items() if found.name == name]
+    found: dict[int, Sequence[Type]] = {f.oid: signature(f) for f in names.functions(schema, name)}
+    if names.is_builtin_schema(schema) and not (schema and found):
+        found |= {oid: builtin_functions()[oid].parameters for oid in builtin_oids().get(name, ())}
+    return found
+
+
+def _find_function(names: Names, text: str) -> int:
+    oids = list(_functions_named(names, text))
     if not oids:
         raise errors.UndefinedFunction(f'function "{text}" does not exist')
     if len(oids) > 1:
@@ -116,18 +133,69 @@ def _find_function(names: Names, text: str) -> int:
 
 
 def _spell_function(names: Names, oid: int) -> str | None:
-    if isinstance(found := names.by_oid(oid), FunctionDef):
-        alone = [other.oid for other in names.functions(None, found.name)] == [oid]
-        return qualified(None if alone else found.schema, found.name)
+    found = builtin_functions().get(oid) or names.by_oid(oid)
+    if not isinstance(found, Function | FunctionDef):
+        return None
+    alone = list(_functions_named(names, quote_identifier(found.name))) == [oid]
+    schema = found.schema if isinstance(found, FunctionDef) else function_schema(names, found)
+    return qualified(None if alone else schema, found.name)
+
+
+def _split_signature(names: Names, text: str) -> tuple[str, list[int]]:
+    """A name, and the oids of the types in the parentheses after it."""
+    match = re.fullmatch(r'((?:"[^"]*"|[^"(])*)\((.*)\)\s*', text, re.DOTALL)
+    if match is None:
+        raise errors.InvalidTextRepresentation("expected a list of types in parentheses")
+    types = [type.strip() for type in _LISTED_TYPE.findall(match[2]) if not type.isspace()]
+    return match[1], [_find_type(names, type) for type in types if type.lower() != "none"]
+
+
+def _signature_text(names: Names, types: Sequence[Type]) -> str:
+    return f"({','.join(str(names.spelled(type)) for type in types)})"
+
+
+def _find_procedure(names: Names, text: str) -> int:
+    name, wanted = _split_signature(names, text)
+    for oid, types in _functions_named(names, name).items():
+        if [type.oid for type in types] == wanted:
+            return oid
+    raise errors.UndefinedFunction(f'function "{text}" does not exist')
+
+
+def _spell_procedure(names: Names, oid: int) -> str | None:
     if builtin := builtin_functions().get(oid):
-        return qualified(None if len(FUNCTIONS[builtin.name]) == 1 else "pg_catalog", builtin.name)
+        name = names.extension_prefix(extension_of_function(builtin)) + qualified(
+            None, builtin.name
+        )
+        return name + _signature_text(names, builtin.parameters)
+    if isinstance(found := names.by_oid(oid), FunctionDef):
+        return names.function_name(found) + _signature_text(names, signature(found))
     return None
 
 
-def _find_role(names: Names, text: str) -> int:
-    if split_name(text) != (None, USER):
-        raise errors.UndefinedObject(f'role "{text}" does not exist')
-    return USER_OID
+def _find_operator(names: Names, text: str) -> int:
+    name, wanted = _split_signature(names, text)
+    symbol = name.rpartition(".")[2].strip()
+    for oid, found in builtin_operators().items():
+        if found.name == symbol and [type.oid for type in found.parameters] == wanted:
+            return oid
+    raise errors.UndefinedFunction(f"operator does not exist: {text}")
+
+
+def _spell_operator(names: Names, oid: int) -> str | None:
+    if (found := builtin_operators().get(oid)) is None:
+        return None
+    types = _signature_text(names, found.parameters)
+    types = types if found.parameters[1:] else f"(NONE,{types[1:]}"
+    return names.extension_prefix(extension_of_function(found)) + found.name + types
+
+
+def _find_among(objects: Mapping[int, str], missing: str, names: Names, text: str) -> int:
+    schema, name = split_name(text)
+    for oid, known in objects.items():
+        if known == name and schema in (None, "pg_catalog"):
+            return oid
+    raise errors.UndefinedObject(f'{missing} "{text}" does not exist')
 
 
 def _parse_or_null(type: ObjectIdType, text: str) -> int | None:
@@ -164,9 +232,22 @@ REGCLASS = _register(
     lambda names, text: names.relation(*split_name(text)).oid,
     _spell_relation,
 )
-_register("regtype", 2206, 2211, _find_type, _spell_type)
+REGTYPE = _register("regtype", 2206, 2211, _find_type, _spell_type)
 REGNAMESPACE = _register("regnamespace", 4089, 4090, _find_schema, _spell_schema)
-_register("regproc", 24, 1008, _find_function, _spell_function)
-_register("regrole", 4096, 4097, _find_role, lambda _, oid: {USER_OID: USER}.get(oid))
+REGPROC = _register("regproc", 24, 1008, _find_function, _spell_function)
+REGPROCEDURE = _register("regprocedure", 2202, 2207, _find_procedure, _spell_procedure)
+REGOPERATOR = _register("regoperator", 2204, 2209, _find_operator, _spell_operator)
+relabel(REGPROC, REGPROCEDURE, CastContext.IMPLICIT)
+relabel(REGPROCEDURE, REGPROC, CastContext.IMPLICIT)
+REGROLE = _register(
+    "regrole", 4096, 4097, partial(_find_among, ROLES, "role"), lambda _, oid: ROLES.get(oid)
+)
+_register(
+    "regdictionary",
+    3769,
+    3770,
+    partial(_find_among, DICTIONARIES, "text search dictionary"),
+    lambda _, oid: DICTIONARIES.get(oid),
+)
 for _text in (TEXT, VARCHAR):
     cast(_text, REGCLASS, CastContext.IMPLICIT, volatility=Volatility.STABLE)(REGCLASS.parse)

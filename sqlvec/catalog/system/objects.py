@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sqlvec.catalog.builtin_types import EXTENSION_TYPES
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf, UserRelation
-from sqlvec.catalog.names import Names, Relation
+from sqlvec.catalog.extensions import extension_of_type
+from sqlvec.catalog.names import Names, Relation, per_catalog
+from sqlvec.catalog.sequences import SEQUENCE_COLUMNS
 from sqlvec.catalog.system import SystemRelation, system_relations
 from sqlvec.schema import (
     CheckDef,
@@ -19,6 +20,7 @@ from sqlvec.schema import (
     ForeignKeyDef,
     FunctionDef,
     IndexDef,
+    Reference,
     SchemaDef,
     SequenceDef,
     TableDef,
@@ -26,19 +28,24 @@ from sqlvec.schema import (
 )
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
-from sqlvec.types.registry import FUNCTIONS, Function
 
 PG_CATALOG = 11
 _FIXED_SCHEMAS = {"pg_catalog": PG_CATALOG, "information_schema": 13328, TEMPORARY_SCHEMA: 13329}
-_FIRST_BUILTIN_FUNCTION = 7000
 
 # The oids of the catalogs that pg_description and pg_depend say an object is in.
 CLASSES = {
+    "pg_am": 2601,
+    "pg_attrdef": 2604,
+    "pg_cast": 2605,
     "pg_class": 1259,
     "pg_constraint": 2606,
     "pg_extension": 3079,
     "pg_namespace": 2615,
+    "pg_opclass": 2616,
+    "pg_operator": 2617,
+    "pg_opfamily": 2753,
     "pg_proc": 1255,
+    "pg_rewrite": 2618,
     "pg_type": 1247,
 }
 ACCESS_METHODS = {
@@ -47,22 +54,21 @@ ACCESS_METHODS = {
     "hash": 405,
     "gist": 783,
     "gin": 2742,
-    "ivfflat": 16398,
-    "hnsw": 16399,
+    "ivfflat": 13990,
+    "hnsw": 13991,
 }
+_METHOD_COMMENTS = {
+    "heap": "heap table access method",
+    "btree": "b-tree index access method",
+    "gist": "GiST index access method",
+    "gin": "GIN index access method",
+}
+COLLATIONS = {"default": 100, "C": 950, "POSIX": 951, "pg_c_utf8": 811, "ucs_basic": 962}
 
 
+@per_catalog
 def schema_oids(names: Names) -> dict[str, int]:
     return _FIXED_SCHEMAS | {name: schema.oid for name, schema in names.shared.schemas.items()}
-
-
-@cache
-def builtin_functions() -> Mapping[int, Function]:
-    """By oids that may change from one release to the next."""
-    named = (
-        found for name in sorted(FUNCTIONS) if name.isidentifier() for found in FUNCTIONS[name]
-    )
-    return dict(enumerate(named, _FIRST_BUILTIN_FUNCTION))
 
 
 def indexes(names: Names) -> Iterator[IndexOf]:
@@ -89,14 +95,16 @@ def relation_kind(relation: Relation) -> str:
 def attributes(relation: Relation) -> list[ColumnDef]:
     """The columns that pg_attribute lists, each with its `number`."""
     if isinstance(relation, TableDef):
-        return list(relation.visible_columns)
+        return sorted(relation.visible_columns, key=lambda column: column.number)
     if isinstance(relation, ViewDef):
         return [replace(column, number=column.id) for column in relation.columns]
     if isinstance(relation, IndexOf):
         ids = (*(key.column for key in relation.index.keys), *relation.index.included)
         columns = [(_index_column_name(c), c.type) for c in map(relation.table.column, ids)]
     else:
-        columns = list(relation.columns) if isinstance(relation, SystemRelation) else []
+        columns = list(
+            relation.columns if isinstance(relation, SystemRelation) else SEQUENCE_COLUMNS
+        )
     return [ColumnDef(i, name, type, number=i) for i, (name, type) in enumerate(columns, 1)]
 
 
@@ -107,14 +115,23 @@ def _index_column_name(column: ColumnDef) -> str:
     return call[1] if call else "expr"
 
 
-def default_text(names: Names, column: ColumnDef) -> str | None:
-    """A default or a generation expression. That an identity column has a default is hidden."""
-    text = None if column.identity else column.default or column.generated
-    return text and names.as_seen(text, column.uses)
+def has_default(column: ColumnDef) -> bool:
+    """Or a generation expression. That an identity column has a default is hidden."""
+    return not column.identity and bool(column.default or column.generated)
 
 
-def owned_sequence(names: Names, table: int, column: ColumnDef) -> SequenceDef | None:
-    return next((s for s in names.all(SequenceDef) if s.owner == (table, column.id)), None)
+@per_catalog
+def default_oids(names: Names) -> Mapping[Reference, int]:
+    """By table and column id. They last until the catalog changes."""
+    tables = names.all(TableDef)
+    columns = ((t.oid, c.id) for t in tables for c in t.visible_columns if has_default(c))
+    return {column: oid for oid, column in enumerate(columns, 1 << 30)}
+
+
+@per_catalog
+def owned_sequences(names: Names) -> Mapping[Reference, SequenceDef]:
+    """By table and column id."""
+    return {found.owner: found for found in names.all(SequenceDef) if found.owner}
 
 
 class Constraint(NamedTuple):
@@ -145,12 +162,12 @@ class Constraint(NamedTuple):
 
 
 # The functions that look one of these up are called for row after row.
-@lru_cache(maxsize=1)
+@per_catalog
 def constraints(names: Names) -> Mapping[int, Constraint]:
     return {c.oid: Constraint(table, c) for table in names.all(TableDef) for c in table.constraints}
 
 
-@lru_cache(maxsize=1)
+@per_catalog
 def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
     """By the object's oid, the catalog that it is in, and a column's number or 0."""
     found: dict[tuple[int, str, int], str | None] = {}
@@ -166,12 +183,12 @@ def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
     found |= {(d.oid, "pg_type", 0): d.comment for d in names.all(EnumDef)}
     found |= {(d.oid, "pg_proc", 0): d.comment for d in names.all(FunctionDef)}
     found |= {(d.oid, "pg_extension", 0): d.comment for d in names.all(ExtensionDef)}
+    found |= {
+        (oid, "pg_am", 0): _METHOD_COMMENTS.get(n, f"{n} index access method")
+        for n, oid in ACCESS_METHODS.items()
+    }
+    found[PG_CATALOG, "pg_namespace", 0] = "system catalog schema"
     return {key: comment for key, comment in found.items() if comment is not None}
-
-
-def extension_schema(names: Names, name: str) -> str:
-    """Where CREATE EXTENSION put it, or would."""
-    return next((found.schema for found in names.all(ExtensionDef) if found.name == name), "public")
 
 
 def element_of(type: Type) -> Type:
@@ -180,13 +197,17 @@ def element_of(type: Type) -> Type:
 
 def type_schema(names: Names, type: Type) -> str:
     element = element_of(type)
-    if element.category == "E" and isinstance(enum := names.by_oid(element.oid), EnumDef):
-        return enum.schema
-    return extension_schema(names, "vector") if element.name in EXTENSION_TYPES else "pg_catalog"
+    if element.category in "CE" and isinstance(
+        found := names.by_oid(element.oid), EnumDef | TableDef | ViewDef
+    ):
+        return found.schema
+    return names.extension_schemas["vector"] if extension_of_type(element) else "pg_catalog"
 
 
-def collation(type: Type) -> int:
-    """The oid of "C" for names, of the default for other strings, and otherwise 0."""
+def collation(type: Type, declared: str | None = None) -> int:
+    """Unless declared, the oid of "C" for names, of the default for other strings, or else 0."""
+    if declared:
+        return COLLATIONS.get(declared, COLLATIONS["pg_c_utf8"])
     element = element_of(type)
     return 0 if element.category != "S" else 950 if element.name == "name" else 100
 

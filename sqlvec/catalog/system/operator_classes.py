@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.extensions import extension_of_class, extension_of_type
 from sqlvec.schema import IndexKey
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import ANYARRAY, ANYENUM, Type
@@ -20,6 +21,12 @@ class ListedClass(NamedTuple):
     oid: int
     type: Type
     default: bool
+    method: str
+    name: str
+
+    @property
+    def extension(self) -> str | None:
+        return extension_of_class(self.method, self.name) or extension_of_type(self.type)
 
 
 def _ordering_class(type: Type) -> str:
@@ -48,7 +55,7 @@ def listed_classes() -> Mapping[tuple[str, str], ListedClass]:
         for method in known.methods:
             default = known.default and method != "hnsw"
             found.setdefault((method, known.name), (known.type, default))
-    return {key: ListedClass(oid, *found[key]) for oid, key in enumerate(found, _FIRST_OID)}
+    return {key: ListedClass(oid, *found[key], *key) for oid, key in enumerate(found, _FIRST_OID)}
 
 
 def class_of_key(found: IndexOf, key: IndexKey) -> ListedClass:

@@ -6,11 +6,29 @@ The input is a stored expression, in which every operator has a pair of its own.
 import re
 from dataclasses import dataclass, field
 
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$.]+|::|[-+*/<>=~!@#%^&|`?]+|.""", re.S)
+_TOKEN = re.compile(
+    r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|OPERATOR\((?:"[^"]*"|[^)"])*\)|[\w$.]+|::|[-+*/<>=~!@#%^&|`?]+|.""",
+    re.S,
+)
 _SYMBOLS = frozenset("-+*/<>=~!@#%^&|`?")
 _LOGIC = {"OR": 0, "AND": 1, "NOT": 2}
 _ARITHMETIC = {"+": 0, "-": 0, "*": 1, "/": 1, "%": 1}
-_LIST = ","  # stands for the operator around a function's arguments or an array's elements
+LIST = ","  # stands for the operator around a function's arguments or an array's elements
+
+
+def needs_parentheses(inner: str | None, outer: str | None, first: bool) -> bool:
+    """Whether an operation of `inner` does, as the `first` or a later operand of `outer`."""
+    if inner is None or outer == LIST:
+        return False
+    if inner in _LOGIC:
+        return outer not in _LOGIC or _LOGIC[inner] < _LOGIC[outer] or inner == outer == "NOT"
+    if inner in _ARITHMETIC and outer in _ARITHMETIC:
+        return _ARITHMETIC[inner] + first <= _ARITHMETIC[outer]
+    return outer not in _LOGIC or inner in ("ANY", "ALL", "COLLATE")
+
+
+def _is_operator(token: str) -> bool:
+    return token[0] in _SYMBOLS or token.startswith("OPERATOR(")
 
 
 @dataclass
@@ -24,20 +42,10 @@ class _Group:
         """What joins the parts, or None for an operand that stands alone."""
         words = [part for part in self.parts if isinstance(part, str)]
         found = [word for word in ("IS", "ANY", "ALL", *_LOGIC, "COLLATE") if word in words]
-        return next(iter(found or (word for word in words if word[0] in _SYMBOLS)), None)
-
-    def is_needed(self, outer: str | None, first: bool) -> bool:
-        inner = self.operator
-        if inner is None or outer == _LIST:
-            return False
-        if inner in _LOGIC:
-            return outer not in _LOGIC or _LOGIC[inner] < _LOGIC[outer] or inner == outer == "NOT"
-        if inner in _ARITHMETIC and outer in _ARITHMETIC:
-            return _ARITHMETIC[inner] + first <= _ARITHMETIC[outer]
-        return outer not in _LOGIC or inner in ("ANY", "ALL", "COLLATE")
+        return next(iter(found or filter(_is_operator, words)), None)
 
     def text(self) -> str:
-        own = self.operator if self.optional else _LIST
+        own = self.operator if self.optional else LIST
         texts = []
         for i, part in enumerate(self.parts):
             if isinstance(part, str):
@@ -46,7 +54,11 @@ class _Group:
             following = self.parts[i + 1] if i + 1 < len(self.parts) else ""
             selected = isinstance(following, _Group) or following.startswith(".")
             outer = following if following == "::" else own
-            if part.optional and not selected and not part.is_needed(outer, first=not i):
+            if (
+                part.optional
+                and not selected
+                and not needs_parentheses(part.operator, outer, not i)
+            ):
                 texts.append(part.text())
             else:
                 texts.append(part.opener + part.text() + (")" if part.opener == "(" else "]"))

@@ -1,11 +1,23 @@
 """The catalogs of the database as a whole, and those of features that sqlvec lacks."""
 
+from sqlvec.catalog.catalog import PUBLIC
 from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.session import DATABASE, DATABASE_OID, USER, USER_OID, UTF8, session
-from sqlvec.schema import ExtensionDef
+from sqlvec.catalog.system.installed import installed_extensions
+from sqlvec.catalog.system.session import (
+    DATABASE,
+    DATABASE_OID,
+    OWNER,
+    OWNER_OID,
+    TABLESPACE,
+    TABLESPACE_OID,
+    USER,
+    USER_OID,
+    UTF8,
+    session,
+)
 
 
 @relation(
@@ -14,7 +26,10 @@ from sqlvec.schema import ExtensionDef
     "oid:oid nspname nspowner:oid=10 nspacl:aclitem[]",
 )
 def _schemas(names: Names) -> Rows:
-    return ({"oid": oid, "nspname": name} for name, oid in objects.schema_oids(names).items())
+    # As in a new database of PostgreSQL, so that a dump has nothing to say about it.
+    public = {"nspowner": OWNER_OID, "nspacl": [f"{OWNER}=UC/{OWNER}", f"=U/{OWNER}"]}
+    for name, oid in objects.schema_oids(names).items():
+        yield {"oid": oid, "nspname": name, **(public if oid == PUBLIC.oid else {})}
 
 
 @relation("pg_description", 2609, "objoid:oid classoid:oid objsubid:int4 description:text")
@@ -36,7 +51,7 @@ def _descriptions(names: Names) -> Rows:
 )
 def _extensions(names: Names) -> Rows:
     schemas = objects.schema_oids(names)
-    for found in names.all(ExtensionDef):
+    for found in installed_extensions(names).values():
         schema = schemas[found.schema]
         yield {
             "oid": found.oid,
@@ -52,7 +67,7 @@ def _extensions(names: Names) -> Rows:
     "name default_version:text installed_version:text comment:text",
 )
 def _available_extensions(names: Names) -> Rows:
-    installed = {found.name: found.version for found in names.all(ExtensionDef)}
+    installed = {name: found.version for name, found in installed_extensions(names).items()}
     for name, (version, comment) in EXTENSIONS.items():
         yield {
             "name": name,
@@ -60,6 +75,18 @@ def _available_extensions(names: Names) -> Rows:
             "installed_version": installed.get(name),
             "comment": comment,
         }
+
+
+@relation(
+    "pg_available_extension_versions",
+    12085,
+    """name version:text installed:bool superuser:bool=t trusted:bool relocatable:bool=t schema
+    requires:name[] comment:text""",
+)
+def _extension_versions(names: Names) -> Rows:
+    for name, (version, comment) in EXTENSIONS.items():
+        installed = name in installed_extensions(names)
+        yield {"name": name, "version": version, "installed": installed, "comment": comment}
 
 
 @relation(
@@ -71,7 +98,7 @@ def _available_extensions(names: Names) -> Rows:
     live=True,
 )
 def _settings(names: Names) -> Rows:
-    return ({"name": name, "setting": text} for name, text in session().settings.all())
+    return session().settings.describe()
 
 
 relation(
@@ -81,14 +108,30 @@ relation(
     datallowconn:bool=t dathasloginevt:bool datconnlimit:int4=-1 datfrozenxid:xid=0
     datminmxid:xid=0 dattablespace:oid=1663 datcollate:text=C.UTF-8 datctype:text=C.UTF-8
     datlocale:text=C.UTF-8 daticurules:text datcollversion:text datacl:aclitem[]""",
+    retired="daticulocale",
 )(lambda _: [{"oid": DATABASE_OID, "datname": DATABASE, "encoding": UTF8}])
-relation(
+
+
+@relation(
     "pg_roles",
     12000,
-    """rolname rolsuper:bool=t rolinherit:bool=t rolcreaterole:bool=t rolcreatedb:bool=t
-    rolcanlogin:bool=t rolreplication:bool=t rolconnlimit:int4=-1 rolpassword:text=********
-    rolvaliduntil:timestamptz rolbypassrls:bool=t rolconfig:text[] oid:oid""",
-)(lambda _: [{"rolname": USER, "oid": USER_OID}])
+    """rolname rolsuper:bool rolinherit:bool=t rolcreaterole:bool rolcreatedb:bool rolcanlogin:bool
+    rolreplication:bool rolconnlimit:int4=-1 rolpassword:text=******** rolvaliduntil:timestamptz
+    rolbypassrls:bool rolconfig:text[] oid:oid""",
+)
+@relation(
+    "pg_authid",
+    1260,
+    """oid:oid rolname rolsuper:bool rolinherit:bool=t rolcreaterole:bool rolcreatedb:bool
+    rolcanlogin:bool rolreplication:bool rolbypassrls:bool rolconnlimit:int4=-1 rolpassword:text
+    rolvaliduntil:timestamptz""",
+)
+def _roles(names: Names) -> Rows:
+    powers = ("super", "createrole", "createdb", "canlogin", "replication", "bypassrls")
+    yield {"oid": USER_OID, "rolname": USER, **{f"rol{power}": True for power in powers}}
+    yield {"oid": OWNER_OID, "rolname": OWNER}
+
+
 relation(
     "pg_user",
     12014,
@@ -97,36 +140,4 @@ relation(
 )(lambda _: [{"usename": USER, "usesysid": USER_OID}])
 relation(
     "pg_tablespace", 1213, "oid:oid spcname spcowner:oid=10 spcacl:aclitem[] spcoptions:text[]"
-)(lambda _: [{"oid": 1663, "spcname": "pg_default"}])
-
-# Nothing that these would list can be created.
-_EMPTY = {
-    ("pg_auth_members", 1261): """oid:oid roleid:oid member:oid grantor:oid admin_option:bool
-        inherit_option:bool set_option:bool""",
-    ("pg_foreign_table", 3118): "ftrelid:oid ftserver:oid ftoptions:text[]",
-    ("pg_inherits", 2611): "inhrelid:oid inhparent:oid inhseqno:int4 inhdetachpending:bool",
-    ("pg_partitioned_table", 3350): """partrelid:oid partstrat:char partnatts:int2 partdefid:oid
-        partattrs:int2vector partclass:oidvector partcollation:oidvector partexprs:pg_node_tree""",
-    ("pg_policies", 12018): """schemaname tablename policyname permissive:text roles:name[]
-        cmd:text qual:text with_check:text""",
-    ("pg_policy", 3256): """oid:oid polname polrelid:oid polcmd:char polpermissive:bool
-        polroles:oid[] polqual:pg_node_tree polwithcheck:pg_node_tree""",
-    ("pg_publication", 6104): """oid:oid pubname pubowner:oid puballtables:bool pubinsert:bool
-        pubupdate:bool pubdelete:bool pubtruncate:bool pubviaroot:bool pubgencols:char""",
-    ("pg_publication_namespace", 6237): "oid:oid pnpubid:oid pnnspid:oid",
-    ("pg_publication_rel", 6106): """oid:oid prpubid:oid prrelid:oid prqual:pg_node_tree
-        prattrs:int2vector""",
-    ("pg_range", 3541): """rngtypid:oid rngsubtype:oid rngmultitypid:oid rngcollation:oid
-        rngsubopc:oid rngcanonical:regproc rngsubdiff:regproc""",
-    ("pg_rewrite", 2618): """oid:oid rulename ev_class:oid ev_type:char ev_enabled:char
-        is_instead:bool ev_qual:pg_node_tree ev_action:pg_node_tree""",
-    ("pg_shdescription", 2396): "objoid:oid classoid:oid description:text",
-    ("pg_statistic_ext", 3381): """oid:oid stxrelid:oid stxname stxnamespace:oid stxowner:oid
-        stxkeys:int2vector stxstattarget:int2 stxkind:char[] stxexprs:pg_node_tree""",
-    ("pg_trigger", 2620): """oid:oid tgrelid:oid tgparentid:oid tgname tgfoid:oid tgtype:int2
-        tgenabled:char tgisinternal:bool tgconstrrelid:oid tgconstrindid:oid tgconstraint:oid
-        tgdeferrable:bool tginitdeferred:bool tgnargs:int2 tgattr:int2vector tgargs:bytea
-        tgqual:pg_node_tree tgoldtable tgnewtable""",
-}
-for (_name, _oid), _columns in _EMPTY.items():
-    relation(_name, _oid, _columns)(lambda _: ())
+)(lambda _: [{"oid": TABLESPACE_OID, "spcname": TABLESPACE}])

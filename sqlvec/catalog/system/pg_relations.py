@@ -1,6 +1,6 @@
 """The catalogs of relations and their parts, and the views over them."""
 
-from itertools import count
+from collections.abc import Iterable
 
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names
@@ -12,8 +12,22 @@ from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.session import session
 from sqlvec.schema import CheckDef, ForeignKeyDef, IndexDef, SequenceDef, TableDef, ViewDef
 from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import Value
 
 _ACTIONS = {"no action": "a", "restrict": "r", "cascade": "c", "set null": "n", "set default": "d"}
+_DROPPED: dict[str, Value] = {
+    "attisdropped": True,
+    "attlen": -1,
+    "atttypmod": -1,
+    "attalign": "i",
+    "attstorage": "x",
+    "attidentity": "",
+    "attgenerated": "",
+}
+
+
+def _options(options: Iterable[tuple[str, str]]) -> list[str] | None:
+    return [f"{name}={value}" for name, value in options] or None
 
 
 def _has_foreign_keys(names: Names, table: TableDef) -> bool:
@@ -57,10 +71,13 @@ def _classes(names: Names) -> Rows:
                 relhastriggers=_has_foreign_keys(names, found),
                 relispopulated=found.populated,
                 relreplident="d",
+                relnatts=found.last_column_number,
             )
         elif isinstance(found, IndexOf):
-            options = [f"{name}={value}" for name, value in found.index.options]
-            row.update(relam=objects.ACCESS_METHODS[found.index.method], reloptions=options or None)
+            method = objects.ACCESS_METHODS[found.index.method]
+            row.update(relam=method, reloptions=_options(found.index.options))
+        if isinstance(found, TableDef | ViewDef):
+            row.update(reltype=found.oid, reloptions=_options(found.options))
         yield row
 
 
@@ -89,26 +106,38 @@ def _attributes(names: Names) -> Rows:
                 "attalign": alignment,
                 "attstorage": storage,
                 "attnotnull": column.not_null,
-                "atthasdef": objects.default_text(names, column) is not None,
+                "atthasdef": objects.has_default(column),
                 "atthasmissing": column.missing is not None,
                 "attidentity": {None: "", "always": "a", "by default": "d"}[column.identity],
                 "attgenerated": "v" if column.virtual else "s" if column.generated else "",
-                "attcollation": objects.collation(column.type),
+                "attcollation": objects.collation(column.type, column.collation),
             }
+        if isinstance(found, TableDef):  # pg_dump wants a row for every number
+            live = {column.number for column in found.columns}
+            for number in set(range(1, found.last_column_number + 1)) - live:
+                name = f"........pg.dropped.{number}........"
+                yield _DROPPED | {"attrelid": found.oid, "attname": name, "attnum": number}
 
 
 @relation("pg_attrdef", 2604, "oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree")
 def _defaults(names: Names) -> Rows:
-    oids = count(1 << 30)
-    for table in names.all(TableDef):
-        for column in table.visible_columns:
-            if text := objects.default_text(names, column):
-                yield {
-                    "oid": next(oids),
-                    "adrelid": table.oid,
-                    "adnum": column.number,
-                    "adbin": text,
-                }
+    for (table, id), oid in objects.default_oids(names).items():
+        column = names.table(table).column(id)
+        text = definitions.default_text(names, names.table(table), column)
+        yield {"oid": oid, "adrelid": table, "adnum": column.number, "adbin": text}
+
+
+@relation(
+    "pg_rewrite",
+    objects.CLASSES["pg_rewrite"],
+    """oid:oid rulename=_RETURN ev_class:oid ev_type:char=1 ev_enabled:char=O is_instead:bool=t
+    ev_qual:pg_node_tree=<> ev_action:pg_node_tree""",
+)
+def _rules(names: Names) -> Rows:
+    """PostgreSQL makes a view of a rule, and pg_dump orders views by what their rules need."""
+    for found in names.everything():
+        if isinstance(found, TableDef | ViewDef) and found.query:
+            yield {"oid": found.oid, "ev_class": found.oid, "ev_action": found.query.text}
 
 
 @relation(
@@ -125,7 +154,7 @@ def _indexes(names: Names) -> Rows:
         table, index = found.table, found.index
         keys = [table.column(key.column) for key in index.keys]
         columns = [*keys, *map(table.column, index.included)]
-        expressions = [definitions.expression_text(names, key) for key in keys if key.hidden]
+        expressions = [definitions.expression_text(names, table, key) for key in keys if key.hidden]
         predicate = None if index.predicate is None else table.column(index.predicate)
         yield {
             "indexrelid": index.oid,
@@ -136,11 +165,11 @@ def _indexes(names: Names) -> Rows:
             "indnullsnotdistinct": not index.nulls_distinct,
             "indisprimary": index.constraint == "primary key",
             "indkey": from_zero([column.number for column in columns]),
-            "indcollation": from_zero([objects.collation(key.type) for key in keys]),
+            "indcollation": from_zero([objects.collation(key.type, key.collation) for key in keys]),
             "indclass": from_zero([class_of_key(found, key).oid for key in index.keys]),
             "indoption": from_zero([key.descending + 2 * key.nulls_first for key in index.keys]),
             "indexprs": ", ".join(expressions) or None,
-            "indpred": predicate and definitions.expression_text(names, predicate),
+            "indpred": predicate and definitions.expression_text(names, table, predicate),
         }
 
 
@@ -187,7 +216,8 @@ def _constraints(names: Names) -> Rows:
         if isinstance(part, ForeignKeyDef):
             row.update(_foreign_key(names, table, part))
         elif isinstance(part, CheckDef):
-            row.update(convalidated=part.validated, conbin=names.as_seen(part.condition, part.uses))
+            text = definitions.stored_text(names, table, part.condition, part.uses)
+            row.update(convalidated=part.validated, conbin=text)
         yield row
 
 
@@ -212,39 +242,6 @@ def _sequence_options(names: Names) -> Rows:
 
 
 @relation(
-    "pg_depend",
-    2608,
-    """classid:oid=1259 objid:oid objsubid:int4 refclassid:oid=1259 refobjid:oid refobjsubid:int4
-    deptype:char=a""",
-)
-def _dependencies(names: Names) -> Rows:
-    """Only those of sequences and indexes on the columns that they belong to."""
-    for sequence in names.all(SequenceDef):
-        if sequence.owner is not None:
-            table, id = sequence.owner
-            column = names.table(table).column(id)
-            kind = "i" if column.identity else "a"
-            yield {
-                "objid": sequence.oid,
-                "refobjid": table,
-                "refobjsubid": column.number,
-                "deptype": kind,
-            }
-    for found in objects.indexes(names):
-        if found.index.constraint:
-            constraints = objects.CLASSES["pg_constraint"]
-            yield {
-                "objid": found.oid,
-                "refclassid": constraints,
-                "refobjid": found.oid,
-                "deptype": "i",
-            }
-            continue
-        for number in {found.table.column(id).number for id in found.index.column_ids}:
-            yield {"objid": found.oid, "refobjid": found.table.oid, "refobjsubid": number}
-
-
-@relation(
     "pg_tables",
     12033,
     """schemaname tablename tableowner=postgres tablespace hasindexes:bool hasrules:bool
@@ -264,7 +261,7 @@ def _tables(names: Names) -> Rows:
 @relation("pg_views", 12028, "schemaname viewname viewowner=postgres definition:text")
 def _views(names: Names) -> Rows:
     for view in names.all(ViewDef):
-        text = definitions.view_text(view.query)
+        text = definitions.view_text(names, view)
         yield {"schemaname": view.schema, "viewname": view.name, "definition": text}
 
 
@@ -282,7 +279,7 @@ def _materialized_views(names: Names) -> Rows:
                 "matviewname": table.name,
                 "hasindexes": bool(table.indexes),
                 "ispopulated": table.populated,
-                "definition": definitions.view_text(table.query),
+                "definition": definitions.view_text(names, table),
             }
 
 

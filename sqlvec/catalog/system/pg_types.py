@@ -1,18 +1,25 @@
 """The catalogs of types, functions and access methods."""
 
+from functools import cache
 from itertools import count
 
-from sqlvec.catalog.names import Names
-from sqlvec.catalog.system import objects
+from sqlvec.catalog.extensions import extension_of_type
+from sqlvec.catalog.names import Names, row_type
+from sqlvec.catalog.system import definitions, objects
+from sqlvec.catalog.system.builtins import (
+    builtin_definition,
+    builtin_functions,
+    conversion_functions,
+    listed_types,
+)
 from sqlvec.catalog.system.column_types import from_zero
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.operator_classes import listed_classes
-from sqlvec.schema import EnumDef, FunctionDef
-from sqlvec.types import base
+from sqlvec.catalog.system.installed import extension_schema, function_schema
+from sqlvec.schema import EnumDef, FunctionDef, TableDef, ViewDef
 from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.base import Value
 from sqlvec.types.enums import EnumType
-from sqlvec.types.registry import TYPES, Form
-from sqlvec.types.text_search import CONFIGURATIONS
+from sqlvec.types.registry import Form
 
 _LANGUAGES = {"internal": 12, "c": 13, "sql": 14}
 
@@ -29,21 +36,30 @@ _LANGUAGES = {"internal": 12, "c": 13, "sql": 14}
 )
 def _types(names: Names) -> Rows:
     schemas = objects.schema_oids(names)
-    pseudo_types = (found for found in vars(base).values() if isinstance(found, base.Type))
-    types = [*TYPES.values(), *pseudo_types, *map(names.enum_type, names.all(EnumDef))]
-    for type in (*types, *(array_of(element) for element in types if element.array_oid)):
+    types = [*listed_types(), *map(names.enum_type, names.all(EnumDef))]
+    rows = (
+        row_type(found) for found in names.everything() if isinstance(found, TableDef | ViewDef)
+    )
+    for type in (*types, *(array_of(element) for element in types if element.array_oid), *rows):
+        is_row = type.category == "C"
+        extension = extension_of_type(type)
+        schema = (
+            extension_schema(names, extension) if extension else objects.type_schema(names, type)
+        )
         length, by_value, alignment, storage = objects.type_storage(type)
         yield {
             "oid": type.oid,
             "typname": type.name,
-            "typnamespace": schemas.get(objects.type_schema(names, type), objects.PG_CATALOG),
+            "typnamespace": schemas[schema],
             "typlen": length,
             "typbyval": by_value,
-            "typtype": {"E": "e", "P": "p", "X": "p"}.get(type.category, "b"),
+            "typtype": {"C": "c", "E": "e", "P": "p", "X": "p"}.get(type.category, "b"),
             "typcategory": type.category,
             "typispreferred": type.preferred,
             "typelem": type.element.oid if isinstance(type, ArrayType) else 0,
-            "typarray": type.array_oid,
+            "typarray": 0 if is_row else type.array_oid,
+            "typrelid": type.oid if is_row else 0,
+            **conversion_functions(type),
             "typalign": alignment,
             "typstorage": storage,
             "typcollation": objects.collation(type),
@@ -75,50 +91,58 @@ def _labels(names: Names) -> Rows:
     probin:text prosqlbody:pg_node_tree proconfig:text[] proacl:aclitem[]""",
 )
 def _functions(names: Names) -> Rows:
-    for oid, builtin in objects.builtin_functions().items():
-        yield {
-            "oid": oid,
-            "proname": builtin.name,
-            "provariadic": builtin.parameters[-1].oid if builtin.variadic else 0,
-            "prokind": {Form.AGGREGATE: "a", Form.WINDOW: "w"}.get(builtin.form, "f"),
-            "proisstrict": builtin.strict,
-            "proretset": builtin.form is Form.SET,
-            "provolatile": "isvv"[builtin.volatility],
-            "pronargs": len(builtin.parameters),
-            "pronargdefaults": len(builtin.defaults),
-            "prorettype": builtin.result.oid,
-            "proargtypes": from_zero([type.oid for type in builtin.parameters]),
-            "proargnames": list(builtin.names) or None,
-            "prosrc": builtin.name,
-        }
     schemas = objects.schema_oids(names)
+    for oid, builtin in builtin_functions().items():
+        yield _builtin_rows()[oid] | {"pronamespace": schemas[function_schema(names, builtin)]}
     for function in names.all(FunctionDef):
-        inputs = function.parameters
-        outputs = function.columns if function.row_of is None else ()
-        labels = [parameter.name or "" for parameter in (*inputs, *outputs)]
-        row = {
-            "oid": function.oid,
-            "proname": function.name,
+        settings = [f"{name}={value}" for name, value in definitions.function_settings(function)]
+        defaults = (definitions.parameter_default(names, each) for each in function.parameters)
+        yield _function_row(function) | {
             "pronamespace": schemas[function.schema],
             "prolang": _LANGUAGES["sql"],
-            "procost": 100.0,
-            "prorows": 1000.0 * function.returns_set,
-            "proisstrict": function.strict,
-            "proretset": function.returns_set,
-            "provolatile": function.volatility[0],
-            "pronargs": len(inputs),
-            "pronargdefaults": sum(parameter.default is not None for parameter in inputs),
-            "prorettype": function.result.oid,
-            "proargtypes": from_zero([parameter.type.oid for parameter in inputs]),
-            "proargnames": labels if any(labels) else None,
-            "prosrc": function.body,
+            "proconfig": settings or None,
+            "proargdefaults": ", ".join(filter(None, defaults)) or None,
         }
-        if outputs:
-            row.update(
-                proallargtypes=[parameter.type.oid for parameter in (*inputs, *outputs)],
-                proargmodes=["i"] * len(inputs) + ["ot"[function.returns_set]] * len(outputs),
-            )
-        yield row
+
+
+def _function_row(function: FunctionDef) -> dict[str, Value]:
+    inputs, parameters = function.parameters, definitions.parameter_modes(function)
+    labels = [parameter.name or "" for _, parameter in parameters]
+    row = {
+        "oid": function.oid,
+        "proname": function.name,
+        "procost": function.cost,
+        "prorows": function.rows * function.returns_set,
+        "prosecdef": function.security_definer,
+        "proleakproof": function.leakproof,
+        "proisstrict": function.strict,
+        "proretset": function.returns_set,
+        "provolatile": function.volatility[0],
+        "proparallel": function.parallel[0],
+        "pronargs": len(inputs),
+        "pronargdefaults": sum(parameter.default is not None for parameter in inputs),
+        "prorettype": function.row_of or function.result.oid,
+        "proargtypes": from_zero([parameter.type.oid for parameter in inputs]),
+        "proargnames": labels if any(labels) else None,
+        "prosrc": function.body,
+    }
+    if any(mode != "i" for mode, _ in parameters):
+        row["proallargtypes"] = [parameter.type.oid for _, parameter in parameters]
+        row["proargmodes"] = [mode for mode, _ in parameters]
+    return row
+
+
+@cache
+def _builtin_rows() -> dict[int, dict[str, Value]]:
+    return {
+        oid: _function_row(definition)
+        | {
+            "provariadic": builtin.parameters[-1].oid if builtin.variadic else 0,
+            "prokind": {Form.AGGREGATE: "a", Form.WINDOW: "w"}.get(builtin.form, "f"),
+        }
+        for oid, builtin in builtin_functions().items()
+        if (definition := builtin_definition(oid))
+    }
 
 
 @relation(
@@ -138,28 +162,12 @@ def _access_methods(names: Names) -> Rows:
 
 
 @relation(
-    "pg_opclass",
-    2616,
-    """oid:oid opcmethod:oid opcname opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid
-    opcintype:oid opcdefault:bool opckeytype:oid""",
-)
-def _operator_classes(names: Names) -> Rows:
-    for (method, name), listed in listed_classes().items():
-        yield {
-            "oid": listed.oid,
-            "opcmethod": objects.ACCESS_METHODS[method],
-            "opcname": name,
-            "opcintype": listed.type.oid,
-            "opcdefault": listed.default,
-        }
-
-
-@relation(
     "pg_collation",
     3456,
     """oid:oid collname collnamespace:oid=11 collowner:oid=10 collprovider:char
     collisdeterministic:bool=t collencoding:int4=-1 collcollate:text collctype:text
     colllocale:text collicurules:text collversion:text""",
+    retired="colliculocale",
 )
 def _collations(names: Names) -> Rows:
     yield {"oid": 100, "collname": "default", "collprovider": "d"}
@@ -179,8 +187,3 @@ def _collations(names: Names) -> Rows:
             "collencoding": 6,
             "colllocale": locale,
         }
-
-
-@relation("pg_ts_config", 3602, "oid:oid cfgname cfgnamespace:oid=11 cfgowner:oid=10 cfgparser:oid")
-def _text_search_configurations(names: Names) -> Rows:
-    return ({"oid": oid, "cfgname": found.name} for oid, found in CONFIGURATIONS.items())

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 DATABASE, DATABASE_OID = "postgres", 5
 USER, USER_OID = "postgres", 10
+OWNER, OWNER_OID = "pg_database_owner", 6171  # its other name, as the owner of schema public
+ROLES = {USER_OID: USER, OWNER_OID: OWNER}
+TABLESPACE, TABLESPACE_OID = "pg_default", 1663
 UTF8 = 6  # the number of the encoding
 
 

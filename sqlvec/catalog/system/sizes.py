@@ -5,7 +5,13 @@ from functools import partial
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.system.object_ids import REGCLASS
-from sqlvec.catalog.system.session import DATABASE, DATABASE_OID, session
+from sqlvec.catalog.system.session import (
+    DATABASE,
+    DATABASE_OID,
+    TABLESPACE,
+    TABLESPACE_OID,
+    session,
+)
 from sqlvec.schema import TableDef
 from sqlvec.types.integers import INT8, OID
 from sqlvec.types.registry import Volatility, function
@@ -42,6 +48,14 @@ def _indexes_size(oid: int) -> int | None:
 def _total_size(oid: int) -> int | None:
     own = _own_size(oid)
     return None if own is None else own + (_indexes_size(oid) or 0)
+
+
+@_volatile("pg_tablespace_size", [NAME], INT8)
+@_volatile("pg_tablespace_size", [OID], INT8)
+def _tablespace_size(tablespace: str | int) -> int:
+    if tablespace not in (TABLESPACE, TABLESPACE_OID):
+        raise errors.UndefinedObject(f'tablespace "{tablespace}" does not exist')
+    return _database_size(DATABASE)
 
 
 @_volatile("pg_database_size", [NAME], INT8)

@@ -69,9 +69,9 @@ def _apply(edit: Edit, found: Object, action: syntax.Action) -> None:
             alter_sequence(edit, sequence, options)
         case syntax.SetOptions() as change, IndexOf() as index:
             _set_index_options(edit, index, change)
-        case syntax.SetOptions() as change, TableDef() | ViewDef():
-            if not change.reset:
-                checked_options("view" if isinstance(found, ViewDef) else "table", change.options)
+        case syntax.SetOptions() as change, TableDef() | ViewDef() as relation:
+            owner = "view" if isinstance(relation, ViewDef) else "table"
+            edit.put(replace(relation, options=_changed_options(owner, relation.options, change)))
         case syntax.NoEffect(column=column), _:
             if column is not None and isinstance(found, TableDef | ViewDef):
                 find_column(found, column)
@@ -86,7 +86,13 @@ def _apply(edit: Edit, found: Object, action: syntax.Action) -> None:
 
 def _set_index_options(edit: Edit, found: IndexOf, change: syntax.SetOptions) -> None:
     """As in PostgreSQL, they take effect when the index is next built."""
-    named = dict(change.options)
-    kept = tuple((name, value) for name, value in found.index.options if name not in named)
-    options = checked_options(found.index.method, kept if change.reset else kept + change.options)
+    options = _changed_options(found.index.method, found.index.options, change)
     save(edit, found.table.with_part(replace(found.index, options=options)))
+
+
+def _changed_options(
+    owner: str, old: syntax.Options, change: syntax.SetOptions
+) -> tuple[tuple[str, str], ...]:
+    named = dict(change.options)
+    kept = tuple((name, value) for name, value in old if name not in named)
+    return checked_options(owner, kept if change.reset else kept + change.options)

@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import singledispatch
 
 from sqlvec import errors
+from sqlvec.catalog.dependencies import Part
 from sqlvec.executor.ddl import columns
 from sqlvec.executor.ddl.constraints import with_constraints
-from sqlvec.executor.ddl.dependencies import Part, drop
+from sqlvec.executor.ddl.dependencies import drop
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.lookup import (
     find_column,

@@ -48,12 +48,13 @@ def check_storable(name: str, type: Type) -> None:
         raise errors.InvalidTableDefinition(f'column "{name}" has pseudo-type {type}')
 
 
-def check_collation(edit: Edit, type: Type, collation: syntax.Name | None) -> None:
-    """A column takes the collations that an expression does, which all compare alike."""
+def check_collation(edit: Edit, type: Type, collation: syntax.Name | None) -> str | None:
+    """The name to record. A column takes those that an expression does, which all compare alike."""
     if collation is not None:
         table = TableDef(0, "", "", (ColumnDef(1, "value", type),))
         expression = syntax.Collate(syntax.ColumnName(("value",)), collation)
         bind_table_expression(expression, "using", table, edit.names)
+    return collation.name if collation and collation.name != "default" else None
 
 
 def check_column_name(name: str) -> None:
@@ -77,7 +78,8 @@ def with_column(table: TableDef, name: str, type: Type) -> TableDef:
 def with_source(edit: Edit, table: TableDef, id: int, written: syntax.ColumnDefinition) -> TableDef:
     """Give a bare column its default, sequence or generation expression."""
     column, is_serial = table.column(id), _is_serial(written.type)
-    check_collation(edit, column.type, written.collation)
+    if collation := check_collation(edit, column.type, written.collation):
+        table = table.with_column(column := replace(column, collation=collation))
     where = f'for column "{column.name}" of table "{table.name}"'
     if sum(map(bool, (is_serial, written.default, written.identity, written.generated))) > 1:
         message = f"more than one default, identity or generation expression specified {where}"

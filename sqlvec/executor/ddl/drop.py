@@ -2,8 +2,9 @@
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.dependencies import Part
 from sqlvec.catalog.names import Names
-from sqlvec.executor.ddl.dependencies import Part, describe, drop
+from sqlvec.executor.ddl.dependencies import describe, drop
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.lookup import (
     NOT_FOUND,

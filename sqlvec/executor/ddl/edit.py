@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import singledispatch
 
 from sqlvec import errors
+from sqlvec.catalog.builtin_types import FIRST_OID
 from sqlvec.catalog.catalog import (
-    FIRST_OID,
     FIRST_TEMPORARY_OID,
     TEMPORARY_SCHEMA,
     Catalog,

@@ -7,12 +7,13 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
-from sqlvec.executor.ddl.stored import NO_TABLE, keep
-from sqlvec.schema import FunctionDef, ParameterDef, TableDef, ViewDef
+from sqlvec.executor.ddl.stored import keep
+from sqlvec.schema import NO_TABLE, FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.settings import Settings
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import check_function
 from sqlvec.types.arrays import ArrayType
+from sqlvec.types.floats import FLOAT4
 from sqlvec.types.records import RECORD, RecordType
 
 # Settings that change no result, so a function that sets them means the same without them.
@@ -38,6 +39,16 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         volatility=statement.volatility,
         strict=statement.strict,
         search_path=_search_path(statement.settings),
+        security_definer=statement.security_definer,
+        leakproof=statement.leakproof,
+        parallel=statement.parallel,
+        cost=_estimate("COST", statement.cost, FunctionDef.cost),
+        rows=_estimate("ROWS", statement.rows, FunctionDef.rows),
+        tuning=tuple(
+            {
+                s.name: s.value for s in statement.settings if s.value and s.name != "search_path"
+            }.items()
+        ),
     )
     function = _with_result(edit.names, function, statement.returns)
     if old := same_signature(edit.names, function):
@@ -48,6 +59,13 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
     edit.put(function)
     if edit.host.settings.values["check_function_bodies"]:
         check_function(function, edit.names)
+
+
+def _estimate(clause: str, written: str | None, default: float) -> float:
+    estimate = default if written is None else FLOAT4.parse(written)
+    if estimate <= 0:
+        raise errors.InvalidParameterValue(f"{clause} must be positive")
+    return float(estimate)
 
 
 def same_signature(names: Names, function: FunctionDef) -> FunctionDef | None:

@@ -53,6 +53,7 @@ def checked_options(owner: str, options: Options) -> tuple[tuple[str, str], ...]
         if int(settled["ef_construction"]) < 2 * int(settled["m"]):
             message = "ef_construction must be greater than or equal to 2 * m"
             raise errors.InvalidParameterValue(message)
+    values.pop("oids", None)  # it can only be false, and is no parameter
     return tuple(values.items())
 
 

@@ -38,6 +38,8 @@ def change_types(edit: Edit, table: TableDef, actions: Sequence[syntax.SetType])
         _check_unused(edit, table, old)
         if (table.oid, old.id) in successors:
             raise errors.FeatureNotSupported(f'cannot alter type of column "{old.name}" twice')
+        old = replace(old, collation=check_collation(edit, type, action.collation))
+        table = table.with_column(old)
         if type != old.type or action.using:
             id = table.last_column_id + len(successors) + 1
             successors[table.oid, old.id] = replace(old, id=id, type=type, missing=None)
@@ -57,7 +59,6 @@ def _converted(
 ) -> TableExpression:
     """The new column's value, over the old row."""
     check_storable(old.name, type)
-    check_collation(edit, type, action.collation)
     if old.identity:
         check_identity_type(type)
     if old.generated and action.using:

@@ -11,11 +11,13 @@ from typing import Any, cast
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import is_temporary
+from sqlvec.catalog.dependencies import enum_oid
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.run import Host
 from sqlvec.schema import (
+    NO_TABLE,
     WHOLE,
     EnumDef,
     FunctionDef,
@@ -38,11 +40,8 @@ from sqlvec.sql.deparse import deparse
 from sqlvec.sql.expressions import Call, Cast, Const, Expr, SqlFunction
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, substitute, transform, walk
-from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.environment import Environment, environment
-
-NO_TABLE = TableDef(0, "", "", ())  # for an expression that reads no row
 
 
 @dataclass(frozen=True)
@@ -84,12 +83,6 @@ def _references(uses: Uses, bound: Node) -> tuple[Reference, ...]:
     return tuple(sorted({*((oid, WHOLE) for oid in objects), *uses.columns}))
 
 
-def enum_oid(type: Type | None) -> int | None:
-    """The enum that `type` is, or is an array of."""
-    element = type.element if isinstance(type, ArrayType) else type
-    return element.oid if element and element.category == "E" else None
-
-
 def keep_query(names: Names, text: str, bound: Bound) -> StoredQuery:
     used = _references(bound.uses, bound.plan)
     objects = (names.by_oid(oid) for oid, column in used if column == WHOLE)
@@ -103,12 +96,6 @@ def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
     (statement,) = parse(query.text, placeholders=False).statements
     assert isinstance(statement, syntax.Query)
     return bind(statement, names.within(query), pins=query.pins)
-
-
-def as_if_populated(names: Names) -> Names:
-    """For binding a query that is not to run, which may name an empty materialized view."""
-    filled = [replace(t, populated=True) for t in names.shared.all(TableDef) if not t.populated]
-    return replace(names, shared=names.shared.put(*filled)) if filled else names
 
 
 def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[TableDef | ViewDef]:
@@ -140,7 +127,7 @@ def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[N
     for view in views_using(edit.names, is_renamed):
         assert view.query is not None
         try:
-            bound_view = bind_stored_query(view.query, as_if_populated(edit.names))
+            bound_view = bind_stored_query(view.query, edit.names.as_if_populated)
             _references(bound_view.uses, bound_view.plan)
         except errors.Error as error:
             feature = f'renaming what view "{view.name}" names in a string constant'

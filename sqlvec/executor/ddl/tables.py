@@ -78,11 +78,13 @@ def new_table(
     if not edit.is_free(schema, name, statement.if_not_exists):
         return None
     edit.check_type_name_is_free(schema, name)
-    checked_options("table", statement.options)
+    options = checked_options("table", statement.options)
     on_commit = None if isinstance(statement, syntax.CreateView) else statement.on_commit
     if on_commit and not temporary:
         raise errors.InvalidTableDefinition("ON COMMIT can only be used on temporary tables")
-    table = TableDef(edit.new_oid(temporary), schema, name, (), temporary=temporary)
+    table = TableDef(
+        edit.new_oid(temporary), schema, name, (), temporary=temporary, options=options
+    )
     return replace(table, on_commit=on_commit) if on_commit else table
 
 
@@ -100,6 +102,8 @@ def _column_like(
     not_null = column.not_null_constraint
     constraints = (syntax.NotNull(column.name, name=not_null.name),) if not_null else ()
     written = syntax.ColumnDefinition(column.name, syntax.TypeName(column.type.name), constraints)
+    if column.collation:
+        written = replace(written, collation=syntax.Name(column.collation))
     if column.identity and "identity" in including and isinstance(model, TableDef):
         options = options_of(identity_sequence(edit.names, model, column))
         return replace(written, identity=syntax.Identity(column.identity == "always", options))

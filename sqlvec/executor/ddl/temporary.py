@@ -2,8 +2,9 @@
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, is_temporary
+from sqlvec.catalog.dependencies import Part
 from sqlvec.catalog.names import Names
-from sqlvec.executor.ddl.dependencies import Part, drop
+from sqlvec.executor.ddl.dependencies import drop
 from sqlvec.executor.ddl.edit import Edit, creation_schema
 from sqlvec.executor.ddl.lookup import RELATION_KINDS
 from sqlvec.executor.run import Run

@@ -10,7 +10,7 @@ from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_table, wrong_kind
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import create, insert_result
-from sqlvec.executor.ddl.stored import as_if_populated, bind_stored_query, keep_query
+from sqlvec.executor.ddl.stored import bind_stored_query, keep_query
 from sqlvec.executor.ddl.tables import new_table, result_columns
 from sqlvec.schema import ColumnDef, StoredQuery, ViewDef
 from sqlvec.sql import syntax
@@ -23,7 +23,7 @@ from sqlvec.sql.tree import walk
 @perform.register
 def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
     runs = statement.materialized and statement.with_data
-    bound = bind(statement.query, edit.names if runs else as_if_populated(edit.names))
+    bound = bind(statement.query, edit.names if runs else edit.names.as_if_populated)
     for node in walk(bound.plan):
         if isinstance(node, Write):
             message = "views must not contain data-modifying statements in WITH"
@@ -41,18 +41,19 @@ def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
     if reads_temporary and not statement.temporary:
         edit.notice(f'view "{name}" will be a temporary view')
     schema = creation_schema(edit.names, statement.name, statement.temporary or reads_temporary)
-    checked_options("view", statement.options)
+    options = checked_options("view", statement.options)
     columns = _view_columns(bound, statement.columns)
     old = edit.names.find_relation(schema, name)
     if old is not None and statement.replace:
         if not isinstance(old, ViewDef):
             raise errors.WrongObjectType(f'"{name}" is not a view')
-        edit.put(_replaced(edit.names, old, columns, query))
+        edit.put(replace(_replaced(edit.names, old, columns, query), options=options))
     else:
         edit.is_free(schema, name)
         edit.check_type_name_is_free(schema, name)
         temporary = schema == TEMPORARY_SCHEMA
-        edit.put(ViewDef(edit.new_oid(temporary), schema, name, columns, query, temporary))
+        oid = edit.new_oid(temporary)
+        edit.put(ViewDef(oid, schema, name, columns, query, temporary, options=options))
     return None
 
 

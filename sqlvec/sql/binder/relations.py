@@ -17,6 +17,7 @@ from sqlvec.sql.binder.results import bind_query
 from sqlvec.sql.binder.scope import Field, Relation, Scope, Text
 from sqlvec.sql.parser import parse
 from sqlvec.types.integers import INT8, OID
+from sqlvec.types.text import TEXT
 from sqlvec.types.tid import TID
 
 
@@ -93,7 +94,8 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
         alias = node.alias.name if node.alias else name
         outputs = tuple(e.ColumnRef.new(type, column, alias) for column, type in found.columns)
         plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
-        system = (Field("tableoid", e.Const(OID, found.oid)),)
+        retired = (Field(column, e.Const(TEXT, None)) for column in found.retired)
+        system = (Field("tableoid", e.Const(OID, found.oid)), *retired)
     else:
         raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
     view = found if isinstance(found, ViewDef) else None

@@ -1,0 +1,127 @@
+"""What depends on what, for DROP and for pg_depend."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from sqlvec.catalog.builtin_types import EXTENSION_TYPES
+from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.names import Names
+from sqlvec.schema import (
+    WHOLE,
+    Definition,
+    ExtensionDef,
+    FunctionDef,
+    Reference,
+    SchemaDef,
+    SequenceDef,
+    TableDef,
+    ViewDef,
+)
+from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import Type
+
+
+class Part(NamedTuple):
+    """Something that can be dropped: a whole object, or a piece of a table."""
+
+    kind: Literal["object", "column", "default", "index", "constraint"]
+    owner: int  # the oid of the object or table
+    id: int = WHOLE  # a column's id, or the oid of an index or constraint
+
+    @property
+    def reference(self) -> Reference | None:
+        """How others refer to it, if they can."""
+        if self.kind == "index":
+            return self.id, WHOLE
+        return (self.owner, self.id) if self.kind in ("object", "column") else None
+
+    @staticmethod
+    def of(found: Definition | IndexOf) -> "Part":
+        if isinstance(found, IndexOf):
+            return Part("index", found.table.oid, found.oid)
+        return Part("object", found.oid)
+
+
+class Edge(NamedTuple):
+    dependent: Part
+    needs: Reference
+    automatic: bool = False  # it goes with what it needs, even without CASCADE
+
+
+def enum_oid(type: Type | None) -> int | None:
+    """The enum that `type` is, or is an array of."""
+    element = type.element if isinstance(type, ArrayType) else type
+    return element.oid if element and element.category == "E" else None
+
+
+class Edges:
+    """Every dependency in the catalog, read from the definitions themselves."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.extensions = {found.name: found.oid for found in names.all(ExtensionDef)}
+
+    def all(self) -> Iterator[Edge]:
+        names = self.names
+        for found in names.everything():
+            if isinstance(found, SchemaDef):
+                continue
+            whole = Part.of(found)
+            yield from (Edge(whole, needed) for needed in self._needs(found))
+            if schema := names.shared.schemas.get(found.schema):
+                yield Edge(whole, (schema.oid, WHOLE))
+            if isinstance(found, SequenceDef) and found.owner:
+                yield Edge(whole, found.owner, True)
+            if isinstance(found, TableDef):
+                yield from self._of_columns(found)
+                yield from self._of_indexes(found)
+                yield from self._of_constraints(found)
+
+    def _needs(self, found: Definition) -> Iterator[Reference]:
+        if isinstance(found, TableDef | ViewDef) and found.query:
+            yield from found.query.uses
+            yield from self._of_types(column.type for column in found.columns)
+        elif isinstance(found, FunctionDef):
+            typed = (*found.parameters, *(() if found.row_of else found.columns))
+            yield from self._of_types((found.result, *(item.type for item in typed)))
+            if found.row_of:
+                yield found.row_of, WHOLE
+
+    def _of_types(self, types: Iterable[Type]) -> Iterator[Reference]:
+        for type in types:
+            element = type.element if isinstance(type, ArrayType) else type
+            extension = self.extensions.get("vector") if element.name in EXTENSION_TYPES else None
+            if oid := enum_oid(type) or extension:
+                yield oid, WHOLE
+
+    def _of_columns(self, table: TableDef) -> Iterator[Edge]:
+        for column in table.visible_columns:
+            part = Part("column", table.oid, column.id)
+            yield Edge(part, (table.oid, WHOLE), True)
+            yield from (Edge(part, needed) for needed in self._of_types([column.type]))
+            if column.default is not None:
+                part = Part("default", table.oid, column.id)
+                yield Edge(part, (table.oid, column.id), True)
+            yield from (Edge(part, needed) for needed in column.uses)
+
+    def _of_indexes(self, table: TableDef) -> Iterator[Edge]:
+        trigrams = self.extensions.get("pg_trgm")
+        for index in table.indexes:
+            part = Part("index", table.oid, index.oid)
+            yield Edge(part, (table.oid, WHOLE), True)
+            for column in map(table.column, index.column_ids):
+                for needed in column.uses if column.hidden else [(table.oid, column.id)]:
+                    yield Edge(part, needed, needed[0] == table.oid)
+            if trigrams and any("trgm" in (key.operator_class or "") for key in index.keys):
+                yield Edge(part, (trigrams, WHOLE))
+
+    def _of_constraints(self, table: TableDef) -> Iterator[Edge]:
+        for check in table.checks:
+            part = Part("constraint", table.oid, check.oid)
+            yield Edge(part, (table.oid, WHOLE), True)
+            yield from (Edge(part, needed, needed[0] == table.oid) for needed in check.uses)
+        for key in table.foreign_keys:
+            part = Part("constraint", table.oid, key.oid)
+            yield from (Edge(part, (table.oid, id), True) for id in key.columns)
+            yield from (Edge(part, (key.parent, id)) for id in (WHOLE, *key.parent_columns))
+            yield Edge(part, (key.parent_index, WHOLE))

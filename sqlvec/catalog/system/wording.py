@@ -1,0 +1,30 @@
+"""Stored SQL as it is to be shown. That takes the binder, so a higher layer registers the way."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlvec.catalog.names import Names
+from sqlvec.schema import TableDef, ViewDef
+
+
+class Shown(NamedTuple):
+    text: str
+    extensions: frozenset[str]  # those that PostgreSQL would need for it
+    primary_keys: frozenset[int] = frozenset()  # those without which its GROUP BY is not valid
+
+
+class Wording(NamedTuple):
+    view: Callable[[Names, TableDef | ViewDef, bool], Shown]  # the last asks for the pretty form
+    expression: Callable[[Names, TableDef, str], Shown]
+
+
+_wording: Wording
+
+
+def register_wording(way: Wording) -> None:
+    global _wording
+    _wording = way
+
+
+def wording() -> Wording:
+    return _wording

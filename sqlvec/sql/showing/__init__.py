@@ -1,0 +1,46 @@
+"""Stored SQL as PostgreSQL would show it: true under the reader's `search_path`, after any rename.
+
+The catalog keeps a view as it was written. To show it, it is bound again with a note of what each
+node means, and its syntax tree is printed from those notes. pg_dump writes the result as it is, so
+this is what lets a dump restore into PostgreSQL.
+"""
+
+from dataclasses import replace
+
+from sqlvec.catalog.names import Names, per_catalog
+from sqlvec.catalog.system.wording import Shown, Wording, register_wording
+from sqlvec.schema import TableDef, ViewDef
+from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.dispatch import bind_expression, stored_text
+from sqlvec.sql.binder.results import bind_query
+from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.table_expressions import new_row, row_scope
+from sqlvec.sql.parser import parse, parse_expression
+from sqlvec.sql.showing.queries import QueryPrinter
+
+
+@per_catalog
+def _view(names: Names, view: TableDef | ViewDef, pretty: bool) -> Shown:
+    assert view.query is not None
+    source = view.query.text
+    text = Scope.outermost(names.as_if_populated.within(view.query), inline=False).text
+    text = replace(text, pins=view.query.pins, notes={})
+    with stored_text():
+        (query,) = parse(source).statements
+        assert isinstance(query, s.Query)
+        bind_query(query, Scope(text))
+    printer = QueryPrinter(names, text, source, pretty)
+    shown = printer.query(query, [column.name for column in view.visible_columns])
+    return Shown(f"{shown};", frozenset(printer.extensions), frozenset(printer.primary_keys))
+
+
+def _expression(names: Names, table: TableDef, source: str) -> Shown:
+    scope = row_scope(table, new_row(table), replace(names, search_path=()), inline=False)
+    scope = replace(scope, text=replace(scope.text, notes={}))
+    with stored_text():
+        bind_expression(node := parse_expression(source), scope)
+    printer = QueryPrinter(names, scope.text, source, pretty=False)
+    return Shown(printer.expression(node), frozenset(printer.extensions))
+
+
+register_wording(Wording(_view, _expression))
