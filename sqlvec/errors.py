@@ -30,6 +30,7 @@ class Error(Exception):
         detail: str | None = None,
         hint: str | None = None,
         position: int | None = None,
+        schema: str | None = None,
         table: str | None = None,
         column: str | None = None,
         constraint: str | None = None,
@@ -39,10 +40,10 @@ class Error(Exception):
         self.detail = detail
         self.hint = hint
         self.position = position  # characters into the statement, counted from 1
+        self.schema = schema
         self.table = table
         self.column = column
         self.constraint = constraint
-        self.schema: str | None = None  # of the table
         self.context: str | None = None  # for a server's client: the line of a COPY
 
     def __str__(self) -> str:

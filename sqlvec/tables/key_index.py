@@ -103,6 +103,7 @@ class KeyIndex:
         return errors.UniqueViolation(
             f'duplicate key value violates unique constraint "{self.index.name}"',
             detail=f"Key ({names})=({texts}) already exists.",
+            schema=self.table.schema,
             table=self.table.name,
             constraint=self.index.name,
         )

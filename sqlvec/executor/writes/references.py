@@ -95,7 +95,9 @@ class Reference:
     def _bad_reference(self, detail: str) -> errors.Error:
         child, name = self.child.name, self.key.name
         message = f'insert or update on table "{child}" violates foreign key constraint "{name}"'
-        return errors.ForeignKeyViolation(message, detail=detail, table=child, constraint=name)
+        return errors.ForeignKeyViolation(
+            message, detail=detail, schema=self.child.schema, table=child, constraint=name
+        )
 
     def still_referenced(self, keys: Keys, row: int, restrict: bool) -> errors.Error:
         child, name = self.child.name, self.key.name
@@ -105,6 +107,7 @@ class Reference:
             f'update or delete on table "{self.parent.name}" violates {setting}'
             f'foreign key constraint "{name}" on table "{child}"',
             detail=f'{shown} is {still}referenced from table "{child}".',
+            schema=self.child.schema,
             table=child,
             constraint=name,
         )

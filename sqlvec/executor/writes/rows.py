@@ -93,7 +93,7 @@ class RowRules:
                 message = f'new row for relation "{table}" violates check constraint "{name}"'
                 error = errors.CheckViolation(message, table=table, constraint=name)
         if error is not None:
-            columns = self.table.visible_columns
+            error.schema, columns = self.table.schema, self.table.visible_columns
             cells = [rows.column(self.refs[column.id]) for column in columns]
             shown = map(_shortened, row_texts([c.type for c in columns], cells, good.size))
             error.detail = f"Failing row contains ({', '.join(shown)})."
