@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlvec import errors
+from sqlvec.dbapi import Connection
 from sqlvec.executor.ddl.checking import Problem, find_problems
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.schema import TableDef
@@ -39,13 +40,14 @@ def check(path: Path, *, immutable: bool = False) -> list[Problem]:
 
 
 def backup(
-    path: Path, destination: Path, *, overwrite: bool = False, immutable: bool = False
+    path: Path | Connection, destination: Path, *, overwrite: bool = False, immutable: bool = False
 ) -> None:
     """Write a compact copy of the last commit, which gets its name only once it is whole on disk.
 
     Every checksum is verified on the way, so damage is an error and never reaches a backup.
+    A connection outside a transaction can stand for `path`, which is how ":memory:" is saved.
     """
-    with _reading(path, immutable) as session:
+    with _borrowed(path) if isinstance(path, Connection) else _reading(path, immutable) as session:
         session.start_statement()
         tables = map(session.workspace.table, session.names().shared.all(TableDef))
         rewrites = repacking(tables, _MOST_DEAD, session.check_for_interrupt)
@@ -56,6 +58,20 @@ def _name(path: Path) -> str:
     if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
         raise errors.InvalidParameterValue(f"invalid path {path!r}")
     return os.fsdecode(path)
+
+
+@contextmanager
+def _borrowed(connection: Connection) -> Iterator[Transactions]:
+    with connection._lock:
+        if connection.in_transaction:
+            raise errors.ActiveSqlTransaction("cannot back up a connection inside a transaction")
+        with connection.transaction():
+            connection.execute("SELECT")  # an earlier statement's cancel or timeout ends here
+            token = environment.set(session := connection._open())
+            try:
+                yield session
+            finally:
+                environment.reset(token)
 
 
 @contextmanager

@@ -71,7 +71,8 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
                 rewrite(copy)
             copy.commit()
     with open(path, "rb+") as file:
-        shutil.copymode(txn.contents()[0].path, path)
+        if (store := txn.contents()[0]).durable:  # a throw-away database has no file to follow
+            shutil.copymode(store.path, path)
         os.fsync(file)
 
 
