@@ -142,5 +142,5 @@ class _Repository(Files):
                 raise missing(self.place, "that is not a name on the hub") from error
             raise errors.IoError(
                 f'model "{self.place}" could not be downloaded ({type(error).__name__}): '
-                f"when online, run `hf download {self._id}`, or name a folder that holds it"
+                f"try again when online, or copy {self._id} from the hub to a folder and name that"
             ) from error

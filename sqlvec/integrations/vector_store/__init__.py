@@ -16,7 +16,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.integrations.vector_store import arguments
 from sqlvec.integrations.vector_store.arguments import ID_TYPES, Id, Metadata
-from sqlvec.integrations.vector_store.filters import condition
+from sqlvec.integrations.vector_store.filters import Translator
 
 Path = str | os.PathLike[str]
 
@@ -59,7 +59,8 @@ class VectorStore:
         self._lock = threading.RLock()
         self._is_throw_away = path is None or path == ":memory:"
         self._owned = ExitStack()
-        self._attach(sqlvec.connect(":memory:" if path is None else path, autocommit=True))
+        name = ":memory:" if path is None else arguments.path(path)
+        self._attach(sqlvec.connect(name, autocommit=True))
         try:
             if _metric_of(self._db) is None:
                 self._create(metric or "cosine")
@@ -74,6 +75,7 @@ class VectorStore:
     def _attach(self, db: sqlvec.Connection) -> None:
         self._db, self._execute = db, db.cursor().execute
         self._distance: str | None = None  # known once there are vectors, which fixes the metric
+        self._has_mixed_types = False  # whether a filter on numbers has met another type
 
     def _create(self, metric: str) -> None:
         with self._db.transaction():
@@ -207,14 +209,21 @@ class VectorStore:
         if type(top_k) is not int or not 0 <= top_k <= _MOST_HITS:
             top_k = min(arguments.count(top_k), _MOST_HITS)
         parameters, where = [query, top_k], ""
-        if filters is not None and (terms := condition(filters, parameters)) != "true":
-            where = f"WHERE {terms}"
+        if filters is not None:
+            condition = Translator(parameters, self._has_mixed_types).condition(filters)
+            where = "" if condition == "true" else f"WHERE {condition}"
         with self._lock:
             if not (distance := self._distance or self._find_distance()):
                 return []
             chosen = f"id, {distance}, metadata" if in_full else "id"
             sql = f"SELECT {chosen} FROM vector_items {where} ORDER BY {distance} LIMIT $2"
-            return self._execute(sql, tuple(parameters)).fetchall()
+            try:
+                return self._execute(sql, tuple(parameters)).fetchall()
+            except errors.InvalidParameterValue:
+                if self._has_mixed_types:
+                    raise
+                self._has_mixed_types = True
+                return self._nearest(query, top_k, filters, in_full)
 
     def _find_distance(self) -> str | None:
         if _exists(self._db, "vector_items"):
@@ -225,6 +234,7 @@ class VectorStore:
 
     def persist(self, path: Path) -> None:
         """Write a snapshot, index included. It may replace an earlier one, and no other file."""
+        path = arguments.path(path)
         with self._lock:
             if os.path.isfile(path) and os.path.getsize(path) and not _is_only_a_store(path):
                 raise errors.DuplicateFile(
@@ -237,7 +247,7 @@ class VectorStore:
         with self._lock, ExitStack() as stack:
             self._db.cursor()  # which raises if the store is closed
             copy = os.path.join(stack.enter_context(TemporaryDirectory(prefix="sqlvec-")), "db")
-            sqlvec.backup(path, copy)
+            sqlvec.backup(arguments.path(path), copy)
             snapshot = stack.enter_context(sqlvec.connect(copy, autocommit=True))
             if (metric := _metric_of(snapshot)) is None:
                 raise errors.WrongObjectType(f'database "{path}" holds no VectorStore')

@@ -1,5 +1,6 @@
 """What the application passes to a `VectorStore`, checked and made ready for SQL."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
@@ -70,6 +71,12 @@ def count(top_k: Any) -> int:
     if isinstance(top_k, bool) or not isinstance(top_k, int | np.integer) or top_k < 0:
         raise errors.InvalidParameterValue(f"top_k must be an int, 0 or more, not {top_k!r}")
     return int(top_k)
+
+
+def path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise errors.DatatypeMismatch(f"a path must be a str or a Path, not {type(value).__name__}")
+    return os.fsdecode(value)
 
 
 def _listed(values: Any, name: str) -> list[Any]:

@@ -4,6 +4,7 @@ Values become parameters and keys become quoted literals, so filters of one shap
 A missing key counts as null, and a value is ordered only among those of its own type.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,99 +15,113 @@ from sqlvec import errors
 _COMPARISONS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _DEEPEST = 32
 _EXACT_AS_FLOAT = 2**53
+# Whether `->>` could give this text for a value that is not a string.
+_could_be_json = re.compile(r"-?[\d.]+|true|false|[\[{].*", re.DOTALL).fullmatch
 
 
-def condition(filters: Mapping[str, Any], parameters: list[Any], depth: int = 0) -> str:
-    """Its values are appended to `parameters`."""
-    if type(filters) is not dict and not isinstance(filters, Mapping):
-        raise _invalid(f"a filter must be a dict, not {type(filters).__name__}")
-    if depth > _DEEPEST:
-        raise errors.StatementTooComplex(f"a filter cannot be nested over {_DEEPEST} deep")
-    terms = []
-    for key, wanted in filters.items():
-        if not isinstance(key, str):
-            raise _invalid(f"a filter's key must be a str, not {key!r}")
-        if key == "$and" or key == "$or":
-            parts = [condition(part, parameters, depth + 1) for part in _listed(key, wanted)]
-            terms.append(" AND ".join(parts or ["true"]) if key == "$and" else _any_of(parts))
-        elif key.startswith("$") and not _has_operators(wanted):
-            raise _invalid(f'"{key}" cannot combine filters: use $and or $or')
-        elif _has_operators(wanted):
-            terms += [_test(key, operator, value, parameters) for operator, value in wanted.items()]
+class Translator:
+    """It appends a filter's values to `parameters`.
+
+    Unless `is_wary`, a condition fails with 22023 if it looks for a number and meets another
+    type. That spares a test of each row's type.
+    """
+
+    __slots__ = ("is_wary", "parameters")
+
+    def __init__(self, parameters: list[Any], is_wary: bool) -> None:
+        self.parameters, self.is_wary = parameters, is_wary
+
+    def condition(self, filters: Mapping[str, Any], depth: int = 0) -> str:
+        if type(filters) is not dict and not isinstance(filters, Mapping):
+            raise _invalid(f"a filter must be a dict, not {type(filters).__name__}")
+        if depth > _DEEPEST:
+            raise errors.StatementTooComplex(f"a filter cannot be nested over {_DEEPEST} deep")
+        terms = []
+        for key, wanted in filters.items():
+            if not isinstance(key, str):
+                raise _invalid(f"a filter's key must be a str, not {key!r}")
+            if key == "$and" or key == "$or":
+                parts = [self.condition(part, depth + 1) for part in _listed(key, wanted)]
+                terms += parts if key == "$and" else [_any_of(parts)]
+            elif _has_operators(wanted):
+                terms += [self._test(key, operator, value) for operator, value in wanted.items()]
+            elif key.startswith("$"):
+                raise _invalid(f'"{key}" cannot combine filters: use $and or $or')
+            else:
+                terms.append(self._equals(key, wanted))
+        return " AND ".join(terms) or "true"
+
+    def _test(self, key: str, operator: str, value: Any) -> str:
+        if operator in _COMPARISONS:
+            return self._compare(key, operator, _plain(value))
+        if operator in ("$eq", "$ne"):
+            holds = self._equals(key, value)
+        elif operator in ("$in", "$nin"):
+            holds = self._among(key, _listed(operator, value))
         else:
-            terms.append(_equals(key, wanted, parameters))
-    return " AND ".join(terms) or "true"
+            known = "$eq, $ne, $gt, $gte, $lt, $lte, $in or $nin"
+            raise _invalid(f'"{operator}" is not a filter operator: use {known}')
+        return f"({holds}) IS NOT TRUE" if operator.startswith("$n") else holds
+
+    def _equals(self, key: str, value: Any) -> str:
+        if value is None:
+            return f"metadata ->> {_quoted(key)} IS NULL"
+        if isinstance(value, str) and not _could_be_json(value):
+            return f"metadata ->> {_quoted(key)} = {self._parameter(value)}"
+        document = self._parameter({key: value})
+        if isinstance(value, str | int | float):
+            return f"metadata @> {document}"
+        # An array or an object also contains any part of itself.
+        return f"metadata -> {_quoted(key)} = {document} -> {_quoted(key)}"
+
+    def _among(self, key: str, values: list[Any]) -> str:
+        texts, numbers, terms = [], [], []
+        for value in map(_plain, values):
+            if isinstance(value, str):
+                texts.append(value)
+            elif _is_number(value) and abs(value) < _EXACT_AS_FLOAT:
+                numbers.append(float(value))
+            else:
+                terms.append(self._equals(key, value))
+        if texts:
+            is_plain = not any(map(_could_be_json, texts))
+            stored = f"metadata ->> {_quoted(key)}" if is_plain else self._typed(key, "text")
+            terms.append(f"{stored} = ANY ({self._parameter(texts)})")
+        if numbers:
+            terms.append(f"{self._typed(key, 'float8')} = ANY ({self._parameter(numbers)})")
+        return _any_of(terms)
+
+    def _compare(self, key: str, operator: str, value: Any) -> str:
+        if isinstance(value, str):
+            kind = "text"
+        elif not _is_number(value):
+            raise _invalid(f"{operator} needs a number or a str, not {value!r}")
+        elif isinstance(value, int) and abs(value) >= _EXACT_AS_FLOAT:
+            kind = "numeric"
+        else:
+            kind, value = "float8", float(value)
+        return f"{self._typed(key, kind)} {_COMPARISONS[operator]} {self._parameter(value)}"
+
+    def _typed(self, key: str, kind: str) -> str:
+        """The key's value as that SQL type, or NULL if it is of another."""
+        member = f"metadata -> {_quoted(key)}"
+        if kind == "text":
+            return (
+                f"CASE WHEN jsonb_typeof({member}) = 'string' THEN metadata ->> {_quoted(key)} END"
+            )
+        if self.is_wary:
+            return f"CASE WHEN jsonb_typeof({member}) = 'number' THEN ({member})::{kind} END"
+        return f"({member})::{kind}"
+
+    def _parameter(self, value: Any) -> str:
+        self.parameters.append(value)
+        return f"${len(self.parameters)}"
 
 
 def _has_operators(wanted: Any) -> bool:
     if type(wanted) in (str, int) or not isinstance(wanted, Mapping):
         return False
     return any(isinstance(name, str) and name.startswith("$") for name in wanted)
-
-
-def _test(key: str, operator: str, value: Any, parameters: list[Any]) -> str:
-    if operator in _COMPARISONS:
-        return _compare(key, operator, value, parameters)
-    if operator == "$eq":
-        return _equals(key, value, parameters)
-    if operator == "$ne":
-        return f"({_equals(key, value, parameters)}) IS NOT TRUE"
-    if operator == "$in":
-        return _among(key, _listed(operator, value), parameters)
-    if operator == "$nin":
-        return f"({_among(key, _listed(operator, value), parameters)}) IS NOT TRUE"
-    raise _invalid(
-        f'"{operator}" is not a filter operator: use $eq, $ne, $gt, $gte, $lt, $lte, $in or $nin'
-    )
-
-
-def _equals(key: str, value: Any, parameters: list[Any]) -> str:
-    if value is None:
-        return f"metadata ->> {_quoted(key)} IS NULL"
-    parameters.append({key: value})
-    contains = f"metadata @> ${len(parameters)}"
-    if isinstance(value, str | int | float):
-        return contains
-    # An array or an object also contains any part of itself.
-    return f"metadata -> {_quoted(key)} = ${len(parameters)} -> {_quoted(key)}"
-
-
-def _among(key: str, values: list[Any], parameters: list[Any]) -> str:
-    texts, numbers, terms = list[str](), list[float](), []
-    for value in map(_plain, values):
-        if isinstance(value, str):
-            texts.append(value)
-        elif _is_number(value) and abs(value) < _EXACT_AS_FLOAT:
-            numbers.append(float(value))
-        else:
-            terms.append(_equals(key, value, parameters))
-    for kind, some in (("text", texts), ("float8", numbers)):
-        if some:
-            parameters.append(some)
-            terms.append(f"{_typed(key, kind)} = ANY (${len(parameters)})")
-    return _any_of(terms)
-
-
-def _compare(key: str, operator: str, value: Any, parameters: list[Any]) -> str:
-    if isinstance(value := _plain(value), str):
-        kind = "text"
-    elif not _is_number(value):
-        raise _invalid(f"{operator} needs a number or a str, not {value!r}")
-    elif isinstance(value, int) and abs(value) >= _EXACT_AS_FLOAT:
-        kind = "numeric"
-    else:
-        kind, value = "float8", float(value)
-    parameters.append(value)
-    return f"{_typed(key, kind)} {_COMPARISONS[operator]} ${len(parameters)}"
-
-
-def _typed(key: str, kind: str) -> str:
-    """The key's value as that SQL type, or NULL if it is of another."""
-    stored = "string" if kind == "text" else "number"
-    return (
-        f"CASE WHEN jsonb_typeof(metadata -> {_quoted(key)}) = '{stored}' "
-        f"THEN (metadata ->> {_quoted(key)})::{kind} END"
-    )
 
 
 def _any_of(terms: list[str]) -> str:
