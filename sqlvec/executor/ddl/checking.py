@@ -10,10 +10,11 @@ from functools import partial
 from sqlvec import errors
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.rows import check_rows
+from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.writes import validate_foreign_key
 from sqlvec.schema import CheckDef, IndexDef, TableDef
 from sqlvec.sql.binder import bind_table_expression
-from sqlvec.sql.tree import volatility
+from sqlvec.sql.tree import volatility, walk
 from sqlvec.storage.inspection import Inspection, reason
 from sqlvec.tables.verification import index_faults
 from sqlvec.types.registry import Volatility
@@ -138,6 +139,8 @@ def _constraint_problems(edit: Edit, table: TableDef) -> Iterator[Problem]:
 def _is_lasting(edit: Edit, table: TableDef, check: CheckDef) -> bool:
     """A row that once met `CHECK (expires > now())` need not still."""
     bound = bind_table_expression(check.condition, "check", table, edit.names)
+    if any(map(is_embed, walk(bound.expression))):  # to check a file must not load a model
+        return False
     return volatility(bound.expression) == Volatility.IMMUTABLE
 
 
