@@ -5,6 +5,8 @@ from itertools import count, repeat
 
 import numpy as np
 
+from sqlvec.executor.ordering import distinct_numbers
+from sqlvec.limits.pacing import paced
 from sqlvec.sql.expressions import Call, Expr, Not
 from sqlvec.types.base import OBJECT, Array, Type
 from sqlvec.types.column import Coded, Column, Repeated
@@ -43,7 +45,7 @@ class _Integers:
         self.bound = high - self.low + 1
         self.sorted: Array | None = None
         if self.bound > 4 * len(keys) + 65_536:
-            self.sorted, self.codes = np.unique(keys, return_inverse=True)
+            self.sorted, self.codes = distinct_numbers(keys)
             self.bound = len(self.sorted)
         else:
             self.codes = keys - self.low
@@ -66,12 +68,12 @@ class _Objects:
     """Numbers a set of hashable objects from 0."""
 
     def __init__(self, keys: Array) -> None:
-        self.numbers = dict(zip(dict.fromkeys(keys.tolist()), count()))
+        self.numbers = dict(zip(paced([*dict.fromkeys(paced(keys.tolist()))]), count()))
         self.bound = len(self.numbers)
         self.codes = self.find(keys)
 
     def find(self, keys: Array) -> Array:
-        found = map(self.numbers.get, keys.tolist(), repeat(MISSING))
+        found = map(self.numbers.get, paced(keys.tolist()), repeat(MISSING))
         return np.fromiter(found, np.intp, len(keys))
 
 

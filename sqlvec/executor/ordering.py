@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlvec.limits.pacing import over_numbers
 from sqlvec.sql.expressions import SortKey
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
@@ -48,8 +49,14 @@ def from_zero(numbers: Array) -> Codes:
     return Codes(numbers - low if low else numbers, high - low + 1)
 
 
+def distinct_numbers(numbers: Array) -> tuple[Array, Array]:
+    """Each number once, in order, and where among those each of `numbers` is."""
+    own = numbers if numbers.flags.owndata else numbers.copy()  # not a view of the file
+    return over_numbers(len(own), lambda: np.unique(own, return_inverse=True))
+
+
 def _by_sorting(numbers: Array) -> Codes:
-    distinct, codes = np.unique(numbers, return_inverse=True)
+    distinct, codes = distinct_numbers(numbers)
     return Codes(codes, len(distinct))
 
 
@@ -89,7 +96,7 @@ def stable_order(codes: Codes) -> Array:
         codes = dense(codes)
     # numpy sorts plain numbers with SIMD, several times as fast as it finds a stable permutation.
     tagged: Array = (codes.values << bits) | np.arange(size)
-    tagged.sort()
+    over_numbers(size, tagged.sort)
     tagged &= (1 << bits) - 1
     return tagged
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from sqlvec.limits.pacing import over_numbers
 from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.column import Column
 from sqlvec.types.registry import F, Form, function
@@ -49,7 +50,7 @@ class Groups:
         """The rows of the first group, then of the second, and so on."""
         # numpy sorts 16-bit numbers by radix.
         ids = self.ids.astype(np.min_scalar_type(self.count))
-        return ids.argsort(kind="stable")
+        return over_numbers(len(ids), lambda: ids.argsort(kind="stable"))
 
     def runs(self, rows: int) -> tuple[Array, Array]:
         sizes = self.sizes()

@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 
+from sqlvec.limits.pacing import paced, sorted_positions
 from sqlvec.types.base import OBJECT, Array, Type
 from sqlvec.types.column import Coded, Column, Repeated
 from sqlvec.types.keys import ordered_integers
@@ -48,13 +49,14 @@ def _numbered(type: Type, column: Column, number_objects: Callable[[Array], Arra
 def _by_hashing(values: Array) -> Array:
     """For each value, the position of the first that equals it."""
     first_seen: dict[object, int] = {}
-    return np.fromiter(map(first_seen.setdefault, values.tolist(), count()), np.int64, len(values))
+    firsts = map(first_seen.setdefault, paced(values.tolist()), count())
+    return np.fromiter(firsts, np.int64, len(values))
 
 
 def _by_sorting(values: Array) -> Array:
     first = _by_hashing(values)
     distinct = np.flatnonzero(first == np.arange(len(first)))
-    order = sorted(distinct.tolist(), key=values.tolist().__getitem__)
+    order = distinct[np.fromiter(paced(sorted_positions(values[distinct].tolist())), np.intp)]
     rank = np.empty(len(first), np.int64)
     rank[order] = np.arange(len(order))
     return rank.take(first)

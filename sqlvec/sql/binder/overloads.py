@@ -251,6 +251,8 @@ def concrete_types(declared: Sequence[Type], arguments: Sequence[e.Expr]) -> lis
                 "could not determine polymorphic type because input has type unknown"
             )
         element = elements.get(type, TEXT)
+        if type in _ARRAYS and isinstance(element, ArrayType):
+            raise errors.UndefinedObject(f"could not find array type for data type {element}")
         return array_of(element) if type in _ARRAYS else element
 
     return list(map(concrete, declared))

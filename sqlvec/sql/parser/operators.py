@@ -77,9 +77,9 @@ def expression(reader: Reader, restricted: bool = False) -> s.Expr:
         if not _scan_operators(reader, restricted, outline, operators):
             break
     if operators:
+        make_room_for_chain(sum(operator.shown not in ("and", "or") for operator in operators))
         operand = _build(outline.parse(), outline, iter(operators))
         outline.finish()
-        make_room_for_chain(sum(operator.shown not in ("and", "or") for operator in operators))
     own_depth = reader.between_depth + any("between" in o.shown for o in operators)
     if own_depth > _MAX_BETWEEN_DEPTH:
         raise too_complex(origin.position)
@@ -157,6 +157,7 @@ def _suffixes(reader: Reader, restricted: bool, zones: bool = True) -> Callable[
             steps.append((position, ()))
         else:
             break
+    make_room_for_chain(len(steps))
 
     def apply(operand: s.Expr) -> s.Expr:
         for position, step in steps:

@@ -9,15 +9,13 @@ import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import ClassVar
 
 from sqlglot import tokenizer_core as glot
-from sqlglot.dialects.postgres import Postgres
-from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import TokenType
 
 from sqlvec import errors
 from sqlvec.sql.parser import escapes
+from sqlvec.sql.parser.scanning import scan
 
 
 class Kind(Enum):
@@ -47,16 +45,6 @@ class Token:
         return self.start + 1
 
 
-class _Tokenizer(Postgres.Tokenizer):
-    KEYWORDS: ClassVar[dict[str, TokenType]] = {}
-    COMMANDS: ClassVar[set[TokenType]] = set()
-    UNICODE_IDENTIFIERS: ClassVar[list[str | tuple[str, str]]] = []
-
-
-# sqlglot gives every dialect the comments of Jinja templates.
-_Tokenizer._COMMENTS.pop("{#", None)
-
-_DIALECT = Postgres()
 _DIGITS = r"[0-9](?:_?[0-9])*"
 _NUMBER = re.compile(
     r"(?P<radix>0[xX](?:_?[0-9a-fA-F])+|0[oO](?:_?[0-7])+|0[bB](?:_?[01])+)"
@@ -86,15 +74,6 @@ _STRINGS = {
 }
 
 
-def scan(sql: str) -> tuple[list[glot.Token], bool]:
-    """sqlglot's tokens, and whether they reach the end: a string or comment may be left open."""
-    tokenizer = _Tokenizer(_DIALECT)
-    try:
-        return tokenizer.tokenize(sql), True
-    except TokenError:
-        return tokenizer.tokens, False
-
-
 def syntax_error(sql: str, token: Token, hint: str | None = None) -> errors.Error:
     place = "at end of input" if token.kind is Kind.END else _near(sql[token.start : token.end])
     return errors.SqlSyntaxError(f"syntax error {place}", position=token.position, hint=hint)
@@ -114,7 +93,7 @@ class Lexer:
     """Makes `tokens`, which end with an END token, and finds the style of the placeholders."""
 
     def __init__(self, sql: str, placeholders: bool) -> None:
-        if found := _UNENCODABLE.search(sql):
+        if ("\0" in sql or not sql.isascii()) and (found := _UNENCODABLE.search(sql)):
             # Python reads a byte that is not UTF-8 as a surrogate, 0xdc00 above it.
             code = f"{ord(found[0]):02x}".removeprefix("dc")
             raise errors.CharacterNotInRepertoire(

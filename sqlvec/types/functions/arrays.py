@@ -5,6 +5,7 @@ from functools import partial
 from math import prod
 
 from sqlvec import errors
+from sqlvec.limits.pacing import sorted_positions
 from sqlvec.limits.watch import joined
 from sqlvec.types.arrays import (
     ArrayType,
@@ -129,7 +130,10 @@ def _sort(
 ) -> Items:
     item_type = types[0] if is_nested(array) else types[0].element
     present = [item for item in array if item is not None]
-    present.sort(key=partial(value_key, item_type), reverse=descending)
+    step = -1 if descending else 1  # twice, so that equal items keep their order
+    present = present[::step]
+    order = sorted_positions([value_key(item_type, item) for item in present])
+    present = [present[position] for position in order[::step]]
     nulls = [None] * (len(array) - len(present))
     in_front = descending if nulls_first is None else nulls_first
     return starting_at(nulls + present if in_front else present + nulls, lower_bounds(array))

@@ -12,6 +12,7 @@ from sqlvec import errors
 from sqlvec.types.base import Array
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
+from sqlvec.types.functions.regex_syntax import Pattern
 from sqlvec.types.functions.strings import lower
 from sqlvec.types.registry import Form, function
 from sqlvec.types.text import BPCHAR, NAME, TEXT
@@ -19,6 +20,7 @@ from sqlvec.types.text import BPCHAR, NAME, TEXT
 Matcher = Callable[[Iterable[str]], Iterable[object]]  # a truth value for each text
 
 _TOKEN = re.compile(r"\\.?|.", re.DOTALL)
+_LONGEST_SEGMENT = 50  # a search takes up to the text's length times a segment's
 
 
 @lru_cache(maxsize=512)
@@ -47,6 +49,10 @@ def _matcher(pattern: str) -> Matcher:
     rest = "".join(f"(?>.*?{middle})" for middle in others[:-1]) + (
         ".*" + others[-1] if others else ""
     )
+    if max(map(len, segments)) > _LONGEST_SEGMENT:
+        import regex  # slower, but it can be stopped
+
+        return partial(map, Pattern(regex.compile(rf"(?s)\A{first}{rest}\Z"), 0).search)
     return partial(map, re.compile(first + rest, re.DOTALL).fullmatch)
 
 

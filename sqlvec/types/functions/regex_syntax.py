@@ -14,12 +14,14 @@ from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.limits.pacing import aside
+from sqlvec.limits.stack import make_room
 
 if TYPE_CHECKING:
     import regex
 
 _MAX_REPEATS = 255
 _MAX_EXPANSION = 100_000  # the library unrolls counted repeats
+_MAX_DEPTH, _USUAL_DEPTH = 200, 20  # of groups
 _QUICK_STEPS, _QUICK_SECONDS = 10**7, 0.05  # a search that may take longer must be stoppable
 _PATIENCE = 10.0  # seconds for one search
 
@@ -172,6 +174,10 @@ class _Translator:
             self.emit(self.atom(token), is_atom=True)
 
     def open_group(self, token: str) -> None:
+        if len(self.open) == _MAX_DEPTH:
+            raise _invalid("regular expression is too complex")
+        if len(self.open) > _USUAL_DEPTH:
+            make_room()
         captures = token == "(" and not any(group.looks_around for group in self.open)
         self.captures += captures
         number = self.captures if captures else None

@@ -95,6 +95,13 @@ def _append_each(heads: Array, tails: Array) -> Array:
     return np.add(heads, tails)  # type: ignore[no-any-return]
 
 
+def _trim(strip: Callable[[AnyStr, AnyStr], AnyStr], string: AnyStr, unwanted: AnyStr) -> AnyStr:
+    if len(unwanted) > 256:  # it is searched for each character that goes
+        distinct = set(unwanted)
+        unwanted = "".join(distinct) if isinstance(unwanted, str) else bytes(distinct)
+    return strip(string, unwanted)
+
+
 def _register_shared(type: Type, python_type: type[str | bytes]) -> None:
     function("||", [type, type], type, form=Form.ARRAYS, single=_append)(_append_each)
     function("position", [type, type], INT4)(_position)
@@ -103,7 +110,7 @@ def _register_shared(type: Type, python_type: type[str | bytes]) -> None:
         function("substring substr", [type, *numbers], type)(_substring)
         function("overlay", [type, type, *numbers], type)(_overlay)
     for name, method in (("btrim", "strip"), ("ltrim", "lstrip"), ("rtrim", "rstrip")):
-        function(name, [type, type], type)(getattr(python_type, method))
+        function(name, [type, type], type)(partial(_trim, getattr(python_type, method)))
         if type is TEXT:
             _unary(name)(operator.methodcaller(method, " "))
 

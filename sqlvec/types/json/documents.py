@@ -77,9 +77,8 @@ _KIND_BY_INITIAL = {
 
 class JsonType(DocumentType):
     def parse(self, text: str) -> str:
+        tree.check_text_depth(text)
         tree.read_with(_read_whole, text)
-        if text.count("[") + text.count("{") > tree.MAX_DEPTH:
-            tree.check_depth(tree.read_with(tree.load_inexactly, text))
         return text
 
     def decode(self, data: bytes) -> str:

@@ -39,6 +39,8 @@ _INT_DIGITS = 4000  # Python refuses to print or read an int much longer than th
 _NUMERIC_DIGITS, _NUMERIC_SCALE = 131072, 16383
 _read_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
 _STRING_OR_TINY_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|([\d.]+E-\d+)')
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
+_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 compact = msgspec.json.Encoder(decimal_format="number").encode
 
@@ -73,7 +75,18 @@ def load(text: str | bytes) -> Tree:
         return json.loads(text, parse_float=Decimal, parse_int=lambda d: number(Decimal(d)))
 
 
+def check_text_depth(text: str) -> None:
+    """Before any decoder sees it: they recurse in C for as long as Python's limit lets them."""
+    if len(text) > MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
+        bare = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+        marks = np.frombuffer(bare.translate(None, _NOT_MARKS), np.uint8)
+        marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]  # outside strings
+        if _STEPS[marks].cumsum(dtype=np.int32).max(initial=0) > MAX_DEPTH:
+            raise too_deep()
+
+
 def parse(text: str) -> Tree:
+    check_text_depth(text)
     return canonical(read_with(load, text))
 
 
