@@ -115,8 +115,11 @@ class _Loader(ABC):
             place, error.column = f"{place}, column {column.name}", column.name
         if raw is not None:
             place += f': "{raw[:_LONGEST_SHOWN]}{"..." * (len(raw) > _LONGEST_SHOWN)}"'
-        error.table = self.table.name
-        error.detail = place if error.detail is None else f"{error.detail}\n{place}"
+        error.schema, error.table = self.table.schema, self.table.name
+        if self.run.host.is_remote:
+            error.context = place
+        else:
+            error.detail = place if error.detail is None else f"{error.detail}\n{place}"
         return error
 
 
