@@ -207,7 +207,9 @@ class Cursor:
         self.close()
 
     def close(self) -> None:
-        self.closed, self._result = True, None
+        """It lets go of its rows, and keeps `rowcount` and `statusmessage`."""
+        result, self.closed, self._ahead = self._result, True, None
+        self._result = result and Result(result.tag, result.count)
 
     def execute(
         self, sql: str, parameters: Parameters | None = None, *, _file: IO[bytes] | None = None

@@ -15,7 +15,11 @@ from sqlvec.integrations.sqlalchemy import dataframes, urls, vectors
 from sqlvec.integrations.sqlalchemy.types import COLSPECS
 
 _JSON_OIDS = 114, 3802
-_REFLECTED = vectors.VECTOR, vectors.HALFVEC, vectors.SPARSEVEC
+# pgvector-python adds its types to the first of these when it is imported.
+_TYPES_BY_NAME = ChainMap[str, Any](
+    PGDialect.ischema_names,
+    {"vector": vectors.VECTOR, "halfvec": vectors.HALFVEC, "sparsevec": vectors.SPARSEVEC},
+)
 
 
 class _Context(PGExecutionContext):
@@ -26,7 +30,7 @@ class _Context(PGExecutionContext):
         return cursor
 
     def create_server_side_cursor(self) -> Any:
-        """Any cursor keeps its rows as columns, and makes Python values of those it is asked for."""
+        """Any cursor keeps its rows as columns, and makes Python values only when asked."""
         return self._dbapi_connection.cursor()
 
 
@@ -39,10 +43,7 @@ class SqlvecDialect(PGDialect):
     supports_sane_multi_rowcount = True
     execution_ctx_cls = _Context
     colspecs = {**PGDialect.colspecs, **COLSPECS}  # noqa: RUF012
-    # pgvector-python adds its types to the first of these when it is imported.
-    ischema_names = ChainMap(  # type: ignore[assignment]
-        PGDialect.ischema_names, {kind.name.lower(): kind for kind in _REFLECTED}
-    )
+    ischema_names: Any = _TYPES_BY_NAME
 
     # `executemany` returns rows in order, and is far quicker than parsing a long VALUES list.
     use_insertmanyvalues = False
@@ -63,9 +64,9 @@ class SqlvecDialect(PGDialect):
     def get_pool_class(cls, url: URL) -> type[pool.Pool]:
         return pool.AsyncAdaptedQueuePool if cls.is_async else pool.QueuePool
 
-    def create_connect_args(self, url: URL) -> tuple[list[str], dict[str, Any]]:
+    def create_connect_args(self, url: URL) -> tuple[list[Any], dict[str, Any]]:
         options = urls.options_of(url)
-        return [urls.path_of(url, self)], options
+        return [urls.path_of(url)], options
 
     def type_descriptor(self, typeobj: TypeEngine[Any]) -> TypeEngine[Any]:
         if vectors.is_dense(typeobj):

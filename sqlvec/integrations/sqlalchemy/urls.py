@@ -12,16 +12,26 @@ from sqlalchemy.util import asbool
 _FORMS = "Write sqlvec:///relative/path.db, sqlvec:////absolute/path.db, or sqlvec:// for memory."
 
 
-def path_of(url: URL, owner: object) -> str:
-    """With no path, that of a new database that lasts as long as `owner`."""
+def path_of(url: URL) -> str | os.PathLike[str]:
     if url.host or url.port or url.username or url.password:
         raise ArgumentError(f"A sqlvec URL has no host or user, but this one does: {url}. {_FORMS}")
     if url.database and url.database != ":memory:":
         return os.path.abspath(url.database)  # the pool may connect after a chdir
-    # A file, so that each connection has transactions of its own, as it will in production.
-    folder = tempfile.mkdtemp(prefix="sqlvec-")
-    weakref.finalize(owner, _remove, folder, os.getpid())
-    return os.path.join(folder, "memory.db")
+    return _ThrowAway()
+
+
+class _ThrowAway:
+    """The path of a new database, which is removed once the engine's pool no longer holds this.
+
+    It is a file, so that each connection has transactions of its own, as it will in production.
+    """
+
+    def __init__(self) -> None:
+        self._folder = tempfile.mkdtemp(prefix="sqlvec-")
+        weakref.finalize(self, _remove, self._folder, os.getpid())
+
+    def __fspath__(self) -> str:
+        return os.path.join(self._folder, "memory.db")
 
 
 def _remove(folder: str, creator: int) -> None:

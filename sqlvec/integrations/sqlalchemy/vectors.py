@@ -74,7 +74,8 @@ class SPARSEVEC(_Embedding):
 def as_text(vector: Any) -> str:
     if isinstance(vector, str):
         return vector
-    return f"[{','.join(map(repr, as_printed(np.asarray(vector, np.float32))))}]"
+    numbers = as_printed(np.asarray(vector, np.float32))
+    return f"[{','.join(repr(number).removesuffix('.0') for number in numbers)}]"
 
 
 def as_printed(vector: NDArray[np.float32]) -> list[float]:
@@ -101,7 +102,7 @@ def is_dense(type: TypeEngine[Any]) -> bool:
 
 
 def passing_arrays(type: TypeEngine[Any]) -> TypeEngine[Any]:
-    """A copy of pgvector-python's type, or of an application's own, that understands this driver."""
+    """A copy of pgvector-python's type, or an application's own, that understands this driver."""
     if isinstance(type, _PassesArrays):
         return type
     adapted: TypeEngine[Any] = object.__new__(_with_arrays(type.__class__))
