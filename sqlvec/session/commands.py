@@ -61,7 +61,7 @@ def _words(statement: s.Statement) -> str:
 
 @perform.register
 def _begin(statement: s.Begin, session: Transactions, arguments: Arguments) -> Result:
-    if session.in_transaction_block and session.has_read:
+    if session.in_transaction_block and (session.has_read or session.is_remote):
         session.notice(errors.Caution("there is already a transaction in progress", "25001"))
     session.in_transaction_block = True
     _set_modes(statement.modes, session)

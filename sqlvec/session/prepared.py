@@ -67,7 +67,9 @@ class Prepared:
         columns = self.plan.columns
         self.ids = [column.id for column in columns]
         types = [column.type for column in columns]
-        self.shape = Shape(bound.column_names, types, context) if bound.returns_rows else None
+        self.shape = (
+            Shape(bound.column_names, types, context, bound.plan) if bound.returns_rows else None
+        )
 
     @staticmethod
     def of(

@@ -13,6 +13,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.catalog.names import Names
 from sqlvec.executor.batch import Batch
+from sqlvec.sql.plan import Plan
 from sqlvec.types.base import Type, Value
 from sqlvec.types.column import Column, Vectors, concatenate
 from sqlvec.types.environment import environment
@@ -60,6 +61,7 @@ class Shape:
     names: Sequence[str]
     types: Sequence[Type]
     context: Context
+    plan: Plan | None = None  # as it was bound, for a client that asks where they come from
 
     @cached_property
     def description(self) -> tuple[Description, ...]:
