@@ -209,6 +209,7 @@ def test_a_view_or_function_loads_no_model(db, toy, tmp_path):
 
 def test_a_file_is_read_checked_and_mended_without_its_model(notes, path, tmp_path, monkeypatch):
     notes.execute("CREATE INDEX ON notes USING hnsw ((embed(tag, 'toy')::vector(8)) vector_l2_ops)")
+    notes.execute("ALTER TABLE notes ADD CHECK (vector_norm(embed(tag, 'toy')) > 0)")
     notes.close()
     monkeypatch.setattr(models, "_models", {})
     assert not sqlvec.check(path)

@@ -68,6 +68,14 @@ def test_a_folder_has_its_own_pooling_normalisation_and_length(folder, db):
     assert db.notices == [f'3 texts were truncated to the 8 tokens that model "{folder}" reads']
 
 
+def test_a_model_without_onnx_runs_on_sentence_transformers(db):
+    pytest.importorskip("sentence_transformers")
+    sql = """SELECT text FROM unnest(?::text[]) text, (VALUES ('intfloat/e5-small-v2')) v (model)
+             ORDER BY embed(text, model) <=> embed('low airline fares', model) LIMIT 1"""
+    assert db.execute(sql, ([*TEXTS, "x " * 600],)).fetchall() == [(TEXTS[0],)]
+    assert db.notices[0].startswith("1 text was truncated to the 512 tokens")
+
+
 def test_a_semantic_search_and_its_truncated_texts(db):
     db.execute("""CREATE TABLE notes (id int PRIMARY KEY, body text,
                   embedding vector(384) GENERATED ALWAYS AS (embed(body)) STORED)""")
@@ -90,14 +98,15 @@ def test_a_semantic_search_and_its_truncated_texts(db):
         (lambda folder: shutil.rmtree(folder), "no such folder"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "no tokenizer.json"),
         (lambda folder: (folder / "modules.json").write_text("{"), "cannot be loaded"),
-        (lambda folder: (folder / "model.onnx").unlink(), "optimum-cli export onnx"),
+        (lambda folder: (folder / "model.onnx").unlink(), "pip install sentence-transformers"),
         (
             lambda folder: (folder / "modules.json").write_text('[{"type": "Dense", "path": ""}]'),
             "Dense layer",
         ),
     ],
 )
-def test_a_model_that_cannot_be_used_gets_one_line(folder, damage, message):
+def test_a_model_that_cannot_be_used_gets_one_line(folder, damage, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     damage(folder)
     with pytest.raises(sqlvec.Error, match=message) as raised:
         sqlvec.load_model(folder)
@@ -119,6 +128,13 @@ def test_a_view_does_not_download_even_the_default_model(db, monkeypatch, tmp_pa
     db.execute("CREATE VIEW v AS SELECT embed('x')")
     with pytest.raises(errors.UndefinedObject, match="has not been downloaded"):
         db.execute("TABLE v")
+
+
+def test_a_name_that_is_nothing_is_not_looked_for_on_the_hub(monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", None)
+    for name in ("unregistered", "./no/such/folder", "", 3):
+        with pytest.raises(sqlvec.Error, match=r"was not found|is not the name"):
+            sqlvec.load_model(name)
 
 
 class Hub(SimpleHTTPRequestHandler):
@@ -156,6 +172,5 @@ def test_the_hub_is_not_asked_again_once_a_model_is_cached(folder, tmp_path):
             assert first.stdout == "8\n" and hub.requests, first.stderr
             hub.requests.clear()
             assert load("some/model").stdout == "8\n" and not hub.requests
-            assert 'model "other/model" was not found' in load("other/model").stderr
         finally:
             hub.shutdown()

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlvec import errors
 from sqlvec.models.files import DEFAULT_MODEL, canonical_name, open_files
-from sqlvec.models.model import Model, PythonModel
-from sqlvec.models.transformer import Transformer
+from sqlvec.models.model import Model, PythonModel, reporting
+from sqlvec.models.pytorch import PyTorchModel
+from sqlvec.models.onnx import OnnxModel
 
 __all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "register_model"]
 
@@ -41,8 +42,17 @@ def load_model(name: str | os.PathLike[str] | None = None, download: bool = True
     if key not in _models:
         with _loading:
             if key not in _models:
-                _models[key] = Transformer(key, open_files(key, download))
+                _models[key] = _load(key, download)
     return _models[key]
+
+
+def _load(name: str, download: bool) -> Model:
+    with reporting(name, "cannot be loaded"):
+        files = open_files(name, download)
+        weights = files.weights()
+        model = OnnxModel(name, files, weights) if weights else PyTorchModel(name)
+    files.note_complete()
+    return model
 
 
 def loaded(name: str) -> Model | None:

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def canonical_name(name: str) -> str:
 class Files(ABC):
     def __init__(self, place: str, weights: str) -> None:
         self.place = place
-        self._weights = (weights,) if weights else _USUAL_WEIGHTS
+        self._weights = weights
 
     @abstractmethod
     def find(self, name: str) -> Path | None:
@@ -53,16 +54,20 @@ class Files(ABC):
             return path
         raise missing(self.place, "there is no tokenizer.json by that name")
 
-    def weights(self) -> Path:
-        for name in self._weights:
+    def weights(self) -> Path | None:
+        """The ONNX file; None for a model that has only other weights."""
+        for name in (self._weights,) if self._weights else _USUAL_WEIGHTS:
             if path := self.find(name):
                 if self.place != DEFAULT_MODEL:
                     self.find(f"{name}_data")  # where a large model keeps its numbers
                 return path
-        raise errors.UndefinedFile(
-            f'model "{self.place}" has no {self._weights[0]}: make a folder that has with '
-            "`optimum-cli export onnx`, or run the model yourself through sqlvec.register_model"
-        )
+        if self._weights or not (self.settings("modules.json") or self.settings("config.json")):
+            wanted = self._weights or "model.onnx or config.json"
+            raise missing(self.place, f"there is no {wanted} by that name")
+        return None
+
+    def note_complete(self) -> None:  # noqa: B027
+        """The model has loaded, so it can do without the files that were not found."""
 
 
 def open_files(name: str, download: bool) -> Files:
@@ -115,19 +120,17 @@ class _Repository(Files):
             self._absent.append(note)
         return path
 
-    def weights(self) -> Path:
-        """They are asked for last. A model that could not be had is asked about afresh."""
-        path = super().weights()
+    def note_complete(self) -> None:
         for note in self._absent:
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.touch()
-        return path
+            with suppress(OSError):  # the cache may be read-only
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.touch()
 
     def _fetch(self, name: str) -> Path | None:
         if not self._download:
             raise errors.UndefinedObject(
-                f'model "{self.place}" has not been downloaded: '
-                "get it by running SELECT embed('') in a statement of your own"
+                f'model "{self.place}" has not been downloaded, which a view or function may not '
+                "do: run SELECT embed('') to get it"
             )
         try:
             return Path(self._hub.hf_hub_download(self._id, name))
@@ -138,8 +141,6 @@ class _Repository(Files):
                 return None
             if status in (401, 403):
                 raise missing(self.place, "the hub has no such model that you may read") from error
-            if isinstance(error, self._hub.errors.HFValidationError):
-                raise missing(self.place, "that is not a name on the hub") from error
             raise errors.IoError(
                 f'model "{self.place}" could not be downloaded ({type(error).__name__}): '
                 f"try again when online, or copy {self._id} from the hub to a folder and name that"

@@ -6,6 +6,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import islice
 from tempfile import SpooledTemporaryFile
@@ -115,10 +116,8 @@ class PythonModel(Model):
         self._function = function
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
-        by_length = np.argsort([len(text) for text in texts], kind="stable")
-        for start in range(0, len(texts), _PYTHON_BATCH):
-            rows = by_length[start : start + _PYTHON_BATCH]
-            yield rows, Embedded(self._call([texts[i] for i in rows]), np.zeros(len(rows), bool))
+        for rows, some in batches_by_length(texts, _PYTHON_BATCH):
+            yield rows, Embedded(self._call(some), np.zeros(len(rows), bool))
 
     def _call(self, texts: list[str]) -> Array:
         count = len(texts)
@@ -207,6 +206,26 @@ class Ahead:
                     rows.append(row)
         records = np.frombuffer(data, self._record)
         return (rows, Embedded(records["vector"], records["cut"])) if rows else None
+
+
+def batches_by_length(texts: Sequence[str], size: int) -> Iterator[tuple[Array, list[str]]]:
+    """The positions of each batch's texts, and those texts."""
+    by_length = np.argsort([len(text) for text in texts], kind="stable")
+    for start in range(0, len(texts), size):
+        rows = by_length[start : start + size]
+        yield rows, [texts[i] for i in rows]
+
+
+@contextmanager
+def reporting(name: str, problem: str) -> Iterator[None]:
+    """The libraries that run models raise classes that derive from Exception alone."""
+    try:
+        yield
+    except (errors.Error, MemoryError):
+        raise
+    except Exception as error:
+        message = f'model "{name}" {problem}: {" ".join(str(error).split())}'
+        raise errors.ExternalRoutineInvocationException(message) from error
 
 
 def _digest(text: str) -> int:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from sqlvec import errors
 from sqlvec.extras import require
 from sqlvec.models.files import Files
-from sqlvec.models.model import Embedded, Model
+from sqlvec.models.model import Embedded, Model, reporting
 from sqlvec.types.base import Array
 from sqlvec.types.vector import VECTOR
 from sqlvec.types.vector_functions import normalize
@@ -31,23 +33,20 @@ _POOLINGS: dict[str, Callable[[Array], Array]] = {
 _POOLING_FLAGS = {"cls": "cls_token", "max": "max_tokens", "mean": "mean_tokens"}
 
 
-class Transformer(Model):
+class OnnxModel(Model):
     max_tokens: int
 
-    def __init__(self, name: str, files: Files) -> None:
+    def __init__(self, name: str, files: Files, weights: Path) -> None:
         super().__init__(name)
         self._runtime = require("onnxruntime", "embed", "embed()")
-        tokenizers = require("tokenizers", "embed", "embed()")
         self._runtime.disable_telemetry_events()
         self._sessions: dict[int, Any] = {}
-        with self._reporting("cannot be loaded"):
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer())).compile()
-            modules = {m["type"].split(".")[-1]: m["path"] for m in files.settings("modules.json")}
-            self._read_settings(files, modules)
-            self._truncation = tokenizers.Truncation(self.max_tokens)
-            self._one_more = tokenizers.Truncation(self.max_tokens + 1)
-            self._weights = str(files.weights())
-            session = self._session()
+        modules = {m["type"].split(".")[-1]: m["path"] for m in files.settings("modules.json")}
+        self._read_settings(files, modules)
+        self._tokenizer = cache(partial(_tokenizer, files.tokenizer()))  # by the most tokens kept
+        self._tokenizer(self.max_tokens + 1)
+        self._weights = str(weights)
+        session = self._session()
         self._inputs = {each.name for each in session.get_inputs()}
         outputs = [each.name for each in session.get_outputs()]
         # An export may hold the whole model, and then there is nothing left to do.
@@ -78,17 +77,6 @@ class Transformer(Model):
                 f'leaving the prompt of model "{self.name}" out of its pooling'
             )
 
-    @contextmanager
-    def _reporting(self, problem: str) -> Iterator[None]:
-        """Both libraries raise classes that derive from Exception alone."""
-        try:
-            yield
-        except (errors.Error, MemoryError):
-            raise
-        except Exception as error:
-            message = f'model "{self.name}" {problem}: {" ".join(str(error).split())}'
-            raise errors.ExternalRoutineInvocationException(message) from error
-
     def _session(self) -> Any:
         """A fork loses a session's threads, and even to free it would wait for them."""
         if (process := os.getpid()) not in self._sessions:
@@ -101,14 +89,14 @@ class Transformer(Model):
         return self._sessions[process]
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
-        with self._reporting("cannot read a text"):
+        with reporting(self.name, "cannot read a text"):
             tokens, truncated = zip(*map(self._tokenize, texts), strict=True)
         # Texts of like length need little padding. The longest of a batch is its first.
         by_length, start = np.argsort([-len(ids) for ids in tokens], kind="stable"), 0
         while start < len(texts):
             size = max(_BATCH_TOKENS // len(tokens[by_length[start]]), 1)
             rows = by_length[start : start + size]
-            with self._reporting("failed"):
+            with reporting(self.name, "failed"):
                 vectors = self._run([tokens[i] for i in rows])
             yield rows, Embedded(vectors, np.array([truncated[i] for i in rows]))
             start += size
@@ -117,9 +105,9 @@ class Transformer(Model):
         text, longest = text.strip(), self.max_tokens * _CHARACTERS_PER_TOKEN
         read = self._prompt + text[:longest]
         read = read.lower() if self._lowers else read
-        ids = self._tokenizer.encode(read, padding=None, truncation=self._one_more).ids
+        ids = self._tokenizer(self.max_tokens + 1).encode(read).ids
         if is_cut := len(ids) > self.max_tokens:
-            ids = self._tokenizer.encode(read, padding=None, truncation=self._truncation).ids
+            ids = self._tokenizer(self.max_tokens).encode(read).ids
         return np.array(ids or [0], np.int32), is_cut or len(text) > longest
 
     def _run(self, tokens: list[Array]) -> Array:
@@ -141,6 +129,15 @@ class Transformer(Model):
             ]
         vectors = VECTOR.narrow(VECTOR.numbers_of(output, 2))
         return normalize(vectors) if self._normalizes else vectors
+
+
+def _tokenizer(path: Path, max_tokens: int) -> Any:
+    """transformers holds `tokenizers` below version 1, so the options go in by way of the file."""
+    cut = {"max_length": max_tokens, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
+    parts = msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
+    text = msgspec.json.encode({**parts, "padding": None, "truncation": cut}).decode()
+    tokenizer = require("tokenizers", "embed", "embed()").Tokenizer.from_str(text)
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _pooling_modes(settings: dict[str, Any]) -> list[str]:
