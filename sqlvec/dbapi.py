@@ -6,7 +6,7 @@ import datetime as dt
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Any, Self
 
@@ -140,15 +140,28 @@ class Connection:
         self._commit()
 
     def _commit(self) -> None:
-        if self.in_transaction and self.execute("COMMIT").statusmessage != "COMMIT":
+        if (
+            not self._end_if_only_read(Session.commit)
+            and self.execute("COMMIT").statusmessage != "COMMIT"
+        ):
             raise errors.InFailedSqlTransaction(
                 "the transaction was rolled back, because one of its statements had failed"
             )
 
     def rollback(self) -> None:
         self._refuse_in_block("rollback")
-        if self.in_transaction:
+        if not self._end_if_only_read(Session.rollback):
             self.execute("ROLLBACK")
+
+    def _end_if_only_read(self, end: Callable[[Session], None]) -> bool:
+        """Whether no transaction is left. Pools end one for each search, and SQL would be slower."""
+        with self._lock:
+            session = self._open()
+            if session.in_transaction_block and not (
+                self._has_written() or session.has_failed or session.transaction_state
+            ):
+                end(session)
+            return not session.in_transaction_block
 
     def _has_written(self) -> bool:
         """If not, the end of the transaction takes microseconds."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar
 
@@ -115,6 +117,16 @@ def _with_arrays(kind: type[Any]) -> type[Any]:
     return type(kind.__name__, (_PassesArrays, kind), {"cache_ok": kind.cache_ok})
 
 
+def _packed(value: Any) -> Any:
+    """As a float32 array, which the driver takes fastest. It has the errors for what is not one."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        value = value.tolist()
+    if type(value) is list:
+        with suppress(struct.error, OverflowError):
+            return np.frombuffer(bytearray(struct.pack(f"={len(value)}f", *value)), np.float32)
+    return value
+
+
 def _is_pgvectors(process: Processor) -> bool:
     return (getattr(process, "__module__", None) or "").startswith("pgvector.")
 
@@ -124,9 +136,11 @@ class _PassesArrays(UserDefinedType[Any]):
 
     def bind_processor(self, dialect: Dialect) -> Processor | None:
         to_text = super().bind_processor(dialect)
-        if to_text is None or not _is_pgvectors(to_text):
+        if to_text is None:
+            return _packed
+        if not _is_pgvectors(to_text):
             return to_text
-        return lambda value: value if isinstance(value, np.ndarray | list) else to_text(value)
+        return lambda value: (_packed if isinstance(value, np.ndarray | list) else to_text)(value)
 
     def result_processor(self, dialect: Dialect, coltype: object) -> Processor | None:
         from_text = super().result_processor(dialect, coltype)
