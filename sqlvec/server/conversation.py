@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any, cast
 
 from sqlvec import errors
@@ -10,10 +10,11 @@ from sqlvec.server import messages, requests
 from sqlvec.server.channel import Channel, Hangup, violation
 from sqlvec.server.copying import CopyIn, CopyOut
 from sqlvec.server.messages import RowFormat
-from sqlvec.server.portals import Binding, Formats, Parsed, Portal
+from sqlvec.server.portals import Parsed, Portal
+from sqlvec.server.requests import Formats
 from sqlvec.session.named import find_statement
 from sqlvec.session.remote import RemoteSession, Statement
-from sqlvec.session.results import Result
+from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import OpenCursor
 from sqlvec.sql import syntax
 from sqlvec.types.wire import decode_text
@@ -42,7 +43,8 @@ class Conversation:
     def __init__(self, channel: Channel, session: RemoteSession) -> None:
         self._channel, self._session, self._output = channel, session, channel.output
         self._unnamed: Parsed | None = None
-        self._portals: dict[bytes, Portal] = {}
+        self._portal: Portal | None = None  # the unnamed one
+        self._text_format: RowFormat | None = None  # the latest
         self._reported: dict[str, str] = {}
         self._reported_values: Mapping[str, Any] | None = None
 
@@ -99,8 +101,7 @@ class Conversation:
                 messages.IN_FAILED_TRANSACTION if session.has_failed else messages.IN_TRANSACTION
             )
         else:
-            status = messages.IDLE
-            self._portals.clear()
+            status, self._portal = messages.IDLE, None
         self._output.append(status)
         self._channel.flush()
 
@@ -114,17 +115,30 @@ class Conversation:
 
     # Running
 
-    def _run(self, statement: Statement, values: Any = (), is_alone: bool = True) -> Result:
-        node, session = statement.node, self._session
-        if type(node) is syntax.Copy and node.path is None:
-            result = self._copy(statement, node, is_alone)
-        else:
+    def _run(self, statement: Statement, values: Sequence[Any], is_alone: bool = True) -> Result:
+        session = self._session
+        if statement.plans:
             result = session.run(statement, values, None, is_alone)
-        if type(node) in (syntax.Commit, syntax.Rollback):
-            self._portals.clear()
+        else:
+            result = self._command(statement, values, is_alone)
         if session.notices:
             self._send_notices()
         return result
+
+    def _command(self, statement: Statement, values: Sequence[Any], is_alone: bool) -> Result:
+        match node := statement.node:
+            case syntax.Copy(path=None):
+                return self._copy(statement, node, is_alone)
+            case syntax.Commit() | syntax.Rollback():
+                self._portal = None
+            case syntax.Fetch() if isinstance(
+                portal := self._session.cursors.get(node.name), Portal
+            ):
+                if portal.binding.statement.plans is None:
+                    raise errors.unsupported("FETCH from a portal that is not a query")
+                if not portal.has_run:
+                    self._start(portal)
+        return self._session.run(statement, values, None, is_alone)
 
     def _copy(self, statement: Statement, node: syntax.Copy, is_alone: bool) -> Result:
         channel, session = self._channel, self._session
@@ -142,6 +156,11 @@ class Conversation:
         source.drain()
         return result
 
+    def _as_text(self, shape: Shape) -> RowFormat:
+        if self._text_format is None or self._text_format.shape is not shape:
+            self._text_format = RowFormat(shape)
+        return self._text_format
+
     def _send_rows(self, format: RowFormat, result: Result, start: int, stop: int) -> None:
         """In pieces of about one size, so that a slow reader's rows are not all encoded at once."""
         step = _FIRST_ROWS
@@ -156,15 +175,14 @@ class Conversation:
     # The simple protocol
 
     def _query(self, sql: bytes) -> None:
-        self._unnamed = None
-        self._portals.pop(b"", None)
+        self._unnamed = self._portal = None
         statements = self._session.split(decode_text(sql))
         for number, statement in enumerate(statements, 1):
             result = self._run(statement, (), len(statements) == 1)
             if number == len(statements):  # before the rows, so a slow reader holds no lock
                 self._session.sync()
             if result.shape:
-                self._output.append((format := RowFormat(result.shape)).description)
+                self._output.append((format := self._as_text(result.shape)).description)
                 self._send_rows(format, result, 0, result.count)
             self._output.append(messages.command_complete(result.status))
         if not statements:
@@ -192,8 +210,12 @@ class Conversation:
             if self._unnamed is None:
                 raise errors.InvalidSqlStatementName("unnamed prepared statement does not exist")
             return self._unnamed
-        found = find_statement(self._session, decode_text(name))
-        return found if type(found) is Parsed else Parsed.of(self._session.described(found))
+        found = find_statement(session := self._session, decode_text(name))
+        if isinstance(found, Parsed) and not isinstance(found.statement.node, syntax.Fetch):
+            return found
+        # PREPARE does not describe, and by now a FETCH may mean another cursor.
+        node = found.plans.statement if found.plans else cast(Parsed, found).statement.node
+        return Parsed.of(session.describe(cast(syntax.Statement, node), found.types))
 
     def _bind(
         self,
@@ -203,46 +225,57 @@ class Conversation:
         fields: list[bytes | None],
         result_formats: Formats,
     ) -> None:
-        if name and (name in self._portals or decode_text(name) in self._session.cursors):
-            raise errors.DuplicateCursor(f'cursor "{decode_text(name)}" already exists')
-        self._portals[name] = self._parsed(statement).bind(formats, fields, result_formats)
+        portal = self._parsed(statement).bind(formats, fields, result_formats)
+        if not name:
+            self._portal = portal
+        elif self._session.cursors.setdefault(key := decode_text(name), portal) is not portal:
+            raise errors.DuplicateCursor(f'cursor "{key}" already exists')
         self._output.append(messages.BIND_COMPLETE)
 
-    def _cursor_as_portal(self, name: bytes) -> Portal:
-        if (cursor := self._session.cursors.get(key := decode_text(name))) is None:
-            raise errors.InvalidCursorName(f'portal "{key}" does not exist')
-        portal = Portal(Binding(Statement(None, None, (), cursor.rows.shape, None), (), ()), ())
-        portal.cursor = cursor
-        return portal
+    def _cursor(self, name: bytes) -> OpenCursor:
+        cursor = self._session.cursors.get(decode_text(name)) if name else self._portal
+        if cursor is None:
+            self._refuse_after_failure()
+            raise errors.InvalidCursorName(f'portal "{decode_text(name)}" does not exist')
+        return cursor
+
+    def _refuse_after_failure(self) -> None:
+        if self._session.has_failed:
+            self._session.start_statement()
+
+    def _format_of(self, cursor: OpenCursor) -> RowFormat | None:
+        if type(cursor) is Portal and cursor.binding.format:
+            return cursor.binding.format
+        return cursor.rows.shape and self._as_text(cursor.rows.shape)
 
     def _describe(self, is_portal: bool, name: bytes) -> None:
         if is_portal:
-            format = (self._portals.get(name) or self._cursor_as_portal(name)).binding.rows
+            format = self._format_of(self._cursor(name))
         else:
             statement = self._parsed(name).statement
             self._output.append(messages.parameter_description(statement.types))
-            format = statement.shape and RowFormat(statement.shape)
+            format = statement.shape and self._as_text(statement.shape)
         self._output.append(format.description if format else messages.NO_DATA)
 
+    def _start(self, portal: Portal) -> None:
+        portal.rows, portal.has_run = self._run(portal.binding.statement, portal.values), True
+
     def _execute(self, name: bytes, most: int) -> None:
-        portal = self._portals.get(name) or self._cursor_as_portal(name)
-        binding, cursor = portal.binding, portal.cursor
-        if cursor is None:
-            if binding.statement.node is None:
+        cursor = self._cursor(name)
+        if type(cursor) is Portal and not cursor.has_run:
+            if cursor.binding.statement.node is None:
                 self._output.append(messages.EMPTY_QUERY)
                 return
-            result = self._run(binding.statement, portal.values)
-            cursor = portal.cursor = OpenCursor(result, False, False)
-        elif self._session.has_failed:
-            self._session.start_statement()  # which raises
-        elif cursor.rows.shape is None:
-            message = f'portal "{decode_text(name)}" cannot be run'
-            raise errors.ObjectNotInPrerequisiteState(message)
-        result, start = cursor.rows, cursor.position
-        if result.shape:
-            start = min(start, result.count)
+            self._start(cursor)
+        else:
+            self._refuse_after_failure()
+            if cursor.rows.shape is None:
+                message = f'portal "{decode_text(name)}" cannot be run'
+                raise errors.ObjectNotInPrerequisiteState(message)
+        result = cursor.rows
+        if format := self._format_of(cursor):
+            start = min(cursor.position, result.count)
             cursor.position = stop = min(start + most, result.count) if most > 0 else result.count
-            format = binding.rows or RowFormat(result.shape, binding.result_formats)
             self._send_rows(format, result, start, stop)
             if 0 < most == stop - start:
                 self._output.append(messages.PORTAL_SUSPENDED)
@@ -252,11 +285,11 @@ class Conversation:
         self._output.append(messages.command_complete(result.status))
 
     def _close(self, is_portal: bool, name: bytes) -> None:
-        if is_portal:
-            self._portals.pop(name, None)
-            self._session.cursors.pop(decode_text(name), None)
-        elif name:
-            self._session.statements.pop(decode_text(name), None)
+        if name:
+            named = self._session.cursors if is_portal else self._session.statements
+            named.pop(decode_text(name), None)
+        elif is_portal:
+            self._portal = None
         else:
             self._unnamed = None
         self._output.append(messages.CLOSE_COMPLETE)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.executor.copy import Layout
+from sqlvec.server.origins import origins
 from sqlvec.session.remote import StalePlan
 from sqlvec.session.results import Result, Shape
 from sqlvec.types import wire
@@ -98,11 +99,13 @@ class RowFormat:
     """How the rows of one shape are sent, with each column as text (0) or binary (1)."""
 
     def __init__(self, shape: Shape, formats: Sequence[int] = ()) -> None:
-        width = len(shape.types)
+        self.shape, width = shape, len(shape.types)
         formats = spread_formats(formats, width, "result")
         columns = [
-            name.encode() + _column(0, 0, type.oid, _size(type), type.typmod, format)
-            for name, type, format in zip(shape.names, shape.types, formats, strict=True)
+            name.encode() + _column(*origin, type.oid, _size(type), type.typmod, format)
+            for name, origin, type, format in zip(
+                shape.names, origins(shape), shape.types, formats, strict=True
+            )
         ]
         self.description = message(b"T", width.to_bytes(2) + b"".join(columns))
         self._encoders: list[Callable[[Type, Column], list[bytes]]] = [

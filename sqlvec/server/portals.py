@@ -6,17 +6,17 @@ from typing import Any
 
 from sqlvec import errors
 from sqlvec.server.messages import RowFormat, spread_formats
+from sqlvec.server.requests import Formats
 from sqlvec.session.named import NamedStatement
 from sqlvec.session.parameters import BinaryValue
 from sqlvec.session.remote import Statement
+from sqlvec.session.results import Result
 from sqlvec.session.transactions import OpenCursor
 from sqlvec.types import wire
 from sqlvec.types.base import Type
 from sqlvec.types.integers import INTEGERS
 from sqlvec.types.text import TEXT, VARCHAR
 from sqlvec.types.vector import VECTOR
-
-Formats = tuple[int, ...]
 
 # The session's shortcuts know these by their Python values. Others are read when they are used.
 _READ_AT_ONCE = frozenset((*INTEGERS, TEXT, VARCHAR, VECTOR))
@@ -26,13 +26,13 @@ _MOST_BINDINGS = 16
 class Binding:
     """A statement with a choice of formats, which a client makes once and repeats."""
 
-    __slots__ = ("readers", "result_formats", "rows", "statement")
+    __slots__ = ("format", "no_rows", "readers", "statement")
 
     def __init__(self, statement: Statement, formats: Formats, result_formats: Formats) -> None:
-        self.statement, self.result_formats = statement, result_formats
+        self.statement, self.no_rows = statement, Result("", 0, statement.shape)
         each = spread_formats(formats, len(statement.types), "parameter")
         self.readers = list(map(_reader, statement.types, each))
-        self.rows = statement.shape and RowFormat(statement.shape, result_formats)
+        self.format = statement.shape and RowFormat(statement.shape, result_formats)
 
 
 def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
@@ -41,12 +41,13 @@ def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
     return wire.receiver(type) if is_binary else lambda data: type.parse(wire.decode_text(data))
 
 
-class Portal:
-    __slots__ = ("binding", "cursor", "values")
+class Portal(OpenCursor):
+    """With a name it is one of the session's cursors, and lasts as long as they do."""
+
+    scrolls = holds = has_run = False
 
     def __init__(self, binding: Binding, values: Sequence[Any]) -> None:
-        self.binding, self.values = binding, values
-        self.cursor: OpenCursor | None = None  # once it has run
+        self.binding, self.values, self.rows = binding, values, binding.no_rows
 
 
 @dataclass(frozen=True)

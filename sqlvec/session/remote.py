@@ -5,8 +5,8 @@ Outside a transaction block, all that runs between two syncs is one transaction.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import IO, Any, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.executor.copy import Layout, layout_of
@@ -20,6 +20,8 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type
+
+T = TypeVar("T")
 
 _CACHED_STATEMENTS, _LONGEST_CACHED = 256, 50_000
 
@@ -55,25 +57,22 @@ class RemoteSession(Session):
         known = self._described.get((sql, oids))
         if known and not self.has_failed and known.context is self._latest_context():
             return known
-        statement: Statement = self._look(self._describe, self._text(sql, False).script, oids)
+        statement = self._look(self._describe, self._text(sql, False).script, oids)
         if statement.context and len(sql) <= _LONGEST_CACHED:
             self._described[sql, oids] = statement
             if len(self._described) > _CACHED_STATEMENTS:
                 del self._described[next(iter(self._described))]
         return statement
 
-    def described(self, named: NamedStatement) -> Statement:
-        """One that PREPARE made, for a client that binds it by name."""
-        assert named.plans is not None
-        script = s.Script((named.plans.statement,))
-        return self._look(self._describe, script, [type.oid for type in named.types])  # type: ignore[no-any-return]
+    def describe(self, node: s.Statement, types: Sequence[Type]) -> Statement:
+        return self._look(self._describe, s.Script((node,)), [type.oid for type in types])
 
     def copy_layout(self, statement: s.Copy) -> Layout:
         def layout() -> Layout:
             self.start_statement()
             return layout_of(statement, self.names())
 
-        return self._look(layout)  # type: ignore[no-any-return]
+        return self._look(layout)
 
     def run(
         self,
@@ -92,7 +91,7 @@ class RemoteSession(Session):
         return result
 
     def sync(self) -> None:
-        if self._unsynced_since and not self.in_transaction_block:
+        if (self._unsynced_since or self.cursors) and not self.in_transaction_block:
             self._guarded(self._commit_unsynced)
 
     def close(self) -> None:
@@ -132,9 +131,9 @@ class RemoteSession(Session):
 
     # Describing
 
-    def _look(self, work: Any, *arguments: Any) -> Any:
+    def _look(self, work: Callable[..., T], *arguments: Any) -> T:
         """Do `work`, which only reads the catalog, under a statement's guard."""
-        found = []
+        found: list[T] = []
         self._guarded(lambda: found.append(work(*arguments)))
         return found[0]
 
@@ -161,7 +160,9 @@ class RemoteSession(Session):
         if query is not node:
             return Statement(node, None, bound.parameter_types, self._shape_of_command(node), None)
         columns = [column.type for column in bound.plan.columns]
-        shape = Shape(bound.column_names, columns, context) if bound.returns_rows else None
+        shape = (
+            Shape(bound.column_names, columns, context, bound.plan) if bound.returns_rows else None
+        )
         return Statement(node, Plans(query), bound.parameter_types, shape, context)
 
     def _types(self, oids: Sequence[int]) -> tuple[Type, ...]:
@@ -180,7 +181,7 @@ class RemoteSession(Session):
             case s.Fetch(move=False) if node.name in self.cursors:
                 return self.cursors[node.name].rows.shape
             case s.Execute() if isinstance(named := self.statements.get(node.name), NamedStatement):
-                return self.described(named).shape if named.plans else None
+                return named.plans and self.describe(named.plans.statement, named.types).shape
         return None
 
 

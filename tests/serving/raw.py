@@ -1,5 +1,6 @@
 """The protocol a message at a time, sharing no code with the server."""
 
+import re
 import socket
 import struct
 from contextlib import suppress
@@ -98,6 +99,14 @@ def brief(kind, body):
             return f"{kind}:{body.rstrip(bytes(1)).decode()}"
         case "S":
             return "S:{}={}".format(*body.decode().split("\0"))
+        case "T":
+            columns = re.findall(rb"([^\0]*)\0(.{18})", body[2:], re.DOTALL)
+            facts = ((name.decode(), *struct.unpack(">4xhIhih", rest)) for name, rest in columns)
+            return "T:" + ",".join("/".join(map(str, column)) for column in facts)
+        case "t":
+            return "t:" + ",".join(map(str, struct.unpack(f">2x{len(body) // 4}I", body)))
+        case "d" | "G" | "H":
+            return f"{kind}:{body.hex()}"
         case "D":
             values, at = [], 2
             while at < len(body):
