@@ -75,20 +75,31 @@ class Names:
     temporary: Catalog
     search_path: tuple[str, ...]
     aliases: tuple[tuple[str, str, int], ...] = ()  # see `StoredQuery`
+    callers_path: tuple[str, ...] | None = None  # within a view, the search path outside it
+    reads_bodies: bool = True  # if not, a call of an SQL function is only given its type
 
     def within(self, query: StoredQuery) -> Names:
         """As the text of a view is to see the catalog."""
-        return replace(self, search_path=query.search_path, aliases=query.aliases)
+        outside = self.search_path if self.callers_path is None else self.callers_path
+        return replace(
+            self, search_path=query.search_path, aliases=query.aliases, callers_path=outside
+        )
 
     def within_function(self, function: FunctionDef) -> Names:
-        path = self.search_path if function.search_path is None else function.search_path
-        return replace(self, search_path=path, aliases=())
+        paths = function.search_path, self.callers_path, self.search_path
+        path = next(path for path in paths if path is not None)
+        return replace(self, search_path=path, aliases=(), callers_path=None)
 
     @cached_property
-    def as_if_populated(self) -> Names:
-        """For binding a query that is not to run, which may name an empty materialized view."""
+    def for_definitions(self) -> Names:
+        """For binding SQL that is not to run yet.
+
+        It may name an empty materialized view, or a function whose body names what a dump has
+        not restored so far.
+        """
         filled = [replace(t, populated=True) for t in self.shared.all(TableDef) if not t.populated]
-        return replace(self, shared=self.shared.put(*filled)) if filled else self
+        shared = self.shared.put(*filled) if filled else self.shared
+        return replace(self, shared=shared, reads_bodies=False)
 
     @cached_property
     def memo(self) -> dict[Hashable, Any]:

@@ -111,8 +111,9 @@ def attributes(relation: Relation) -> list[ColumnDef]:
 def _index_column_name(column: ColumnDef) -> str:
     if column.expression is None:
         return column.name
-    call = re.match(r"(\w+)\(", column.expression)
-    return call[1] if call else "expr"
+    # A call gives its name, and so does a column or a call under a cast.
+    named = re.match(r"(?:\w+\.)?(\w+)\(|\(+(?:\w+\.)?(\w+)(?:\(.*\))?\)::", column.expression)
+    return named[1] or named[2] if named else "expr"
 
 
 def has_default(column: ColumnDef) -> bool:
@@ -222,7 +223,8 @@ def type_storage(type: Type) -> tuple[int, bool, str, str]:
     if element.name == "interval" or (wide and element.name != "date"):
         alignment = "d"
     storage = "e" if type.name in EXTENSION_TYPES else "m" if type.name == "numeric" else "x"
-    return length, 0 < length <= 8, alignment, storage if length < 0 else "p"
+    is_plain = length > 0 or type.name in ("tsquery", "int2vector", "oidvector")
+    return length, 0 < length <= 8, alignment, "p" if is_plain else storage
 
 
 _LENGTHS = {"char": 1, "date": 4, "float4": 4, "interval": 16, "name": 64, "uuid": 16, "void": 4}

@@ -58,7 +58,9 @@ def keep(
     edit: Edit, written: syntax.Stored, kind: Kind, table: TableDef, type: Type | None = None
 ) -> Kept:
     """Check an expression over `table`; `kind` and `type` are for `bind_table_expression`."""
-    bound = bind_table_expression(written.expression, kind, table, edit.names, type, inline=False)
+    checks_bodies = edit.host.settings.values["check_function_bodies"]
+    names = edit.names if checks_bodies else edit.names.for_definitions
+    bound = bind_table_expression(written.expression, kind, table, names, type, inline=False)
     uses = _references(bound.uses, bound.expression)
     if not table.temporary and any(is_temporary(oid) for oid, _ in uses):
         raise errors.unsupported("a temporary object in the definition of a permanent one")
@@ -127,7 +129,7 @@ def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[N
     for view in views_using(edit.names, is_renamed):
         assert view.query is not None
         try:
-            bound_view = bind_stored_query(view.query, edit.names.as_if_populated)
+            bound_view = bind_stored_query(view.query, edit.names.for_definitions)
             _references(bound_view.uses, bound_view.plan)
         except errors.Error as error:
             feature = f'renaming what view "{view.name}" names in a string constant'

@@ -23,7 +23,7 @@ from sqlvec.sql.tree import walk
 @perform.register
 def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
     runs = statement.materialized and statement.with_data
-    bound = bind(statement.query, edit.names if runs else edit.names.as_if_populated)
+    bound = bind(statement.query, edit.names if runs else edit.names.for_definitions)
     for node in walk(bound.plan):
         if isinstance(node, Write):
             message = "views must not contain data-modifying statements in WITH"

@@ -60,11 +60,14 @@ def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text)
 
 def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
     """The rows of the body, with a column for each one that the function declares."""
+    types = [column.type for column in function.columns] or [function.result]
+    if not scope.names.reads_bodies:
+        nulls = [e.Const(type.base, None) for type in types]
+        return project(ONE_ROW, nulls, [function.name] * len(nulls))
     with stored_text():
         plan = _bind_statement_of(function, scope)
         if function.result == VOID:
             return _for_effect(plan, function.name)
-        types = [column.type for column in function.columns] or [function.result]
         if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
             fields = row_fields(plan.columns[0])
             plan = project(plan, [f.value for f in fields], [f.name for f in fields])

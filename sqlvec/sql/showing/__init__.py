@@ -23,7 +23,7 @@ from sqlvec.sql.showing.queries import QueryPrinter
 def _view(names: Names, view: TableDef | ViewDef, pretty: bool) -> Shown:
     assert view.query is not None
     source = view.query.text
-    text = Scope.outermost(names.as_if_populated.within(view.query), inline=False).text
+    text = Scope.outermost(names.for_definitions.within(view.query), inline=False).text
     text = replace(text, pins=view.query.pins, notes={})
     with stored_text():
         (query,) = parse(source).statements
@@ -35,7 +35,8 @@ def _view(names: Names, view: TableDef | ViewDef, pretty: bool) -> Shown:
 
 
 def _expression(names: Names, table: TableDef, source: str) -> Shown:
-    scope = row_scope(table, new_row(table), replace(names, search_path=()), inline=False)
+    stored = replace(names.for_definitions, search_path=())
+    scope = row_scope(table, new_row(table), stored, inline=False)
     scope = replace(scope, text=replace(scope.text, notes={}))
     with stored_text():
         bind_expression(node := parse_expression(source), scope)

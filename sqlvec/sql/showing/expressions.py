@@ -211,7 +211,10 @@ class ExpressionPrinter(ABC):
             function = test.function if isinstance(test, e.Call) else None
             joint = f"{self._operator(node.operator, function)} {word}"
             joint = "IN" if joint == "= ANY" else joint
-            return f"{self.expression(node.left, 'ANY')} {joint} {self.subquery(node.right)}"
+            left = self.expression(node.left, "ANY")
+            if isinstance(node.left, s.Row) and node.left.fields[1:]:
+                left = left.removeprefix("ROW")
+            return f"{left} {joint} {self.subquery(node.right)}"
         known = isinstance(test, e.Quantified)
         left = self.typed(node.left, test.operand.type if known else None, "ANY")
         array = self.typed(node.right, test.array.type if known else None)
@@ -340,7 +343,7 @@ class ExpressionPrinter(ABC):
     def sort_key(self, node: s.Expr) -> str:
         text = self.expression(node)
         is_term = isinstance(node, s.ColumnName | s.Literal) or (
-            not self.pretty and not isinstance(node, s.FunctionCall)
+            not self.pretty and not isinstance(node, s.FunctionCall | s.Cast)
         )
         return text if is_term else f"({text})"
 
@@ -354,7 +357,8 @@ class ExpressionPrinter(ABC):
             parts.append(f"ORDER BY {self.sort_items(node.order)}")
         if frame := node.frame:
             start, end = self._frame_bound(frame.start), self._frame_bound(frame.end)
-            parts.append(f"{frame.mode.upper()} BETWEEN {start} AND {end}")
+            extent = start if frame.end.position is None else f"BETWEEN {start} AND {end}"
+            parts.append(f"{frame.mode.upper()} {extent}")
             parts += [f"EXCLUDE {frame.exclude.upper()}"] if frame.exclude else []
         return f"({' '.join(parts)})"
 

@@ -14,6 +14,10 @@ from sqlvec.sql.showing.sources import STEP, SourcePrinter, name_list
 from sqlvec.types.text import TEXT, quote_identifier
 
 
+def _is_untyped(node: s.Expr) -> bool:
+    return isinstance(node, s.Literal) and node.kind in ("string", "null")
+
+
 def _has_tail(node: s.Query) -> bool:
     return bool(node.with_ or node.order or node.limit or node.offset or node.locking)
 
@@ -123,7 +127,7 @@ class QueryPrinter(SourcePrinter):
         types = [column.type for column in query.plan.columns] if query else []
         rows = (
             ",".join(
-                self.typed(cell, types[i] if len(types) == len(row) else None)
+                self.typed(cell, types[i] if len(types) == len(row) and _is_untyped(cell) else None)
                 for i, cell in enumerate(row)
             )
             for row in node.rows
@@ -198,7 +202,7 @@ class QueryPrinter(SourcePrinter):
                 if isinstance(written, s.ColumnName) and id(note.meaning) in self._columns:
                     yield self._column_target(note.meaning, name, next(given, name), written)
                     continue
-                is_text = isinstance(written, s.Literal) and note.meaning.type.category == "X"
+                is_text = _is_untyped(written)
                 text = self.typed(written, TEXT if is_text and self._depth == 1 else None)
                 # A constant is no key: in GROUP BY or ORDER BY it would be read as a position.
                 key = None if isinstance(written, s.Literal) else self.sort_key(written)

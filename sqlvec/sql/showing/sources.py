@@ -66,7 +66,7 @@ class SourcePrinter(ExpressionPrinter):
         is_field = note and isinstance(node, s.ColumnName) and note.scope.find_field(parts[-1])
         if note and not is_field and (relation := note.scope.find_relation(parts[-2:])):
             self._columns_printed += 1
-            return self._item_name(relation)
+            return self._item_name(relation) + ".*" * isinstance(node, s.Star)
         return ".".join(map(quote_identifier, parts))
 
     def star(self, relations: Sequence[Relation]) -> list[tuple[str, str]]:
