@@ -64,15 +64,6 @@ class Bound:
     nowait: bool
     uses: Uses
 
-    @property
-    def origins(self) -> tuple[tuple[int, int] | None, ...]:
-        """For each result column that is a relation's own, that one's oid and its number there."""
-        top = self.plan
-        values = top.expressions if isinstance(top, p.Project) else top.columns
-        return tuple(
-            self.uses.origins.get(v.id) if isinstance(v, e.ColumnRef) else None for v in values
-        )
-
 
 def bind(
     statement: Bindable,

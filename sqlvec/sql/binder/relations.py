@@ -56,8 +56,6 @@ def table_source(table: TableDef, node: s.FromTable, scope: Scope) -> Source:
     scan = scan_table(table, node.alias.name if node.alias else None)
     values: dict[int, e.Expr] = dict(zip(scan.column_ids, scan.outputs, strict=True))
     fields = fields_of(table, values, scope.text.pins.get(str(node.name)))
-    for column, output in zip(table.columns, scan.outputs, strict=False):
-        scope.text.uses.origins[output.id] = table.oid, column.number
     system = (
         Field("ctid", construct("$tid", TID, values[SLOT])),
         Field("tableoid", e.Const(OID, table.oid)),
@@ -91,7 +89,6 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
     if isinstance(found, ViewDef):
         plan = _expand(found, scope.text)
         values: dict[int, e.Expr] = dict(enumerate(plan.columns, 1))
-        scope.text.uses.origins |= {c.id: (found.oid, n) for n, c in enumerate(plan.columns, 1)}
         fields = fields_of(found, values, scope.text.pins.get(str(node.name)))
     elif isinstance(found, SystemRelation):
         alias = node.alias.name if node.alias else name

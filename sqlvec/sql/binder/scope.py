@@ -37,8 +37,6 @@ class Uses:
     functions: set[int] = field(default_factory=set)
     types: set[int] = field(default_factory=set)
     pins: dict[str, Pin] = field(default_factory=dict)
-    # By the id of a `ColumnRef`: the oid of its relation, and its number in pg_attribute.
-    origins: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
