@@ -191,6 +191,11 @@ def test_a_query_of_another_model_is_refused(notes, sql):
         notes.execute(sql.replace("MODEL", "$1"), ("other",))
 
 
+def test_a_stored_result_is_checked_too(notes):
+    with pytest.raises(errors.DatatypeMismatch):
+        notes.execute("CREATE TABLE t AS SELECT embedding <=> embed('q', 'other') FROM notes")
+
+
 def test_the_default_model_is_refused_before_it_is_loaded(notes):
     with pytest.raises(errors.DatatypeMismatch, match=r"Use embed\(text, 'toy'\)"):
         notes.execute("SELECT id FROM notes ORDER BY embedding <=> embed('q') LIMIT 1")

@@ -10,6 +10,7 @@ from sqlvec.catalog.catalog import is_temporary
 from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
+from sqlvec.executor.same_model import with_models_checked
 from sqlvec.executor.writes import finish_statement
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
@@ -17,7 +18,6 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
 from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Context, Result, Shape, collect
-from sqlvec.session.same_model import with_models_checked
 from sqlvec.session.shortcut import Shortcut
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e

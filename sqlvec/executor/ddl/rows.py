@@ -10,9 +10,11 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.ddl.edit import Edit
+from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
+from sqlvec.executor.same_model import with_models_checked
 from sqlvec.executor.writes import finish_statement, validate_foreign_key
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
@@ -24,7 +26,7 @@ from sqlvec.sql.binder import (
 )
 from sqlvec.sql.expressions import ColumnRef, Expr, IsNull, Not
 from sqlvec.sql.plan import Filter, Plan, Project, Scan
-from sqlvec.sql.tree import volatility
+from sqlvec.sql.tree import volatility, walk
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT8
@@ -98,6 +100,8 @@ def regenerate(edit: Edit, table: TableDef, column_id: int) -> None:
 
 def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
     """Store the rows of a query in a table or a materialized view, and count them."""
+    if any(map(is_embed, walk(query))):
+        query = with_models_checked(query, edit.names)
     plan = bind_insert_from(replace(table, query=None), None, query, edit.names)
     run = Run(edit.host, edit.parameters)
     count = sum(batch.size for batch in _batches(run, plan))
