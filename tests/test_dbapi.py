@@ -340,3 +340,45 @@ def test_times_keep_their_dtypes_in_a_data_frame_whatever_the_rows(db, condition
 def test_an_option_of_another_driver_is_not_ignored(db):
     with pytest.raises(AttributeError):
         db.read_only = True
+
+
+@pytest.mark.parametrize(
+    ("values", "action"),
+    [
+        ("$1, $2, $3", "(name) DO UPDATE SET n = t.n + excluded.n"),
+        ("$1, $2, $3", "(name) DO UPDATE SET n = $3 WHERE t.n < excluded.n"),
+        ("$1, $2, $3", "(name) DO UPDATE SET name = (t.name::int + t.id % 3 * 40)::text"),
+        ("$1, $2, $3", "(name) DO UPDATE SET code = excluded.code"),
+        ("$1::varchar(1), $2, $3", "(name) DO UPDATE SET n = t.n + 1"),
+        ("$1, $2::int / 2, $3", "(code) DO UPDATE SET n = t.n + 1"),
+        ("$1, $2, $3", "DO NOTHING"),
+    ],
+)
+@pytest.mark.parametrize("names", [range(20), [*range(15), 1, 14], [*range(20), "14   "]])
+def test_executemany_of_an_upsert_equals_a_run_for_each_row(db, values, action, names):
+    sql = f"INSERT INTO t (name, code, n) VALUES ({values}) ON CONFLICT {action} RETURNING *"
+    rows = [(str(name), 100 + number, number) for number, name in enumerate(names)]
+
+    def outcome(write):
+        db.execute(
+            "DROP TABLE IF EXISTS t;"
+            "CREATE TABLE t (id serial, name varchar(2) UNIQUE, code int UNIQUE, n int);"
+            "INSERT INTO t (name, code, n) VALUES ('1', 1, 5), ('4', 52, 0), ('50', 50, 0)"
+        )
+        try:
+            return write(), db.execute("SELECT * FROM t ORDER BY id").fetchall()
+        except sqlvec.IntegrityError as error:
+            return error.detail
+
+    assert outcome(lambda: db.executemany(sql, rows, returning=True).fetchall()) == outcome(
+        lambda: [found for row in rows for found in db.execute(sql, row)]
+    )
+
+
+def test_a_closed_cursor_keeps_its_count_and_parsers_read_text(db):
+    with db.cursor() as cursor:
+        cursor.parsers = {3802: str.upper}
+        assert cursor.execute("""SELECT '"a"'::jsonb, NULL::jsonb, 1""").fetchall() == [
+            ('"A"', None, 1)
+        ]
+    assert (cursor.rowcount, cursor.description) == (1, None)

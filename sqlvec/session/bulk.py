@@ -22,6 +22,7 @@ from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
+from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
@@ -40,6 +41,10 @@ class ColumnSource(Protocol):
 
 def kept(value: Any) -> Any:
     """A copy of whatever its owner could still change."""
+    if (kind := type(value)) in _SCALARS:
+        return value
+    if kind is np.ndarray:
+        return value.copy()
     if isinstance(value, dict):
         return {key: kept(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -77,7 +82,6 @@ def insert_many(
         isinstance(insert, p.Insert)
         and isinstance(insert.source, p.Values)
         and len(insert.source.rows) == 1
-        and not (insert.on_conflict and insert.on_conflict.assignments)
         and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
     ):
         return None
@@ -86,13 +90,15 @@ def insert_many(
     # An integer is stored the same if it comes as a float or a numeric, but divides differently.
     if any(_computes(value, by_parameter) for value in insert.source.rows[0]):
         return None
+    columns = list(map(column_of, bound.parameter_types, by_parameter))
+    if not are_independent(insert, insert.source.rows[0], columns):
+        return None
     given = Given(tuple(e.ColumnRef.new(type, "parameter") for type in bound.parameter_types))
     rows_given = p.Project(given, insert.source.outputs, insert.source.rows[0])
     plan: p.Plan = replace(insert, source=rows_given)
     if returned:
         plan = replace(returned, source=plan)
     plan = transform(plan, lambda n: given.outputs[n.index] if isinstance(n, e.Param) else n)
-    columns = list(map(column_of, bound.parameter_types, by_parameter))
     return _insert(session, plan, given, columns, bound.column_names if returning else ())
 
 

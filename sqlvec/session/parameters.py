@@ -6,6 +6,7 @@ import enum
 import json
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache, singledispatch
 from types import NoneType
@@ -27,6 +28,7 @@ from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
 from sqlvec.types.text import TEXT
 from sqlvec.types.uuid import UUID
+from sqlvec.types.vector import VectorType
 from sqlvec.types.wire import receiver
 
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -62,6 +64,9 @@ _PLAIN_TYPES = {kind: type for kind, type in _BY_CLASS.items() if kind in _PLAIN
 
 def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
     """The value for each placeholder."""
+    is_positional = type(parameters) is tuple and script.style != "pyformat"
+    if is_positional and len(parameters) == script.parameter_count:
+        return parameters  # type: ignore[return-value]
     if isinstance(parameters, Mapping):
         if script.parameter_count and script.style != "pyformat":
             raise errors.SqlSyntaxError("a mapping of parameters needs %(name)s placeholders")
@@ -223,4 +228,7 @@ def reader(target: Type) -> Callable[[Any], Value]:
 
 
 def column_of(target: Type, values: Sequence[Any]) -> Column:
+    if isinstance(target, VectorType) and set(map(type, values)) == {np.ndarray}:
+        with suppress(ValueError, errors.Error):  # they differ in length, or one has a fault
+            return target.from_matrix(np.array(values))
     return Column.of(target, list(map(reader(target), values)))

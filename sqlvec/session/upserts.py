@@ -1,0 +1,46 @@
+"""When an `executemany` of INSERT ... ON CONFLICT DO UPDATE may run as one statement."""
+
+from collections.abc import Sequence
+
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql.tree import walk
+from sqlvec.types.column import Column
+
+# A cast within one of these keeps different values apart, but for spaces at the end of a text.
+_FAMILIES = {"int2", "int4", "int8"}, {"text", "varchar"}, {"uuid"}
+
+
+def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequence[Column]) -> bool:
+    """Whether no proposed `row` can meet another: their keys differ, and no update moves a key."""
+    conflict = insert.on_conflict
+    if conflict is None or not conflict.assignments:
+        return True
+    if any(isinstance(node, e.Param) for node in walk(conflict)):
+        return False
+    sources = dict(zip(insert.source.columns, row, strict=True))
+    proposed = {id: sources.get(x) if isinstance(x, e.ColumnRef) else x for id, x in insert.values}
+    unchanged = proposed.keys() - {id for id, _ in conflict.assignments}
+    if any(index.unique and set(index.column_ids) - unchanged for index in insert.table.indexes):
+        return False
+    for index in conflict.arbiters:
+        positions = [_parameter_in(proposed[key.column]) for key in index.keys]
+        parts = [_keys(parameters[position]) for position in positions if position is not None]
+        if not parts or len(set(zip(*parts, strict=True))) < len(parts[0]):
+            return False
+    return True
+
+
+def _parameter_in(value: e.Expr | None) -> int | None:
+    """Its position, if `value` is no more than a parameter that can be told from another."""
+    types = set()
+    while isinstance(value, e.Cast) and not (value.explicit and value.type.modifier):
+        types.add(value.type.name)
+        value = value.operand
+    if isinstance(value, e.Param) and any({*types, value.type.name} <= f for f in _FAMILIES):
+        return value.index
+    return None
+
+
+def _keys(column: Column) -> list[object]:
+    return [key.rstrip(" ") if isinstance(key, str) else key for key in column.tolist()]
