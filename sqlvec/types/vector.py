@@ -25,6 +25,9 @@ _NUMBER = re.compile(
 )
 _NEGATIVE_ZERO = re.compile(r"-0\s*[,\]]")
 _read_json_numbers = msgspec.json.Decoder(list[float]).decode
+_POWERS_OF_TEN = 10.0 ** np.arange(-3, 6)
+# By how many of those a number reaches: what makes its first 6, 7, 8 and 9 digits whole.
+_SCALES = np.array([[10.0 ** (9 - row + more) for more in range(4)] for row in range(10)])
 _CHECKED_AT_ONCE = 1 << 20  # elements, so that checking a large matrix takes little memory
 
 
@@ -39,12 +42,21 @@ def check_same_dimensions(left: int, right: int, name: str = "vector") -> None:
 def format_elements(elements: Array) -> list[str]:
     """Each number as a `real` prints."""
     numbers = elements.astype(FLOAT32, copy=False)
-    texts = [text.removesuffix(".0") for text in numbers.astype(str).tolist()]
-    # numpy finds the same digits, but does not switch to an exponent at the same sizes.
-    sizes = np.abs(numbers)
-    for i in np.flatnonzero((sizes >= 1e6) | ((sizes > 9e-5) & (sizes < 11e-5))).tolist():
-        texts[i] = FLOAT4.format(float(numbers[i]))
-    return texts
+    if not len(numbers):
+        return []
+    sizes = np.abs(numbers).astype(np.float64)
+    is_plain = (sizes > 11e-5) & (sizes < 1e6)  # a real this size has no exponent, nor has JSON's
+    # Round to 6, 7, 8 and 9 digits, which is exact here, and keep the first that reads back.
+    scales = _SCALES[_POWERS_OF_TEN.searchsorted(sizes, "right")]
+    rounded = np.rint(numbers[:, None] * scales) / scales
+    with np.errstate(over="ignore"):
+        reads_back = rounded.astype(FLOAT32) == numbers[:, None]
+    shortest = rounded[np.arange(len(numbers)), reads_back.argmax(axis=1)]
+    texts = (msgspec.json.encode(shortest.tolist())[1:-1] + b",").replace(b".0,", b",")
+    parts = texts.decode().split(",")[:-1]
+    for i in np.flatnonzero(~is_plain & (sizes != 0)).tolist():
+        parts[i] = FLOAT4.format(float(numbers[i]))
+    return parts
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
