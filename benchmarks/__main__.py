@@ -14,7 +14,18 @@ from benchmarks.report import Report
 from benchmarks.workbench import Workbench
 
 # In the order in which they run: `writes` changes a table that `search` reads.
-SUITES = ("search", "filters", "planner", "recall", "processes", "wire", "writes", "store", "sql")
+SUITES = (
+    "search",
+    "filters",
+    "planner",
+    "recall",
+    "processes",
+    "wire",
+    "tools",
+    "writes",
+    "store",
+    "sql",
+)
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
 
 

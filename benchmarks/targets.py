@@ -52,6 +52,16 @@ INSERTS = {
 WIRE_SEARCH = Target("Queries a second through psycopg / pgvector's", 3, 6)
 WIRE_COPY = Target("Rows a second by binary COPY / pgvector's", 1)
 
+SQLALCHEMY_SEARCH = {
+    "SQLAlchemy": Target("Queries a second through SQLAlchemy / pgvector's", 3),
+    "Async SQLAlchemy": Target("Queries a second through async SQLAlchemy / pgvector's", 2),
+}
+SQLALCHEMY_INSERT = {
+    "SQLAlchemy": Target("Rows a second through SQLAlchemy / pgvector's", 5),
+    "ORM": Target("Rows a second through the ORM / pgvector's", 3),
+    "to_sql": Target("Rows a second through to_sql / pgvector's", 5),
+}
+
 START_UP = ceiling("New process to first answer / importing numba and sqlglot", 3)
 READER_MEMORY = ceiling("A reader's private memory, in MB", 300)
 TWO_READERS = Target("Queries a second of two readers / one's", 1.7)
