@@ -55,6 +55,7 @@ class Connection:
     def __init__(self, session: Session) -> None:
         self._session: Session | None = session
         self._lock = threading.RLock()
+        _connections.add(self)
         self._blocks = 0  # how many `transaction()`s are open
         self._release = weakref.finalize(self, session.workspace.close)
         self._release.atexit = False  # another thread may still be reading the file
@@ -197,6 +198,19 @@ class Connection:
             raise
         finally:
             self._blocks -= 1
+
+
+_connections: weakref.WeakSet[Connection] = weakref.WeakSet()
+
+
+def _unlock_after_fork() -> None:
+    """So that one which another thread was using is refused, rather than waited for."""
+    for connection in _connections:
+        connection._lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_after_fork)
 
 
 class Cursor:

@@ -12,6 +12,7 @@ from sqlvec.executor.ddl import before_commit
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes import CONSTRAINT_MODES, check_deferred
 from sqlvec.limits.watch import Watch
+from sqlvec.session import forking
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.tables.workspace import View, Workspace
@@ -43,6 +44,7 @@ class Transactions:
     """Outside a transaction block, each statement is a transaction of its own."""
 
     def __init__(self, path: str | None, immutable: bool) -> None:
+        forking.mend()
         self.workspace = Workspace(path, immutable)
         self.workspace.check_for_interrupt = self.check_for_interrupt
         self.settings = Settings()
