@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from time import monotonic, time_ns
@@ -24,6 +25,7 @@ from sqlvec.types.environment import environment
 R = TypeVar("R", bound=Result | None)
 
 _CACHED_TEXTS, _LONGEST_CACHED = 512, 50_000
+_QUICKLY_PARSED = 1000  # characters
 _ROWS_AT_ONCE = 16_384  # of executemany
 
 
@@ -146,10 +148,13 @@ class Session(Transactions):
         watch, self.is_cancelled = self.watch, False
         watch.parse_seconds = 0.0
         watch.restart()
+        started = watch.started
+        if len(sql) < _QUICKLY_PARSED:
+            watch.started = math.inf  # so that no timeout ever keeps a ROLLBACK from running
         script = supervise(watch, parse, (sql, placeholders))
         if self.is_cancelled:
             watch.check()
-        watch.parse_seconds = monotonic() - watch.started
+        watch.parse_seconds = monotonic() - started
         return script
 
     def _script(self, script: syntax.Script, arguments: Arguments) -> Result | None:
@@ -160,6 +165,7 @@ class Session(Transactions):
         for statement in script.statements:
             if results:
                 self.watch.restart()
+            if self.is_cancelled:
                 self.check_for_interrupt()
             results.append(self._statement(statement, arguments))
         for result, following in pairwise(results):
