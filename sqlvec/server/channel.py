@@ -54,6 +54,17 @@ class Channel:
         self._at = end
         return kind, data[at:end]
 
+    def next_packet(self) -> bytes:
+        """What comes next in one read, or nothing if some of the last is left. It stays unread."""
+        if self._at == len(self._input):
+            self._fill()
+            return self._input if len(self._input) <= self.most_bytes else b""
+        return b""
+
+    def answer_packet(self, replies: bytes) -> None:
+        self._at = len(self._input)
+        self._write(replies)
+
     def _check_length(self, kind: int, length: int) -> None:
         most = self.most_bytes if kind in _LARGE_KINDS else min(SMALL_MESSAGE, self.most_bytes)
         if not 4 <= length <= most:
@@ -84,10 +95,13 @@ class Channel:
     def flush(self) -> None:
         data = b"".join(self.output)
         self.output.clear()
+        for start in range(0, len(data), _SEND_BYTES):
+            self._write(data[start : start + _SEND_BYTES])
+
+    def _write(self, data: bytes) -> None:
+        self.waiting_since = monotonic()
         try:
-            for start in range(0, len(data), _SEND_BYTES):
-                self.waiting_since = monotonic()
-                self.socket.sendall(data[start : start + _SEND_BYTES])
+            self.socket.sendall(data)
         except OSError:
             raise Hangup(self.fate) from None
         self.waiting_since = None

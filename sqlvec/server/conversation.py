@@ -9,8 +9,9 @@ from sqlvec import errors
 from sqlvec.server import messages, requests
 from sqlvec.server.channel import Channel, Hangup, violation
 from sqlvec.server.copying import CopyIn, CopyOut
+from sqlvec.server.express import Express
 from sqlvec.server.messages import RowFormat
-from sqlvec.server.portals import Parsed, Portal
+from sqlvec.server.portals import Binding, Parsed, Portal
 from sqlvec.server.requests import Formats
 from sqlvec.session.named import find_statement
 from sqlvec.session.remote import RemoteSession, Statement
@@ -29,6 +30,7 @@ _REPORTED = (
     "standard_conforming_strings",
 )
 _FIRST_ROWS, _BYTES_AT_ONCE = 128, 2**18  # of a result, of which the rest waits unencoded
+_MOST_EXPRESSES = 4
 _MOST_WAITING = 512  # messages, in a pipeline without a Sync or a Flush
 
 
@@ -45,13 +47,50 @@ class Conversation:
         self._unnamed: Parsed | None = None
         self._portal: Portal | None = None  # the unnamed one
         self._text_format: RowFormat | None = None  # the latest
+        self._expresses: list[Express] = []
+        self._picked: Binding | None = None  # that has just run, and has a shortcut
         self._reported: dict[str, str] = {}
         self._reported_values: Mapping[str, Any] | None = None
 
     def run(self) -> None:
         """It ends by raising `Hangup`."""
-        channel, is_skipping = self._channel, False
         self._ready()
+        while True:
+            packet = self._channel.next_packet()
+            if not self._answer_at_once(packet):
+                self._picked = None
+                self._converse_until_ready()
+                if self._picked:
+                    self._learn(packet, self._picked)
+
+    def _answer_at_once(self, data: bytes) -> bool:
+        for express in self._expresses:
+            packet = express.packet
+            if (fields := packet.values_in(data)) is None:
+                continue
+            if not (packet.statement or packet.parse or self._unnamed is express.parsed):
+                return False
+            if (answer := express.answer(fields, self._session)) is None:
+                return False
+            replies, self._portal = answer
+            self._channel.answer_packet(replies)
+            if packet.parse:
+                self._unnamed = express.parsed
+            return True
+        return False
+
+    def _learn(self, data: bytes, binding: Binding) -> None:
+        """The data has just been answered the long way, and its statement has a shortcut."""
+        if (packet := requests.Packet.of(data)) is None:
+            return
+        name = packet.statement.decode(errors="replace")
+        parsed = self._session.statements.get(name) if name else self._unnamed
+        if isinstance(parsed, Parsed) and parsed.statement is binding.statement:
+            others = [each for each in self._expresses if each.packet != packet]
+            self._expresses = [Express(packet, parsed, binding), *others[: _MOST_EXPRESSES - 1]]
+
+    def _converse_until_ready(self) -> None:
+        channel, is_skipping = self._channel, False
         while True:
             kind, body = channel.receive()
             try:
@@ -64,15 +103,13 @@ class Conversation:
             if is_skipping and kind not in (_SYNC, _TERMINATE):
                 continue
             try:
-                is_skipping = False
                 handle(self, *request)
             except Exception as error:
                 self._fail(error)
-                if kind in (_QUERY, _SYNC, _CALL):
-                    self._ready()
-                else:
-                    is_skipping = True
-                    channel.flush()
+                channel.flush()
+                is_skipping = True
+            if kind in (_QUERY, _SYNC, _CALL):
+                return self._ready()
             if len(self._output) > _MOST_WAITING:
                 channel.flush()
 
@@ -258,7 +295,10 @@ class Conversation:
         self._output.append(format.description if format else messages.NO_DATA)
 
     def _start(self, portal: Portal) -> None:
-        portal.rows, portal.has_run = self._run(portal.binding.statement, portal.values), True
+        statement = portal.binding.statement
+        portal.rows, portal.has_run = self._run(statement, portal.values), True
+        if statement.plans and statement.plans.shortcut:
+            self._picked = portal.binding
 
     def _execute(self, name: bytes, most: int) -> None:
         cursor = self._cursor(name)
@@ -296,7 +336,6 @@ class Conversation:
 
     def _sync(self) -> None:
         self._session.sync()
-        self._ready()
 
     def _flush(self) -> None:
         self._channel.flush()

@@ -1,7 +1,7 @@
 """The messages that a server sends."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from operator import call
 
@@ -14,7 +14,6 @@ from sqlvec.session.remote import StalePlan
 from sqlvec.session.results import Result, Shape
 from sqlvec.types import wire
 from sqlvec.types.base import Type
-from sqlvec.types.column import Column
 from sqlvec.types.environment import environment
 
 _header = struct.Struct(">ci").pack
@@ -54,6 +53,11 @@ def parameter_status(name: str, value: str) -> bytes:
 @lru_cache(maxsize=256)
 def command_complete(status: str) -> bytes:
     return message(b"C", _string(status))
+
+
+@lru_cache(maxsize=256)
+def selected(count: int) -> bytes:
+    return command_complete(Result("SELECT", count).status)
 
 
 def copy_response(kind: bytes, layout: Layout) -> bytes:
@@ -108,9 +112,7 @@ class RowFormat:
             )
         ]
         self.description = message(b"T", width.to_bytes(2) + b"".join(columns))
-        self._encoders: list[Callable[[Type, Column], list[bytes]]] = [
-            wire.binary_fields if format else wire.text_fields for format in formats
-        ]
+        self._encoders = [*map(wire.field_encoder, shape.types, map(bool, formats))]
 
     def rows(self, result: Result, start: int, stop: int) -> bytes:
         shape, columns, width = result.shape, result.columns, len(self._encoders)
@@ -121,7 +123,7 @@ class RowFormat:
             columns = [column.take(np.arange(start, stop)) for column in columns]
         token = environment.set(shape.context)  # type: ignore[arg-type]
         try:
-            fields = [*map(call, self._encoders, shape.types, columns)]
+            fields = [*map(call, self._encoders, columns)]
         finally:
             environment.reset(token)
         bodies = fields[0] if width == 1 else map(b"".join, zip(*fields, strict=True))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from typing import Any
 
 from sqlvec import errors
@@ -26,18 +28,26 @@ _MOST_BINDINGS = 16
 class Binding:
     """A statement with a choice of formats, which a client makes once and repeats."""
 
-    __slots__ = ("format", "no_rows", "readers", "statement")
+    __slots__ = ("_readers", "format", "no_rows", "statement")
 
     def __init__(self, statement: Statement, formats: Formats, result_formats: Formats) -> None:
         self.statement, self.no_rows = statement, Result("", 0, statement.shape)
         each = spread_formats(formats, len(statement.types), "parameter")
-        self.readers = list(map(_reader, statement.types, each))
+        self._readers = list(map(_reader, statement.types, each))
         self.format = statement.shape and RowFormat(statement.shape, result_formats)
+
+    def read(self, fields: Sequence[bytes | None]) -> list[Any]:
+        if None not in fields:
+            return [*map(call, self._readers, fields)]
+        pairs = zip(self._readers, fields, strict=True)
+        return [None if data is None else read(data) for read, data in pairs]
 
 
 def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
     if type not in _READ_AT_ONCE:
         return BinaryValue if is_binary else wire.decode_text
+    if is_binary and type is VECTOR:  # the session checks the elements, or a search shows them good
+        return partial(wire.vector_elements, VECTOR)
     return wire.receiver(type) if is_binary else lambda data: type.parse(wire.decode_text(data))
 
 
@@ -71,5 +81,4 @@ class Parsed(NamedStatement):
             if len(self._bindings) >= _MOST_BINDINGS:
                 self._bindings.clear()
             binding = self._bindings[formats, results] = Binding(self.statement, formats, results)
-        pairs = zip(binding.readers, fields)  # noqa: B905
-        return Portal(binding, [data if data is None else read(data) for read, data in pairs])
+        return Portal(binding, binding.read(fields))

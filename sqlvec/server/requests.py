@@ -6,7 +6,7 @@ Each reader takes a message's body. Names and SQL stay bytes, since bad UTF-8 is
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlvec.types.wire.forms import Unpacker
 
@@ -14,6 +14,7 @@ MALFORMED = (struct.error, ValueError)
 
 T = TypeVar("T")
 Formats = tuple[int, ...]
+_BIND = ord("B")
 _length_at = struct.Struct(">i").unpack_from
 
 
@@ -34,17 +35,27 @@ def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
 
 def bind(body: bytes) -> tuple[bytes, bytes, Formats, list[bytes | None], Formats]:
     """The portal, the statement, the parameters' formats and values, and the results' formats."""
-    at = body.index(0, body.index(0) + 1) + 1
-    at += 4 + 2 * int.from_bytes(body[at : at + 2])
+    at = _first_field(body)
     portal, statement, formats, count = _bind_head(body[:at])
+    fields, at = _fields(body, at, count)
+    return portal, statement, formats, fields, _formats(body[at:])
+
+
+def _first_field(bind: bytes) -> int:
+    at = bind.index(0, bind.index(0) + 1) + 1
+    return at + 4 + 2 * int.from_bytes(bind[at : at + 2])
+
+
+def _fields(data: bytes, at: int, count: int) -> tuple[list[bytes | None], int]:
+    """And where they end, which may be past the end of the data."""
     fields: list[bytes | None] = []
     for _ in range(count):
-        (length,) = _length_at(body, at)
+        (length,) = _length_at(data, at)
         at += 4
         if length < -1:
             raise ValueError("impossible length")
-        fields.append(None if length < 0 else body[at : (at := at + length)])
-    return portal, statement, formats, fields, _formats(body[at:])
+        fields.append(None if length < 0 else data[at : (at := at + length)])
+    return fields, at
 
 
 def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
@@ -92,3 +103,55 @@ def nothing(body: bytes) -> tuple[()]:
 
 def anything(body: bytes) -> tuple[()]:
     return ()
+
+
+class Packet(NamedTuple):
+    """[Parse] Bind [Describe] Execute Sync of the unnamed portal, less the parameters' values."""
+
+    parse: bytes  # the whole message, if there is one
+    head: bytes  # of the Bind's body, before the values
+    width: int  # how many there are
+    tail: bytes  # from after them to the end
+    after_bind: int  # how many bytes of that are the later messages
+    statement: bytes
+    describes: bool
+    most: int
+
+    @staticmethod
+    def of(data: bytes) -> "Packet | None":
+        """If that is what the data holds."""
+        bodies, starts, at = {}, {}, 0
+        try:
+            for kind in b"PBDES":
+                if data[at : at + 1] == bytes([kind]):
+                    starts[kind], at = at, at + 1 + _length_at(data, at + 1)[0]
+                    bodies[chr(kind)] = data[starts[kind] + 5 : at]
+            portal, name, _, width = _bind_head(head := bodies["B"][: _first_field(bodies["B"])])
+            start = starts[ord("B")]
+            executed, most = execute(bodies["E"])
+            is_unnamed = not (portal or executed or ("P" in bodies and (name or bodies["P"][0])))
+            if (
+                at != len(data)
+                or bodies["S"]
+                or not is_unnamed
+                or bodies.get("D", b"P\0") != b"P\0"
+            ):
+                return None
+            tail = data[_fields(data, start + 5 + len(head), width)[1] :]
+        except (KeyError, IndexError, *MALFORMED):
+            return None
+        after_bind = len(data) - (start + 5 + len(bodies["B"]))
+        return Packet(data[:start], head, width, tail, after_bind, name, "D" in bodies, most)
+
+    def values_in(self, data: bytes) -> list[bytes | None] | None:
+        """If the data is this packet in every other way."""
+        parse, head, width, tail, after_bind, _, _, _ = self
+        at = len(parse)
+        if not (data.startswith(head, at + 5) and data.startswith(parse) and data[at] == _BIND):
+            return None
+        try:
+            fields, end = _fields(data, at + 5 + len(head), width)
+        except MALFORMED:
+            return None
+        is_whole = _length_at(data, at + 1)[0] == len(data) - after_bind - at - 1
+        return fields if is_whole and data[end:] == tail else None

@@ -39,6 +39,11 @@ class Statement(NamedTuple):
     shape: Shape | None
     context: Context | None  # that it was described under, if it depends on nothing else
 
+    def gives(self, shape: Shape | None) -> bool:
+        """Whether these are the columns that it was described with."""
+        told = self.shape
+        return bool(told and shape and told.types == shape.types and told.names == shape.names)
+
 
 class RemoteSession(Session):
     def __init__(self, path: str) -> None:
@@ -85,8 +90,7 @@ class RemoteSession(Session):
         if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
             arguments = Arguments(values, statement.types, stream, is_alone)
             result = self._guarded(self._run, statement, arguments)
-        told, shape = statement.shape, result.shape
-        if told and not (shape and told.types == shape.types and told.names == shape.names):
+        if statement.shape and not statement.gives(result.shape):
             raise StalePlan("cached plan must not change result type")
         return result
 

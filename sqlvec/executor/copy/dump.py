@@ -1,6 +1,7 @@
 """COPY ... TO."""
 
 from collections.abc import Callable, Iterable
+from operator import call
 from typing import IO
 
 import numpy as np
@@ -21,7 +22,7 @@ from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Plan, Scan
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
-from sqlvec.types.wire import binary_fields
+from sqlvec.types.wire import field_encoder
 
 _ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
 
@@ -51,7 +52,8 @@ def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable
 
 class _Binary:
     def __init__(self, types: list[Type]) -> None:
-        self.types, self.ending = types, [TRAILER]
+        self.encoders = [field_encoder(type, is_binary=True) for type in types]
+        self.ending = [TRAILER]
 
     def opened(self, rows: list[bytes]) -> list[bytes]:
         """Drivers expect the header in one message with whatever follows it."""
@@ -59,9 +61,7 @@ class _Binary:
 
     def rows(self, columns: list[Column], size: int) -> list[bytes]:
         counts = [len(columns).to_bytes(2)] * size
-        return list(
-            map(b"".join, zip(counts, *map(binary_fields, self.types, columns), strict=True))
-        )
+        return list(map(b"".join, zip(counts, *map(call, self.encoders, columns), strict=True)))
 
 
 class _Text:

@@ -1,26 +1,28 @@
 """Whole columns to and from fields. A field is a value after its length, or -1 for NULL."""
 
+import struct
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
+from sqlvec.types.integers import INTEGERS
 from sqlvec.types.vector import VectorType
-from sqlvec.types.wire.forms import NULL_FIELD, binary_form, pack_length, receiver
-from sqlvec.types.wire.scalars import Number
+from sqlvec.types.wire.forms import NULL_FIELD, binary_form, pack_length, receiver, textual
+from sqlvec.types.wire.scalars import Number, struct_code
 
 
-def text_fields(type: Type, column: Column) -> list[bytes]:
-    format = type.format
-    return [
-        NULL_FIELD if value is None else pack_length(len(data := format(value).encode())) + data
-        for value in column.tolist()
-    ]
-
-
-def binary_fields(type: Type, column: Column) -> list[bytes]:
-    send = binary_form(type).send
-    return [
+def field_encoder(type: Type, is_binary: bool) -> Callable[[Column], list[bytes]]:
+    if is_binary and isinstance(type, Number):
+        pack, size = struct.Struct(">i" + struct_code(type)).pack, type.dtype.itemsize
+        return lambda column: [NULL_FIELD if v is None else pack(size, v) for v in column.tolist()]
+    if is_binary:
+        send = binary_form(type).send
+    else:
+        send = b"%d".__mod__ if type in INTEGERS else textual(type).send
+    return lambda column: [
         NULL_FIELD if value is None else pack_length(len(data := send(value))) + data
         for value in column.tolist()
     ]

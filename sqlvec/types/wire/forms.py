@@ -45,10 +45,13 @@ def receiver(type: Type) -> Callable[[bytes], Value]:
         try:
             return read(data)
         except (struct.error, ValueError):
-            message = f"incorrect binary data format for type {type.base}"
-            raise errors.InvalidBinaryRepresentation(message) from None
+            raise malformed(type) from None
 
     return receive
+
+
+def malformed(type: Type) -> errors.Error:
+    return errors.InvalidBinaryRepresentation(f"incorrect binary data format for type {type.base}")
 
 
 def decode_text(data: bytes) -> str:

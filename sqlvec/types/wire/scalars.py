@@ -24,8 +24,8 @@ from sqlvec.types.text import ByteType, TextType
 from sqlvec.types.text_search.configurations import RegconfigType
 from sqlvec.types.tid import TidType
 from sqlvec.types.uuid import UuidType
-from sqlvec.types.vector import VectorType
-from sqlvec.types.wire.forms import Form, binary_form, textual
+from sqlvec.types.vector import FLOAT16, FLOAT32, VectorType
+from sqlvec.types.wire.forms import Form, binary_form, malformed, textual
 
 Number = IntegerType | FloatType | BooleanType  # any bits are a value, and go as they are
 
@@ -33,6 +33,7 @@ _CODES = {"b1": "?", "i2": "h", "i4": "i", "i8": "q", "u4": "I", "f4": "f", "f8"
 _DAYS_TO_2000 = calendar.days_of(2000, 1, 1)  # PostgreSQL counts from there
 _INTERVAL = struct.Struct(">qii")
 _VECTOR_HEADER = struct.Struct(">HH")  # the dimensions, and a zero
+_SWAPPED = {each: each.newbyteorder(">") for each in (FLOAT16, FLOAT32)}
 _SPARSE_HEADER = struct.Struct(">iii")  # the dimensions, the entries, and a zero
 _NUMERIC_HEADER = struct.Struct(">HhHH")  # the digits, the weight of the first, the sign, the scale
 _NEGATIVE = 0x4000
@@ -42,8 +43,12 @@ _SPECIALS = {sign: Decimal(name) for name, sign in _SPECIAL_SIGNS.items()}
 
 @binary_form.register(IntegerType | FloatType | BooleanType | RegconfigType)
 def _fixed(type: Type) -> Form:
-    layout = struct.Struct(">" + _CODES[type.dtype.str[1:]])
+    layout = struct.Struct(">" + struct_code(type))
     return Form(layout.pack, lambda data: layout.unpack(data)[0])
+
+
+def struct_code(type: Type) -> str:
+    return _CODES[type.dtype.str[1:]]
 
 
 @binary_form.register
@@ -158,19 +163,23 @@ def _bits(type: BitType) -> Form:
 
 @binary_form.register
 def _vector(type: VectorType) -> Form:
-    element = type.element
-    swapped = element.newbyteorder(">")
-
-    def receive(data: bytes) -> Array:
-        dimensions, zero = _VECTOR_HEADER.unpack_from(data)
-        type.check_dimensions(dimensions)
-        if zero or len(data) != _VECTOR_HEADER.size + dimensions * element.itemsize:
-            raise ValueError("wrong length")
-        return type.narrow(np.frombuffer(data, swapped, offset=_VECTOR_HEADER.size).astype(element))
-
+    swapped = _SWAPPED[type.element]
     return Form(
-        lambda value: _VECTOR_HEADER.pack(len(value), 0) + value.astype(swapped).tobytes(), receive
+        lambda value: _VECTOR_HEADER.pack(len(value), 0) + value.astype(swapped).tobytes(),
+        lambda data: type.narrow(vector_elements(type, data)),
     )
+
+
+def vector_elements(type: VectorType, data: bytes) -> Array:
+    """They are not yet known to be finite."""
+    element, start = type.element, _VECTOR_HEADER.size
+    dimensions, zero = _VECTOR_HEADER.unpack_from(data) if len(data) >= start else (1, 0)
+    if zero or not 0 < dimensions * element.itemsize == len(data) - start:
+        type.check_dimensions(dimensions)
+        raise malformed(type)
+    if dimensions > type.max_dimensions:
+        type.check_dimensions(dimensions)
+    return np.frombuffer(data, _SWAPPED[element], dimensions, start).astype(element)
 
 
 @binary_form.register
