@@ -46,6 +46,12 @@ def test_add_upsert_get_and_delete(store):
     assert store.search([0, 1]) == ["d", "c"]
 
 
+def test_numpy_values_filter_as_they_are_stored(store):
+    store.upsert(["b"], [[1, 1]], [{"n": (value := np.float32(0.1))}])
+    for test in (value, {"$in": np.array([value])}, {"$gte": value, "$lte": value}):
+        assert store.search([1, 0], filters={"n": test}) == ["b"]
+
+
 def test_an_empty_store():
     with VectorStore() as store:
         store.add([], [])

@@ -8,8 +8,8 @@ from typing import Any
 from sqlvec import errors
 from sqlvec.models.files import DEFAULT_MODEL, canonical_name, open_files
 from sqlvec.models.model import Model, PythonModel, reporting
-from sqlvec.models.pytorch import PyTorchModel
 from sqlvec.models.onnx import OnnxModel
+from sqlvec.models.pytorch import PyTorchModel
 
 __all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "register_model"]
 

@@ -135,11 +135,11 @@ class _Repository(Files):
         try:
             return Path(self._hub.hf_hub_download(self._id, name))
         except Exception as error:  # its HTTP library's errors come through too
-            response = getattr(error, "response", getattr(error.__cause__, "response", None))
-            status = getattr(response, "status_code", None)
-            if status == 404:
+            responses = (getattr(each, "response", None) for each in (error, error.__cause__))
+            statuses = {getattr(response, "status_code", None) for response in responses}
+            if 404 in statuses:
                 return None
-            if status in (401, 403):
+            if statuses & {401, 403}:
                 raise missing(self.place, "the hub has no such model that you may read") from error
             raise errors.IoError(
                 f'model "{self.place}" could not be downloaded ({type(error).__name__}): '

@@ -21,12 +21,12 @@ class PyTorchModel(Model):
         super().__init__(name)
         if not find_spec("sentence_transformers"):  # with PyTorch, too large for an extra
             raise errors.FeatureNotSupported(
-                f'model "{name}" has no ONNX export, and so needs: pip install sentence-transformers'
+                f'model "{name}" has no ONNX export, so it needs: pip install sentence-transformers'
             )
         load = import_module("sentence_transformers").SentenceTransformer
         try:
             self._model = load(name, local_files_only=True)
-        except OSError:
+        except Exception:  # what it raises for a half-filled cache depends on the missing file
             self._model = load(name)
         self.max_tokens = self._model.max_seq_length
 

@@ -24,7 +24,7 @@ def columns(keys: Any, vectors: Any, metadata: Metadata) -> dict[str, Any]:
         raise errors.UniqueViolation(f"id {repeated!r} is given more than once")
     if not hasattr(vectors, "__array__"):
         vectors = _listed(vectors, "vectors")
-    is_empty = not listed and not np.size(vectors[:1])
+    is_empty = not listed and np.iterable(vectors) and not list(vectors)
     matrix = np.empty((0, 1)) if is_empty else numbers(vectors, "vectors", 2)
     documents = [None] * len(listed) if metadata is None else _listed(metadata, "metadata")
     for name, size in (("vectors", len(matrix)), ("metadata", len(documents))):

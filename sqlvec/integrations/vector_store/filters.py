@@ -136,6 +136,8 @@ def _listed(operator: str, values: Any) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.floating):
+        return float(str(value))  # as it is stored: a float32 has only so many digits
     return value.item() if isinstance(value, np.generic) else value
 
 
