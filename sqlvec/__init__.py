@@ -2,7 +2,6 @@
 
 import gc
 import os
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 # In a checkout, storage/, index/ and repl/ lie beside this package instead of inside it.
@@ -81,11 +80,13 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from sqlvec.extras import import_whole
+
         # The imports make many objects and no garbage, so collecting meanwhile only slows them.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            value = globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+            value = globals()[name] = getattr(import_whole(f"{__name__}.{_MODULES[name]}"), name)
         finally:
             if was_collecting:
                 gc.enable()

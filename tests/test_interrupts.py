@@ -5,6 +5,7 @@ SQLVEC_INTERRUPT_EVERY=1 tries them all; by default, those outside the transacti
 
 import itertools
 import os
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -164,3 +165,27 @@ def test_an_interrupted_ending_commits_nothing_and_can_be_repeated(pair, path, e
         if not has_come:
             break
     assert len(ctrl_c.tried) > 30
+
+
+FIRST_SEARCH = """
+import signal, sys, sqlvec
+
+def press(event, arguments):
+    if event == "import" and arguments[0] == "numba.core.decorators" and not pressed:
+        pressed.append(True)
+        signal.raise_signal(signal.SIGINT)
+
+pressed, db = [], sqlvec.connect(":memory:", autocommit=True)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(press)
+for _ in range(2):
+    try:
+        print(db.execute("SELECT '[0,3]'::vector <-> '[4,0]'").fetchone())
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+
+
+def test_ctrl_c_during_a_slow_import_does_not_break_it_for_good():
+    output = subprocess.check_output([sys.executable, "-c", FIRST_SEARCH], text=True)
+    assert output.split() == ["interrupted", "(5.0,)"]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sqlvec.extras import import_whole
 from sqlvec.types.base import OBJECT, Array, Type, Value
 
 
@@ -153,7 +154,8 @@ class Vectors(Column):
 
     def matrix(self) -> Array:
         """A copy, with a row for each vector."""
-        from sqlvec.index.memory import copy_items  # numba is slow to import
+        import_whole("numba")  # only now, as it is slow
+        from sqlvec.index.memory import copy_items
 
         return copy_items(self.addresses, self.item)
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from sqlvec.extras import import_whole
 from sqlvec.index import metrics
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, Repeated, Vectors
@@ -38,7 +39,8 @@ def _lengths(column: Column) -> Array:
 
 
 def _between(metric: int, sign: int, a: Column, b: Column) -> Column:
-    from sqlvec.index.distances import distances  # numba is slow to import
+    import_whole("numba")  # only now, as it is slow
+    from sqlvec.index.distances import distances
 
     if a.nulls is not None or b.nulls is not None:
         present = ~(a.null_mask() | b.null_mask())
