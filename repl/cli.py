@@ -8,11 +8,14 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import sqlvec
 from sqlvec.repl import commands, render
-from sqlvec.repl.shell import Quit, Shell, warn
+from sqlvec.repl.arguments import Mistake, Quit
+from sqlvec.repl.backslash import FORMATS, set_variable
+from sqlvec.repl.display import Display
+from sqlvec.repl.render import warn
+from sqlvec.repl.shell import Shell, open_script
 
 # The statuses of a process that a shell saw die of SIGINT and SIGPIPE.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
@@ -27,7 +30,7 @@ def _version() -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sqlvec",
-        usage="%(prog)s [DB] [-c SQL] [-f FILE]\n       %(prog)s COMMAND ...",
+        usage="%(prog)s [DB] [-c SQL] [-f FILE] [--format FORMAT] ...\n       %(prog)s COMMAND ...",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         description="PostgreSQL with pgvector, in one file. Without -c or -f, read statements\n"
         "from a prompt or the standard input. A script stops at its first error.",
@@ -58,7 +61,36 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="run the statements in FILE, or in the standard input if it is -",
     )
-    parser.add_argument("-V", "--version", action="store_true", help="show the version and exit")
+    add = parser.add_argument
+    add("--format", choices=FORMATS, default="table", metavar="FORMAT", help=", ".join(FORMATS))
+    add("--raw", action="store_true", help="in CSV, do not mark text that a spreadsheet would run")
+    add(
+        "-x",
+        "--expanded",
+        action="store_const",
+        const="on",
+        default="off",
+        help="show each row as a record",
+    )
+    add("-t", "--tuples-only", dest="bare", action="store_true", help="show rows alone")
+    add(
+        "-q",
+        "--quiet",
+        dest="variables",
+        action="append_const",
+        const="QUIET=on",
+        default=[],
+        help="show no command tags",
+    )
+    add(
+        "-v",
+        "--set",
+        dest="variables",
+        action="append",
+        metavar="NAME=VALUE",
+        help="set a variable, as \\set does",
+    )
+    add("-V", "--version", action="store_true", help="show the version and exit")
     parser.set_defaults(run=_run)
     return parser
 
@@ -91,8 +123,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return _BROKEN_PIPE
     except OSError as error:
-        subject = f"{error.filename}: " if error.filename else ""
-        print(render.printable(f"sqlvec: {subject}{error.strerror or error}"), file=sys.stderr)
+        print(render.printable(f"sqlvec: {render.failure(error)}"), file=sys.stderr)
     except Exception as error:
         print(render.printable(f"sqlvec: internal error: {error!r}"), file=sys.stderr)
     finally:
@@ -112,16 +143,27 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.version:
         print(_version())
         return 0
+    display = Display(arguments.format, arguments.expanded, bare=arguments.bare, raw=arguments.raw)
+    shell = Shell(arguments.database, display)
+    try:
+        for name, _, value in (each.partition("=") for each in arguments.variables):
+            set_variable(shell, name or "=", value)
+    except Mistake as mistake:
+        _parser().error(str(mistake))
     sources = arguments.sources or ([] if sys.stdin.isatty() else [Path("-")])
     with ExitStack() as stack:
         # Files are opened first, so that a mistyped name neither creates nor changes a database.
-        steps = [_step(source, stack) for source in sources] or [_interact]
-        db = sqlvec.connect(arguments.database, autocommit=True)
-        stack.callback(db.close)
+        steps = [_step(source, stack) for source in sources]
+        stack.callback(shell.close)
         with suppress(Quit):
-            if not all(step(Shell(db)) for step in steps):
+            if not steps:
+                from sqlvec.repl.prompt import interact  # prompt-toolkit is slow to import
+
+                interact(shell, _version())
+            shell.connect()
+            if not all(step(shell) for step in steps):
                 return 1
-        if db.in_transaction:
+        if shell.db.in_transaction:
             warn("WARNING:  the transaction was not committed, and has been rolled back")
     return 0
 
@@ -130,20 +172,5 @@ def _step(source: str | Path, stack: ExitStack) -> Callable[[Shell], bool]:
     if isinstance(source, str):
         return partial(Shell.run_text, text=source)
     piped = source == Path("-")
-    # Bytes that are not UTF-8 get as far as the parser, whose error shows their line.
-    file: IO[str] = open(  # noqa: SIM115 (the stack closes it)
-        sys.stdin.fileno() if piped else source,
-        encoding="utf-8-sig",
-        errors="surrogateescape",
-        newline="",
-        closefd=not piped,
-    )
-    name = "<stdin>" if piped else str(source)
-    return partial(Shell.run_file, lines=stack.enter_context(file), name=name)
-
-
-def _interact(shell: Shell) -> bool:
-    from sqlvec.repl.prompt import interact  # prompt-toolkit is slow to import
-
-    interact(shell, _version())
-    return True
+    lines = stack.enter_context(open_script(sys.stdin.fileno() if piped else source))
+    return partial(Shell.run_file, lines=lines, name="<stdin>" if piped else str(source))

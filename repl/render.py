@@ -1,8 +1,7 @@
-"""Results and errors as psql prints them."""
+"""Text that is safe to print, and errors as psql prints them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+import sys
 
 from wcwidth import wcswidth
 
@@ -23,51 +22,13 @@ def printable(text: str) -> str:
     return text if text.isprintable() else _UNSAFE.sub(_escape, text).expandtabs()
 
 
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else wcswidth(text)
+def width(text: str) -> int:
+    return len(text) if text.isascii() else max(wcswidth(text), 0)
 
 
-def _pad(text: str, width: int, share_on_left: float) -> str:
-    room = width - _width(text)
-    left = int(room * share_on_left)
-    return " " * left + text + " " * (room - left)
-
-
-def _row(cells: list[list[str]], widths: list[int], alignments: list[float]) -> Iterator[str]:
-    """A value of several lines has a plus sign after each but its last."""
-    for number, lines in enumerate(zip_longest(*cells, fillvalue=""), 1):
-        yield "|".join(
-            f" {_pad(line, width, alignment)}{'+' if number < len(cell) else ' '}"
-            for line, cell, width, alignment in zip(lines, cells, widths, alignments, strict=True)
-        ).rstrip()
-
-
-def table(
-    names: Sequence[str], rows: Sequence[Sequence[str | None]], numeric: Sequence[bool]
-) -> Iterator[str]:
-    """The lines of an aligned table. NULL is blank, and `numeric` columns align to the right."""
-    header, *body = ([printable(text or "").split("\n") for text in row] for row in (names, *rows))
-    widths = [
-        max(_width(line) for cell in column for line in cell)
-        for column in zip(header, *body, strict=True)
-    ]
-    yield from _row(header, widths, [0.5] * len(widths))
-    yield "+".join("-" * (width + 2) for width in widths) or "--"
-    alignments = list(map(float, numeric))
-    for cells in body:
-        yield from _row(cells, widths, alignments)
-    yield "(1 row)" if len(rows) == 1 else f"({len(rows)} rows)"
-
-
-def result(cursor: sqlvec.Cursor) -> Iterator[str]:
-    """The rows of a statement, and its command tag unless the rows say it all."""
-    tag = cursor.statusmessage
-    if (columns := cursor.description) is not None:
-        numeric = [column.type_code in sqlvec.NUMBER | sqlvec.ROWID for column in columns]
-        yield from table([column.name for column in columns], cursor.fetchtext(), numeric)
-        yield ""
-    if tag and (columns is None or tag.startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))):
-        yield tag
+def warn(message: str) -> None:
+    sys.stdout.flush()
+    print(printable(message), file=sys.stderr)
 
 
 def report(error: sqlvec.Error, sql: str = "", first_line: int = 1) -> str:
@@ -81,7 +42,7 @@ def report(error: sqlvec.Error, sql: str = "", first_line: int = 1) -> str:
         if len(after) > _CONTEXT:
             after = after[:_CONTEXT] + "..."
         lead = f"LINE {first_line + len(above)}: {before}"
-        lines += [printable(lead + after), " " * _width(printable(lead)) + "^"]
+        lines += [printable(lead + after), " " * width(printable(lead)) + "^"]
     extras = (("DETAIL", error.detail), ("HINT", error.hint))
     return "\n".join(lines + [printable(f"{label}:  {text}") for label, text in extras if text])
 
@@ -95,3 +56,7 @@ def marking_notice(cells: int) -> str:
         f"NOTICE:  marked {counted(cells, 'cell')} with an apostrophe, so that a spreadsheet runs "
         "no formula. sqlvec import removes the marks, and --raw makes none."
     )
+
+
+def failure(error: OSError) -> str:
+    return (f"{error.filename}: " if error.filename else "") + str(error.strerror or error)

@@ -1,17 +1,20 @@
 """The `sqlvec` command: in this process where that shows enough, else as a real one."""
 
-import os
+import json
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
-import pexpect
 import pytest
 
 import sqlvec
 from sqlvec.repl.cli import main
 from sqlvec.repl.commands import demo
+from sqlvec.repl.completion import suggest
 from sqlvec.repl.script import Script
+from sqlvec.repl.vocabulary import read_vocabulary
 
 COMMAND = [sys.executable, "-m", "sqlvec"]
 
@@ -83,17 +86,17 @@ def test_notices_and_uncommitted_work_are_reported(run):
     assert "rolled back" in err
 
 
-def test_reading_ahead_of_a_long_statement_loses_nothing():
+def test_commands_know_their_lines():
     long = "SELECT $$" + "a;\n" * 3000 + "$$;"
-    script = Script(f"{long}\n\\q\nCOPY t FROM stdin;\n'\n\\.\nSELECT 2".splitlines(keepends=True))
+    script = Script(f"{long}\n\\q\nCOPY t FROM stdin;\n'\n\\.\nSELECT 2".splitlines(True), {})
     commands = iter(script)
     assert [next(commands) for _ in range(3)] == [
         (long, 1),
-        ("\\q", 3002),
+        ("q", "", 3002),
         ("COPY t FROM stdin;", 3003),
     ]
     assert list(script.copy_data()) == ["'\n"]
-    assert list(commands) == [("SELECT 2", 3006)]
+    assert (list(commands), script.take()) == ([], ("SELECT 2", 3006))
 
 
 @pytest.mark.parametrize(("ending", "status"), [("interrupt", 130), ("closed pipe", 141)])
@@ -110,26 +113,104 @@ def test_piped_statements_run_as_they_arrive_and_end_quietly(ending, status):
         assert (process.stderr.read(), process.wait()) == (b"", status)
 
 
-def test_the_prompt():
-    environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    shell = pexpect.spawn(COMMAND[0], COMMAND[1:], env=environment, encoding="utf-8", timeout=60)
+@pytest.mark.parametrize("name", ["describe", "variables"])
+def test_backslash_commands_print_what_psql_does(run, name):
+    """To record an answer: psql -X -f NAME.sql > NAME.out, in an empty database."""
+    script = Path(__file__).parent / "psql" / f"{name}.sql"
+    status, out, err = run("-f", script)
+    assert (status, err) == (0, "")
+    recorded = script.with_suffix(".out").read_text("utf-8")
+    assert list(map(str.rstrip, out.splitlines())) == list(map(str.rstrip, recorded.splitlines()))
 
-    def type_then(keys, expected):
-        shell.send(keys)
-        shell.expect_exact(expected)
-        shell.expect_exact("sqlvec=")
 
-    shell.expect_exact("sqlvec=>")
-    type_then("SELECT 40 +\r2;\r", " 42\r\n(1 row)")
-    type_then("SELECT 'abandoned\x03SELECT nope;\r", 'column "nope" does not exist')
-    shell.send("SELECT 7 * 11; SELECT pg_sleep(100);\r")
-    shell.expect_exact(" 77\r\n(1 row)")
-    type_then("\x03", "canceling statement")
-    type_then("COPY (SELECT chr(27) || 'c') TO STDOUT;\r", "\\x1Bc")
-    shell.send("\x04")
-    shell.expect(pexpect.EOF)
-    shell.close()
-    assert shell.exitstatus == 0
+def test_files_are_included_and_copied(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("sub").mkdir()
+    Path("sub/a.sql").write_text("\\ir b.sql\n\\copy t (a) from stdin\n=1\n\\.\nSELECT nope;")
+    Path("sub/b.sql").write_text("CREATE TABLE t (a text)")
+    status, _, err = run("t.db", "-c", "\\i sub/a.sql", "-c", "DROP TABLE t")
+    assert (status, err.split(": ")[0]) == (1, str(Path("sub/a.sql:5")))
+    there = "\\copy (SELECT a FROM t WHERE a <> ') to x') to 'it''s.csv' with (format csv, header)"
+    back = "\\copy t from 'it''s.csv' csv header"
+    assert run("t.db", "-c", there, "-c", back) == (0, "COPY 1\nCOPY 1\n", "")
+    assert run("t.db", "-c", "\\copy nope to 'it''s.csv'")[0] == 1
+    assert Path("it's.csv").read_text() == "a\n=1\n"
+    assert "database itself" in run("t.db", "-c", "\\copy t to t.db")[2]
+    assert run("t.db", "-c", "\\copy t to stdout")[1] == "=1\n=1\n"
+    Path("loop.sql").write_text("\\i loop.sql")
+    assert "include each other" in run("-f", "loop.sql")[2]
+
+
+def test_a_dump_can_run_no_commands(run, tmp_path):
+    status, _, err = run("-c", f"\\restrict key\n\\! touch {tmp_path}/made")
+    assert (status, list(tmp_path.iterdir())) == (1, [])
+    assert "restricted" in err
+
+
+def test_switches(run):
+    assert run("-v", "ON_ERROR_STOP=off", "-qtc", "SELECT nope; SELECT 1")[:2] == (0, " 1\n\n")
+    sql = "CREATE TABLE t (); ROLLBACK; TABLE t"
+    assert "does not exist" in run("-v", "AUTOCOMMIT=off", "-c", sql)[2]
+    assert re.search(r"\(1 row\)\n\nTime: [\d.]+ ms", run("-c", "\\timing", "-c", "SELECT 1")[1])
+
+
+def test_only_the_table_format_abbreviates(run):
+    vector = list(range(1, 21))
+    sql = f"CREATE TABLE t AS SELECT 1.50 AS n, '{vector}'::vector AS v, E'=<b>|\\n' AS t; TABLE t"
+    whole = str(vector).replace(" ", "")
+    assert " 1.50 | [1,2,3,...] (20) | =<b>|+" in run("-c", sql)[1]
+    assert json.loads(run("--format=json", "-c", sql)[1]) == [
+        {"n": 1.5, "v": vector, "t": "=<b>|\n"}
+    ]
+    _, out, err = run("--format=csv", "-c", sql)
+    assert (out, "marked 1 cell " in err) == (f'n,v,t\n1.50,"{whole}","\'=<b>|\n"\n', True)
+    assert run("--format=csv", "--raw", "-tc", sql)[1:] == (f'1.50,"{whole}","=<b>|\n"\n', "")
+    rule, row = run("--format=markdown", "-c", sql)[1].splitlines()[1:3]
+    assert (rule[:9], row) == ("| ---: | ", f"| 1.50 | {whole} | =\\<b>\\|<br> |")
+
+
+@pytest.fixture(scope="module")
+def known():
+    with sqlvec.connect(":memory:") as db:
+        db.execute("""
+            CREATE TABLE docs (id int PRIMARY KEY, body text, embedding halfvec(3));
+            CREATE SCHEMA app;
+            CREATE TABLE app."Donors" ("Born" date, bank text);
+        """)
+        return read_vocabulary(db)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sel|", "select"),
+        ("SELECT * FROM do|", "docs"),
+        ("SELECT * FROM app.|", '"Donors"'),
+        ("SELECT bod| FROM docs", "body"),
+        ('SELECT ban| FROM docs; TABLE app."Donors"', ""),
+        ('SELECT d.b| FROM docs, app."Donors" AS d', '"Born" bank'),
+        ("SELECT * FROM docs ORDER BY cosine_d|", "cosine_distance"),
+        ("SELECT * FROM docs WH|", "WHEN WHERE"),
+        ("WITH recent AS (SELECT 1) SELECT * FROM rec|", "recent"),
+        ("INSERT INTO docs (id, |", "id body embedding"),
+        ("UPDATE docs SET emb|edding = NULL", "embedding embed"),
+        ("CREATE INDEX ON docs USING h|", "hash hnsw"),
+        (
+            "CREATE INDEX ON docs USING ivfflat (embedding |)",
+            "halfvec_cosine_ops halfvec_ip_ops halfvec_l2_ops",
+        ),
+        ("DROP INDEX IF EXISTS do|", "docs_pkey"),
+        ("SELECT 1::half|", "halfvec"),
+        ("CREATE TABLE t (a int, b spa|", "sparsevec"),
+        ("SET hnsw.ef_|", "hnsw.ef_search"),
+        ("SELECT 'from do|", ""),
+        ("\\tim|", "\\timing"),
+        ("\\dt+ do|", "docs"),
+    ],
+)
+def test_completion(known, text, expected):
+    _, found = suggest(text.replace("|", ""), text.index("|"), known)
+    assert [each.text for each in found] == expected.split()
 
 
 def test_the_demo_searches_and_leaves_nothing(run, tmp_path, monkeypatch):

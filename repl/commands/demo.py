@@ -20,8 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sqlvec
-from sqlvec.repl import render
-from sqlvec.repl.shell import warn
+from sqlvec.repl.grid import Grid
+from sqlvec.repl.render import warn
 
 _MOST_ROWS, _DIMENSIONS, _BUCKETS, _TIMED_RUNS = 20_000, 256, 2**15, 200
 _SKIPPED = {"site-packages", "dist-packages", "test", "tests", "idle_test", "__pycache__"}
@@ -144,7 +144,7 @@ def _search(
         (name, textwrap.shorten(body, 72, placeholder="..."))
         for name, body in db.execute(sql, parameters)
     ]
-    print(*render.table(("name", "body"), rows, (False, False)), sep="\n")
+    print(*Grid(("name", "body"), rows).table(), sep="\n")
     seconds = []
     for _ in range(_TIMED_RUNS):
         start = time.perf_counter()

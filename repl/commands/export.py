@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import sqlvec
 from sqlvec.repl import render
-from sqlvec.repl.shell import warn
+from sqlvec.repl.render import warn
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 import sqlvec
-from sqlvec.repl.render import counted, printable
-from sqlvec.repl.shell import warn
+from sqlvec.repl.render import counted, printable, warn
 
 
 def _column_type(text: str) -> tuple[str, str]:

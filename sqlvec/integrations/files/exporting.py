@@ -1,7 +1,6 @@
 """A query's rows to a file, a batch at a time."""
 
 import io
-import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -45,14 +44,12 @@ def export_file(
     run as a formula gets an apostrophe before it, unless `raw` is set.
     """
     format = format_of(file, format)
-    is_path = not isinstance(db, sqlvec.Connection)
-    if is_path and os.path.exists(file) and os.path.exists(db) and os.path.samefile(db, file):  # type: ignore[arg-type]
-        raise errors.InvalidParameterValue(f'"{file}" is the database itself')
+    path = None if isinstance(db, sqlvec.Connection) else db
     with tables.connected(db, create=False) as db, db.transaction():
         query = _one_query(db, query)
         fields = _fields(db, query)
         with (
-            writing(file, overwrite) as out,
+            writing(file, overwrite, path) as out,
             closing(_writer(format, out, fields, raw)) as writer,
             progress_bar(progress, "Writing", None, " rows") as bar,
         ):

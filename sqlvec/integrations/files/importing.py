@@ -13,7 +13,14 @@ from sqlvec.integrations.files.delimited import DelimitedSource
 from sqlvec.integrations.files.documents import JsonSource
 from sqlvec.integrations.files.loading import Inserter, Upserter
 from sqlvec.integrations.files.source import Batch, Options, Source, folded
-from sqlvec.integrations.files.streams import FileName, Input, format_of, progress_bar, reading
+from sqlvec.integrations.files.streams import (
+    PROGRESS_DELAY,
+    FileName,
+    Input,
+    format_of,
+    progress_bar,
+    reading,
+)
 from sqlvec.integrations.files.suggestion import query_to_try
 from sqlvec.integrations.files.tables import Database
 
@@ -168,8 +175,8 @@ def _load(db: sqlvec.Connection, source: Source, definition: Definition) -> None
             loader.add(Batch({columns[name].name: values[name] for name in columns}, places))
             bar.update(len(places))
         loader.finish()
+        bar.set_description("Indexing", refresh=bar.format_dict["elapsed"] > PROGRESS_DELAY)
         for sql in definition.after:
-            bar.set_description("Indexing", refresh=bar.format_dict["elapsed"] > bar.delay)
             db.execute(sql)
     for column in columns.values():
         if column.sequence:  # or the next INSERT would draw a number that the file has used

@@ -22,6 +22,7 @@ FileName = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "npy")
 _OTHER_SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "parq": "parquet"}
 _STANDARD_STREAM = "-"
+PROGRESS_DELAY = 0.3  # seconds
 
 
 def format_of(file: FileName, stated: str | None) -> str:
@@ -40,7 +41,13 @@ def progress_bar(shown: bool, doing: str, total: int | None, unit: str) -> "tqdm
 
     hidden = None if shown else True
     return tqdm(
-        desc=doing, total=total, unit=unit, unit_scale=True, leave=False, delay=0.3, disable=hidden
+        desc=doing,
+        total=total,
+        unit=unit,
+        unit_scale=True,
+        leave=False,
+        delay=PROGRESS_DELAY,
+        disable=hidden,
     )
 
 
@@ -122,7 +129,7 @@ def reading(file: FileName) -> Iterator[Input]:
 
 
 @contextmanager
-def writing(file: FileName, overwrite: bool) -> Iterator[IO[bytes]]:
+def writing(file: FileName, overwrite: bool, database: FileName | None) -> Iterator[IO[bytes]]:
     """The file appears, or is replaced, only when the block ends well."""
     if file == _STANDARD_STREAM:
         yield sys.stdout.buffer
@@ -132,6 +139,8 @@ def writing(file: FileName, overwrite: bool) -> Iterator[IO[bytes]]:
             yield stack.enter_context(open(file, "wb"))
             return
         target = Path(file).resolve()
+        if database and str(target).removesuffix("-lock") == os.path.realpath(database):
+            raise errors.InvalidParameterValue(f'"{file}" is the database itself')
         _refuse_existing(file, overwrite)
         folder = stack.enter_context(TemporaryDirectory(prefix=".sqlvec-", dir=target.parent))
         with open(partial := Path(folder, target.name), "wb") as out:
@@ -150,6 +159,6 @@ def writing(file: FileName, overwrite: bool) -> Iterator[IO[bytes]]:
 
 def _refuse_existing(file: FileName, overwrite: bool) -> None:
     if not overwrite and os.path.exists(file):
-        raise errors.DuplicateObject(
+        raise errors.DuplicateFile(
             f'"{file}" already exists', hint="Give another name, or --overwrite."
         )

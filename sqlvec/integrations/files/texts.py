@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from sqlvec import errors
 from sqlvec.integrations.files.source import Batch, Source, family, is_text, is_vector, shown
 from sqlvec.integrations.files.spellings import LIST, MISSING, PLAIN_NUMBER, Spelling
@@ -157,7 +159,8 @@ class TextSource(Source):
         if is_vector(type) or type.endswith("[]"):
             assert LIST.convert is not None
             steps += [LIST.convert] if usual == "list" or is_vector(type) else []
-            steps += [_elements] if type.endswith("[]") else []
+            if type.endswith("[]"):
+                steps.append(_json_elements if type.startswith("json") else _elements)
         elif (usual == "number" and family(type) in _NUMBER_TYPES) or (
             usual.startswith(("date", "timestamp")) and type.startswith(("date", "timestamp"))
         ):
@@ -199,7 +202,14 @@ def _elements(text: str) -> Any:
             return list(map(as_text, value))
         return value if value is None or isinstance(value, str) else json.dumps(value)
 
-    if text.startswith("["):
-        with suppress(ValueError, RecursionError):
+    with suppress(ValueError, RecursionError):
+        if text.startswith("["):
             return as_text(json.loads(text, parse_float=str, parse_int=str, parse_constant=str))
+    return text
+
+
+def _json_elements(text: str) -> Any:
+    with suppress(msgspec.DecodeError, RecursionError):
+        items = (bytes(item).decode() for item in msgspec.json.decode(text, type=list[msgspec.Raw]))
+        return [None if item == "null" else item for item in items]
     return text

@@ -43,10 +43,13 @@ class DelimitedWriter(Writer):
     The csv module cannot write that difference before Python 3.12.
     """
 
-    def __init__(self, out: Output, fields: Sequence[Field], delimiter: str, raw: bool) -> None:
+    def __init__(
+        self, out: Output, fields: Sequence[Field], delimiter: str, raw: bool, header: bool
+    ) -> None:
         self._out, self._delimiter, self._raw = out, delimiter, raw
         self._spellers = list(map(self._speller, fields))
-        out(delimiter.join(self._text(field.name) for field in fields) + "\n")
+        if header:
+            out(delimiter.join(self._text(field.name) for field in fields) + "\n")
 
     def _speller(self, field: Field) -> Callable[[str], str]:
         if field.category == "B":
@@ -126,7 +129,9 @@ def _iso(moment: re.Match[str]) -> str:
     return f"{moment[1]}T{moment[2]}" + (f"{moment[3]}:00" if moment[3] else "")
 
 
-def text_writer(format: str, out: Output, fields: Sequence[Field], raw: bool) -> Writer:
+def text_writer(
+    format: str, out: Output, fields: Sequence[Field], raw: bool, header: bool = True
+) -> Writer:
     if format in ("json", "jsonl"):
         return JsonWriter(out, fields, lines=format == "jsonl")
-    return DelimitedWriter(out, fields, "\t" if format == "tsv" else ",", raw)
+    return DelimitedWriter(out, fields, "\t" if format == "tsv" else ",", raw, header)

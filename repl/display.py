@@ -1,0 +1,133 @@
+"""How results are shown: their format, and making them fit a terminal."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import sqlvec
+from sqlvec.repl import render
+from sqlvec.repl.grid import Grid, markdown
+
+_ELEMENTS_SHOWN, _MOST_ELEMENTS = 3, 8
+_ROWS_AT_ONCE = 4096
+
+
+def abbreviated(vector: str) -> str:
+    """Of a dense or sparse vector, as in `[0.1,0.2,0.3,...] (384)`."""
+    if (count := vector.count(",") + 1) <= _MOST_ELEMENTS:
+        return vector
+    start = ",".join(vector.split(",", _ELEMENTS_SHOWN)[:-1])
+    if vector.startswith("["):
+        return f"{start},...] ({count})"
+    return f"{start},...{vector[vector.rindex('}') :]}"
+
+
+@dataclass
+class Display:
+    format: str = "table"
+    expanded: str = "off"  # or "on" or "auto"
+    null: str = ""
+    bare: bool = False  # rows alone, with no header or footer
+    pager: bool = True
+    raw: bool = False  # no marks before formulas in CSV
+
+    @property
+    def is_for_programs(self) -> bool:
+        return self.format != "table"
+
+    def result(self, cursor: sqlvec.Cursor, title: str = "") -> None:
+        from sqlvec.integrations.files.values import fields_of  # it brings numpy
+
+        fields, rows = fields_of(cursor.connection, cursor.description or ()), cursor.fetchtext()
+        names, numeric = [f.name for f in fields], [f.category == "N" for f in fields]
+        if self.format == "markdown":
+            self._print(chain(markdown(names, rows, numeric), [""]))
+        elif self.format == "table":
+            vectors = [
+                f.type.partition("(")[0] in ("vector", "halfvec", "sparsevec") for f in fields
+            ]
+            shown = [
+                [
+                    self.null if text is None else abbreviated(text) if is_vector else text
+                    for text, is_vector in zip(row, vectors, strict=True)
+                ]
+                for row in rows
+            ]
+            self.grid(Grid(names, shown, numeric, title))
+        else:
+            from sqlvec.integrations.files.writers import text_writer
+
+            writer = text_writer(self.format, write_data, fields, self.raw, not self.bare)
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                writer.write(rows[start : start + _ROWS_AT_ONCE])
+            writer.finish()
+            if writer.marked_cells:
+                render.warn(render.marking_notice(writer.marked_cells))
+
+    def grid(self, grid: Grid, may_expand: bool = True) -> None:
+        """On a terminal, wide text wraps, and a row that still does not fit becomes a record."""
+        room = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        is_wide = room is not None and grid.full_width > room
+        widths = grid.squeezed(room) if room and is_wide else grid.widths
+        is_too_wide = is_wide and bool(grid.body) and (self.expanded == "auto" or widths is None)
+        if may_expand and (self.expanded == "on" or is_too_wide):
+            self._print(chain(grid.records(room, self.bare), [""]))
+        else:
+            self._print(chain(grid.table(widths, self.bare), [""]))
+
+    def text(self, text: str) -> None:
+        self._print(render.printable(text).split("\n"))
+
+    def _print(self, lines: Iterable[str]) -> None:
+        lines = (line + "\n" for line in lines)
+        if self.pager and sys.stdin.isatty() and sys.stdout.isatty() and (pager := _pager()):
+            size = shutil.get_terminal_size()
+            first = list(islice(lines, size.lines))
+            lines = chain(first, lines)
+            if len(first) == size.lines or any(render.width(x[:-1]) > size.columns for x in first):
+                _page(pager, lines)
+                return
+        sys.stdout.writelines(lines)
+
+
+def write_data(text: str) -> None:
+    """Exactly, and in UTF-8, unless a terminal would act on it."""
+    if sys.stdout.isatty():
+        sys.stdout.write(render.printable(text))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+
+
+def _pager() -> str:
+    usual = "less" if shutil.which("less") and os.environ.get("TERM", "dumb") != "dumb" else ""
+    return os.environ.get("PSQL_PAGER", os.environ.get("PAGER", usual)).strip()
+
+
+def _page(command: str, lines: Iterable[str]) -> None:
+    sys.stdout.flush()
+    # Ctrl-C belongs to the pager while it has the terminal. SIG_IGN would be inherited.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        pager = subprocess.Popen(
+            command,
+            shell=True,
+            stdin=subprocess.PIPE,
+            encoding=sys.stdout.encoding,
+            errors="backslashreplace",
+            env={"LESS": "-SFX", **os.environ},
+        )
+        assert pager.stdin is not None
+        with suppress(BrokenPipeError), pager.stdin:
+            pager.stdin.writelines(lines)
+        pager.wait()
+    finally:
+        signal.signal(signal.SIGINT, previous)
