@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from tests.serving import raw
@@ -110,7 +111,7 @@ def exchange(random):
     sql, name, portal = random.choice(_STATEMENTS), random.choice(_NAMES), random.choice(_NAMES)
     _, type, form = random.choice(VALUES)
     results = random.choice([(), (0,), (1,), (1,), (1, 0, 1), (2,)])
-    match random.randrange(9):
+    match random.randrange(10):
         case 0:
             return [raw.query(sql)]
         case 1 | 2:
@@ -140,6 +141,11 @@ def exchange(random):
             ]
         case 6:
             return [random.choice([raw.describe, raw.close])(random.choice("SP"), name), raw.SYNC]
+        case 8:  # often enough to earn a shortcut
+            sql = "SELECT id FROM points ORDER BY v <-> $1 LIMIT 2"
+            bind = raw.bind(_ROW[2], statement=name, formats=(1,), results=results[:1])
+            again = [bind, raw.execute("", random.randrange(4)), raw.SYNC]
+            return [raw.parse(sql, name), raw.SYNC, *again * 6]
         case 7:
             return [raw.bind(statement=name, portal=portal), raw.execute(name, 2), raw.FLUSH]
     return [
@@ -153,6 +159,11 @@ def after_login(random):
     return [damaged_message(each, random) if random.random() < rate else each for each in messages]
 
 
+def batches(messages):
+    ends = [at for at, message in enumerate(messages, 1) if message == raw.SYNC]
+    return [messages[start:end] for start, end in pairwise([0, *ends, None])]
+
+
 def converse(port, random, seen):
     with RawClient(port) as client:
         if is_in := random.random() < 0.5:
@@ -162,7 +173,9 @@ def converse(port, random, seen):
             messages = (
                 forged_proof(client, random) if random.random() < 0.2 else before_login(random)
             )
-        client.send(*messages)
+        for sent in batches(messages) if is_in else [messages]:
+            client.send(*sent)
+            time.sleep(0.0005)  # so that each is likely to be a packet of its own
         seen.update(conversations=1, messages=len(messages))
         if random.random() < 0.1:
             return  # it vanishes
@@ -184,7 +197,13 @@ def fuzz(folder, seconds, seed, most=float("inf")):
     seen, deadline = Counter(), time.monotonic() + seconds
     limits = "--login-timeout", "3", "--idle-timeout", "3", "--max-message-bytes", "1000000"
     with ServerProcess(Path(folder, "fuzz.db"), *limits) as server, connect(server) as db:
-        db.execute("CREATE TABLE guarded (n int); CREATE TABLE t (id int, s text, v vector(2))")
+        db.execute("""
+            CREATE TABLE guarded (n int);
+            CREATE TABLE t (id int, s text, v vector(2));
+            CREATE TABLE points AS
+                SELECT id, ARRAY[id, id % 9]::vector(2) AS v FROM generate_series(1, 6000) AS id;
+            CREATE INDEX ON points USING hnsw (v vector_l2_ops)""")
+        db.execute("SELECT id FROM points ORDER BY v <-> '[1,1]' LIMIT 2")  # it may compile
         usage = server.usage
         threads, files = usage.num_threads() + 8, usage.num_fds() + 8  # for pools and caches
         while time.monotonic() < deadline and seen["conversations"] < most:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from io import TextIOWrapper
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import numpy as np
@@ -32,6 +32,7 @@ from sqlvec.types.wire import read_column
 Record = tuple[int, list[str]]  # the number of its first line, and its raw fields
 
 _ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
+_SMALL_PIECE_BYTES, _LARGE_PIECE_BYTES, _ENTRY_BYTES = 2**22, 2**30, 32
 _LONGEST_SHOWN = 100
 
 
@@ -77,14 +78,34 @@ class _Loader(ABC):
         return compile_condition(substitute(bound.expression, refs), available, Compiler())
 
     def load(self, file: IO[bytes]) -> int:
+        count = 0
         try:
             with closing(self._batches(file)) as batches:
-                written = self.insert(self.source.supply(self.run, batches))
+                for first in batches:
+                    piece = self.source.supply(self.run, self._piece(first, batches))
+                    count += sum(batch.size for batch in self.insert(piece))
         except errors.Error as error:
             if FAILED_ROW in self.run.scratch:
                 self._locate(error, self.lines[self.run.scratch[FAILED_ROW]])
             raise
-        return sum(batch.size for batch in written)
+        return count
+
+    def _piece(self, batch: Batch, more: Iterator[Batch]) -> Iterator[Batch]:
+        """The next rows to store. Small pieces are stored while the sender makes more.
+
+        Each may rewrite a whole B-tree, so it outweighs those. Other indexes do best in bulk.
+        """
+        table, indexes = self.table, self.table.indexes
+        if all(index.method == "btree" for index in indexes):
+            entries = len(indexes) * self.run.host.workspace.table(table).count
+            room = max(_SMALL_PIECE_BYTES, entries * _ENTRY_BYTES)
+        else:
+            room = _LARGE_PIECE_BYTES
+        row_bytes = sum(column.type.stored_dtype.itemsize for column in table.columns)
+        for each in chain([batch], more):
+            yield each
+            if (room := room - each.size * row_bytes) <= 0:
+                return
 
     @abstractmethod
     def _batches(self, file: IO[bytes]) -> Generator[Batch]: ...
