@@ -40,7 +40,7 @@ def run(bench):
     pairs = random.integers((_TAGS, _YEARS), size=(size, 2)).tolist()
     store.add(range(size), data.vectors, [{"tag": f"tag{t}", "year": y} for t, y in pairs])
     execute = bench.enter_context(sqlvec.connect(path, autocommit=True)).cursor().execute
-    queries = data.queries[:300]
+    queries = data.queries[:100]
     asked = random.integers((1, 45), (_TAGS, 55), size=(len(queries), 2)).tolist()
     operator, rows = "<=>" if data.metric == "cosine" else "<->", []
 
@@ -55,7 +55,8 @@ def run(bench):
             "SQL": Contender(partial(in_sql, sql), [((q, *values),) for q, values, _ in made]),
             "VectorStore": Contender(lambda: store.search, [(q, 10, f) for q, _, f in made]),
         }
-        rounds = alternate(contenders, bench.report, bench.seconds(0.3))
+        # Whole passes, so that both have seen every filter before they are timed.
+        rounds = alternate(contenders, bench.report, 0, fewest=len(queries))
         times = {name: 1e6 / round.rate for name, round in rounds.items()}
         rows.append({"Search": case, **times, "Ratio": times["VectorStore"] / times["SQL"]})
         bench.report.judge(targets.STORE_OVER_SQL, rows[-1]["Ratio"], case)

@@ -1,5 +1,6 @@
 """Taking documents apart: into their parts, into rows, and into SQL's scalars and records."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import partial
@@ -168,6 +169,8 @@ def _to_scalar(target: Type, value: Jsonb) -> Value:
             f"cannot cast jsonb {JSONB.kind(value)} to type {target}",
             hint="To read a number or a boolean from a JSON string, take it with ->> first.",
         )
+    if target is FLOAT8 and 0 < abs(number := float(Decimal(root))) < math.inf:
+        return number  # which filters ask of every row
     return convert(NUMERIC, target)(Decimal(root))
 
 
