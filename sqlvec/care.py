@@ -11,7 +11,7 @@ from sqlvec.executor.ddl.edit import Edit
 from sqlvec.schema import TableDef
 from sqlvec.session.transactions import Transactions
 from sqlvec.storage import copies
-from sqlvec.storage.store import translate
+from sqlvec.storage.failures import translate
 from sqlvec.tables.repacking import repacking
 from sqlvec.types.environment import environment
 
@@ -35,7 +35,7 @@ def check(path: Path, *, immutable: bool = False) -> list[Problem]:
             for problem in find_problems(Edit(session)):
                 problems.append(problem)
     except errors.DataCorrupted as error:
-        problems.append(Problem(error.message, error.hint or "Restore a backup."))
+        problems.append(Problem(error.message, "Restore a backup."))
     return problems
 
 

@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from sqlvec.storage.failures import translate
 from sqlvec.storage.lock import is_locked, lock_file, unlock_file
-from sqlvec.storage.store import translate
 
 
 class Claim(NamedTuple):

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from sqlvec import errors
 from sqlvec.storage import files, layout
-from sqlvec.storage.store import not_alone, translate, used_bytes
+from sqlvec.storage.failures import not_alone, translate
+from sqlvec.storage.pages import Pages
 from sqlvec.storage.transaction import STAGE_BYTES, Transaction
 
 Check = Callable[[], None]
@@ -21,7 +22,7 @@ Rewrites = Mapping[int, Callable[[Transaction], None]]
 
 def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewrites) -> None:
     """Of the transaction's snapshot."""
-    source, destination = txn.contents()[0].path, os.path.realpath(destination)
+    source, destination = txn.contents().store.path, os.path.realpath(destination)
     folder, name = os.path.split(destination)
     if destination in (source, f"{source}-lock", f"{source}-writer"):
         raise errors.InvalidParameterValue(f'cannot back up database "{source}" onto itself')
@@ -43,7 +44,7 @@ def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) ->
 
     The write lock is held throughout, so the copy misses no commit. Readers are never kept out.
     """
-    store = txn.contents()[0]
+    store = txn.contents().store
     if not store.durable:
         return
     txn.release_snapshot()
@@ -71,17 +72,19 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
                 rewrite(copy)
             copy.commit()
     with open(path, "rb+") as file:
-        if (store := txn.contents()[0]).durable:  # a throw-away database has no file to follow
+        # LMDB may leave it shorter than its pages, or on Windows as long as its map.
+        file.truncate(Pages(file, path).metas()[1].size)
+        if (store := txn.contents().store).durable:  # a throw-away database has no file to follow
             shutil.copymode(store.path, path)
         os.fsync(file)
 
 
 def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
     """In the order of their keys, which fills every page, and verifying each."""
-    store, head, read = txn.contents()
+    store, _, head, read = txn.contents()
     head = replace(head, roots={key: id for key, id in head.roots.items() if key not in rewrites})
     pending = sorted(layout.reach(read, head.roots.values()), reverse=True)
-    room = 2 * store.guard.pages.file_size() + STAGE_BYTES
+    room = 2 * store.guard.pages.metas()[1].size + STAGE_BYTES
     with lmdb.open(path, room, subdir=False, lock=False, sync=False, lib_version=0) as env:
         is_whole = False
         while not is_whole:
@@ -94,9 +97,6 @@ def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) 
                     size += len(framed)
                 if is_whole := not pending:
                     batch.put(layout.HEAD_KEY, layout.encode_head(head, batch.id()))
-        size = used_bytes(env)
-    if os.path.getsize(path) < size:
-        os.truncate(path, size)
 
 
 def _copy_owner(source: str, path: str) -> None:

@@ -45,9 +45,9 @@ class OpenFile:
         self.path = path
         flags = os.O_RDWR | os.O_CREAT if writable else os.O_RDONLY
         descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), 0o666)
-        self.forget = weakref.finalize(self, os.close, descriptor)  # leaves a parent's lock alone
+        self.stream = open(descriptor, "rb", buffering=0)  # noqa: SIM115
+        self.forget = weakref.finalize(self, self.stream.close)  # leaves a parent's lock alone
         self.forget.atexit = False
-        self.stream = open(descriptor, "rb", buffering=0, closefd=False)  # noqa: SIM115
         self.identity = identity_of(descriptor)
 
     def is_in_place(self) -> bool:

@@ -13,8 +13,8 @@ from sqlvec.storage import layout
 from sqlvec.storage.pages import END_KEY, Meta, Pages
 from sqlvec.storage.survey import Survey, faults_of
 
-# Before its first write, a process verifies a tree of up to so many leaves whole. That is 10 GB
-# of vectors. In a larger one, it verifies the free pages and the ways to the keys that it changes.
+# Before its first write, a process verifies a tree of up to so many leaves whole. In a larger
+# one, it verifies the lists of free pages, and the ways to the keys that it changes.
 _MOST_SURVEYED_LEAVES = 512
 
 
@@ -54,6 +54,10 @@ class Guard:
         for node in self.pages.find(meta, keys):
             if node.page:
                 self.pages.mend_extent(meta, node)
+
+    def stored_blocks(self) -> set[int]:
+        nodes = Survey(self.pages, self.pages.metas()[1]).main_tree()
+        return {layout.block_id(node.key) for node in nodes if node.key != layout.HEAD_KEY}
 
     def verify_latest(self) -> None:
         """That the file is not cut short, and that its headers lead to its last commit.

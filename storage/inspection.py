@@ -4,21 +4,33 @@ from collections.abc import Container, Iterable
 
 from sqlvec import errors
 from sqlvec.storage import layout
-from sqlvec.storage.layout import Head, Reader
-from sqlvec.storage.pages import Meta, Pages
+from sqlvec.storage.failures import reason
+from sqlvec.storage.pages import Meta
 from sqlvec.storage.survey import Survey
+from sqlvec.storage.transaction import Transaction
 
 
 class Inspection:
-    def __init__(self, pages: Pages, meta: Meta, head: Head, read: Reader) -> None:
-        self._read, self._head = read, head
+    """It trusts nothing that the process has verified before, and leaves a snapshot held."""
+
+    def __init__(self, txn: Transaction) -> None:
+        guard = txn.contents().store.guard
+        guard.forget()
+        guard.verify_latest()
+        pages, meta = guard.pages, _fresh_snapshot(txn)
+        _, _, self._head, self._read = txn.contents()
         survey = Survey(pages, meta)
-        self.stored = {layout.block_id(node.key): node for node in survey.main_tree()}
+        nodes = survey.main_tree()
+        self._stored = {layout.block_id(node.key) for node in nodes}
+        txn.unreadable = {
+            layout.block_id(node.key)
+            for node in nodes
+            if node.page and pages.extent_length(meta, node) != meta.pages_for(node.size)
+        }
         survey.free_tree()
         survey.overlaps()
         survey.leaks()
         self.tree_faults = survey.faults
-        self._pages, self._meta = pages, meta
         self._reached = {0}
 
     def faults_under(self, tops: Iterable[int], skipping: Container[int] = ()) -> list[str]:
@@ -31,17 +43,22 @@ class Inspection:
                 faults.append(reason(fault))
                 continue
             pending += (child for child in children if child not in skipping)
-            node = self.stored.get(id)
-            pages = node and node.page and self._meta.pages_for(node.size)
-            if node and pages and self._pages.extent_length(self._meta, node) != pages:
-                faults.append(f"block {id} has a wrong page header")
         return faults
 
     def unreached(self) -> int:
         """How many committed blocks were under none of the tops."""
-        return sum(id < self._head.next_block for id in self.stored.keys() - self._reached)
+        return sum(id < self._head.next_block for id in self._stored - self._reached)
 
 
-def reason(error: errors.Error) -> str:
-    """The message, without the part that says that the database is damaged."""
-    return error.message.rpartition(" is damaged: ")[2]
+def _fresh_snapshot(txn: Transaction) -> Meta:
+    """Take one whose meta can still be read: the second commit after it writes over that."""
+    while True:
+        txn.release_snapshot()
+        store, commit, _, _ = txn.contents()
+        metas = store.guard.pages.metas()
+        for meta in metas:
+            if meta.commit == commit:
+                return meta
+        txn.release_snapshot()
+        if txn.contents().commit == commit:
+            raise store.guard.pages.damaged("the file was overwritten while open")

@@ -29,6 +29,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
+from sqlvec.storage.failures import damaged
 
 FORMAT_VERSION = 1
 HEAD_KEY = b"sqlvec"
@@ -71,9 +72,9 @@ def verify(id: int, framed: memoryview | None) -> memoryview:
     """`framed`, if it is what was written under this id."""
     name = f"block {id}" if id else "its head"
     if framed is None:
-        raise errors.DataCorrupted(f"the database is damaged: {name} is missing")
+        raise damaged(f"{name} is missing")
     if framed[:8] != _U64.pack(xxh3_64_intdigest(framed[8:], id)):
-        raise errors.DataCorrupted(f"the database is damaged: {name} has a wrong checksum")
+        raise damaged(f"{name} has a wrong checksum")
     return framed
 
 
@@ -108,7 +109,7 @@ def commit_of(head: memoryview) -> int:
 def decode_head(value: memoryview | None) -> Head:
     if value is not None and (version := int.from_bytes(value[:4], "little")) != FORMAT_VERSION:
         if not version:
-            raise errors.DataCorrupted("the database is damaged: its head has no format version")
+            raise damaged("its head has no format version")
         raise errors.FeatureNotSupported(
             f"the database has format version {version}, and this sqlvec reads {FORMAT_VERSION}",
             hint="Upgrade sqlvec.",

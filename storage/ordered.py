@@ -168,7 +168,7 @@ class OrderedKeys:
         numbers = np.concatenate([wanted[:0], *held])
         if not np.array_equal(numbers, wanted):
             lacking, extra = len(np.setdiff1d(wanted, numbers)), len(np.setdiff1d(numbers, wanted))
-            return f"it lacks {lacking} entries, and has {extra} that no row has"
+            return f"it disagrees with its table (entries missing: {lacking}, extra: {extra})"
         sizes = list(map(len, held))
         if sizes != np.diff(self._before).tolist() or firsts.tolist() != [n[0] for n in held]:
             return "its directory does not match its leaves"

@@ -23,6 +23,7 @@ from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
 from sqlvec import errors
+from sqlvec.storage import failures
 
 HEADER = 16
 FIRST_PAGE = 2
@@ -95,7 +96,7 @@ class Pages:
         self._seeking = threading.Lock()
 
     def damaged(self, what: str) -> errors.DataCorrupted:
-        return errors.DataCorrupted(f'database "{self.path}" is damaged: {what}')
+        return failures.damaged(what, self.path)
 
     def file_size(self) -> int:
         return os.fstat(self._file.fileno()).st_size

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import shutil
 import tempfile
@@ -18,55 +17,21 @@ import lmdb
 from sqlvec import errors
 from sqlvec.storage import files, layout
 from sqlvec.storage.cache import Cache
+from sqlvec.storage.failures import MAX_SNAPSHOTS, foreign, not_alone, open_elsewhere, translate
 from sqlvec.storage.guard import Guard
 from sqlvec.storage.pages import Pages, is_lmdb
 
-MAX_SNAPSHOTS = 4096
 CACHE_BYTES = 256 << 20
 # A map cannot grow while it is read, and a process has room for some hundreds of this size.
 _MAP_BYTES = 256 << 30
 _LOCK_FILE_BYTES = 128 + 64 * MAX_SNAPSHOTS
 _OPENING_ATTEMPTS = 20
-_OUT_OF_SPACE = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO  # LMDB's for a short write
-_DAMAGE = (
-    lmdb.CorruptedError,
-    lmdb.PageNotFoundError,
-    lmdb.InvalidError,
-    lmdb.VersionMismatchError,
-)
 
 Snapshot: TypeAlias = "lmdb.Transaction[memoryview]"
 
 _stores: WeakValueDictionary[files.Identity | None, Store] = WeakValueDictionary()
 # Held to open and close, and over a fork. An LMDB write in progress holds `Store._writing`.
 _opening = threading.RLock()
-
-
-def translate(error: lmdb.Error | OSError, path: str) -> errors.Error:
-    """The SQL error for a failure of LMDB or the system."""
-    if isinstance(error, lmdb.ReadersFullError):
-        return errors.TooManyConnections(f"more than {MAX_SNAPSHOTS} snapshots are open")
-    if isinstance(error, lmdb.MapFullError | lmdb.MapResizedError):
-        return errors.ProgramLimitExceeded(
-            f'database "{path}" has outgrown its memory map',
-            hint="Close this process's connections and connect again.",
-        )
-    if isinstance(error, _DAMAGE):
-        return errors.DataCorrupted(f'database "{path}" is damaged: {error}')
-    code = getattr(error, "errno", None) or getattr(error, "code", None)
-    if isinstance(error, lmdb.DiskError) or code in _OUT_OF_SPACE:
-        reason = getattr(error, "strerror", None) or error
-        return errors.DiskFull(f'could not write to "{path}": {reason}', hint="Check free space.")
-    kind = errors.UndefinedFile if code == errno.ENOENT else errors.IoError
-    is_read_only = code in (errno.EROFS, errno.EACCES) and os.access(path, os.R_OK)
-    return kind(
-        f'could not use database "{path}": {getattr(error, "strerror", None) or error}',
-        hint="If nothing writes to it, open it as immutable." if is_read_only else None,
-    )
-
-
-def used_bytes(env: lmdb.Environment) -> int:
-    return (env.info()["last_pgno"] + 1) * env.stat()["psize"]
 
 
 class Store:
@@ -90,18 +55,17 @@ class Store:
         with _opening:
             try:
                 path = os.path.realpath(path)
-                store = _stores.get(files.identity_of(path))
-                if store is not None and store.inherited:
-                    store._detach()
-                elif store is not None and store.path == path:
-                    if store.immutable and not immutable:
-                        raise errors.ObjectInUse(f'database "{path}" is open as immutable')
+                identity = files.identity_of(path)
+                for each in list(_stores.values()):
+                    if each.inherited and (each.path == path or each._file.identity == identity):
+                        each._detach()
+                if (store := _stores.get(identity)) and store.path == path:
                     store.users.add(user)
-                    if store._file.identity in _stores:  # garbage collection may have closed it
-                        return store
+                    if identity in _stores:  # garbage collection may just have closed it
+                        return store._admit(user, immutable)
                 files.refuse_unsafe(path, immutable)
-                if files.identity_of(path) in _stores:
-                    raise _open_elsewhere(path)
+                if identity in _stores:
+                    raise open_elsewhere(path)
                 store = Store(path, immutable=immutable)
             except (lmdb.Error, OSError) as error:
                 raise translate(error, path) from None
@@ -138,6 +102,19 @@ class Store:
             store.users.add(user)
             return store
 
+    def _admit(self, user: object, immutable: bool) -> Store:
+        """A further user, who is no worse off than the first if the file was cut since."""
+        try:
+            if self.immutable and not immutable:
+                raise errors.ObjectInUse(f'database "{self.path}" is open as immutable')
+            if self.guard.pages.metas()[1].size > self.guard.pages.file_size():
+                with self.env.begin():
+                    self.guard.verify_latest()
+        except BaseException:
+            self.leave(user)
+            raise
+        return self
+
     def leave(self, user: object) -> None:
         with _opening:
             self.users.discard(user)
@@ -160,7 +137,7 @@ class Store:
                 raise
             self._file.close()
             time.sleep(0.005)  # another process was failing to open it, or has just replaced it
-        raise _open_elsewhere(self.path)
+        raise open_elsewhere(self.path)
 
     def _start(self, is_alone: bool) -> bool:
         """False if those who have the file open use another lock file than the one beside it."""
@@ -171,7 +148,7 @@ class Store:
             return False
         if not is_new:
             if not is_lmdb(self._file.stream.read(32)):
-                raise _foreign(self.path)
+                raise foreign(self.path)
             if pages.metas()[1].size > 2 * pages.file_size() + (1 << 30):  # do not map all that
                 raise pages.damaged("the file is cut short")
         try:
@@ -252,7 +229,7 @@ class Store:
                 files.sync_folder(self.path)
         with self.env.begin(buffers=True) as txn:
             if (head := self._get(txn, layout.HEAD_KEY)) is None:
-                raise _foreign(self.path)
+                raise foreign(self.path)
             layout.decode_head(head)
 
     def _detach(self) -> None:
@@ -315,6 +292,7 @@ class Store:
 
         If a writer dies between the two, only the start of another write mends that.
         """
+        self._require_in_place()
         try:
             with self._writing, self.env.begin(write=True) as txn:
                 txn.abort()
@@ -325,7 +303,7 @@ class Store:
         """After a commit, with the write lock still held."""
         with self._writing:
             self.env.reader_check()  # a killed reader would pin pages for ever
-            size = used_bytes(self.env)
+            size = (self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"]
         # LMDB may leave its last pages unwritten, which would look like a cut file.
         if self.guard.pages.file_size() < size:
             os.ftruncate(self._file.stream.fileno(), size)
@@ -368,26 +346,6 @@ class Store:
                 old.close()
                 self.env.close()
                 self._attach()
-
-
-def _foreign(path: str) -> errors.Error:
-    return errors.DataCorrupted(f'file "{path}" is not a sqlvec database')
-
-
-def not_alone(path: str) -> errors.Error:
-    return errors.ObjectInUse(
-        f'VACUUM FULL needs exclusive access to database "{path}"',
-        detail="Another connection has it open.",
-        hint="Close the other connections, or make a compact copy with sqlvec backup.",
-    )
-
-
-def _open_elsewhere(path: str) -> errors.Error:
-    return errors.ObjectInUse(
-        f'database "{path}" is open under another name, or with a lock file that was deleted',
-        detail="Writers that do not share a lock file lose each other's commits.",
-        hint="Close its other connections first.",
-    )
 
 
 _held_over_fork: list[Callable[[], None]] = []

@@ -18,7 +18,7 @@ import mmap
 import threading
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 import lmdb
 import numpy as np
@@ -27,10 +27,10 @@ from sqlvec import errors
 from sqlvec.storage import layout
 from sqlvec.storage.advisory import AdvisoryLocks
 from sqlvec.storage.cache import Cache
-from sqlvec.storage.inspection import Inspection
+from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
-from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store, translate
+from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
 
 T = TypeVar("T")
 Roots = dict[int, int]
@@ -51,12 +51,20 @@ def _keys_from(txn: Snapshot, id: int) -> list[bytes]:
     return [bytes(key) for key in cursor.iternext(values=False)] if is_any else []
 
 
+class Contents(NamedTuple):
+    store: Store
+    commit: int  # LMDB's number for it
+    head: Head
+    read: layout.Reader
+
+
 class Transaction:
     def __init__(self, path: str | None, *, immutable: bool = False, private: bool = False) -> None:
         """With no path, on a throw-away database. Nobody else opens a `private` one."""
         self.immutable = immutable
         self.roots: Roots = {}  # replaced, never changed
         self.writing = False
+        self.unreadable: Container[int] = ()  # blocks at which LMDB would give up the snapshot
         self.commits = 0  # tells whether a commit that raised took effect first
         self._head, self._head_version = Head(), -1
         self._snapshot: Snapshot | None = None
@@ -113,6 +121,14 @@ class Transaction:
             snapshot.abort()  # now, as the traceback would keep it open
             raise
 
+    def _renew_snapshot(self) -> None:
+        """Under the write lock. In one step, so that Ctrl-C cannot leave a writer without one."""
+        try:
+            with self.reading:
+                self._snapshot = self._begin(buffers=True)
+        except lmdb.Error as error:
+            raise translate(error, self._store.path) from None
+
     def release_snapshot(self) -> None:
         if self._snapshot is not None and not self.writing:
             with self.reading:
@@ -125,8 +141,15 @@ class Transaction:
         if (waiting := self._waiting.get(id)) is not None:
             return memoryview(waiting)
         assert self._snapshot is not None, "blocks are read under a snapshot"
+        if id in self.unreadable:
+            raise damaged(f"block {id} has a wrong page header")
         with self.reading:
-            return self._store.block(self._snapshot, id)
+            try:
+                return self._store.block(self._snapshot, id)
+            except errors.DataCorrupted:
+                if self.writing:  # LMDB may have given up the snapshot, and a repair goes on
+                    self._renew_snapshot()
+                raise
 
     def read(self, id: int) -> memoryview:
         """A block's payload. Copy what must outlast the next write or the snapshot."""
@@ -288,11 +311,7 @@ class Transaction:
         self._staged.update(self._waiting)  # first, as Ctrl-C may come once they are in the file
         self._apply(self._waiting, obsolete, None)
         self._staged.difference_update(obsolete)
-        try:
-            with self.reading:  # in one step, so that Ctrl-C cannot leave a writer without one
-                self._snapshot = self._begin(buffers=True)
-        except lmdb.Error as error:
-            raise translate(error, self._store.path) from None
+        self._renew_snapshot()
         self._waiting, self._waiting_bytes = {}, 0
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
@@ -312,8 +331,7 @@ class Transaction:
             for key in keys:
                 txn.delete(key)
             for id in added:
-                if not txn.put(layout.block_key(id), self._waiting[id], append=True):
-                    txn.put(layout.block_key(id), self._waiting[id])  # Ctrl-C left it there
+                txn.put(layout.block_key(id), self._waiting[id], append=True)
             txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
             self._last_write = txn.id()
 
@@ -383,36 +401,18 @@ class Transaction:
 
     def _all_unreached(self) -> list[int]:
         """For when a damaged block is dropped, and cannot say which blocks were under it."""
-        assert self._snapshot is not None
         try:
             reached = layout.reach(self._framed, self.roots.values())
         except errors.DataCorrupted:  # the repair of the last such block clears up for all
             return []
-        with self.reading:
-            return list(self.inspect().stored.keys() - reached)
+        return list(self._store.guard.stored_blocks() - reached)
 
     # The whole file
 
-    def inspect(self) -> Inspection:
-        """Of the snapshot, which is taken if need be."""
-        guard = self._store.guard
-        guard.forget()
-        while True:
-            self.take_snapshot()
-            assert self._snapshot is not None
-            with self.reading:
-                guard.verify_latest()
-                for meta in guard.pages.metas():
-                    if meta.commit == self._snapshot.id():
-                        return Inspection(guard.pages, meta, self._head, self._framed)
-                if meta.commit < self._snapshot.id() or self.writing or self.immutable:
-                    raise guard.pages.damaged("the file was overwritten while open")
-            self.release_snapshot()  # two commits have overtaken it
-
-    def contents(self) -> tuple[Store, Head, layout.Reader]:
-        """What a copy is made of. It is good for as long as the snapshot is held."""
+    def contents(self) -> Contents:
+        """It is good for as long as the snapshot, which is taken if need be, is held."""
         self.take_snapshot()
-        return self._store, self._head, self._framed
+        return Contents(self._store, self._head_version, self._head, self._framed)
 
     def replace_file(self, copy: str) -> None:
         """Under the write lock, with nothing written. Nothing that was read in place stays good."""

@@ -124,9 +124,9 @@ def _answer(db, sql):
 def _outcome(found, expected):
     others = {
         got if isinstance(got, str) else "WRONG"
-        for got, want in zip(found, expected)
+        for got, want in zip(found, expected, strict=True)
         if got != want
-    }  # noqa: B905
+    }
     return "+".join(sorted(others)) or RIGHT
 
 

@@ -1,5 +1,6 @@
 """Backups and VACUUM FULL, alone and beside other processes."""
 
+import multiprocessing
 import os
 import stat
 import subprocess
@@ -81,7 +82,8 @@ def test_backups_and_checks_beside_a_writer_see_whole_commits(db, path, tmp_path
 def test_a_backup_is_compact_and_as_private_as_its_source(db, thinned, path, tmp_path):
     os.chmod(path, 0o640)
     db.execute("BEGIN; DELETE FROM docs WHERE id = 10")
-    assert main(["backup", path, str(copy := tmp_path / "copy.db")]) == 0
+    copy = tmp_path / "copy.db"
+    assert main(["backup", path, str(copy)]) == 0
     db.rollback()
     assert copy.stat().st_size < os.path.getsize(path) / 4
     assert copy.stat().st_mode == os.stat(path).st_mode
@@ -175,6 +177,23 @@ def test_vacuum_full_yields_to_a_connection_that_comes_meanwhile(db, path, monke
         other.execute("UPDATE total SET n = 5")
     assert db.execute("SELECT n FROM total").fetchone() == (5,)
     assert not Path(f"{path}-vacuum").exists()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_connects_after_its_parent_has_replaced_the_file(db, path):
+    def child():
+        os.read(reading, 1)
+        with sqlvec.connect(path) as own:
+            own.execute("UPDATE total SET n = 5")
+
+    reading, writing = os.pipe()
+    (process := multiprocessing.get_context("fork").Process(target=child)).start()
+    db.execute("VACUUM FULL")
+    os.write(writing, b".")
+    process.join()
+    os.close(reading), os.close(writing)
+    assert db.execute("SELECT n FROM total").fetchone() == (5,)
 
 
 def test_vacuum_full_loses_no_commit_of_another_process(db, path):

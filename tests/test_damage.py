@@ -120,12 +120,13 @@ def test_no_flipped_bit_in_a_header_leads_to_an_earlier_commit(path):
 
 
 @pytest.mark.parametrize("name", INDEXES)
-@pytest.mark.parametrize("part", ["top", "leaf", "page"])
+@pytest.mark.parametrize("part", ["top", "leaf", "page", "length"])
 def test_reindex_repairs_the_index_that_check_names(file, name, part):
     rows, ids = run(file, ROWS), index_blocks(file, name)
-    if part == "page":
+    if part in ("page", "length"):
         node = next(node for id in reversed(ids) if (node := node_of(file, id)).page)
-        overwrite(file, node.offset - 16, bytes(2048))
+        before, data = (16, bytes(2048)) if part == "page" else (2, b"\x7f")
+        overwrite(file, node.offset - before, data)
     else:
         spoil(file, ids[0 if part == "top" else -1])
     (problem,) = sqlvec.check(file)
@@ -177,6 +178,18 @@ def test_a_damaged_root_is_named(file, root):
     spoil(file, blocks_of(file, lambda t: t.root if root == "table" else t.txn.roots[0])[0])
     (problem,) = sqlvec.check(file)
     assert problem.message.startswith('table "docs"' if root == "table" else "the catalog")
+    if root == "table":
+        run(file, "DROP TABLE docs")
+        assert sqlvec.check(file) == []
+
+
+@pytest.mark.parametrize("size", [100, 8192, -4096 * 40])
+def test_a_file_cut_while_open_is_reported_to_the_next_connection(file, size):
+    with closing(sqlvec.connect(file)):
+        os.truncate(file, size % file.stat().st_size)
+        with pytest.raises(errors.DataCorrupted, match="cut short"):
+            sqlvec.connect(file)
+        assert "cut short" in sqlvec.check(file)[0].message
 
 
 def test_check_sees_damage_to_what_its_process_has_read(file):
@@ -216,8 +229,8 @@ def store_unchecked(file, column, value, indexes):
 @pytest.mark.parametrize(
     ("column", "value", "expected"),
     [
-        ("id", -5, {"docs_pkey": "it lacks 1 entries, and has 1 that no row has"}),
-        ("tags", None, {"by_tags": "it lacks 0 entries, and has 1 that no row has"}),
+        ("id", -5, {"docs_pkey": "missing: 1, extra: 1"}),
+        ("tags", None, {"by_tags": "missing: 0, extra: 1"}),
         ("v", None, dict.fromkeys(["by_graph", "by_lists"], "rows that its table does not")),
         ("v", np.float32([9, -9, 9]), dict.fromkeys(["by_graph", "by_lists"], "other vectors")),
     ],
@@ -259,7 +272,8 @@ def test_constraints_that_need_not_hold_are_no_problem(path):
 def test_a_block_of_no_table_is_found(file):
     with lmdb.open(str(file), subdir=False) as env, env.begin(write=True) as raw:
         assert raw.put(layout.block_key(2), layout.frame(2, b"lost"), overwrite=False)
-    assert [problem.message for problem in sqlvec.check(file)] == ["1 blocks belong to no table"]
+    (problem,) = sqlvec.check(file)
+    assert problem.message.endswith("belong to no table: 1")
     run(file, "VACUUM FULL")
     assert sqlvec.check(file) == []
 

@@ -15,12 +15,13 @@ from sqlvec.executor.writes import validate_foreign_key
 from sqlvec.schema import CheckDef, IndexDef, TableDef
 from sqlvec.sql.binder import bind_table_expression
 from sqlvec.sql.tree import volatility, walk
-from sqlvec.storage.inspection import Inspection, reason
+from sqlvec.storage.failures import reason
+from sqlvec.storage.inspection import Inspection
 from sqlvec.tables.verification import index_faults
 from sqlvec.types.registry import Volatility
 from sqlvec.types.text import quote_identifier
 
-RESTORE = "Restore a backup, or export the tables that can still be read."
+_RESTORE = "Restore a backup, or export the tables that can still be read."
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Problem:
 
 def find_problems(edit: Edit) -> Iterator[Problem]:
     """It raises if the file or the catalog is too damaged to go on."""
-    blocks = edit.workspace.shared.inspect()
+    blocks = Inspection(edit.workspace.shared)
     if faults := list(map(reason, blocks.tree_faults)):
         hint = "If no table is damaged, VACUUM FULL repairs this."
         yield Problem(f"the file is damaged: {_summary(faults)}", hint)
@@ -59,7 +60,9 @@ def find_problems(edit: Edit) -> Iterator[Problem]:
                     table, partial(validate_foreign_key, edit.host, table, key, parent)
                 )
     if not damaged and not blocks.tree_faults and (count := blocks.unreached()):
-        yield Problem(f"{count} blocks belong to no table", "VACUUM FULL removes them.")
+        yield Problem(
+            f"the file has blocks that belong to no table: {count}", "VACUUM FULL removes them."
+        )
 
 
 def _summary(faults: list[str]) -> str:
@@ -72,7 +75,7 @@ def _table_problems(edit: Edit, definition: TableDef, blocks: Inspection) -> Ite
 
     def of_table(faults: list[str], part: str = "") -> Problem:
         message = f'{part}table "{name}" is damaged: {_summary(faults)}'
-        return Problem(message, RESTORE, definition.name)
+        return Problem(message, _RESTORE, name)
 
     try:
         table = edit.workspace.table(definition)
@@ -121,8 +124,8 @@ def _of_index(table: TableDef, index: IndexDef, faults: list[str]) -> Problem:
         f'index "{_name(table, index.name)}" of table "{_name(table, table.name)}" is damaged: '
         + _summary(faults),
         f"REINDEX INDEX {'.'.join(map(quote_identifier, parts))} repairs it.",
-        table.name,
-        index.name,
+        _name(table, table.name),
+        _name(table, index.name),
     )
 
 
@@ -149,9 +152,9 @@ def _violations(table: TableDef, validate: Callable[[], None]) -> Iterator[Probl
         validate()
     except errors.ForeignKeyViolation as error:
         message = f'constraint "{error.constraint}" of table "{table.name}" is violated'
-        yield Problem(f"{message}: {error.detail}", table=table.name)
+        yield Problem(f"{message}: {error.detail}", table=_name(table, table.name))
     except errors.IntegrityError as error:
-        yield Problem(error.message, table=table.name)
+        yield Problem(error.message, table=_name(table, table.name))
     except (errors.DataError, errors.ProgrammingError, errors.DataCorrupted) as error:
         message = f'a constraint of table "{table.name}" cannot be verified: {error.message}'
-        yield Problem(message, table=table.name)
+        yield Problem(message, table=_name(table, table.name))
