@@ -10,12 +10,13 @@ from sqlvec.types import numeric
 from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.bits import Bits, BitType
 from sqlvec.types.boolean import BooleanType
-from sqlvec.types.bytea import ByteaType
+from sqlvec.types.bytea import BYTEA, ByteaType
 from sqlvec.types.enums import EnumType
 from sqlvec.types.floats import FloatType
 from sqlvec.types.integers import IntegerType
 from sqlvec.types.json.documents import JsonbType, JsonType
 from sqlvec.types.json.paths import JsonPathType
+from sqlvec.types.registry import function
 from sqlvec.types.sparsevec import SparseVector, SparseVectorType
 from sqlvec.types.temporal import calendar
 from sqlvec.types.temporal.datetimes import DateType, TimestampType, TimeType
@@ -24,7 +25,7 @@ from sqlvec.types.text import ByteType, TextType
 from sqlvec.types.text_search.configurations import RegconfigType
 from sqlvec.types.tid import TidType
 from sqlvec.types.uuid import UuidType
-from sqlvec.types.vector import FLOAT16, FLOAT32, VectorType
+from sqlvec.types.vector import FLOAT16, FLOAT32, HALFVEC, VECTOR, VectorType
 from sqlvec.types.wire.forms import Form, binary_form, malformed, textual
 
 Number = IntegerType | FloatType | BooleanType  # any bits are a value, and go as they are
@@ -168,6 +169,10 @@ def _vector(type: VectorType) -> Form:
         lambda value: _VECTOR_HEADER.pack(len(value), 0) + value.astype(swapped).tobytes(),
         lambda data: type.narrow(vector_elements(type, data)),
     )
+
+
+for _type in (VECTOR, HALFVEC):
+    function(f"{_type.name}_send", [_type], BYTEA)(_vector(_type).send)
 
 
 def vector_elements(type: VectorType, data: bytes) -> Array:
