@@ -70,3 +70,7 @@ BUSY_P99 = ceiling("P99 beside a writer / quiet", 3)
 KEY_LOOK_UP = Target("Rows by primary key a second / PostgreSQL's", 3)
 INDEXED_LOOK_UP = Target("Look-ups a second / PostgreSQL's", 1)
 OVER_SQLITE = Target("sqlite3's time / sqlvec's", 1, 3)
+
+IMPORT = ceiling("Time to import Parquet / to load it", 1.5)
+IMPORT_MEMORY = ceiling("An import's memory at ten times the rows / at the usual", 1.5)
+PROMPT = ceiling("Seconds to the shell's prompt", 0.5)
