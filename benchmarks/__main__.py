@@ -24,6 +24,7 @@ SUITES = (
     "tools",
     "writes",
     "store",
+    "files",
     "sql",
 )
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
