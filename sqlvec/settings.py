@@ -327,9 +327,10 @@ def _unrecognized(name: str) -> errors.Error:
 class Settings:
     """Names are case-insensitive. `values` has the current values, by lower-case name."""
 
-    __slots__ = ("_current", "_custom", "_initial", "_session", "values")
+    __slots__ = ("_current", "_custom", "_initial", "_session", "database", "values")
 
     def __init__(self) -> None:
+        self.database = "postgres"  # what the catalogs call it; any name reaches the one file
         self._initial = _DEFAULTS  # what RESET returns to
         self._session = _DEFAULTS  # what is left when the transaction ends
         self._current = _DEFAULTS

@@ -27,7 +27,6 @@ from sqlvec.schema import (
     WHOLE,
     Definition,
     EnumDef,
-    ExtensionDef,
     ForeignKeyDef,
     FunctionDef,
     ParameterDef,
@@ -97,7 +96,7 @@ class Names:
         It may name an empty materialized view, or a function whose body names what a dump has
         not restored so far.
         """
-        filled = [replace(t, populated=True) for t in self.shared.all(TableDef) if not t.populated]
+        filled = [replace(t, populated=True) for t in self.shared.unpopulated]
         shared = self.shared.put(*filled) if filled else self.shared
         return replace(self, shared=shared, reads_bodies=False)
 
@@ -142,7 +141,7 @@ class Names:
     def extension_schemas(self) -> dict[str, str]:
         """Where CREATE EXTENSION put each, or would."""
         usual = "public" if self.has_schema("public") else "pg_catalog"
-        installed = {found.name: found.schema for found in self.shared.all(ExtensionDef)}
+        installed = {name: found.schema for name, found in self.shared.extensions.items()}
         return dict.fromkeys(EXTENSIONS, usual) | installed
 
     def extension_prefix(self, extension: str | None) -> str:
@@ -216,7 +215,7 @@ class Names:
 
     def referencing(self, table: TableDef) -> Sequence[tuple[TableDef, ForeignKeyDef]]:
         """The foreign keys that point at `table`, oldest first, each with the table it is on."""
-        return self.catalog_of(table.schema).references.get(table.oid, ())
+        return self.catalog_of(table.schema).references(table.oid)
 
     # Types
 
@@ -295,7 +294,7 @@ class Names:
         found = self._aliased(FunctionDef, schema, name)
         for place in self._places(schema):
             if place != TEMPORARY_SCHEMA or schema:  # as in PostgreSQL, never found unqualified
-                found.extend(self.catalog_of(place).functions.get((place, name), ()))
+                found.extend(self.catalog_of(place).functions(place, name))
         overloads: dict[tuple[Type, ...], FunctionDef] = {}
         for function in found:
             overloads.setdefault(signature(function), function)

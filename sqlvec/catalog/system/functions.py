@@ -15,7 +15,7 @@ from sqlvec.catalog.system.object_ids import REGCLASS, split_name
 from sqlvec.catalog.system.operator_classes import listed_classes
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
 from sqlvec.catalog.system.registration import of_catalog, rows_function, stable
-from sqlvec.catalog.system.session import DATABASE, ROLES, USER, UTF8, session
+from sqlvec.catalog.system.session import ROLES, USER, UTF8, database, session
 from sqlvec.schema import FunctionDef, SequenceDef, TableDef, ViewDef
 from sqlvec.types import keywords
 from sqlvec.types.arrays import array_of, flatten
@@ -190,7 +190,7 @@ def _version() -> str:
 
 of_catalog("current_schema", [], NAME)(lambda names: next(iter(names.schemas), None))
 of_catalog("pg_my_temp_schema", [], OID)(lambda names: objects.schema_oids(names)[TEMPORARY_SCHEMA])
-stable("current_database current_catalog", [], NAME)(lambda: DATABASE)
+stable("current_database current_catalog", [], NAME)(database)
 stable("current_user current_role session_user user", [], NAME)(lambda: USER)
 stable("pg_get_userbyid", [OID], NAME)(lambda oid: ROLES.get(oid, f"unknown (OID={oid})"))
 stable("pg_encoding_to_char", [INT4], NAME)(lambda number: "UTF8" if number == UTF8 else "")
@@ -204,6 +204,7 @@ stable(
 )(lambda _: True)
 stable("pg_is_other_temp_schema", [OID], BOOL)(lambda _: False)
 stable("system_user", [], TEXT)(lambda: None)  # nobody is authenticated
+stable("pg_stat_get_numscans", [OID], INT8)(lambda _: None)  # scans are not counted
 stable("pg_is_in_recovery", [], BOOL)(lambda: False)
 
 stable("pg_char_to_encoding", [NAME], INT4)(

@@ -4,7 +4,7 @@ from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf
 from sqlvec.catalog.names import Names, Relation
 from sqlvec.catalog.system import definitions, objects
 from sqlvec.catalog.system.declaration import Row, Rows, relation
-from sqlvec.catalog.system.session import DATABASE
+from sqlvec.catalog.system.session import database
 from sqlvec.schema import (
     CheckDef,
     ColumnDef,
@@ -30,7 +30,7 @@ def yes(truth: object) -> str:
 
 
 def named(prefix: str, schema: str, name: str) -> Row:
-    return {f"{prefix}_catalog": DATABASE, f"{prefix}_schema": schema, f"{prefix}_name": name}
+    return {f"{prefix}_catalog": database(), f"{prefix}_schema": schema, f"{prefix}_name": name}
 
 
 def _tables_and_views(names: Names) -> list[Relation]:
@@ -44,7 +44,9 @@ def _tables_and_views(names: Names) -> list[Relation]:
     default_character_set_schema default_character_set_name sql_path:varchar""",
 )
 def _schemas(names: Names) -> Rows:
-    return ({"catalog_name": DATABASE, "schema_name": name} for name in objects.schema_oids(names))
+    return (
+        {"catalog_name": database(), "schema_name": name} for name in objects.schema_oids(names)
+    )
 
 
 @relation(

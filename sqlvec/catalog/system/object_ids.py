@@ -16,7 +16,7 @@ from sqlvec.catalog.system.builtins import (
 )
 from sqlvec.catalog.system.installed import function_schema
 from sqlvec.catalog.system.objects import schema_oids
-from sqlvec.catalog.system.session import DATABASE, ROLES, session
+from sqlvec.catalog.system.session import ROLES, database, session
 from sqlvec.schema import FunctionDef
 from sqlvec.types.base import Type
 from sqlvec.types.integers import INT2, INT4, INT8, OID, OidType
@@ -80,7 +80,7 @@ def split_name(text: str) -> tuple[str | None, str]:
     )
     if len(places) > 2:
         raise errors.SqlSyntaxError(f"improper qualified name (too many dotted names): {text}")
-    if len(places) == 2 and places[0] != DATABASE:
+    if len(places) == 2 and places[0] != database():
         raise errors.unsupported("a reference to another database")
     return places[-1] if places else None, name
 

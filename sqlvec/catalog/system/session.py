@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sqlvec.settings import Settings
     from sqlvec.tables.workspace import Workspace
 
-DATABASE, DATABASE_OID = "postgres", 5
+DATABASE_OID = 5
 USER, USER_OID = "postgres", 10
 OWNER, OWNER_OID = "pg_database_owner", 6171  # its other name, as the owner of schema public
 ROLES = {USER_OID: USER, OWNER_OID: OWNER}
@@ -29,3 +29,8 @@ class CatalogReader(Protocol):
 
 def session() -> CatalogReader:
     return cast(CatalogReader, environment.get())
+
+
+def database() -> str:
+    """Its name, which is whatever the client called it."""
+    return session().settings.database

@@ -6,10 +6,10 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.catalog.system.session import (
-    DATABASE,
     DATABASE_OID,
     TABLESPACE,
     TABLESPACE_OID,
+    database,
     session,
 )
 from sqlvec.schema import TableDef
@@ -55,14 +55,14 @@ def _total_size(oid: int) -> int | None:
 def _tablespace_size(tablespace: str | int) -> int:
     if tablespace not in (TABLESPACE, TABLESPACE_OID):
         raise errors.UndefinedObject(f'tablespace "{tablespace}" does not exist')
-    return _database_size(DATABASE)
+    return _database_size(database())
 
 
 @_volatile("pg_database_size", [NAME], INT8)
 @_volatile("pg_database_size", [OID], INT8)
-def _database_size(database: str | int) -> int:
+def _database_size(name: str | int) -> int:
     """What its tables and indexes take, without the free space in the file."""
-    if database not in (DATABASE, DATABASE_OID):
-        raise errors.InvalidCatalogName(f'database "{database}" does not exist')
+    if name not in (database(), DATABASE_OID):
+        raise errors.InvalidCatalogName(f'database "{name}" does not exist')
     tables = session().names().all(TableDef)
     return sum(_total_size(table.oid) or 0 for table in tables if not table.temporary)

@@ -54,7 +54,7 @@ class Edit:
             removed = [oid for oid in removing if is_temporary(oid) == temporary]
             if added or removed:
                 self._sweep_counters(catalog, temporary)
-                changed = catalog.put(*added).without(*removed)
+                changed = catalog.put(*added, removing=set(removed))
                 self.workspace.write_catalog(temporary, changed.encode())
 
     def _sweep_counters(self, catalog: Catalog, temporary: bool) -> None:

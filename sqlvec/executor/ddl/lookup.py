@@ -106,7 +106,7 @@ def no_such_constraint(table: TableDef, name: str) -> errors.Error:
 
 
 def find_extension(names: Names, name: str) -> ExtensionDef | None:
-    return next((found for found in names.all(ExtensionDef) if found.name == name), None)
+    return names.shared.extensions.get(name)
 
 
 def find_object(names: Names, kind: str, written: syntax.ObjectName) -> Object:

@@ -52,8 +52,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def _is_constraint_name(names: Names, table: TableDef, name: str) -> bool:
-    others = names.catalog_of(table.schema).constraint_owners.get((table.schema, name))
-    return table.find_constraint(name) is not None or others not in (None, table.oid)
+    owners = names.catalog_of(table.schema).constraint_owners(table.schema, name)
+    return table.find_constraint(name) is not None or any(t.oid != table.oid for t in owners)
 
 
 def _choose(table: str, columns: Sequence[str], label: str, taken: Callable[[str], bool]) -> str:
