@@ -15,7 +15,7 @@ from weakref import WeakSet, WeakValueDictionary, finalize
 import lmdb
 
 from sqlvec import errors
-from sqlvec.storage import files, layout
+from sqlvec.storage import files, layout, semaphore
 from sqlvec.storage.cache import Cache
 from sqlvec.storage.failures import MAX_SNAPSHOTS, foreign, not_alone, open_elsewhere, translate
 from sqlvec.storage.guard import Guard
@@ -45,6 +45,7 @@ class Store:
         self._writing = threading.Lock()
         self._lock_path = path + "-lock"
         self._lock_identity: files.Identity | None = None
+        self._semaphore: semaphore.WriterSemaphore | None = None
         self._attach()
 
     # Opening and closing
@@ -235,8 +236,14 @@ class Store:
     def _detach(self) -> None:
         if _stores.get(self._file.identity) is self:
             del _stores[self._file.identity]
-        self.env.close()
+        self._unmap()
         self._file.close()
+
+    def _unmap(self) -> None:
+        self.env.close()
+        used, self._semaphore = self._semaphore, None
+        if used:
+            used.close()
 
     # Reading
 
@@ -267,7 +274,8 @@ class Store:
         try:
             if self.durable:
                 self._require_in_place()
-                if files.identity_of(self._lock_path) != self._lock_identity:
+                # Windows cannot delete an open file, and may not tell its identity.
+                if os.name == "posix" and files.identity_of(self._lock_path) != self._lock_identity:
                     raise errors.IoError(
                         f'lock file "{self._lock_path}" was deleted or replaced while open',
                         hint="Close every connection to the database, and connect again.",
@@ -288,15 +296,20 @@ class Store:
             return False
 
     def catch_up(self) -> None:
-        """LMDB commits to the file and then tells the lock file, which snapshots go by.
+        """With the write lock held: mend what a writer's death may have left.
 
-        If a writer dies between the two, only the start of another write mends that.
+        LMDB commits to the file and then tells the lock file, which snapshots go by. If a writer
+        dies between the two, only the start of another write mends that.
         """
         self._require_in_place()
         try:
-            with self._writing, self.env.begin(write=True) as txn:
-                txn.abort()
-        except lmdb.Error as error:
+            with self._writing:
+                if semaphore.MAY_BE_USED:
+                    self._semaphore = self._semaphore or semaphore.WriterSemaphore(self._lock_path)
+                    self._semaphore.reclaim(lambda: self.env.info()["last_txnid"])
+                with self.env.begin(write=True) as txn:
+                    txn.abort()
+        except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
     def tidy(self) -> None:
@@ -344,7 +357,7 @@ class Store:
                 files.sync_folder(self.path)
             finally:
                 old.close()
-                self.env.close()
+                self._unmap()
                 self._attach()
 
 

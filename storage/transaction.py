@@ -82,7 +82,9 @@ class Transaction:
         with self.reading:
             is_behind = not immutable and self._store.is_behind()
         if is_behind:
-            self._store.catch_up()
+            with suppress(errors.OperationalError):  # whoever holds the lock has caught up
+                self.start_writing(0, lambda: None)
+                self.rollback()
 
     def _forget_writes(self) -> None:
         self._next_block = 0
