@@ -107,8 +107,11 @@ class ChunkRows(Batch):
         assert isinstance(column, EncodedColumn)
         newest, content = column.version(self.start)
         cache, key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
-        whole: Column | errors.Error | None = cache.get(key)
-        if whole is None and self._is_dense():
+        whole: Column | errors.Error | int = 0 if (kept := cache.get(key)) is None else kept
+        # Sparse rows are counted, until they have cost as much as the whole chunk would.
+        if isinstance(whole, int) and not self._is_dense() and whole < self.stop - self.start:
+            cache.put(key, whole + self.size, 0)
+        elif isinstance(whole, int):
             try:
                 whole = _coded(compute(column.chunk(self.start, self.stop)))
             except (errors.DataError, errors.ProgrammingError) as error:
