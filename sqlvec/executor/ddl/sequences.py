@@ -65,11 +65,8 @@ def restarted(edit: Edit, sequence: SequenceDef, first: int | None = None) -> Se
 
 def owned_sequences(names: Names, table: TableDef, id: int | None = None) -> list[SequenceDef]:
     """Those that belong to a table, or to its column `id`."""
-    return [
-        sequence
-        for sequence in names.all(SequenceDef)
-        if sequence.owner and sequence.owner[0] == table.oid and id in (None, sequence.owner[1])
-    ]
+    owned = names.catalog_of(table.schema).owned_sequences(table.oid)
+    return [found for found in owned if found.owner and id in (None, found.owner[1])]
 
 
 def identity_sequence(names: Names, table: TableDef, column: ColumnDef) -> SequenceDef:
