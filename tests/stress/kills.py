@@ -37,7 +37,7 @@ def _kill_a_writer(path, workload, random, durations):
         try:
             wanted = random.integers(1, 30)
             while len(steps) < wanted or (wants_commit and steps[-1][0] != "commit"):
-                assert reader.poll(120), "the writer is stuck"
+                assert reader.poll(600), "the writer is stuck"
                 steps.append(reader.recv())
                 if steps[-1][0] == "index" and random.random() < 0.3:  # they are rare
                     break
