@@ -64,6 +64,7 @@ class Prompt(Completer):
         self._known = Vocabulary()
         keys = KeyBindings()
         keys.add("enter", filter=~is_searching)(self._enter)
+        keys.add("tab", filter=~is_searching)(self._tab)
         keys.add("escape", "enter")(lambda event: event.current_buffer.newline())
         self._session: PromptSession[str] = PromptSession(
             multiline=True,
@@ -76,7 +77,6 @@ class Prompt(Completer):
             search_ignore_case=True,
             auto_suggest=AutoSuggestFromHistory(),
             completer=self,
-            complete_in_thread=True,
             reserve_space_for_menu=6,
             enable_suspend=True,
         )
@@ -119,6 +119,21 @@ class Prompt(Completer):
         if not event.completion_requested and (len(word) < 2 or word in dict(found)):
             return []
         return [Completion(text, -len(word), display_meta=kind) for text, kind in found]
+
+    def _tab(self, event: KeyPressEvent) -> None:
+        """At once, so that keys which are typed ahead come after the completed word."""
+        buffer = event.current_buffer
+        if buffer.complete_state:
+            buffer.complete_next()
+        elif not buffer.document.current_line_before_cursor.strip() and buffer.text:
+            buffer.insert_text("    ")
+        else:
+            asked = CompleteEvent(completion_requested=True)
+            found = list(self.get_completions(buffer.document, asked))
+            if len(found) == 1:
+                buffer.apply_completion(found[0])
+            else:
+                buffer.start_completion(insert_common_part=True)
 
     def _enter(self, event: KeyPressEvent) -> None:
         buffer = event.current_buffer

@@ -15,7 +15,10 @@ FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamesp
             ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY n.nspname IN ('pg_catalog', 'information_schema'), c.relname, n.nspname, a.attnum
 """
-_FUNCTIONS = "SELECT DISTINCT quote_ident(proname) FROM pg_catalog.pg_proc ORDER BY 1"
+_FUNCTIONS = """
+SELECT DISTINCT quote_ident(proname) FROM pg_catalog.pg_proc
+WHERE proname !~ '(_in|_out|recv|send|handler)$' ORDER BY 1
+"""
 _TYPES = """
 SELECT format_type(oid, NULL) FROM pg_catalog.pg_type
 WHERE typrelid = 0 AND typcategory NOT IN ('A', 'P', 'X', 'Z') ORDER BY 1

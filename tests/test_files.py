@@ -298,7 +298,33 @@ def test_a_table_with_rows_needs_to_be_told_what_to_do(db, load):
     load("b,a,id\nr,s,9", replace=True)
     assert rows(db) == [("9", "s", "r")]
     assert db.execute("SELECT to_regclass('mine')::text").fetchone() == ("mine",)
+    assert load("other\nture", replace=True).columns == {"other": "text"}
     assert load("other\ntrue", replace=True).columns == {"other": "boolean"}
+    db.execute("CREATE VIEW v AS TABLE t")
+    load("other\nfalse", replace=True)
+    assert rows(db, "v") == [("f",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("a\n1\n2\n#DIV/0!", '"#DIV/0!" on line 4 is not a number'),
+        ("a\n$5", "has a unit"),
+        ('a\n"1,5"', "--decimal"),
+        ("a\n1\nn/a", "became NULL"),
+        ("a\n x", "Spaces"),
+        ("a\ne\u0301", "NFC"),
+        ("day\n45306", "serial dates"),
+        ("Title\n\na,b\n1,2", "header is on line 3"),
+    ],
+)
+def test_what_the_user_would_not_expect_is_noted(load, content, note):
+    assert note in load(content).notes[0]
+
+
+def test_serial_dates_on_request(db, load):
+    load("a,b\n45306,45325.7500578704", types={"a": "date", "b": "timestamp"})
+    assert rows(db) == [("2024-01-15", "2024-02-03 18:00:05")]
 
 
 def test_names_stay_text(db, load, tmp_path):

@@ -148,7 +148,7 @@ def test_a_dump_can_run_no_commands(run, tmp_path):
 
 
 def test_switches(run):
-    assert run("-v", "ON_ERROR_STOP=off", "-qtc", "SELECT nope; SELECT 1")[:2] == (0, " 1\n\n")
+    assert run("-v", "ON_ERROR_STOP=off", "-qtc", "SELECT nope; SELECT 1 a")[:2] == (0, " 1\n\n")
     sql = "CREATE TABLE t (); ROLLBACK; TABLE t"
     assert "does not exist" in run("-v", "AUTOCOMMIT=off", "-c", sql)[2]
     assert re.search(r"\(1 row\)\n\nTime: [\d.]+ ms", run("-c", "\\timing", "-c", "SELECT 1")[1])

@@ -175,7 +175,10 @@ class ArrayWriter(Writer):
         self._waiting.seek(0, os.SEEK_SET)
         for _ in range(self._batches):
             columns = [np.load(self._waiting) for _ in pairs]
-            self._out.write(np.rec.fromarrays(columns, records, (len(columns[0]),)).tobytes())
+            batch = np.empty(len(columns[0]), records)
+            for field, values in zip(self._fields, columns, strict=True):
+                batch[field.name] = values
+            self._out.write(batch.tobytes())
 
     def close(self) -> None:
         self._waiting.close()

@@ -1,5 +1,6 @@
 """Which table a file's rows go into: one that is there, or one made for them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,17 @@ from sqlvec.integrations.files.source import Source, family, folded, is_text, is
 from sqlvec.integrations.files.tables import Column, quoted, scalar
 
 METRICS = {"cosine": "<=>", "l2": "<->", "ip": "<#>"}
+_FOUND_TYPE = re.compile(
+    r"text|bigint|double precision|numeric|boolean|date|time.*zone|uuid|jsonb|vector\(\d+\)"
+)
+_HAS_ATTACHMENTS = """
+SELECT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = t)
+    OR EXISTS (SELECT FROM pg_catalog.pg_description WHERE objoid = t)
+    OR EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refobjid = t AND deptype = 'n')
+    OR EXISTS (SELECT FROM pg_catalog.pg_index
+               WHERE indrelid = t AND pg_get_indexdef(indexrelid) NOT LIKE $2)
+FROM (SELECT to_regclass($1)::oid) AS this (t)
+"""
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,9 @@ def define(db: sqlvec.Connection, source: Source, request: Request) -> Definitio
     if scalar(db, "SELECT relkind <> 'r' FROM pg_class WHERE oid = to_regclass(?)", table):
         raise errors.WrongObjectType(f"{table} is not a table")
     existing = tables.columns_of(db, table)
-    if request.replace and not _has_same_columns(source, existing, request):
+    if request.replace and not (
+        _has_same_columns(source, existing, request) and _is_designed(db, table, existing, request)
+    ):
         definition = _new_table(db, table, source, request)
         definition.before.insert(0, f"DROP TABLE {table}")
         return definition
@@ -147,6 +161,15 @@ def _has_same_columns(source: Source, existing: Sequence[Column], request: Reque
         column and not (is_vector(column.type) and _has_other_dimensions(source, name, column))
         for name, column in matched.items()
     )
+
+
+def _is_designed(
+    db: sqlvec.Connection, table: str, existing: Sequence[Column], request: Request
+) -> bool:
+    """Whether a table's definition says anything that an import could not have found out."""
+    if any(c.has_default or not _FOUND_TYPE.fullmatch(c.type) for c in existing):
+        return True
+    return bool(scalar(db, _HAS_ATTACHMENTS, table, f"%USING hnsw (%_{request.index}_ops)"))
 
 
 def _has_other_dimensions(source: Source, name: str, column: Column) -> bool:

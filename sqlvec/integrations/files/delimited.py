@@ -164,7 +164,11 @@ class DelimitedSource(TextSource):
                 cells.append(field if field or not self._quotes_all else None)
             else:
                 at += len(field) + 1
-                field = text[start : at - 1] if raw else field.strip(" ")
+                bare, field = text[start : at - 1], field.strip(" ")
+                if raw:
+                    field = bare
+                elif field and len(field) < len(bare):
+                    self.note("Spaces around unquoted values were removed; --raw keeps them.")
                 cells.append(field if field and field != NULL else None)
         if "'" in text and not raw:
             return [cell and unmarked(cell) for cell in cells]

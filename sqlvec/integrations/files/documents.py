@@ -9,7 +9,7 @@ from types import NoneType
 from typing import IO, Any
 
 import msgspec
-from msgspec import Raw as Number  # a fraction, kept as it is written
+from msgspec import Raw as Number  # kept as it is written
 
 from sqlvec import errors
 from sqlvec.integrations.files.source import (
@@ -26,7 +26,7 @@ from sqlvec.integrations.files.texts import TextSource
 _CHUNK, _LONGEST_VALUE = 1 << 20, 1 << 30
 _LONGEST_TOKEN = 16  # but for strings and numbers
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
-_decode = json.JSONDecoder(parse_float=Number, parse_constant=Number).raw_decode
+_decode = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number).raw_decode
 _encode = msgspec.json.Encoder().encode
 _ARRAYS = {frozenset([str]): "text[]", frozenset([bool]): "boolean[]"}
 
@@ -74,8 +74,6 @@ class _Scanner:
                 raise self.error(error.msg.removesuffix(" at").removesuffix(" starting")) from None
             except RecursionError:
                 raise self.error("It is nested too deeply") from None
-            except ValueError:
-                raise self.error("An integer has too many digits") from None
             if end < len(self.text) - _LONGEST_TOKEN or not self._refill():
                 self._advance(end)
                 return value
@@ -183,14 +181,21 @@ class JsonSource(TextSource):
 
     def may_be(self, name: str, spelling: Spelling) -> bool:
         """A string stays one, unless it holds what JSON has no other way to write."""
-        return self._kinds[name] != {str} or spelling.kind not in ("number", "boolean", "jsonb")
+        if self._kinds[name] != {str}:
+            return True
+        if spelling.kind == "number":
+            self.note(
+                f'Column "{name}" is text, because its numbers are in quotes. For numbers, give '
+                f'--type "{name}=numeric".'
+            )
+        return spelling.kind not in ("number", "boolean", "jsonb")
 
     def type_of(self, name: str) -> str:
         kinds, elements = self._kinds[name], self._element_kinds[name]
         if kinds == {list} and (array := _ARRAYS.get(frozenset(elements - {NoneType}))):
             return array
-        if kinds == {list} and elements - {NoneType} <= {int, Number} and NoneType in elements:
-            return "double precision[]" if Number in elements else "bigint[]"
+        if kinds == {list} and elements - {NoneType} == {Number} and NoneType in elements:
+            return "numeric[]"
         spellings = self.surveys[name].spellings
         if dict in kinds or (list in kinds and spellings[:1] != [LIST]):
             return "jsonb"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
@@ -134,6 +135,16 @@ _DATES = [
     )
 ]
 
+SERIAL_DATE = Spelling("number", r"[2-6]\d{4}(?:\.\d++)?")  # from 1954 to 2091
+
+
+def from_serial(text: str) -> str:
+    """Spreadsheets count days from the end of 1899, and give a time as a fraction."""
+    if not SERIAL_DATE.fits([text]):
+        return text
+    return str(datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86_400)))
+
+
 # Lists of numbers, as JSON, Python and numpy print them.
 _ELEMENT = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _SCALAR = r"(?:np\.\w++\()"
@@ -158,12 +169,14 @@ def _is_json(text: str) -> bool:
     return True
 
 
+AMOUNT = Spelling("text", r"-?[$€£¥] ?-?\d[\d.,]*+|-?\d[\d.,]*+(?: ?[$€£¥%]| [A-Za-z°]{1,3})")
 LIST = Spelling("list", _LIST, _json_list)
 _HEX = "[0-9a-fA-F]"
 
 # Where several fit, the first is taken.
 SPELLINGS = (
     *_NUMBERS,
+    AMOUNT,
     Spelling("boolean", "(?i:true|false)"),
     *_DATES,
     Spelling("time", rf"(?:[01]\d|2[0-3]):[0-5]\d{_SECONDS}"),

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import is_normalized
 
 from sqlvec.integrations.files.spellings import (
     LIST,
     MISSING,
     NUMBER_TYPES,
+    SERIAL_DATE,
     SPELLINGS,
     Spelling,
     joined,
@@ -17,6 +19,7 @@ from sqlvec.integrations.files.spellings import (
 
 _MOST_DIMENSIONS = 16_000
 _NAMED_AS_VECTOR = re.compile(r"embed|vector|(?<![a-z])(?:emb|vec)s?(?![a-z])")
+_NAMED_AS_DATE = re.compile(r"date|(?<![a-z])(?:day|at|time|timestamp|created|born)(?![a-z])")
 _SAMPLE = 64  # values that show what a column with a stray value was meant to be
 
 
@@ -34,12 +37,17 @@ class Survey:
         self.first_stray: Cell | None = None
         self.first_missing: Cell | None = None
         self.first_marked: Cell | None = None  # a number with a point or a comma
+        self.first_decomposed: Cell | None = None
+        self.may_be_serial_dates = _NAMED_AS_DATE.search(name) is not None
         self.marks: set[str] = set()
         self._number_types = {each: set(NUMBER_TYPES) for each in SPELLINGS}
         self._lengths: Counter[int] = Counter()
         self._has_fractions = self._has_long_integers = False
 
     def see(self, cells: Sequence[str | None], lines: Sequence[int]) -> None:
+        if not self.first_decomposed:
+            odd = {c for c in cells if c and not c.isascii() and not is_normalized("NFC", c)}
+            self.first_decomposed = _first(odd, cells, lines)
         if not self.spellings:
             return
         values = [cell for cell in cells if cell is not None and cell not in MISSING]
@@ -81,6 +89,7 @@ class Survey:
         self, values: set[str], cells: Sequence[str | None], lines: Sequence[int]
     ) -> None:
         text = joined(values)
+        self.may_be_serial_dates = self.may_be_serial_dates and SERIAL_DATE.fits(values)
         self.marks.update(mark for mark in ".," if mark in text)
         if self.marks and not self.first_marked:
             self.first_marked = _first({v for v in values if "." in v or "," in v}, cells, lines)

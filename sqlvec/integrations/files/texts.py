@@ -11,7 +11,14 @@ import msgspec
 
 from sqlvec import errors
 from sqlvec.integrations.files.source import Batch, Source, family, is_text, is_vector, shown
-from sqlvec.integrations.files.spellings import LIST, MISSING, PLAIN_NUMBER, Spelling
+from sqlvec.integrations.files.spellings import (
+    AMOUNT,
+    LIST,
+    MISSING,
+    PLAIN_NUMBER,
+    Spelling,
+    from_serial,
+)
 from sqlvec.integrations.files.streams import progress_bar
 from sqlvec.integrations.files.survey import Survey
 
@@ -45,6 +52,8 @@ class TextSource(Source):
                     survey.see(self.texts(name, values, None), lines)
                 self.rows += len(lines)
                 bar.update(self.file.position - bar.n)
+        if not self.rows:
+            self.note(f"{self.file.name} has no rows, and so shows no types.")
 
     def type_of(self, name: str) -> str:
         survey = self.surveys.get(name)
@@ -54,6 +63,15 @@ class TextSource(Source):
             return "text"
         if survey.spellings[0] is LIST and is_vector(type := survey.type_as(LIST)):
             return type
+        if survey.spellings[0] is AMOUNT:
+            line, text = survey.first
+            self.note(f'Column "{name}" is text, because {shown(text)} on line {line} has a unit.')
+            return "text"
+        if survey.spellings[0].kind == "number" and survey.may_be_serial_dates:
+            self.note(
+                f'If the numbers in column "{name}" are a spreadsheet\'s serial dates, give '
+                f'--type "{name}=date" or "{name}=timestamp".'
+            )
         if stray := survey.first_stray:
             kind = survey.spellings[0].kind
             self.note(
@@ -152,6 +170,11 @@ class TextSource(Source):
 
     def _converter(self, name: str, type: str) -> Callable[[Sequence[str | None]], Sequence[Any]]:
         survey = self.surveys.get(name) or Survey(name)
+        if odd := survey.first_decomposed:
+            self.note(
+                f"{self.place(odd.line, name)}: {shown(odd.text)} is not in Unicode's form NFC, so "
+                "the same text typed will not equal it. It is stored as it is; see normalize()."
+            )
         if is_text(type) or self.is_exact(type):
             return lambda cells: cells
         steps: list[Callable[[str], Any]] = []
@@ -161,6 +184,8 @@ class TextSource(Source):
             steps += [LIST.convert] if usual == "list" or is_vector(type) else []
             if type.endswith("[]"):
                 steps.append(_json_elements if type.startswith("json") else _elements)
+        elif usual == "number" and type.startswith(("date", "timestamp")):
+            steps.append(from_serial)
         elif (usual == "number" and family(type) in _NUMBER_TYPES) or (
             usual.startswith(("date", "timestamp")) and type.startswith(("date", "timestamp"))
         ):
