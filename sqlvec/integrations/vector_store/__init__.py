@@ -208,7 +208,7 @@ class VectorStore:
             query = arguments.numbers(query, "the query", 1)
         if type(top_k) is not int or not 0 <= top_k <= _MOST_HITS:
             top_k = min(arguments.count(top_k), _MOST_HITS)
-        parameters, where = [query, top_k], ""
+        parameters, where = [query], ""
         if filters is not None:
             condition = Translator(parameters, self._has_mixed_types).condition(filters)
             where = "" if condition == "true" else f"WHERE {condition}"
@@ -216,7 +216,7 @@ class VectorStore:
             if not (distance := self._distance or self._find_distance()):
                 return []
             chosen = f"id, {distance}, metadata" if in_full else "id"
-            sql = f"SELECT {chosen} FROM vector_items {where} ORDER BY {distance} LIMIT $2"
+            sql = f"SELECT {chosen} FROM vector_items {where} ORDER BY {distance} LIMIT {top_k}"
             try:
                 return self._execute(sql, tuple(parameters)).fetchall()
             except errors.InvalidParameterValue:
