@@ -60,6 +60,10 @@ def _listen(addresses: list[Address]) -> list[socket.socket]:
     return listeners
 
 
+def _by_command() -> errors.Error:
+    return errors.AdminShutdown("terminating connection due to administrator command")
+
+
 class Server:
     """A running server. Leaving a `with` block closes it."""
 
@@ -152,9 +156,7 @@ class Server:
     def _shut_down(self) -> None:
         with self._lock:
             for client in self._clients:
-                client.end(
-                    errors.AdminShutdown("terminating connection due to administrator command")
-                )
+                client.end(_by_command())
         deadline = time.monotonic() + _SHUTDOWN_SECONDS
         while self._clients and time.monotonic() < deadline:
             time.sleep(_WATCH_SECONDS / 10)
@@ -167,6 +169,16 @@ class Server:
             for client in self._seated:
                 if client.key and hmac.compare_digest(client.key, key):
                     client.cancel()
+
+    def stop(self, process_id: int, ends: bool) -> bool:
+        with self._lock:
+            for client in self._seated:
+                if client.key.startswith(process_id.to_bytes(4, signed=True)):
+                    client.cancel()
+                    if ends:
+                        client.end(_by_command())
+                    return True
+        return False
 
     def seat(self, client: Client) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 """The options and the column list of a COPY statement, checked as PostgreSQL checks them."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
@@ -18,6 +19,26 @@ _KNOWN = (
     *("format", "delimiter", "null", "default", "header", "encoding", "freeze"),
     *("reject_limit", "log_verbosity", *_CSV_ONLY, *_FROM_ONLY),
 )
+_CODECS = {
+    **dict.fromkeys(("utf8", "unicode", "sqlascii"), "utf8"),
+    **{f"latin{n}": f"latin{n}" for n in range(1, 11)},
+    **{f"iso8859{n}": f"iso8859-{n}" for n in (*range(1, 11), 13, 14, 15, 16)},
+    **{
+        f"{p}{n}": f"cp{n}"
+        for p in ("win", "windows", "cp")
+        for n in (866, 874, *range(1250, 1259))
+    },
+    **{
+        name: name for name in ("big5", "gbk", "gb18030", "johab", "uhc", "eucjp", "euckr", "euccn")
+    },
+
+        "sjis": "cp932",
+        "shiftjis": "cp932",
+        "koi8": "koi8-r",
+        "koi8r": "koi8-r",
+        "koi8u": "koi8-u"
+    ,
+}
 _TRUE, _FALSE = ("true", "on", "1"), ("false", "off", "0")
 
 
@@ -144,14 +165,12 @@ def _column_list(given: Given, name: str) -> ColumnList:
 
 
 def _encoding(name: str) -> str:
-    spelled = name.lower().replace("sql_ascii", "utf8").replace("unicode", "utf8")
-    spelled = "cp" + spelled[3:] if spelled[:3] == "win" and spelled[3:].isdigit() else spelled
-    try:
-        "".encode(spelled).decode(spelled)
-        return codecs.lookup(spelled).name
-    except (LookupError, ValueError):
+    """Only PostgreSQL's, since Python also has codecs that are no character set."""
+    spelled = re.sub(r"[\W_]", "", name.lower())
+    if (codec := _CODECS.get(spelled)) is None:
         message = 'argument to option "encoding" must be a valid encoding name'
-        raise errors.InvalidParameterValue(message) from None
+        raise errors.InvalidParameterValue(message)
+    return codecs.lookup(codec).name
 
 
 def _reject_limit(given: Given, skips_bad_rows: bool) -> int | None:

@@ -129,7 +129,8 @@ def _numeric(type: numeric.NumericType) -> Form:
 def _send_numeric(value: Decimal) -> bytes:
     """Its digits are to the base 10,000."""
     if not value.is_finite():
-        return _NUMERIC_HEADER.pack(0, 0, _SPECIAL_SIGNS[str(value)], 0)
+        scale = 32 * value.is_infinite()  # which means nothing, but is what PostgreSQL sends
+        return _NUMERIC_HEADER.pack(0, 0, _SPECIAL_SIGNS[str(value)], scale)
     whole, _, fraction = f"{value.copy_abs():f}".partition(".")
     whole = "0" * (-len(whole) % 4) + whole
     text = whole + fraction + "0" * (-len(fraction) % 4)

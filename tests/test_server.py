@@ -1,0 +1,319 @@
+"""The server as its users meet it: logging in, limits, bad clients, and several drivers."""
+
+import asyncio
+import socket
+import stat
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import asyncpg
+import numpy as np
+import pg8000.native
+import psycopg
+import psycopg2
+import psycopg2.extras
+import pytest
+import trustme
+from pgvector.psycopg import register_vector
+
+import sqlvec
+from tests.serving import raw
+from tests.serving.crowd import crowd
+from tests.serving.fuzz import fuzz
+from tests.serving.process import PASSWORD, ServerProcess, connect, wait_for
+from tests.serving.raw import RawClient, query
+
+WRITE = query("BEGIN; INSERT INTO t VALUES (1)")
+
+
+@pytest.fixture
+def start(path):
+    with sqlvec.connect(path) as db:
+        db.execute("CREATE TABLE t (id int PRIMARY KEY, s text)")
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            sqlvec.serve(path, port=0, **{"password": PASSWORD, **options})
+        )
+
+
+@pytest.fixture
+def server(start):
+    return start()
+
+
+@pytest.fixture
+def tls(tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "root.pem")
+    issued = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+    issued.write_to_path(tmp_path / "server.pem")
+    return tmp_path / "server.pem", tmp_path / "root.pem"
+
+
+def assert_rolled_back(server):
+    with connect(server) as db:
+        assert db.execute("DELETE FROM t").rowcount == 0  # which waits for the write lock
+
+
+def test_the_command(path):
+    with ServerProcess(path, password=None) as server, RawClient(server.port) as client:
+        file = Path(f"{path}-password")
+        password = file.read_text().strip()
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600 and len(password) >= 32
+        assert server.url.startswith("postgresql://postgres@127.0.0.1:") and str(file) in server.log
+        with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+            connect(server, user=password, password="wrong guess")
+        with pytest.raises(psycopg.OperationalError, match="no password supplied"):
+            connect(server, password="")
+        client.log_in(password, user="anyone", database="anything")
+        client.ask(query("CREATE TABLE t (id int)"))
+        assert client.ask(WRITE).endswith("Z:T")
+        client.send(query("SELECT pg_sleep(100)"))
+        server.process.terminate()
+        assert client.ask().endswith("E:57P01")
+        assert server.process.wait(60) == 0
+    assert "28P01" in server.log and password not in server.log and "wrong guess" not in server.log
+    with sqlvec.serve(path, port=0) as again, connect(again, password=password) as db:
+        assert db.execute("TABLE t").fetchall() == []
+
+
+def test_what_would_be_unsafe_does_not_start(path, server, monkeypatch):
+    monkeypatch.delenv("SQLVEC_PASSWORD", raising=False)
+    Path(f"{path}-password").write_text("known\n")
+    Path(f"{path}-password").chmod(0o640)
+    for options, problem in [
+        ({"password": None}, "open to other users"),
+        ({"password": ""}, "empty"),
+        ({"host": "0.0.0.0"}, "needs TLS"),
+        ({"tls_cert": path}, "could not load the certificate"),
+        ({"port": server.port}, "could not listen"),
+        ({"port": 70_000}, "port"),
+        ({"idle_timeout": 0}, "above zero"),
+    ]:
+        with pytest.raises(sqlvec.Error, match=problem):
+            sqlvec.serve(path, **{"port": 0, "password": PASSWORD, **options})
+    command = [sys.executable, "-m", "sqlvec", "serve", path, "--host", "0.0.0.0"]
+    refusal = subprocess.run(command, capture_output=True, text=True)
+    assert refusal.returncode == 1 and "--no-tls" in refusal.stderr
+
+
+def test_tls(start, tls, monkeypatch):
+    monkeypatch.setattr("sqlvec.server.is_loopback", lambda _: False)
+    server = start(tls_cert=tls[0])
+    verified = {"sslmode": "verify-full", "sslrootcert": tls[1], "channel_binding": "require"}
+    for negotiation in ("postgres", "direct"):
+        with connect(server, sslnegotiation=negotiation, **verified) as db:
+            assert db.execute("SELECT repeat('a', 1000000)").fetchone() == ("a" * 1_000_000,)
+    with pytest.raises(psycopg.OperationalError, match="requires TLS"):
+        connect(server, sslmode="disable")
+    with RawClient(server.port) as client:  # what comes before the handshake is not trusted
+        client.send(raw.TLS_REQUEST, raw.startup())
+        assert client.read(1) == b"S" and client.ask() == "E:08P01"
+    with connect(start(no_tls=True)) as db:
+        assert not db.pgconn.ssl_in_use
+
+
+def test_a_client_cannot_reach_files_or_models(server, tmp_path):
+    (tmp_path / "secret").write_text("1\tsecret\n")
+    with connect(server) as db:
+        for sql in (
+            f"COPY t FROM '{tmp_path}/secret'",
+            f"COPY t FROM '{tmp_path}/absent'",
+            f"COPY (SELECT 1) TO '{tmp_path}/secret'",
+            f"SELECT embed('a', '{tmp_path}')",
+        ):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                db.execute(sql)
+        with pytest.raises(psycopg.errors.FeatureNotSupported):
+            db.execute("COPY t FROM PROGRAM 'true'")
+    assert (tmp_path / "secret").read_text() == "1\tsecret\n"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        raw.message("?"),
+        raw.message("Q", b"SELECT 1"),
+        raw.message("B", b"\0\0\0\0\0\1\0\0\0\x09a\0\0"),
+        raw.message("D", b"X\0"),
+        raw.message("S", b"x"),
+        b"Q" + struct.pack(">i", 3),
+        b"Q" + struct.pack(">i", 100_005),
+        b"E" + struct.pack(">i", 20_000),
+        query("COPY t FROM STDIN") + query("SELECT 1"),
+    ],
+)
+def test_a_bad_message_ends_its_connection_alone(start, message):
+    server = start(max_message_bytes=100_000)
+    with RawClient(server.port) as client, connect(server) as other:
+        client.log_in().ask(WRITE)
+        assert client.ask(message, last="").endswith("E:08P01")
+        assert other.execute("DELETE FROM t").rowcount == 0
+
+
+@pytest.mark.parametrize(
+    "last_words",
+    [
+        b"",
+        query("COMMIT")[:-3],
+        query("SELECT pg_sleep(100)"),
+        query("COPY t FROM STDIN") + raw.copy_data(b"2\ta\n"),
+    ],
+    ids=["idle", "half a message", "running", "copying"],
+)
+def test_a_client_that_vanishes_is_rolled_back(server, last_words):
+    with RawClient(server.port) as client:
+        client.log_in().ask(WRITE)
+        client.send(last_words)
+    assert_rolled_back(server)
+
+
+def test_idleness_is_bounded_only_where_it_costs_others(start):
+    server = start(idle_timeout=0.3)
+    with RawClient(server.port) as reader, RawClient(server.port) as writer:
+        reader.log_in().ask(query("BEGIN; TABLE t"))
+        assert writer.log_in().ask(WRITE, last="").endswith("Z:T E:25P03")
+        assert_rolled_back(server)
+        assert reader.ask(query("COMMIT")) == "C:COMMIT Z:I"
+        assert reader.ask(query("SELECT 1")[:-1], last="") == "E:08P01"
+    with RawClient(server.port) as deaf:  # it holds the lock, and does not read
+        deaf.log_in().ask(WRITE, query("SELECT repeat('a', 1000) FROM generate_series(1, 50000)"))
+        assert_rolled_back(server)
+    with RawClient(server.port) as client:
+        client.log_in(options="-c idle_in_transaction_session_timeout=50")
+        assert client.ask(query("BEGIN"), last="") == "C:BEGIN Z:T E:25P03"
+
+
+def test_logging_in_is_bounded(start):
+    with RawClient(start(login_timeout=0.2).port) as client:
+        assert client.ask(raw.startup()[:6]) == "E:08006"
+    server = start(max_connections=1)
+    with ExitStack() as silent:
+        for _ in range(100):
+            silent.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        with connect(server), pytest.raises(psycopg.OperationalError, match="too many clients"):
+            connect(server)
+
+
+def test_nothing_runs_before_login(server):
+    for opening in (raw.startup(), raw.startup() + raw.sasl_start("n,,n=,r=a")):
+        with RawClient(server.port) as client:
+            assert client.ask(opening, query("INSERT INTO t VALUES (1)")).endswith("R E:08P01")
+    assert_rolled_back(server)
+
+
+def test_slow_clients_hold_up_nobody(server):
+    with RawClient(server.port) as deaf, RawClient(server.port) as slow, connect(server) as db:
+        rows = "INSERT INTO t SELECT generate_series(1, 30000) RETURNING repeat('a', 1000)"
+        deaf.log_in().ask(query(rows), last="T")
+        slow.log_in().ask(query("COPY t FROM STDIN"), raw.copy_data(b"1\ta\n"), last="G")
+        db.execute("SET lock_timeout = 1")
+        assert db.execute("DELETE FROM t").rowcount == 30_000
+        assert slow.ask(raw.COPY_DONE) == "C:COPY 1 Z:I"
+
+
+def test_cancelling_needs_the_key(server):
+    def cancel(key):
+        with RawClient(server.port) as other:
+            assert other.ask(raw.cancel_request(key)) == ""
+
+    with RawClient(server.port) as client, ThreadPoolExecutor() as pool:
+        key = client.log_in().key
+        assert f"D:{int.from_bytes(key[:4])} " in client.ask(query("SELECT pg_backend_pid()"))
+        for sent, seconds, reply in ((key[:4] + bytes(4), 0.3, "C:SELECT 1"), (key, 99, "E:57014")):
+            answer = pool.submit(client.ask, query(f"SELECT pg_sleep({seconds})"))
+            wait_for(lambda: cancel(sent) or answer.done())  # noqa: B023
+            assert answer.result().endswith(f"{reply} Z:I")
+        assert client.ask(query("SELECT 1")).endswith("D:1 C:SELECT 1 Z:I")
+
+
+def test_one_session_can_stop_another(server):
+    with connect(server) as db, RawClient(server.port) as client:
+        client.log_in().ask(WRITE)
+        stop = "SELECT pg_cancel_backend(%(id)s), pg_terminate_backend(%(id)s)"
+        assert db.execute(stop, {"id": 1}).fetchone() == (False, False)
+        assert db.execute(stop, {"id": int.from_bytes(client.key[:4])}).fetchone() == (True, True)
+        assert client.ask() == "E:57P01"
+    assert_rolled_back(server)
+
+
+def test_the_file_is_shared_with_embedded_connections(server, path):
+    with sqlvec.connect(path, autocommit=True) as embedded, connect(server) as db:
+        embedded.execute("INSERT INTO t VALUES (1)")
+        assert db.execute("UPDATE t SET s = 'served'").rowcount == 1
+        assert embedded.execute("TABLE t").fetchall() == [(1, "served")]
+
+
+def test_psycopg(server):
+    vectors = np.random.default_rng(1).normal(size=(6000, 8)).astype(np.float32)
+    with connect(server, options="-c search_path=a,public --TimeZone=Asia/Tokyo") as db:
+        assert db.info.parameter_status("TimeZone") == "Asia/Tokyo"
+        db.execute("CREATE EXTENSION vector SCHEMA public; CREATE SCHEMA a")
+        db.execute("CREATE TABLE docs (id int PRIMARY KEY, v vector(8))")
+        register_vector(db)
+        with db.cursor().copy("COPY docs FROM STDIN (FORMAT binary)") as copy:
+            copy.set_types(["int4", "vector"])
+            for row in enumerate(vectors):
+                copy.write_row(row)
+        db.execute("CREATE INDEX ON docs USING hnsw (v vector_l2_ops)")
+        search = "SELECT id FROM docs ORDER BY v <-> %s LIMIT 3"
+        for id in range(30):
+            assert db.execute(search, [vectors[id]], binary=id > 15).fetchone() == (id,)
+        with pytest.raises(psycopg.DataError, match="NaN not allowed"):
+            db.execute(search, [vectors[0] * np.nan], binary=True)
+        with pytest.raises(psycopg.errors.UniqueViolation) as caught:
+            db.execute("INSERT INTO docs VALUES (1)")
+        told = caught.value.diag
+        assert (told.schema_name, told.table_name, told.constraint_name) == (
+            "a",
+            "docs",
+            "docs_pkey",
+        )
+        with (
+            pytest.raises(psycopg.DataError) as caught,
+            db.cursor().copy("COPY t FROM STDIN") as copy,
+        ):
+            copy.write("1\ta\nb\tc\n")
+        assert caught.value.diag.context == 'COPY t, line 2, column id: "b"'
+
+
+def test_asyncpg_prepares_again_when_a_table_changes(server):
+    async def run():
+        db = await asyncpg.connect(server.url, password=PASSWORD)
+        await db.executemany("INSERT INTO t VALUES ($1, $2)", [(1, "a"), (2, None)])
+        assert tuple(await db.fetchrow("SELECT * FROM t WHERE id = $1", 1)) == (1, "a")
+        await db.execute("ALTER TABLE t ADD n int[] DEFAULT '{7}'")
+        assert tuple(await db.fetchrow("SELECT * FROM t WHERE id = $1", 2)) == (2, None, [7])
+        await db.close()
+
+    asyncio.run(run())
+
+
+def test_psycopg2(server):
+    db = psycopg2.connect(server.url, password=PASSWORD)
+    with db, db.cursor() as cursor, db.cursor("named") as named:
+        rows = [(n, f"it's {n}\\") for n in range(300)]
+        psycopg2.extras.execute_values(cursor, "INSERT INTO t VALUES %s", rows)
+        named.execute("SELECT * FROM t ORDER BY id")
+        named.itersize = 70
+        assert list(named) == rows
+    db.close()
+
+
+def test_pg8000(server):
+    with pg8000.native.Connection("u", "127.0.0.1", port=server.port, password=PASSWORD) as db:
+        assert db.run("INSERT INTO t VALUES (:id, :s) RETURNING *", id=1, s="é") == [[1, "é"]]
+        assert db.run("SELECT '[3,4]'::vector <-> :v", v="[0,0]") == [[5]]
+
+
+def test_a_short_fuzz(tmp_path):
+    assert fuzz(tmp_path, seconds=600, seed=0, most=200)["22P03"]
+
+
+def test_a_small_crowd(tmp_path):
+    done, _ = crowd(tmp_path, seconds=2, connections=20)
+    assert done["searches"]
