@@ -20,7 +20,7 @@ from sqlvec.executor.run import Run
 from sqlvec.sql import expressions as e
 from sqlvec.sql.tree import children, free_columns, volatility, walk
 from sqlvec.types.apply import on_columns, on_values
-from sqlvec.types.base import OBJECT, Array, Value
+from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.casts import cast_volatility, converter
 from sqlvec.types.column import Column, Repeated
 from sqlvec.types.comparison import COMPARISONS
@@ -66,6 +66,7 @@ class Scope:
         self.compiler = compiler
         self.deriving = False  # whether this is inside an expression that goes through `derived`
         self._reads: dict[int, tuple[e.Expr, Reads]] = {}
+        self._types: dict[int, Type] = {}  # of the columns that have been read
 
     def reads(self, expr: e.Expr) -> Reads:
         if isinstance(expr, e.Const):
@@ -80,6 +81,7 @@ class Scope:
             case e.Param():
                 return Reads(parameters=True)
             case e.ColumnRef():
+                self._types[expr.id] = expr.type
                 return Reads(frozenset([expr.id]))
             case e.Subquery():
                 # A volatile plan that reads nothing of the row still runs only once.
@@ -169,11 +171,10 @@ class Scope:
             return False
         if isinstance(expr, e.Cast) and not converter(expr.operand.type, expr.type, expr.explicit):
             return False
-        nodes = [node for node in walk(expr) if isinstance(node, e.Expr)]
-        if any(isinstance(node, e.Let) for node in nodes):
+        (id,) = reads.columns & self.available
+        if self._types[id].stored_dtype != OBJECT:
             return False
-        column = next(n for n in nodes if isinstance(n, e.ColumnRef) and n.id in self.available)
-        if column.type.stored_dtype != OBJECT:
+        if any(isinstance(node, e.Let) for node in walk(expr)):
             return False
         if not (reads.parameters or len(reads.columns) > 1 or expr.type.category == "B"):
             return True

@@ -25,7 +25,10 @@ T = TypeVar("T")
 _TICK = 0.05  # seconds
 _IDLE_TICKS = 40  # after which the thread ends, until a statement starts another
 
-_COMPUTING = tuple(f"sqlvec.{name}." for name in ("sql", "types", "planner", "executor"))
+_COMPUTING = tuple(
+    f"sqlvec.{name}."
+    for name in ("sql", "types", "planner", "executor", "tables.key_index", "tables.postings")
+)
 # These count as the code that called them.
 _LIBRARIES = (
     *("sqlglot.", "snowballstemmer.", "numpy.", "regex.", "re.", "json.", "heapq.", "fractions."),
@@ -112,7 +115,7 @@ def _only_computes(frame: FrameType | None) -> bool:
         module = f"{frame.f_globals.get('__name__')}."
         if frame.f_code is supervise.__code__:
             return is_computing
-        if module.startswith(_DELICATE):
+        if module.startswith(_DELICATE) or frame.f_code.co_name == "__del__":
             return False
         if not is_computing and not module.startswith(_LIBRARIES):
             if not module.startswith(_COMPUTING):

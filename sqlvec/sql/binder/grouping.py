@@ -66,8 +66,9 @@ class Grouping:
         self._source, self._sets, self._block = source, sets, scope.block
         self._selected = selected
         self._ungrouped = {column.id for column in source.columns}
-        self._keys = list(dict.fromkeys(chain.from_iterable(sets)))
-        self._outputs = [e.column_for(key) for key in self._keys]
+        self._outputs = {key: e.column_for(key) for key in dict.fromkeys(chain.from_iterable(sets))}
+        self._keys = list(self._outputs)
+        self._kinds = {type(key) for key in self._keys if not isinstance(key, e.Const)}
         self._dependent = _determined_by(set(sets[0]).intersection(*sets), scope)
 
     def restate(self, node: N) -> N:
@@ -75,7 +76,7 @@ class Grouping:
         if isinstance(node, e.SortKey | p.Window):
             return map_children(node, self.restate)
         if isinstance(node, e.Const) and self._is_constant_key(node):
-            return self._outputs[self._keys.index(node)]  # type: ignore[return-value]
+            return self._outputs[node]  # type: ignore[return-value]
         return self._restate(node)  # type: ignore[no-any-return]
 
     def _is_constant_key(self, item: e.Const) -> bool:
@@ -90,8 +91,8 @@ class Grouping:
         return not any(item is other for other in equals[1:])
 
     def _restate(self, node: Any) -> Any:
-        if node in self._keys and not isinstance(node, e.Const):
-            return self._outputs[self._keys.index(node)]
+        if type(node) in self._kinds and node in self._outputs:
+            return self._outputs[node]
         if not (isinstance(node, e.ColumnRef) and node.id in self._ungrouped):
             return map_children(node, self._restate)
         if node.id not in self._dependent:
@@ -113,7 +114,7 @@ class Grouping:
                 for direct in call.arguments[1:]:  # only to check that it is one value a group
                     self.restate(direct)
         calls = tuple(self._block.aggregates)
-        outputs = (*self._outputs, *self._block.aggregates.values())
+        outputs = (*self._outputs.values(), *self._block.aggregates.values())
         if len(self._sets) == 1 and not self._block.groupings:
             return p.Aggregate(self._source, tuple(self._keys), calls, outputs)
         # Each set groups the same rows, which are read once.

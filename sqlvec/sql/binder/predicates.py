@@ -1,6 +1,7 @@
 """Operators and tests, over values, rows, arrays and subqueries."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from sqlvec import errors
 from sqlvec.sql import expressions as e
@@ -121,10 +122,13 @@ def compare_rows(symbol: str, left: Row, right: Row) -> e.Expr:
         return any_of(tests)
     if symbol not in COMPARISONS:
         raise errors.unsupported(f"row comparison with operator {symbol}")
+
+    def unless_tied(rest: e.Expr, *pair: e.Expr) -> e.Expr:
+        return any_of([call_operator(symbol[0], *pair), all_of([call_operator("=", *pair), rest])])
+
     result: e.Expr = tests[-1]
     for test in reversed(tests[:-1]):
-        tied = all_of([call_operator("=", *test.arguments), result])
-        result = any_of([call_operator(symbol[0], *test.arguments), tied])
+        result = sharing(test.arguments, partial(unless_tied, result))
     return result
 
 
@@ -174,7 +178,8 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
     rows = [item for item in node.items if isinstance(item, s.Row)]
     if isinstance(node.operand, s.Row) and len(rows) == len(node.items):
         row = bind_items(node.operand.fields, scope)
-        return combine([compare_rows(symbol, row, bind_items(r.fields, scope)) for r in rows])
+        listed = [bind_items(each.fields, scope) for each in rows]
+        return sharing(row, lambda *own: combine([compare_rows(symbol, own, r) for r in listed]))
     operand = bind_expression(node.operand, scope)
     items = [bind_expression(item, scope) for item in node.items]
     fixed: list[e.Expr] = []
@@ -184,11 +189,15 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
             item
         )
     type = find_common_type([operand.type, *(item.type for item in fixed)])
-    if len(fixed) < 2 or type is None or isinstance(type, ArrayType | RecordType):
-        return combine([as_boolean(call_operator(symbol, operand, item), "IN") for item in items])
-    array = make_array(type, [coerce(item, type) for item in fixed])
-    others = [call_operator(symbol, operand, item) for item in varying]
-    return combine([quantify(symbol, operand, array, node.negated), *others])
+    arrays = []
+    if len(fixed) > 1 and type is not None and not isinstance(type, ArrayType | RecordType):
+        arrays, items = [make_array(type, [coerce(item, type) for item in fixed])], varying
+
+    def build(value: e.Expr) -> e.Expr:
+        others = [as_boolean(call_operator(symbol, value, item), "IN") for item in items]
+        return combine([*(quantify(symbol, value, a, node.negated) for a in arrays), *others])
+
+    return sharing([operand], build) if len(arrays) + len(items) > 1 else build(operand)
 
 
 @bind_expression.of(s.Quantified)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from sqlvec.schema import TableDef, ViewDef
 from sqlvec.sql import expressions as e
@@ -17,6 +18,7 @@ from sqlvec.types.records import RecordType, record_of
 from sqlvec.types.registry import Volatility
 
 TRUE, FALSE = e.Const(BOOL, True), e.Const(BOOL, False)
+_MOST_COPIED = 200  # nodes
 
 
 def all_of(terms: Sequence[e.Expr]) -> e.Expr:
@@ -42,9 +44,17 @@ def is_repeatable(value: e.Expr) -> bool:
     )
 
 
+def _is_small(value: e.Expr) -> bool:
+    """Whether to copy `value`. Copies of copies double at each level of nesting."""
+    steps = (node for node in walk(value) if not isinstance(node, e.Const))
+    return next(islice(steps, _MOST_COPIED, None), None) is None
+
+
 def sharing(values: Sequence[e.Expr], build: Callable[..., e.Expr]) -> e.Expr:
     """`build(*values)`, which may use each of them any number of times."""
-    shared = [v if is_repeatable(v) else e.ColumnRef.new(v.type, "value") for v in values]
+    shared = [
+        v if _is_small(v) and is_repeatable(v) else e.ColumnRef.new(v.type, "value") for v in values
+    ]
     body = build(*shared)
     for column, value in reversed(list(zip(shared, values, strict=True))):
         if column is not value and isinstance(column, e.ColumnRef):

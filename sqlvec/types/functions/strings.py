@@ -10,8 +10,9 @@ from typing import AnyStr
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.limits.pacing import paced
 from sqlvec.limits.watch import check_length, reserve
-from sqlvec.types.arrays import array_of
+from sqlvec.types.arrays import array_of, check_size
 from sqlvec.types.base import Array, Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
@@ -185,6 +186,7 @@ def _split_part(text: str, delimiter: str, position: int) -> str:
 def _split(text: str | None, delimiter: str | None, null: str | None = None) -> list[str | None]:
     if not text:
         return []
+    check_size(1, len(text) if delimiter is None else text.count(delimiter) if delimiter else 1)
     parts = list(text) if delimiter is None else text.split(delimiter) if delimiter else [text]
     return [None if part == null else part for part in parts]
 
@@ -198,9 +200,16 @@ for _texts in ([TEXT] * 2, [TEXT] * 3):
     function("string_to_table", _texts, TEXT, strict=False, form=Form.SET)(_split)
 
 
+_MOST_MARKS = 1000
+
+
 def _in_normal_form(run: Callable[..., object], text: str, form: str) -> object:
     if form.upper() not in ("NFC", "NFD", "NFKC", "NFKD"):
         raise errors.InvalidParameterValue(f"invalid normalization form: {form}")
+    if len(text) > _MOST_MARKS and not text.isascii():  # Python sorts them by insertion
+        is_mark = bytes(map(bool, map(unicodedata.combining, paced(text))))
+        if b"\1" * _MOST_MARKS in is_mark:
+            raise errors.ProgramLimitExceeded(f"text has {_MOST_MARKS} combining marks in a row")
     return run(form.upper(), text)
 
 
