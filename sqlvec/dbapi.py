@@ -155,7 +155,7 @@ class Connection:
             self.execute("ROLLBACK")
 
     def _end_if_only_read(self, end: Callable[[Session], None]) -> bool:
-        """Whether no transaction is left. Pools end one for each search, and SQL would be slower."""
+        """Whether no transaction is left. A pool ends one after each search, so skip the SQL."""
         with self._lock:
             session = self._open()
             if session.in_transaction_block and not (

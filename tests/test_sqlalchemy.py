@@ -146,6 +146,14 @@ def test_each_added_object_gets_its_own_key(engine, count):
         assert session.scalars(nearest).one().meta == {"n": 2}
 
 
+def test_a_value_that_is_named_twice_is_one_parameter(engine):
+    n = sa.func.generate_series(1, 5).column_valued("n")
+    parity = n % 2
+    with engine.connect() as connection:
+        counts = sa.select(parity, sa.func.count()).group_by(parity).order_by(parity)
+        assert connection.execute(counts).all() == [(0, 2), (1, 3)]
+
+
 def test_upserts_of_many_rows_return_them(engine):
     upsert = insert(Item)
     upsert = upsert.on_conflict_do_update(

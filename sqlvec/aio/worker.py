@@ -129,8 +129,8 @@ class Worker:
                 job.value = job.function(*job.arguments)
             except BaseException as error:
                 job.error = error
-            with self._changing:
-                self._running = None
-        self._finished += 1
+        with self._changing:
+            self._running = None
+            self._finished += 1
         with suppress(RuntimeError):  # the loop is closed, so nobody waits
             job.loop.call_soon_threadsafe(job.wake)

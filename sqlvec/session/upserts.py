@@ -16,7 +16,8 @@ def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequenc
     conflict = insert.on_conflict
     if conflict is None or not conflict.assignments:
         return True
-    if any(isinstance(node, e.Param) for node in walk(conflict)):
+    updating = [conflict.condition, *(value for _, value in conflict.assignments)]
+    if any(isinstance(node, e.Param) for x in updating if x for node in walk(x)):
         return False
     sources = dict(zip(insert.source.columns, row, strict=True))
     proposed = {id: sources.get(x) if isinstance(x, e.ColumnRef) else x for id, x in insert.values}

@@ -36,7 +36,6 @@ class _Context(PGExecutionContext):
 
 class SqlvecDialect(PGDialect):
     driver = "sqlvec"
-    default_paramstyle = "numeric_dollar"
     supports_statement_cache = True
     supports_server_side_cursors = True
     supports_native_decimal = True
@@ -49,6 +48,10 @@ class SqlvecDialect(PGDialect):
     use_insertmanyvalues = False
     insert_executemany_returning = insert_executemany_returning_sort_by_parameter_order = True
     update_executemany_returning = delete_executemany_returning = True
+
+    def __init__(self, paramstyle: str = "numeric_dollar", **options: Any) -> None:
+        """With numbers, a value that is named twice is one parameter, as GROUP BY needs."""
+        super().__init__(paramstyle=paramstyle, **options)  # type: ignore[no-untyped-call]
 
     @classmethod
     def import_dbapi(cls) -> Any:
@@ -77,7 +80,8 @@ class SqlvecDialect(PGDialect):
         self, connection: Connection, table_name: str, schema: str | None = None, **kw: Any
     ) -> bool:
         dataframes.teach_pandas()  # which always asks this before it creates a table
-        return bool(super().has_table(connection, table_name, schema, **kw))
+        exists = super().has_table(connection, table_name, schema, **kw)  # type: ignore[no-untyped-call]
+        return bool(exists)
 
     # Statements
 
@@ -101,7 +105,8 @@ class SqlvecDialect(PGDialect):
     # Transactions
 
     def get_isolation_level_values(self, dbapi_conn: Any) -> Any:
-        return (*super().get_isolation_level_values(dbapi_conn), "AUTOCOMMIT")
+        levels = super().get_isolation_level_values(dbapi_conn)  # type: ignore[no-untyped-call]
+        return (*levels, "AUTOCOMMIT")
 
     def get_isolation_level(self, dbapi_connection: Any) -> Any:
         return _outside_transaction(dbapi_connection, "SHOW transaction_isolation").upper()

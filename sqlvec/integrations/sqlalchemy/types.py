@@ -73,13 +73,17 @@ class _Array(postgresql.ARRAY[Any]):
         return lambda value: value and [None if v is None else as_text(v) for v in process(value)]
 
 
-class _OidVector(pg_catalog.OIDVECTOR):
+class _SpacedIntegers:
     def result_processor(self, dialect: Dialect, coltype: object) -> Processor:
         return lambda value: None if value is None else list(map(int, value.split()))
 
 
-class _Int2Vector(pg_catalog.INT2VECTOR):
-    result_processor = _OidVector.result_processor
+class _OidVector(_SpacedIntegers, pg_catalog.OIDVECTOR):
+    pass
+
+
+class _Int2Vector(_SpacedIntegers, pg_catalog.INT2VECTOR):
+    pass
 
 
 def _cast(kind: type[types.TypeEngine[Any]], **attributes: str) -> type[types.TypeEngine[Any]]:

@@ -31,8 +31,7 @@ class _Embedding(UserDefinedType[Any]):
         return self.name if self.dim is None else f"{self.name}({self.dim:d})"
 
     def literal_processor(self, dialect: Dialect) -> Processor:
-        quote = String().literal_processor(dialect)
-        assert quote is not None
+        quote = String().literal_processor(dialect)  # type: ignore[no-untyped-call]
         return lambda value: quote(as_text(value))
 
     def compare_values(self, x: Any, y: Any) -> bool:
@@ -107,7 +106,8 @@ def passing_arrays(type: TypeEngine[Any]) -> TypeEngine[Any]:
     """A copy of pgvector-python's type, or an application's own, that understands this driver."""
     if isinstance(type, _PassesArrays):
         return type
-    adapted: TypeEngine[Any] = object.__new__(_with_arrays(type.__class__))
+    kind: Any = type.__class__
+    adapted: TypeEngine[Any] = object.__new__(_with_arrays(kind))
     vars(adapted).update(vars(type))
     return adapted
 
