@@ -116,6 +116,21 @@ def test_options_of_a_transaction_do_not_outlast_a_checkout(engine):
         connection.execute(sa.insert(Item).values(name="a"))
 
 
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_pool_that_pings_replaces_its_connections_after_a_fork():
+    engine = sa.create_engine("sqlvec://", pool_pre_ping=True)
+    Base.metadata.create_all(engine)
+    if (child := os.fork()) == 0:
+        try:
+            with engine.begin() as connection:
+                connection.execute(sa.insert(Item).values(name="child"))
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    with engine.connect() as connection:
+        assert names(connection) == ["child"]
+
+
 def test_a_search_that_opens_a_transaction_is_part_of_it(engine):
     """By its third run, such a statement takes the shortcut."""
     with engine.connect() as connection:

@@ -96,7 +96,8 @@ class SqlvecDialect(PGDialect):
         cursor.executemany(statement, parameters, returning=returning)
 
     def do_ping(self, dbapi_connection: Any) -> bool:
-        return not dbapi_connection.closed
+        _outside_transaction(dbapi_connection, "SELECT 1")  # which fails after a fork
+        return True
 
     def is_disconnect(self, e: Exception, connection: Any, cursor: Any) -> bool:
         is_lost = isinstance(e, sqlvec.errors.ConnectionDoesNotExist)
