@@ -9,12 +9,14 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
+from sqlvec.limits.pacing import over_numbers, paced, sorted_positions
+from sqlvec.limits.watch import check
 from sqlvec.storage.layout import Array
 from sqlvec.storage.transaction import Transaction
 
@@ -30,15 +32,19 @@ def successor(prefix: bytes) -> bytes | None:
 
 
 def _key_array(keys: Sequence[bytes]) -> Array:
-    if max(map(len, keys), default=0) <= _WIDEST_PADDED:
-        return np.array(keys, np.bytes_)
-    return np.array([key.rstrip(b"\0") for key in keys], object)
+    if (widest := max(map(len, paced(keys)), default=0)) <= _WIDEST_PADDED:
+        return np.fromiter(paced(keys), (np.bytes_, max(widest, 1)), len(keys))
+    return np.array([key.rstrip(b"\0") for key in paced(keys)], object)
 
 
 def _distinct(keys: Array) -> tuple[Array, Array]:
     """Like np.unique with its inverse, but quick on runs that are sorted already."""
-    order = np.argsort(keys, kind="stable")
+    if keys.dtype == object:
+        order = np.array(sorted_positions(keys.tolist()), np.intp)
+    else:
+        order = over_numbers(len(keys), partial(keys.argsort, kind="stable"))
     keys = keys[order]
+    check()
     is_first = np.ones(len(keys), bool)
     is_first[1:] = keys[1:] != keys[:-1]
     ranks = np.empty(len(keys), np.int64)
@@ -195,6 +201,7 @@ class OrderedKeys:
         # Touched leaves that are neighbours are cut afresh together, which merges thin ones.
         for run in np.split(numbers, np.unique(np.searchsorted(numbers, firsts[kept]))):
             for piece in _cut(keys, run):
+                check()
                 leaf = self.txn.write(Entries.from_numbers(keys, piece).encode())
                 rows.append((piece.item(0), leaf, len(piece)))
         if not rows:
@@ -226,7 +233,9 @@ def _cut(keys: Array, numbers: Array) -> list[Array]:
         return []
     starts = np.flatnonzero(np.diff(numbers >> 32, prepend=-1))
     sizes = np.full(len(numbers), 4)
-    sizes[starts] += 2 + np.fromiter(map(len, keys[numbers[starts] >> 32].tolist()), np.int64)
+    sizes[starts] += 2 + np.fromiter(
+        map(len, paced(keys[numbers[starts] >> 32].tolist())), np.int64
+    )
     ends = np.cumsum(sizes)
     targets = np.linspace(0, ends[-1], ends[-1] // _LEAF_BYTES + 2)
     cuts = np.unique(np.searchsorted(ends, targets, "right"))
