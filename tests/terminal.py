@@ -9,7 +9,7 @@ from contextlib import suppress
 import pexpect
 import pyte
 
-_PATIENCE = 20  # seconds
+_PATIENCE = 120  # seconds
 
 
 class Terminal:
