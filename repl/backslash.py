@@ -62,7 +62,7 @@ def _command(
 
 
 def run_backslash(shell: Shell, command: Backslash) -> bool | None:
-    name = _ALIASES.get(command.name, command.name)
+    name = _ALIASES.get(name := command.name.rstrip(";"), name)
     name = "copy" if name.lower() == "copy" else name
     if shell.restriction is not None and name != "unrestrict":
         raise Mistake("backslash commands are restricted; only \\unrestrict is allowed")
@@ -196,7 +196,7 @@ def _include_relative(shell: Shell, name: str) -> bool:
 
 @_command("copy ...", "COPY, with a file's name relative to the current folder")
 def _copy(shell: Shell, text: str) -> bool:
-    from sqlvec.integrations.files.streams import writing
+    from sqlvec.integrations.files.streams import reading, writing
 
     query, rest = _split_query(text)
     if not (parts := _COPY.fullmatch(rest)):
@@ -210,10 +210,10 @@ def _copy(shell: Shell, text: str) -> bool:
         return shell.execute(statement, file=sys.stdin.buffer if word == "pstdin" else None)
     path = Path(parts["word"] or parts["quoted"].replace("''", "'")).expanduser()
     if is_load:
-        with open(path, "rb") as file:
-            return shell.execute(statement, file=file)
+        with reading(path) as source:
+            return shell.execute(statement, file=source.binary())
     try:
-        with writing(path.absolute(), overwrite=True, database=shell.path) as out:
+        with writing(path, overwrite=True, database=shell.path) as out:
             if not shell.execute(statement, file=out):
                 raise _Reported  # which keeps the file as it was
     except _Reported:

@@ -185,6 +185,12 @@ class Prompt(Completer):
             shell.check_transaction()
             warn("\nERROR:  canceling statement due to user request")
             return ""
+        except (Quit, OSError):
+            raise
+        except Exception as error:  # a fault of ours should not cost the user the session
+            shell.check_transaction()
+            warn(f"sqlvec: internal error: {error!r}")
+            return ""
         finally:
             if shell.edited:
                 self._session.history.append_string(shell.edited)

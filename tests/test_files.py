@@ -169,7 +169,15 @@ RESAVED = {
     .replace("[4,5]", "[np.float32(4.0), np.float32(5.0)]"),
     **{
         spelling: with_dates(spelling)
-        for spelling in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", '"%B %d, %Y"')
+        for spelling in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%Y/%m/%d",
+            "%d-%b-%y",
+            "%d %b %Y",
+            '"%B %d, %Y"',
+        )
     },
 }
 
@@ -224,6 +232,8 @@ def test_no_type_is_chosen_that_would_change_a_value(db, load, monkeypatch, valu
         ("d\n01/02/2024", 'line 2, column "d".*day or its month', {"dates": "dmy"}, "2024-02-01"),
         ("n;m\n1.234;x", "line 2.*decimals or thousands", {"decimal": ","}, "1234"),
         ("1,a\n2,b", "line 1.*not like a header", {"header": 0}, "1"),
+        ("a,b\nx", 'line 2, column "b"', {"pad": True}, "x"),
+        ("My notes\n\nbody\nx", "a title or a header", {"header": 3}, "x"),
         ("a,b\nkg,m\n1,2\n3,4", "line 2.*second header", {"skip": [2]}, "1"),
         ("a,b\nx,1\ny,2\nTotal,3", "line 4.*totals", {"skip": [4]}, "x"),
         ("a\né".encode("cp1252"), "line 2.*0xe9", {"encoding": "cp1252"}, "é"),

@@ -55,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--header", type=int, metavar="LINE", help="the line of the columns' names; 0 if none")
     add("--skip", type=_line_numbers, default=[], metavar="LINES", help="leave out, as in 2,17")
     add("--no-quotes", dest="quotes", action="store_false", help="quotes are ordinary text")
+    add("--pad", action="store_true", help="fields missing at the end of a row are NULL")
     add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has its day or month first")
     add("--encoding", default="utf-8", help="(default: utf-8)")

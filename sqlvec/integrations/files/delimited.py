@@ -80,6 +80,11 @@ class DelimitedSource(TextSource):
                 f"{self.place(header.line)}: this looks like a row of data, not like a header",
                 hint=f"Give --header 0 if there is none, or --header {header.line} if it is one.",
             )
+        if layout.may_be_title_of_one_column(records):
+            raise errors.BadCopyFileFormat(
+                f"{self.place(header.line)}: {shown(header.filled[0])} may be a title or a header",
+                hint=f"Give --header {records[1].line} or --header {header.line}.",
+            )
         if layout.looks_like_second_header(records):
             second = records[1].line
             raise errors.BadCopyFileFormat(
@@ -181,12 +186,12 @@ class DelimitedSource(TextSource):
                 message = f"{self.place(line, name)}: text cannot hold a NUL character"
                 raise errors.CharacterNotInRepertoire(message, column=name)
         counts = f"the row has {len(cells)} of {width} fields"
-        if len(cells) < self._fewest_fields:
+        if len(cells) < self._fewest_fields and not self.options.pad:
             name = self._columns[len(cells)]
             raise errors.BadCopyFileFormat(
                 f"{self.place(line, name)}: no value, since {counts}",
                 hint=f"Fields are split at {self.delimiter!r}. Give --delimiter if that is wrong, "
-                f"or --skip {line} if the line is no row.",
+                f"--pad if missing fields are NULL, or --skip {line} if the line is no row.",
                 column=name,
             )
         if extra := next(filter(None, cells[width:]), None):

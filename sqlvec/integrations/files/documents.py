@@ -129,6 +129,7 @@ class JsonSource(TextSource):
         labels = {tuple(item) if isinstance(item, dict) else () for item in value.values()}
         if len(labels) == 1 and (index := labels.pop()) and all(map(str.isdigit, index)):
             return [{key: item[label] for key, item in value.items()} for label in index]  # pandas'
+        self.note(f"{self.file.name} is a single object, so it became a single row.")
         return [value]
 
     def cells(self) -> Iterator[Batch]:

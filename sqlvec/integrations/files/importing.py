@@ -53,6 +53,7 @@ def import_file(
     header: int | None = None,
     skip: Sequence[int] = (),
     quotes: bool = True,
+    pad: bool = False,
     decimal: str | None = None,
     dates: str | None = None,
     encoding: str = "utf-8",
@@ -65,7 +66,7 @@ def import_file(
     `replace` or `key`. The options are those of `sqlvec import`; see docs/files.md.
     """
     format = format_of(file, format)
-    options = Options(delimiter, header, skip, quotes, decimal, dates, encoding, raw, progress)
+    options = Options(delimiter, header, skip, quotes, pad, decimal, dates, encoding, raw, progress)
     _check(options, index, append and replace, bool(model and not embed))
     with ExitStack() as stack:
         source = _source(format, stack.enter_context(reading(file)), options)
@@ -113,6 +114,8 @@ def _check(options: Options, index: str | None, is_both: bool, is_idle_model: bo
 
 
 def _source(format: str, file: Input, options: Options) -> Source:
+    if not file.size:
+        raise errors.BadCopyFileFormat(f"{file.name} is empty")
     if format in ("csv", "tsv"):
         return DelimitedSource(file, options, "\t" if format == "tsv" else ",")
     if options.delimiter or options.header is not None or options.skip or not options.quotes:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from sqlvec.integrations.files.spellings import MISSING, SPELLINGS
@@ -97,10 +97,7 @@ def _is_title(records: list[Record], at: int, width: int) -> bool:
         return False
     if len(filled) == 1 or (len(filled) == 2 and width >= 4):
         return True
-    is_set_apart = any(
-        later.line > earlier.line + 1 + sum(field.count("\n") for field in earlier.fields)
-        for earlier, later in zip(records[at : at + 10], records[at + 1 :], strict=False)
-    )
+    is_set_apart = any(_has_gap(*pair) for pair in pairwise(records[at : at + 10]))
     is_detail = len(filled) < width or filled[0].endswith(":") or kind_of(filled[-1]) is not None
     return is_set_apart and is_detail and len(filled) <= 2
 
@@ -126,7 +123,18 @@ def looks_like_second_header(records: Sequence[Record]) -> bool:
     ]
     words = [text for text in typed if text not in MISSING]
     is_sparse = len(records[1].filled) != len(records[0].filled)
-    return len(words) >= 2 - is_sparse and not any(map(kind_of, words))
+    is_wordy = not any(kind_of(word) or word.lstrip("+-")[:1].isdigit() for word in words)
+    return is_wordy and len(words) >= 2 - is_sparse
+
+
+def may_be_title_of_one_column(records: Sequence[Record]) -> bool:
+    """Only the empty line under it would tell such a title from a header."""
+    gaps = [_has_gap(*pair) for pair in pairwise(records[:3])]
+    return len(records[0].fields) == 1 and gaps == [True, False]
+
+
+def _has_gap(earlier: Record, later: Record) -> bool:
+    return later.line > earlier.line + 1 + sum(field.count("\n") for field in earlier.fields)
 
 
 def looks_like_total(record: Record) -> bool:

@@ -62,7 +62,7 @@ _SQL_TYPES = {arrow: sql for sql, arrow in _ARROW_TYPES.items()} | {
     pa.date64(): "date",
 }
 _EXTENSIONS = {"arrow.uuid": "uuid", "arrow.json": "jsonb", "arrow.bool8": "boolean"}
-_SAMPLED_ROWS = 256
+_SAMPLED_ROWS = 32
 
 
 def _is_list(kind: Any) -> bool:

@@ -23,6 +23,7 @@ class Options:
     header: int | None = None
     skip: Sequence[int] = ()
     quotes: bool = True
+    pad: bool = False
     decimal: str | None = None
     dates: str | None = None
     encoding: str = "utf-8"

@@ -106,7 +106,8 @@ _MONTH_NAME = (
 )
 _UNAMBIGUOUS = (
     rf"(?!0000)\d{{4}}(?:-{_MONTH}-|/{_MONTH}/){_DAY}"
-    rf"|{_DAY}[- ]{_MONTH_NAME}[- ]\d{{4}}|{_MONTH_NAME} {_DAY},? \d{{4}}"
+    rf"|{_DAY}(?:-{_MONTH_NAME}-(?:\d\d){{1,2}}| {_MONTH_NAME} \d{{4}})"
+    rf"|{_MONTH_NAME} {_DAY},? \d{{4}}"
 )
 _DAY_FIRST = rf"{_DAY}(?:(?:\.{_MONTH}\.|-{_MONTH}-)\d{{4}}|/{_MONTH}/(?:\d\d){{1,2}})"
 _MONTH_FIRST = rf"{_MONTH}(?:-{_DAY}-\d{{4}}|/{_DAY}/(?:\d\d){{1,2}})"

@@ -122,10 +122,7 @@ def reading(file: FileName) -> Iterator[Input]:
         if not raw.seekable():
             shutil.copyfileobj(raw, copy := stack.enter_context(TemporaryFile()))
             raw = copy
-        source = Input(file, raw)
-        if not source.size:
-            raise errors.BadCopyFileFormat(f"{source.name} is empty")
-        yield source
+        yield Input(file, raw)
 
 
 @contextmanager
@@ -135,8 +132,9 @@ def writing(file: FileName, overwrite: bool, database: FileName | None) -> Itera
         yield sys.stdout.buffer
         return
     with _reporting(file, "write"), ExitStack() as stack:
-        if os.path.exists(file) and not os.path.isfile(file):  # a pipe or a device
-            yield stack.enter_context(open(file, "wb"))
+        is_descriptor = os.path.abspath(file).startswith(("/dev/std", "/dev/fd/"))
+        if is_descriptor or (os.path.exists(file) and not os.path.isfile(file)):  # or a pipe
+            yield stack.enter_context(open(file, "ab"))
             return
         target = Path(file).resolve()
         if database and str(target).removesuffix("-lock") == os.path.realpath(database):

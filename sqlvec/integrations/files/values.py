@@ -11,6 +11,9 @@ import sqlvec
 
 _ARRAY_TOKEN = re.compile(r'([{}])|"((?:[^"\\]++|\\.)*+)"|([^,{}]+)', re.DOTALL)
 _TYPE = "SELECT format_type(oid, NULL), typcategory FROM pg_catalog.pg_type WHERE oid = ?"
+_TEXT, _FIRST_USER_OID = 25, 16384
+# Text is known from the start: a query after SHOW would take a snapshot that SHOW does not.
+_built_in_types = {_TEXT: ("text", "S")}
 
 
 class Field(NamedTuple):
@@ -19,13 +22,20 @@ class Field(NamedTuple):
     category: str  # as pg_type has it, such as N for numbers
 
 
+def _type_of(db: sqlvec.Connection, oid: int) -> tuple[str, str]:
+    if oid in _built_in_types:
+        return _built_in_types[oid]
+    ((name, category),) = db.execute(_TYPE, (oid,)).fetchall() or [_built_in_types[_TEXT]]
+    found = name.removeprefix("public."), category  # pgvector's, when that is not on the path
+    if oid < _FIRST_USER_OID:
+        _built_in_types[oid] = found
+    return found
+
+
 def fields_of(db: sqlvec.Connection, description: Sequence[Any]) -> list[Field]:
-    known = {
-        oid: db.execute(_TYPE, (oid,)).fetchall() for oid in {c.type_code for c in description}
-    }
     fields = []
     for column in description:
-        ((type, category),) = known[column.type_code] or [("text", "S")]
+        type, category = _type_of(db, column.type_code)
         if column.precision is not None:
             type += f"({column.precision},{column.scale})"
         elif column.display_size is not None:
