@@ -14,6 +14,7 @@ import pytest
 import sqlvec
 from sqlvec import errors
 from tests.stress import staging_at
+from tests.vectors import embeddings
 
 EVERY = int(os.environ.get("SQLVEC_INTERRUPT_EVERY", 0))
 DELICATE = ("storage.lock", "storage.advisory", "session.transactions", "session.shortcut", "dbapi")
@@ -23,8 +24,9 @@ NAMES_OF_DELICATE = ("commit", "rollback", "snapshot", "_let_go", "_stage", "_ap
 class CtrlC:
     """Python delivers a signal as a function starts, and as one written in C returns."""
 
-    def __init__(self):
-        self.tried, self.error = set(), None
+    def __init__(self, also=()):
+        """`also` names more functions in which every point is tried."""
+        self.tried, self.error, self._names = set(), None, NAMES_OF_DELICATE + also
 
     def _hook(self, frame, event, _):
         module = frame.f_globals.get("__name__", "")
@@ -32,7 +34,7 @@ class CtrlC:
             return
         caller = frame.f_back
         point = frame.f_code, frame.f_lasti, caller.f_code, caller.f_lasti
-        is_delicate = module.endswith(DELICATE) or frame.f_code.co_name.endswith(NAMES_OF_DELICATE)
+        is_delicate = module.endswith(DELICATE) or frame.f_code.co_name.endswith(self._names)
         if point not in self.tried:
             self.tried.add(point)
             if is_delicate or len(self.tried) % (EVERY or 12) == 0:
@@ -149,6 +151,23 @@ def test_a_savepoint_recovers_what_came_before(pair):
             if not has_come:
                 break
     assert number > 30
+
+
+def test_an_interrupted_search_leaves_no_trace_in_the_next(db):
+    def nearest(id):
+        return db.execute("SELECT id FROM t ORDER BY e <-> ? LIMIT 1", (vectors[id],)).fetchone()[0]
+
+    vectors, ctrl_c = embeddings(600), CtrlC(also=("searcher", "set_tail", "nearest", "resolve"))
+    db.execute("CREATE TABLE t (id int, e vector(48))")
+    db.load("t", {"id": list(range(600)), "e": vectors})
+    db.execute("CREATE INDEX ON t USING hnsw (e vector_l2_ops)")
+    db.execute("SET sqlvec.strategy = 'ANN-then-filter'; BEGIN; LOCK t; SAVEPOINT s")
+    has_come = True
+    while has_come:
+        assert nearest(7) == 7
+        db.execute("DELETE FROM t WHERE id = 7")
+        has_come = ctrl_c.during(lambda: nearest(7))
+        db.execute("ROLLBACK TO s")
 
 
 @pytest.mark.parametrize("ending", ["rollback", "close"])
