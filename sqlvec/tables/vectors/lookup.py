@@ -138,7 +138,6 @@ class VectorLookup:
         """Versions with the same sealed part take turns with one."""
         sealed = self._sealed
         if sealed.tail_in_use is not self._tail:
-            sealed.tail_in_use = None  # Ctrl-C may leave the searcher between the two
             sealed.searcher.set_tail(*self._tail_arrays)
             sealed.tail_in_use = self._tail
         return sealed.searcher
