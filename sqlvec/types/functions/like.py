@@ -12,7 +12,7 @@ from sqlvec import errors
 from sqlvec.types.base import Array
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
-from sqlvec.types.functions.regex_syntax import Pattern
+from sqlvec.types.functions.regex_syntax import Pattern, in_short_runs
 from sqlvec.types.functions.strings import lower
 from sqlvec.types.registry import Form, function
 from sqlvec.types.text import BPCHAR, NAME, TEXT
@@ -44,7 +44,9 @@ def _matcher(pattern: str) -> Matcher:
                 return partial(_each, str.endswith, suffix)
             case ["", middle, ""]:
                 return partial(_each, operator.contains, middle)
-    first, *others = ("".join("." if t == "_" else re.escape(t[-1]) for t in s) for s in segments)
+    first, *others = (
+        in_short_runs("." if t == "_" else re.escape(t[-1]) for t in s) for s in segments
+    )
     # The earliest place for each segment is always the best, so the match never backtracks.
     rest = "".join(f"(?>.*?{middle})" for middle in others[:-1]) + (
         ".*" + others[-1] if others else ""

@@ -7,7 +7,7 @@ it finds, unless the first quantifier is non-greedy: then it takes the shortest.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -315,6 +315,20 @@ class Pattern:
             start = match.end() + (match.start() == match.end())
 
 
+def in_short_runs(parts: Iterable[str]) -> str:
+    """The parts joined, with a test that always holds between every hundred.
+
+    The library takes cubic time, which no timeout bounds, to prepare a long run of characters.
+    """
+    pieces, due = [], 100
+    for count, part in enumerate(parts):
+        if count >= due and not part.startswith(("*", "+", "?", "{")):
+            pieces.append("(?!(?!))")
+            due = count + 100
+        pieces.append(part)
+    return "".join(pieces)
+
+
 @lru_cache(maxsize=512)
 def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False) -> Pattern:
     """With `only_whether`, any match will do, which is quicker to find than the right one."""
@@ -323,7 +337,7 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
     source, options = _read_prefixes(source, _Options().then(flags))
     modes = regex.VERSION1 | (regex.IGNORECASE if options.ignore_case else 0)
     if options.literal:
-        return Pattern(regex.compile("(?-f)" + "".join(map(_literal, source)), modes), 0)
+        return Pattern(regex.compile("(?-f)" + in_short_runs(map(_literal, source)), modes), 0)
     translator = _Translator(source, options)
     translator.translate()
     parts = translator.parts
@@ -338,7 +352,7 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
     steps = _QUICK_STEPS / (1 + sum(translator.weights)) / 2 ** min(source.count("|"), 64)
     quick_length = 0 if translator.repeats_a_group else steps ** (1 / (1 + len(quantifiers))) - 1
     try:
-        compiled = regex.compile("(?-f)" + "".join(map(str, parts)), modes)
+        compiled = regex.compile("(?-f)" + in_short_runs(map(str, parts)), modes)
     except (regex.error, RecursionError):
         raise _invalid("regular expression is too complex") from None
     return Pattern(compiled, quick_length)
