@@ -6,7 +6,7 @@ from tests.fuzz.harness import connect
 from tests.fuzz.literals import any_type, sample
 from tests.fuzz.mutations import ODDITIES, mutate_bytes, mutate_text, quote
 
-_ENCODINGS = "utf8", "latin1", "win1252", "sjis", "euc_jp", "utf-16", "idna", "unicode_escape"
+_ENCODINGS = "utf8", "latin1", "win1252", "sjis", "euc_jp", "gb18030", "big5", "utf-16"
 _FOR_LOADS = (
     *("ON_ERROR ignore", "ON_ERROR ignore, REJECT_LIMIT 1, LOG_VERBOSITY verbose", "HEADER match"),
     *("DEFAULT 'D'", "FORCE_NULL *", "FORCE_NOT_NULL (c0)", "FREEZE"),
@@ -43,7 +43,7 @@ def fuzz(random, trial):
                 trial.execute(db, f"INSERT INTO t VALUES ({row})")
             for format in ("text", "csv", "binary"):
                 options, file = _options(random, format), BytesIO()
-                with trial.attempt(columns, options):
+                with trial.attempt(db, columns, options):
                     db.cursor().copy(f"COPY t TO STDOUT ({options})", file)
                 for _ in range(20 if file.tell() > 21 * (format == "binary") else 0):
                     _load(
@@ -61,7 +61,7 @@ def _load(random, trial, db, columns, options, data):
     if random.random() < 0.2:
         options += ", " + random.choice(_FOR_LOADS)
     db.execute("BEGIN")
-    with trial.attempt(columns, options, data):
+    with trial.attempt(db, columns, options, data):
         db.cursor().copy(f"COPY t FROM STDIN ({options})", BytesIO(data))
         db.cursor().copy("COPY t TO STDOUT", BytesIO())
         db.execute("SELECT * FROM t").fetchall()

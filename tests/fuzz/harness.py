@@ -10,8 +10,9 @@ from pathlib import Path
 import sqlvec
 from tests.oracle import read_cases
 
-TIMEOUT = "200ms"
-PATIENCE = 2  # seconds of CPU, after which a statement has ignored its timeout
+TIMEOUT = "3s"
+# Seconds of CPU, after which a statement is cancelled, and then has ignored that.
+ALLOWANCE, PATIENCE = 0.3, 1.5
 
 
 class Overran(BaseException):
@@ -39,7 +40,7 @@ class Trial:
 
     def execute(self, db, sql, parameters=None):
         """The rows as text, or None. They are also converted to Python's values."""
-        with self.attempt(sql, parameters):
+        with self.attempt(db, sql, parameters):
             cursor = db.execute(sql, parameters)
             if cursor.description is not None and cursor.rowcount < 1000:
                 rows = cursor._result.rows(0, cursor.rowcount, as_text=True)
@@ -49,9 +50,9 @@ class Trial:
         return None
 
     @contextmanager
-    def attempt(self, *input):
+    def attempt(self, db, *input):
         try:
-            with self._watched():
+            with self._watched(db):
                 yield
         except (Exception, Overran) as error:
             if isinstance(error, sqlvec.Error) and not error.sqlstate.startswith("XX"):
@@ -63,12 +64,18 @@ class Trial:
             self.outcomes["accepted"] += 1
 
     @contextmanager
-    def _watched(self):
+    def _watched(self, db):
         if not self._watches_time:
             yield
             return
-        signal.signal(signal.SIGPROF, _give_up)
-        signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+
+        def cancel(*_):
+            db.cancel()
+            signal.signal(signal.SIGPROF, _give_up)
+            signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+
+        signal.signal(signal.SIGPROF, cancel)
+        signal.setitimer(signal.ITIMER_PROF, ALLOWANCE)
         try:
             yield
         finally:
