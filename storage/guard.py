@@ -13,9 +13,9 @@ from sqlvec.storage import layout
 from sqlvec.storage.pages import END_KEY, Meta, Pages
 from sqlvec.storage.survey import Survey, faults_of
 
-# Before its first write, a process verifies a tree of up to so many leaves whole. In a larger
-# one, it verifies the lists of free pages, and the ways to the keys that it changes.
-_MOST_SURVEYED_LEAVES = 512
+# A tree is verified whole if that takes some tens of milliseconds: up to about 16,000 blocks before
+# a process's first write, and fewer on opening. In a larger one, only the ways to keys in use are.
+_MOST_LEAVES_TO_WRITE, _MOST_LEAVES_TO_OPEN = 128, 16
 
 
 class Guard:
@@ -40,7 +40,7 @@ class Guard:
         """A write would make the damage worse."""
         if not self._may_write:
             survey = Survey(self.pages, meta := self.pages.metas()[1])
-            if meta.main.leaves <= _MOST_SURVEYED_LEAVES:
+            if meta.main.leaves <= _MOST_LEAVES_TO_WRITE:
                 survey.main_tree()
             survey.free_tree()
             survey.overlaps()
@@ -66,8 +66,12 @@ class Guard:
         """
         older, newer = self.pages.metas()
         head = self._head(newer)
-        if newer.size > self.pages.file_size() or (head and layout.commit_of(head) != newer.commit):
-            # Either is also seen in a sound file: after a crash, or another program's write.
+        written_by = layout.commit_of(head) if head else newer.commit
+        is_in_doubt = written_by != newer.commit and (
+            written_by or newer.main.leaves <= _MOST_LEAVES_TO_OPEN
+        )
+        if is_in_doubt or newer.size > self.pages.file_size():
+            # Either is also seen in a sound file: after another program's write, or a crash.
             for fault in faults_of(self.pages, newer):
                 raise fault
         earlier = None

@@ -148,10 +148,7 @@ class Store:
         if not is_alone and not had_lock_file:
             return False
         if not is_new:
-            if not is_lmdb(self._file.stream.read(32)):
-                raise foreign(self.path)
-            if pages.metas()[1].size > 2 * pages.file_size() + (1 << 30):  # do not map all that
-                raise pages.damaged("the file is cut short")
+            self._refuse_before_mapping(is_at_rest=not had_lock_file)
         try:
             if not self._map_with_own_lock_file(is_alone):
                 return False
@@ -170,6 +167,17 @@ class Store:
         if self._locks:
             self._file.share()
         return True
+
+    def _refuse_before_mapping(self, is_at_rest: bool) -> None:
+        """LMDB maps as much as the header says, and on Windows that lengthens the file."""
+        pages = self.guard.pages
+        if not is_lmdb(self._file.stream.read(32)):
+            raise foreign(self.path)
+        meta = pages.metas()[1]
+        if meta.size > 2 * pages.file_size() + (1 << 30):
+            raise pages.damaged("the file is cut short")
+        if is_at_rest and meta.commit and not any(pages.find(meta, [layout.HEAD_KEY])):
+            raise foreign(self.path)
 
     def _map_with_own_lock_file(self, is_alone: bool) -> bool:
         """The lock file may still serve a database that was deleted or replaced while open."""
