@@ -38,6 +38,7 @@ _EXPORTS = {
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from sqlvec import graph as graph
     from sqlvec.aio import AsyncConnection as AsyncConnection
     from sqlvec.aio import AsyncCursor as AsyncCursor
     from sqlvec.aio import connect_async as connect_async
@@ -78,7 +79,7 @@ else:
     __all__ = ["errors", *_MODULES]
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
+        if name not in _MODULES and name != "graph":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from sqlvec.extras import import_whole
 
@@ -86,6 +87,8 @@ else:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
+            if name == "graph":
+                return import_whole(f"{__name__}.graph")
             value = globals()[name] = getattr(import_whole(f"{__name__}.{_MODULES[name]}"), name)
         finally:
             if was_collecting:
@@ -93,4 +96,4 @@ else:
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+        return sorted({*globals(), *_MODULES, "graph"})
