@@ -127,12 +127,12 @@ class Names:
         return tuple(dict.fromkeys(filter(self.has_schema, self.search_path)))
 
     @cached_property
-    def _search_order(self) -> tuple[str, ...]:
+    def search_order(self) -> tuple[str, ...]:
         implicit = (name for name in (TEMPORARY_SCHEMA, "pg_catalog") if name not in self.schemas)
         return (*implicit, *self.schemas)
 
     def _places(self, schema: str | None) -> tuple[str, ...]:
-        return self._search_order if schema is None else (schema,)
+        return self.search_order if schema is None else (schema,)
 
     def catalog_of(self, schema: str) -> Catalog:
         return self.temporary if schema == TEMPORARY_SCHEMA else self.shared
@@ -147,7 +147,7 @@ class Names:
     def extension_prefix(self, extension: str | None) -> str:
         """What PostgreSQL needs before the name of one of its objects: a schema, or nothing."""
         schema = self.extension_schemas[extension] if extension else "pg_catalog"
-        return "" if schema in self._search_order else f"{quote_identifier(schema)}."
+        return "" if schema in self.search_order else f"{quote_identifier(schema)}."
 
     # Any object
 

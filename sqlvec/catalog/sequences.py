@@ -3,7 +3,7 @@
 The first holds the last value given out. While it is unset, the second may hold the next one.
 """
 
-from sqlvec.catalog.system import SystemRelation
+from sqlvec.catalog.system import Contents, SystemRelation
 from sqlvec.catalog.system.session import session
 from sqlvec.schema import SequenceDef
 from sqlvec.tables.workspace import Workspace
@@ -32,8 +32,8 @@ def write_position(workspace: Workspace, sequence: SequenceDef, value: int, call
 def as_relation(sequence: SequenceDef) -> SystemRelation:
     """The one row that `SELECT * FROM sequence` reads."""
 
-    def rows(names: object) -> list[tuple[int, int, bool]]:
+    def read(names: object) -> Contents:
         last, called = read_position(session().workspace, sequence)
-        return [(last, 0, called)]
+        return Contents([(last, 0, called)])
 
-    return SystemRelation(sequence.oid, sequence.schema, sequence.name, SEQUENCE_COLUMNS, rows)
+    return SystemRelation(sequence.oid, sequence.schema, sequence.name, SEQUENCE_COLUMNS, read)

@@ -4,30 +4,30 @@ VALUES (1, 'one'), (2, 'two')
 SELECT relname FROM pg_class
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from sqlvec.catalog.system import Contents
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import Scope, once
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.sql.plan import Columns, SystemScan, Values
-from sqlvec.types.base import Value
 from sqlvec.types.column import Column, Repeated
 
 
 class _Rows(Batch):
     """Rows of single values, turned into columns on demand."""
 
-    __slots__ = ("outputs", "rows")
+    __slots__ = ("contents", "outputs")
 
-    def __init__(self, rows: Sequence[Sequence[Value]], outputs: Columns) -> None:
-        super().__init__(len(rows), {})
-        self.rows = rows
+    def __init__(self, contents: Contents, outputs: Columns) -> None:
+        super().__init__(len(contents.rows), {})
+        self.contents = contents
         self.outputs = outputs
 
     def fetch(self, id: int) -> Column:
         position = [output.id for output in self.outputs].index(id)
-        return Column.of(self.outputs[position].type, [row[position] for row in self.rows])
+        return self.contents.column(position, self.outputs[position].type)
 
 
 @build.register
@@ -40,7 +40,7 @@ def _values(plan: Values, compiler: Compiler) -> Operator:
         return (Batch(1, {out.id: Repeated(out.type, cell(run), 1) for out, cell in cells}),)
 
     def many_rows(run: Run) -> Iterable[Batch]:
-        return (_Rows([[cell(run) for cell in row] for row in rows], plan.outputs),)
+        return (_Rows(Contents([[cell(run) for cell in row] for row in rows]), plan.outputs),)
 
     values = one_row if len(rows) == 1 else many_rows
     constant = all(scope.is_constant(cell) for row in plan.rows for cell in row)
@@ -49,4 +49,4 @@ def _values(plan: Values, compiler: Compiler) -> Operator:
 
 @build.register
 def _system_scan(plan: SystemScan, compiler: Compiler) -> Operator:
-    return lambda run: (_Rows(list(plan.relation.rows(run.host.names())), plan.outputs),)
+    return lambda run: (_Rows(plan.relation.read(run.host.names()), plan.outputs),)

@@ -119,6 +119,10 @@ CREATE FUNCTION in_state(wanted status DEFAULT 'draft') RETURNS SETOF documents 
     AS 'SELECT * FROM public.documents WHERE state = wanted';
 CREATE FUNCTION halves(n int, OUT low int, OUT high int) LANGUAGE sql COST 5
     AS 'SELECT n / 2, n - n / 2';
+-- A dump has this view before the one that its function reads.
+CREATE VIEW totals AS SELECT count(*) AS documents FROM documents;
+CREATE FUNCTION total() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT documents FROM totals';
+CREATE VIEW summary AS SELECT total(), (halves(7)).high;
 
 INSERT INTO tenants (id, name, code, secret, joined) VALUES
     ('00000000-0000-0000-0000-000000000001', 'Zoë & co', 'z', '\x00ff5c', '2024-02-29'),
@@ -130,6 +134,7 @@ INSERT INTO documents (tenant, title, state, history, tags, meta, created)
         '2025-01-01 00:00:00.123+02'::timestamptz + n * interval '1 hour'
     FROM generate_series(1, 40) AS n;
 UPDATE documents SET parent = id + 1 WHERE id < 5;
+SET CONSTRAINTS ALL IMMEDIATE;
 INSERT INTO chunks (document, "order", body, embedding, small, terms, signs, versions)
     SELECT 1 + n % 40, n / 40, E'line\n\\.\n\ttab \\N ' || n, ARRAY[n / 7.0, 1e-7, -n % 13]::vector,
         ARRAY[n / 3.0, 1, 2]::halfvec, ('{' || n || ':0.1}/1000')::sparsevec, (n % 8)::bit(3),

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.catalog.system.absent import is_in_postgresql
 from sqlvec.types.base import Type, Value
+from sqlvec.types.column import Column
 
 if TYPE_CHECKING:
     from sqlvec.catalog.names import Names
@@ -18,14 +19,32 @@ SYSTEM_SCHEMAS = ("pg_catalog", "information_schema")
 
 
 @dataclass(frozen=True, eq=False)
-class SystemRelation:
-    """`rows` gives a tuple of internal values for each row, in the order of `columns`."""
+class Contents:
+    """The rows of a system relation, each the internal values in the order of its columns.
 
+    Tools read a catalog again for each row of another, so each column is made only once.
+    """
+
+    rows: Sequence[Sequence[Value]]
+    # By position, the columns that depend on more than the catalog, as functions of a row.
+    fresh: Mapping[int, Callable[[Sequence[Value]], Value]] = field(default_factory=dict)
+    _made: dict[int, Column] = field(default_factory=dict)
+
+    def column(self, position: int, type: Type) -> Column:
+        if position in self.fresh:
+            return Column.of(type, list(map(self.fresh[position], self.rows)))
+        if position not in self._made:
+            self._made[position] = Column.of(type, [row[position] for row in self.rows])
+        return self._made[position]
+
+
+@dataclass(frozen=True, eq=False)
+class SystemRelation:
     oid: int
     schema: str
     name: str
     columns: tuple[tuple[str, Type], ...]
-    rows: Callable[[Names], Iterable[tuple[Value, ...]]]
+    read: Callable[[Names], Contents]
     retired: tuple[str, ...] = ()  # text columns that older clients ask for, NULL and unlisted
 
 

@@ -1,16 +1,17 @@
 """How a system relation is declared: its columns in one string, and its rows as dicts."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 
 from sqlvec.catalog.names import Names
-from sqlvec.catalog.system import SystemRelation, column_types, object_ids  # noqa: F401
+from sqlvec.catalog.system import Contents, SystemRelation, column_types, object_ids  # noqa: F401
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type, Value
 from sqlvec.types.registry import TYPES
 
 Row = Mapping[str, Value]
 Rows = Iterable[Row]
+Fresh = Callable[[Names, Sequence[Value]], Value]
 Source = Callable[[Names], Rows]
 
 RELATIONS: dict[tuple[str, str], SystemRelation] = {}
@@ -27,30 +28,34 @@ def _column(declaration: str) -> tuple[str, Type, Value]:
 
 
 def relation(
-    name: str, oid: int, columns: str, live: bool = False, retired: str = ""
+    name: str,
+    oid: int,
+    columns: str,
+    live: bool = False,
+    retired: str = "",
+    fresh: Mapping[str, Fresh] = {},
 ) -> Callable[[Source], Source]:
     """Declare the relation whose rows the decorated function gives.
 
     Each column is `name:type=default`. The type is `name` unless given. The default, for rows that
     leave the column out, is otherwise false, 0 or NULL. Rows are computed once for each state of
-    the catalog, unless they are `live` and depend on more than that.
+    the catalog, unless they are `live` and depend on more than that. If only a column does, `fresh`
+    gives its value for a row.
     """
     schema, _, name = name.rpartition(".")
     declared = [_column(declaration) for declaration in columns.split()]
     defaults = {column: default for column, _, default in declared}
 
     def declare(source: Source) -> Source:
-        def rows(names: Names) -> list[tuple[Value, ...]]:
-            return [tuple((defaults | dict(row)).values()) for row in source(names)]
+        def read(names: Names) -> Contents:
+            rows = [tuple({**defaults, **row}.values()) for row in source(names)]
+            positions = list(defaults)
+            return Contents(rows, {positions.index(c): partial(f, names) for c, f in fresh.items()})
 
         typed = tuple((column, type) for column, type, _ in declared)
+        kept = read if live else lru_cache(maxsize=2)(read)
         found = SystemRelation(
-            oid,
-            schema or "pg_catalog",
-            name,
-            typed,
-            rows if live else lru_cache(maxsize=2)(rows),
-            tuple(retired.split()),
+            oid, schema or "pg_catalog", name, typed, kept, tuple(retired.split())
         )
         RELATIONS[found.schema, name] = found
         return source

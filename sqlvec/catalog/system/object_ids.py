@@ -138,7 +138,7 @@ def _spell_function(names: Names, oid: int) -> str | None:
         return None
     alone = list(_functions_named(names, quote_identifier(found.name))) == [oid]
     schema = found.schema if isinstance(found, FunctionDef) else function_schema(names, found)
-    return qualified(None if alone else schema, found.name)
+    return qualified(None if alone and schema in names.search_order else schema, found.name)
 
 
 def _split_signature(names: Names, text: str) -> tuple[str, list[int]]:

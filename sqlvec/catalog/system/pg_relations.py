@@ -1,6 +1,6 @@
 """The catalogs of relations and their parts, and the views over them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names
@@ -35,17 +35,22 @@ def _has_foreign_keys(names: Names, table: TableDef) -> bool:
     return bool(table.foreign_keys or names.referencing(table))
 
 
+def _row_count(names: Names, row: Sequence[Value]) -> float:
+    found = names.by_oid(row[0])
+    return float(session().workspace.table(found).count) if isinstance(found, TableDef) else -1.0
+
+
 @relation(
     "pg_class",
     objects.CLASSES["pg_class"],
     """oid:oid relname relnamespace:oid reltype:oid reloftype:oid relowner:oid=10 relam:oid
-    relfilenode:oid reltablespace:oid relpages:int4 reltuples:float4=-1 relallvisible:int4
+    relfilenode:oid reltablespace:oid relpages:int4 reltuples:float4 relallvisible:int4
     relallfrozen:int4 reltoastrelid:oid relhasindex:bool relisshared:bool relpersistence:char=p
     relkind:char relnatts:int2 relchecks:int2 relhasrules:bool relhastriggers:bool
     relhassubclass:bool relrowsecurity:bool relforcerowsecurity:bool relispopulated:bool=t
     relreplident:char=n relispartition:bool relrewrite:oid relfrozenxid:xid=0 relminmxid:xid=0
     relacl:aclitem[] reloptions:text[] relpartbound:pg_node_tree""",
-    live=True,
+    fresh={"reltuples": _row_count},
 )
 def _classes(names: Names) -> Rows:
     schemas = objects.schema_oids(names)
@@ -65,7 +70,6 @@ def _classes(names: Names) -> Rows:
         if isinstance(found, TableDef):
             row.update(
                 relam=objects.ACCESS_METHODS["heap"],
-                reltuples=float(session().workspace.table(found).count),
                 relhasindex=bool(found.indexes),
                 relchecks=len(found.checks),
                 relhastriggers=_has_foreign_keys(names, found),

@@ -171,13 +171,15 @@ class ExpressionPrinter(ABC):
                 return f"{left} IS DISTINCT FROM {right}", "IS"
             case s.InList():
                 return self._in_list(node), "ANY"
+            case s.Quantified(right=s.Query()):
+                return f"({self._quantified(node)})", None
             case s.Quantified():
                 return self._quantified(node), "ANY"
             case s.Collate():
                 collation = quote_identifier(node.collation.name)
                 return f"{self.expression(node.operand, 'COLLATE')} COLLATE {collation}", "COLLATE"
             case s.Subquery(kind="exists"):
-                return f"EXISTS {self.subquery(node.query)}", "ANY"
+                return f"(EXISTS {self.subquery(node.query)})", None
         return self._term(node), None
 
     def _operation(self, node: s.Operator) -> str:
