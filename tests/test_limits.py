@@ -186,6 +186,14 @@ def test_a_text_of_100_mb():
     assert capped(store_long_text)
 
 
+def pass_a_huge_value(db):
+    return outcome(db, "SELECT length(?)", (bytes(2**30),))
+
+
+def test_a_parameter_of_over_1_gb():
+    assert capped(pass_a_huge_value) == "54000"
+
+
 def peak_growth(db, sql):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     state = outcome(db, f"SET sqlvec.statement_memory = '30MB'; {sql}")

@@ -96,13 +96,17 @@ def reserve(size: int) -> None:
         check()
 
 
+def too_long() -> errors.Error:
+    return errors.ProgramLimitExceeded(
+        "requested length too large", detail="A value can be 1 GB long."
+    )
+
+
 def check_length(length: int) -> None:
     """Refuse to build a string that no value could hold, or that the statement cannot afford."""
     if length > _WORTH_RESERVING:
         if length > MAX_VALUE_BYTES:
-            raise errors.ProgramLimitExceeded(
-                "requested length too large", detail="A value can be 1 GB long."
-            )
+            raise too_long()
         reserve(length)
 
 

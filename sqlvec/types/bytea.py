@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from sqlvec import errors
+from sqlvec.limits.watch import MAX_VALUE_BYTES, check_length, too_long
 from sqlvec.types.base import Array, Type, Value, bytes_key
 from sqlvec.types.column import Column
 from sqlvec.types.comparison import register_comparisons
@@ -36,11 +37,14 @@ class ByteaType(Type):
         return from_hex(text[2:]) if text.startswith("\\x") else from_escapes(text)
 
     def format(self, value: bytes) -> str:
+        check_length(2 * len(value))
         return "\\x" + value.hex()
 
     def from_python(self, value: Any) -> Value:
         if isinstance(value, bytes | bytearray | memoryview):
-            return bytes(value)
+            if len(data := bytes(value)) > MAX_VALUE_BYTES:
+                raise too_long()
+            return data
         return super().from_python(value)
 
     def encode(self, value: bytes) -> bytes:

@@ -9,6 +9,7 @@ from uuid import UUID
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.limits.watch import MAX_VALUE_BYTES, too_long
 from sqlvec.types.base import Array, Type, Value, bytes_key
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
@@ -40,12 +41,15 @@ def checked_text(text: str) -> str:
     """`text`, if PostgreSQL could hold it."""
     if "\0" in text:
         raise errors.CharacterNotInRepertoire('invalid byte sequence for encoding "UTF8": 0x00')
+    length = len(text)
     if not text.isascii():
         try:
-            text.encode()
+            length = len(text.encode())
         except UnicodeEncodeError as error:
             message = f'invalid code point for encoding "UTF8": U+{ord(text[error.start]):04X}'
             raise errors.CharacterNotInRepertoire(message) from None
+    if length > MAX_VALUE_BYTES:
+        raise too_long()
     return text
 
 

@@ -10,6 +10,10 @@ from sqlvec.types.registry import function
 from sqlvec.types.text import TEXT
 
 
+def _scalars(elements: list[Tree]) -> set[tuple[bool, Tree]]:
+    return {(type(x) is bool, x) for x in elements if type(x) not in CONTAINERS}
+
+
 def _covers(whole: Tree, part: Tree) -> bool:
     kind = type(part)
     if kind not in CONTAINERS:
@@ -25,6 +29,10 @@ def _covers(whole: Tree, part: Tree) -> bool:
         return True
     if type(whole) is not list or kind is not list:
         return False
+    if len(part) > 16:  # too many to search the whole for each
+        if not _scalars(part) <= _scalars(whole):
+            return False
+        whole, part = ([x for x in side if type(x) in CONTAINERS] for side in (whole, part))
     for wanted in part:
         if type(wanted) is str:
             if wanted not in whole:
