@@ -29,7 +29,8 @@ LOOKED_UP_ROW = 10_000.0  # where a join can look many keys up at once
 # What is assumed where nothing is known.
 _DISTINCT_VALUES = 200.0
 _ROWS_OF_A_SET = 10.0
-_ROWS_OF_A_CATALOG = 200.0
+_ROWS_OF_A_CATALOG = 2000.0
+_KINDS_IN_A_CATALOG = 5.0  # the values of a column such as relkind or classid
 _ROUNDS = 10.0
 _LIMIT = 10.0
 _NEAREST_ROWS = 100.0
@@ -128,6 +129,12 @@ class Estimates:
         node, position = self._producers.get(column, (None, 0))
         if isinstance(node, p.Scan | IndexScan) and node.column_ids[position] != SLOT:
             return max(self.statistics.distinct(node.table, node.column_ids[position]), 1.0)
+        if isinstance(node, p.SystemScan):
+            output = node.outputs[position]
+            if output.type.name == "char" or output.name.endswith(
+                ("classid", "classoid", "namespace")
+            ):
+                return _KINDS_IN_A_CATALOG
         if isinstance(node, p.Project):
             return self.distinct(node.expressions[position], column_ids(node.source))
         return _DISTINCT_VALUES if node is None else self.rows(node)
