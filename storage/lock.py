@@ -2,11 +2,14 @@
 
 The system frees it when its holder dies. Order is kept by a folder of tickets, which exists
 only while someone waits. Each waiter holds a lock on its ticket, so a dead one's is recognised,
-and touches it as it polls, so a suspended one is passed over.
+and touches it as it polls, so a suspended one is passed over. Of the waiters in one process only
+the first polls. The others sleep until its turn is theirs, and then show a ticket dated back.
 """
 
 import errno
 import os
+import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +20,10 @@ from sqlvec import errors
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
 _SUSPENDED_AFTER = 2  # seconds
+
+_lines: dict[str, list["WriteLock"]] = {}  # this process's waiters for each database, in order
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: [line.clear() for line in _lines.values()])
 
 
 def lock_file(file: BinaryIO, wait: bool = False) -> bool:
@@ -58,6 +65,7 @@ def wait_until(
     timeout: float | None,
     check_for_interrupt: Callable[[], None],
     lock: str,
+    pause: Callable[[float], object] = time.sleep,
 ) -> None:
     start = time.monotonic()
     while not attempt():
@@ -69,7 +77,7 @@ def wait_until(
                 hint="Have the other connection let go of it, or raise lock_timeout.",
             )
         check_for_interrupt()
-        time.sleep(min(_SHORTEST_PAUSE + waited / 20, _LONGEST_PAUSE))
+        pause(min(_SHORTEST_PAUSE + waited / 20, _LONGEST_PAUSE))
 
 
 class WriteLock:
@@ -78,28 +86,37 @@ class WriteLock:
         self._file = open(database + "-writer", "ab", buffering=0)  # noqa: SIM115
         self._queue = database + "-queue"
         self._may_hold = False
+        self._line = _lines.setdefault(database, [])
+        self._bell = threading.Lock()  # released to end a pause
         self._ticket: Path | None = None
         self._ticket_file: BinaryIO | None = None
 
     def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
         """If this raises, at whatever point, `release` gives back all that it took."""
         self._may_hold = True
-        if not self._has_waiters() and lock_file(self._file):
+        if not self._line and not self._has_waiters() and lock_file(self._file):
             return
         name = f"{time.perf_counter_ns():020}-{os.getpid()}-{id(self)}"
         ticket = self._ticket = Path(self._queue, name)
+        self._line.append(self)
+
+        def pause(seconds: float) -> None:
+            self._bell.acquire(timeout=seconds if self._line[:1] == [self] else 10 * seconds)
 
         def attempt() -> bool:
+            if self._line[:1] != [self]:
+                return False
             self._show(ticket)
             return not self._has_waiters(before=name) and lock_file(self._file)
 
-        wait_until(attempt, timeout, check_for_interrupt, "the database's write lock")
+        wait_until(attempt, timeout, check_for_interrupt, "the database's write lock", pause)
         self._leave_queue()
 
     def release(self) -> None:
         if self._may_hold:
             unlock_file(self._file)
             self._leave_queue()
+            self._wake_first()
             self._may_hold = False
 
     def close(self) -> None:
@@ -145,4 +162,12 @@ class WriteLock:
             with suppress(OSError):
                 self._ticket.unlink(missing_ok=True)
                 self._ticket.parent.rmdir()
+            with suppress(ValueError):
+                self._line.remove(self)
             self._ticket = None
+            self._wake_first()
+
+    def _wake_first(self) -> None:
+        for waiter in self._line[:1]:
+            with suppress(RuntimeError):  # it has been woken already
+                waiter._bell.release()
