@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from weakref import WeakSet
 
 import lmdb
@@ -18,7 +17,7 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.storage import transaction
+from sqlvec.storage import lock, transaction
 
 WRITER = """
 import sys, numpy as np, sqlvec
@@ -105,11 +104,11 @@ def test_waiters_are_served_in_order(pair, path):
             db.execute("UPDATE total SET n = 10 * n + ?", (digit,))
 
     pair[0].execute("BEGIN; LOCK total")
-    queue = Path(path + "-queue")
+    line = lock._lines[os.path.realpath(path)]
     with ThreadPoolExecutor(4) as pool:
         for digit in range(1, 5):
             pool.submit(append, digit)
-            while not queue.exists() or len(os.listdir(queue)) < digit:
+            while len(line) < digit:
                 time.sleep(0.01)
         pair[0].commit()
     assert total(pair[0]) == 1234
