@@ -17,13 +17,15 @@ import numpy as np
 
 from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
+from sqlvec.index.scores import score
 from sqlvec.index.search import LEAST_K, MOST_SPARE, SPARE, Searcher, Stored
 from sqlvec.index.simd import int64s
-from sqlvec.index.walk import TRACED_KS, score_in, slack_unit
+from sqlvec.index.walk import TRACED_KS, code_of, entry_in, score_in, slack_unit
 
 QUERIES = 1000
 # These and TRACED_KS are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
+_TYPICAL, _ROWS_A_HOP = (10, 0.9), 20  # a k and a recall; new rows that a hop meets
 _CERTAIN = 4.0  # standard errors
 # Recall at a large k varies little from query to query, so few are followed that deep.
 _SHALLOW_K, _DEEP_EVERY = 30, 12
@@ -34,6 +36,7 @@ class Calibration(msgspec.Struct, frozen=True, array_like=True):
 
     efforts: list[list[float]] = []
     slacks: list[list[float]] = []  # a graph's
+    cost: float = 0  # roughly, the rows that a typical search looks at
 
     def effort_for(self, k: int, recall: float) -> float:
         """What finds this share of the nearest k; infinite if no walk is known to."""
@@ -61,6 +64,7 @@ class _Trial(NamedTuple):
 
     needs: Array  # of each of its k true neighbours
     hops: Array  # the least slack that makes each hop, ascending
+    has_copy: bool  # which leads the walk straight to the neighbours, as nothing would a stranger
 
 
 class _Tracer(Searcher):
@@ -77,11 +81,11 @@ class _Tracer(Searcher):
         found = self.rank(query, None, ks[-1] + 1, _CERTAIN)
         others = self.slots[:found] != slot
         true_slots, distances = self.slots[:found][others], self.distances[:found][others]
-        beam = self.candidates(query, ks[-1], widest, entry)
+        beam = self.candidates(query, ks[-1], widest, _CERTAIN, entry)
         places = np.flatnonzero(beam >= 0)
         _, true, met = np.intersect1d(true_slots, beam[places], True, return_indices=True)
         reaches, places = self._reach[self.chosen[met]], places[met]
-        trials = []
+        trials, has_copy = [], _meets_copy(self.states, entry, len(beam))
         for k in ks:
             walked = k if self._has_lists else max(k, LEAST_K)
             needs = np.full(len(true_slots), np.inf)
@@ -98,7 +102,7 @@ class _Tracer(Searcher):
                 needs[true] = np.maximum(hops[reaches], np.where(beyond > 0, to_stay[places], 0))
             # Any row tied with the k-th will do.
             tied = np.searchsorted(distances, distances[:k][-1], "right")
-            trials.append(_Trial(np.resize(np.sort(needs[:tied])[:k], k), hops))
+            trials.append(_Trial(np.resize(np.sort(needs[:tied])[:k], k), hops, has_copy))
         return trials
 
 
@@ -110,6 +114,16 @@ def _slacks_to_stay(states: Array, k: int, out: Array) -> None:
     for place in range(len(out)):
         gap = score_in(beam[place]) - kth
         out[place] = gap / slack_unit(states[0], kth) if gap > 0 else 0
+
+
+@kernel
+def _meets_copy(states: Array, entry: int, size: int) -> bool:
+    state, found = states[0], False
+    own = score(state.codec, state.probe, code_of(state, entry))
+    for place in range(size):
+        key = int64s(state.beam)[place]
+        found |= score_in(key) == own and entry_in(key) != entry
+    return found
 
 
 def calibrate(
@@ -139,10 +153,20 @@ def calibrate(
 
     pieces = on_all_cores(measure_some, np.array_split(np.arange(len(entries)), 32), check)
     by_k = [[own[i] for piece in pieces for own in piece if i < len(own)] for i in range(len(deep))]
+    by_k = list(map(_without_copies, by_k))
     needs = [_sufficient(np.array([trial.needs for trial in trials])) for trials in by_k]
-    if stored.centres is not None:
-        return Calibration(needs)
-    return Calibration(list(map(_mean_hops, by_k, needs)), needs)
+    if stored.starts is None or stored.centres is None:
+        found, per_effort = Calibration(list(map(_mean_hops, by_k, needs)), needs), _ROWS_A_HOP
+    else:  # a row is the likelier to be in a list, the longer that is
+        sizes = np.diff(stored.starts).sum(axis=0)
+        found, per_effort = Calibration(needs), float(sizes @ sizes / max(sizes.sum(), 1))
+    cost = min(found.effort_for(*_TYPICAL) * per_effort, stored.count)
+    return Calibration(found.efforts, found.slacks, cost)
+
+
+def _without_copies(trials: list[_Trial]) -> list[_Trial]:
+    kept = [trial for trial in trials if not trial.has_copy]
+    return kept if 5 * len(kept) >= len(trials) else trials
 
 
 def _sufficient(needs: Array) -> list[float]:

@@ -55,6 +55,11 @@ class Codec(ABC):
     def size(self) -> int:
         """Of a row's payload, in bytes."""
 
+    @property
+    def sketch_size(self) -> int:
+        """Of a sketch's payload; 0 if these codes have none."""
+        return 0
+
     def trained(self, vectors: Array) -> Self:
         return self
 
@@ -106,6 +111,11 @@ class RotatedCodec(_Dense):
     @cached_property
     def size(self) -> int:
         return _round_up(self.dimensions, 2 * CACHE_LINE) // 2
+
+    @property
+    def sketch_size(self) -> int:
+        """A short code is as quickly read."""
+        return self.size // 4 if self.size > 2 * CACHE_LINE else 0
 
     def trained(self, vectors: Array) -> Self:
         """The spread is the typical distance from the centre, which becomes 1."""

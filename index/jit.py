@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from tqdm import tqdm
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,6 +39,13 @@ INSTRUCTION_SET = _chosen_instruction_set()
 _SOURCES = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
+
+
+if hasattr(os, "register_at_fork"):  # or a child could be left with the lock held for ever
+    _lock = global_compiler_lock
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @cache

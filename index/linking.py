@@ -18,6 +18,7 @@ from sqlvec.index.walk import (
     LINKS,
     Walker,
     begin_walk,
+    code_of,
     entry_in,
     layer_count,
     layer_size,
@@ -30,6 +31,7 @@ from sqlvec.index.walk import (
 # A link is dropped when a kept one is this many times closer to its target, in squared distance.
 _OCCLUSION = 1.15
 _GUARDIANS = 3  # so many of a row's nearest neighbours keep their links to it
+_DETOURS = 3  # so many are tried for a lost link
 _PIECE = 1024
 
 
@@ -37,62 +39,71 @@ def link(
     codec: Codec,
     codes: Paged,
     old_links: list[Array],
-    entries: range,
+    entries: Array,
     degree: int,
     effort: int,
     check: Callable[[], None],
 ) -> list[Array]:
-    """Each layer's links, once `entries` have joined those before them. `codes` is resolved."""
+    """Each layer's links, once the ascending `entries` have joined. `codes` is resolved.
+
+    An entry that the old graph has too is a dead row's, and is cut out of it first.
+    """
+    linked = len(old_links[0]) if old_links else 0
+    count = max(linked, int(entries.max(initial=-1)) + 1)
     # Rows have spare room while linking, so that they are pruned now and then, not at each link.
     layers = [
-        aligned((layer_size(entries.stop, layer), degree + degree // 2), np.int32)
-        for layer in range(layer_count(entries.stop))
+        aligned((layer_size(count, layer), degree + degree // 2), np.int32)
+        for layer in range(layer_count(count))
     ]
     for rows, old in zip(layers, old_links, strict=False):
         rows[: len(old), :degree] = old
-    locks, local = np.zeros(entries.stop, np.uint8), threading.local()
+    locks, local = np.zeros(count, np.uint8), threading.local()
 
-    def states() -> Array:
-        if not hasattr(local, "walker"):
-            walker = local.walker = Walker(codec, entries.stop + effort)
-            walker.attach_graph(codes, entries.stop, list(map(InMemory, layers)), entries.stop)
-            walker.own("locks", locks)
-            walker.own("kept", aligned((degree + 1, 2 * codec.size + PROBE_TRAILER), np.int8))
-            walker.own("chosen", np.empty(2 * degree, np.int32))
-        return local.walker.states  # type: ignore[no-any-return]
+    def in_pieces(work: Callable[..., None], entries: Array, *arguments: Any) -> None:
+        def do(piece: Array) -> None:
+            if not hasattr(local, "walker"):
+                walker = local.walker = Walker(codec, count + effort)
+                walker.attach_graph(codes, count, list(map(InMemory, layers)), count)
+                walker.own("locks", locks)
+                walker.own("kept", aligned((degree + 1, 2 * codec.size + PROBE_TRAILER), np.int8))
+                walker.own("chosen", np.empty(2 * degree, np.int32))
+            work(local.walker.states, piece, degree, *arguments)
 
-    def insert(piece: Array) -> None:
-        _insert(states(), piece, 0, degree, effort)
-        bar.update(len(piece))
+        on_all_cores(do, _pieces(entries), check)
 
-    # Pass by pass, each twice as dense as the last: the graph grows evenly, as it would in random
-    # order, while entries that are close, and numbered so, still follow each other in the cache.
-    numbers = np.arange(max(entries.start, 1), entries.stop)
+    if len(vacated := entries[entries < linked]):
+        is_vacated = np.zeros(count, bool)
+        is_vacated[vacated] = True
+        for layer, (rows, old) in enumerate(zip(layers, old_links, strict=False)):
+            shift = LAYER_SHIFT * layer
+            is_gone = is_vacated[:: 1 << shift]
+            others = np.flatnonzero(~is_gone[: len(old)])
+            in_pieces(_bypass, others << shift, layer, is_vacated)
+            rows[is_gone] = 0
+            entries = np.union1d(entries, others[rows[others, 0] == 0] << shift)  # the stranded
     if len(layers) > len(old_links) > 0:  # old entries are not yet in the new top layers
         step = 1 << LAYER_SHIFT * len(old_links)
-        _insert(states(), np.arange(step, entries.start, step), len(old_links), degree, effort)
-    lowest_bit = numbers & -numbers
-    with progress("Linking", len(numbers)) as bar:
+        in_pieces(_insert, np.setdiff1d(range(step, linked, step), entries), len(old_links), effort)
+    # Pass by pass, each twice as dense as the last: the graph grows evenly, as it would in random
+    # order, while entries that are close, and numbered so, still follow each other in the cache.
+    entries = entries[entries > 0]
+    lowest_bit = entries & -entries
+    with progress("Linking", len(entries)) as bar:
+
+        def insert(states: Array, piece: Array, degree: int) -> None:
+            _insert(states, piece, degree, 0, effort)
+            bar.update(len(piece))
+
         for bit in np.unique(lowest_bit)[::-1]:
-            on_all_cores(insert, _pieces(numbers[lowest_bit == bit]), check)
+            in_pieces(insert, entries[lowest_bit == bit])
     for layer, rows in enumerate(layers):
-        crowded = np.flatnonzero(rows[:, degree]) << LAYER_SHIFT * layer
-        on_all_cores(
-            lambda piece, layer=layer: _trim(states(), piece, layer, degree),  # type: ignore[misc]
-            _pieces(crowded),
-            check,
-        )
+        in_pieces(_trim, np.flatnonzero(rows[:, degree]) << LAYER_SHIFT * layer, layer)
     return [rows[:, :degree] for rows in layers]
 
 
 def _pieces(entries: Array) -> list[Array]:
     size = min(max(len(entries) // 8, 64), _PIECE)
     return [entries[start : start + size] for start in range(0, len(entries), size)]
-
-
-@inline
-def _code(state: Any, entry: int) -> int:
-    return locate(state.pages[CODES], entry, state.blank)
 
 
 @inline
@@ -113,25 +124,33 @@ def _holds(links: int, count: int, entry: int) -> bool:
     return found
 
 
+@inline
+def _is_distance(codec: Any) -> bool:
+    """Scores of inner products have no zero to scale from."""
+    return bool(codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT)
+
+
+@inline
+def _occludes(codec: Any, probe: int, row: int, apart: Any) -> bool:
+    """Whether these two are so near each other that a link as long as `apart` is needless."""
+    between = score(codec, probe, row) + probe_bias(codec, probe)
+    return bool(np.float32(_OCCLUSION if _is_distance(codec) else 1) * between < apart)
+
+
 @helper
 def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out: int) -> int:
     """Write to `out` the sorted `candidates` that no better one occludes. Return how many."""
     codec = state.codec
     own_bias = probe_bias(codec, probe)
-    # Scores of inner products have no zero to scale from.
-    is_distance = codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT
-    occlusion = np.float32(_OCCLUSION if is_distance else 1)
     kept = 0
     for i in range(size):
         key = int64s(candidates)[i]
         entry, apart = entry_in(key), score_in(key) + own_bias
-        row, is_occluded = _code(state, entry), entry == 0
+        row, is_occluded = code_of(state, entry), entry == 0
         # Copies of one vector would occlude each other, and then could not be reached.
-        if not (is_distance and apart <= 0 and kept < degree // 2):
+        if not (_is_distance(codec) and apart <= 0 and kept < degree // 2):
             for j in range(kept):
-                other = _kept_probe(state, j)
-                between = score(codec, other, row) + probe_bias(codec, other)
-                if occlusion * between < apart:
+                if _occludes(codec, _kept_probe(state, j), row, apart):
                     is_occluded = True
                     break
         if not is_occluded:
@@ -148,14 +167,14 @@ def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
     """Cut an entry's links down to `degree` at most."""
     codec, room = state.codec, state.pages[LINKS + layer].stride >> 2
     links, probe = int32s(_links(state, layer, entry)), _kept_probe(state, degree)
-    probe_from_code(codec, _code(state, entry), probe)
+    probe_from_code(codec, code_of(state, entry), probe)
     size = 0
     while size < room and links[size]:
-        prefetch_item(_code(state, int64(links[size])), state.pages[CODES].stride)
+        prefetch_item(code_of(state, int64(links[size])), state.pages[CODES].stride)
         size += 1
     for i in range(size):
         other = int64(links[i])
-        offer(state.keys, i, make_key(score(codec, probe, _code(state, other)), other))
+        offer(state.keys, i, make_key(score(codec, probe, code_of(state, other)), other))
     chosen = state.chosen + 4 * degree
     kept = _choose(state, probe, state.keys, size, degree, chosen)
     # An outlier is nobody's near neighbour, and can be found only from its own nearest.
@@ -181,11 +200,21 @@ def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
         links[i] = 0
 
 
+@inline
+def _lock(state: Any, entry: int) -> None:
+    while exchange_byte(state.locks + entry, np.uint8(1)):
+        pass
+
+
+@inline
+def _unlock(state: Any, entry: int) -> None:
+    exchange_byte(state.locks + entry, np.uint8(0))
+
+
 @helper
 def _add_link(state: Any, layer: int, source: int, target: int, degree: int) -> None:
     """Walks read links without the lock: whatever they see is some entry, or zero."""
-    while exchange_byte(state.locks + source, np.uint8(1)):
-        pass
+    _lock(state, source)
     links = int32s(_links(state, layer, source))
     if links[(state.pages[LINKS + layer].stride >> 2) - 1]:
         _prune(state, layer, source, degree)
@@ -193,15 +222,15 @@ def _add_link(state: Any, layer: int, source: int, target: int, degree: int) -> 
     while links[place] and links[place] != target:
         place += 1
     links[place] = target
-    exchange_byte(state.locks + source, np.uint8(0))
+    _unlock(state, source)
 
 
 @kernel
-def _insert(states: Array, entries: Array, lowest: int, degree: int, effort: int) -> None:
+def _insert(states: Array, entries: Array, degree: int, lowest: int, effort: int) -> None:
     """Link each entry in all its layers from `lowest` up."""
     state = states[0]
     for entry in entries:
-        probe_from_code(state.codec, _code(state, entry), state.probe)
+        probe_from_code(state.codec, code_of(state, entry), state.probe)
         size = begin_walk(state, entry)
         for layer in range(state.layers - 1, lowest - 1, -1):
             is_member = entry & ((1 << LAYER_SHIFT * layer) - 1) == 0
@@ -219,6 +248,64 @@ def _insert(states: Array, entries: Array, lowest: int, degree: int, effort: int
 
 
 @kernel
-def _trim(states: Array, entries: Array, layer: int, degree: int) -> None:
+def _bypass(states: Array, entries: Array, degree: int, layer: int, is_vacated: Array) -> None:
+    """Replace their links to vacated entries by links to where those led."""
+    state = states[0]
+    room = state.pages[LINKS + layer].stride >> 2
+    for entry in entries:
+        links, lost = int32s(_links(state, layer, entry)), int32s(state.passed)
+        size = count = int64(0)
+        for i in range(room):
+            count += is_vacated[links[i]]
+        if not count:
+            continue
+        count = 0
+        _lock(state, entry)
+        for i in range(room):
+            other, links[i] = links[i], 0
+            if is_vacated[other]:
+                lost[count] = other
+                count += 1
+            elif other:
+                links[size] = other
+                size += 1
+        _unlock(state, entry)
+        probe_from_code(state.codec, code_of(state, entry), state.probe)
+        for i in range(count):
+            other = _detour(state, layer, entry, int64(lost[i]), is_vacated)
+            if other:
+                _add_link(state, layer, entry, other, degree)
+                _add_link(state, layer, other, entry, degree)
+        if entry and links[0]:  # it may have lost its guardians
+            _add_link(state, layer, int64(links[0]), entry, degree)
+
+
+@helper
+def _detour(state: Any, layer: int, entry: int, lost: int, is_vacated: Array) -> int:
+    """The nearest of `lost`'s neighbours that `entry`, which is the probe, has no other way to."""
+    codec, room, size = state.codec, state.pages[LINKS + layer].stride >> 2, int64(0)
+    links, beyond = _links(state, layer, entry), int32s(_links(state, layer, lost))
+    for i in range(room):
+        other = int64(beyond[i])
+        if other and other != entry and not is_vacated[other] and not _holds(links, room, other):
+            estimate = score(codec, state.probe, code_of(state, other))
+            offer(state.beam, size, make_key(estimate, other))
+            size += 1
+    for place in range(min(size, _DETOURS)):
+        key, probe = int64s(state.beam)[place], _kept_probe(state, int64(0))
+        probe_from_code(codec, code_of(state, entry_in(key)), probe)
+        apart, is_occluded = score_in(key) + probe_bias(codec, state.probe), False
+        for i in range(room):
+            other = int64(int32s(links)[i])
+            is_occluded = other != 0 and _occludes(codec, probe, code_of(state, other), apart)
+            if is_occluded or not other:
+                break
+        if not is_occluded:
+            return entry_in(key)
+    return 0
+
+
+@kernel
+def _trim(states: Array, entries: Array, degree: int, layer: int) -> None:
     for entry in entries:
         _prune(states[0], layer, entry, degree)

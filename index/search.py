@@ -17,18 +17,26 @@ from sqlvec.index.memory import Array, Paged, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
 from sqlvec.index.scores import score, score_error, slot_of
 from sqlvec.index.simd import float64s, int32s, int64, int64s
+from sqlvec.index.sketches import aim_screen
 from sqlvec.index.walk import (
+    AHEAD,
     CODES,
     ENTRIES,
     MOVES,
+    NO_KEY,
+    SKETCHES,
     VECTORS,
     Walker,
     begin_walk,
+    code_of,
     entry_in,
+    fetch_codes,
+    keys_below,
     make_key,
     missed,
     offer,
     score_in,
+    screened,
     walk_layer,
 )
 
@@ -37,7 +45,9 @@ LEAST_K = 10  # a graph is walked as for this many: fewer give too unsteady a ho
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
 MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _MOST_HOPS = 20  # times the average query's
-_AHEAD = 8  # how many rows a scan prefetches
+# In standard errors: sketches are held against a bound that is looser than the final one.
+_SCREEN_LEEWAY = 0.4
+_FIRST_CHUNK, _CHUNK = 32, 256  # a scan screens so many rows against one bound
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,7 @@ class Stored:
     # Dense vectors, and the int32 moves that say where: a slot's is at slot + moves[slot].
     vectors: tuple[Paged, Paged] | None
     slots: int  # one more than the highest
+    sketches: Paged | None = None  # by entry
     links: Sequence[Paged] = ()  # by layer
     centres: Array | None = None  # a code row for each list
     starts: Array | None = None  # for each run of entries, where each list begins, and the end
@@ -80,6 +91,11 @@ class Searcher(Walker):
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
+            if stored.sketches is not None:
+                self.attach(SKETCHES, stored.sketches, stored.count)
+                screen, words = self.state["screen"], stored.codec.sketch_size // 8
+                self._planes = np.empty(3 * words, np.int64)
+                screen["words"], screen["planes"] = words, self._planes.ctypes.data
             if stored.vectors is not None:
                 self.attach(VECTORS, stored.vectors[0], stored.slots)
                 self.attach(MOVES, stored.vectors[1], stored.slots)
@@ -123,9 +139,11 @@ class Searcher(Walker):
             self._resolve()
         return found
 
-    def candidates(self, query: Array, depth: int, effort: int, avoid: int = 0) -> Array:
+    def candidates(
+        self, query: Array, depth: int, effort: int, margin: float, avoid: int = 0
+    ) -> Array:
         """The slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
-        return self.slots[: self.nearest(query, depth, effort, -1.0, avoid)]
+        return self.slots[: self.nearest(query, depth, effort, -margin, avoid)]
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.
@@ -164,107 +182,120 @@ def _entry_of(state: Any, slot: int) -> int:
 
 
 @inline
-def _code(state: Any, entry: int) -> int:
-    if entry >= state.count:
-        return state.tail_codes + (entry - state.count) * state.pages[CODES].stride  # type: ignore[no-any-return]
-    return locate(state.pages[CODES], entry, state.blank)
-
-
-@inline
 def _live_slot(state: Any, entry: int) -> int:
     """Or -1."""
-    slot = slot_of(state.codec, _code(state, entry))
-    if state.has_dead or entry >= state.count:
+    slot = slot_of(state.codec, code_of(state, entry))
+    if entry >= state.count:
+        return slot
+    if state.has_dead:
         return slot if _entry_of(state, slot) == entry else -1
     return slot if _place_in_tail(state, slot) < 0 else -1
 
 
 @helper
-def _scan(state: Any, row: int, first: int, stop: int, keys: int, size: int, width: int) -> int:
-    """Offer the rows that lie side by side from `row` to the `keys`. Return their new number."""
-    codec, probe, stride = state.codec, state.probe, state.pages[CODES].stride
-    worst = int64s(keys)[size - 1] if size == width else 2**63 - 1
-    for entry in range(first, stop):
-        prefetch_item(row + _AHEAD * stride, stride)
-        key = make_key(score(codec, probe, row), entry)
-        if key < worst:
-            offer(keys, size, key)
-            size = min(size + 1, width)
-            worst = int64s(keys)[size - 1] if size == width else worst
-        row += stride
-    return size
+def _aim(state: Any, query: int, margin: float) -> None:
+    make_probe(state.codec, query, state.probe)
+    if state.screen.words:
+        aim_screen(state.screen, state.probe, state.codec.scratch, margin - _SCREEN_LEEWAY)
+
+
+@inline
+def _choose_range(state: Any, size: int, first: int, stop: int) -> int:
+    """Add these to the `size` chosen entries, and return their new number."""
+    for i in range(stop - first):
+        int32s(state.chosen + 4 * size)[i] = first + i
+    return size + stop - first
 
 
 @helper
-def _scan_entries(state: Any, first: int, stop: int, size: int, width: int) -> int:
-    codes = state.pages[CODES]
-    while first < stop:
-        end = min((first | codes.mask) + 1, stop)
-        size = _scan(state, locate(codes, first, state.blank), first, end, state.beam, size, width)
-        first = end
+def _choose_from(state: Any, size: int, first: int) -> int:
+    """Likewise, to the end of the tail."""
+    size = _choose_range(state, size, first, state.count)
+    for place in range(state.tail_size):
+        int32s(state.chosen)[size] = state.count + place
+        size += int64s(state.tail_vectors)[place] != 0
     return size
 
 
+@inline
+def _chunk_at(start: int, stop: int) -> int:
+    """They begin small, as the bound then tightens fast."""
+    return min(max(start, _FIRST_CHUNK), _CHUNK, stop - start)
+
+
 @helper
-def _probe_lists(state: Any, probes: int, width: int) -> int:
-    """Scan the lists with the nearest centres."""
-    size = int64(0)
-    probes = min(probes, state.lists)
-    _scan(state, state.centres, size, state.lists, state.nearest_lists, size, probes)
-    state.visited = state.lists
+def _choose_lists(state: Any, probes: int) -> int:
+    """Choose the entries of the lists with the nearest centres. Return how many."""
+    nearest, size, probes = int64s(state.nearest_lists), int64(0), min(probes, state.lists)
+    for list in range(state.lists):
+        centre = state.centres + list * state.pages[CODES].stride
+        key = make_key(score(state.codec, state.probe, centre), list)
+        if list < probes or key < nearest[probes - 1]:
+            offer(state.nearest_lists, min(list, probes), key)
     for place in range(probes):
         for run in range(state.runs):
-            at = run * (state.lists + 1) + entry_in(int64s(state.nearest_lists)[place])
+            at = run * (state.lists + 1) + entry_in(nearest[place])
             first, stop = int64s(state.starts)[at], int64s(state.starts)[at + 1]
-            size = _scan_entries(state, first, stop, size, width)
-            state.visited += stop - first
+            size = _choose_range(state, size, first, stop)
             for entry in range(first, stop if state.reach else first):
                 int32s(state.reach)[entry] = place + 1
+    state.visited = state.lists + size
     return size
 
 
 @helper
 def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
-    everything, size = state.count + state.tail_size, int64(0)
+    everything, size, chosen = state.count + state.tail_size, int64(0), int64(0)
     k = k if state.lists else max(k, LEAST_K)
     width = k + k // 4 + SPARE
     width = min(width + min(effort, MOST_SPARE) if state.lists else max(width, effort), everything)
     if state.lists:
-        size = _probe_lists(state, effort, width)
+        chosen = _choose_lists(state, effort)
     elif state.linked:
         size = begin_walk(state, avoid)
+        above = width // 8 + 2  # few of the nearest are in the upper layers
         for layer in range(state.layers - 1, 0, -1):
-            size = walk_layer(state, layer, size, int64(0), int64(1), width, width)
+            size = walk_layer(state, layer, size, int64(0), int64(1), above, above)
         size = walk_layer(
             state, int64(0), size, k, effort, width, min(max(state.most, width), everything)
         )
         width = max(width, size)
-    size = _scan_entries(state, state.linked, state.count, size, width)
-    end = state.count + state.tail_size
-    return _scan(state, state.tail_codes, state.count, end, state.beam, size, width)
+    beam, keys, start = int64s(state.beam), int64s(state.keys), int64(0)
+    chosen = _choose_from(state, chosen, state.linked)
+    while start < chosen:
+        count = _chunk_at(start, chosen)
+        worst = beam[size - 1] if size == width else NO_KEY
+        for i in range(keys_below(state, state.chosen + 4 * start, count, worst)):
+            offer(state.beam, size, keys[i])
+            size = min(size + 1, width)
+        start += count
+    return size
 
 
 @helper
 def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
-    """Keep those of the `chosen` entries that may be among the nearest k. Return how many."""
+    """Keep those `chosen` entries that are live and may be among the nearest k. Return how many."""
     chosen, lowest, best = int32s(state.chosen), float64s(state.distances), int64s(state.beam)
-    codec, probe, stride = state.codec, state.probe, state.pages[CODES].stride
-    bound, ranked, kept = np.float32(np.inf), 0, 0
-    for i in range(size):
-        if i + _AHEAD < size:
-            prefetch_item(_code(state, int64(chosen[i + _AHEAD])), stride)
-        entry = int64(chosen[i])
-        row = _code(state, entry)
-        estimate = score(codec, probe, row)
-        doubt = np.float32(margin) * score_error(codec, probe, row)
-        if not estimate - doubt > bound:
-            chosen[kept], lowest[kept] = entry, estimate - doubt
-            kept += 1
-            # The k-th estimate is uncertain too, though less so than any one row's.
-            offer(state.beam, ranked, make_key(estimate + np.float32(0.4) * doubt, entry))
-            ranked = min(ranked + 1, k)
-            if ranked == k:
-                bound = score_in(best[k - 1])
+    codec, probe = state.codec, state.probe
+    bound, ranked, kept, start = np.float32(np.inf), 0, 0, int64(0)
+    while start < size:
+        chunk, worst = _chunk_at(start, size), best[k - 1] if ranked == k else NO_KEY
+        entries, count = screened(state, state.chosen + 4 * start, chunk, worst)
+        start += chunk
+        fetch_codes(state, entries, int64(0), min(AHEAD, count))
+        for i in range(count):
+            fetch_codes(state, entries, i + AHEAD, min(i + AHEAD + 1, count))
+            entry, row = int64(int32s(entries)[i]), int64s(state.rows)[i]
+            estimate = score(codec, probe, row)
+            doubt = np.float32(margin) * score_error(codec, probe, row)
+            if not estimate - doubt > bound and _live_slot(state, entry) >= 0:
+                chosen[kept], lowest[kept] = entry, estimate - doubt
+                kept += 1
+                # The k-th estimate is uncertain too, though less so than any one row's.
+                offer(state.beam, ranked, make_key(estimate + np.float32(0.4) * doubt, entry))
+                ranked = min(ranked + 1, k)
+                if ranked == k:
+                    bound = score_in(best[k - 1])
     size, kept = kept, 0
     for i in range(size):
         chosen[kept], lowest[kept] = chosen[i], lowest[i]
@@ -305,7 +336,7 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
     codec, slots, vectors = state.codec, int64s(state.slots), int64s(state.beam)
     for i in range(size):
         entry = int64(int32s(state.chosen)[i])
-        slots[i] = slot_of(codec, _code(state, entry))
+        slots[i] = slot_of(codec, code_of(state, entry))
         if codec.dimensions:
             vectors[i] = _vector(state, entry, slots[i])
             prefetch_item(vectors[i], 512)  # enough to have every row on its way
@@ -324,10 +355,10 @@ def _is_blurred(state: Any, size: int, k: int) -> bool:
 
     Many more such rows may then lie outside the beam. Copies of one vector have no spread at all.
     """
-    if size < k + SPARE or size == state.count + state.tail_size:
+    if size < k + SPARE or size >= state.count:
         return False
     middle, last = int64s(state.beam)[k // 2], int64s(state.beam)[size - 1]
-    error = score_error(state.codec, state.probe, _code(state, entry_in(last)))
+    error = score_error(state.codec, state.probe, code_of(state, entry_in(last)))
     return bool(0 < score_in(last) - score_in(middle) < 0.75 * error)
 
 
@@ -335,7 +366,7 @@ def _is_blurred(state: Any, size: int, k: int) -> bool:
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
     """With a negative margin, it only lists the beam's slots."""
     state, source, live = states[0], int64(query.ctypes.data), 0
-    make_probe(state.codec, source, state.probe)
+    _aim(state, source, abs(margin))
     size = _fill_beam(state, k, effort, avoid)
     if not state.reach and _is_blurred(state, size, k):
         size = 0
@@ -353,15 +384,12 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
 
 @kernel
 def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
-    state, source, size = states[0], int64(query.ctypes.data), 0
-    make_probe(state.codec, source, state.probe)
-    for i in range(state.count + state.tail_size if everything else len(slots)):
-        if not everything:
-            entry = _entry_of(state, slots[i])
-        elif state.has_dead or state.tail_size:
-            entry = i if _live_slot(state, i) >= 0 else -1
-        else:
-            entry = i
+    state, source, size = states[0], int64(query.ctypes.data), int64(0)
+    _aim(state, source, margin)
+    if everything:
+        size = _choose_from(state, size, int64(0))
+    for slot in slots:
+        entry = _entry_of(state, slot)
         if entry >= 0 and size < state.count + state.tail_size:
             int32s(state.chosen)[size] = entry
             size += 1

@@ -112,6 +112,16 @@ def count_bits(builder: Any, word: Any) -> Any:
     return builder.ctpop(word)
 
 
+@_instruction(types.int64(types.int64, types.uint8))
+def gather_bits(builder: Any, address: Any, mask: Any) -> Any:
+    """Bit i says whether byte i of the 64 at `address` has a bit of the `mask`."""
+    octets = ir.VectorType(_I8, CACHE_LINE)
+    first = builder.insert_element(octets(None), mask, _I32(0))
+    masks = builder.shuffle_vector(first, first, ir.VectorType(_I32, CACHE_LINE)(None))
+    masked = builder.and_(_load(builder, address, octets), masks)
+    return builder.bitcast(builder.icmp_unsigned("!=", masked, octets(None)), ir.IntType(64))
+
+
 def _flip_negative(builder: Any, bits: Any) -> Any:
     return builder.xor(bits, builder.lshr(builder.ashr(bits, _I32(31)), _I32(1)))
 

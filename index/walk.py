@@ -37,17 +37,20 @@ from sqlvec.index.simd import (
     prefetch,
     uint8s,
 )
+from sqlvec.index.sketches import SCREEN, may_beat
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
 TRACED_KS = (1, 3, 10, 30, 100, 300, 1000, 3000)
-CODES, ENTRIES, VECTORS, MOVES, LINKS = range(
-    5
-)  # positions in `pages`; layer L's links are LINKS + L
+# Positions in `pages`; layer L's links are LINKS + L.
+CODES, SKETCHES, ENTRIES, VECTORS, MOVES, LINKS = range(6)
+AHEAD = 16  # how many rows are prefetched
+NO_KEY = 2**63 - 1  # worse than any
 _MAX_LAYERS = 7
 
 _NUMBERS = (
     *("blank", "probe", "beam", "seen", "visits", "rows", "keys"),  # addresses of scratch memory
+    "passed",
     *("trace", "reach", "chosen", "slots", "distances", "kept", "locks"),
     *("most", "layers", "linked", "count", "has_dead"),
     *("lists", "runs", "centres", "starts", "nearest_lists"),
@@ -55,7 +58,8 @@ _NUMBERS = (
     *("hops", "visited", "reranked", "depth"),  # what the last call did
 )
 STATE = np.dtype(
-    [("codec", CODEC), ("pages", PAGES, (LINKS + _MAX_LAYERS,)), ("slack", np.float32)]
+    [("codec", CODEC), ("screen", SCREEN), ("pages", PAGES, (LINKS + _MAX_LAYERS,))]
+    + [("slack", np.float32)]
     + [(name, np.int64) for name in _NUMBERS],
     align=True,
 )
@@ -82,6 +86,7 @@ class Walker:
         self.own("probe", aligned(2 * codec.size + PROBE_TRAILER, np.int8))
         self.own("seen", np.zeros(capacity // 8 + 1, np.uint8))
         self.own("rows", np.empty(MAX_DEGREE, np.int64))
+        self.own("passed", np.empty(MAX_DEGREE + 1, np.int32))
         self.own("keys", np.empty(MAX_DEGREE + 1, np.int64))
         # The system gives these pages only as they are touched.
         self.own("beam", np.empty(capacity + 1, np.int64))
@@ -143,6 +148,58 @@ def offer(keys: int, size: int, key: int) -> int:
 
 
 @inline
+def code_of(state: Any, entry: int) -> int:
+    """Entries of the tail follow the stored ones."""
+    if entry >= state.count:
+        return state.tail_codes + (entry - state.count) * state.pages[CODES].stride  # type: ignore[no-any-return]
+    return locate(state.pages[CODES], entry, state.blank)
+
+
+@inline
+def screened(state: Any, entries: int, count: int, worst: int) -> tuple[int, int]:
+    """Where those of the int32 entries are whose keys may be below `worst`, and how many."""
+    screen, sketches = state.screen, state.pages[SKETCHES]
+    if not screen.words or worst == NO_KEY:
+        return entries, count
+    given, rows, passed = int32s(entries), int64s(state.rows), int32s(state.passed)
+    bound, last, kept = score_in(worst), state.count - 1, int64(0)
+    ahead = min(AHEAD, count)
+    for i in range(count + ahead):
+        if i < count:
+            rows[i] = locate(sketches, min(int64(given[i]), last), state.blank)
+            prefetch_item(rows[i], sketches.stride)
+        if i >= ahead:
+            passed[kept] = entry = given[i - ahead]
+            kept += may_beat(screen, rows[i - ahead], bound) | (entry > last)
+    return state.passed, kept
+
+
+@inline
+def fetch_codes(state: Any, entries: int, first: int, stop: int) -> None:
+    """Put their code rows in `state.rows`, and on their way from memory."""
+    for i in range(first, stop):
+        int64s(state.rows)[i] = row = code_of(state, int64(int32s(entries)[i]))
+        prefetch_item(row, state.pages[CODES].stride)
+
+
+@helper
+def keys_below(state: Any, given: int, size: int, worst: int) -> int:
+    """Put in `state.keys` the keys of up to `MAX_DEGREE` entries that beat `worst`. Count them.
+
+    All are scored before any is acted on: no branch then waits for a cache miss.
+    """
+    entries, count = screened(state, given, size, worst)
+    codec, probe, keys, better = state.codec, state.probe, int64s(state.keys), int64(0)
+    fetch_codes(state, entries, int64(0), min(2 * AHEAD, count))
+    for i in range(count):
+        fetch_codes(state, entries, i + 2 * AHEAD, min(i + 2 * AHEAD + 1, count))
+        estimate = score(codec, probe, int64s(state.rows)[i])
+        keys[better] = make_key(estimate, int64(int32s(entries)[i]))
+        better += keys[better] < worst
+    return better
+
+
+@inline
 def _visit(state: Any, entry: int, visited: int) -> int:
     """Log an entry unless it was seen before, without a branch. Return the log's new length."""
     seen = uint8s(state.seen)
@@ -183,7 +240,7 @@ def _horizon(state: Any, size: int, k: int) -> int:
     if k == 0:
         return -(2**63)
     if size < k:
-        return 2**63 - 1
+        return NO_KEY
     kth = score_in(int64s(state.beam)[k - 1])
     return make_key(kth + state.slack * slack_unit(state, kth), int64(2**31 - 1))
 
@@ -209,11 +266,9 @@ def walk_layer(
     So an easy query stops early, and one with no clear nearest goes on. With k = 0 there is no
     horizon. The beam keeps those and the best `width`, up to `most` in all. Return its size.
     """
-    codes, links = state.pages[CODES], state.pages[LINKS + layer]
-    beam, visits = int64s(state.beam), int32s(state.visits)
-    rows, keys = int64s(state.rows), int64s(state.keys)
-    codec, probe, blank = state.codec, state.probe, state.blank
-    shift, degree, stride = LAYER_SHIFT * layer, links.stride >> 2, codes.stride
+    links, blank = state.pages[LINKS + layer], state.blank
+    beam, visits, keys = int64s(state.beam), int32s(state.visits), int64s(state.keys)
+    shift, degree = LAYER_SHIFT * layer, links.stride >> 2
     for i in range(size):
         beam[i] &= ~1
     visited, cursor, hops, horizon = state.visited, 0, 0, _horizon(state, size, k)
@@ -224,21 +279,13 @@ def walk_layer(
         for i in range(degree):
             visited = _visit(state, int64(neighbours[i]), visited)
         fresh = visited - first
-        for i in range(fresh):
-            rows[i] = locate(codes, int64(visits[first + i]), blank)
-            prefetch_item(rows[i], stride)
         if state.trace:
             _trace(state, int64(hops), int64(cursor), size)
             for i in range(fresh):
                 int32s(state.reach)[visits[first + i]] = 0 if layer else hops
         hops += 1
-        # Score them all before any is inserted: no branch then waits for a cache miss.
-        worst = max(beam[width - 1], horizon) if size >= width else 2**63 - 1
-        better = 0
-        for i in range(fresh):
-            keys[better] = make_key(score(codec, probe, rows[i]), int64(visits[first + i]))
-            better += keys[better] < worst
-        for i in range(better):
+        worst = max(beam[width - 1], horizon) if size >= width else NO_KEY
+        for i in range(keys_below(state, state.visits + 4 * first, fresh, worst)):
             cursor = min(cursor, offer(state.beam, size, keys[i]))
             size = min(size + 1, most)
             at = locate(links, entry_in(keys[i]) >> shift, blank)

@@ -36,6 +36,7 @@ T = TypeVar("T")
 Roots = dict[int, int]
 
 STAGE_BYTES = 32 << 20
+_WORTH_RECLAIMING = 24  # blocks: a commit that frees so many is followed by an empty one
 _MAX_ADDRESSES = 1 << 18
 
 
@@ -333,7 +334,8 @@ class Transaction:
             for key in keys:
                 txn.delete(key)
             for id in added:
-                txn.put(layout.block_key(id), self._waiting[id], append=True)
+                if not txn.put(layout.block_key(id), self._waiting[id], append=True):
+                    txn.put(layout.block_key(id), self._waiting[id])  # it is out of order
             txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
             self._last_write = txn.id()
 
@@ -399,7 +401,15 @@ class Transaction:
             removed = self._all_unreached()
         self._next_block += 2  # so that of two heads, the later can be told
         head = Head(self._next_block, self.roots, self.counters)
-        self._apply([id for id in self._waiting if id in reached], removed, head)
+        added = [id for id in self._waiting if id in reached]
+        if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
+            # Largest first, before smaller blocks break up the free runs of pages that they need.
+            added.sort(key=lambda id: -(len(self._waiting[id]) // mmap.PAGESIZE))
+        self._apply(added, removed, head)
+        if is_rewrite:
+            # LMDB lets no write use the pages that the one before it freed.
+            with suppress(errors.OperationalError):
+                self._apply((), (), head)
 
     def _all_unreached(self) -> list[int]:
         """For when a damaged block is dropped, and cannot say which blocks were under it."""

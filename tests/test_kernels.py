@@ -13,6 +13,7 @@ from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
 from sqlvec.index.search import Searcher, Stored
+from sqlvec.index.sketches import sketches_of
 from sqlvec.types.column import Vectors
 from tests.vectors import embeddings, true_distances
 
@@ -81,20 +82,31 @@ SHAPES = {
 @pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape):
-    matrix = SHAPES[shape](embeddings(2020, 200)).astype(np.float32)
+    matrix = SHAPES[shape](embeddings(2020, 300)).astype(np.float32)
     rows, slots = Vectors.of_matrix(matrix[20:]), np.arange(2000)
-    codec = RotatedCodec(METRICS[metric], 200).trained(rows.addresses)
+    codec = RotatedCodec(METRICS[metric], 300).trained(rows.addresses)
     entries = aligned(8000, np.int32)
     entries[:2000] = slots
     codes = InMemory(codec.encode(rows.addresses, slots))
     vectors = InMemory(rows.owner), InMemory(np.zeros(2000, np.int32))
-    stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000)
+    sketches = InMemory(sketches_of(codes.array))
+    stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000, sketches)
     searcher = Searcher(stored, threading.Lock())
     for query in matrix[:20]:
         found = searcher.rank(query, None, 10, 4.0)
-        exact = distances(METRICS[metric], rows.addresses, np.array([query.ctypes.data]), 200)
+        exact = distances(METRICS[metric], rows.addresses, np.array([query.ctypes.data]), 300)
         np.testing.assert_allclose(
             searcher.distances[:10], np.sort(exact)[:10], rtol=1e-6, atol=3e-7
         )
         # Most one-hot vectors are at one and the same distance, and so all have to be ranked.
         assert shape == "one-hot" or found < (1000 if shape == "unequal" else 100)
+
+
+def test_a_sketch_holds_the_signs_of_its_code():
+    rows = Vectors.of_matrix(embeddings(50, 300))
+    codec = RotatedCodec(METRICS["l2"], 300).trained(rows.addresses)
+    codes = codec.encode(rows.addresses, np.arange(50))
+    lines = codes[:, : codec.size].reshape(50, -1, 1, 64)
+    levels = np.concatenate([lines & 15, lines >> 4], axis=2).reshape(50, -1)
+    signs = np.packbits(levels >= 8, axis=1, bitorder="little")
+    assert np.array_equal(sketches_of(codes)[:, : codec.sketch_size], signs)

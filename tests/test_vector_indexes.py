@@ -1,5 +1,6 @@
 """Every operator class, odd data, and upkeep, on both kinds of index."""
 
+import os
 import threading
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import sqlvec
 from sqlvec.index import clustering
+from tests.searches import figure
 from tests.vectors import embeddings, plan_of, recall
 
 METHODS = ["hnsw", "ivfflat"]
@@ -103,6 +105,40 @@ def test_a_table_replaced_by_drifting_rows_stays_small_and_true(db, method, rows
             assert "using search" in plan_of(db, SEARCH, (queries[0],))
             assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
             assert db.execute(size).fetchone()[0] < growth * fresh
+
+
+def work_of(db, queries):
+    plans = [plan_of(db, SEARCH, (query,)) for query in queries]
+    assert all("using search" in plan for plan in plans)
+    return np.mean([figure(plan, "Distances Estimated") for plan in plans])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_table_replaced_by_like_rows_stays_as_small_and_as_quick(path, method):
+    rows, step = 20_000, 200
+    vectors, queries = embeddings(rows, 384), embeddings(100, 384, seed=1)
+    with sqlvec.connect(path, autocommit=True) as db:
+        create(db, vectors, method)
+        size, work = os.path.getsize(path), work_of(db, queries)
+        for turn, ids in enumerate(np.random.default_rng(0).permutation(rows).reshape(-1, step)):
+            vectors[ids] = embeddings(step, 384, seed=turn + 2)
+            with db.transaction():
+                db.execute("DELETE FROM docs WHERE id = ANY(?)", (ids,))
+                db.load("docs", {"id": ids, "e": vectors[ids]})
+        assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
+        assert work_of(db, queries) < 1.5 * work
+    assert os.path.getsize(path) < 1.5 * size
+    assert sqlvec.check(path) == []
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_few_deleted_rows_make_no_more_work(db, method):
+    vectors = np.random.default_rng(0).normal(size=(8040, 16)).astype(np.float32)
+    create(db, vectors[:8000], method)
+    db.execute("SET sqlvec.strategy = 'ANN-then-filter'")
+    work = work_of(db, queries := vectors[8000:] / 2)
+    db.execute("DELETE FROM docs WHERE id < 100")
+    assert work_of(db, queries) < 1.2 * work
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -58,8 +58,11 @@ def _vector_faults(index: VectorIndex) -> Iterator[str]:
         if entries.min() < 0 or entries.max() >= record.count:
             yield "it lacks some rows"
         expected = index.codec.encode(points.vectors, points.slots)
-        if not _are_alike(index.codes.take_by_block(entries), expected, index.codec.size):
+        codes = index.codes.take_by_block(entries)
+        if not _are_alike(codes, expected, index.codec.size):
             yield "it holds other vectors than its rows do"
+        if not index.has_sketches_of(codes, entries):
+            yield "its sketches are of other vectors than its codes"
         live += len(points.slots)
     if live != record.live or live != (index.entries.read(0, index.rows.record.end) >= 0).sum():
         yield "it holds rows that its table does not"

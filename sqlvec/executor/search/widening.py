@@ -111,7 +111,7 @@ class Widening:
         depth, effort, budget = self.first_step(route, run)
         while effort < inf:
             searcher = lookup.searcher()  # a subquery may have used it for another version
-            beam = searcher.candidates(query, ceil(depth), ceil(effort))
+            beam = searcher.candidates(query, ceil(depth), ceil(effort), route.margin)
             if self.report:
                 self.report.add(distances_estimated=searcher.state["visited"], widenings=0)
             size, places = len(beam), (beam >= 0).nonzero()[0]

@@ -89,7 +89,7 @@ def build(space: Space, index: IndexDef, points: Points, check: Check) -> Built:
     if index.method == "ivfflat" or len(rows) <= FEWEST_LINKED:
         return Built(codec, None, rows)
     return Built(
-        codec, None, rows, linked(index, codec, InMemory(rows), [], range(len(rows)), check)
+        codec, None, rows, linked(index, codec, InMemory(rows), [], np.arange(len(rows)), check)
     )
 
 
@@ -105,7 +105,7 @@ def in_locality_order(codec: Codec, rows: Array, check: Check) -> Array:
 
 
 def linked(
-    index: IndexDef, codec: Codec, codes: Paged, old: list[Array], entries: range, check: Check
+    index: IndexDef, codec: Codec, codes: Paged, old: list[Array], entries: Array, check: Check
 ) -> list[Array]:
     degree = degree_of(index)
     effort = int(dict(index.options).get("ef_construction", _DEFAULT_EF_CONSTRUCTION))

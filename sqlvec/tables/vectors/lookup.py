@@ -69,14 +69,13 @@ class VectorLookup:
         addresses = points.vectors.tolist() if index.space.is_dense else [1] * len(points.slots)
         rows = map(_TailRow, codes, addresses, repeat(points.owner))
         found = dict(zip(points.slots.tolist(), rows, strict=True))
+        no_entry = _TailRow(bytes(index.codec.size + TRAILER), 0, None)
         for slot in slots:
             if slot in tail:
                 live -= bool(tail[slot].address)
             elif slot < index.rows.record.end:
                 live -= index.entries.get(slot) >= 0
-            # A row with no entry is scanned all the same, so its code must name its slot.
-            blank = bytes(index.codec.size + TRAILER - 4) + slot.to_bytes(4, "little")
-            tail[slot] = found.get(slot) or _TailRow(blank, 0, None)
+            tail[slot] = found.get(slot, no_entry)
         return VectorLookup(self._sealed, tail, live + len(found))
 
     def __init__(self, sealed: _Shared, tail: dict[int, _TailRow], live: int) -> None:

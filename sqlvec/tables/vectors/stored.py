@@ -11,6 +11,7 @@ from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import Codec
 from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Stored
+from sqlvec.index.sketches import sketches_of
 from sqlvec.schema import IndexDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.tables.columns import VectorColumn
@@ -38,6 +39,9 @@ class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
     runs: list[int] = []  # IVF: for each run of entries, a block of the int64 starts of its lists
     successor: int = 0  # the record of an index that is being built to take over
     handed_over: int = 0  # the slots before this have been offered to the successor
+    sketches: int = 0  # an array of them, by entry; an index may do without
+    added: int = 0  # entries, since the calibration
+    first_cost: float = 0  # that of its first calibration
 
 
 def degree_of(index: IndexDef) -> int:
@@ -58,7 +62,7 @@ class VectorIndex:
 
     def write(self) -> int:
         r = self.record
-        children = [r.codes, r.entries, *r.links, r.centres, *r.runs, r.successor]
+        children = [r.codes, r.sketches, r.entries, *r.links, r.centres, *r.runs, r.successor]
         return self.txn.write(msgspec.msgpack.encode(r), children)
 
     def replace(self, **changes: object) -> VectorIndex:
@@ -72,6 +76,11 @@ class VectorIndex:
     def codes(self) -> FixedArray:
         row = np.dtype((np.uint8, (self.codec.size + TRAILER,)))
         return FixedArray(self.txn, self.record.codes, row)
+
+    @cached_property
+    def sketches(self) -> FixedArray:
+        row = np.dtype((np.uint8, (self.codec.sketch_size + TRAILER,)))
+        return FixedArray(self.txn, self.record.sketches, row)
 
     @cached_property
     def entries(self) -> FixedArray:
@@ -99,6 +108,20 @@ class VectorIndex:
     def indexed_among(self, slots: Array) -> Array:
         return slots[self.entries.take(slots) >= 0] if len(slots) else slots
 
+    def liveness(self) -> Array:
+        """For each entry, whether a row has it."""
+        is_live = np.zeros(self.record.count + 1, bool)  # slots with no entry mark the last
+        is_live[self.entries.read(0, self.rows.record.end)] = True
+        return is_live[:-1]
+
+    def has_sketches_of(self, codes: Array, entries: Array) -> bool:
+        if not self.record.sketches:
+            return True
+        signs = slice(self.codec.sketch_size)
+        return np.array_equal(
+            self.sketches.take_by_block(entries)[:, signs], sketches_of(codes)[:, signs]
+        )
+
     def for_kernels(self) -> Stored:
         record, column = self.record, self.rows.columns[self.index.keys[0].column]
         return Stored(
@@ -106,6 +129,7 @@ class VectorIndex:
             has_dead=record.live < record.count,
             vectors=(column.values, column.moves) if isinstance(column, VectorColumn) else None,
             slots=self.rows.record.end,
+            sketches=self.sketches if record.sketches else None,
             links=[self.links(layer) for layer in range(len(record.links))],
             centres=self.centres if record.runs else None,
             starts=self.starts,

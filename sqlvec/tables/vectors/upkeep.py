@@ -1,8 +1,9 @@
 """Keep a vector index true to its rows, with work in proportion to each change.
 
 New rows get codes at once, and are scanned until enough wait to be linked together. A deleted
-row's entry stays, as a way through the graph. When many are dead, or the table has outgrown what
-the index was trained on, a successor is built beside it, a step with each change, and takes over.
+row's entry stays, as a way through the graph, until a new row takes its place. When many are dead
+all the same, or the rows have outgrown or strayed from what the index was trained on, a successor
+is built beside it, a step with each change, and takes over.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from sqlvec.index import calibration, clustering
 from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import slots_of
+from sqlvec.index.sketches import sketches_of
 from sqlvec.index.walk import layer_size
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.vectors import building
@@ -20,10 +22,12 @@ from sqlvec.types.base import Array
 
 _MOST_WAITING = 4096
 _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
+_STRAYED = 1.6  # and so do searches that have become so many times as costly
+_DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting for this share
 _PACE = 12  # entries handed to the successor for each row that changes
 _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
-_GROWTH_TO_RECALIBRATE = 1.25
-_DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of growth
+_NEW_TO_RECALIBRATE = 0.25
+_DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of the index
 _DRIFT_QUERIES, _DRIFT_K = 12, 10
 _QUERIES_AFTER_DRIFT = 300  # it may recur soon; a smaller sample only aims a little higher
 _DRIFT_LOSS = 0.01  # of recall
@@ -39,6 +43,7 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     count, live = record.count + len(points.slots), record.live - len(removed) + len(points.slots)
     is_worn = count - live > count * _DEAD_SHARE or live > record.trained_on * _OUTGROWN
     is_worn |= live > FEWEST_LINKED >= record.trained_on
+    is_worn |= record.calibration.cost > _STRAYED * record.first_cost > 0
     if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
         return build(index, check)
     index = _added(_without(index, removed), points, check)
@@ -75,7 +80,7 @@ def build(index: VectorIndex, check: Check, draft: Built | None = None) -> Vecto
 def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
     write, count = like.txn.write, len(built.rows)
     record = IndexRecord(built.codec.centre, built.codec.spread, trained_on=trained_on)
-    index = _with_rows(VectorIndex(like.rows, like.index, record), 0, built.rows)
+    index = _with_rows(VectorIndex(like.rows, like.index, record), np.arange(count), built.rows)
     index = _with_links(index.replace(count=count, live=count), [], built.links)
     if built.centres is not None:
         index = index.replace(centres=write(built.centres.tobytes()))
@@ -84,17 +89,15 @@ def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
     return index
 
 
-def _with_rows(
-    index: VectorIndex, first: int, rows: Array, is_live: Array | None = None
-) -> VectorIndex:
-    """With these code rows as the entries from `first` on."""
-    numbers, slots = np.arange(first, first + len(rows)), slots_of(rows)
-    codes = index.codes.updated(numbers, rows.__getitem__)
-    if is_live is not None:
-        numbers, slots = numbers[is_live], slots[is_live]
+def _with_rows(index: VectorIndex, entries: Array, rows: Array) -> VectorIndex:
+    """With these code rows of live rows as the ascending `entries`."""
+    codes, slots = index.codes.updated(entries, rows.__getitem__), slots_of(rows)
+    if index.codec.sketch_size and (index.record.sketches or not index.record.count):
+        sketches = index.sketches.updated(entries, lambda part: sketches_of(rows[part]))
+        index = index.replace(sketches=sketches.id)
     order = np.argsort(slots)
-    entries = index.entries.updated(slots[order], numbers[order].__getitem__)
-    return index.replace(codes=codes.id, entries=entries.id)
+    by_slot = index.entries.updated(slots[order], entries[order].__getitem__)
+    return index.replace(codes=codes.id, entries=by_slot.id)
 
 
 def _without(index: VectorIndex, slots: Array) -> VectorIndex:
@@ -111,7 +114,9 @@ def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
     rows = index.codec.encode(points.vectors, points.slots, check)
     rows = building.in_locality_order(index.codec, rows, check) if is_graph else rows
     count = record.count + len(rows)
-    index = _with_rows(index, record.count, rows).replace(count=count, live=record.live + len(rows))
+    index = _with_rows(index, np.arange(record.count, count), rows).replace(
+        count=count, live=record.live + len(rows), added=record.added + len(rows)
+    )
     # Linking rewrites most blocks of links, so the batch grows with the graph.
     most_waiting = (
         min(max(count // 128, FEWEST_LINKED), _MOST_WAITING) if is_graph else FEWEST_LINKED
@@ -122,14 +127,33 @@ def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
 
 
 def _linked(index: VectorIndex, check: Check) -> VectorIndex:
-    record, codes = index.record, index.codes
+    record = index.record
+    joining = np.arange(record.linked, record.count)
+    if record.linked and record.live < record.count:
+        is_live = index.liveness()
+        rows = index.codes.read(record.linked, record.count)[is_live[record.linked :]]
+        reused = _reusable(~is_live[: record.linked], index.codes.shift, len(rows))
+        joining = np.concatenate([reused, joining[: len(rows) - len(reused)]])
+        index = _with_rows(index, joining, rows)
+        index = index.replace(count=record.linked + len(rows) - len(reused))
+    codes, layers = index.codes, range(len(record.links))
     codes.item_addresses(np.arange(0, record.count, 1 << codes.shift))  # resolves every block
-    layers = range(len(record.links))
     old = [index.links(layer).read(0, layer_size(record.linked, layer)) for layer in layers]
-    waiting = range(record.linked, record.count)
     return _with_links(
-        index, old, building.linked(index.index, index.codec, codes, old, waiting, check)
+        index, old, building.linked(index.index, index.codec, codes, old, joining, check)
     )
+
+
+def _reusable(is_dead: Array, shift: int, wanted: int) -> Array:
+    """Dead entries for new rows to take, from the blocks of codes that have the most."""
+    dead = np.flatnonzero(is_dead[1:]) + 1  # entry 0 is the way in
+    blocks = dead >> shift
+    in_block = np.bincount(blocks)[blocks]
+    # The graph is mended through the neighbours of what is cut out, so leave half of a region.
+    is_spared = (in_block > 1 << shift >> 1) & (np.arange(len(dead)) % 2 == 1)
+    is_worth = (in_block >= _DEAD_TO_REUSE * min(1 << shift, len(is_dead))) & ~is_spared
+    order = np.argsort(-in_block[is_worth], kind="stable")
+    return np.sort(dead[is_worth][order[:wanted]])
 
 
 def _with_links(index: VectorIndex, old: list[Array], new: list[Array]) -> VectorIndex:
@@ -154,15 +178,18 @@ def _listed(index: VectorIndex, check: Check) -> VectorIndex:
             index.codec, index.codes.read(first, record.count), centres, check
         )
     ]
-    while runs and first - index.starts[len(runs) - 1][0] < 3 * (record.count - first):
+    is_sparse = record.count - record.live > _DEAD_TO_REUSE * record.count
+    while runs and (
+        is_sparse or first - index.starts[len(runs) - 1][0] < 3 * (record.count - first)
+    ):
         starts = index.starts[len(runs) - 1]
         labels.insert(0, np.repeat(np.arange(len(centres)), np.diff(starts)))
         runs, first = runs[:-1], int(starts[0])
-    order, starts = building.in_lists(np.concatenate(labels), len(centres))
-    rows = index.codes.read(first, record.count)[order]
-    index = _with_rows(index, first, rows, index.entries.take(slots_of(rows)) == first + order)
-    return index.replace(
-        runs=[*runs, index.txn.write((starts + first).tobytes())], linked=record.count
+    live = np.flatnonzero(index.liveness()[first:])
+    order, starts = building.in_lists(np.concatenate(labels)[live], len(centres))
+    count, rows = first + len(live), index.codes.read(first, record.count)[live[order]]
+    return _with_rows(index, np.arange(first, count), rows).replace(
+        runs=[*runs, index.txn.write((starts + first).tobytes())], count=count, linked=count
     )
 
 
@@ -191,27 +218,32 @@ def _hand_over(
 
 def _calibrated_if_due(index: VectorIndex, check: Check, added: Array = NO_SLOTS) -> VectorIndex:
     record = index.record
-    has_grown = record.count >= record.calibrated_at * _GROWTH_TO_RECALIBRATE
-    if not record.linked or not (has_grown or _has_drifted(index, added, check)):
+    is_due = record.added >= record.calibrated_at * _NEW_TO_RECALIBRATE
+    if not record.linked or not (is_due or _has_drifted(index, added, check)):
         return index
     by_slot = index.entries.read(0, index.rows.record.end)
-    queries = calibration.QUERIES if has_grown else _QUERIES_AFTER_DRIFT
+    queries = calibration.QUERIES if is_due else _QUERIES_AFTER_DRIFT
     measured = _measured(index, np.flatnonzero(by_slot > 0), queries, check)
-    return index.replace(calibration=measured, calibrated_at=record.count)
+    return index.replace(
+        calibration=measured,
+        calibrated_at=record.count,
+        added=0,
+        first_cost=record.first_cost or measured.cost,
+    )
 
 
 def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
     """Whether the rows just added are much harder to search among than calibration says.
 
-    A few are tried each time that the index has grown by a step.
+    A few are tried each time that the index has taken a step of new rows.
     """
     record = index.record
     step = max(record.calibrated_at // _DRIFT_STEPS, _LEAST_DRIFT_STEP)
-    if record.count % step >= len(added):
+    if record.added % step >= len(added):
         return False
     measured = _measured(index, added, _DRIFT_QUERIES, check)
     # Calibration is for all the rows, so the fewer are new, the worse they must be to matter.
-    allowance = _DRIFT_LOSS * record.live / (record.count - record.calibrated_at)
+    allowance = _DRIFT_LOSS * record.live / record.added
     return any(
         measured.effort_for(_DRIFT_K, min(lower, higher - allowance))
         > record.calibration.effort_for(_DRIFT_K, higher)
