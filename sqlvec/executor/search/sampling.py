@@ -1,12 +1,15 @@
 """The share of a table's rows that pass a search's sieve, measured on a sample of them."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 
 from sqlvec import errors
+from sqlvec.executor.batch import Batch, Derivation
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
+from sqlvec.executor.stored import Layout, StoredRows
 from sqlvec.planner.access import IndexScan
 from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
@@ -14,6 +17,35 @@ from sqlvec.sql.plan import Plan, Scan
 from sqlvec.sql.tree import free_columns, walk
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+
+_MOST_DERIVED = 64
+
+
+class SampleRows(StoredRows):
+    """A table's sample. What is derived from it, such as `meta ->> 'key'`, is kept."""
+
+    __slots__ = ("rows", "sample")
+
+    def __init__(
+        self, table: Table, layout: Layout, sample: Array, rows: Array | None = None
+    ) -> None:
+        super().__init__(table, layout, sample if rows is None else sample[rows])
+        self.sample, self.rows = sample, rows
+
+    def take(self, rows: Array) -> Batch:
+        rows = rows if self.rows is None else self.rows[rows]
+        return SampleRows(self.table, self.layout, self.sample, rows)
+
+    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+        memo, key = self.table.memo, ("sample", self.layout[id], key)
+        if key not in memo and len(memo) < _MOST_DERIVED:
+            with suppress(errors.DataError, errors.ProgrammingError):  # in a row that is not asked
+                memo[key] = compute(self.table.read(self.layout[id], self.sample))
+        whole: Column | None = memo.get(key)
+        if whole is None:
+            return compute(self.column(id))
+        return whole if self.rows is None else whole.take(self.rows)
 
 
 def compile_inputs(plan: Plan, table: TableDef) -> Callable[[Run], Hashable]:

@@ -14,7 +14,7 @@ from sqlvec.executor.expressions import compile_condition
 from sqlvec.executor.index_scan import compile_probe
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
-from sqlvec.executor.search.sampling import compile_inputs, compile_sampling
+from sqlvec.executor.search.sampling import SampleRows, compile_inputs, compile_sampling
 from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.planner.access import IndexScan
 from sqlvec.planner.analysis import is_volatile
@@ -88,7 +88,7 @@ class Filter(Sieve):
         self.per_row, self._scanned_row = filter_costs(condition, row)
         self._share = compile_sampling(
             self.inputs,
-            lambda table, slots, run: self.test(StoredRows(table, plan.layout, slots), run),
+            lambda table, slots, run: self.test(SampleRows(table, plan.layout, slots), run),
         )
         scan = plan.source.source if isinstance(plan.source, p.Filter) else plan.source
         self._probe = compile_probe(scan, Compiler()) if isinstance(scan, IndexScan) else None
