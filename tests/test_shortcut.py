@@ -67,6 +67,20 @@ def test_any_query_vector(db, operator):
         assert_as_new(db, sql, query)
 
 
+@pytest.mark.parametrize(
+    "shown", ["e <=> $1", "1 - (e <=> $1)", "(e <=> $1) * 1e308 * 1e308", "1 / (e <=> $1)"]
+)
+def test_a_distance_that_is_shown(db, shown):
+    sql = f"SELECT id, {shown} FROM docs ORDER BY e <=> $1 LIMIT 5 OFFSET 1"
+    for query in (VECTORS[1], VECTORS[2].tolist(), [1e39] * 8, ["1"] * 8, [None] * 8, []):
+        db.execute("RESET ALL")
+        repeated = [outcome(db, sql, (query,)) for _ in range(3)]
+        db.execute("SET sqlvec.rewrites = off")
+        assert repeated == [outcome(db, sql, (query,))] * 3
+    db.execute("RESET ALL")
+    warm(db, "SELECT 1 - (e <=> $1) AS near FROM docs ORDER BY near DESC LIMIT 5", VECTORS[1])
+
+
 def test_any_limit_and_offset(db):
     sql = "SELECT id FROM docs ORDER BY e <-> ? LIMIT ? OFFSET ?"
     for bounds in ((5, 1), (3, 1), (5, 0), (0, 1), (-1, 1), (None, 5990), (5, True)):

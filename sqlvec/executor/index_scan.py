@@ -223,7 +223,7 @@ def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
             return lookup.with_unique_key(key)
 
         is_all = len({position for position, _, _ in parameters}) == len(run.parameters)
-        return Picker(table, layout, pick) if is_all and table.count else None
+        return Picker.of(table, layout, pick) if is_all and table.count else None
 
     parameters = [
         (x.index, x.type, _KEY_CLASSES[x.type.name])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import singledispatch
+from functools import partial, singledispatch
 from time import perf_counter
 from typing import Any, NamedTuple, ParamSpec
 
@@ -14,6 +14,7 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.sql.plan import Plan
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
+from sqlvec.types.column import Column
 
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
 # `Run`. It may yield no batch at all, or empty ones.
@@ -24,13 +25,19 @@ P = ParamSpec("P")
 class Picker(NamedTuple):
     """An operator that only picks rows, specialised for one version of its table.
 
-    `pick` takes all the statement's parameters as the client gave them. It gives slots that its
-    next call may overwrite, or None for any values that the operator itself must see to.
+    `pick` takes all the statement's parameters as the client gave them. It gives slots, or None
+    for any values that the operator itself must see to. Until its next call, `readers` give the
+    columns of those slots, by `ColumnRef.id`.
     """
 
-    table: Table
-    layout: dict[int, int]
     pick: Callable[[Sequence[Any]], Array | None]
+    readers: dict[int, Callable[[Array], Column]]
+
+    @staticmethod
+    def of(
+        table: Table, layout: dict[int, int], pick: Callable[[Sequence[Any]], Array | None]
+    ) -> Picker:
+        return Picker(pick, {id: partial(table.read, column) for id, column in layout.items()})
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from sqlvec.planner.limits import limit_before_joining
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
 from sqlvec.planner.search.costs import weigh_searches
 from sqlvec.planner.search.demands import recognise_searches
+from sqlvec.planner.search.reuse import reuse_searched_distance
 from sqlvec.planner.statistics import Statistics
 from sqlvec.planner.subqueries import (
     decorrelate_subqueries,
@@ -44,6 +45,7 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (order_conditions, {And, Project, Join}),
     (weigh_searches, {Join, Subquery}),
     (choose_access_paths, {Scan}),
+    (reuse_searched_distance, {Sort}),
 )
 
 

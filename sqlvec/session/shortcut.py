@@ -17,12 +17,12 @@ from sqlvec.session.transactions import Transactions
 class Shortcut:
     """It is good for the tables and the settings that the session had when it was made."""
 
-    __slots__ = ("_column_ids", "_pick", "_settings", "_shape", "_table", "_view")
+    __slots__ = ("_pick", "_readers", "_settings", "_shape", "_view")
 
     def __init__(self, session: Transactions, picker: Picker, ids: list[int], shape: Shape) -> None:
         self._view, self._settings = session.workspace.view(), session.settings.values
-        self._table, self._pick, self._shape = picker.table, picker.pick, shape
-        self._column_ids = [picker.layout[id] for id in ids]
+        self._pick, self._shape = picker.pick, shape
+        self._readers = [picker.readers[id] for id in ids]
 
     def run(self, session: Transactions, values: Sequence[Any]) -> Result | None:
         """None if the general way must answer, or raise. Nothing has happened then."""
@@ -34,8 +34,8 @@ class Shortcut:
             if workspace.view() is not self._view or (slots := self._pick(values)) is None:
                 return None
             columns = []
-            for id in self._column_ids:
-                columns.append(self._table.read(id, slots))
+            for read in self._readers:
+                columns.append(read(slots))
             session.has_read, shape = session.in_transaction_block, self._shape
             return Result(
                 "SELECT", len(slots), shape, columns if shape.is_native else owned(columns)

@@ -47,10 +47,12 @@ def _between(metric: int, sign: int, a: Column, b: Column) -> Column:
         a, b = (column.take(np.flatnonzero(present)) for column in (a, b))
         a.nulls = b.nulls = None
         return (_between(metric, sign, a, b) if a.size else Column(np.empty(0))).spread(present)
-    if isinstance(a, Vectors) and isinstance(b, Repeated) and 0 < a.size <= _WIDEN_ROWS:
-        check_same_dimensions(a.item.shape[0], length := len(b.value))  # a search's few results
+    is_whole = isinstance(a, Vectors) and (a.item.base == np.float32 or a.size <= _WIDEN_ROWS)
+    if is_whole and a.size and isinstance(b, Repeated):
         xs, ys = _in_float32(a), _in_float32(b)
-        return Column(sign * distances(metric, xs.addresses, ys.addresses, length))
+        check_same_dimensions(xs.item.shape[0], length := len(b.value))
+        found = distances(metric, xs.addresses, ys.addresses, length)
+        return Column(found if sign > 0 else -found)
     left, right = np.broadcast_arrays(_lengths(a), _lengths(b))
     if len(wrong := np.flatnonzero(left != right)):
         check_same_dimensions(left.item(wrong[0]), right.item(wrong[0]))

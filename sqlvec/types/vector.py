@@ -2,6 +2,8 @@
 
 import math
 import re
+import struct
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -199,6 +201,9 @@ class VectorType(EmbeddingType):
         return value.astype(FLOAT32)
 
     def from_python(self, value: Any) -> Array:
+        if type(value) is list and self.element is FLOAT32:
+            with suppress(struct.error, OverflowError):  # four times as fast as numpy reads a list
+                value = np.frombuffer(struct.pack(f"{len(value)}f", *value), FLOAT32)
         if (
             type(value) is np.ndarray
             and value.dtype is FLOAT32 is self.element

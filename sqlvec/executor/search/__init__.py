@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch
-from sqlvec.executor.expressions import compile_value
+from sqlvec.executor.batch import Batch, Extended
+from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.given import Given
 from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.outer import exact_key
@@ -30,12 +30,14 @@ from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import Route, find_obstacle
 from sqlvec.executor.search.widening import Widening
 from sqlvec.executor.stored import StoredRows
+from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT
 from sqlvec.sql.expressions import Cast, Const, Param
 from sqlvec.sql.plan import Limit, Scan, Sort
 from sqlvec.sql.tree import walk
 from sqlvec.types.base import Array, Value
+from sqlvec.types.column import Column
 from sqlvec.types.vector import FLOAT32
 
 
@@ -48,13 +50,15 @@ class VectorSearch:
         self.query, *self.respellings = [compile_value(x, compiler) for x in plan.queries]
         self.source = compiler.compile(plan.source)
         self.widening = Widening(plan, self.source, compiler, self.report)
-        self.given = Given(plan.columns)
+        self.given = Given(plan.outputs)
         ordered = Limit(Sort(self.given, plan.keys), plan.count, plan.offset)
         self.order = compiler.compile(ordered) if plan.keys else None
         # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
         self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
         self._route: Route | None = None
+        self._measured_id = plan.measured and plan.measured.id
+        self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
 
     def route(self, run: Run) -> Route | None:
         """None if an exact scan must answer."""
@@ -95,17 +99,20 @@ class VectorSearch:
         if (found < route.k and found < available) or (found and isnan(searcher.distances.item(0))):
             return self._exact(run, "some of the rows have no distance")
         if route.is_in_order:
-            slots = searcher.slots[route.offset : route.k if route.k < found else found].copy()
-            return (StoredRows(route.table, self.plan.layout, slots),)
+            page = slice(route.offset, route.k if route.k < found else found)
+            rows = StoredRows(route.table, self.plan.layout, searcher.slots[page].copy())
+            if self._measured_id is None:
+                return (rows,)
+            return (Extended(rows, {self._measured_id: Column(searcher.distances[page].copy())}),)
         rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
         return self._completed(route, run, rows)
 
     def picker(self, run: Run) -> Picker | None:
-        """For a float32 array as the query, with the same LIMIT and OFFSET."""
+        """For a parameter as the query, with the same LIMIT and OFFSET."""
         plan, route, query = self.plan, self.route(run), self.plan.queries[0]
         if not (route and route.is_in_order and isinstance(query, Param)):
             return None
-        position, lookup = query.index, route.lookup
+        position, kind, lookup = query.index, query.type, route.lookup
         first = self.query(run)
         if query.type.name != "vector" or first is None:
             return None
@@ -119,21 +126,26 @@ class VectorSearch:
         if {index for index, _ in fixed} != {x.index for x in bounds if isinstance(x, Param)}:
             return None
         searcher, k = lookup.searcher(), route.k
-        nearest = searcher.slots[route.offset : k]
+        nearest, distances = searcher.slots[route.offset : k], searcher.distances[route.offset : k]
 
         def pick(values: Sequence[Any]) -> Array | None:
             for index, bound in fixed:
                 if type(values[index]) is not int or values[index] != bound:
                     return None
             vector = values[position]
-            if type(vector) is not np.ndarray or vector.dtype is not FLOAT32:
-                return None
-            if vector.shape != shape or not vector.flags.carray or route.nearest(vector) < k:
+            if not (type(vector) is np.ndarray and vector.dtype is FLOAT32 and vector.flags.carray):
+                if type(vector) not in (np.ndarray, list, str):
+                    return None
+                vector = kind.parse(vector) if type(vector) is str else kind.from_python(vector)
+            if vector.shape != shape or route.nearest(vector) < k:
                 return None
             # No distance is finite if an element is not.
             return nearest if isfinite(searcher.distances.item(0)) else None
 
-        return Picker(route.table, plan.layout, pick)
+        picker = Picker.of(route.table, plan.layout, pick)
+        if plan.measured:
+            picker.readers[plan.measured.id] = lambda _: Column(distances.copy())
+        return picker
 
     def preview(self, run: Run) -> None:
         """For EXPLAIN: report the strategy that a run would begin with."""
@@ -164,7 +176,10 @@ class VectorSearch:
         return self._ordered(run, (leading, rows))
 
     def _ordered(self, run: Run, batches: Iterable[Batch]) -> Iterable[Batch]:
-        return self.order(self.given.supply(run, batches)) if self.order else batches
+        batches = self.order(self.given.supply(run, batches)) if self.order else batches
+        if (id := self._measured_id) is None:
+            return batches
+        return (Extended(rows, {id: self._distance(rows, run)}) for rows in batches if rows.size)
 
 
 @build.register

@@ -54,10 +54,11 @@ class Search(p.Plan):
     ties: bool = False
     keys: tuple[e.SortKey, ...] = ()
     joins: JoinEstimate = JoinEstimate()
+    measured: e.ColumnRef | None = None  # one more column, which holds the distance
 
     @property
     def columns(self) -> p.Columns:
-        return self.outputs
+        return (*self.outputs, self.measured) if self.measured else self.outputs
 
     def describe(self) -> tuple[str, dict[str, object]]:
         using = f" using {quote_identifier(self.index.name)}" if self.index else ""
