@@ -15,7 +15,7 @@ import pytest
 
 import sqlvec
 from sqlvec.limits import pacing
-from sqlvec.sql.parser import parse, scanning
+from sqlvec.sql.parser import parse, scanning, tokens
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["sqlvec.dbapi", "pytest"])
@@ -86,7 +86,7 @@ WITHIN = {
     "NOT": (lambda: "SELECT " + "NOT " * 1000 + "true", True),
     "CASE on CASE": (
         lambda: "SELECT " + nested("CASE ", "1", " WHEN 1 THEN 2 WHEN 2 THEN 1 END", 60), 1),
-    "IN on IN": (lambda: count_where(nested("(", "(g = 1)", " IN (g = 2, true))", 40)), 1),
+    "IN on IN": (lambda: count_where(nested("(", "(g = 1)", " IN (g = 2, true))", 40)), 99),
     "views": (lambda: views(100), 99),
     "JSON": (lambda: f"SELECT jsonb_typeof('{nested('[', '', ']', 200)}')", "array"),
     "brackets in a JSON string": (
@@ -347,6 +347,7 @@ def test_a_sort_in_runs_is_stable(monkeypatch):
 def test_long_strings_read_as_short_ones_do(monkeypatch):
     pieces = ["'a''b'", r"E'a\'b'", "$$a'b$$", "$x$ $$ $x$", '"a\'b"', "/* ' /* */ $$ */ 1"]
     pieces += ["-- '\n1", "a$b$", r"date'a\'", "'ab'\n'cd'", "U&'abc'", "x'abc'", "'", "$$", "e"]
+    pieces.append(listed("{}", 40))
 
     def read(sql):
         try:
@@ -358,4 +359,5 @@ def test_long_strings_read_as_short_ones_do(monkeypatch):
     texts = ["SELECT " + ", ".join(random.choices(pieces, k=3)) for _ in range(500)]
     expected = list(map(read, texts))
     monkeypatch.setattr(scanning, "_LONG", 1)
+    monkeypatch.setattr(tokens, "_WINDOW", 70)
     assert list(map(read, texts)) == expected

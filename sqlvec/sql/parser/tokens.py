@@ -64,6 +64,7 @@ _CONTINUATION = re.compile(r"[ \t\f]*+(?:--[^\r\n]*+)?[\r\n](?:\s|--[^\r\n]*+)*+
 _UNENCODABLE = re.compile("[\0\ud800-\udfff]")
 _FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _NAME_BYTES = 63
+_WINDOW = 1 << 20  # characters in one search, during which a statement cannot be stopped
 _STRINGS = {
     TokenType.STRING,
     TokenType.NATIONAL_STRING,
@@ -103,7 +104,7 @@ class Lexer:
             )
         self.sql = sql
         self._runs: dict[int, int] = {}  # from start to end
-        self._raw, complete = scan(_STRING_OR_RUN.sub(self._hide_run, sql))
+        self._raw, complete = scan("".join(map(self._hide_runs, range(0, len(sql), _WINDOW))))
         if not complete:
             raise self._unfinished()
         self._next = 0
@@ -111,15 +112,19 @@ class Lexer:
         self.qmark_style = placeholders and not self.percent_style and not self._uses_numbers()
         self.tokens = self._read_all()
 
-    def _hide_run(self, match: re.Match[str]) -> str:
-        """Blank out a long list of numbers, which `_read_run` reads many times faster.
+    def _hide_runs(self, start: int) -> str:
+        """A window of the text, without long lists of numbers: `_read_run` is many times faster.
 
-        If it proves to be inside a string or comment no harm is done: texts come from `sql`.
+        If one proves to be inside a string or comment no harm is done: texts come from `sql`.
         """
-        if match[0][0] == "'":
-            return match[0]
-        self._runs[match.start()] = match.end()
-        return ",".ljust(len(match[0]))
+
+        def hide(match: re.Match[str]) -> str:
+            if match[0][0] == "'":
+                return match[0]
+            self._runs[start + match.start()] = start + match.end()
+            return ",".ljust(len(match[0]))
+
+        return _STRING_OR_RUN.sub(hide, self.sql[start : start + _WINDOW])
 
     def _read_run(self, start: int) -> Iterator[Token]:
         for match in _PLAIN_NUMBER.finditer(self.sql, start, self._runs[start]):
