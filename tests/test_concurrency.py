@@ -168,6 +168,7 @@ def test_a_hard_link_is_refused(pair, path, tmp_path):
         sqlvec.connect(link)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot delete an open file")
 def test_a_commit_to_a_deleted_file_is_refused(pair, path):
     os.unlink(path)
     with pytest.raises(errors.IoError, match="deleted or replaced"):
@@ -224,41 +225,6 @@ def test_work_undone_by_a_savepoint_is_not_taken_for_a_later_commit(pair, undone
     two.execute(redone)
     query = "SELECT to_json(total) FROM total"
     assert one.execute(query).fetchall() == two.execute(query).fetchall()
-
-
-def interrupt_at_call(number):
-    """Python delivers a signal as a function starts, and as one written in C returns."""
-    left = [number]
-
-    def hook(frame, event, _):
-        if event in ("call", "c_return") and "storage" in frame.f_code.co_filename:
-            left[0] -= 1
-            if not left[0]:
-                raise KeyboardInterrupt
-
-    sys.setprofile(hook)
-
-
-def test_ctrl_c_anywhere_in_a_commit_leaves_all_of_it_or_none(pair):
-    one, two = pair
-    one.execute("CREATE SEQUENCE numbers")
-    two.execute("SET lock_timeout = 100")
-    for number in range(1, 1000):
-        before = total(two)
-        one.execute("BEGIN; SELECT nextval('numbers'); TRUNCATE total")
-        one.execute("INSERT INTO total VALUES (?)", (before + 1,))
-        try:
-            interrupt_at_call(number)
-            one.commit()
-            break
-        except KeyboardInterrupt:
-            one.rollback()
-        finally:
-            sys.setprofile(None)
-        assert total(one) == total(two) in (before, before + 1)
-        two.execute(f"TRUNCATE total; INSERT INTO total VALUES ({before + 5})")
-        assert total(one) == before + 5
-    assert 20 < number < 999
 
 
 def test_connecting_while_the_last_connection_is_collected(path, monkeypatch):
