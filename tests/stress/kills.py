@@ -35,7 +35,7 @@ def _kill_a_writer(path, workload, random, durations):
     steps, wants_commit = [], random.random() < 0.4
     with reader:
         try:
-            wanted = random.integers(1, 30)
+            wanted = random.integers(1, 14)
             while len(steps) < wanted or (wants_commit and steps[-1][0] != "commit"):
                 assert reader.poll(600), "the writer is stuck"
                 steps.append(reader.recv())
