@@ -15,6 +15,8 @@ SUMMARIES = {
     "export": "write a query's rows to such a file",
     "demo": "search Python's own docstrings, with no download",
     "serve": "serve a database to PostgreSQL's clients",
+    "ingest": "add documents to a knowledge graph",
+    "retrieve": "find passages in that graph, across hops",
 }
 
 

@@ -6,6 +6,10 @@ from sqlvec.graph.extraction import Entity as Entity
 from sqlvec.graph.extraction import Extraction as Extraction
 from sqlvec.graph.extraction import Relation as Relation
 from sqlvec.graph.extraction import extract as extract
+from sqlvec.graph.ingestion import Ingested as Ingested
+from sqlvec.graph.ingestion import ingest as ingest
+from sqlvec.graph.ingestion import ingest_async as ingest_async
+from sqlvec.graph.ingestion import remove as remove
 from sqlvec.graph.queries import Edge as Edge
 from sqlvec.graph.queries import Match as Match
 from sqlvec.graph.queries import Node as Node
@@ -15,4 +19,9 @@ from sqlvec.graph.queries import find as find
 from sqlvec.graph.queries import passages as passages
 from sqlvec.graph.queries import subgraph as subgraph
 from sqlvec.graph.queries import traverse as traverse
+from sqlvec.graph.readers import Document as Document
+from sqlvec.graph.readers import Failure as Failure
+from sqlvec.graph.retrieval import Hit as Hit
+from sqlvec.graph.retrieval import Step as Step
+from sqlvec.graph.retrieval import retrieve as retrieve
 from sqlvec.graph.schema import create as create

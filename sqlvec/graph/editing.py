@@ -13,9 +13,9 @@ from sqlvec.graph.schema import column, identifier, insert, listed, rows, writin
 
 def entity_id(entity: Entity) -> int:
     """Spellings of one name share an id, unless their types or qualifiers differ."""
-    name, qualifier = names.unqualified(entity.name)
+    name, qualifier = names.unqualified(entity.full_name)
     key = names.key(name) or name
-    return identifier("entity", entity.type, key, names.key(entity.qualifier or qualifier))
+    return identifier("entity", entity.type, key, names.key(qualifier))
 
 
 def add_entities(connection: sqlvec.Connection, entities: Iterable[Entity]) -> list[int]:
@@ -25,7 +25,7 @@ def add_entities(connection: sqlvec.Connection, entities: Iterable[Entity]) -> l
     spellings = dict.fromkeys(
         (id, name)
         for id, entity in zip(ids, given, strict=True)
-        for name in (entity.name, *entity.aliases)
+        for name in (entity.full_name, entity.name, *entity.aliases)
     )
     with writing(db):
         sql = (
@@ -34,7 +34,7 @@ def add_entities(connection: sqlvec.Connection, entities: Iterable[Entity]) -> l
         known, new = set(column(db, sql, ids)), {}
         for id, entity in zip(ids, given, strict=True):
             if id not in known and id not in new:
-                new[id] = id, entity.name, entity.type
+                new[id] = id, entity.full_name, entity.type
         insert(db, "entities", "id name type", list(new.values()))
         sql = "SELECT entity_id, name FROM graph.aliases WHERE entity_id = ANY(?::bigint[])"
         had = spellings.keys() & rows(db, sql, list(known))

@@ -21,6 +21,10 @@ class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
     qualifier: str = ""
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
+
 
 class Relation(msgspec.Struct, frozen=True):
     """Between two of the chunk's entities, by their names."""
@@ -116,6 +120,9 @@ _TYPES_BY_HEAD = {
 }
 _LONGEST_RUN = 8  # words
 _CODE = regex.compile(r"`([^\W\d][\w./-]{2,60})(?:\(\))?`")
+_PREDICATE = regex.compile(
+    r" (?:\(|(?:[a-z]+ed|[a-z]*[^\Wsua]s|was|has|had|led|wrote|built|made|met|won|said|will)\b)"
+)
 _BREAK = regex.compile(r"[.!?:|\n]")
 
 
@@ -210,7 +217,7 @@ def _trimmed(text: str, run: list[Token], opens: bool, common: set[str]) -> list
     if opens and is_plain(first):
         is_alone = not any(token.is_capital for token in run[1:2])
         is_verb = first.word.endswith(("ed", "ing", "ly")) and len(first.word) > 5
-        is_subject = text.startswith((" is ", " was ", " has ", " (", "'s", "’s"), first.end)
+        is_subject = bool(_PREDICATE.match(text, first.end))
         is_subject |= text.endswith(("'s", "’s"), 0, first.end) or first.word in _TYPES_BY_HEAD
         if first.word in FUNCTION_WORDS or (
             is_alone and (first.word in common or is_verb or not is_subject)

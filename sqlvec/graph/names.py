@@ -32,6 +32,9 @@ def word_set(text: str) -> frozenset[str]:
 
 HONORIFICS = word_set("mr mrs ms dr prof professor sir dame")
 COMPANY_FORMS = word_set("inc incorporated ltd limited llc plc corp corporation co gmbh")
+PLACE_PREFIXES = word_set(
+    "new north south east west upper lower great san santa saint st fort port"
+)
 FUNCTION_WORDS = word_set(
     """a about above according after again against all along also although am among an and another
     any are around as at be because been before being below besides between both but by can
@@ -72,6 +75,10 @@ def tokens(text: str) -> list[Token]:
 
 def words(text: str) -> list[str]:
     return list(filter(None, map(_fold, _TOKEN.findall(text))))
+
+
+def content_words(text: str) -> set[str]:
+    return set(map(_fold, set(_TOKEN.findall(text)))) - FUNCTION_WORDS - {""}
 
 
 @lru_cache(1 << 16)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -48,7 +49,8 @@ CREATE TABLE graph.definitions (
     name text NOT NULL,
     key text NOT NULL,
     meaning text,
-    meaning_key text
+    meaning_key text,
+    type text
 );
 CREATE INDEX ON graph.definitions (document_id);
 CREATE INDEX ON graph.definitions (key);
@@ -86,6 +88,7 @@ CREATE TABLE graph.jobs (
     source text NOT NULL,
     file text,
     stage text NOT NULL CHECK (stage IN ('extract', 'resolve', 'embed', 'link')),
+    chunks integer NOT NULL,
     attempts integer NOT NULL DEFAULT 0,
     error text,
     digest text,
@@ -115,6 +118,19 @@ def borrowed(db: sqlvec.Connection) -> Iterator[None]:
         finally:
             if not db.closed:
                 db.autocommit = False
+
+
+@contextmanager
+def opened(
+    database: sqlvec.Connection | str | os.PathLike[str], may_create: bool = False
+) -> Iterator[sqlvec.Connection]:
+    if not isinstance(database, str | os.PathLike):
+        yield database
+        return
+    if not may_create and not os.path.exists(database):
+        raise errors.UndefinedFile(f'database "{os.fsdecode(database)}" does not exist')
+    with sqlvec.connect(database, autocommit=True) as db:
+        yield db
 
 
 @contextmanager

@@ -1,0 +1,255 @@
+"""Adding documents to the graph, and removing them."""
+
+from __future__ import annotations
+
+import asyncio
+import codecs
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import sqlvec
+from sqlvec import errors
+from sqlvec.graph import jobs, linking, readers
+from sqlvec.graph.drafts import draft_of
+from sqlvec.graph.extraction import Extractor
+from sqlvec.graph.jobs import BATCH, Job
+from sqlvec.graph.readers import Document, Failure, Parsed
+from sqlvec.graph.schema import (
+    borrowed,
+    check_count,
+    column,
+    create,
+    identifier,
+    listed,
+    opened,
+    reading,
+    rows,
+    writing,
+)
+from sqlvec.graph.stages import Options, Pipeline, adopt_model, index_if_large, link_waiting
+from sqlvec.integrations.files.streams import progress_bar
+
+Path = str | os.PathLike[str]
+Source = Path | Document
+_LOCK = identifier("sqlvec.graph")
+_LOCK_POLL = 0.05  # seconds
+_QUEUED_AT_ONCE = 8 * BATCH  # chunks
+
+
+@dataclass
+class Ingested:
+    """Counts of documents. `stored` are new or changed; `removed` have left a JSON Lines file."""
+
+    stored: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    failures: list[Failure] = field(default_factory=list)
+
+
+def ingest(
+    database: sqlvec.Connection | Path,
+    sources: Source | Iterable[Source] = (),
+    *,
+    extractor: Extractor | None = None,
+    model: Path | None = None,
+    entity_types: Iterable[str] = (),
+    relation_types: Iterable[str] = (),
+    concurrency: int = 32,
+    retries: int = 2,
+    encoding: str | None = None,
+    progress: bool = False,
+    _options: Options | None = None,
+) -> Ingested:
+    """Add files, folders and `Document`s, and finish the jobs that earlier runs left.
+
+    It commits as it goes, unless the connection is in a transaction. A document that fails is
+    listed in the result, and the others go on.
+    """
+    options, result = _options or Options(), Ingested()
+    if not (extractor is None or callable(extractor)):
+        raise errors.InvalidParameterValue(f"an extractor is a function, not {extractor!r}")
+    options.extractor, options.progress = extractor, progress
+    options.concurrency = check_count("concurrency", concurrency, least=1)
+    options.retries = check_count("retries", retries)
+    try:
+        encoding = encoding and codecs.lookup(encoding).name
+    except (LookupError, TypeError):
+        raise errors.InvalidParameterValue(f'there is no encoding "{encoding}"') from None
+    named_model = None if model is None else sqlvec.load_model(model)
+    with opened(database, may_create=True) as db, borrowed(db), _turn(db, options):
+        create(db, entity_types, relation_types)
+        if named_model:
+            adopt_model(db, named_model)
+        _Intake(db, options, result).take(_each(sources), encoding)
+        with Pipeline(db, options) as pipeline:
+            pipeline.run()
+        result.stored = len(pipeline.published)
+        result.failures += pipeline.failures
+        link_waiting(db, options)
+        index_if_large(db)
+    return result
+
+
+async def ingest_async(
+    database: sqlvec.Connection | Path, sources: Source | Iterable[Source] = (), **options: Any
+) -> Ingested:
+    """`ingest` on another thread, with an async extractor on this event loop."""
+    shared = Options(loop=asyncio.get_running_loop())
+    work = partial(ingest, database, sources, **options, _options=shared)
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        shared.stop.set()
+        with suppress(errors.Error):
+            await running
+        raise
+
+
+def remove(database: sqlvec.Connection | Path, sources: Path | Iterable[Path]) -> int:
+    """Remove documents, and all that only they contributed, and count them.
+
+    Each of `sources` is a document's source or title, or a file or folder, which may be gone by
+    now. If one of them matches nothing, nothing is removed.
+    """
+    options = Options()
+    with opened(database) as db, reading(db), _turn(db, options), writing(db):
+        ids = list({id for source in listed(sources) for id in _matching(db, _name(source))})
+        linking.withdraw(db, ids)
+        link_waiting(db, options)
+    return len(ids)
+
+
+def _matching(db: sqlvec.Connection, name: str) -> list[int]:
+    path = os.path.realpath(name) if name else ""
+    test = "source = $1 OR file = $2 OR starts_with(file, $3)"
+    sql = f"""SELECT id FROM graph.documents WHERE {test}
+        UNION SELECT document_id FROM graph.jobs WHERE {test}"""
+    ids = column(db, sql, name, path, path and os.path.join(path, "")) if name else []
+    if not ids:
+        titled = dict(rows(db, "SELECT id, source FROM graph.documents WHERE title = ?", name))
+        if len(ids := list(titled)) > 1:
+            raise errors.CardinalityViolation(
+                f'{len(ids)} documents have the title "{name}"',
+                hint=f'Give the source of one, such as "{titled[ids[0]]}".',
+            )
+    if not ids:
+        raise errors.UndefinedObject(f'the graph has no document from or called "{name}"')
+    return ids
+
+
+def _name(source: object) -> str:
+    if not isinstance(source, str | os.PathLike) or "\0" in os.fsdecode(source):
+        raise errors.InvalidParameterValue(f"expected a path or a Document, not {source!r:.60}")
+    return os.fsdecode(source)
+
+
+def _each(sources: Any) -> Iterable[Any]:
+    is_one = isinstance(sources, Document | str | dict) or not isinstance(sources, Iterable)
+    return [sources] if is_one else sources  # type: ignore[no-any-return]
+
+
+@contextmanager
+def _turn(db: sqlvec.Connection, options: Options) -> Iterator[None]:
+    """One run works off the queue at a time. The lock ends with its process, however that ends."""
+    if db.in_transaction:  # which may hold the write lock that the other run needs: it times out
+        db.execute("SELECT pg_advisory_xact_lock(?)", (_LOCK,))
+        yield
+        return
+    with ExitStack() as stack:
+        bar = None
+        while not column(db, "SELECT pg_try_advisory_lock(?)", _LOCK)[0]:
+            if bar is None:
+                waiting = progress_bar(options.progress, "Waiting for another run", None, "s")
+                bar = stack.enter_context(waiting)
+            bar.update(_LOCK_POLL)
+            options.stop.wait(_LOCK_POLL)
+            options.check_for_stop()
+    try:
+        yield
+    finally:
+        with suppress(errors.Error):
+            db.execute("SELECT pg_advisory_unlock(?)", (_LOCK,))
+
+
+class _Intake:
+    """Reads documents, and queues those that the graph does not have as they are."""
+
+    def __init__(self, db: sqlvec.Connection, options: Options, result: Ingested) -> None:
+        self.db, self.options, self.result = db, options, result
+        self._batch: dict[int, Job] = {}
+        self._chunks = 0
+
+    def take(self, sources: Iterable[Source], encoding: str | None) -> None:
+        files: set[str] = set()
+        with progress_bar(self.options.progress, "Reading", None, " documents") as self._bar:
+            for source in sources:
+                if isinstance(source, Document):
+                    self._add(readers.given(source))
+                    continue
+                for path in readers.files_in(_name(source)):
+                    if isinstance(path, Failure):
+                        self._add(path)
+                    elif (file := os.path.realpath(path)) not in files:
+                        files.add(file)
+                        self._take_file(path, file, encoding)
+            self._queue()
+
+    def _take_file(self, path: str, file: str, encoding: str | None) -> None:
+        present = set(map(self._add, readers.read(path, encoding)))
+        # A line that could not be read may be any of the records that seem to have gone.
+        if readers.is_collection(path) and None not in present:
+            sql = """SELECT id FROM graph.documents WHERE file = $1
+                UNION SELECT document_id FROM graph.jobs WHERE file = $1"""
+            if gone := [id for id in column(self.db, sql, file) if id not in present]:
+                with writing(self.db):
+                    self._queue()
+                    linking.withdraw(self.db, gone)
+                self.result.removed += len(gone)
+
+    def _add(self, document: Parsed | Failure) -> int | None:
+        self.options.check_for_stop()
+        if isinstance(document, Failure):
+            self.result.failures.append(document)
+            return None
+        id, draft = identifier("document", document.source), draft_of(document)
+        self._batch[id] = Job(id, document.source, document.file, draft)
+        self._chunks += len(draft.chunks)
+        self._bar.update()
+        if self._chunks >= _QUEUED_AT_ONCE:
+            self._queue()
+        return id
+
+    def _queue(self) -> None:
+        db, batch, name = self.db, self._batch, self.options.extractor_name
+        self._batch, self._chunks = {}, 0
+        sql = "SELECT id, digest, extractor FROM graph.documents WHERE id = ANY(?::bigint[])"
+        stored = {id: (digest, by) for id, digest, by in rows(db, sql, list(batch))}
+        sql = """SELECT document_id, digest FROM graph.jobs
+            WHERE document_id = ANY(?::bigint[]) AND stage <> 'link'"""
+        queued = dict(rows(db, sql, list(batch)))
+        new, outdated = [], []
+        for id, job in batch.items():
+            digest, (stored_digest, by) = job.draft.digest(), stored.get(id, (None, None))
+            if queued.get(id) == digest:
+                continue
+            outdated += [id] * (id in queued)
+            if stored_digest == digest and (by == name or not self.options.extractor):
+                self.result.unchanged += 1
+            else:
+                job.draft.extractor = by or ""
+                new.append(job)
+        # What was extracted from text that has not changed is not asked for again.
+        changed = [job.document_id for job in new if job.document_id in stored]
+        found = {(id, old.text): old.found for id, _, old in linking.stored_chunks(db, changed)}
+        for job in new:
+            for chunk in job.draft.chunks:
+                chunk.found = found.get((job.document_id, chunk.text))
+        if new or outdated:
+            with writing(db):
+                jobs.forget(db, outdated)
+                jobs.add(db, new)

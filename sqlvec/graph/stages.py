@@ -1,0 +1,322 @@
+"""Working off the queue. Extraction and embedding run on other threads, and SQL on the caller's."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import sqlvec
+from sqlvec import errors
+from sqlvec.graph import jobs, linking
+from sqlvec.graph.drafts import Chunk
+from sqlvec.graph.extraction import Extraction, Extractor, checked, extract
+from sqlvec.graph.jobs import BATCH, Job
+from sqlvec.graph.readers import Failure
+from sqlvec.graph.resolution import Resolver, resolve_within
+from sqlvec.graph.schema import column, record_setting, setting, writing
+from sqlvec.integrations.files.streams import progress_bar
+
+T = TypeVar("T")
+DEFAULT_EXTRACTOR = "default"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 30.0  # seconds before another attempt; it doubles
+_PAUSE_BETWEEN_SAVES = 0.25  # seconds at least, for a document that is part way through a stage
+_LINKED_AT_ONCE = 4 * BATCH
+_INDEXED_FROM = 20_000  # chunks; fewer are searched exactly in a few milliseconds
+
+
+@dataclass
+class Options:
+    extractor: Extractor | None = None
+    concurrency: int = 1
+    retries: int = 0
+    progress: bool = False
+    loop: asyncio.AbstractEventLoop | None = None  # on which an async extractor runs
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def extractor_name(self) -> str:
+        function: Any = self.extractor or extract
+        while isinstance(function, partial):
+            function = function.func
+        if function is extract:
+            return DEFAULT_EXTRACTOR
+        named = function if hasattr(function, "__qualname__") else type(function)
+        return f"{named.__module__}:{named.__qualname__}"
+
+    def check_for_stop(self) -> None:
+        if self.stop.is_set():
+            raise errors.QueryCanceled("ingestion was cancelled")
+
+
+def adopt_model(db: sqlvec.Connection, model: sqlvec.Model) -> None:
+    """The first model is the graph's for good, since vectors of two cannot be compared."""
+    if (recorded := setting(db, "model")) is None:
+        literal = column(db, "SELECT quote_literal(?)", model.name)[0]
+        vector = f"vector({model.dimensions})"
+        with writing(db):
+            db.execute(
+                f"""ALTER TABLE graph.chunks ADD COLUMN embedding {vector}
+                GENERATED ALWAYS AS (embed(heading || E'\\n' || text, {literal})) STORED"""
+            )
+            record_setting(db, "model", model.name)
+    elif recorded != model.name:
+        raise errors.InvalidParameterValue(
+            f'the graph is embedded with "{recorded}", not "{model.name}"',
+            hint="Leave the model out, or ingest into another database.",
+        )
+
+
+class Pipeline(ExitStack):
+    """Takes the waiting documents through extract, resolve and embed, and so into the graph."""
+
+    def __init__(self, db: sqlvec.Connection, options: Options) -> None:
+        super().__init__()
+        self.db, self.options = db, options
+        self.failures: list[Failure] = []
+        self.published: list[int] = []
+        self._finished: SimpleQueue[Callable[[], None]] = SimpleQueue()  # what to do about each
+        self._extracting: Counter[Job] = Counter()  # chunks
+        self._embedding = 0  # batches
+        self._ready: deque[Job] = deque()
+        self._unsaved: set[Job] = set()
+        self._next_save = 0.0
+        self._has_extracted = False
+        self._is_over = threading.Event()
+        self._extractors = ThreadPoolExecutor(options.concurrency, "sqlvec extract")
+        self._embedder = ThreadPoolExecutor(1, "sqlvec embed")
+        self.callback(self._embedder.shutdown, cancel_futures=True)
+        self.callback(self._extractors.shutdown, wait=False, cancel_futures=True)
+        self.callback(self._is_over.set)
+        self._types = {
+            kind: set(column(db, f"SELECT name FROM graph.{kind}_types"))
+            for kind in ("entity", "relation")
+        }
+
+    def run(self) -> None:
+        if not (sizes := jobs.waiting(self.db, to_link=False)):
+            return
+        self._model = self._embedder.submit(sqlvec.load_model, setting(self.db, "model"))
+        total = sum(size for _, size in sizes)
+        self._bar = self.enter_context(
+            progress_bar(self.options.progress, "Ingesting", total, " chunks")
+        )
+        is_local = self.options.extractor_name == DEFAULT_EXTRACTOR
+        self._loop = self.options.loop or (None if is_local else self._start_loop())
+        batches, room = deque(jobs.batches(sizes, BATCH)), max(BATCH, 2 * self.options.concurrency)
+        try:
+            while batches or self._extracting or self._ready or self._embedding:
+                self.options.check_for_stop()
+                if batches and not self._ready and self._extracting.total() < room:
+                    for job in jobs.load(self.db, batches.popleft()[0]):
+                        self._admit(job, is_local)
+                else:
+                    self._await_something()
+                if self._ready and self._embedding < 2:
+                    self._start_embedding()
+                if time.monotonic() >= self._next_save:
+                    self._save()
+        except BaseException:
+            with suppress(errors.Error):
+                self._save()  # extraction may have been paid for
+            raise
+        self._save()
+
+    def _start_loop(self) -> asyncio.AbstractEventLoop:
+        """The caller's thread may be running one already, as a notebook's is."""
+        started: Future[asyncio.AbstractEventLoop] = Future()
+        done: Future[None] = Future()
+
+        async def serve() -> None:
+            started.set_result(asyncio.get_running_loop())
+            await asyncio.wrap_future(done)
+
+        threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
+        self.callback(done.set_result, None)
+        return started.result()
+
+    def _await_something(self) -> None:
+        with suppress(Empty):
+            self._finished.get(timeout=_PAUSE_BETWEEN_SAVES)()
+            for _ in range(self._finished.qsize() if self._extracting else 0):
+                self._finished.get()()
+
+    def _when_done(self, future: Future[T], handle: Callable[[Future[T]], None]) -> None:
+        future.add_done_callback(lambda _: self._finished.put(partial(handle, future)))
+
+    def _with_retries(self, work: Callable[[], T]) -> T:
+        for attempt in range(self.options.retries):
+            try:
+                return work()
+            except Exception:
+                if self._is_over.wait(min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE)):
+                    raise
+        return work()
+
+    def _save(self) -> None:
+        if not self._unsaved:
+            return
+        start = time.monotonic()
+        with writing(self.db):
+            jobs.save(self.db, self._unsaved)
+            self._record_extractor()
+        self._unsaved.clear()
+        # A large draft is slow to save, so it is saved less often.
+        self._next_save = start + max(_PAUSE_BETWEEN_SAVES, 20 * (time.monotonic() - start))
+
+    def _record_extractor(self) -> None:
+        if self._has_extracted:
+            record_setting(self.db, "extractor", self.options.extractor_name)
+
+    def _fail(self, job: Job, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        if job.error is None:
+            is_ours = isinstance(error, errors.Error)
+            reason = str(error) if is_ours else f"{type(error).__name__}: {error}"
+            job.error = reason[:2000].replace("\0", "").encode(errors="replace").decode()
+            job.attempts += self.options.retries + 1
+            self._unsaved.add(job)
+            self.failures.append(Failure(job.source, f"could not {job.stage}: {job.error}"))
+            self._bar.update(len(job.draft.chunks))
+
+    def _admit(self, job: Job, is_local: bool) -> None:
+        draft, name = job.draft, self.options.extractor_name
+        is_another = draft.extractor != name
+        if job.stage == "extract" or (is_another and self.options.extractor):
+            self._refuse_a_forgotten_extractor()
+            job.stage, draft.extractor = "extract", name
+            for chunk in draft.chunks:
+                if is_local and (is_another or not chunk.found):  # a thread would only fight for
+                    chunk.found, self._has_extracted = extract(chunk.text), True  # the GIL
+                elif is_another or not chunk.found:
+                    chunk.found = None
+                    self._extracting[job] += 1
+                    work = partial(self._extract, chunk.text)
+                    future = self._extractors.submit(self._with_retries, work)
+                    self._when_done(future, partial(self._extracted, job, chunk))
+        if job not in self._extracting:
+            self._resolve(job)
+
+    def _refuse_a_forgotten_extractor(self) -> None:
+        """A database never chooses code to run, so the extractor has to be named again."""
+        if self.options.extractor or self._has_extracted:
+            return
+        if (recorded := setting(self.db, "extractor")) not in (None, DEFAULT_EXTRACTOR):
+            raise errors.ObjectNotInPrerequisiteState(
+                f"the graph is built with the extractor {recorded}",
+                hint="Name it again. To go on with the default one, give --extractor default, "
+                "or in Python extractor=sqlvec.graph.extract.",
+            )
+
+    def _extract(self, text: str) -> Extraction:
+        assert self.options.extractor and self._loop
+        found: Any = self.options.extractor(text)
+        if inspect.isawaitable(found):
+            found = asyncio.run_coroutine_threadsafe(_awaited(found), self._loop).result()
+        extraction = checked(found)
+        for kind, items in (("entity", extraction.entities), ("relation", extraction.relations)):
+            if undeclared := {item.type for item in items} - self._types[kind]:
+                raise errors.ForeignKeyViolation(
+                    f"the {kind} type {min(undeclared)!r} is not declared; "
+                    f"declare it with --{kind}-type, or in Python {kind}_types"
+                )
+        return extraction
+
+    def _extracted(self, job: Job, chunk: Chunk, future: Future[Extraction]) -> None:
+        if error := future.exception():
+            self._fail(job, error)
+        else:
+            chunk.found, self._has_extracted = future.result(), True
+            self._unsaved.add(job)
+        self._extracting[job] -= 1
+        if not self._extracting[job]:
+            del self._extracting[job]
+            if job.error is None:
+                job.stage = "resolve"
+                self._resolve(job)
+
+    def _resolve(self, job: Job) -> None:
+        if job.stage != "embed":
+            resolve_within(job.draft)
+            job.stage = "embed"
+            self._unsaved.add(job)
+        self._ready.append(job)
+
+    def _start_embedding(self) -> None:
+        batch, texts = [], list[str]()
+        while self._ready and len(texts) < BATCH:
+            batch.append(self._ready.popleft())
+            texts += [chunk.embedded_text for chunk in batch[-1].draft.chunks]
+        sql = """SELECT heading || E'\\n' || text FROM graph.chunks
+            WHERE document_id = ANY(?::bigint[])"""
+        stored = set(column(self.db, sql, [job.document_id for job in batch]))
+        future = self._embedder.submit(self._embed, [text for text in texts if text not in stored])
+        self._embedding += 1
+        self._when_done(future, partial(self._embedded, batch))
+
+    def _embed(self, texts: list[str]) -> Any:
+        """Ahead of the write, so that the lock is held only to store the vectors."""
+
+        def check() -> None:
+            if self._is_over.is_set():
+                raise errors.QueryCanceled("ingestion was cancelled")
+
+        ahead = self._model.result().ahead()
+        self._with_retries(partial(ahead.add, texts, check))
+        return ahead
+
+    def _embedded(self, batch: list[Job], future: Future[Any]) -> None:
+        self._embedding -= 1
+        adopt_model(self.db, self._model.result())
+        if error := future.exception():
+            if len(batch) == 1:
+                self._fail(batch[0], error)
+                return
+            for job in batch:  # one by one, to find which of them the model refuses
+                texts = [chunk.embedded_text for chunk in job.draft.chunks]
+                self._embedding += 1
+                again = self._embedder.submit(self._embed, texts)
+                self._when_done(again, partial(self._embedded, [job]))
+            return
+        with future.result(), writing(self.db):
+            linking.publish(self.db, batch)
+            self._record_extractor()
+        self._unsaved.difference_update(batch)
+        self.published += [job.document_id for job in batch]
+        self._bar.update(sum(len(job.draft.chunks) for job in batch))
+
+
+async def _awaited(awaitable: Awaitable[T]) -> T:
+    return await awaitable
+
+
+def link_waiting(db: sqlvec.Connection, options: Options) -> None:
+    """It comes last, when all titles are known, so that no document is linked twice."""
+    if not (sizes := jobs.waiting(db, to_link=True)):
+        return
+    resolver, total = Resolver(db), sum(size for _, size in sizes)
+    with progress_bar(options.progress, "Linking", total, " chunks") as bar:
+        for ids, size in jobs.batches(sizes, _LINKED_AT_ONCE):
+            options.check_for_stop()
+            with writing(db):
+                linking.link(db, resolver, ids)
+            bar.update(size)
+
+
+def index_if_large(db: sqlvec.Connection) -> None:
+    sql = "SELECT count(*) >= ? AND to_regclass('graph.chunks_embedding') IS NULL FROM graph.chunks"
+    if column(db, sql, _INDEXED_FROM)[0]:
+        db.execute(
+            f"""CREATE INDEX {"" if db.in_transaction else "CONCURRENTLY"} chunks_embedding
+            ON graph.chunks USING hnsw (embedding vector_cosine_ops)"""
+        )
