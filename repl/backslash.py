@@ -35,10 +35,13 @@ _COPY = re.compile(
 )
 
 
+Action = Callable[..., bool | None]  # False if it failed, and has said why
+
+
 class Command(NamedTuple):
     usage: str
     summary: str
-    run: Callable[..., bool | None]
+    run: Action
     fewest: int
     most: int
 
@@ -46,12 +49,10 @@ class Command(NamedTuple):
 COMMANDS: dict[str, Command] = {}
 
 
-def _command(
-    usage: str, summary: str
-) -> Callable[[Callable[..., bool | None]], Callable[..., bool | None]]:
+def _command(usage: str, summary: str) -> Callable[[Action], Action]:
     """The usage tells how many arguments there may be. The function gets them after the shell."""
 
-    def register(function: Callable[..., bool | None]) -> Callable[..., bool | None]:
+    def register(function: Action) -> Action:
         name, *arguments = usage.split()
         fewest = sum(not argument.startswith("[") for argument in arguments)
         most = sys.maxsize if "..." in usage else len(arguments)
@@ -190,7 +191,7 @@ def _include(shell: Shell, name: str, folder: str = "") -> bool:
 
 
 @_command("ir FILE", "likewise, finding it from the file that is being run")
-def _include_relative(shell: Shell, name: str) -> bool:
+def _include_relative(shell: Shell, name: str) -> bool | None:
     return _include(shell, name, os.path.dirname(shell.files[-1]) if shell.files else "")
 
 
@@ -266,7 +267,7 @@ def _go(shell: Shell) -> bool:
 
 
 @_command("gx", "likewise, and show its rows as records")
-def _go_expanded(shell: Shell) -> bool:
+def _go_expanded(shell: Shell) -> bool | None:
     usual, shell.display = shell.display, replace(shell.display, expanded="on")
     try:
         return _go(shell)

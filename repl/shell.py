@@ -94,6 +94,7 @@ class Shell:
         outer, self.script = self.script, script
         try:
             for command in script:
+                step: Callable[[], bool | None]
                 if isinstance(command, Statement):
                     step = partial(self.execute, command)
                 else:

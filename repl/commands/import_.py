@@ -64,7 +64,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = {name: value for name, value in vars(arguments).items() if name != "run"}
-    imported = sqlvec.import_file(**options | {"types": dict(arguments.types)}, progress=True)
+    options["types"] = dict(arguments.types)
+    imported = sqlvec.import_file(**options, progress=True)
     for note in imported.notes:
         warn(f"NOTICE:  {note}")
     lines = [f"{sql};" for sql in imported.statements]

@@ -157,6 +157,24 @@ class DelimitedSource(TextSource):
 
     def _values(self, fields: list[str], text: str) -> list[str | None]:
         """A quoted field is text as it stands. A bare one is trimmed, and is NULL if empty."""
+        if self._is_plain(fields, text):
+            cells = [field or None for field in fields]
+        else:
+            cells = self._by_quoting(fields, text)
+        if "'" in text and not self.options.raw:
+            return [cell and unmarked(cell) for cell in cells]
+        return cells
+
+    def _is_plain(self, fields: list[str], text: str) -> bool:
+        """Whether it makes no difference which fields were quoted, as in nearly all rows."""
+        text = text.rstrip("\r\n")
+        if '""' in text or NULL in text or f" {self.delimiter}" in text or text.endswith(" "):
+            return False
+        # The reader drops the spaces before a field, and the quotes around one.
+        unquoted = len(text) - text.count('"')
+        return self.options.quotes and unquoted == len(self.delimiter.join(fields).replace('"', ""))
+
+    def _by_quoting(self, fields: list[str], text: str) -> list[str | None]:
         cells: list[str | None] = []
         at, quotes, raw = 0, self.options.quotes, self.options.raw
         # The csv module does not tell which fields were quoted, so they are found in the text.
@@ -175,8 +193,6 @@ class DelimitedSource(TextSource):
                 elif field and len(field) < len(bare):
                     self.note("Spaces around unquoted values were removed; --raw keeps them.")
                 cells.append(field if field and field != NULL else None)
-        if "'" in text and not raw:
-            return [cell and unmarked(cell) for cell in cells]
         return cells
 
     def _check_row(self, line: int, cells: list[str | None]) -> None:

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 import sqlvec
 from sqlvec import errors
 from sqlvec.integrations.files import tables
-from sqlvec.integrations.files.source import family, is_vector
+from sqlvec.integrations.files.source import BATCH_BYTES, family, is_vector
 from sqlvec.integrations.files.streams import FileName, format_of, progress_bar, writing
 from sqlvec.integrations.files.tables import Database
 from sqlvec.integrations.files.values import Field, fields_of
@@ -67,7 +67,8 @@ def export_file(
             names = ", ".join(f"c{i}" for i in range(len(fields)))
             # Unlike a cursor, COPY does not hold the result in memory.
             copy = f"COPY (SELECT {selected} FROM ({query}\n) AS q ({names})) TO STDOUT"
-            count = db.cursor().copy(copy, cast(IO[bytes], _Rows(write))).rowcount
+            count = db.cursor().copy(copy, cast(IO[bytes], rows := _Rows(write))).rowcount
+            rows.pass_on()
             writer.finish()
     return Exported(count, writer.marked_cells)
 
@@ -112,16 +113,21 @@ class _Rows(io.RawIOBase):
     """A file that takes COPY's text format, and passes on its rows."""
 
     def __init__(self, take: Callable[[Sequence[Row]], None]) -> None:
-        self._take, self._unfinished = take, b""
+        self._take, self._waiting = take, bytearray()
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: "ReadableBuffer") -> int:
-        lines, newline, self._unfinished = (self._unfinished + data).rpartition(b"\n")
+        self._waiting += data
+        if len(self._waiting) > BATCH_BYTES // 4:
+            self.pass_on()
+        return memoryview(data).nbytes
+
+    def pass_on(self) -> None:
+        lines, newline, self._waiting = self._waiting.rpartition(b"\n")
         if newline:
             self._take([[*map(_value, line.split("\t"))] for line in lines.decode().split("\n")])
-        return memoryview(data).nbytes
 
 
 def _value(field: str) -> str | None:

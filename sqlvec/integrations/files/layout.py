@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 def reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool) -> Any:
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     return csv.reader(
         lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=quotes
     )

@@ -129,7 +129,7 @@ class ParquetSource(Source):
 
     def type_of(self, name: str) -> str:
         field = self._fields[name]
-        stored = (field.metadata or {}).get(_TYPE_KEY, b"").decode(errors="replace")
+        stored: str = (field.metadata or {}).get(_TYPE_KEY, b"").decode(errors="replace")
         if _STORED_TYPE.fullmatch(stored) and stored not in ("vector", "halfvec"):
             return stored
         type = _sql_type(field.type)
@@ -250,11 +250,13 @@ class ParquetWriter(Writer):
         repeating = [field.name for field in fields if not is_vector(field.type)]
         self._file = pq.ParquetWriter(out, self._schema, use_dictionary=repeating)
         self._group: list[Any] = []
+        self._group_bytes = 0
 
     def write(self, rows: Sequence[Row]) -> None:
         arrays = list(map(self._column, self._fields, self._schema.types, zip(*rows, strict=True)))
         self._group.append(pa.record_batch(arrays, self._schema))
-        if sum(batch.nbytes for batch in self._group) > self._GROUP_BYTES:
+        self._group_bytes += self._group[-1].nbytes
+        if self._group_bytes > self._GROUP_BYTES:
             self._write_group()
 
     def _column(self, field: Field, kind: Any, texts: Sequence[str | None]) -> Any:
@@ -272,7 +274,7 @@ class ParquetWriter(Writer):
     def _write_group(self) -> None:
         if self._group:
             self._file.write_table(pa.Table.from_batches(self._group))
-            self._group.clear()
+            self._group, self._group_bytes = [], 0
 
     def finish(self) -> None:
         self._write_group()

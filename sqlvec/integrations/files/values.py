@@ -52,8 +52,8 @@ def array_items(text: str) -> list[Any]:
     for token in _ARRAY_TOKEN.finditer(text, text.index("{")):
         brace, quoted, bare = token.groups()
         if brace == "{":
-            open_lists[-1].append(inner := [])
-            open_lists.append(inner)
+            open_lists[-1].append([])
+            open_lists.append(open_lists[-1][-1])
         elif brace:
             open_lists.pop()
         elif bare:
