@@ -181,6 +181,22 @@ def test_upserts_of_many_rows_return_them(engine):
         assert connection.scalar(sa.select(Item.meta).where(Item.name == "0")) == 14
 
 
+def test_an_upsert_finds_a_partial_index_on_an_expression(engine):
+    key = sa.func.lower(Item.meta["key"].astext)
+    with engine.begin() as connection:
+        for least in (0, 1):
+            sql = f"CREATE UNIQUE INDEX by_key ON items (lower(meta ->> 'key')) WHERE id > {least}"
+            connection.exec_driver_sql(sql)
+            upsert = insert(Item).values(name=f"new {least}", meta={"key": "k"})
+            upsert = upsert.on_conflict_do_update(
+                index_elements=[key], index_where=Item.id > least, set_={"name": "updated"}
+            )
+            connection.execute(upsert)
+            connection.execute(upsert)
+            assert names(connection) == ["updated"]
+            connection.exec_driver_sql("DELETE FROM items; DROP INDEX by_key")
+
+
 class Decorated(sa.TypeDecorator):
     impl, cache_ok = pgvector.VECTOR, True
 
