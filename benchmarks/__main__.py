@@ -26,7 +26,11 @@ SUITES = (
     "store",
     "files",
     "sql",
+    "graph",
+    "ingest",
+    "hops",
 )
+_WITH_OWN_DATA = ("sql", "graph", "ingest", "hops")
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
 
 
@@ -50,7 +54,12 @@ def parse_arguments():
         choices=[*datasets.DATASETS, "hotpot"],
         default=["small", "medium", "large"],
     )
-    add("--hotpot", type=Path, metavar="FILE", help="HotpotQA as .jsonl.gz, for --data hotpot")
+    add(
+        "--hotpot",
+        type=Path,
+        metavar="FILE",
+        help="HotpotQA as .jsonl.gz: for hotpot, ingest, hops",
+    )
     add("--peers", nargs="+", choices=[*PACKAGES, "none"], default=list(PACKAGES))
     add("--postgres", metavar="URL", help="a server with pgvector, for a scratch database")
     add("--rows", type=int, metavar="N", help="use only so many rows")
@@ -116,12 +125,11 @@ def main():
                 server = stack.enter_context(postgres.scratch_database(options.postgres))
                 report.note(postgres.describe(server))
                 peers.add("pgvector")
-        if vector_suites := [name for name in options.suites if name != "sql"]:
+        if vector_suites := [name for name in options.suites if name not in _WITH_OWN_DATA]:
             for name in options.data:
                 with report.attempt(f"The {name} data set"):
                     run(vector_suites, load(name, options))
-        if "sql" in options.suites:
-            run(["sql"], None)
+        run([name for name in options.suites if name in _WITH_OWN_DATA], None)
     print(f"Written to {report.stem}.md and .json")
     return f"Failed: {'; '.join(report.failures)}" if report.failures else 0
 

@@ -58,10 +58,8 @@ SELECT e.id, e.name, e.type, a.name, similarity(a.key, $1) AS score
 FROM graph.aliases a JOIN graph.entities e ON e.id = a.entity_id
 WHERE {} ORDER BY score DESC, e.document_id IS NULL, e.id, a.name
 """
-_FIND_BY = [
-    _FIND.format("a.key % $1"),
-    _FIND.format("to_tsvector('simple', a.key) @@ plainto_tsquery('simple', $1)"),
-]
+FIND_SIMILAR = _FIND.format("a.key % $1")
+FIND_CONTAINING = _FIND.format("to_tsvector('simple', a.key) @@ plainto_tsquery('simple', $1)")
 
 
 def find(
@@ -73,7 +71,7 @@ def find(
         raise errors.DatatypeMismatch(f"a name must be a str, not {type(name).__name__}")
     found: dict[int, Match] = {}
     with reading(connection):
-        for sql in _FIND_BY:
+        for sql in (FIND_SIMILAR, FIND_CONTAINING):
             for row in rows(connection, sql, names.key(name)):
                 if row[0] not in found and (wanted is None or row[2] in wanted):
                     found[row[0]] = Match(*row)

@@ -136,12 +136,18 @@ def opened(
 @contextmanager
 def reading(db: sqlvec.Connection) -> Iterator[None]:
     with borrowed(db):
+        if db.in_transaction and not exists(db):  # a failed statement would spoil the transaction
+            raise _no_graph()
         try:
             yield
         except (errors.UndefinedTable, errors.InvalidSchemaName):
-            raise errors.UndefinedTable(
-                "the database has no graph", hint="Make one with: sqlvec ingest DB PATH"
-            ) from None
+            raise _no_graph() from None
+
+
+def _no_graph() -> errors.Error:
+    return errors.UndefinedTable(
+        "the database has no graph", hint="Make one with: sqlvec ingest DB PATH"
+    )
 
 
 @contextmanager
