@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sqlvec.limits.pacing import paced
 from sqlvec.schema import ColumnDef
 from sqlvec.storage import wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
@@ -187,16 +188,16 @@ class EncodedColumn(StoredColumn):
 
     def _decode(self, encoded: list[bytes | None]) -> tuple[Column, int]:
         """The column, and roughly its size in memory."""
-        distinct: dict[Any, int] = dict.fromkeys(encoded, 0)
+        distinct: dict[Any, int] = dict.fromkeys(paced(encoded), 0)
         has_nulls = distinct.pop(None, None) is not None
         if not distinct:
             return Column.of(self.type, encoded), 9 * len(encoded)
-        values = np.fromiter(map(self.type.decode, distinct), object, len(distinct))
+        values = np.fromiter(map(self.type.decode, paced([*distinct])), object, len(distinct))
         size = 4 * len(encoded) + 100 * len(distinct) + 2 * sum(map(len, distinct))
         if len(distinct) == len(encoded):
             return Column(values), size
         positions = {data: position for position, data in enumerate(distinct)} | {None: -1}
-        codes = np.fromiter(map(positions.__getitem__, encoded), np.int32, len(encoded))
+        codes = np.fromiter(map(positions.__getitem__, paced(encoded)), np.int32, len(encoded))
         return Coded(np.maximum(codes, 0), values, codes < 0 if has_nulls else None), size
 
     def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
