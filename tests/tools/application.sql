@@ -26,7 +26,7 @@ CREATE TABLE tenants (
     quota numeric(10, 2) DEFAULT 9.5 CONSTRAINT quota_is_positive CHECK (quota > 0),
     secret bytea DEFAULT gen_random_bytes(4),
     joined date DEFAULT CURRENT_DATE
-) WITH (fillfactor = 80);
+) WITH (fillfactor = 80, autovacuum_enabled = false);
 ALTER TABLE tenants DROP COLUMN obsolete;
 
 CREATE TABLE documents (

@@ -1,11 +1,13 @@
 """pgcli's completion and the JDBC driver's metadata."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from tests.tools.databases import HERE, assert_same, run
 
 JDBC_DRIVER = os.environ.get("JDBC_DRIVER", "/usr/share/java/postgresql.jar")
+OWN_FUNCTIONS = ("slug", "match_chunks", "in_state", "halves")  # the built-in ones differ
 TYPED = (
     "SELECT * FROM ch",
     "SELECT * FROM publ",
@@ -35,15 +37,14 @@ def completions(url):
     lines = []
     for text in TYPED:
         offered = completer.get_completions(Document(text), None)
-        # pgcli matches loosely, so of the functions, which differ, only close matches count.
-        word = text.rpartition(" ")[2]
         names = {
             found.text
             for found in offered
-            if found.display_meta_text != "function" or (word and found.text.startswith(word))
+            if not re.search("pg_|information_schema", found.text)
+            and (found.display_meta_text != "function" or found.text.startswith(OWN_FUNCTIONS))
         }
         assert names, f"nothing completes {text!r}"
-        lines += [text, *sorted(f"    {name}" for name in names if not name.startswith("pg_"))]
+        lines += [text, *sorted(f"    {name}" for name in names)]
     return "\n".join(lines)
 
 

@@ -53,8 +53,8 @@ def checked_options(owner: str, options: Options) -> tuple[tuple[str, str], ...]
         if int(settled["ef_construction"]) < 2 * int(settled["m"]):
             message = "ef_construction must be greater than or equal to 2 * m"
             raise errors.InvalidParameterValue(message)
-    values.pop("oids", None)  # it can only be false, and is no parameter
-    return tuple(values.items())
+    # These are not parameters of the relation itself, so its catalog row must not list them.
+    return tuple(item for item in values.items() if not item[0].startswith(("oids", "toast.")))
 
 
 def _check(known: Mapping[str, range | tuple[str, ...] | None], name: str, value: str) -> None:

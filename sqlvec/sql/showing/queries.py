@@ -54,7 +54,8 @@ class QueryPrinter(SourcePrinter):
         if self.note(node) is None:  # a subquery that repeats a key of GROUP BY is bound once
             equals = (note.node for note in (self.text.notes or {}).values() if note.node == node)
             node = next((equal for equal in equals if isinstance(equal, s.Query)), node)
-        outside = self.indent, self._qualify, len(self._items), len(self._common_tables)
+        outside = self.indent, self._qualify, self._outer_items
+        self._outer_items, common_tables = len(self._items), len(self._common_tables)
         self._depth += 1
         text = self._with(node.with_) if node.with_ else ""
         if isinstance(node, s.Select):
@@ -66,8 +67,8 @@ class QueryPrinter(SourcePrinter):
             text += self._values(node, names)
         text += self._limits(node)
         self._depth -= 1
-        self.indent, self._qualify = outside[:2]
-        del self._items[outside[2] :], self._common_tables[outside[3] :]
+        del self._items[self._outer_items :], self._common_tables[common_tables:]
+        self.indent, self._qualify, self._outer_items = outside
         return text
 
     def _with(self, node: s.With) -> str:

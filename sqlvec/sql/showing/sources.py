@@ -38,6 +38,7 @@ class SourcePrinter(ExpressionPrinter):
         super().__init__(names, text, source, pretty)
         self._columns: dict[int, tuple[str, str]] = {}  # by a value's `id`: its item, and its name
         self._items: list[str] = []  # the names of the items of FROM that are in sight
+        self._outer_items = 0  # how many of those are of enclosing queries
         self._common_tables: list[str] = []
         self._qualify = False
         self._columns_printed = 0
@@ -145,7 +146,8 @@ class SourcePrinter(ExpressionPrinter):
             for text, call in zip(calls, node.calls, strict=True)
         ]
         text = f"ROWS FROM({', '.join(calls)})" if calls[1:] else calls[0]
-        text = "LATERAL " * (self._columns_printed > printed) + text
+        if self._columns_printed > printed and len(self._items) > self._outer_items:
+            text = f"LATERAL {text}"
         text += " WITH ORDINALITY" * node.ordinality
         alias = self._alias(relation, node.alias, relation.name or "", full=not node.definitions)
         if node.definitions:
