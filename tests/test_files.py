@@ -324,6 +324,7 @@ def test_a_table_with_rows_needs_to_be_told_what_to_do(db, load):
         ("a\n1\nn/a", "became NULL"),
         ("a\n x", "Spaces"),
         ("a\ne\u0301", "NFC"),
+        ("# Source: a survey\nbody\nx", "header is on line 2"),
         ("day\n45306", "serial dates"),
         ("Title\n\na,b\n1,2", "header is on line 3"),
     ],

@@ -1,6 +1,7 @@
 """Reading and writing numpy's .npy: a matrix of vectors, a column, or records."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from tempfile import TemporaryFile
 from tokenize import TokenError
@@ -76,7 +77,10 @@ class ArraySource(Source):
 
     def _column(self, rows: NDArray[Any], name: str) -> NDArray[Any]:
         values = rows[self._keys[name]] if self.has_names else rows
-        return values.astype(values.dtype.newbyteorder("="), copy=False)
+        values = values.astype(values.dtype.newbyteorder("="), copy=False)
+        if values.dtype.kind == "U" and (values.copy().view("u4") > sys.maxunicode).any():
+            raise errors.CharacterNotInRepertoire(f'{self.file.name}: "{name}" is not Unicode')
+        return values
 
     def type_of(self, name: str) -> str:
         values = self._column(np.empty((0, *self._row_shape), self._dtype), name)

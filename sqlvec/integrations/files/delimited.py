@@ -40,7 +40,7 @@ class DelimitedSource(TextSource):
             below = f" from line {options.header} on" if options.header else ""
             raise errors.BadCopyFileFormat(f"{file.name} has no rows{below}")
         if options.header is None:
-            self._check_header(above, records)
+            self._check_header(above, records, lines)
         first = records[0]
         headings = first.fields if options.header != 0 else [""] * len(first.fields)
         headings = headings if options.raw else list(map(unmarked, headings))
@@ -68,7 +68,7 @@ class DelimitedSource(TextSource):
                     break
         return lines or [""]
 
-    def _check_header(self, above: list[Record], records: list[Record]) -> None:
+    def _check_header(self, above: list[Record], records: list[Record], lines: list[str]) -> None:
         header = records[0]
         if above:
             self.note(
@@ -80,7 +80,7 @@ class DelimitedSource(TextSource):
                 f"{self.place(header.line)}: this looks like a row of data, not like a header",
                 hint=f"Give --header 0 if there is none, or --header {header.line} if it is one.",
             )
-        if layout.may_be_title_of_one_column(records):
+        if layout.may_be_title_of_one_column(records, lines):
             raise errors.BadCopyFileFormat(
                 f"{self.place(header.line)}: {shown(header.filled[0])} may be a title or a header",
                 hint=f"Give --header {records[1].line} or --header {header.line}.",

@@ -59,7 +59,7 @@ def export_file(
                 bar.update(len(rows))
 
             selected = ", ".join(
-                f"{family(type)}_send(c{i})"
+                f"encode({family(type)}_send(c{i}), 'hex')"
                 if writer.takes_binary_vectors and is_vector(type)
                 else f"c{i}"
                 for i, (_, type, _) in enumerate(fields)

@@ -91,6 +91,8 @@ def _header(records: list[Record]) -> int:
 def _is_title(records: list[Record], at: int, width: int) -> bool:
     record = records[at]
     filled = record.filled
+    if re.match(r"#.*:", filled[0]) and len(filled) == 1:
+        return True
     if filled[0].startswith("#") and len(record.fields) != width:
         return True
     if width < 2 or not record.fields[0].strip():  # pandas leaves its index without a name
@@ -127,10 +129,12 @@ def looks_like_second_header(records: Sequence[Record]) -> bool:
     return is_wordy and len(words) >= 2 - is_sparse
 
 
-def may_be_title_of_one_column(records: Sequence[Record]) -> bool:
+def may_be_title_of_one_column(records: Sequence[Record], lines: Sequence[str]) -> bool:
     """Only the empty line under it would tell such a title from a header."""
     gaps = [_has_gap(*pair) for pair in pairwise(records[:3])]
-    return len(records[0].fields) == 1 and gaps == [True, False]
+    return (
+        len(records[0].fields) == 1 and gaps == [True, False] and not lines[records[0].line].strip()
+    )
 
 
 def _has_gap(earlier: Record, later: Record) -> bool:

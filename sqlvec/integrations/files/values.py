@@ -66,4 +66,4 @@ def array_items(text: str) -> list[Any]:
 def vector_of(text: str, type: str) -> NDArray[np.float32]:
     """From the hex of pgvector's binary form: two 16-bit words, and then the elements."""
     element = ">f2" if type.startswith("halfvec") else ">f4"
-    return np.frombuffer(bytes.fromhex(text[2:]), element, offset=4).astype(np.float32)
+    return np.frombuffer(bytes.fromhex(text), element, offset=4).astype(np.float32)
