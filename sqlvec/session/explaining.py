@@ -9,6 +9,7 @@ from sqlvec.executor.search import VectorSearch
 from sqlvec.planner.explain import explain, explain_tree
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
+from sqlvec.planner.statistics import Statistics
 from sqlvec.session.commands import Arguments, perform
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Context, Result, Shape
@@ -77,7 +78,8 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
             else:
                 metrics[id(search)].details["Strategy"] = "chosen on each run"
     times = {label: round(1000 * time, 3) for label, time in times.items() if options["summary"]}
-    shown = prepared.plan, prepared.statistics, metrics, options["analyze"]
+    statistics = Statistics(prepared.context.names(), run.view)
+    shown = prepared.plan, statistics, metrics, options["analyze"]
     if format == "json":
         tree = explain_tree(*shown, options["costs"], options["timing"])
         document = Column.of(JSON, [JSON.parse(json.dumps([{"Plan": tree, **times}], indent=2))])

@@ -51,12 +51,12 @@ class Prepared:
         # If so, it leaves nothing for the end of its transaction to do.
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         view = host.workspace.view()
-        self.statistics = Statistics(context.names(), view)
+        statistics = Statistics(context.names(), view)  # not kept, as it holds these tables
         plan, self.rehearsal = bound.plan, None
         if any(map(is_embed, nodes)):
             plan = with_models_checked(plan, context.names())
-            self.rehearsal = Rehearsal(plan, self.statistics) if self.writes else None
-        self.plan = optimize(plan, self.statistics, host.settings.values["sqlvec.rewrites"])
+            self.rehearsal = Rehearsal(plan, statistics) if self.writes else None
+        self.plan = optimize(plan, statistics, host.settings.values["sqlvec.rewrites"])
         is_costed = any(isinstance(node, p.Join | e.Subquery) for node in nodes)
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
         self.sizes = [(table, view.table(table).count + 16) for table in scanned]
