@@ -36,6 +36,7 @@ def vector(seed):
 
 async def add(session, seed):
     """It reads, awaits and writes, so only the lock keeps the tally right."""
+    await session.execute(sa.text("SET LOCAL lock_timeout = '5min'"))  # for a busy machine
     tally = await session.get(Tally, 1, with_for_update=True)
     session.add(Note(seed=seed, embedding=vector(seed)))
     await session.flush()
