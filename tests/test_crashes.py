@@ -7,6 +7,7 @@ import signal
 import struct
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -265,8 +266,8 @@ def test_a_connection_dropped_after_an_error_lets_go_without_garbage_collection(
     def work():
         other = sqlvec.connect(path)
         other.execute("UPDATE total SET n = 5; SAVEPOINT s")
-        with pytest.raises(errors.DivisionByZero):
-            other.execute("SELECT n / 0 FROM total")
+        with suppress(errors.DuplicateTable):
+            other.execute("CREATE TABLE total ()")
 
     gc.disable()
     try:

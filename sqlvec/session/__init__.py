@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from time import monotonic, time_ns
+from traceback import clear_frames
 from typing import IO, Any, TypeVar
 
 from sqlvec import errors
@@ -120,6 +121,10 @@ class Session(Transactions):
             except BaseException:  # Ctrl-C again, or on top of an error
                 self.fail_statement()
                 raise
+            if isinstance(error, errors.Error):
+                # A frame that holds its own error is a cycle, which would keep the callers' frames
+                # alive, and with them a dropped connection and its locks.
+                clear_frames(error.__traceback__)
             if isinstance(error, MemoryError):
                 raise errors.OutOfMemory("out of memory") from None
             raise
