@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import sqlvec
 from sqlvec.repl import describe, listings, render
@@ -197,7 +199,7 @@ def _include_relative(shell: Shell, name: str) -> bool | None:
 
 @_command("copy ...", "COPY, with a file's name relative to the current folder")
 def _copy(shell: Shell, text: str) -> bool:
-    from sqlvec.integrations.files.streams import reading, writing
+    from sqlvec.integrations.files.streams import reading
 
     query, rest = _split_query(text)
     if not (parts := _COPY.fullmatch(rest)):
@@ -213,9 +215,15 @@ def _copy(shell: Shell, text: str) -> bool:
     if is_load:
         with reading(path) as source:
             return shell.execute(statement, file=source.binary())
+    return _into_file(shell, path, lambda out: shell.execute(statement, file=out))
+
+
+def _into_file(shell: Shell, path: Path, execute: Callable[[IO[bytes]], bool]) -> bool:
+    from sqlvec.integrations.files.streams import writing
+
     try:
         with writing(path, overwrite=True, database=shell.path) as out:
-            if not shell.execute(statement, file=out):
+            if not execute(out):
                 raise _Reported  # which keeps the file as it was
     except _Reported:
         return False
@@ -261,16 +269,30 @@ def _edit(shell: Shell, name: str = "") -> bool:
     return is_done
 
 
-@_command("g", "run the statement so far, or the last one again")
-def _go(shell: Shell) -> bool:
-    return shell.execute(_current(shell))
+@_command("g [FILE]", "run the statement so far, or the last one again")
+def _go(shell: Shell, name: str = "") -> bool:
+    statement = _current(shell)
+    if not name:
+        return shell.execute(statement)
+    if name.startswith(("|", "(")):
+        raise Mistake("\\g: pipes and options are not supported")
+
+    def execute(out: IO[bytes]) -> bool:
+        text = io.TextIOWrapper(out, "utf-8", "backslashreplace", write_through=True)
+        try:
+            with redirect_stdout(text):
+                return shell.execute(statement)
+        finally:
+            text.detach()
+
+    return _into_file(shell, Path(name).expanduser(), execute)
 
 
-@_command("gx", "likewise, and show its rows as records")
-def _go_expanded(shell: Shell) -> bool | None:
+@_command("gx [FILE]", "likewise, and show its rows as records")
+def _go_expanded(shell: Shell, name: str = "") -> bool | None:
     usual, shell.display = shell.display, replace(shell.display, expanded="on")
     try:
-        return _go(shell)
+        return _go(shell, name)
     finally:
         shell.display = usual
 

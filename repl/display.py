@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -17,17 +18,23 @@ from sqlvec.repl import render
 from sqlvec.repl.grid import Grid, markdown
 
 _ELEMENTS_SHOWN, _MOST_ELEMENTS = 3, 8
+_LONG_FRACTION = re.compile(r"\d\.\d{4,}(?:e[-+]\d+)?")
 _ROWS_AT_ONCE = 4096
 
 
-def abbreviated(vector: str) -> str:
+def abbreviated(vector: str, elements: int) -> str:
     """Of a dense or sparse vector, as in `[0.1,0.2,0.3,...] (384)`."""
     if (count := vector.count(",") + 1) <= _MOST_ELEMENTS:
         return vector
-    start = ",".join(vector.split(",", _ELEMENTS_SHOWN)[:-1])
+    start = ",".join(vector.split(",", elements)[:-1])
+    start = _LONG_FRACTION.sub(lambda number: f"{float(number[0]):.3g}", start)
     if vector.startswith("["):
         return f"{start},...] ({count})"
     return f"{start},...{vector[vector.rindex('}') :]}"
+
+
+def _room() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 @dataclass
@@ -54,14 +61,11 @@ class Display:
             vectors = [
                 f.type.partition("(")[0] in ("vector", "halfvec", "sparsevec") for f in fields
             ]
-            shown = [
-                [
-                    self.null if text is None else abbreviated(text) if is_vector else text
-                    for text, is_vector in zip(row, vectors, strict=True)
-                ]
-                for row in rows
-            ]
-            self.grid(Grid(names, shown, numeric, title))
+            for elements in (_ELEMENTS_SHOWN, 1):  # fewer, to leave room for the other columns
+                grid = Grid(names, self._cells(rows, vectors, elements), numeric, title)
+                if not any(vectors) or grid.full_width <= (_room() or grid.full_width):
+                    break
+            self.grid(grid)
         else:
             from sqlvec.integrations.files.writers import text_writer
 
@@ -72,9 +76,20 @@ class Display:
             if writer.marked_cells:
                 render.warn(render.marking_notice(writer.marked_cells))
 
+    def _cells(
+        self, rows: Sequence[Sequence[str | None]], vectors: Sequence[bool], elements: int
+    ) -> list[list[str]]:
+        return [
+            [
+                self.null if text is None else abbreviated(text, elements) if is_vector else text
+                for text, is_vector in zip(row, vectors, strict=True)
+            ]
+            for row in rows
+        ]
+
     def grid(self, grid: Grid, may_expand: bool = True) -> None:
         """On a terminal, wide text wraps, and a row that still does not fit becomes a record."""
-        room = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+        room = _room()
         is_wide = room is not None and grid.full_width > room
         widths = grid.squeezed(room) if room and is_wide else grid.widths
         is_too_wide = is_wide and bool(grid.body) and (self.expanded == "auto" or widths is None)

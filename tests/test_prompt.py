@@ -70,7 +70,7 @@ def test_the_editor_gets_the_last_statement(shell):
 
 def test_results_fit_or_page(shell):
     wide = "SELECT repeat('word ', 30) AS a, array_fill(1, '{9}')::vector AS v;"
-    shell.run(wide, r"word +\| \[1,1,1,\.\.\.\] \(9\)\n word word")
+    shell.run(wide, r"word +\| \[1,\.\.\.\] \(9\)\n word word")
     columns = ", ".join(f"repeat('x', 30) {name}" for name in "abcde")
     shell.run(f"SELECT {columns};", r"\[ RECORD 1 \].*\ne \| x{30}\n")
     shell.run("SELECT generate_series(1, 100);", "paged 104")

@@ -137,6 +137,8 @@ def test_files_are_included_and_copied(run, tmp_path, monkeypatch):
     assert Path("it's.csv").read_text() == "a\n=1\n"
     assert "database itself" in run("t.db", "-c", "\\copy t to t.db")[2]
     assert run("t.db", "-c", "\\copy t to stdout")[1] == "=1\n=1\n"
+    assert run("t.db", "-tc", "TABLE t \\g rows.txt") == (0, "", "")
+    assert Path("rows.txt").read_text() == " =1\n =1\n\n"
     Path("loop.sql").write_text("\\i loop.sql")
     assert "include each other" in run("-f", "loop.sql")[2]
 
