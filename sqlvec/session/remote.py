@@ -5,8 +5,9 @@ Outside a transaction block, all that runs between two syncs is one transaction.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import IO, Any, NamedTuple, TypeVar
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.executor.copy import Layout, layout_of
@@ -45,28 +46,53 @@ class Statement(NamedTuple):
         return bool(told and shape and told.types == shape.types and told.names == shape.names)
 
 
+class _Repeated(Generic[T]):
+    """A cache of what is offered twice.
+
+    Some drivers write values into the SQL. Hundreds of sessions would each keep hundreds of
+    plans that never run again.
+    """
+
+    def __init__(self) -> None:
+        self._seen: deque[int] = deque(maxlen=_CACHED_STATEMENTS)
+        self._kept: dict[Hashable, T] = {}
+        self.get = self._kept.get
+
+    def offer(self, key: Hashable, value: T, size: int) -> None:
+        if key not in self._kept and (size > _LONGEST_CACHED or hash(key) not in self._seen):
+            self._seen.append(hash(key))
+            return
+        self._kept[key] = value
+        if len(self._kept) > _CACHED_STATEMENTS:
+            del self._kept[next(iter(self._kept))]
+
+
 class RemoteSession(Session):
     def __init__(self, path: str) -> None:
         super().__init__(path, autocommit=True, immutable=False)
         self.is_remote = True
         self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
-        self._described: dict[tuple[str, tuple[int, ...]], Statement] = {}
+        self._scripts: _Repeated[list[Statement]] = _Repeated()
+        self._described: _Repeated[tuple[s.Script, Statement]] = _Repeated()
 
     def split(self, sql: str) -> list[Statement]:
         """The statements of a simple query, which are not described."""
-        text = self._text(sql, False)
-        return [Statement(node, text.plans, (), None, None) for node in text.script.statements]
+        if (statements := self._scripts.get(sql)) is None:
+            nodes = self._parse(sql, False).statements
+            only = nodes[0] if len(nodes) == 1 else None
+            plans = Plans(only) if isinstance(only, Bindable) else None
+            statements = [Statement(node, plans, (), None, None) for node in nodes]
+            self._scripts.offer(sql, statements, len(sql))
+        return statements
 
     def prepare(self, sql: str, oids: tuple[int, ...]) -> Statement:
         """A parameter without an oid, or with 0, takes its type from the context."""
         known = self._described.get((sql, oids))
-        if known and not self.has_failed and known.context is self._latest_context():
-            return known
-        statement = self._look(self._describe, self._text(sql, False).script, oids)
-        if statement.context and len(sql) <= _LONGEST_CACHED:
-            self._described[sql, oids] = statement
-            if len(self._described) > _CACHED_STATEMENTS:
-                del self._described[next(iter(self._described))]
+        if known and not self.has_failed and known[1].context is self._latest_context():
+            return known[1]
+        script = known[0] if known else self._parse(sql, False)
+        statement = self._look(self._describe, script, oids)
+        self._described.offer((sql, oids), (script, statement), len(sql) + len(oids))
         return statement
 
     def describe(self, node: s.Statement, types: Sequence[Type]) -> Statement:
