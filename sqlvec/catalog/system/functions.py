@@ -22,7 +22,7 @@ from sqlvec.types.arrays import array_of, flatten
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, INT4, INT8, OID
-from sqlvec.types.registry import TYPES, Form
+from sqlvec.types.registry import TYPES, Form, Function
 from sqlvec.types.text import NAME, TEXT
 
 _PLAIN = {"defaults": (False,)}  # the last parameter asks for the pretty form
@@ -87,7 +87,8 @@ def _rule(names: Names, oid: int, pretty: bool) -> str | None:
 def _function(names: Names, oid: int) -> str | None:
     if oid in builtin_functions():
         raise errors.unsupported("the definition of a built-in function")
-    return _describe_function(definitions.function_text, names, oid)
+    found = names.by_oid(oid)
+    return definitions.function_text(names, found) if isinstance(found, FunctionDef) else None
 
 
 def _describe_function(
@@ -97,11 +98,12 @@ def _describe_function(
     return describe(names, found) if isinstance(found, FunctionDef) else None
 
 
-for _name, _describe in {
+_DESCRIPTIONS: dict[str, Callable[[Names, FunctionDef], str]] = {
     "pg_get_function_result": definitions.result_text,
     "pg_get_function_arguments": partial(definitions.arguments_text, defaults=True),
     "pg_get_function_identity_arguments": definitions.arguments_text,
-}.items():
+}
+for _name, _describe in _DESCRIPTIONS.items():
     of_catalog(_name, [OID], TEXT)(partial(_describe_function, _describe))
 
 
@@ -141,8 +143,10 @@ def _relation_is_visible(names: Names, oid: int) -> bool | None:
 @of_catalog("pg_type_is_visible", [OID], BOOL)
 def _type_is_visible(names: Names, oid: int) -> bool | None:
     type = names.type_by_oid(oid)
-    if type is None or (extension := extension_of_type(type)):
-        return type and not names.extension_prefix(extension)
+    if type is None:
+        return None
+    if extension := extension_of_type(type):
+        return not names.extension_prefix(extension)
     return type.category == "P" or names.find_type(None, type.name) == type
 
 
@@ -150,14 +154,16 @@ def _type_is_visible(names: Names, oid: int) -> bool | None:
 def _function_is_visible(names: Names, oid: int) -> bool | None:
     if isinstance(found := names.by_oid(oid), FunctionDef):
         return any(visible.oid == oid for visible in names.functions(None, found.name))
-    builtin = builtin_functions().get(oid)
-    return builtin and not names.extension_prefix(extension_of_function(builtin))
+    return _builtin_is_visible(names, builtin_functions().get(oid))
+
+
+def _builtin_is_visible(names: Names, found: Function | None) -> bool | None:
+    return None if found is None else not names.extension_prefix(extension_of_function(found))
 
 
 @of_catalog("pg_operator_is_visible", [OID], BOOL)
 def _operator_is_visible(names: Names, oid: int) -> bool | None:
-    found = builtin_operators().get(oid)
-    return found and not names.extension_prefix(extension_of_function(found))
+    return _builtin_is_visible(names, builtin_operators().get(oid))
 
 
 @of_catalog("pg_opclass_is_visible pg_opfamily_is_visible", [OID], BOOL)

@@ -101,7 +101,8 @@ def _parameters(names: Names) -> Rows:
 @relation("information_schema.table_privileges", 13536, _GRANTS)
 def _table_privileges(names: Names) -> Rows:
     tables = (table for table in names.all(TableDef) if not table.query)
-    for found in (*tables, *names.all(ViewDef)):
+    relations: list[TableDef | ViewDef] = [*tables, *names.all(ViewDef)]
+    for found in relations:
         for privilege in map(PRIVILEGES.get, "arwdDxt"):
             yield dict(
                 named("table", found.schema, found.name),

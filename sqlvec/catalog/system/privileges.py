@@ -16,7 +16,7 @@ from sqlvec.catalog.system.object_ids import (
 from sqlvec.catalog.system.registration import rows_function, stable
 from sqlvec.catalog.system.session import ROLES
 from sqlvec.types.arrays import array_of, flatten
-from sqlvec.types.base import Value
+from sqlvec.types.base import Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, OID
 from sqlvec.types.registry import TYPES
@@ -78,7 +78,8 @@ _FINDERS: dict[str, Callable[[str], object]] = {
     "has_database_privilege has_tablespace_privilege has_language_privilege": bool,
     "pg_has_role": _role,
 }
-for _who, _what in product(([], [NAME], [OID]), (TEXT, OID)):
+_ROLE: tuple[list[Type], ...] = ([], [NAME], [OID])
+for _who, _what in product(_ROLE, (TEXT, OID)):
     for _names, _find in _FINDERS.items():
         stable(_names, [*_who, _what, TEXT], BOOL)(partial(_has_privilege, _find, 1))
     for _column in (TEXT, INT2):

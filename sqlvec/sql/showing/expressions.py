@@ -94,7 +94,7 @@ class ExpressionPrinter(ABC):
         return type_name(self.spelled(self.text.names.type(node)))
 
     def _operator(self, name: str, function: Function | None) -> str:
-        prefix = self._prefix(function and extension_of_function(function))
+        prefix = self._prefix(extension_of_function(function) if function else None)
         return f"OPERATOR({prefix}{name})" if prefix else name
 
     def _function(self, node: s.Name) -> str:
@@ -272,7 +272,7 @@ class ExpressionPrinter(ABC):
     def _case(self, node: s.Case, type: Type | None) -> str:
         lines = [self.line(), "CASE", f" {self.expression(node.operand)}" if node.operand else ""]
         self.indent += 4
-        compared = node.operand and getattr(self.meaning(node.operand), "type", None)
+        compared = getattr(self.meaning(node.operand), "type", None) if node.operand else None
         for condition, result in zip(node.conditions, node.results, strict=True):
             test = self.typed(condition, compared if isinstance(condition, s.Literal) else None)
             lines += self.line(), f"WHEN {test} THEN {self.typed(result, type)}"

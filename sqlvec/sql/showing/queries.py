@@ -229,7 +229,7 @@ class QueryPrinter(SourcePrinter):
     def _key(self, node: s.Expr, targets: Sequence[_Target]) -> str:
         target = self._target_named(node, targets)
         value = target.value if target else self.meaning(node)
-        if known := self._columns.get(id(value)):
+        if value and (known := self._columns.get(id(value))):
             hidden = any(other.label == known[1] and other.value is not value for other in targets)
             return self._reference(value, known[1], qualify=hidden)
         return (target.key or str(targets.index(target) + 1)) if target else self.sort_key(node)
