@@ -12,11 +12,15 @@ import numpy as np
 from sqlvec.executor.batch import Batch, Renamed, gather, narrow
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import cte_key, remembered
+from sqlvec.executor.rowwise import FEW_ROWS, Row, are_integers, compile_round
 from sqlvec.executor.run import Run
 from sqlvec.executor.sets import compile_as
-from sqlvec.sql.plan import Columns, CteScan, Recursion, With, Write
+from sqlvec.sql.plan import Columns, CteScan, Limit, Recursion, With, Write
 from sqlvec.sql.tree import walk
+from sqlvec.types.column import Column
 from sqlvec.types.keys import column_keys
+
+_ROWS_AHEAD = 64  # of small rounds, which may be made before a reader has asked for them
 
 
 class _Spool:
@@ -83,6 +87,13 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
                 fresh.append(position)
         return narrow(rows, np.array(fresh, np.intp))
 
+    def next_round(run: Run, rows: Batch) -> Batch:
+        # The `With` that reads this may have the same number, and is part way through.
+        enclosing, run.outer[key] = run.outer.get(key), _Spool([rows], outputs)
+        rows = gather(step(run), outputs)
+        run.outer[key] = enclosing
+        return rows
+
     def recurse(run: Run) -> Iterator[Batch]:
         seen: set[tuple[bytes, ...]] = set()
         rows = gather(seed(run), outputs)
@@ -91,9 +102,44 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
             rows = Batch(rows.size, {output.id: rows.column(output.id) for output in outputs})
             yield rows
             run.host.check_for_interrupt()
-            # The `With` that reads this may have the same number, and is part way through.
-            enclosing, run.outer[key] = run.outer.get(key), _Spool([rows], outputs)
-            rows = gather(step(run), outputs)
-            run.outer[key] = enclosing
+            rows = next_round(run, rows)
 
-    return recurse
+    small_round = compile_round(plan.step, plan.cte, compiler) if are_integers(outputs) else None
+    if small_round is None:
+        return recurse
+    small_seed = compile_round(plan.seed, plan.cte, compiler)
+    # Operators too run a LATERAL subquery with a LIMIT for one row at a time.
+    suits_any_size = any(isinstance(node, Limit) for node in walk(plan.step))
+
+    def as_rows(batch: Batch) -> list[Row]:
+        return list(zip(*[batch.column(output.id).tolist() for output in outputs], strict=True))
+
+    def as_batch(rows: list[Row]) -> Batch:
+        columns = zip(outputs, zip(*rows, strict=True), strict=True)
+        return Batch(len(rows), {each.id: Column.of(each.type, values) for each, values in columns})
+
+    def recurse_by_rows(run: Run) -> Iterator[Batch]:
+        seen: set[Row] = set()
+        held: list[Row] = []
+        if (rows := small_seed and small_seed(run, [])) is None:
+            rows = as_rows(gather(seed(run), outputs))
+        while True:
+            if not plan.all:
+                rows = [row for row in dict.fromkeys(rows) if row not in seen]
+                seen.update(rows)
+            if not rows:
+                break
+            held += rows
+            if len(held) > _ROWS_AHEAD:
+                yield as_batch(held)
+                held = []
+                run.host.check_for_interrupt()
+            found = small_round(run, rows) if len(rows) <= FEW_ROWS or suits_any_size else None
+            if found is None and held:
+                yield as_batch(held)
+                held = []
+            rows = as_rows(next_round(run, as_batch(rows))) if found is None else found
+        if held:
+            yield as_batch(held)
+
+    return recurse_by_rows
