@@ -350,6 +350,7 @@ def test_names_stay_text(db, load, tmp_path):
     with pytest.raises(sqlvec.ProgrammingError):
         load("a\n1", types={"a": "int); DROP TABLE kept; --"})
     assert rows(db, "kept") == []
+    assert list(load("Xmin\n1", table="boxes").columns) == ["xmin_"]
     assert load("a\n1", table="Public.Notes").table == "public.notes"
 
 

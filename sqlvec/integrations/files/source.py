@@ -13,6 +13,7 @@ from sqlvec.integrations.files.streams import Input
 # A batch ends at whichever comes first.
 BATCH_ROWS, BATCH_BYTES = 16_384, 8 << 20
 MOST_COLUMNS, _LONGEST_NAME = 1600, 63
+_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")  # PostgreSQL keeps these
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def shown(value: str) -> str:
 def folded(name: str) -> str:
     """The name that a file's column gets in a table."""
     name = unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()).lower())
+    if name in _SYSTEM_COLUMNS:
+        return name + "_"
     return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
 
 

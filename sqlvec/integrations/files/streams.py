@@ -26,6 +26,8 @@ PROGRESS_DELAY = 0.3  # seconds
 
 
 def format_of(file: FileName, stated: str | None) -> str:
+    if not isinstance(file, str | os.PathLike) or "\0" in os.fsdecode(file):
+        raise errors.InvalidParameterValue(f"{file!r} is not the name of a file")
     suffix = Path(os.fspath(file).lower().removesuffix(".gz")).suffix[1:]
     name = (stated or suffix).lower()
     if (name := _OTHER_SUFFIXES.get(name, name)) in FORMATS:

@@ -48,7 +48,7 @@ def quoted(db: sqlvec.Connection, name: str) -> str:
 
 def table_name(db: sqlvec.Connection, name: str) -> str:
     """For SQL: the table of exactly that name, else the name as SQL reads it, else as it is."""
-    if not name:
+    if not isinstance(name, str) or not name:
         raise errors.InvalidName("a table needs a name")
     exact = quoted(db, name)
     if not _SQL_NAME.fullmatch(name) or exists(db, exact):
