@@ -107,6 +107,7 @@ class Entries:
 
 
 NO_ENTRIES = Entries.of([], np.empty(0, np.int64))
+_NO_SLOTS = NO_ENTRIES.slots
 _leaf_decoder = msgspec.msgpack.Decoder(tuple[list[bytes], bytes, bytes])
 
 
@@ -149,6 +150,19 @@ class OrderedKeys:
             leaf = self._leaf(number)
             start, stop = leaf.span(low, high)
             yield leaf.slots[start:stop][::-1] if backwards else leaf.slots[start:stop]
+
+    def in_one_leaf(self, key: bytes) -> Array | None:
+        """The slots of a whole key; None if it begins a leaf, and so may be in several."""
+        key, (firsts, before) = key.rstrip(b"\0"), self._firsts.listed
+        place = bisect_right(firsts, key)
+        if not place or firsts[place - 1] == key:
+            return None
+        leaf = self.txn.decoded(self._leaves[before[place] - 1], Entries.decode)
+        keys, starts = leaf.listed
+        place = bisect_right(keys, key)
+        return (
+            leaf.slots[starts[place - 1] : starts[place]] if keys[place - 1] == key else _NO_SLOTS
+        )
 
     def only(self, key: bytes) -> Array:
         """The slot of a key, or none, in a set where no key is held twice."""

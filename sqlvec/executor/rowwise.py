@@ -8,6 +8,7 @@ parent. Only plans without effects are taken, so a round can always be run again
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from operator import itemgetter
 
 from sqlvec import errors
@@ -23,11 +24,13 @@ from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import free_columns, walk
-from sqlvec.types.base import Value
+from sqlvec.tables.table import Table
+from sqlvec.types.base import Array, Value
 from sqlvec.types.keys import value_key
 
 Row = tuple[Value, ...]
 Round = Callable[[Run, list[Row]], list[Row] | None]  # None if it must be run in batches
+_Rows = Callable[[Run], list[Row]]
 _Push = Callable[[Run], None]
 
 FEW_ROWS = 32
@@ -42,6 +45,15 @@ class _NeedsBatches(Exception):
 def are_integers(expressions: Sequence[e.Expr]) -> bool:
     """Python compares those as SQL does, and they cannot grow."""
     return all(each.type.name in ("int2", "int4", "int8", "bool") for each in expressions)
+
+
+def _is_nested_loop(plan: p.Join) -> bool:
+    return plan.kind is p.JoinKind.INNER and is_lateral(plan)
+
+
+def _is_exact(plan: IndexScan) -> bool:
+    path = plan.paths[0]
+    return not plan.rechecks and isinstance(path, KeyRange) and not path.bounds
 
 
 def compile_round(plan: p.Plan, cte: int, compiler: Compiler) -> Round | None:
@@ -74,21 +86,70 @@ class _Builder:
         self.used |= free_columns(expression)
         return compile_value(expression, self.compiler)
 
-    def collected(self, plan: p.Plan, wanted: Sequence[e.Expr]) -> Callable[[Run], list[Row]]:
+    def collected(self, plan: p.Plan, wanted: Sequence[e.Expr]) -> _Rows:
+        """The `wanted` values of all the rows of `plan`."""
+        ids = [each.id for each in wanted if isinstance(each, e.ColumnRef)]
+        if len(ids) == len(wanted) and column_ids(plan).issuperset(ids):
+            if isinstance(plan, IndexScan) and _is_exact(plan):
+                return self._fetched(plan, ids)
+            if isinstance(plan, p.SetOperation) and plan.operation == "union" and plan.all:
+                places = [[output.id for output in plan.outputs].index(id) for id in ids]
+                parts = [self.collected(x, [x.columns[i] for i in places]) for x in plan.inputs]
+                return reduce(lambda a, b: lambda run: a(run) + b(run), parts)
+            if isinstance(plan, p.Limit | p.Sort | p.Distinct):
+                return self._arranged(plan, wanted)
+            if isinstance(plan, p.Project):
+                by_id = dict(zip((c.id for c in plan.outputs), plan.expressions, strict=True))
+                return self.collected(plan.source, [by_id[id] for id in ids])
+        if isinstance(plan, p.Join) and _is_nested_loop(plan) and not plan.condition:
+            right_ids = column_ids(plan.right)
+            inner = [each for each in wanted if not right_ids.isdisjoint(free_columns(each))]
+            if len(wanted) > max(len(inner), 1):
+                return self._paired(plan, wanted, inner)
         values = list(map(self.value, wanted))
 
         def keep(run: Run) -> None:
             run.scratch[keep].append(tuple([value(run) for value in values]))
 
-        push = self.push(plan, keep)
+        return _kept(self.push(plan, keep), keep)
 
-        def rows_of(run: Run) -> list[Row]:
-            rows: list[Row] = []
-            run.scratch[keep] = rows
-            push(run)
-            return rows
+    def _paired(self, plan: p.Join, wanted: Sequence[e.Expr], inner: list[e.Expr]) -> _Rows:
+        """What depends on the left row alone, such as `depth + 1`, is seldom computed again."""
+        outer = [each for each in wanted if each not in inner]
+        values, right = list(map(self.value, outer)), self.collected(plan.right, inner)
+        in_order = itemgetter(*map([*inner, *outer].index, wanted))
 
-        return rows_of
+        read = [node for each in outer for node in walk(each) if isinstance(node, e.ColumnRef)]
+        key = itemgetter(*[column.id for column in read]) if read and are_integers(read) else None
+
+        def pair(run: Run) -> None:
+            if rows := right(run):
+                inputs, shared = run.scratch.get(values_of, (None, None))
+                if not (key and shared and inputs == key(run.outer)):
+                    shared = values_of(run)
+                    run.scratch[values_of] = key and key(run.outer), shared
+                run.scratch[pair] += [in_order(row + shared) for row in rows]
+
+        def values_of(run: Run) -> Row:
+            return tuple([value(run) for value in values])
+
+        return _kept(self.push(plan.left, pair), pair)
+
+    def _passing(self, scan: p.CteScan, condition: e.Expr) -> _Rows:
+        """The last round's rows mostly agree in what is tested, such as their depth."""
+        test, tested = self.value(condition), free_columns(condition)
+        places = [(i, column.id) for i, column in enumerate(scan.outputs) if column.id in tested]
+        key = itemgetter(*[i for i, _ in places] or [0])
+
+        def passing(run: Run) -> list[Row]:
+            rows, passes = run.scratch[_Builder], {}
+            for value, row in dict(zip(map(key, rows), rows, strict=True)).items():
+                for position, id in places:
+                    run.outer[id] = row[position]
+                passes[value] = test(run)
+            return [row for row in rows if passes[key(row)]]
+
+        return passing
 
     def push(self, plan: p.Plan, then: _Push) -> _Push:
         """Something that calls `then` for each row of `plan`."""
@@ -100,12 +161,16 @@ class _Builder:
             case p.Values(rows=(row,)):
                 return self._assigning(plan.outputs, row, then)
             case IndexScan():
-                return self._index_scan(plan, then)
+                then = then if _is_exact(plan) else self._guarded(plan.condition, then)
+                outputs = [output for output in plan.outputs if output.id in self.used]
+                return _each(self._fetched(plan, [each.id for each in outputs]), outputs, then)
+            case p.Filter(source=p.CteScan() as scan) if scan.cte == self.cte:
+                return _each(self._passing(scan, plan.condition), scan.outputs, then)
             case p.Filter():
                 return self.push(plan.source, self._guarded(plan.condition, then))
             case p.Project():
                 return self.push(plan.source, self._assigning(plan.outputs, plan.expressions, then))
-            case p.Join(kind=p.JoinKind.INNER) if is_lateral(plan):
+            case p.Join() if _is_nested_loop(plan):
                 return self.push(
                     plan.left, self.push(plan.right, self._guarded(plan.condition, then))
                 )
@@ -120,8 +185,9 @@ class _Builder:
                         part(run)
 
                 return append
-            case p.Limit(ties=()) | p.Sort() | p.Distinct():
-                return self._gathering(plan, then)
+            case p.Limit() | p.Sort() | p.Distinct():
+                outputs = [column for column in plan.columns if column.id in self.used]
+                return _each(self._arranged(plan, outputs), outputs, then)
         raise _NeedsBatches
 
     def _guarded(self, condition: e.Expr | None, then: _Push) -> _Push:
@@ -148,55 +214,53 @@ class _Builder:
 
         return assign if pairs else then
 
-    def _index_scan(self, plan: IndexScan, then: _Push) -> _Push:
+    def _fetched(self, plan: IndexScan, ids: list[int]) -> _Rows:
+        """These columns of the rows that the index gives, which may be more than match."""
         self.used |= free_columns(plan.condition) - column_ids(plan)
         probe_of, path = compile_probe(plan, self.compiler), plan.paths[0]
         keys = [(key.type, self.value(key)) for key in plan.equal_keys]
-        if plan.rechecks or not isinstance(path, KeyRange) or path.bounds:
-            then = self._guarded(plan.condition, then)
-        layout = [
-            each
-            for each in layout_of(plan.outputs, plan.column_ids).items()
-            if each[0] in self.used
-        ]
-        if any(column == SLOT for _, column in layout):
+        columns = list(map(layout_of(plan.outputs, plan.column_ids).__getitem__, ids))
+        if SLOT in columns:
             raise _NeedsBatches
-        ids = [id for id, _ in layout]
 
-        def scan(run: Run) -> None:
-            if (table := run.scratch.get(scan)) is None:
-                table = run.scratch[scan] = run.table(plan.table)
-            if not table.count:  # no row reaches the keys' expressions, so they must not fail
-                return
-            if keys and isinstance(path, KeyRange):
+        def finder(table: Table) -> Callable[[bytes], Array] | None:
+            if not (keys and table.count and isinstance(path, KeyRange)):
+                return None
+            lookup = table.key_lookup(path.index)
+            return lookup.with_key if len(keys) == len(path.index.keys) else lookup.with_prefix
+
+        def fetch(run: Run) -> list[Row]:
+            if (opened := run.scratch.get(fetch)) is None:
+                table = run.table(plan.table)
+                opened = run.scratch[fetch] = table, finder(table)
+            table, find = opened
+            if find:
                 prefix = b""
                 for type, value_of in keys:
                     if (value := value_of(run)) is None:
-                        return
+                        return []
                     prefix += value_key(type, value)
-                slots = table.key_lookup(path.index).with_prefix(prefix)
+                if not len(slots := find(prefix)):
+                    return []
+            elif not table.count:  # no row reaches the keys' expressions, so they must not fail
+                return []
             elif (slots := probe_of(table, run).slots()) is None:
                 raise _NeedsBatches
-            if len(slots) <= _READ_SINGLY or not layout:
-                for slot in slots.tolist():
-                    for id, column in layout:
-                        run.outer[id] = table.value(column, slot)
-                    then(run)
-                return
             if len(slots) > _MOST_MATCHES:
                 raise _NeedsBatches
-            for row in zip(*[table.read(c, slots).tolist() for _, c in layout], strict=True):
-                run.outer.update(zip(ids, row, strict=True))
-                then(run)
+            if len(slots) <= _READ_SINGLY and len(columns) == 1:
+                return [(table.value(columns[0], slot),) for slot in slots.tolist()]
+            if len(slots) <= _READ_SINGLY or not columns:
+                return [tuple([table.value(c, slot) for c in columns]) for slot in slots.tolist()]
+            return list(zip(*[table.read(c, slots).tolist() for c in columns], strict=True))
 
-        return scan
+        return fetch
 
-    def _gathering(self, plan: p.Plan, then: _Push) -> _Push:
+    def _arranged(self, plan: p.Plan, outputs: Sequence[e.Expr]) -> _Rows:
         """Any of Limit, Sort and Distinct, in that order, in one pass over their input's rows."""
         bounds, order, distinct = None, list[e.SortKey](), list[e.Expr]()
-        outputs = [column for column in plan.columns if column.id in self.used]
-        wanted: list[e.Expr] = [*outputs]
-        if isinstance(plan, p.Limit):
+        wanted, width = [*outputs], len(outputs)
+        if isinstance(plan, p.Limit) and not plan.ties:
             self.used.update(*(free_columns(x) for x in (plan.count, plan.offset) if x))
             bounds, plan = compile_bounds(plan, self.compiler), plan.source
         if isinstance(plan, p.Sort):
@@ -209,12 +273,15 @@ class _Builder:
         wanted += [key for key in dict.fromkeys(keys) if key not in wanted]
         rows_of = self.collected(plan, wanted)
         identity = itemgetter(*map(wanted.index, distinct)) if distinct else None
+        is_whole_row = len(set(distinct)) == len(wanted)
         sorts = [(itemgetter(wanted.index(key.expression)), key.descending) for key in order][::-1]
 
         def arranged(run: Run) -> list[Row]:
             count, offset = bounds(run) if bounds else (None, 0)
             if len(rows := rows_of(run)) > 1:
-                if identity:
+                if is_whole_row:
+                    rows = list(dict.fromkeys(rows))
+                elif identity:
                     firsts: dict[object, Row] = {}
                     for row in rows:
                         firsts.setdefault(identity(row), row)
@@ -226,12 +293,24 @@ class _Builder:
                     raise _NeedsBatches from None
             return rows[offset:][:count]
 
-        return _each(arranged, outputs, then)
+        if width == len(wanted):
+            return arranged
+        return lambda run: [row[:width] for row in arranged(run)]
 
 
-def _each(
-    rows_of: Callable[[Run], list[Row]], outputs: Sequence[e.ColumnRef], then: _Push
-) -> _Push:
+def _kept(push: _Push, key: object) -> _Rows:
+    """The rows that `push` adds to `Run.scratch[key]`."""
+
+    def rows_of(run: Run) -> list[Row]:
+        rows: list[Row] = []
+        run.scratch[key] = rows
+        push(run)
+        return rows
+
+    return rows_of
+
+
+def _each(rows_of: _Rows, outputs: Sequence[e.ColumnRef], then: _Push) -> _Push:
     ids = list(enumerate(output.id for output in outputs))
 
     def push(run: Run) -> None:

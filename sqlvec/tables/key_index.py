@@ -162,6 +162,11 @@ class KeyLookup:
         slots = self.sealed.keys.only(key)
         return NO_SLOTS if self.newer and len(slots) and slots.item() in self.newer else slots
 
+    def with_key(self, key: bytes) -> Array:
+        """`with_prefix` for a whole key that has no NULL."""
+        slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
+        return self.with_prefix(key) if slots is None else slots
+
     def with_prefix(self, prefix: bytes) -> Array:
         return self.between(prefix, successor(prefix))
 

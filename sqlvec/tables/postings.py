@@ -51,9 +51,7 @@ def matching(match: Match, slots_of: Callable[[Term], Array], end: int) -> Array
     if isinstance(match, Term):
         return np.unique(slots_of(match)) if match.prefix else slots_of(match)
     if isinstance(match, Graded):
-        counts = np.bincount(np.concatenate([NO_SLOTS, *map(slots_of, match.parts)]), minlength=end)
-        graded = ((slots_of(term), count) for term, count in match.grades)
-        return np.sort(np.concatenate([NO_SLOTS, *(s[counts[s] >= count] for s, count in graded)]))
+        return _graded(match, slots_of)
     found = [matching(part, slots_of, end) for part in match.parts]
     lists = sorted((slots for slots in found if slots is not None), key=len)
     needed = match.count - (len(found) - len(lists))
@@ -67,6 +65,28 @@ def matching(match: Match, slots_of: Callable[[Term], Array], end: int) -> Array
         return slots[counts >= needed]
     slots = lists[0] if needed == len(lists) else NO_SLOTS
     for other in lists[1:]:
-        if len(slots):
-            slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
+        slots = _among(slots, other)
     return slots
+
+
+def _among(few: Array, many: Array) -> Array:
+    if not len(few) or not len(many):
+        return NO_SLOTS
+    found: Array = few[many.take(many.searchsorted(few), mode="clip") == few]
+    return found
+
+
+def _graded(match: Graded, slots_of: Callable[[Term], Array]) -> Array:
+    """The grades together hold nearly every row, so only rows with enough parts are sought."""
+    counts = np.bincount(np.concatenate([NO_SLOTS, *map(slots_of, match.parts)]))
+    slots, least, found = None, 0, [NO_SLOTS]
+    for term, needed in sorted(match.grades, key=lambda grade: grade[1]):
+        if slots is None or needed > least:
+            slots = (
+                (counts >= needed).nonzero()[0] if slots is None else slots[counts[slots] >= needed]
+            )
+            least = needed
+        if not len(slots):
+            break
+        found.append(_among(slots, slots_of(term)))
+    return np.sort(np.concatenate(found))
