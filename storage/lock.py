@@ -7,6 +7,7 @@ the first polls. The others sleep until its turn is theirs, and then show a tick
 """
 
 import errno
+import math
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ from typing import BinaryIO
 from sqlvec import errors
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
+_PAUSE_IN_LINE = 0.4  # behind another thread, between looks for a cancel
 _SUSPENDED_AFTER = 2  # seconds
 
 _lines: dict[str, list["WriteLock"]] = {}  # this process's waiters for each database, in order
@@ -98,10 +100,13 @@ class WriteLock:
             return
         name = f"{time.perf_counter_ns():020}-{os.getpid()}-{id(self)}"
         ticket = self._ticket = Path(self._queue, name)
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
         self._line.append(self)
 
         def pause(seconds: float) -> None:
-            self._bell.acquire(timeout=seconds if self._line[:1] == [self] else 10 * seconds)
+            if self._line[:1] != [self]:
+                seconds = max(min(deadline - time.monotonic(), _PAUSE_IN_LINE), 0)
+            self._bell.acquire(timeout=seconds)
 
         def attempt() -> bool:
             if self._line[:1] != [self]:

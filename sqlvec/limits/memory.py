@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import psutil
@@ -18,6 +18,12 @@ def total() -> int:
         with suppress(OSError, ValueError):
             sizes.append(int(Path(path).read_text()))
     return int(min(sizes))
+
+
+@lru_cache(maxsize=1)
+def in_use_at(moment: int) -> int:
+    """One reading for all who ask at the same moment, as hundreds of statements may."""
+    return in_use()
 
 
 def in_use() -> int:

@@ -66,7 +66,8 @@ class Watch:
 
     def measure(self, wanted: int) -> None:
         """Python cannot say whose memory is whose, so a statement answers for all growth."""
-        started, used = self.started, memory.in_use()
+        started = self.started
+        used = memory.in_use() if wanted else memory.in_use_at(int(monotonic() / _MEASURE_EVERY))
         limit = 1024 * self._session.settings.values[MEMORY_SETTING] or memory.total() // 2
         if started != self.started:  # seen from the watchdog, while the next statement began
             return
