@@ -1,16 +1,12 @@
-"""A made-up corpus, a model that needs no download, and a graph as a value that can be compared.
+"""A made-up corpus, a model that needs no download, and a graph as a value that can be compared."""
 
-`python -m tests.graphs ARGUMENTS` is the `sqlvec` command with that model registered.
-"""
-
-import os
+import io
 import random
 import re
-import signal
-import sys
 import zlib
 
 import numpy as np
+import pypdf
 
 import sqlvec
 from sqlvec.graph import Document
@@ -56,26 +52,23 @@ def corpus(size, seed=0):
 
 
 def contents(db):
-    found = {}
-    for table in TABLES:
-        found[table] = sorted(db.execute(f"SELECT * FROM graph.{table}").fetchtext(), key=repr)
-    return found
+    return {t: sorted(db.execute(f"SELECT * FROM graph.{t}").fetchtext(), key=repr) for t in TABLES}
 
 
-def _die_at(statement):
-    """As by kill -9, just before that statement of those that the process sends."""
-    execute, sent = sqlvec.Cursor.execute, iter(range(sys.maxsize))
+def pdf(lines, title=None):
+    """A page of text."""
+    writer = pypdf.PdfWriter()
+    page, name = writer.add_blank_page(612, 792), pypdf.generic.NameObject
 
-    def counted(*arguments, **options):
-        if next(sent) == statement:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return execute(*arguments, **options)
+    def entries(**values):
+        return pypdf.generic.DictionaryObject({name(f"/{k}"): v for k, v in values.items()})
 
-    sqlvec.Cursor.execute = counted
-
-
-if __name__ == "__main__":
-    from sqlvec.repl.cli import main
-
-    register()
-    sys.exit(main())
+    font = entries(Type=name("/Font"), Subtype=name("/Type1"), BaseFont=name("/Helvetica"))
+    page[name("/Resources")] = entries(Font=entries(F=font))
+    stream = pypdf.generic.ContentStream(None, writer)
+    shown = " ".join(f"({line}) Tj T*" for line in lines)
+    stream.set_data(f"BT /F 11 Tf 14 TL 72 720 Td {shown} ET".encode())
+    page.replace_contents(stream)
+    writer.add_metadata({"/Title": title} if title else {})
+    writer.write(out := io.BytesIO())
+    return out.getvalue()

@@ -84,8 +84,8 @@ def cases(db):
     yield (
         "Fuzzy look-up",
         lambda name: graph.find(db, name),
-        f"{queries.FIND_SIMILAR} LIMIT 10",
-        [((name,), (names.key(name),)) for name in typed],
+        queries.FIND_SIMILAR,
+        [((name,), (names.key(name), 10)) for name in typed],
     )
     for direction, label in (("out", "up"), ("in", "down"), ("both", "both ways")):
         starts = [id for id, _ in chosen]

@@ -1,4 +1,4 @@
-"""Ingesting into the graph: beside embedding alone, at ten times the size, and with a slow extractor."""
+"""Ingestion: beside embedding alone, at ten times the size, and with a slow extractor."""
 
 import re
 import string

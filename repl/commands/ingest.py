@@ -18,7 +18,8 @@ from sqlvec.repl.render import counted, warn
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("db", metavar="DB", help="the database's file, created if need be")
-    add("paths", metavar="PATH", nargs="*", help="a file, or a folder of them")
+    # With nargs="*", argparse would refuse an option between DB and the paths.
+    add("paths", metavar="PATH", nargs="+", default=[], help="a file or a folder").required = False
     add("--remove", action="store_true", help="remove these paths' documents, or those so titled")
     add("--model", metavar="NAME", help="for a new graph: a name on the hub, or a folder")
     add("--encoding", help="of text that is not UTF-8, UTF-16 or Windows-1252")

@@ -215,7 +215,7 @@ def _trimmed(text: str, run: list[Token], opens: bool, common: set[str]) -> list
 
     first = run[0]
     if opens and is_plain(first):
-        is_alone = not any(token.is_capital for token in run[1:2])
+        is_alone = not any(token.is_capital or token.word.isdecimal() for token in run[1:2])
         is_verb = first.word.endswith(("ed", "ing", "ly")) and len(first.word) > 5
         is_subject = bool(_PREDICATE.match(text, first.end))
         is_subject |= text.endswith(("'s", "’s"), 0, first.end) or first.word in _TYPES_BY_HEAD

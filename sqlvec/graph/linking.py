@@ -143,7 +143,7 @@ def link(db: sqlvec.Connection, resolver: Resolver, documents: list[int]) -> Non
     for document, id, chunk in stored_chunks(db, documents):
         mentions = resolver.mentions(document, chunk)
         edges[id] = dict.fromkeys(_edges(document, id, chunk, mentions))
-        types |= {mention.entity_id: mention.type for mention in mentions.values()}
+        types |= {mention.entity_id: mention.type for mention in mentions}
     had: defaultdict[int, dict[_Edge, None]] = defaultdict(dict)
     sql = f"SELECT {_EDGE.replace(' ', ', ')} FROM graph.edges WHERE chunk_id = ANY(?::bigint[])"
     for edge in rows(db, sql, list(edges)):
@@ -158,9 +158,9 @@ def link(db: sqlvec.Connection, resolver: Resolver, documents: list[int]) -> Non
     db.execute(sql, (documents,))
 
 
-def _edges(document: int, id: int, chunk: Chunk, mentions: dict[str, Mention]) -> Iterator[_Edge]:
+def _edges(document: int, id: int, chunk: Chunk, mentions: list[Mention]) -> Iterator[_Edge]:
     by_key = {}
-    for mention in mentions.values():
+    for mention in mentions:
         for spelling in mention.spellings:
             by_key[names.key(spelling)] = mention.entity_id
             if mention.entity_id != document:
@@ -232,7 +232,8 @@ def _add_spellings(
 _SPELLINGS = """
 SELECT target_id, spelling FROM graph.edges
 WHERE target_id = ANY($1::bigint[]) AND spelling IS NOT NULL
-UNION SELECT document_id, name FROM graph.definitions WHERE document_id = ANY($1) AND meaning IS NULL
+UNION SELECT document_id, name FROM graph.definitions
+WHERE document_id = ANY($1) AND meaning IS NULL
 """
 _DELETE_UNUSED = """
 DELETE FROM graph.entities WHERE id = ANY($1::bigint[]) AND is_derived AND document_id IS NULL

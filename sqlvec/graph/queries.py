@@ -54,12 +54,13 @@ class Passage(NamedTuple):
 
 
 _FIND = """
-SELECT e.id, e.name, e.type, a.name, similarity(a.key, $1) AS score
-FROM graph.aliases a JOIN graph.entities e ON e.id = a.entity_id
-WHERE {} ORDER BY score DESC, e.document_id IS NULL, e.id, a.name
+SELECT e.id, e.name, e.type, a.name, score FROM (
+    SELECT entity_id, name, similarity(key, $1) AS score FROM graph.aliases WHERE {}
+    ORDER BY score DESC, entity_id, name LIMIT $2
+) a JOIN graph.entities e ON e.id = a.entity_id ORDER BY score DESC, e.id, a.name
 """
-FIND_SIMILAR = _FIND.format("a.key % $1")
-FIND_CONTAINING = _FIND.format("to_tsvector('simple', a.key) @@ plainto_tsquery('simple', $1)")
+FIND_SIMILAR = _FIND.format("key % $1")
+FIND_CONTAINING = _FIND.format("to_tsvector('simple', key) @@ plainto_tsquery('simple', $1)")
 
 
 def find(
@@ -72,12 +73,16 @@ def find(
     found: dict[int, Match] = {}
     with reading(connection):
         for sql in (FIND_SIMILAR, FIND_CONTAINING):
-            for row in rows(connection, sql, names.key(name)):
-                if row[0] not in found and (wanted is None or row[2] in wanted):
-                    found[row[0]] = Match(*row)
-                    if len(found) >= limit:
-                        return list(found.values())[:limit]
-    return list(found.values())
+            asked = 2 * limit  # aliases, of which an entity may have several
+            while len(found) < limit:
+                matches = rows(connection, sql, names.key(name), asked)
+                for row in matches:
+                    if row[0] not in found and (wanted is None or row[2] in wanted):
+                        found[row[0]] = Match(*row)
+                if len(matches) < asked:
+                    break
+                asked *= 16
+    return list(found.values())[:limit]
 
 
 _STEPS = {
@@ -93,7 +98,7 @@ def walk_sql(direction: str, by_relation: bool, by_type: bool) -> str:
 
     UNION keeps each entity once at each depth, so cycles cost no more than other edges.
     """
-    tests = ["w.depth < $2"]
+    tests = ["s.here = w.id"]
     if by_relation:
         tests.append("s.relation = ANY($4::text[])")
     if by_type:
@@ -103,11 +108,10 @@ def walk_sql(direction: str, by_relation: bool, by_type: bool) -> str:
     WITH RECURSIVE walk (id, depth) AS (
         SELECT id, 0 FROM graph.entities WHERE id = ANY($1::bigint[])
         UNION
-        SELECT there, depth + 1 FROM (
-            SELECT s.there, w.depth, dense_rank() OVER (PARTITION BY w.id ORDER BY s.there) AS n
-            FROM walk w JOIN ({_STEPS[direction]}) s ON s.here = w.id
-            WHERE {" AND ".join(tests)}
-        ) steps WHERE n <= $3
+        SELECT onward.there, w.depth + 1 FROM walk w, LATERAL (
+            SELECT DISTINCT s.there FROM ({_STEPS[direction]}) s
+            WHERE {" AND ".join(tests)} ORDER BY s.there LIMIT $3
+        ) onward WHERE w.depth < $2
     )
     SELECT id, depth FROM walk
     """

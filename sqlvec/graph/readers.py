@@ -122,7 +122,8 @@ def _outline(page: Any) -> tuple[str, list[Section]]:
         if type(node) is str:
             parts.append(node)
         elif type(node) is string:
-            parts.append(str(node) if is_verbatim else re.sub(r"\s+", " ", node))
+            if node.strip() or node.parent.name != "tr":
+                parts.append(str(node) if is_verbatim else re.sub(r"\s+", " ", node))
         elif not node.name or _UNSEEN.fullmatch(node.name) or node.has_attr("hidden"):
             continue
         elif _HEADING.fullmatch(node.name) and not node.find(("p", "div")):
@@ -135,7 +136,7 @@ def _outline(page: Any) -> tuple[str, list[Section]]:
             inner = is_verbatim or node.name == "pre"
             stack += [(after, False), *((child, inner) for child in reversed(node.contents))]
     return title, [
-        Section(heading, re.sub(r"(?:(?<!\s)\s+\|)? ?\n ?", "\n", "".join(parts)))
+        Section(heading, re.sub(r"(?: \| )? {0,3}\n ?", "\n", "".join(parts)))
         for heading, parts in sections
     ]
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -119,26 +120,27 @@ class Resolver:
         sql = "SELECT text FROM graph.chunks WHERE document_id = ? AND position = 0"
         return names.content_words(" ".join(column(self._db, sql, document_id)))
 
-    def mentions(self, document_id: int, chunk: Chunk) -> dict[str, Mention]:
-        """By name, the entities that the extractor found, and the documents whose titles appear."""
+    def mentions(self, document_id: int, chunk: Chunk) -> list[Mention]:
+        """The entities that the extractor found, and the documents whose titles appear."""
         text, entities = chunk.text, chunk.found.entities if chunk.found else []
         tokens = names.tokens(text)
         context = {token.word for token in tokens} - FUNCTION_WORDS
-        found: dict[str, Mention] = {}
+        found: list[Mention] = []
         extracted = {names.key(entity.name) for entity in entities}
-        parts = {word for key in extracted for word in key.split()}
         outside = text
-        for key, start, end in self._titles(text, tokens):
-            if key in extracted or key in parts or end - start > names.LONGEST_NAME:
+        for key, start, end in self._titles(tokens):
+            if key in extracted or end - start > names.LONGEST_NAME:
                 continue
             if subject := self._choose(key, Entity(key), document_id, context):
                 spelling = " ".join(text[start:end].split())
-                found[spelling] = Mention(subject.id, subject.type, (spelling,))
+                found.append(Mention(subject.id, subject.type, (spelling,)))
                 outside = outside[:start] + " " * (end - start) + outside[end:]
+        titles = [mention.spellings[0] for mention in found]
         for entity in entities:
             # "Kiss" and "Tell" are no entities in "Kiss and Tell".
-            if outside is text or entity.name in outside or entity.name not in text:
-                found[entity.full_name] = self._mention(entity, document_id, chunk, context)
+            is_part = any(entity.name in title for title in titles) and entity.name not in outside
+            if not is_part:
+                found.append(self._mention(entity, document_id, chunk, context))
         return found
 
     def _mention(self, entity: Entity, document: int, chunk: Chunk, context: set[str]) -> Mention:
@@ -180,7 +182,7 @@ class Resolver:
         is_clear = len(scores) == 1 or (scores and scores[0][0] > scores[1][0])
         return scores[0][1] if is_clear and scores[0][0] >= _ENOUGH_IN_COMMON else None
 
-    def _titles(self, text: str, tokens: list[names.Token]) -> Iterator[tuple[str, int, int]]:
+    def _titles(self, tokens: list[names.Token]) -> Iterator[tuple[str, int, int]]:
         """The longest known title at each place, if it is written as a name or is a rare phrase."""
         reached, common = 0, {token.word for token in tokens if not token.is_capital}
         for start, first in enumerate(tokens):
@@ -191,9 +193,9 @@ class Resolver:
                 if key not in self._prefixes or end == len(tokens):
                     break
                 key, end = f"{key} {tokens[end].word}", end + 1
-            if best and _is_name(run := tokens[start : best[1]], common):
+            if best and _is_name(tokens, start, best[1], common):
                 reached = best[1]
-                yield best[0], first.start, run[-1].end
+                yield best[0], first.start, tokens[reached - 1].end
 
 
 def _rest_of_title(title: str, key: str) -> set[str]:
@@ -203,8 +205,14 @@ def _rest_of_title(title: str, key: str) -> set[str]:
     return names.content_words(title) - set(key.split())
 
 
-def _is_name(run: list[names.Token], common: set[str]) -> bool:
+def _is_name(tokens: list[names.Token], start: int, end: int, common: set[str]) -> bool:
+    first, run = tokens[start], tokens[start:end]
     if len(run) == 1:
-        return run[0].is_capital and run[0].word not in common and run[0].word not in FUNCTION_WORDS
+        is_part = any(
+            a.is_capital and b.is_capital and b.start - a.end < 2 and a.word not in FUNCTION_WORDS
+            for a, b in pairwise(tokens[max(start - 1, 0) : end + 1])
+        )
+        is_ordinary = first.word in common or first.word in FUNCTION_WORDS
+        return first.is_capital and not is_ordinary and not is_part
     telling = sum(token.word not in FUNCTION_WORDS for token in run)
     return telling > 1 or any(token.is_capital for token in run[1:])

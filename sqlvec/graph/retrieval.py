@@ -29,8 +29,10 @@ _MENTION = 0.1  # for mentioning one that nothing else does
 _LENT = 0.7  # the share of a linked chunk's score that is its lender's
 _NEW_WORDS = 0.3  # for having the words that the lender lacks
 _WEAK_LINK = 0.3  # the cost of a link with no strength
+_OWN = 0.5
 _HOP = 0.02
 _BACKWARD, _SHARED = 0.8, 0.7  # the strength of other links than that to an entity's own document
+_NAMESAKE = 0.7
 _REPEAT = 0.05  # for each better chunk of the same document
 
 _SIMILAR = 30  # chunks, at least, that similarity alone brings in
@@ -39,6 +41,9 @@ _PER_ENTITY = 8  # chunks
 _HUB = 200  # mentions, past which an entity links nothing
 _MOST_ENTITIES, _LONGEST_PHRASE, _MOST_WORDS = 16, 16, 200  # of a question
 _MISSPELT = 0.55  # the least trigram similarity
+
+
+NAMESAKE = "has the name of"
 
 
 class Step(NamedTuple):
@@ -73,6 +78,10 @@ class _Candidate:
     bonus: float = 0.0
     score: float = -math.inf
     path: _Path = ()
+
+
+# A way out of a chunk: an entity, how surely the chunk means it, and the steps to it.
+_Way = tuple[_Candidate, int, float, _Path]
 
 
 class _Link(NamedTuple):
@@ -246,12 +255,9 @@ class _Search:
         sql = f"""SELECT DISTINCT chunk_id, target_id FROM graph.edges
             WHERE chunk_id = ANY(?::bigint[]) AND relation = '{MENTIONS}' ORDER BY 1, 2"""
         mentioned = rows(self.db, sql, [lender.id for lender in lenders])
-        # Each way out of a chunk: an entity, how surely the chunk means it, and the steps to it.
-        ways: list[tuple[_Candidate, int, float, _Path]] = [
-            (lender, lender.document, 1, ()) for lender in lenders
-        ]
+        ways: list[_Way] = [(lender, lender.document, 1, ()) for lender in lenders]
         ways += [(self.candidates[c], id, 1, ((id, MENTIONS),)) for c, id in mentioned]
-        ways += self._further(ways)
+        ways += [*self._namesakes(ways), *self._further(ways)]
         entities = list({id for _, id, _, _ in ways})
         counts = self._mention_counts(entities)
         sql = "SELECT id FROM graph.documents WHERE id = ANY(?::bigint[])"
@@ -265,14 +271,31 @@ class _Search:
         for lender, id, sureness, steps in ways:
             rarity = _rarity(counts[id] - 1)
             for target in about.get(id, ()) if steps else ():
-                yield _Link(lender, target, sureness * (1 + rarity) / 2, steps)
+                yield _Link(lender, target, sureness * (_OWN + (1 - _OWN) * rarity), steps)
             strength = sureness * rarity * (_SHARED if steps else _BACKWARD)
             for target in mentioning.get(id, ()):
                 yield _Link(lender, target, strength, (*steps, (target.document, MENTIONS)))
 
-    def _further(
-        self, ways: list[tuple[_Candidate, int, float, _Path]]
-    ) -> list[tuple[_Candidate, int, float, _Path]]:
+    def _namesakes(self, ways: list[_Way]) -> list[_Way]:
+        """To documents of the same name, since resolution keeps apart what it is unsure of."""
+        sql = "SELECT DISTINCT entity_id, key FROM graph.aliases WHERE entity_id = ANY(?::bigint[])"
+        keys = rows(self.db, sql, [id for _, id, _, _ in ways])
+        sql = """SELECT DISTINCT key, document_id FROM graph.definitions
+            WHERE key = ANY(?::text[]) AND meaning IS NULL ORDER BY 1, 2"""
+        called: dict[str, list[int]] = {}
+        for key, document in rows(self.db, sql, [key for _, key in keys]):
+            called.setdefault(key, []).append(document)
+        others: dict[int, list[int]] = {}
+        for id, key in keys:
+            if len(documents := called.get(key, [])) <= _PER_ENTITY:
+                others.setdefault(id, []).extend(each for each in documents if each != id)
+        return [
+            (lender, other, _NAMESAKE, (*steps, (other, NAMESAKE)))
+            for lender, id, _, steps in ways
+            for other in others.get(id, ())
+        ]
+
+    def _further(self, ways: list[_Way]) -> list[_Way]:
         """Along the edges that a user added, which no chunk states."""
         sql = """SELECT source_id, relation, target_id FROM graph.edges
             WHERE source_id = ANY($1::bigint[]) AND chunk_id IS NULL

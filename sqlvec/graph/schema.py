@@ -189,7 +189,8 @@ def setting(db: sqlvec.Connection, name: str) -> str | None:
 def record_setting(db: sqlvec.Connection, name: str, value: str) -> None:
     if setting(db, name) != value:
         db.execute(
-            "INSERT INTO graph.settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
+            """INSERT INTO graph.settings VALUES ($1, $2)
+            ON CONFLICT (name) DO UPDATE SET value = $2""",
             (name, value),
         )
 

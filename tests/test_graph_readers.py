@@ -1,0 +1,137 @@
+"""Documents of each kind, good and bad, through the commands."""
+
+import gzip
+import json
+import re
+import sys
+
+import pytest
+
+import sqlvec
+from sqlvec.graph import drafts, readers
+from sqlvec.repl.cli import main
+from tests.graphs import MODEL, pdf, register
+
+register()
+PLAIN = "Café Müller opened in Zürich.\n\nIt’s run by José Ruiz."
+MARKDOWN = """---
+title: "Field notes"
+---
+# Trip
+
+## Day one
+We met **Ada
+Okafor** &amp; ran [`sync_all`](http://x.invalid). <script>alert(1)</script>
+
+| Who | Where |
+|---|---|
+| Bo Lind | Oslo |
+"""
+PAGE = """<html><head><meta charset="windows-1252"><title>Caf\xe9s</title><style>p {}</style>
+<body><nav>Home</nav><h1>Best</h1><p>Ask <b>Bo</b> Lind<p>1 &lt; 2<!-- no --><ul><li>a<li>b</ul>"""
+
+
+def read(tmp_path, name, data, encoding=None):
+    (tmp_path / name).write_bytes(data)
+    found = list(readers.read(str(tmp_path / name), encoding))
+    assert not [each for each in found if isinstance(each, readers.Failure)]
+    return [(c.heading, c.text) for each in found for c in drafts.draft_of(each).chunks]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_text(tmp_path, encoding, newline):
+    data = PLAIN.replace("\n", newline).encode(encoding)
+    assert read(tmp_path, "my_notes.txt", data) == [("my notes", PLAIN)]
+
+
+def test_a_named_encoding(tmp_path):
+    assert read(tmp_path, "a", "Москва".encode("cp1251"), "cp1251") == [("a", "Москва")]
+
+
+def test_markdown(tmp_path):
+    text = "We met Ada Okafor & ran `sync_all`.\n\nWho | Where\nBo Lind | Oslo"
+    assert read(tmp_path, "a.md", MARKDOWN.encode()) == [("Field notes / Trip / Day one", text)]
+
+
+def test_html(tmp_path):
+    expected = [("Cafés / Best", "Ask Bo Lind\n\n1 < 2\n\na\nb")]
+    assert read(tmp_path, "a.HTML", PAGE.encode("cp1252")) == expected
+    assert read(tmp_path, "deep.html", b"<div>" * 5000 + b"x") == [("deep", "x")]
+
+
+def test_pdf(tmp_path):
+    data = pdf(["The audit was con-", "ducted by Ada Okafor."], "Audit")
+    assert read(tmp_path, "a.pdf", data) == [("Audit", "The audit was conducted by Ada Okafor.")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_lines(tmp_path, encoding):
+    lines = '{"title": 1984, "text": "é\u2028b"}\r\n\r\n{"Text": "c", "id": 7}\r\n'.encode(encoding)
+    expected = [("1984", "é\u2028b"), ("7", "c")]
+    assert read(tmp_path, "a.jsonl", lines) == expected
+    assert read(tmp_path, "a.jsonl.gz", gzip.compress(lines)) == expected
+
+
+@pytest.mark.parametrize("text", ["Dr. Ada Okafor left. " * 300, "x" * 5000, "東京は広い。" * 900])
+def test_chunks_lose_nothing_and_end_with_sentences(text):
+    pieces = list(drafts.split(text))
+    assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
+    assert all(len(piece) <= drafts.CHUNK and piece[-2:] == text.strip()[-2:] for piece in pieces)
+
+
+def test_bad_documents_are_named_and_the_others_go_on(tmp_path, path, capsys):
+    folder = tmp_path / "in"
+    folder.mkdir()
+    files = {
+        "blank.html": (b"<p> </p>", "is empty"),
+        "cut.pdf": (pdf(["Text"])[:200], "cannot be read"),
+        "empty.txt": (b"", "is empty"),
+        "huge.md": (b"a" * (readers.LONGEST_TEXT + 1), "too large"),
+        "noise.txt": (bytes(range(256)), "not text"),
+        "rows.jsonl": (b'{"title": "Good", "text": "Fine."}\n{"title": ', "line 2: it is not JSON"),
+        "scan.pdf": (pdf([]), "no text"),
+    }
+    for name, (data, _) in files.items():
+        (folder / name).write_bytes(data)
+    assert main(["ingest", path, str(folder), "gone.md", "--model", MODEL]) == 1
+    out, err = capsys.readouterr()
+    assert out == "Ingested 1 document, 8 failed.\n"
+    for name, (_, reason) in (files | {"gone.md": (b"", "No such file")}).items():
+        assert re.search(f"{name}.*{reason}", err)
+
+
+def test_the_commands_from_any_folder(tmp_path, path, capsys, monkeypatch):
+    title = "<b>x</b>'); DROP TABLE graph.edges; --\x1b[2J"
+    (tmp_path / "a.jsonl").write_text(json.dumps({"title": title, "text": "By Ada Okafor: 5%s ?"}))
+    (tmp_path / "mine.py").write_text("async def find(text): return [('Ada Okafor', 'author')]")
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [*sys.path])
+    own = ["--extractor", "mine.py:find", "--entity-type", "author"]
+    assert main(["ingest", path, "a.jsonl", "--model", MODEL, *own]) == 0
+    monkeypatch.chdir("below")
+    assert main(["ingest", path, "../a.jsonl"]) == 0
+    assert capsys.readouterr().out == "Ingested 1 document.\nIngested 0 documents, 1 unchanged.\n"
+
+    assert main(["retrieve", path, "Who is Ada Okafor?", "--json"]) == 0
+    hit = json.loads(capsys.readouterr().out)
+    assert [step["name"] for step in hit["path"]] == ["Ada Okafor", title]
+    assert main(["retrieve", path, "Who is Ada Okafor?"]) == 0
+    assert (
+        "path: Ada Okafor > <b>x</b>'); DROP TABLE graph.edges; --\\x1B" in capsys.readouterr().out
+    )
+
+    assert main(["ingest", path, "--remove", "../a.jsonl"]) == 0
+    with sqlvec.connect(path) as db:
+        assert sqlvec.graph.retrieve(db, "Who is Ada Okafor?") == []
+
+
+@pytest.mark.parametrize(
+    "words", ["retrieve x.db why", "ingest x.db no.md", "ingest x.db --remove a"]
+)
+def test_a_mistake_creates_no_database(tmp_path, monkeypatch, capsys, words):
+    monkeypatch.chdir(tmp_path)
+    assert main(words.split()) == 1
+    assert "does not exist" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
