@@ -57,7 +57,7 @@ def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) ->
         with suppress(FileNotFoundError):
             os.unlink(copy)  # a killed process left it
         os.close(os.open(copy, os.O_CREAT | os.O_EXCL, 0o600))
-        _copy_owner(store.path, copy)
+        _copy_access(store.path, copy)
         _write_copy(txn, copy, rewrites(), check)
         txn.replace_file(copy)
 
@@ -75,7 +75,7 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
         # LMDB may leave it shorter than its pages, or on Windows as long as its map.
         file.truncate(Pages(file, path).metas()[1].size)
         if (store := txn.contents().store).durable:  # a throw-away database has no file to follow
-            shutil.copymode(store.path, path)
+            os.chmod(path, store.permissions())
         os.fsync(file)
 
 
@@ -99,12 +99,13 @@ def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) 
                     batch.put(layout.HEAD_KEY, layout.encode_head(head, batch.id()))
 
 
-def _copy_owner(source: str, path: str) -> None:
+def _copy_access(source: str, path: str) -> None:
     if os.name == "posix":
         status = os.stat(source)
         with suppress(PermissionError):  # only root may give a file away
             os.chown(path, -1, status.st_gid)
             os.chown(path, status.st_uid, -1)
+    shutil.copystat(source, path)  # with any access control list
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import tempfile
 import threading
 import time
@@ -102,6 +103,9 @@ class Store:
             store = Store(path, durable=False, locks=False)
             store.users.add(user)
             return store
+
+    def permissions(self) -> int:
+        return stat.S_IMODE(os.fstat(self._file.stream.fileno()).st_mode)
 
     def _admit(self, user: object, immutable: bool) -> Store:
         """A further user, who is no worse off than the first if the file was cut since."""
@@ -236,8 +240,8 @@ class Store:
             self.write(lambda txn: txn.put(layout.HEAD_KEY, empty, overwrite=False))
             if self.durable:
                 files.sync_folder(self.path)
-        with self.env.begin(buffers=True) as txn:
-            if (head := self._get(txn, layout.HEAD_KEY)) is None:
+        with self.env.begin(buffers=True) as snapshot:
+            if (head := self._get(snapshot, layout.HEAD_KEY)) is None:
                 raise foreign(self.path)
             layout.decode_head(head)
 

@@ -5,7 +5,7 @@ import os
 import stat
 import subprocess
 import sys
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +16,16 @@ from sqlvec import errors
 from sqlvec.repl.cli import main
 from sqlvec.storage import copies
 
-# It connects for each commit, and prints its number. Pauses of every length come between them.
+# For each line that it reads, it makes three commits, each on a new connection, and prints them.
 WRITER = """
-import select, sys, sqlvec
-n = 0
-while not select.select([sys.stdin], [], [], 0.002 * (n & -n))[0]:
-    with sqlvec.connect(sys.argv[1]) as db:
-        db.execute("INSERT INTO log VALUES (?, repeat('x', 3000))", (n := n + 1,))
-        db.execute("UPDATE total SET n = n + 1")
-    print(n, flush=True)
+import itertools, sys, sqlvec
+numbers = itertools.count(1)
+for _ in sys.stdin:
+    for n in itertools.islice(numbers, 3):
+        with sqlvec.connect(sys.argv[1]) as db:
+            db.execute("INSERT INTO log VALUES (?, repeat('x', 3000))", (n,))
+            db.execute("UPDATE total SET n = n + 1")
+        print(n, flush=True)
 """
 NEAREST = "SELECT id FROM docs ORDER BY v <-> ? LIMIT 3"
 
@@ -50,12 +51,16 @@ def thinned(db):
     return vectors
 
 
-@contextmanager
-def writer(path):
-    command = [sys.executable, "-c", WRITER, path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"1\n"
-        yield process
+def beside_a_writer(path, rounds):
+    """Yields while another process has commits to make, then with True while it rests."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", WRITER, path], **pipes) as process:
+        for _ in range(rounds):
+            process.stdin.write(b"\n")
+            for _ in range(3):
+                yield False
+                assert process.stdout.readline()
+            yield True
     assert process.returncode == 0
 
 
@@ -65,18 +70,15 @@ def contents(db):
 
 def test_backups_and_checks_beside_a_writer_see_whole_commits(db, path, tmp_path):
     seen = []
-    with writer(path) as process:
-        for _ in range(10):
-            process.stdout.readline()
-            sqlvec.backup(path, copy := tmp_path / "copy.db", overwrite=True)
-            assert sqlvec.check(path) == sqlvec.check(copy) == []
-            with sqlvec.connect(copy) as other:
-                sql = "SELECT count(*), max(n), (SELECT n FROM total) FROM log"
-                seen += set(other.execute(sql).fetchone())
-        process.communicate()
-    assert len(seen) == 10
+    for _ in beside_a_writer(path, 4):
+        sqlvec.backup(path, copy := tmp_path / "copy.db", overwrite=True)
+        assert sqlvec.check(path) == sqlvec.check(copy) == []
+        with sqlvec.connect(copy) as other:
+            sql = "SELECT count(*), coalesce(max(n), 0), (SELECT n FROM total) FROM log"
+            (commits,) = set(other.execute(sql).fetchone())
+        seen.append(commits)
     assert seen == sorted(seen)
-    assert seen[-1] > 10
+    assert seen[3::4] == [3, 6, 9, 12]
 
 
 def test_a_backup_is_compact_and_as_private_as_its_source(db, thinned, path, tmp_path):
@@ -198,15 +200,10 @@ def test_a_forked_child_connects_after_its_parent_has_replaced_the_file(db, path
 
 def test_vacuum_full_loses_no_commit_of_another_process(db, path):
     """SQLVEC_VACUUMS=2000 makes a long run."""
-    done = 0
-    with writer(path) as process:
-        while done < int(os.environ.get("SQLVEC_VACUUMS", 15)):
-            process.stdout.readline()
-            with suppress(errors.ObjectInUse):
-                db.execute("VACUUM FULL")
-                done += 1
-        process.stdin.close()
-        process.stdout.read()
-    count, last, total = db.execute("SELECT count(*), max(n), (TABLE total) FROM log").fetchone()
-    assert count == last == total > done
+    rounds = int(os.environ.get("SQLVEC_VACUUMS", 8))
+    for is_resting in beside_a_writer(path, rounds):
+        with nullcontext() if is_resting else suppress(errors.ObjectInUse):
+            db.execute("VACUUM FULL")
+    counts = db.execute("SELECT count(*), max(n), (TABLE total) FROM log").fetchone()
+    assert set(counts) == {3 * rounds}
     assert sqlvec.check(path) == []

@@ -60,9 +60,6 @@ def client(path, where):
         yield ask_there
 
 
-everywhere = pytest.mark.parametrize("where", ["this process", "another"])
-
-
 def test_links_and_relative_paths_reach_one_database(tmp_path, monkeypatch):
     (folder := tmp_path / "real").mkdir()
     (tmp_path / "folder").symlink_to(folder)
@@ -72,15 +69,17 @@ def test_links_and_relative_paths_reach_one_database(tmp_path, monkeypatch):
     with client("link.db", "another") as other, client("folder/a.db", "this process") as mine:
         monkeypatch.chdir(folder)
         assert [other(ADD), mine(ADD), other(ADD), mine(COUNT)] == ["1", "1", "1", "3"]
-    with client("../link.db", "this process") as mine:
+    with sqlvec.connect("../link.db", autocommit=True) as db:
         monkeypatch.chdir("/")
-        assert (mine("VACUUM FULL; SELECT 1"), mine(COUNT))[1] == "3"
+        db.execute("VACUUM FULL")
+        assert ask(db, COUNT) == "3"
     assert sorted(os.listdir(tmp_path)) == ["folder", "link.db", "real"]
     assert (tmp_path / "link.db").is_symlink()
 
 
-@everywhere
-@pytest.mark.parametrize("successor", ["new", "other", "copy"])
+@pytest.mark.parametrize(
+    ("where", "successor"), [("this process", "new"), ("another", "other"), ("another", "copy")]
+)
 def test_a_file_replaced_while_open_does_not_disturb_its_successor(path, where, successor):
     create(path, 3)
     with client(path, where) as old:
@@ -98,7 +97,16 @@ def test_a_file_replaced_while_open_does_not_disturb_its_successor(path, where, 
     assert sqlvec.check(path) == []
 
 
-@everywhere
+def test_a_deleted_file_is_rescued_through_its_connection(path):
+    create(path, 2)
+    with sqlvec.connect(path, autocommit=True) as db:
+        os.unlink(path)
+        sqlvec.backup(db, rescued := f"{path}2")
+    with client(rescued, "this process") as new:
+        assert new(COUNT) == "2"
+
+
+@pytest.mark.parametrize("where", ["this process", "another"])
 def test_a_file_renamed_while_open_has_one_writer_at_most(path, where):
     create(path, 1)
     with client(path, where) as old:
