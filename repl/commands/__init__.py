@@ -17,6 +17,7 @@ SUMMARIES = {
     "serve": "serve a database to PostgreSQL's clients",
     "ingest": "add documents to a knowledge graph",
     "retrieve": "find passages in that graph, across hops",
+    "view": "look at that graph in a browser",
 }
 
 

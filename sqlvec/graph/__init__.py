@@ -25,3 +25,5 @@ from sqlvec.graph.retrieval import Hit as Hit
 from sqlvec.graph.retrieval import Step as Step
 from sqlvec.graph.retrieval import retrieve as retrieve
 from sqlvec.graph.schema import create as create
+from sqlvec.graph.viewer import Viewer as Viewer
+from sqlvec.graph.viewer import view as view
