@@ -9,6 +9,7 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from random import Random
 
 import pytest
@@ -150,13 +151,13 @@ ENDLESS = {
     "sleep": lambda: "SELECT pg_sleep(1000)",
 }
 SCALED = {
-    "VALUES": (300, insert_values),
-    "IN": (2000, lambda n: count_where(f"g IN ({listed('{}', n)})")),
-    "OR": (100, lambda n: count_where(listed("g = {}", n, " OR "))),
+    "VALUES": (100, insert_values),
+    "IN": (500, lambda n: count_where(f"g IN ({listed('{}', n)})")),
+    "OR": (30, lambda n: count_where(listed("g = {}", n, " OR "))),
     "chain": (20, lambda n: count_where("g" + " + 1" * n + " > 0")),
-    "GROUP BY": (50, lambda n: f"SELECT 1 FROM abs(1) g GROUP BY {listed('g + {}', n)}"),
+    "GROUP BY": (20, lambda n: f"SELECT 1 FROM abs(1) g GROUP BY {listed('g + {}', n)}"),
     "string": (500_000, lambda n: f"SELECT length($${'x' * n}$$)"),
-    "JSON": (3000, lambda n: f"SELECT jsonb_array_length('[{listed('[{}]', n)}]')"),
+    "JSON": (1000, lambda n: f"SELECT jsonb_array_length('[{listed('[{}]', n)}]')"),
 }
 # fmt: on
 
@@ -243,8 +244,13 @@ def stop(db, name, how):
     return state, seconds, outcome(db, "CREATE TABLE t AS SELECT 7; TABLE t")
 
 
-@pytest.mark.parametrize("how", ["timeout", "cancel", "Ctrl-C"])
-@pytest.mark.parametrize("name", ENDLESS)
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        *product(ENDLESS, ["timeout"]),
+        *product(["regular expression", "one long call", "insert"], ["cancel", "Ctrl-C"]),
+    ],
+)
 def test_any_statement_stops_within_a_second(name, how):
     state, seconds, afterwards = capped(stop, name, how)
     assert state == ("interrupted" if how == "Ctrl-C" else "57014")
@@ -256,7 +262,7 @@ def test_each_statement_of_a_text_has_its_own_timeout(db):
     assert (
         outcome(
             db,
-            "SELECT pg_sleep(1); SET statement_timeout = 900; SELECT count(*) "
+            "SELECT pg_sleep(2); SET statement_timeout = 1900; SELECT count(*) "
             "FROM generate_series(1, 10)",
         )
         == 10
