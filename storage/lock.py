@@ -24,8 +24,15 @@ _PAUSE_IN_LINE = 0.4  # behind another thread, between looks for a cancel
 _SUSPENDED_AFTER = 2  # seconds
 
 _lines: dict[str, list["WriteLock"]] = {}  # this process's waiters for each database, in order
+
+
+def _forget_waiters() -> None:
+    for line in _lines.values():
+        line.clear()
+
+
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=lambda: [line.clear() for line in _lines.values()])
+    os.register_at_fork(after_in_child=_forget_waiters)
 
 
 def lock_file(file: BinaryIO, wait: bool = False) -> bool:
