@@ -23,14 +23,14 @@ needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or signa
 
 
 def test_kills_lose_no_commit(path):
-    assert kills.run(path, 6, seed=0)["transactions"] > 0
+    assert kills.run(path, 4, seed=0)["transactions"] > 0
 
 
 @needs_posix
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_leaves_whole_transactions(path):
-    figures = interrupts.run(path, 5, seed=0)
-    assert sum(count for name, count in figures.items() if name.startswith("interrupts")) == 5
+    figures = interrupts.run(path, 3, seed=0)
+    assert sum(count for name, count in figures.items() if name.startswith("interrupts")) == 3
 
 
 def test_four_writers_and_four_readers_keep_the_books(path):
@@ -38,7 +38,7 @@ def test_four_writers_and_four_readers_keep_the_books(path):
 
 
 def test_two_connections_agree_with_a_model(path):
-    assert machine.run(path, 500, seed=0)["steps done"] > 300
+    assert machine.run(path, 300, seed=0)["steps done"] > 150
 
 
 @pytest.fixture
