@@ -283,7 +283,7 @@ class Conversation:
     def _format_of(self, cursor: OpenCursor) -> RowFormat | None:
         if type(cursor) is Portal and cursor.binding.format:
             return cursor.binding.format
-        return cursor.rows.shape and self._as_text(cursor.rows.shape)
+        return self._as_text(cursor.rows.shape) if cursor.rows.shape else None
 
     def _describe(self, is_portal: bool, name: bytes) -> None:
         if is_portal:
@@ -291,7 +291,7 @@ class Conversation:
         else:
             statement = self._parsed(name).statement
             self._output.append(messages.parameter_description(statement.types))
-            format = statement.shape and self._as_text(statement.shape)
+            format = self._as_text(statement.shape) if statement.shape else None
         self._output.append(format.description if format else messages.NO_DATA)
 
     def _start(self, portal: Portal) -> None:

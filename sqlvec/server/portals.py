@@ -34,11 +34,11 @@ class Binding:
         self.statement, self.no_rows = statement, Result("", 0, statement.shape)
         each = spread_formats(formats, len(statement.types), "parameter")
         self._readers = list(map(_reader, statement.types, each))
-        self.format = statement.shape and RowFormat(statement.shape, result_formats)
+        self.format = RowFormat(statement.shape, result_formats) if statement.shape else None
 
     def read(self, fields: Sequence[bytes | None]) -> list[Any]:
         if None not in fields:
-            return [*map(call, self._readers, fields)]
+            return [*map(call, self._readers, fields)]  # type: ignore[arg-type]
         pairs = zip(self._readers, fields, strict=True)
         return [None if data is None else read(data) for read, data in pairs]
 

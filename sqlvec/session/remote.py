@@ -211,7 +211,8 @@ class RemoteSession(Session):
             case s.Fetch(move=False) if node.name in self.cursors:
                 return self.cursors[node.name].rows.shape
             case s.Execute() if isinstance(named := self.statements.get(node.name), NamedStatement):
-                return named.plans and self.describe(named.plans.statement, named.types).shape
+                if named.plans:
+                    return self.describe(named.plans.statement, named.types).shape
         return None
 
 

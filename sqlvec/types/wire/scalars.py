@@ -79,10 +79,14 @@ def _uuid(type: UuidType) -> Form:
 
 @binary_form.register
 def _tid(type: TidType) -> Form:
-    return Form(
-        lambda value: struct.pack(">IH", *map(int, type.format(value)[1:-1].split(","))),
-        lambda data: type.parse(str(struct.unpack(">IH", data))),
-    )
+    """A block in four bytes and an offset in two, which counts from 1 where a slot does from 0."""
+
+    def send(slot: int) -> bytes:
+        if slot + 1 >= 2**48:
+            raise errors.NumericValueOutOfRange("tid out of range")
+        return (slot + 1).to_bytes(6)
+
+    return Form(send, lambda data: int.from_bytes(*struct.unpack("6s", data)) - 1)
 
 
 @binary_form.register
