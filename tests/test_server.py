@@ -231,6 +231,32 @@ def test_cancelling_needs_the_key(server):
         assert client.ask(query("SELECT 1")).endswith("D:1 C:SELECT 1 Z:I")
 
 
+def test_a_late_cancel_neither_fails_a_commit_nor_waits_for_the_next_rows(server):
+    def cancel():
+        with RawClient(server.port) as other:
+            other.ask(raw.cancel_request(client.key))
+
+    with RawClient(server.port) as client:
+        rows = "INSERT INTO t SELECT generate_series(1, 30000) RETURNING repeat('a', 1000)"
+        client.log_in().ask(query(rows), last="T")
+        cancel()
+        assert client.replies()[-2] == ("C", b"INSERT 0 30000\0")
+        client.ask(query("BEGIN"))
+        client.ask(raw.parse("TABLE t"), raw.bind(), raw.execute(most=1), raw.SYNC)
+        cancel()
+        assert client.ask(raw.execute(most=1000), raw.SYNC).endswith(" s Z:T")
+
+
+def test_a_lone_client_can_compact_the_file(server):
+    with connect(server) as db:
+        db.execute("INSERT INTO t VALUES (1), (2); DELETE FROM t WHERE id = 1")
+        db.execute("VACUUM FULL")
+        with pytest.raises(psycopg.errors.ActiveSqlTransaction), db.pipeline():
+            db.execute("DELETE FROM t")
+            db.execute("VACUUM FULL")
+        assert db.execute("SELECT id FROM t").fetchall() == [(2,)]
+
+
 def test_one_session_can_stop_another(server):
     with connect(server) as db, RawClient(server.port) as client:
         client.log_in().ask(WRITE)

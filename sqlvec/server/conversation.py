@@ -200,10 +200,12 @@ class Conversation:
 
     def _send_rows(self, format: RowFormat, result: Result, start: int, stop: int) -> None:
         """In pieces of about one size, so that a slow reader's rows are not all encoded at once."""
-        step = _FIRST_ROWS
+        session, step = self._session, _FIRST_ROWS
+        session.is_cancelled = False  # one from before a portal was resumed is out of date
         while stop - start > step:
             self._channel.send(rows := format.rows(result, start, start + step))
-            self._session.check_for_interrupt()
+            if session.is_cancelled and (result.only_read or session.has_open_transaction):
+                raise errors.QueryCanceled("canceling statement due to user request")
             start, step = start + step, min(4 * step, 1 + step * _BYTES_AT_ONCE // len(rows))
         self._output.append(rows := format.rows(result, start, stop))
         if len(rows) > _BYTES_AT_ONCE // 16:

@@ -120,6 +120,11 @@ class RemoteSession(Session):
             raise StalePlan("cached plan must not change result type")
         return result
 
+    @property
+    def has_open_transaction(self) -> bool:
+        """If not, what the last statement did is committed, and no error may say otherwise."""
+        return self.in_transaction_block or bool(self._unsynced_since)
+
     def sync(self) -> None:
         if (self._unsynced_since or self.cursors) and not self.in_transaction_block:
             self._guarded(self._commit_unsynced)
