@@ -156,7 +156,7 @@ SCALED = {
     "OR": (30, lambda n: count_where(listed("g = {}", n, " OR "))),
     "chain": (20, lambda n: count_where("g" + " + 1" * n + " > 0")),
     "GROUP BY": (20, lambda n: f"SELECT 1 FROM abs(1) g GROUP BY {listed('g + {}', n)}"),
-    "string": (500_000, lambda n: f"SELECT length($${'x' * n}$$)"),
+    "string": (1_200_000, lambda n: f"SELECT length($${'x' * n}$$)"),
     "JSON": (1000, lambda n: f"SELECT jsonb_array_length('[{listed('[{}]', n)}]')"),
 }
 # fmt: on

@@ -93,7 +93,7 @@ def _append_each(heads: Array, tails: Array) -> Array:
     lengths = np.add(*(np.fromiter(map(len, side.tolist()), np.int64) for side in (heads, tails)))
     check_length(int(lengths.max()))
     reserve(int(lengths.sum()))
-    return np.add(heads, tails)  # type: ignore[no-any-return]
+    return np.add(heads, tails)
 
 
 def _trim(strip: Callable[[AnyStr, AnyStr], AnyStr], string: AnyStr, unwanted: AnyStr) -> AnyStr:
