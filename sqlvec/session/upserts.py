@@ -14,6 +14,8 @@ _FAMILIES = {"int2", "int4", "int8"}, {"text", "varchar"}, {"uuid"}
 def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequence[Column]) -> bool:
     """Whether no proposed `row` can meet another: their keys differ, and no update moves a key."""
     conflict = insert.on_conflict
+    if conflict is not None and conflict.provisos:  # each row's parameters choose its indexes
+        return False
     if conflict is None or not conflict.assignments:
         return True
     updating = [conflict.condition, *(value for _, value in conflict.assignments)]

@@ -9,9 +9,10 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, Extended, Gathered, Paired, narrow
-from sqlvec.executor.expressions import compile_condition
+from sqlvec.executor.expressions import compile_condition, compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import first_rows, group_rows
+from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
@@ -19,6 +20,7 @@ from sqlvec.executor.writes.keys import find_unique, is_true
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import IndexDef
+from sqlvec.sql.binder.conflicts import no_arbiter
 from sqlvec.sql.plan import Insert, OnConflict
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, Repeated, take_each
@@ -31,6 +33,10 @@ class Upsert:
         self, plan: Insert, clause: OnConflict, rules: RowRules, compiler: Compiler
     ) -> None:
         self.table, self.arbiters = plan.table, clause.arbiters
+        self._candidates = [
+            (index, [(a.type, *(compile_value(x, compiler) for x in (a, b))) for a, b in pairs])
+            for index, pairs in zip(clause.arbiters, clause.provisos, strict=False)
+        ]
         self.updates = bool(clause.assignments)
         self.existing = clause.existing.outputs
         self.layout = layout_of(self.existing, clause.existing.column_ids)
@@ -45,6 +51,8 @@ class Upsert:
 
     def write(self, proposed: Batch, values: Values, run: Run) -> list[Batch]:
         """Insert, update for or skip each proposed row. Returns the rows written, in order."""
+        if self._candidates:
+            self._choose_arbiters(run)
         if not self.updates:
             free = np.flatnonzero(self._in_the_way(values, proposed.size, run) == NONE)
             rows = free[_unopposed(self._groups(_take(values, free), len(free)), len(free))]
@@ -57,6 +65,15 @@ class Upsert:
             # These now meet a row just written, and fail, unless the update changed its key.
             proposed, values = proposed.take(later), _take(values, later)
         return written
+
+    def _choose_arbiters(self, run: Run) -> None:
+        self.arbiters = tuple(
+            index
+            for index, pairs in self._candidates
+            if all(exact_key(type, a(run)) == exact_key(type, b(run)) for type, a, b in pairs)
+        )
+        if not self.arbiters:
+            raise no_arbiter()
 
     def _write_first_of_each_key(
         self, proposed: Batch, values: Values, written: list[Batch], run: Run

@@ -7,7 +7,7 @@ from collections import ChainMap
 from typing import Any
 
 from sqlalchemy import URL, Connection, Dialect, pool
-from sqlalchemy.dialects.postgresql.base import PGCompiler, PGDialect, PGExecutionContext
+from sqlalchemy.dialects.postgresql.base import PGDialect, PGExecutionContext
 from sqlalchemy.types import TypeEngine
 
 import sqlvec
@@ -20,24 +20,6 @@ _TYPES_BY_NAME = ChainMap[str, Any](
     PGDialect.ischema_names,
     {"vector": vectors.VECTOR, "halfvec": vectors.HALFVEC, "sparsevec": vectors.SPARSEVEC},
 )
-
-
-class _Compiler(PGCompiler):
-    """ON CONFLICT finds its index before parameters have values, so its target takes literals."""
-
-    _in_conflict_target = False
-
-    def _on_conflict_target(self, clause: Any, **kw: Any) -> Any:
-        self._in_conflict_target = True
-        try:
-            return super()._on_conflict_target(clause, **kw)  # type: ignore[no-untyped-call]
-        finally:
-            self._in_conflict_target = False
-
-    def visit_bindparam(self, *arguments: Any, **kw: Any) -> Any:
-        if self._in_conflict_target:
-            kw["literal_execute"] = True
-        return super().visit_bindparam(*arguments, **kw)  # type: ignore[no-untyped-call]
 
 
 class _Context(PGExecutionContext):
@@ -58,7 +40,6 @@ class SqlvecDialect(PGDialect):
     supports_server_side_cursors = True
     supports_native_decimal = True
     supports_sane_multi_rowcount = True
-    statement_compiler = _Compiler
     execution_ctx_cls = _Context
     colspecs = {**PGDialect.colspecs, **COLSPECS}  # noqa: RUF012
     ischema_names: Any = _TYPES_BY_NAME
