@@ -382,3 +382,34 @@ def test_a_closed_cursor_keeps_its_count_and_parsers_read_text(db):
             ('"A"', None, 1)
         ]
     assert (cursor.rowcount, cursor.description) == (1, None)
+
+
+@pytest.mark.parametrize("action", ["NOTHING", "UPDATE SET n = 1"])
+def test_parameters_choose_the_index_of_an_upsert(db, action):
+    """PostgreSQL gives the same, as long as it plans each run with its values."""
+    db.execute("""
+        CREATE TABLE t (k int, kind varchar(9), n bigint DEFAULT 0);
+        CREATE UNIQUE INDEX a ON t (k) WHERE kind = 'a' AND n >= 0;
+        CREATE UNIQUE INDEX b ON t (k) WHERE kind = 'b' AND n >= 0;
+    """)
+    sql = f"INSERT INTO t VALUES (1, ?) ON CONFLICT (k) WHERE kind = ? AND n >= ? DO {action}"
+    db.executemany(sql, [("a", "a", 0), ("b", "b", 0)] * 2)
+    n = int(action != "NOTHING")
+    assert db.execute("TABLE t ORDER BY kind").fetchall() == [(1, "a", n), (1, "b", n)]
+    for values, error in [
+        (("a", "b", 0), sqlvec.errors.UniqueViolation),
+        (("a", "c", 0), sqlvec.errors.InvalidColumnReference),
+        (("a", None, 0), sqlvec.errors.InvalidColumnReference),
+        (("a", "a", -1), sqlvec.errors.InvalidColumnReference),
+    ]:
+        with pytest.raises(error), db.transaction():
+            db.execute(sql, values)
+
+
+@pytest.mark.parametrize("symbol", ["=", "<>", "<", "<=", ">", ">="])
+def test_a_filter_on_floats_agrees_with_the_comparison_as_a_value(db, symbol):
+    db.execute("CREATE TABLE t AS SELECT unnest('{-inf,0,1,inf,NaN,NULL}'::float8[]) AS x")
+    for value in (0.0, float("inf"), float("nan")):
+        judged = db.execute(f"SELECT x::text, x {symbol} ? FROM t", (value,)).fetchall()
+        kept = db.execute(f"SELECT x::text FROM t WHERE x {symbol} ?", (value,)).fetchall()
+        assert kept == [(x,) for x, holds in judged if holds]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,10 @@ class Reads(NamedTuple):
 
 _NOTHING = Reads()
 _FEW_ROWS = 512
+_WITH_NAN_LARGEST: dict[str, Callable[[Any, Any], Any]] = {
+    ">": lambda values, value: ~(values <= value),
+    ">=": lambda values, value: ~(values < value),
+}
 
 
 class Scope:
@@ -254,7 +258,9 @@ def call_condition(expr: e.Call, scope: Scope) -> Condition:
     def scan(batch: Batch, run: Run) -> Array:
         return truth(evaluate(batch, run)).nonzero()[0]
 
-    if test is None or test is not COMPARISONS.get(expr.function.name):
+    if expr.function.name in COMPARISONS and {a.type.name for a in expr.arguments} == {"float8"}:
+        test = _WITH_NAN_LARGEST.get(expr.function.name, COMPARISONS[expr.function.name])
+    elif test is None or test is not COMPARISONS.get(expr.function.name):
         return scan
     left, right = expr.arguments
     # Among objects, what stands in for a NULL may have no order.
@@ -268,6 +274,8 @@ def call_condition(expr: e.Call, scope: Scope) -> Condition:
         column, value = column_of(batch, run), value_of(run)
         if value is None:
             return NO_ROWS
+        if value != value:  # NaN equals itself in SQL
+            return scan(batch, run)
         return truth(Column(test(column.values, value), column.nulls)).nonzero()[0]
 
     return compare
