@@ -234,6 +234,9 @@ def test_no_type_is_chosen_that_would_change_a_value(db, load, monkeypatch, valu
         ("1,a\n2,b", "line 1.*not like a header", {"header": 0}, "1"),
         ("a,b\nx", 'line 2, column "b"', {"pad": True}, "x"),
         ("My notes\n\nbody\nx", "a title or a header", {"header": 3}, "x"),
+        ("body\nHello, all\nGood, bad\nUp, down", "line 1.*fewer names", {"header": 2}, "Good"),
+        ("text,\nfoo,bar\nbaz,qux", "line 1.*fewer names", {"header": 1}, "foo"),
+        ("Notes, May\nid,body\n1,x\n2,y", "line 2.*second header", {"header": 2}, "1"),
         ("a,b\nkg,m\n1,2\n3,4", "line 2.*second header", {"skip": [2]}, "1"),
         ("a,b\nx,1\ny,2\nTotal,3", "line 4.*totals", {"skip": [4]}, "x"),
         ("a\né".encode("cp1252"), "line 2.*0xe9", {"encoding": "cp1252"}, "é"),
@@ -325,6 +328,9 @@ def test_a_table_with_rows_needs_to_be_told_what_to_do(db, load):
         ("a\n x", "Spaces"),
         ("a\ne\u0301", "NFC"),
         ("# Source: a survey\nbody\nx", "header is on line 2"),
+        ("Notes\nname,city\nAl,Rome", "header is on line 2"),
+        ("born\n31/01/45", "1970 to 2069"),
+        ("a\n'=x", "Apostrophes"),
         ("day\n45306", "serial dates"),
         ("Title\n\na,b\n1,2", "header is on line 3"),
     ],
@@ -393,17 +399,52 @@ def test_json_in_its_usual_shapes(db, load, monkeypatch, suffix, content):
         ("jsonl", '{"v": [0.5, 1]}\n{"v": [1, 2]}\n{"v": [1]}', 'line 3, column "v"'),
         ("jsonl", '{"a": "x"}\n{"a": "\\u0000"}', 'line 2, column "a"'),
         ("json", "[" * 100_000, "nested too deeply"),
+        ("json", '{"train": [{"a": 1}], "test": [{"a": 2}]}', 'several lists.*"train", "test"'),
+        ("json", '{"cat": [0.5, 1], "dog": [1, 2]}', "may be columns, or a vector"),
         ("csv", "", "is empty"),
         ("csv.gz", "a,b", "could not read"),
         ("parquet", "a,b\n1,2\n3,4\n", "cannot be read as Parquet"),
         ("npy", "a,b\n1,2\n3,4\n", "cannot be read as .npy"),
         ("xlsx", "a,b", "cannot tell the format"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_broken_file_gets_its_cause(load, suffix, content, message):
     with pytest.raises(sqlvec.Error, match=message):
         load(content, suffix)
+
+
+FRAME = pd.DataFrame({"name": ["a", "b"], "n": [1.5, 2.5]}, index=[7, 9])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(FRAME.to_json(orient=orient) for orient in ("columns", "index", "split")),
+        json.dumps({"id": [7, 9], "name": ["a", "b"], "n": [1.5, 2.5]}),
+        json.dumps({"7": {"id": 7, "name": "a", "n": 1.5}, "9": {"id": 9, "name": "b", "n": 2.5}}),
+    ],
+    ids=range(5),
+)
+def test_a_table_in_one_json_object_keeps_its_rows_and_their_ids(db, load, content):
+    assert load(content, "json").columns == {
+        "id": "bigint",
+        "name": "text",
+        "n": "double precision",
+    }
+    assert rows(db) == [("7", "a", "1.5"), ("9", "b", "2.5")]
+
+
+def test_keys_of_json_rows_stay_text_and_sections_are_no_rows(db, load):
+    keyed = load('{"007": {"ID": 1}, "8": {"ID": 2}}', "json")
+    assert (list(keyed.columns), rows(db)) == (["key", "id"], [("007", "1"), ("8", "2")])
+    assert load('{"size": {"w": 1}, "maker": {"name": "x"}}', "json", "one").rows == 1
+
+
+@pytest.mark.parametrize("option", [{"header": "1"}, {"skip": "2"}, {"key": 1}, {"types": ["a"]}])
+def test_an_option_of_the_wrong_type_is_named(load, option):
+    with pytest.raises(sqlvec.Error, match=f"wrong type.*{next(iter(option))}"):
+        load("a\n1", **option)
 
 
 def test_parquet_from_other_programs(db, tmp_path):

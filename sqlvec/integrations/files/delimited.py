@@ -70,6 +70,15 @@ class DelimitedSource(TextSource):
 
     def _check_header(self, above: list[Record], records: list[Record], lines: list[str]) -> None:
         header = records[0]
+        # A sentence has a space after each comma, which few tables have.
+        is_prose = [f"{self.delimiter} " in lines[record.line - 1] for record in records[:2]]
+        if len(above) == 1 and layout.may_be_first_row(above[0], records, is_prose[0]):
+            raise errors.BadCopyFileFormat(
+                f"{self.place(above[0].line)}: {shown(above[0].filled[0])} may be a title, or a "
+                "header with fewer names than the rows have fields",
+                hint=f"Give --header {header.line} if it is a title. If not, name each column, or "
+                f"quote each field that holds {self.delimiter!r}.",
+            )
         if above:
             self.note(
                 f"The header is on line {header.line}. What is above it, from "
@@ -85,7 +94,7 @@ class DelimitedSource(TextSource):
                 f"{self.place(header.line)}: {shown(header.filled[0])} may be a title or a header",
                 hint=f"Give --header {records[1].line} or --header {header.line}.",
             )
-        if layout.looks_like_second_header(records):
+        if layout.looks_like_second_header(records, is_prose == [True, False]):
             second = records[1].line
             raise errors.BadCopyFileFormat(
                 f"{self.place(second)}: this looks like a second header, such as a row of units",
@@ -162,7 +171,9 @@ class DelimitedSource(TextSource):
         else:
             cells = self._by_quoting(fields, text)
         if "'" in text and not self.options.raw:
-            return [cell and unmarked(cell) for cell in cells]
+            marked, cells = cells, [cell and unmarked(cell) for cell in cells]
+            if cells != marked:
+                self.note("Apostrophes that guard formulas were removed; --raw keeps them.")
         return cells
 
     def _is_plain(self, fields: list[str], text: str) -> bool:

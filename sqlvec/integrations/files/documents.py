@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Raw as Number  # kept as it is written
 
 from sqlvec import errors
+from sqlvec.integrations.files.shapes import is_table, rows_of
 from sqlvec.integrations.files.source import (
     BATCH_BYTES,
     BATCH_ROWS,
@@ -118,19 +119,12 @@ class JsonSource(TextSource):
     def _unwrapped(self, value: Any) -> list[Any]:
         """The rows of a file that is one value."""
         if self._is_lines:
-            return value if _is_table(value) else [value]
+            return value if is_table(value) else [value]
         if not isinstance(value, dict):
             return [value]
-        tables = [key for key, item in value.items() if _is_table(item)]
-        if len(tables) == 1:
-            others = "; the keys beside it were left out" * (len(value) > 1)
-            self.note(f'The rows are those under "{tables[0]}"{others}.')
-            return list(value[tables[0]])
-        labels = {tuple(item) if isinstance(item, dict) else () for item in value.values()}
-        if len(labels) == 1 and (index := labels.pop()) and all(map(str.isdigit, index)):
-            return [{key: item[label] for key, item in value.items()} for label in index]  # pandas'
-        self.note(f"{self.file.name} is a single object, so it became a single row.")
-        return [value]
+        rows, note = rows_of(value, self.file.name)
+        self.note(note)
+        return rows
 
     def cells(self) -> Iterator[Batch]:
         rows: list[dict[str, Any]] = []
@@ -202,7 +196,3 @@ class JsonSource(TextSource):
             return "jsonb"
         type = super().type_of(name)
         return "jsonb" if type == "text" and list in kinds else type
-
-
-def _is_table(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)

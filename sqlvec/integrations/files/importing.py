@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+import msgspec
+
 import sqlvec
 from sqlvec import errors
 from sqlvec.integrations.files import tables
@@ -34,6 +36,12 @@ class Imported(NamedTuple):
     statements: list[str]  # that made the table and its indexes, or emptied it
     query: str  # to try
     notes: list[str]  # on what was left out or read in a way that the user should know of
+
+
+class _Names(msgspec.Struct):
+    key: str | None
+    embed: str | None
+    types: dict[str, str] | None
 
 
 def import_file(
@@ -67,6 +75,7 @@ def import_file(
     """
     format = format_of(file, format)
     options = Options(delimiter, header, skip, quotes, pad, decimal, dates, encoding, raw, progress)
+    _check_types(options, key=key, embed=embed, types=types)
     _check(options, index, append and replace, bool(model and not embed))
     with ExitStack() as stack:
         source = _source(format, stack.enter_context(reading(file)), options)
@@ -93,6 +102,15 @@ def import_file(
     named = {column.name: column.type for column in columns}
     statements = definition.before + definition.after
     return Imported(definition.table, source.rows, named, statements, query, source.notes)
+
+
+def _check_types(options: Options, **names: object) -> None:
+    try:
+        skip = list(options.skip) if isinstance(options.skip, range) else options.skip
+        msgspec.convert({**vars(options), "skip": skip}, Options)
+        msgspec.convert(names, _Names)
+    except msgspec.ValidationError as error:
+        raise errors.InvalidParameterValue(f"an option has the wrong type: {error}") from None
 
 
 def _check(options: Options, index: str | None, is_both: bool, is_idle_model: bool) -> None:

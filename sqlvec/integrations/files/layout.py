@@ -114,7 +114,7 @@ def looks_like_data(record: Record) -> bool:
     return is_first_data or any(kind in ("list", "jsonb", "uuid", "boolean") for kind in kinds)
 
 
-def looks_like_second_header(records: Sequence[Record]) -> bool:
+def looks_like_second_header(records: Sequence[Record], is_below_prose: bool) -> bool:
     """Whether the row under the header, alone, has words wherever the others have other things."""
     if len(records) < 4 or len({len(record.fields) for record in records[1:6]}) > 1:
         return False
@@ -126,7 +126,22 @@ def looks_like_second_header(records: Sequence[Record]) -> bool:
     words = [text for text in typed if text not in MISSING]
     is_sparse = len(records[1].filled) != len(records[0].filled)
     is_wordy = not any(kind_of(word) or word.lstrip("+-")[:1].isdigit() for word in words)
-    return is_wordy and len(words) >= 2 - is_sparse
+    return is_wordy and len(words) >= 2 - (is_sparse or is_below_prose)
+
+
+def may_be_first_row(title: Record, records: Sequence[Record], is_prose: bool) -> bool:
+    """Whether the title may be the header, above rows that have too many fields."""
+    header, rows = records[0], records[1:6]
+    if _has_gap(title, header) or not (is_prose or all(map(str.isidentifier, title.filled))):
+        return False
+    for name, *cells in zip(*(record.fields for record in (header, *rows)), strict=False):
+        if not kind_of(name) and any(cells) and all(map(kind_of, filter(None, cells))):
+            return False
+    return not _are_names(header) or all(map(_are_names, rows))
+
+
+def _are_names(record: Record) -> bool:
+    return all(text.isidentifier() and text.islower() for text in record.filled)
 
 
 def may_be_title_of_one_column(records: Sequence[Record], lines: Sequence[str]) -> bool:

@@ -25,6 +25,7 @@ from sqlvec.integrations.files.survey import Survey
 _WHOLE_TYPES = ("smallint", "integer", "bigint")
 _NUMBER_TYPES = (*_WHOLE_TYPES, "real", "double precision", "numeric")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0+\Z")
+_SHORT_YEAR = re.compile(r"\d\d?[-/]\w+[-/]\d\d(?!\d)")
 
 
 class TextSource(Source):
@@ -191,6 +192,8 @@ class TextSource(Source):
         ):
             spelling = self._spelling(survey)
             steps += [spelling.convert] if spelling and spelling.convert else []
+            if survey.first and _SHORT_YEAR.match(survey.first.text):
+                self.note(f'In column "{name}", years of two digits were read as 1970 to 2069.')
             if type in _WHOLE_TYPES and survey.marks:
                 steps.append(lambda text: _ZERO_FRACTION.sub("", text))
         # An enum may have the label "NA", so only a type that has a spelling takes it for NULL.
