@@ -198,6 +198,15 @@ def test_a_snapshot_is_restored_and_never_changed(large, tmp_path, on_disk, monk
         assert len(store) == 2401
 
 
+def test_a_durable_store_is_searchable_after_an_empty_snapshot(tmp_path, path):
+    with VectorStore(path) as store, VectorStore(path) as other:
+        store.persist(snapshot := tmp_path / "empty.db")
+        store.add([1], [[1, 0]])
+        assert store.search([1, 0]) == other.search([1, 0]) == [1]
+        store.load(snapshot)
+        assert (store.search([1, 0]), other.search([1, 0]), len(store)) == ([], [], 0)
+
+
 def test_snapshots_lose_nothing_to_a_wrong_path(store, tmp_path, path):
     (text := tmp_path / "notes.txt").write_text("mine")
     with sqlvec.connect(path) as db:

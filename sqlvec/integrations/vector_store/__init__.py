@@ -166,9 +166,7 @@ class VectorStore:
 
     def __len__(self) -> int:
         with self._lock:
-            if not _exists(self._db, "vector_items"):
-                return 0
-            return int(self._execute("SELECT count(*) FROM vector_items").fetchall()[0][0])
+            return _count(self._db)
 
     def __contains__(self, id: Id) -> bool:
         return bool(self.get([id]))
@@ -267,7 +265,8 @@ class VectorStore:
                         f'the snapshot has metric "{metric}", and this store "{self.metric}"',
                         hint="Load it into a new store.",
                     )
-                self._execute("DROP TABLE vector_items")
+                # Every handle counts on the table, and so on the metric, once it has seen them.
+                self._execute(f"{'DROP' if _count(snapshot) else 'TRUNCATE'} TABLE vector_items")
             self._execute("UPDATE vector_store SET metric = ?", (metric,))
             for ids, vectors, metadata in _pages(snapshot):
                 self._insert({"id": ids, "embedding": np.array(vectors), "metadata": metadata})
@@ -276,6 +275,12 @@ class VectorStore:
 
 def _exists(db: sqlvec.Connection, relation: str) -> bool:
     return db.execute("SELECT to_regclass(?) IS NOT NULL", (relation,)).fetchone() == (True,)
+
+
+def _count(db: sqlvec.Connection) -> int:
+    if not _exists(db, "vector_items"):
+        return 0
+    return int(db.execute("SELECT count(*) FROM vector_items").fetchall()[0][0])
 
 
 def _metric_of(db: sqlvec.Connection) -> str | None:
