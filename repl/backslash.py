@@ -222,7 +222,7 @@ def _into_file(shell: Shell, path: Path, execute: Callable[[IO[bytes]], bool]) -
     from sqlvec.integrations.files.streams import writing
 
     try:
-        with writing(path, overwrite=True, database=shell.path) as out:
+        with writing(path, overwrite=True, database=shell.file) as out:
             if not execute(out):
                 raise _Reported  # which keeps the file as it was
     except _Reported:

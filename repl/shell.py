@@ -39,6 +39,7 @@ class Shell:
 
     def __init__(self, path: str, display: Display) -> None:
         self.path, self.display = path, display
+        self.file = Path(path).absolute()  # which \cd does not move
         self.variables = {"AUTOCOMMIT": "on", "ON_ERROR_STOP": "on", "QUIET": "off"}
         self.timing = False
         self.restriction: str | None = None  # the key of a dump that has turned commands off

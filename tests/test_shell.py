@@ -136,6 +136,8 @@ def test_files_are_included_and_copied(run, tmp_path, monkeypatch):
     assert run("t.db", "-c", "\\copy nope to 'it''s.csv'")[0] == 1
     assert Path("it's.csv").read_text() == "a\n=1\n"
     assert "database itself" in run("t.db", "-c", "\\copy t to t.db")[2]
+    assert "database itself" in run("t.db", "-c", "\\cd sub\n\\copy t to ../t.db")[2]
+    monkeypatch.chdir(tmp_path)
     assert run("t.db", "-c", "\\copy t to stdout")[1] == "=1\n=1\n"
     assert run("t.db", "-tc", "TABLE t \\g rows.txt") == (0, "", "")
     assert Path("rows.txt").read_text() == " =1\n =1\n\n"
