@@ -172,7 +172,7 @@ const ask = action(async () => {
     paths = spotlightOn(some);
     refresh();
   };
-  showResults(...panel.hitList(hits, { visit, point }));
+  showResults(...panel.hitList(question, hits, { visit, point }));
   if (!hits.length) return;
   paths = spotlightOn(hits);
   const nodes = [...paths.nodes];

@@ -15,28 +15,40 @@ function measure(whole) {
   if (!measured.has(whole)) {
     const letters = [...whole.slice(0, 4 * LONGEST)];
     const text = letters.length > LONGEST ? letters.slice(0, LONGEST - 1).join("") + "…" : whole;
-    measured.set(whole, { text, width: ruler.measureText(text).width + 6 });
+    measured.set(whole, { text, height: HEIGHT, width: ruler.measureText(text).width + 6 });
   }
   return measured.get(whole);
 }
 
 const overlap = (a, b, gap) =>
-  a.left < b.left + b.width + gap && b.left < a.left + a.width + gap && Math.abs(a.top - b.top) < HEIGHT + gap;
+  a.left < b.left + b.width + gap && b.left < a.left + a.width + gap &&
+  a.top < b.top + b.height + gap && b.top < a.top + a.height + gap;
 
-// Shows as many of `wanted`, which are {text, x, y, clearance, kind, node}, as have room, in order.
-export function showLabels(wanted, gap) {
+function placesFor({ text, x, y, radius, kind, node }) {
+  const size = measure(text);
+  const left = Math.round(x - size.width / 2);
+  const drops = node ? [radius + 2, -radius - 2 - HEIGHT] : [-HEIGHT / 2];
+  return drops.map((drop) => ({ ...size, left, top: Math.round(y + drop), kind, node }));
+}
+
+// Shows as many of `wanted` as have room, in order. The label of the node under the pointer,
+// `pointed`, goes on top if it has none, so that no label moves away from a click.
+export function showLabels(wanted, gap, pointed) {
   placed = [];
+  const discs = []; // of the nodes labelled so far, which a later label must not cover
+  const isFree = (place) =>
+    !placed.some((other) => overlap(place, other, gap)) && !discs.some((disc) => overlap(place, disc, -1));
   for (const label of wanted) {
     if (placed.length === MOST) break;
-    const { text, width } = measure(label.text);
-    const left = Math.round(label.x - width / 2);
-    const tops = label.node ? [label.clearance, -label.clearance - HEIGHT] : [-HEIGHT / 2];
-    const box = tops
-      .map((top) => ({ left, top: Math.round(label.y + top), width }))
-      .find((box) => !placed.some((other) => overlap(box, other, gap)));
-    if (box) placed.push({ ...label, ...box, text });
+    const place = placesFor(label).find(isFree);
+    if (!place) continue;
+    placed.push(place);
+    const { x, y, radius } = label;
+    if (radius) discs.push({ left: x - radius, top: y - radius, width: 2 * radius, height: 2 * radius });
   }
-  const spans = d3.select(layer).selectAll("span").data(placed);
+  const isMissing = pointed && !placed.some(({ node }) => node === pointed.node);
+  const tip = isMissing ? [{ ...placesFor(pointed)[0], kind: "tip" }] : [];
+  const spans = d3.select(layer).selectAll("span").data([...placed, ...tip]);
   spans.exit().remove();
   spans.enter().append("span").merge(spans)
     .attr("class", (label) => label.kind)

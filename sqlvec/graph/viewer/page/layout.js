@@ -1,7 +1,8 @@
 // A worker that runs D3's force simulation, so that the page never waits for it.
 importScripts("d3.js");
 
-const TICKS = 200;
+const TICKS = 150;
+const TICKS_PER_FRAME = 5;
 const REACH = 400; // how far a newcomer feels what is already there
 let timer;
 
@@ -26,7 +27,7 @@ onmessage = ({ data: { job, nodes, links } }) => {
   (function frame() {
     const due = performance.now() + 16;
     do simulation.tick();
-    while (++ticks % 5 && performance.now() < due);
+    while (++ticks % TICKS_PER_FRAME);
     const isDone = ticks >= TICKS;
     postMessage({ job, isDone, places: Float64Array.from(free.flatMap(({ x, y }) => [x, y])) });
     if (!isDone) timer = setTimeout(frame, due - performance.now());

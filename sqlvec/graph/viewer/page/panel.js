@@ -36,7 +36,7 @@ export function matchList(matches, visit) {
 }
 
 // Each hit has `edges`: the one that leads to each step of its path after the first.
-export function hitList(hits, { visit, point }) {
+export function hitList(question, hits, { visit, point }) {
   const pathOf = ({ path, edges }) => path.flatMap((step, i) => [
     i > 0 && arrow(step.relation, edges[i - 1]?.target.id === step.id),
     link(step.name, () => visit(step)),
@@ -53,7 +53,11 @@ export function hitList(hits, { visit, point }) {
     return made;
   };
   if (!hits.length) return [heading("The graph has no passages")];
-  return [heading(counted(hits.length, "passage")), element("ol", {}, hits.map(item))];
+  return [
+    element("p", { className: "question", dir: "auto" }, question),
+    heading(counted(hits.length, "passage")),
+    element("ol", {}, hits.map(item)),
+  ];
 }
 
 export function entityHeading(node, aliases = []) {

@@ -1,7 +1,7 @@
 // What is shown, and where. An entity that has its place keeps it, unless it is dragged.
 
 export const scene = {
-  nodes: new Map(), // by id, best connected first
+  nodes: new Map(), // by id
   edges: [],
   hiddenTypes: new Set(),
   selected: null,

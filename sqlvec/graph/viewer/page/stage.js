@@ -59,15 +59,15 @@ function draw(mostEdges) {
   const marked = [...new Set([hovered, selected])].filter((node) => nodes.includes(node));
   fillNodes(marked, accent);
 
-  const others = lit.filter((node) => !marked.includes(node));
-  if (!spotlight) others.sort((a, b) => b.degree - a.degree);
+  lit.sort((a, b) => (b === selected) - (a === selected) || b.degree - a.degree);
   const named = litEdges.length <= MOST_NAMED_EDGES ? litEdges : [];
-  showLabels([...marked, ...others].map(nameLabel).concat(named.flatMap(relationLabel)), spotlight ? 1 : 9);
+  const labels = [...lit.map(nameLabel), ...named.flatMap(relationLabel)];
+  showLabels(labels, spotlight || nodes.length < 100 ? 2 : 9, marked.includes(hovered) && nameLabel(hovered));
 }
 
 function nameLabel(node) {
   const kind = node === scene.selected ? "name chosen" : "name";
-  return { text: node.name, x: node.left, y: node.top, clearance: radiusOf(node) + 2, kind, node };
+  return { text: node.name, x: node.left, y: node.top, radius: radiusOf(node), kind, node };
 }
 
 function relationLabel({ source, relation, target }) {
@@ -115,7 +115,6 @@ function nodeAt([x, y]) {
     return Math.hypot(left - x, top - y) - radiusOf(node);
   });
   const nearest = d3.scan(gaps);
-  if (gaps[nearest] <= 0) return nodes[nearest];
   return labelledAt(x, y) ?? (gaps[nearest] < 5 ? nodes[nearest] : undefined);
 }
 
