@@ -18,6 +18,7 @@ from tests.graphs import MODEL, contents, corpus, register
 
 register()
 SIZE = int(os.environ.get("SQLVEC_GRAPH_DOCUMENTS", 40))
+ERROR = "TimeoutError: no answer"
 LONG = Document("Long", "\n\n".join(f"Part {n} is by Ada Okafor. " * 40 for n in range(18)))
 
 
@@ -141,6 +142,18 @@ def test_a_later_title_is_found_in_earlier_text(db):
     assert len(graph.subgraph(db).nodes) == 3
 
 
+def test_a_name_in_a_heading_belongs_to_the_text_under_it(db, tmp_path):
+    (tmp_path / "staff.md").write_text("# People\n## Ada Okafor\nShe sits in room 12.")
+    ingest(db, tmp_path)
+    (passage,) = graph.passages(db, graph.find(db, "Ada Okafor")[0].id)
+    assert (passage.title, passage.text) == ("People", "She sits in room 12.")
+
+
+def test_a_longer_name_outlives_a_title_within_it(db):
+    ingest(db, [Document("a", "We read the New York Times."), Document("New York", "A city.")])
+    assert mentions(db, "a") == ["New York", "New York Times"]
+
+
 def test_a_users_own_rows_outlive_the_documents(db):
     ingest(db, Document("notes", "We met Ada Okafor and Bo Lind in Oslo."))
     (club,) = graph.add_entities(db, ["Chess Club"])
@@ -217,9 +230,6 @@ def test_a_failing_extractor_leaves_a_job_and_the_old_version(db):
     is_down, calls[:] = False, []
     assert (ingest(db, extractor=extractor), len(calls)) == (graph.Ingested(1), 1)
     assert {"Bad 3", "Part 3"} & {*mentions(db, "Long")} == {"Bad 3"}
-
-
-ERROR = "TimeoutError: no answer"
 
 
 @pytest.mark.parametrize(

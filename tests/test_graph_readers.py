@@ -28,7 +28,8 @@ Okafor** &amp; ran [`sync_all`](http://x.invalid). <script>alert(1)</script>
 | Bo Lind | Oslo |
 """
 PAGE = """<html><head><meta charset="windows-1252"><title>Caf\xe9s</title><style>p {}</style>
-<body><nav>Home</nav><h1>Best</h1><p>Ask <b>Bo</b> Lind<p>1 &lt; 2<!-- no --><ul><li>a<li>b</ul>"""
+<body><nav>Home</nav><h1>Best</h1><p>Ask <b>Bo</b> Lind<p>1 &lt; 2<!-- no --><ul><li>a<li>b</ul>
+<table><tr><td>c<td>d</table>"""
 
 
 def read(tmp_path, name, data, encoding=None):
@@ -45,17 +46,27 @@ def test_text(tmp_path, encoding, newline):
     assert read(tmp_path, "my_notes.txt", data) == [("my notes", PLAIN)]
 
 
+def test_a_name_may_be_wrapped_but_does_not_span_short_lines():
+    text = "After a long and careful search, the board has chosen Ada\nOkafor.\nBo Lind\nLi Wei"
+    found = [entity.name for entity in sqlvec.graph.extract(text).entities]
+    assert found == ["Ada Okafor", "Bo Lind", "Li Wei"]
+
+
+def test_padding_and_pasted_spaces(tmp_path):
+    assert read(tmp_path, "a.md", "#\xa0Top\nSome text\0".encode()) == [("Top", "Some text")]
+
+
 def test_a_named_encoding(tmp_path):
     assert read(tmp_path, "a", "Москва".encode("cp1251"), "cp1251") == [("a", "Москва")]
 
 
 def test_markdown(tmp_path):
-    text = "We met Ada Okafor & ran `sync_all`.\n\nWho | Where\nBo Lind | Oslo"
+    text = "We met Ada Okafor & ran `sync_all`.\n\n| Who | Where\n| Bo Lind | Oslo"
     assert read(tmp_path, "a.md", MARKDOWN.encode()) == [("Field notes / Trip / Day one", text)]
 
 
 def test_html(tmp_path):
-    expected = [("Cafés / Best", "Ask Bo Lind\n\n1 < 2\n\na\nb")]
+    expected = [("Cafés / Best", "Ask Bo Lind\n\n1 < 2\n\n- a\n- b\n\n| c | d")]
     assert read(tmp_path, "a.HTML", PAGE.encode("cp1252")) == expected
     assert read(tmp_path, "deep.html", b"<div>" * 5000 + b"x") == [("deep", "x")]
 
@@ -84,6 +95,7 @@ def test_bad_documents_are_named_and_the_others_go_on(tmp_path, path, capsys):
     folder = tmp_path / "in"
     folder.mkdir()
     files = {
+        "array.jsonl": (b'[\n{"title": "A", "text": "b"}\n]', "a JSON array"),
         "blank.html": (b"<p> </p>", "is empty"),
         "cut.pdf": (pdf(["Text"])[:200], "cannot be read"),
         "empty.txt": (b"", "is empty"),
@@ -96,7 +108,7 @@ def test_bad_documents_are_named_and_the_others_go_on(tmp_path, path, capsys):
         (folder / name).write_bytes(data)
     assert main(["ingest", path, str(folder), "gone.md", "--model", MODEL]) == 1
     out, err = capsys.readouterr()
-    assert out == "Ingested 1 document, 8 failed.\n"
+    assert out == "Ingested 1 document, 9 failed.\n"
     for name, (_, reason) in (files | {"gone.md": (b"", "No such file")}).items():
         assert re.search(f"{name}.*{reason}", err)
 

@@ -16,7 +16,7 @@ DOCUMENTS = [
     Document("minutes 3", "Kestrel is maintained by Bo Lind."),
     Document("staff list", "Mail for Bo Lind goes to room 12."),
     Document("Wren", "Wren is an old tool."),
-    *(Document(f"note {n}", f"which town raised which director, {n} asks") for n in range(40)),
+    *(Document(f"note {n}", f"which town asks for item {n + 1000}") for n in range(40)),
 ]
 
 

@@ -28,10 +28,16 @@ _CUTS = [
 
 
 class Chunk(msgspec.Struct, omit_defaults=True):
-    heading: str
+    heading: str  # the title, and then the section
+    section: str
     text: str
     found: Extraction | None = None
     meanings: dict[str, tuple[str, str]] = {}  # the name and type for which a short name stands
+
+    @property
+    def passage(self) -> str:
+        """What an extractor reads. A name may stand only in the section's heading."""
+        return f"{self.section}\n\n{self.text}" if self.section else self.text
 
     @property
     def embedded_text(self) -> str:
@@ -65,10 +71,11 @@ def draft_of(document: Parsed) -> Draft:
         # A heading with nothing under it belongs with the next.
         above += [heading[:LONGEST_NAME]] if heading not in ("", title) else []
         if parts := list(split(text)):
-            chunks += [Chunk(" / ".join([title, *above[-3:]]), part) for part in parts]
+            section = " / ".join(above[-3:])
+            chunks += [Chunk(f"{title} / {section}" if above else title, section, p) for p in parts]
             above = []
     if above:
-        chunks.append(Chunk(title, "\n".join(above)[:CHUNK]))
+        chunks.append(Chunk(title, "", "\n".join(above)[:CHUNK]))
     return Draft(title, chunks)
 
 

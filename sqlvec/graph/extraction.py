@@ -123,6 +123,7 @@ _CODE = regex.compile(r"`([^\W\d][\w./-]{2,60})(?:\(\))?`")
 _PREDICATE = regex.compile(
     r" (?:\(|(?:[a-z]+ed|[a-z]*[^\Wsua]s|was|has|had|led|wrote|built|made|met|won|said|will)\b)"
 )
+_WRAPPED = regex.compile(r" ?\n(?<=.{45}[\w,] ?\n)(?=\w)")  # a long line that goes on in the next
 _BREAK = regex.compile(r"[.!?:|\n]")
 
 
@@ -132,6 +133,7 @@ def extract(text: str) -> Extraction:
     >>> [entity.name for entity in extract("She joined the Bank of England in May.").entities]
     ['Bank of England']
     """
+    text = _WRAPPED.sub(" ", text)
     tokens = names.tokens(text)
     common = {token.word for token in tokens if not token.is_capital}
     entities: dict[str, Entity] = {}

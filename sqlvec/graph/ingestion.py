@@ -245,10 +245,10 @@ class _Intake:
                 new.append(job)
         # What was extracted from text that has not changed is not asked for again.
         changed = [job.document_id for job in new if job.document_id in stored]
-        found = {(id, old.text): old.found for id, _, old in linking.stored_chunks(db, changed)}
+        found = {(id, old.passage): old.found for id, _, old in linking.stored_chunks(db, changed)}
         for job in new:
             for chunk in job.draft.chunks:
-                chunk.found = found.get((job.document_id, chunk.text))
+                chunk.found = found.get((job.document_id, chunk.passage))
         if new or outdated:
             with writing(db):
                 jobs.forget(db, outdated)

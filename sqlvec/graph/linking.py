@@ -25,16 +25,16 @@ _decode = msgspec.json.Decoder(_Extracted).decode
 
 def stored_chunks(db: sqlvec.Connection, documents: list[int]) -> Iterator[tuple[int, int, Chunk]]:
     """Each with its document's id and its own."""
-    sql = """SELECT document_id, id, heading, text, extracted::text FROM graph.chunks
+    sql = """SELECT document_id, id, heading, section, text, extracted::text FROM graph.chunks
         WHERE document_id = ANY(?::bigint[])"""
-    for document, id, heading, text, extracted in rows(db, sql, documents):
-        yield document, id, Chunk(heading, text, *_decode(extracted))
+    for document, id, heading, section, text, extracted in rows(db, sql, documents):
+        yield document, id, Chunk(heading, section, text, *_decode(extracted))
 
 
 def _words(draft: Draft) -> list[str]:
     """By these, a later title finds the documents that may mention it."""
     entities = (e.full_name for c in draft.chunks if c.found for e in c.found.entities)
-    text = " | ".join(chain((chunk.text for chunk in draft.chunks), entities))
+    text = " | ".join(chain((chunk.passage for chunk in draft.chunks), entities))
     return sorted(word for word in names.content_words(text) if len(word) <= names.LONGEST_NAME)
 
 
@@ -80,17 +80,18 @@ def _replace_chunks(db: sqlvec.Connection, jobs: list[Job], known: list[int]) ->
         repeats: defaultdict[str, Iterator[int]] = defaultdict(count)
         for position, chunk in enumerate(job.draft.chunks):
             text = chunk.embedded_text
-            id = identifier("chunk", job.document_id, text, next(repeats[text]))
+            id = identifier("chunk", job.document_id, chunk.section, text, next(repeats[text]))
             extracted = encode((chunk.found, chunk.meanings))
-            chunks[id] = id, job.document_id, position, chunk.heading, chunk.text, extracted
+            content = chunk.heading, chunk.section, chunk.text
+            chunks[id] = id, job.document_id, position, *content, extracted
     old = set(column(db, "SELECT id FROM graph.chunks WHERE document_id = ANY(?::bigint[])", known))
     left = _delete_chunks(db, list(old - chunks.keys()))
     db.executemany(
         "UPDATE graph.chunks SET position = ?, extracted = ? WHERE id = ?",
-        [(row[2], row[5], id) for id, row in chunks.items() if id in old],
+        [(row[2], row[-1], id) for id, row in chunks.items() if id in old],
     )
     new = [row for id, row in chunks.items() if id not in old]
-    insert(db, "chunks", "id document_id position heading text extracted", new)
+    insert(db, "chunks", "id document_id position heading section text extracted", new)
     return left
 
 

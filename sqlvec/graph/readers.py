@@ -26,6 +26,9 @@ _LARGEST_PAGE = 25_000_000
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
 
 
+_PLAINER = str.maketrans({"\r": "\n", "\xa0": " ", "\0": None})
+
+
 class Section(NamedTuple):
     heading: str
     text: str  # with a blank line between paragraphs
@@ -63,9 +66,9 @@ def _decode(data: bytes, encoding: str | None) -> str:
     likely = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
     detector = _library("charset_normalizer")
     match = detector.from_bytes(data, cp_isolation=likely, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None or (text := str(match)).count("\0") > max(len(text) // 50, 1):
         raise Unreadable("it is not text, or its encoding must be named, as in --encoding cp1251")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").translate(_PLAINER)
 
 
 def _text(data: bytes, encoding: str | None) -> tuple[str, list[Section]]:
@@ -108,7 +111,10 @@ _BLOCK = re.compile(
     "p|div|pre|blockquote|ul|ol|dl|table|section|article|main|header|footer|aside|figure|"
     "figcaption|caption|hr|form|address|details|summary"
 )
-_LINE = re.compile("li|tr|dt|dd|br")
+# These tags need not be closed, so only where they open is sure.
+_OPENINGS = {"br": "\n", "tr": "\n", "td": " | ", "th": " | "} | dict.fromkeys(
+    ["li", "dt", "dd"], "\n- "
+)
 
 
 def _outline(page: Any) -> tuple[str, list[Section]]:
@@ -135,19 +141,19 @@ def _outline(page: Any) -> tuple[str, list[Section]]:
             parts.append(before)
             inner = is_verbatim or node.name == "pre"
             stack += [(after, False), *((child, inner) for child in reversed(node.contents))]
-    return title, [
-        Section(heading, re.sub(r"(?: \| )? {0,3}\n ?", "\n", "".join(parts)))
-        for heading, parts in sections
-    ]
+    return title, [Section(heading, _tidied("".join(parts))) for heading, parts in sections]
+
+
+def _tidied(text: str) -> str:
+    text = re.sub(r" {0,3}\n ?", "\n", text)
+    return re.sub(r"(?m)^-[ \n]+(?=\w)|^-$", lambda mark: "- " * (mark[0] != "-"), text)
 
 
 def _marks(tag: str, is_verbatim: bool) -> tuple[str, str]:
     if _BLOCK.fullmatch(tag):
         return "\n\n", "\n\n"
-    if _LINE.fullmatch(tag):
-        return "\n", ""
-    if tag in ("td", "th"):
-        return "", " | "
+    if tag in _OPENINGS:
+        return _OPENINGS[tag], ""
     return ("`", "`") if tag == "code" and not is_verbatim else ("", "")
 
 
@@ -279,6 +285,8 @@ def _records(path: str, encoding: str | None) -> Iterator[Parsed | Failure]:
     for number, line in enumerate(_lines(path, encoding), 1):
         if not (line := line.lstrip("\ufeff")).strip():
             continue
+        if is_empty and line.lstrip()[0] == "[":
+            raise Unreadable("it is a JSON array, where JSON Lines has one object on each line")
         is_empty, name = False, ""
         try:
             _check_length(len(line))
@@ -310,5 +318,5 @@ def _fields(line: str) -> tuple[str, str, str]:
         raise Unreadable('it has no "text" that is a string')
     if not isinstance(title, str | None):
         raise Unreadable('its "title" is not a string')
-    title = (title or "").strip()
+    title, text = (title or "").replace("\0", "").strip(), text.replace("\0", "")
     return id if id and isinstance(id, str) else title, title, text

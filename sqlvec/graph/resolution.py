@@ -122,7 +122,7 @@ class Resolver:
 
     def mentions(self, document_id: int, chunk: Chunk) -> list[Mention]:
         """The entities that the extractor found, and the documents whose titles appear."""
-        text, entities = chunk.text, chunk.found.entities if chunk.found else []
+        text, entities = chunk.passage, chunk.found.entities if chunk.found else []
         tokens = names.tokens(text)
         context = {token.word for token in tokens} - FUNCTION_WORDS
         found: list[Mention] = []

@@ -18,32 +18,37 @@ from typing import NamedTuple
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
-from sqlvec.graph.extraction import extract
-from sqlvec.graph.queries import find
+from sqlvec.graph.questions import documents_with, entities_in
 from sqlvec.graph.schema import MENTIONS, check_count, reading, rows, setting
 
-# Weights, on the scale of cosine similarity.
-_WORDS = 0.4  # for having all the question's words
-_ABOUT = 0.25  # for being about one of its entities
-_MENTION = 0.1  # for mentioning one that nothing else does
-_LENT = 0.7  # the share of a linked chunk's score that is its lender's
-_NEW_WORDS = 0.3  # for having the words that the lender lacks
-_WEAK_LINK = 0.3  # the cost of a link with no strength
-_OWN = 0.5
-_HOP = 0.02
-_BACKWARD, _SHARED = 0.8, 0.7  # the strength of other links than that to an entity's own document
-_NAMESAKE = 0.7
-_REPEAT = 0.05  # for each better chunk of the same document
+# What a chunk gains, on the scale of cosine similarity.
+_WORDS = 0.45  # for having all the question's words
+_ABOUT = 0.35  # for being in the document of one of its entities
+_OPENS = 0.2  # for beginning with the name of one
+_MENTION = 0.1  # for mentioning one
+
+# What it gains by a link of full strength.
+_LENT = 0.7  # of the lender's lead over it
+_NEW_WORDS = 0.8  # for having the question's words that the lender lacks
+_HOP = -0.02
+
+# The strengths of links. All are weaker through a common entity.
+_OWN = 0.6  # at least, to the document of an entity that the lender mentions
+_BACKWARD = 0.8  # to a chunk that mentions the lender's document
+_SHARED = 0.6  # to a chunk that mentions the same entity
+_NAMESAKE = 0.7  # to another document of that name
+
+_REPEAT = 0.05  # what a chunk loses for each of up to two better ones of its document
 
 _SIMILAR = 30  # chunks, at least, that similarity alone brings in
-_LENDERS = 5  # at each hop
+_LENDERS = 6  # at each hop
 _PER_ENTITY = 8  # chunks
+_OPENING = 60  # characters
 _HUB = 200  # mentions, past which an entity links nothing
-_MOST_ENTITIES, _LONGEST_PHRASE, _MOST_WORDS = 16, 16, 200  # of a question
-_MISSPELT = 0.55  # the least trigram similarity
 
 
-NAMESAKE = "has the name of"
+_SAME_NAME = "has the name of"  # a step that follows no edge
+_UNTELLING = names.FUNCTION_WORDS | {"s"}
 
 
 class Step(NamedTuple):
@@ -73,11 +78,30 @@ class _Candidate:
     id: int
     document: int
     text: str
+    openings: tuple[str, str]  # the keys of its heading and of its first words
     distance: float
     stems: set[str]  # those of the question's that it has
     bonus: float = 0.0
     score: float = -math.inf
-    path: _Path = ()
+    start: _Path = ()  # from an entity of the question that it is about or mentions
+    linked: _Path = ()  # through its best lender
+
+    @property
+    def path(self) -> _Path:
+        return self.start or self.linked
+
+
+class _Known(NamedTuple):
+    """Of an entity."""
+
+    key: str
+    has_document: bool
+    mentions: int  # chunks
+    rarity: float
+
+    def opens(self, chunk: _Candidate) -> bool:
+        """A chunk is usually about the name that it begins with."""
+        return any(f"{opening} ".startswith(f"{self.key} ") for opening in chunk.openings)
 
 
 # A way out of a chunk: an entity, how surely the chunk means it, and the steps to it.
@@ -106,7 +130,7 @@ def retrieve(connection: sqlvec.Connection, question: str, k: int = 10, hops: in
         # Reading someone's file must not download what that file chooses.
         vector = sqlvec.load_model(model, model == sqlvec.DEFAULT_MODEL).embed([question])[0]
         search = _Search(db, question, vector)
-        if not (entities := _entities_in(db, question)):
+        if not (entities := entities_in(db, question)):
             similar = search.nearest("true", k)
             for candidate in similar:
                 candidate.score = 1 - candidate.distance
@@ -115,52 +139,6 @@ def retrieve(connection: sqlvec.Connection, question: str, k: int = 10, hops: in
         search.start_from(entities)
         search.spread(hops)
         return _hits(db, search.best(k))
-
-
-class _Named(NamedTuple):
-    """An entity of the question."""
-
-    id: int
-    has_document: bool
-    confidence: float
-
-
-def _entities_in(db: sqlvec.Connection, question: str) -> list[_Named]:
-    tokens = names.tokens(question)[:_MOST_WORDS]
-    phrases = names.phrases([token.word for token in tokens], _LONGEST_PHRASE)
-    sql = """SELECT a.key, e.id, e.document_id IS NOT NULL
-        FROM graph.aliases a JOIN graph.entities e ON e.id = a.entity_id
-        WHERE a.key = ANY(?::text[]) ORDER BY 3 DESC, 2"""
-    known: dict[str, dict[int, bool]] = {}
-    for key, id, has_document in rows(db, sql, list({key for _, _, key in phrases})):
-        known.setdefault(key, {})[id] = has_document
-    found: list[_Named] = []
-    matched: list[tuple[int, int, str]] = []
-    for start, end, key in sorted(phrases, key=lambda phrase: phrase[0] - phrase[1]):
-        run = tokens[start:end]
-        is_capital = any(token.is_capital for token in (run[1:] if start == 0 else run))
-        telling = sum(token.word not in names.FUNCTION_WORDS for token in run)
-        if key not in known or not (telling or (is_capital and len(key) > 1)):
-            continue
-        confidence = 1.0 if is_capital or telling > 1 else 0.6 if run[0].is_capital else 0.3
-        if outer := [other for first, last, other in matched if first <= start and end <= last]:
-            if len(run) == 1 or any(any(known[other].values()) for other in outer):
-                continue
-            confidence /= 2
-        matched.append((start, end, key))
-        confidence /= max(sum(known[key].values()), 1) ** 0.25
-        found += [_Named(*each, confidence) for each in list(known[key].items())[:_PER_ENTITY]]
-    for entity in extract(question[: tokens[-1].end] if tokens else "").entities:
-        if not any(names.key(entity.name) in key for _, _, key in matched):
-            sql = "SELECT document_id IS NOT NULL FROM graph.entities WHERE id = ?"
-            found += [
-                _Named(match.id, has_document, match.score)
-                for match in find(db, entity.name, 2)
-                if match.score >= _MISSPELT
-                for (has_document,) in rows(db, sql, match.id)
-            ]
-    best = {named.id: named for named in sorted(found, key=lambda named: named.confidence)}
-    return sorted(best.values(), key=lambda named: -named.confidence)[:_MOST_ENTITIES]
 
 
 def _stems(text: str) -> set[str]:
@@ -178,6 +156,7 @@ class _Search:
         self.stems = _stems(" ".join(set(re.findall(r"\w+", question.casefold())) - _UNTELLING))
         self.candidates: dict[int, _Candidate] = {}
         self._weights: dict[str, float] = {}
+        self._known: dict[int, _Known] = {}
 
     def nearest(self, test: str, limit: int, *values: object) -> list[_Candidate]:
         """A vector search, filtered by `test`, whose parameters start at $3."""
@@ -190,17 +169,27 @@ class _Search:
             if id not in self.candidates:
                 stems = self.stems & _stems(f"{heading} {text}")
                 distance = 1.0 if math.isnan(distance) else distance  # from a vector of zeros
-                self.candidates[id] = _Candidate(id, document, text, distance, stems)
+                openings = names.key(heading.rpartition(" / ")[2]), names.key(text[:_OPENING])
+                self.candidates[id] = _Candidate(id, document, text, openings, distance, stems)
             found.append(self.candidates[id])
         return found
 
     def _about(self, entity: int) -> list[_Candidate]:
         return self.nearest("document_id = $3", _PER_ENTITY, entity)
 
-    def _mention_counts(self, entities: Iterable[int]) -> Counter[int]:
+    def _learn(self, entities: Iterable[int]) -> None:
+        new = [id for id in set(entities) if id not in self._known]
         sql = f"""SELECT target_id, count(DISTINCT chunk_id) FROM graph.edges
             WHERE target_id = ANY(?::bigint[]) AND relation = '{MENTIONS}' GROUP BY target_id"""
-        return Counter(dict(rows(self.db, sql, list(entities))))
+        counts = dict(rows(self.db, sql, new))
+        self._known |= dict.fromkeys(new, _Known("", False, 0, 0))  # in case it has been removed
+        sql = """SELECT id, name, document_id IS NOT NULL FROM graph.entities
+            WHERE id = ANY(?::bigint[])"""
+        for id, name, has_document in rows(self.db, sql, new):
+            key, uses = names.key(name), counts.get(id, 0)
+            if 1 < uses < _HUB and " " not in key:  # "Health" is rare as a name, but not as a word
+                uses = max(uses, documents_with(self.db, key))
+            self._known[id] = _Known(key, has_document, counts.get(id, 0), _rarity(uses - 1))
 
     def _mentioning(self, entity: int) -> list[_Candidate]:
         test = f"""id IN (
@@ -208,16 +197,17 @@ class _Search:
         )"""
         return self.nearest(test, _PER_ENTITY, entity)
 
-    def start_from(self, entities: list[_Named]) -> None:
-        counts = self._mention_counts(named.id for named in entities)
-        for id, has_document, confidence in entities:
-            rarity = _rarity(counts[id])
-            for chunk in self._about(id) if has_document else ():
-                chunk.bonus += _ABOUT * confidence * (1 + rarity) / 2
-                chunk.path = ((id, None),)
-            for chunk in self._mentioning(id) if counts[id] else ():
-                chunk.bonus += _MENTION * confidence * rarity
-                chunk.path = chunk.path or ((id, None), (chunk.document, MENTIONS))
+    def start_from(self, entities: dict[int, float]) -> None:
+        self._learn(entities)
+        for id, confidence in entities.items():
+            known = self._known[id]
+            for chunk in self._about(id) if known.has_document else ():
+                chunk.bonus += _ABOUT * confidence * (1 + known.rarity) / 2
+                chunk.start = ((id, None),)
+            for chunk in self._mentioning(id) if known.mentions else ():
+                weight = _OPENS if known.opens(chunk) else _MENTION
+                chunk.bonus += weight * confidence * known.rarity
+                chunk.start = chunk.start or ((id, None), (chunk.document, MENTIONS))
         # Among chunks that are all near the question, a word that few have is what tells.
         having = Counter(stem for chunk in self.candidates.values() for stem in chunk.stems)
         weights = {s: math.log(1 + len(self.candidates) / (1 + having[s])) for s in self.stems}
@@ -243,13 +233,13 @@ class _Search:
                 lent, path = before[lender]
                 path = path or ((lender.document, None),)
                 own = self._relevance(target)
-                score = _LENT * lent + (1 - _LENT) * own - _WEAK_LINK * (1 - strength)
-                score += _NEW_WORDS * self._coverage(target.stems - lender.stems)
-                score = min(score, lent) - _HOP
+                gain = _LENT * (lent - own) + _NEW_WORDS * self._coverage(
+                    target.stems - lender.stems
+                )
+                score = min(own + strength * gain, lent) + _HOP
                 if target is not lender and max(score, own) > target.score:
                     target.score = max(score, own)
-                    if len(target.path) != 1:
-                        target.path = _joined(path, steps)
+                    target.linked = _joined(path, steps)
 
     def _links(self, lenders: list[_Candidate]) -> Iterator[_Link]:
         sql = f"""SELECT DISTINCT chunk_id, target_id FROM graph.edges
@@ -258,23 +248,24 @@ class _Search:
         ways: list[_Way] = [(lender, lender.document, 1, ()) for lender in lenders]
         ways += [(self.candidates[c], id, 1, ((id, MENTIONS),)) for c, id in mentioned]
         ways += [*self._namesakes(ways), *self._further(ways)]
-        entities = list({id for _, id, _, _ in ways})
-        counts = self._mention_counts(entities)
-        sql = "SELECT id FROM graph.documents WHERE id = ANY(?::bigint[])"
-        about = {id: self._about(id) for (id,) in rows(self.db, sql, entities)}
-        only_here = {id for _, id in mentioned if counts[id] == 1}
+        entities = {id for _, id, _, _ in ways}
+        self._learn(entities)
+        about = {id: self._about(id) for id in entities if self._known[id].has_document}
+        here = Counter(id for _, id in mentioned)
         mentioning = {
             id: self._mentioning(id)
             for id in entities
-            if 0 < counts[id] < _HUB and id not in only_here
+            if (here[id] == 1) < self._known[id].mentions < _HUB
         }
         for lender, id, sureness, steps in ways:
-            rarity = _rarity(counts[id] - 1)
+            known = self._known[id]
+            to_own = sureness * (_OWN + (1 - _OWN) * known.rarity)
             for target in about.get(id, ()) if steps else ():
-                yield _Link(lender, target, sureness * (_OWN + (1 - _OWN) * rarity), steps)
-            strength = sureness * rarity * (_SHARED if steps else _BACKWARD)
+                yield _Link(lender, target, to_own, steps)
+            strength = sureness * known.rarity * (_SHARED if steps else _BACKWARD)
             for target in mentioning.get(id, ()):
-                yield _Link(lender, target, strength, (*steps, (target.document, MENTIONS)))
+                best = sureness * known.rarity if known.opens(target) else strength
+                yield _Link(lender, target, best, (*steps, (target.document, MENTIONS)))
 
     def _namesakes(self, ways: list[_Way]) -> list[_Way]:
         """To documents of the same name, since resolution keeps apart what it is unsure of."""
@@ -290,7 +281,7 @@ class _Search:
             if len(documents := called.get(key, [])) <= _PER_ENTITY:
                 others.setdefault(id, []).extend(each for each in documents if each != id)
         return [
-            (lender, other, _NAMESAKE, (*steps, (other, NAMESAKE)))
+            (lender, other, _NAMESAKE, (*steps, (other, _SAME_NAME)))
             for lender, id, _, steps in ways
             for other in others.get(id, ())
         ]
@@ -316,9 +307,6 @@ class _Search:
             ranks[chunk] = chunk.score - _REPEAT * min(better[chunk.document], 2)
             better[chunk.document] += 1
         return sorted(ranks, key=lambda chunk: -ranks[chunk])[:k]
-
-
-_UNTELLING = names.FUNCTION_WORDS | {"s"}
 
 
 def _joined(path: _Path, steps: _Path) -> _Path:

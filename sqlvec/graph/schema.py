@@ -40,6 +40,7 @@ CREATE TABLE graph.chunks (
     document_id bigint NOT NULL REFERENCES graph.documents ON DELETE CASCADE,
     position integer NOT NULL,
     heading text NOT NULL,
+    section text NOT NULL,
     text text NOT NULL,
     extracted json NOT NULL
 );

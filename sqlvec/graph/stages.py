@@ -197,11 +197,11 @@ class Pipeline(ExitStack):
             job.stage, draft.extractor = "extract", name
             for chunk in draft.chunks:
                 if is_local and (is_another or not chunk.found):  # a thread would only fight for
-                    chunk.found, self._has_extracted = extract(chunk.text), True  # the GIL
+                    chunk.found, self._has_extracted = extract(chunk.passage), True  # the GIL
                 elif is_another or not chunk.found:
                     chunk.found = None
                     self._extracting[job] += 1
-                    work = partial(self._extract, chunk.text)
+                    work = partial(self._extract, chunk.passage)
                     future = self._extractors.submit(self._with_retries, work)
                     self._when_done(future, partial(self._extracted, job, chunk))
         if job not in self._extracting:
