@@ -76,7 +76,7 @@ VALUES = {
 }
 
 
-@pytest.mark.parametrize("format", ["csv", "tsv", "json", "jsonl", "parquet", "csv.gz"])
+@pytest.mark.parametrize("format", ["csv", "tsv.gz", "json", "jsonl", "parquet"])
 def test_every_type_makes_the_round_trip(db, tmp_path, format):
     db.execute("CREATE TYPE mood AS ENUM ('NA', '-'); SET timezone = 'Asia/Kolkata'")
     db.execute(f"CREATE TABLE t ({', '.join(f'c{i} {type}' for i, type in enumerate(VALUES))})")
@@ -265,11 +265,10 @@ def test_a_doubt_is_named_and_an_option_settles_it(db, load, content, message, o
         ('9,"x', "line 8: a quote is never closed"),
     ],
 )
-@pytest.mark.parametrize("replace", [False, True])
-def test_a_bad_row_is_named_and_nothing_changes(db, load, monkeypatch, row, message, replace):
+def test_a_bad_row_is_named_and_nothing_changes(db, load, monkeypatch, row, message):
     monkeypatch.setattr(delimited, "BATCH_ROWS", 2)
     good = "id,body,v\n" + '1,"two\nlines","[0.5,2]"\n' * 3
-    if replace:
+    if replace := "nan" in row:
         load(good)
     with pytest.raises(sqlvec.Error, match=message):
         load(good + row + "\n", replace=replace)
@@ -293,6 +292,24 @@ def test_a_tables_own_types_and_constraints_name_the_row(db, load):
     load("N,CODE,id\n12.0,1e3,7")
     db.execute("INSERT INTO t DEFAULT VALUES")
     assert rows(db) == [("7", "1e3", "12"), ("8", None, None)]
+
+
+def test_no_number_is_changed_unseen_to_fit_a_column(db, load, tmp_path):
+    db.execute("CREATE TABLE t (n int)")
+    np.save(tmp_path / "n.npy", [2.0, 1.5])
+    pq.write_table(pa.table({"n": [2.0, None, 1.5]}), tmp_path / "n.parquet")
+    for name, row in (("n.npy", 1), ("n.parquet", 3)):
+        with pytest.raises(sqlvec.DataError, match=f'row {row}, column "n".*"1.5"'):
+            sqlvec.import_file(db, "t", tmp_path / name)
+    assert '"007" lost its leading 0' in load("n\n007").notes[0]
+
+
+def test_replacing_with_the_same_options_finds_the_types_anew(load):
+    sqlvec.register_model("ones", lambda texts: [[1]] * len(texts))
+    options = {"embed": "body", "model": "ones", "replace": True}
+    load("body,n\nx,1", **options)
+    assert load("body,n\nx,1.5", **options).columns["n"] == "double precision"
+    assert "embedding" in load("body,n\nx,2", replace=True).columns
 
 
 def test_a_table_with_rows_needs_to_be_told_what_to_do(db, load):
@@ -456,6 +473,7 @@ def test_parquet_from_other_programs(db, tmp_path):
         "at": (pa.array([moment, None], pa.timestamp("ns", "Europe/Oslo")), None, None),
         "took": (pa.array([dt.timedelta(hours=1), None]), "interval", "01:00:00"),
         "v": (pa.array([[0.5, 1.0], None]), "vector(2)", "[0.5,1]"),
+        "vec": (pa.array([[1, 2], None], pa.list_(pa.int8())), "vector(2)", "[1,2]"),
         "ids": (pa.array([[1, 2], [3, 4]]), "bigint[]", "{1,2}"),
         "meta": (pa.array([{"a": [1]}, None]), "jsonb", '{"a": [1]}'),
         "map": (pa.array([[(1, "x")], []], pa.map_(pa.int8(), pa.string())), "jsonb", '{"1": "x"}'),

@@ -15,6 +15,7 @@ from sqlvec import errors
 from sqlvec.integrations.files.source import (
     BATCH_BYTES,
     BATCH_ROWS,
+    WHOLE_TYPES,
     Batch,
     Options,
     Source,
@@ -22,6 +23,7 @@ from sqlvec.integrations.files.source import (
     family,
     is_text,
     is_vector,
+    unrounded,
 )
 from sqlvec.integrations.files.streams import Input
 from sqlvec.integrations.files.values import Field, vector_of
@@ -100,7 +102,7 @@ class ArraySource(Source):
                 rows = np.stack([self._read(i * self.rows + start, count) for i in range(width)], 1)
             else:
                 rows = self._read(start * width, count * width).reshape(count, *self._row_shape)
-            columns = {name: self._column(rows, name) for name in types}
+            columns = {name: _storable(self._column(rows, name), t) for name, t in types.items()}
             yield Batch(columns, range(start, start + count))  # numpy counts from 0
 
     def _read(self, first: int, count: int) -> NDArray[Any]:
@@ -110,6 +112,11 @@ class ArraySource(Source):
             message = f"{self.file.name} is cut short: it should hold {self.rows:,} rows"
             raise errors.BadCopyFileFormat(message)
         return np.frombuffer(data, self._dtype)
+
+
+def _storable(values: NDArray[Any], type: str) -> Any:
+    would_round = type in WHOLE_TYPES and values.dtype.kind == "f" and values.ndim == 1
+    return unrounded(values.tolist()) if would_round else values
 
 
 class ArrayWriter(Writer):

@@ -18,7 +18,8 @@ _FOUND_TYPE = re.compile(
 _HAS_ATTACHMENTS = """
 SELECT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = t)
     OR EXISTS (SELECT FROM pg_catalog.pg_description WHERE objoid = t)
-    OR EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refobjid = t AND deptype = 'n')
+    OR EXISTS (SELECT FROM pg_catalog.pg_depend
+               WHERE refobjid = t AND deptype = 'n' AND classid <> 'pg_attrdef'::regclass)
     OR EXISTS (SELECT FROM pg_catalog.pg_index
                WHERE indrelid = t AND pg_get_indexdef(indexrelid) NOT LIKE $2)
 FROM (SELECT to_regclass($1)::oid) AS this (t)
@@ -167,7 +168,10 @@ def _is_designed(
     db: sqlvec.Connection, table: str, existing: Sequence[Column], request: Request
 ) -> bool:
     """Whether a table's definition says anything that an import could not have found out."""
-    if any(c.has_default or not _FOUND_TYPE.fullmatch(c.type) for c in existing):
+    asked = (request.embed, request.model and request.model.name)
+    remade = {e.column for e in tables.embeddings_of(db, table) if (e.source, e.model) == asked}
+    others = [c for c in existing if c.name not in remade & {"embedding"}]
+    if any(c.has_default or not _FOUND_TYPE.fullmatch(c.type) for c in others):
         return True
     return bool(scalar(db, _HAS_ATTACHMENTS, table, f"%USING hnsw (%_{request.index}_ops)"))
 

@@ -13,12 +13,14 @@ from sqlvec.extras import require
 from sqlvec.integrations.files.source import (
     BATCH_BYTES,
     BATCH_ROWS,
+    WHOLE_TYPES,
     Batch,
     Options,
     Source,
     column_names,
     family,
     is_vector,
+    unrounded,
 )
 from sqlvec.integrations.files.spellings import LIST
 from sqlvec.integrations.files.streams import Input
@@ -134,9 +136,8 @@ class ParquetSource(Source):
             return stored
         type = _sql_type(field.type)
         is_numbers = type in ("real[]", "double precision[]")
-        if not is_numbers and not (
-            type in ("text", "bigint[]") and Survey(name).is_named_as_vector
-        ):
+        may_be_vector = type in ("text", "smallint[]", "integer[]", "bigint[]")
+        if not is_numbers and not (may_be_vector and Survey(name).is_named_as_vector):
             return type
         sample = self._sample(name)
         if any(isinstance(value, list) and None in value for value in sample):
@@ -179,7 +180,9 @@ class ParquetSource(Source):
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return array.cast(pa.string())  # Python's years end at 9999
         if kind == pa.float16():
-            return array.cast(pa.float32())
+            return self._storable(name, array.cast(pa.float32()), type)
+        if type in WHOLE_TYPES and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+            return unrounded(array.to_pylist())
         if pa.types.is_nested(kind) and not (is_vector(type) or type.endswith("[]")):
             return [None if value is None else _json(value) for value in _objects(array)]
         if is_vector(type) and _sql_type(kind) == "text":

@@ -1,5 +1,6 @@
 """What an import needs from the reader of any format."""
 
+import math
 import re
 import unicodedata
 from abc import ABC, abstractmethod
@@ -14,6 +15,7 @@ from sqlvec.integrations.files.streams import Input
 BATCH_ROWS, BATCH_BYTES = 16_384, 8 << 20
 MOST_COLUMNS, _LONGEST_NAME = 1600, 63
 _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")  # PostgreSQL keeps these
+WHOLE_TYPES = ("smallint", "integer", "bigint")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,14 @@ def is_vector(type: str) -> bool:
 
 def is_text(type: str) -> bool:
     return family(type) in ("text", "character varying", "character", "name", '"char"')
+
+
+def unrounded(numbers: Sequence[Any]) -> list[str | None]:
+    """As text, for a column of integers. It refuses "1.5", where it would round 1.5."""
+    return [
+        None if n is None else str(int(n) if math.isfinite(n) and n == int(n) else n)
+        for n in numbers
+    ]
 
 
 def shown(value: str) -> str:

@@ -10,7 +10,15 @@ from typing import Any
 import msgspec
 
 from sqlvec import errors
-from sqlvec.integrations.files.source import Batch, Source, family, is_text, is_vector, shown
+from sqlvec.integrations.files.source import (
+    WHOLE_TYPES,
+    Batch,
+    Source,
+    family,
+    is_text,
+    is_vector,
+    shown,
+)
 from sqlvec.integrations.files.spellings import (
     AMOUNT,
     LIST,
@@ -22,9 +30,9 @@ from sqlvec.integrations.files.spellings import (
 from sqlvec.integrations.files.streams import progress_bar
 from sqlvec.integrations.files.survey import Survey
 
-_WHOLE_TYPES = ("smallint", "integer", "bigint")
-_NUMBER_TYPES = (*_WHOLE_TYPES, "real", "double precision", "numeric")
+_NUMBER_TYPES = (*WHOLE_TYPES, "real", "double precision", "numeric")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0+\Z")
+_PADDED = re.compile(r"[0+]\d")
 _SHORT_YEAR = re.compile(r"\d\d?[-/]\w+[-/]\d\d(?!\d)")
 
 
@@ -194,8 +202,14 @@ class TextSource(Source):
             steps += [spelling.convert] if spelling and spelling.convert else []
             if survey.first and _SHORT_YEAR.match(survey.first.text):
                 self.note(f'In column "{name}", years of two digits were read as 1970 to 2069.')
-            if type in _WHOLE_TYPES and survey.marks:
+            if type in WHOLE_TYPES and survey.marks:
                 steps.append(lambda text: _ZERO_FRACTION.sub("", text))
+        odd = survey.first_stray or (None if usual else survey.first)
+        if odd and family(type) in _NUMBER_TYPES and _PADDED.match(odd.text):
+            self.note(
+                f"{self.place(odd.line, name)}: {shown(odd.text)} lost its leading {odd.text[0]}, "
+                f"since the column has type {type}."
+            )
         # An enum may have the label "NA", so only a type that has a spelling takes it for NULL.
         missing = MISSING if usual or family(type) in _NUMBER_TYPES else {""}
         if missing is MISSING and survey.first_missing:
