@@ -13,6 +13,7 @@ import numpy as np
 from sqlvec import errors
 
 _COMPARISONS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
+_SCALARS = (str, int, float)  # the usual values, which skip the slower checks
 _DEEPEST = 32
 _EXACT_AS_FLOAT = 2**53
 # Whether `->>` could give this text for a value that is not a string.
@@ -40,12 +41,15 @@ class Translator:
         for key, wanted in filters.items():
             if not isinstance(key, str):
                 raise _invalid(f"a filter's key must be a str, not {key!r}")
-            if key == "$and" or key == "$or":
-                parts = [self.condition(part, depth + 1) for part in _listed(key, wanted)]
-                terms += parts if key == "$and" else [_any_of(parts)]
-            elif _has_operators(wanted):
-                terms += [self._test(key, operator, value) for operator, value in wanted.items()]
-            elif key.startswith("$"):
+            if key == "$and":
+                for part in _listed(key, wanted):
+                    terms.append(self.condition(part, depth + 1))
+            elif key == "$or":
+                terms.append(_any_of([self.condition(x, depth + 1) for x in _listed(key, wanted)]))
+            elif type(wanted) not in _SCALARS and _has_operators(wanted):
+                for operator, value in wanted.items():
+                    terms.append(self._test(key, operator, value))
+            elif key[:1] == "$":
                 raise _invalid(f'"{key}" cannot combine filters: use $and or $or')
             else:
                 terms.append(self._equals(key, wanted))
@@ -53,7 +57,7 @@ class Translator:
 
     def _test(self, key: str, operator: str, value: Any) -> str:
         if operator in _COMPARISONS:
-            return self._compare(key, operator, _plain(value))
+            return self._compare(key, operator, value if type(value) in _SCALARS else _plain(value))
         if operator in ("$eq", "$ne"):
             holds = self._equals(key, value)
         elif operator in ("$in", "$nin"):
@@ -119,9 +123,11 @@ class Translator:
 
 
 def _has_operators(wanted: Any) -> bool:
-    if type(wanted) in (str, int) or not isinstance(wanted, Mapping):
-        return False
-    return any(isinstance(name, str) and name.startswith("$") for name in wanted)
+    if type(wanted) is dict or isinstance(wanted, Mapping):
+        for name in wanted:
+            if isinstance(name, str) and name[:1] == "$":
+                return True
+    return False
 
 
 def _any_of(terms: list[str]) -> str:
@@ -129,6 +135,8 @@ def _any_of(terms: list[str]) -> str:
 
 
 def _listed(operator: str, values: Any) -> list[Any]:
+    if type(values) is list:
+        return values
     is_array = isinstance(values, np.ndarray) and values.ndim
     if not (is_array or isinstance(values, list | tuple | set | frozenset | range)):
         raise _invalid(f"{operator} needs a list, not {type(values).__name__}")
@@ -142,7 +150,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and value == value
+    return isinstance(value, (int, float)) and type(value) is not bool and value == value
 
 
 def _quoted(key: str) -> str:
