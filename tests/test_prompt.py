@@ -90,19 +90,18 @@ def test_rows_can_be_typed_into_a_copy(shell):
     shell.type("1\r2\r\\.\r", "COPY 2\n" + PROMPT)
 
 
-def test_history_outlasts_the_session_and_can_be_searched(tmp_path):
-    with Terminal(folder=tmp_path) as first:
-        first.type(until=PROMPT)
-        first.run("SELECT 111 * 3 AS needle;", "333")
-        first.run("SELECT 0;", "1 row")
-        first.type("\\q\r")
-        assert first.status() == 0
-    assert (tmp_path / "history").stat().st_mode & 0o777 == 0o600
-    with Terminal(folder=tmp_path) as second:
+def test_history_reaches_the_next_session_and_can_be_searched(shell):
+    shell.run("SELECT 111 * 3 AS needle;", "333")
+    shell.run("SELECT 0;", "1 row")
+    folder = shell.process.cwd
+    assert (folder / "history").stat().st_mode & 0o777 == 0o600
+    with Terminal(folder=folder) as second:
         second.type(until=PROMPT)
-        second.type("\x1b[A", r"\\q\Z")
+        second.type("\x1b[A", r"SELECT 0;\Z")
         second.type("\x12NEED", r"SELECT 111")
-        second.type("\r\r", "333")
+        second.type("\r\r", "333.*" + PROMPT)
+        second.type("\\q\r")
+        assert second.status() == 0
 
 
 def test_a_file_that_is_no_database_ends_the_prompt(tmp_path):
