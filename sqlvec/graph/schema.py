@@ -130,6 +130,8 @@ def opened(
         return
     if not may_create and not os.path.exists(database):
         raise errors.UndefinedFile(f'database "{os.fsdecode(database)}" does not exist')
+    if not may_create and os.path.isfile(database) and not os.path.getsize(database):
+        raise _no_graph()  # connecting would make a database of the empty file
     with sqlvec.connect(database, autocommit=True) as db:
         yield db
 
