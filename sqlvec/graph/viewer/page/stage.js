@@ -51,9 +51,10 @@ function draw(mostEdges) {
   const lit = spotlight ? nodes.filter((node) => spotlight.nodes.has(node)) : nodes;
   const litEdges = [...new Set([...(spotlight?.edges ?? []), ...(hovered?.edges ?? [])])]
     .filter(({ source, target }) => source !== target && isVisible(source) && isVisible(target));
-  pen.globalAlpha = 0.8;
-  strokeEdges(litEdges, accent, litEdges.length > 100 ? 1 / devicePixelRatio : 1.5);
-  fillArrowheads(litEdges, accent);
+  const isHub = litEdges.length > 100;
+  pen.globalAlpha = isHub ? 0.3 : 0.8;
+  strokeEdges(litEdges, accent, isHub ? 1 / devicePixelRatio : 1.5);
+  if (!isHub) fillArrowheads(litEdges, accent);
   pen.globalAlpha = 1;
   if (spotlight) fillNodes(lit, paper);
   const marked = [...new Set([hovered, selected])].filter((node) => nodes.includes(node));
