@@ -1,6 +1,7 @@
 """WordNet's hypernym graph, beside PostgreSQL with pg_trgm: fuzzy look-up and three hops."""
 
 import random
+from functools import partial
 
 import sqlvec
 from benchmarks import targets
@@ -12,6 +13,7 @@ from sqlvec.graph import names, queries
 
 _QUERIES = 300
 _FANOUT = 100
+_PLANNING = {"PostgreSQL, one plan": "force_generic_plan", "PostgreSQL": "auto"}
 
 # The same tables and indexes, without the columns that only ingestion uses.
 _PEER_TABLES = {
@@ -116,11 +118,18 @@ def run(bench):
             for _, values in arguments[:30]:
                 own, theirs = db.execute(sql, values).fetchall(), ask(*values)
                 assert sorted(row[:2] for row in own) == sorted(row[:2] for row in theirs)
-            contenders["PostgreSQL"] = Contender(lambda: ask, [values for _, values in arguments])
-        rounds = alternate(contenders, report, bench.seconds(0.7))
+
+            def start(mode):
+                server.execute(f"SET plan_cache_mode = {mode}")
+                return ask
+
+            for name, mode in _PLANNING.items():
+                contenders[name] = Contender(partial(start, mode), [each for _, each in arguments])
+        rounds = alternate(contenders, report, bench.seconds(0.3))
         rates = {name: round.rate for name, round in rounds.items()}
         table.append({"Case": case} | {f"{name}, a second": rate for name, rate in rates.items()})
-        report.judge(targets.GRAPH, ratio(rates.get("sqlvec"), rates.get("PostgreSQL")), case)
+        best = max(rates.get(name, 0) for name in _PLANNING)
+        report.judge(targets.GRAPH, ratio(rates.get("sqlvec"), best), case)
     counts = (db.execute(f"SELECT count(*) FROM graph.{t}").fetchone()[0] for t in _PEER_TABLES)
     report.note(
         "{:,} synsets, {:,} aliases and {:,} edges. sqlvec runs `graph.find` on names with one "

@@ -13,7 +13,7 @@ from benchmarks.suites.hops import read
 from sqlvec import graph
 from sqlvec.graph.drafts import CHUNK
 
-_EMBEDDED = 400  # paragraphs
+_EMBEDDED = 300  # paragraphs
 _SLOW_CHUNKS = 18
 
 
@@ -61,7 +61,7 @@ def run(bench):
     report.judge(targets.INGEST, whole / alone)
 
     # The model's time is linear, and would hide any growth in the rest.
-    random, size = np.random.default_rng(0), bench.options.rows or 1000
+    random, size = np.random.default_rng(0), bench.options.rows or 500
     free = sqlvec.register_model("random", lambda texts: random.normal(size=(len(texts), 384)))
     usual, tenfold = (
         _ingest(bench, list(islice(_more(documents), n)), model=free.name)

@@ -5,7 +5,7 @@ SELECT * FROM up LIMIT 100
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count, filterfalse, islice
 
 import numpy as np
 
@@ -125,7 +125,7 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
             rows = as_rows(gather(seed(run), outputs))
         while True:
             if not plan.all:
-                rows = [row for row in dict.fromkeys(rows) if row not in seen]
+                rows = [*filterfalse(seen.__contains__, dict.fromkeys(rows))]
                 seen.update(rows)
             if not rows:
                 break

@@ -9,6 +9,7 @@ parent. Only plans without effects are taken, so a round can always be run again
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import compress, repeat
 from operator import itemgetter
 
 from sqlvec import errors
@@ -35,7 +36,6 @@ _Push = Callable[[Run], None]
 
 FEW_ROWS = 32
 _MOST_MATCHES = 1000  # of one look-up
-_READ_SINGLY = 4  # rows
 
 
 class _NeedsBatches(Exception):
@@ -118,7 +118,7 @@ class _Builder:
         outer = [each for each in wanted if each not in inner]
         values, right = list(map(self.value, outer)), self.collected(plan.right, inner)
         in_order = itemgetter(*map([*inner, *outer].index, wanted))
-
+        is_in_order = [*inner, *outer] == [*wanted]
         read = [node for each in outer for node in walk(each) if isinstance(node, e.ColumnRef)]
         key = itemgetter(*[column.id for column in read]) if read and are_integers(read) else None
 
@@ -128,7 +128,8 @@ class _Builder:
                 if not (key and shared and inputs == key(run.outer)):
                     shared = values_of(run)
                     run.scratch[values_of] = key and key(run.outer), shared
-                run.scratch[pair] += [in_order(row + shared) for row in rows]
+                rows = [row + shared for row in rows]
+                run.scratch[pair] += rows if is_in_order else map(in_order, rows)
 
         def values_of(run: Run) -> Row:
             return tuple([value(run) for value in values])
@@ -147,7 +148,9 @@ class _Builder:
                 for position, id in places:
                     run.outer[id] = row[position]
                 passes[value] = test(run)
-            return [row for row in rows if passes[key(row)]]
+            return (
+                [*compress(rows, map(passes.get, map(key, rows)))] if any(passes.values()) else []
+            )
 
         return passing
 
@@ -240,18 +243,17 @@ class _Builder:
                     if (value := value_of(run)) is None:
                         return []
                     prefix += value_key(type, value)
-                if not len(slots := find(prefix)):
-                    return []
+                slots = find(prefix)
             elif not table.count:  # no row reaches the keys' expressions, so they must not fail
                 return []
             elif (slots := probe_of(table, run).slots()) is None:
                 raise _NeedsBatches
-            if len(slots) > _MOST_MATCHES:
+            if (size := len(slots)) > _MOST_MATCHES:
                 raise _NeedsBatches
-            if len(slots) <= _READ_SINGLY and len(columns) == 1:
-                return [(table.value(columns[0], slot),) for slot in slots.tolist()]
-            if len(slots) <= _READ_SINGLY or not columns:
-                return [tuple([table.value(c, slot) for c in columns]) for slot in slots.tolist()]
+            if not size or not columns:
+                return [()] * size
+            if size == 1:
+                return [tuple(map(table.value, columns, repeat(slots.item())))]
             return list(zip(*[table.read(c, slots).tolist() for c in columns], strict=True))
 
         return fetch

@@ -23,9 +23,7 @@ def add_entities(connection: sqlvec.Connection, entities: Iterable[Entity]) -> l
     db, given = connection, list(map(checked_entity, listed(entities)))
     ids = list(map(entity_id, given))
     spellings = dict.fromkeys(
-        (id, name)
-        for id, entity in zip(ids, given, strict=True)
-        for name in (entity.full_name, entity.name, *entity.aliases)
+        (id, name) for id, entity in zip(ids, given, strict=True) for name in entity.spellings
     )
     with writing(db):
         sql = (

@@ -25,6 +25,10 @@ class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
     def full_name(self) -> str:
         return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return self.full_name, self.name, *self.aliases
+
 
 class Relation(msgspec.Struct, frozen=True):
     """Between two of the chunk's entities, by their names."""
@@ -92,7 +96,7 @@ def checked(found: Any) -> Extraction:
         Relation(_checked_name(each.source), each.type, _checked_name(each.target))
         for each in (_converted(value, Relation) for value in found.get("relations", ()))
     ]
-    known = {names.key(name) for entity in entities for name in (entity.name, *entity.aliases)}
+    known = {names.key(name) for entity in entities for name in entity.spellings}
     ends = dict.fromkeys(end for each in relations for end in (each.source, each.target))
     entities += [Entity(end) for end in ends if names.key(end) not in known]
     return Extraction(entities, relations)

@@ -150,7 +150,7 @@ def _name(source: object) -> str:
 
 def _each(sources: Any) -> Iterable[Any]:
     is_one = isinstance(sources, Document | str | dict) or not isinstance(sources, Iterable)
-    return [sources] if is_one else sources  # type: ignore[no-any-return]
+    return [sources] if is_one else sources
 
 
 @contextmanager

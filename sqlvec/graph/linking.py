@@ -1,4 +1,4 @@
-"""Writing documents into the graph's tables, and taking them out. Each call needs a transaction."""
+"""Writing documents into the graph's tables, and taking them out."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from sqlvec.graph.editing import entity_id
 from sqlvec.graph.extraction import Entity, Extraction
 from sqlvec.graph.jobs import Job, ask_to_link, encode, forget
 from sqlvec.graph.resolution import Mention, Resolver
-from sqlvec.graph.schema import APPEARS_WITH, MENTIONS, column, identifier, insert, rows
+from sqlvec.graph.schema import APPEARS_WITH, MENTIONS, column, identifier, insert, rows, writing
 
 _EDGE = "source_id relation target_id chunk_id spelling"
 _Edge = tuple[int, str, int, int, str | None]
@@ -39,7 +39,7 @@ def _words(draft: Draft) -> list[str]:
 
 
 def publish(db: sqlvec.Connection, jobs: list[Job]) -> None:
-    """Put these versions in the place of any earlier ones. Their links are left as jobs."""
+    """In a transaction: put these versions in the place of earlier ones, to be linked later."""
     ids = [job.document_id for job in jobs]
     known = set(column(db, "SELECT id FROM graph.documents WHERE id = ANY(?::bigint[])", ids))
     keys = _undefine(db, list(known))
@@ -114,7 +114,7 @@ def _undefine(db: sqlvec.Connection, documents: list[int]) -> set[str]:
 
 
 def withdraw(db: sqlvec.Connection, ids: list[int]) -> None:
-    """Remove these documents and their jobs. The links that others had to them are left as jobs."""
+    """In a transaction: remove these documents and their jobs. Others are relinked later."""
     keys = _undefine(db, ids)
     chunks = column(db, "SELECT id FROM graph.chunks WHERE document_id = ANY(?::bigint[])", ids)
     left = _delete_chunks(db, chunks)
@@ -145,6 +145,15 @@ def link(db: sqlvec.Connection, resolver: Resolver, documents: list[int]) -> Non
         mentions = resolver.mentions(document, chunk)
         edges[id] = dict.fromkeys(_edges(document, id, chunk, mentions))
         types |= {mention.entity_id: mention.type for mention in mentions}
+    with writing(db):
+        _replace_edges(db, edges, types)
+        sql = "DELETE FROM graph.jobs WHERE document_id = ANY(?::bigint[]) AND stage = 'link'"
+        db.execute(sql, (documents,))
+
+
+def _replace_edges(
+    db: sqlvec.Connection, edges: dict[int, dict[_Edge, None]], types: dict[int, str]
+) -> None:
     had: defaultdict[int, dict[_Edge, None]] = defaultdict(dict)
     sql = f"SELECT {_EDGE.replace(' ', ', ')} FROM graph.edges WHERE chunk_id = ANY(?::bigint[])"
     for edge in rows(db, sql, list(edges)):
@@ -155,8 +164,6 @@ def link(db: sqlvec.Connection, resolver: Resolver, documents: list[int]) -> Non
     _add_spellings(db, types, [(edge[2], edge[4]) for edge in new if edge[4]])
     insert(db, "edges", _EDGE, new)
     _tidy(db, left)
-    sql = "DELETE FROM graph.jobs WHERE document_id = ANY(?::bigint[]) AND stage = 'link'"
-    db.execute(sql, (documents,))
 
 
 def _edges(document: int, id: int, chunk: Chunk, mentions: list[Mention]) -> Iterator[_Edge]:

@@ -137,11 +137,10 @@ def traverse(
         raise errors.ProgramLimitExceeded(f"a walk takes at most {_MOST_HOPS} hops")
     sql = walk_sql(direction, relations is not None, types is not None)
     filters = [listed(each) for each in (relations, types) if each is not None]
-    depths: dict[int, int] = {}
     with reading(connection):
         found = rows(connection, sql, listed(start), hops, check_count("fanout", fanout), *filters)
-    for id, depth in found:  # which come a depth at a time
-        depths.setdefault(id, depth)
+    depths = dict(found)
+    depths.update(reversed(found))  # the rows come a depth at a time, and the first counts
     return depths
 
 

@@ -144,8 +144,7 @@ class Resolver:
         return found
 
     def _mention(self, entity: Entity, document: int, chunk: Chunk, context: set[str]) -> Mention:
-        spellings = entity.full_name, entity.name, *entity.aliases
-        key = names.key(entity.name)
+        spellings, key = entity.spellings, names.key(entity.name)
         if entity.name in chunk.meanings and not entity.qualifier:
             entity = Entity(*chunk.meanings[entity.name])
         elif key not in self._subjects and len(self._meanings.get(key, ())) == 1:

@@ -30,7 +30,7 @@ T = TypeVar("T")
 DEFAULT_EXTRACTOR = "default"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 30.0  # seconds before another attempt; it doubles
 _PAUSE_BETWEEN_SAVES = 0.25  # seconds at least, for a document that is part way through a stage
-_LINKED_AT_ONCE = 4 * BATCH
+_LINKED_AT_ONCE = 2 * BATCH  # at least
 _INDEXED_FROM = 20_000  # chunks; fewer are searched exactly in a few milliseconds
 
 
@@ -306,10 +306,11 @@ def link_waiting(db: sqlvec.Connection, options: Options) -> None:
         return
     resolver, total = Resolver(db), sum(size for _, size in sizes)
     with progress_bar(options.progress, "Linking", total, " chunks") as bar:
-        for ids, size in jobs.batches(sizes, _LINKED_AT_ONCE):
+        # Ids are scattered, so a batch rewrites much of each index. Larger loads take larger ones.
+        at_once = min(max(total // 8, _LINKED_AT_ONCE), 8 * _LINKED_AT_ONCE)
+        for ids, size in jobs.batches(sizes, at_once):
             options.check_for_stop()
-            with writing(db):
-                linking.link(db, resolver, ids)
+            linking.link(db, resolver, ids)
             bar.update(size)
 
 
