@@ -4,6 +4,7 @@ INSERT INTO hits VALUES ('home', 1) ON CONFLICT (page) DO UPDATE SET n = hits.n 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -33,8 +34,9 @@ class Upsert:
         self, plan: Insert, clause: OnConflict, rules: RowRules, compiler: Compiler
     ) -> None:
         self.table, self.arbiters = plan.table, clause.arbiters
+        scalar = partial(compile_value, compiler=compiler)
         self._candidates = [
-            (index, [(a.type, *(compile_value(x, compiler) for x in (a, b))) for a, b in pairs])
+            (index, [(a.type, scalar(a), scalar(b)) for a, b in pairs])
             for index, pairs in zip(clause.arbiters, clause.provisos, strict=False)
         ]
         self.updates = bool(clause.assignments)
