@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 _ENTRY_OVERHEAD = 300
@@ -16,7 +16,8 @@ class Cache:
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._size = capacity, 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[Any, int, int]] = OrderedDict()
+        self._by_block: dict[int, set[Hashable]] = {}
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> Any:
@@ -26,11 +27,31 @@ class Cache:
         except KeyError:
             return None
 
-    def put(self, key: Hashable, value: object, size: int) -> None:
+    def put(self, key: Hashable, value: object, size: int, block: int = 0) -> None:
+        """With a `block`, the entry goes when that does."""
         size += _ENTRY_OVERHEAD
         if size <= self._capacity:
             with self._lock:
-                self._size += size - self._entries.pop(key, (None, 0))[1]
-                self._entries[key] = value, size
+                self._drop(key)
+                self._entries[key] = value, size, block
+                self._size += size
+                self._by_block.setdefault(block, set()).add(key)
                 while self._size > self._capacity:
-                    self._size -= self._entries.popitem(last=False)[1][1]
+                    self._count_out(*self._entries.popitem(last=False))
+
+    def forget(self, blocks: Iterable[int]) -> None:
+        with self._lock:
+            for block in self._by_block.keys() & blocks:
+                for key in self._by_block.pop(block):
+                    self._drop(key)
+
+    def _drop(self, key: Hashable) -> None:
+        if entry := self._entries.pop(key, None):
+            self._count_out(key, entry)
+
+    def _count_out(self, key: Hashable, entry: tuple[Any, int, int]) -> None:
+        _, size, block = entry
+        self._size -= size
+        (keys := self._by_block.get(block, set())).discard(key)
+        if not keys:
+            self._by_block.pop(block, None)

@@ -204,7 +204,7 @@ class Transaction:
         value: T | None = cache.get(key)
         if value is None:
             value, size = make()
-            cache.put(key, value, size)
+            cache.put(key, value, size, newest)
         return value
 
     def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
@@ -405,6 +405,7 @@ class Transaction:
         if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
             # Largest first, before smaller blocks break up the free runs of pages that they need.
             added.sort(key=lambda id: -(len(self._waiting[id]) // mmap.PAGESIZE))
+        self._store.cache.forget(removed)
         self._apply(added, removed, head)
         if is_rewrite:
             # LMDB lets no write use the pages that the one before it freed.
