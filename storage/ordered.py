@@ -148,8 +148,9 @@ class OrderedKeys:
         span = self._span(low, high)
         for number in reversed(span) if backwards else span:
             leaf = self._leaf(number)
-            start, stop = leaf.span(low, high)
-            yield leaf.slots[start:stop][::-1] if backwards else leaf.slots[start:stop]
+            is_inner = span.start < number < span.stop - 1
+            slots = leaf.slots if is_inner else leaf.slots[slice(*leaf.span(low, high))]
+            yield slots[::-1] if backwards else slots
 
     def in_one_leaf(self, key: bytes) -> Array | None:
         """The slots of a whole key; None if it begins a leaf, and so may be in several."""

@@ -87,7 +87,7 @@ def cases(db):
         "Fuzzy look-up",
         lambda name: graph.find(db, name),
         queries.FIND_SIMILAR,
-        [((name,), (names.key(name), 10)) for name in typed],
+        [((name,), (names.key(name), 20)) for name in typed],
     )
     for direction, label in (("out", "up"), ("in", "down"), ("both", "both ways")):
         starts = [id for id, _ in chosen]
@@ -113,7 +113,10 @@ def run(bench):
         if server:
 
             def ask(*values, sql=sql):
-                return server.execute(sql, values).fetchall()
+                found = server.execute(sql, values).fetchall()
+                if sql is queries.FIND_SIMILAR and len(found) < 10:  # as `find` does
+                    server.execute(queries.FIND_CONTAINING, values).fetchall()
+                return found
 
             for _, values in arguments[:30]:
                 own, theirs = db.execute(sql, values).fetchall(), ask(*values)
@@ -134,6 +137,6 @@ def run(bench):
     report.note(
         "{:,} synsets, {:,} aliases and {:,} edges. sqlvec runs `graph.find` on names with one "
         "letter changed, and `graph.traverse`. PostgreSQL runs their statements, prepared, on "
-        "loopback; for a look-up, only the first of two.".format(*counts)
+        "loopback.".format(*counts)
     )
     report.table(table)

@@ -56,8 +56,8 @@ class Passage(NamedTuple):
 _FIND = """
 SELECT e.id, e.name, e.type, a.name, score FROM (
     SELECT entity_id, name, similarity(key, $1) AS score FROM graph.aliases WHERE {}
-    ORDER BY score DESC, entity_id, name LIMIT $2
-) a JOIN graph.entities e ON e.id = a.entity_id ORDER BY score DESC, e.id, a.name
+    ORDER BY score DESC, entity_id LIMIT $2
+) a JOIN graph.entities e ON e.id = a.entity_id
 """
 FIND_SIMILAR = _FIND.format("key % $1")
 FIND_CONTAINING = _FIND.format("to_tsvector('simple', key) @@ plainto_tsquery('simple', $1)")
@@ -76,7 +76,7 @@ def find(
             asked = 2 * limit  # aliases, of which an entity may have several
             while len(found) < limit:
                 matches = rows(connection, sql, names.key(name), asked)
-                for row in matches:
+                for row in sorted(matches, key=lambda row: (-row[4], row)):
                     if row[0] not in found and (wanted is None or row[2] in wanted):
                         found[row[0]] = Match(*row)
                 if len(matches) < asked:

@@ -192,15 +192,19 @@ def _similarity_lookup(type: Type, text: str) -> Lookup:
     terms, threshold = _terms(trigrams(text)), _threshold("similarity")
     if len(terms) >= _MOST_GRADES * threshold:
         return _similar_lookup("similarity", type, text)
+    return Lookup(Graded(_grades(len(terms), threshold), terms), exact=True)
+
+
+@lru_cache(256)
+def _grades(count: int, threshold: float) -> tuple[tuple[Term, int], ...]:
+    """For each size of row, how many of a text's `count` trigrams it must share."""
     grades, shared = [], 1
-    for size in range(1, int(len(terms) / threshold) + 2):
-        while (
-            shared <= len(terms) and _ratio(shared, max(len(terms) + size - shared, 1)) < threshold
-        ):
+    for size in range(1, int(count / threshold) + 2):
+        while shared <= count and _ratio(shared, max(count + size - shared, 1)) < threshold:
             shared += 1
-        if shared <= min(size, len(terms)):
+        if shared <= min(size, count):
             grades.append((Term(_size_entry(size)), shared))
-    return Lookup(Graded(tuple(grades), terms), exact=True)
+    return tuple(grades)
 
 
 def _containing(pieces: Iterable[str]) -> Match:
