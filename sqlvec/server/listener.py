@@ -1,5 +1,6 @@
 """Accepting connections, watching over them, and shutting down."""
 
+import ctypes
 import errno
 import hmac
 import ipaddress
@@ -7,6 +8,7 @@ import logging
 import os
 import selectors
 import socket
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -21,7 +23,7 @@ log = logging.getLogger("sqlvec.server")
 
 Address = tuple[socket.AddressFamily, tuple[Any, ...]]
 _WATCH_SECONDS = 0.1
-_SHUTDOWN_SECONDS = 10
+_SHUTDOWN_SECONDS = _TRIM_SECONDS = 10
 _FEWEST_ARRIVING = 64  # that there is room for, however few may be logged in
 
 
@@ -58,6 +60,12 @@ def _listen(addresses: list[Address]) -> list[socket.socket]:
             listeners.append(opened.enter_context(listener))
         opened.pop_all()
     return listeners
+
+
+def _return_free_memory() -> None:
+    """glibc keeps a heap for each few threads, and of itself frees none but their ends."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _by_command() -> errors.Error:
@@ -114,13 +122,16 @@ class Server:
                 for listener in self._listeners:
                     stack.enter_context(listener).setblocking(False)
                     selector.register(listener, selectors.EVENT_READ, listener)
-                watched = time.monotonic()
+                watched = trimmed = time.monotonic()
                 while not self._is_closing:
                     for key, _ in selector.select(_WATCH_SECONDS):
                         self._accept(key.data)
                     if time.monotonic() - watched >= _WATCH_SECONDS:
                         self._watch()
                         watched = time.monotonic()
+                    if watched - trimmed >= _TRIM_SECONDS:
+                        _return_free_memory()
+                        trimmed = watched
             self._shut_down()
         finally:
             self._closed.set()
