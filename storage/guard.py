@@ -4,7 +4,7 @@ A process verifies a page of the tree the first time that a look-up is about to 
 Pages that commits write later are made from verified ones.
 """
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -17,13 +17,15 @@ from sqlvec.storage.survey import Survey, faults_of
 # a process's first write, and fewer on opening. In a larger one, only the ways to keys in use are.
 _MOST_LEAVES_TO_WRITE, _MOST_LEAVES_TO_OPEN = 128, 16
 
+_Span = tuple[bytes, bytes]  # of keys: from the first up to but not including the second
+
 
 class Guard:
     """Its methods are called under a snapshot, which keeps the newest commits' pages in place."""
 
     def __init__(self, pages: Pages) -> None:
         self.pages = pages
-        self._vetted: list[tuple[bytes, bytes]] = []  # spans of keys, in order
+        self._vetted: list[_Span] = []  # apart and in order; replaced, never changed
         self._may_write = False
 
     def forget(self) -> None:
@@ -34,7 +36,7 @@ class Guard:
         place = bisect_right(vetted, (key, END_KEY))
         if not place or not vetted[place - 1][0] <= key < vetted[place - 1][1]:
             low, high, _ = self.pages.leaf_for(self.pages.metas()[1], key)
-            insort(vetted, (low, high))
+            self._vetted = _with_span(vetted, low, high)
 
     def before_writing(self) -> None:
         """A write would make the damage worse."""
@@ -87,3 +89,12 @@ class Guard:
         for node in self.pages.find(meta, [layout.HEAD_KEY]):
             return memoryview(self.pages.read(node.offset, node.size))
         return None
+
+
+def _with_span(spans: list[_Span], low: bytes, high: bytes) -> list[_Span]:
+    """A leaf may overlap several that were verified earlier, as commits join and split them."""
+    before = [span for span in spans if span[1] < low]
+    after = [span for span in spans if span[0] > high]
+    if met := spans[len(before) : len(spans) - len(after)]:
+        low, high = min(low, met[0][0]), max(high, met[-1][1])
+    return [*before, (low, high), *after]

@@ -195,3 +195,21 @@ def test_a_newer_format_is_refused_by_name(path):
         raw.put(layout.HEAD_KEY, (99).to_bytes(4, "little") + b"anything")
     with pytest.raises(errors.FeatureNotSupported, match="format version 99"):
         Transaction(path)
+
+
+def test_a_leaf_made_by_joining_others_is_verified_once(txn, monkeypatch):
+    ids = [txn.write(bytes(100)) for _ in range(300)]
+    txn.roots = dict(enumerate(ids))
+    txn.commit()
+    guard = txn._store.guard
+    guard.forget()
+    begin(txn)
+    guard.before_reading(layout.block_key(ids[100]))
+    vetted = guard._vetted
+    txn.roots = {0: ids[0], 1: ids[200]}
+    txn.commit()
+    guard._vetted = vetted  # as in a process that did not make that commit
+    begin(txn)
+    txn.read(ids[200])
+    monkeypatch.setattr(guard.pages, "leaf_for", lambda *_: pytest.fail("verified again"))
+    assert txn.read(ids[200]) == bytes(100)
