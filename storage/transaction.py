@@ -31,6 +31,7 @@ from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
 from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
+from sqlvec.storage.unpublished import Unpublished
 
 T = TypeVar("T")
 Roots = dict[int, int]
@@ -89,10 +90,7 @@ class Transaction:
 
     def _forget_writes(self) -> None:
         self._next_block = 0
-        self._waiting: dict[int, bytearray] = {}
-        self._waiting_bytes = self._unpruned_bytes = 0
-        self._staged: set[int] = set()
-        self._children: dict[int, Sequence[int]] = {}  # of waiting and staged blocks
+        self._new = Unpublished()
         self._counters: dict[int, int] | None = None
         self._own_cache: Cache | None = None
         self._has_swept, self._last_write = False, 0
@@ -141,7 +139,7 @@ class Transaction:
     # Reading
 
     def _framed(self, id: int) -> memoryview:
-        if (waiting := self._waiting.get(id)) is not None:
+        if (waiting := self._new.waiting.get(id)) is not None:
             return memoryview(waiting)
         assert self._snapshot is not None, "blocks are read under a snapshot"
         if id in self.unreadable:
@@ -163,7 +161,7 @@ class Transaction:
         if address := self._store.addresses.get(id):
             return address
         payload = self.read(id)
-        if len(payload) != size or size < mmap.PAGESIZE or id in self._waiting:
+        if len(payload) != size or size < mmap.PAGESIZE or id in self._new.waiting:
             return payload
         address = np.frombuffer(payload, np.uint8).ctypes.data
         if self.is_committed(id):
@@ -251,17 +249,12 @@ class Transaction:
     def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
         """Add a block and return its id. It is kept only if a root comes to reach it."""
         assert self.writing, "blocks are written under the write lock"
-        if self._waiting_bytes > STAGE_BYTES:
+        if self._new.waiting_bytes > STAGE_BYTES:
             self._stage()
         children = [child for child in children if child]
         id = self._next_block + bool(children)
         self._next_block += 2
-        if children:
-            self._children[id] = children
-        framed = self._waiting[id] = layout.frame(id, payload, children)
-        size = len(framed) + 200
-        self._waiting_bytes += size
-        self._unpruned_bytes += size
+        self._new.add(id, payload, children)
         return id
 
     def set_root(self, key: int, id: int) -> None:
@@ -287,35 +280,20 @@ class Transaction:
 
     def drop_superseded(self, savepoints: Iterable[Roots]) -> None:
         """Between statements: rather than stage blocks that nothing reaches, forget them."""
-        if self._unpruned_bytes > STAGE_BYTES // 2:
-            self._unpruned_bytes = 0
-            tops = [id for roots in (self.roots, *savepoints) for id in roots.values()]
-            reached = self._reached(tops)
-            self._waiting = {id: data for id, data in self._waiting.items() if id in reached}
-            self._children = {id: ids for id, ids in self._children.items() if id in reached}
-            self._waiting_bytes = sum(len(data) + 200 for data in self._waiting.values())
-            obsolete = self._staged - reached
-            if obsolete or self._waiting_bytes > STAGE_BYTES // 4:
+        if self._new.unpruned_bytes > STAGE_BYTES // 2:
+            tops = (id for roots in (self.roots, *savepoints) for id in roots.values())
+            obsolete = self._new.prune(tops)
+            if obsolete or self._new.waiting_bytes > STAGE_BYTES // 4:
                 # ROLLBACK TO must work on a full disk; the next write or the commit reports it.
                 with suppress(errors.DiskFull):
                     self._stage(obsolete)
 
-    def _reached(self, tops: list[int]) -> set[int]:
-        """New blocks under `tops`, and the committed ones that they refer to directly."""
-        reached = set(tops)
-        parents = reached & self._children.keys()
-        while parents:
-            found = set(self._children[parents.pop()]) - reached
-            reached |= found
-            parents |= {id for id in found if id & 1 and id in self._children}
-        return reached
-
     def _stage(self, obsolete: Iterable[int] = ()) -> None:
-        self._staged.update(self._waiting)  # first, as Ctrl-C may come once they are in the file
-        self._apply(self._waiting, obsolete, None)
-        self._staged.difference_update(obsolete)
+        self._new.staged.update(self._new.waiting)  # first: Ctrl-C may come once they are stored
+        self._apply(self._new.waiting, obsolete, None)
+        self._new.staged.difference_update(obsolete)
         self._renew_snapshot()
-        self._waiting, self._waiting_bytes = {}, 0
+        self._new.waiting, self._new.waiting_bytes = {}, 0
 
     def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
         def change(txn: Snapshot) -> None:
@@ -334,8 +312,8 @@ class Transaction:
             for key in keys:
                 txn.delete(key)
             for id in added:
-                if not txn.put(layout.block_key(id), self._waiting[id], append=True):
-                    txn.put(layout.block_key(id), self._waiting[id])  # it is out of order
+                if not txn.put(layout.block_key(id), self._new.waiting[id], append=True):
+                    txn.put(layout.block_key(id), self._new.waiting[id])  # it is out of order
             txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
             self._last_write = txn.id()
 
@@ -376,7 +354,7 @@ class Transaction:
         self.roots = self._head.roots
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         try:
-            if self.writing and (self._counters is not None or self._staged):
+            if self.writing and (self._counters is not None or self._new.staged):
                 with suppress(errors.OperationalError):
                     self._publish()
         finally:
@@ -393,18 +371,18 @@ class Transaction:
         self.release_snapshot()
 
     def _publish(self) -> None:
-        reached = self._reached(list(self.roots.values()))
-        removed = list(self._staged - reached)
+        reached = self._new.reached(self.roots.values())
+        removed = list(self._new.staged - reached)
         try:
             removed += layout.reach(self._framed, self._head.roots.values(), skipping=reached)
         except errors.DataCorrupted:
             removed = self._all_unreached()
         self._next_block += 2  # so that of two heads, the later can be told
         head = Head(self._next_block, self.roots, self.counters)
-        added = [id for id in self._waiting if id in reached]
+        added = [id for id in self._new.waiting if id in reached]
         if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
             # Largest first, before smaller blocks break up the free runs of pages that they need.
-            added.sort(key=lambda id: -(len(self._waiting[id]) // mmap.PAGESIZE))
+            added.sort(key=lambda id: -(len(self._new.waiting[id]) // mmap.PAGESIZE))
         self._store.cache.forget(removed)
         self._apply(added, removed, head)
         if is_rewrite:

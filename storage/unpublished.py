@@ -1,0 +1,46 @@
+"""The blocks that a transaction has written and not yet committed, and which of them it needs."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlvec.storage import layout
+
+_OVERHEAD = 200  # bytes that Python spends on a waiting block
+
+
+class Unpublished:
+    """They wait in memory until they are staged: put in the file, where nothing refers to them."""
+
+    __slots__ = ("_children", "staged", "unpruned_bytes", "waiting", "waiting_bytes")
+
+    def __init__(self) -> None:
+        self.waiting: dict[int, bytearray] = {}  # frames
+        self.staged: set[int] = set()
+        self.waiting_bytes = self.unpruned_bytes = 0
+        self._children: dict[int, Sequence[int]] = {}
+
+    def add(self, id: int, payload: layout.Bytes, children: Sequence[int]) -> None:
+        if children:
+            self._children[id] = children
+        framed = self.waiting[id] = layout.frame(id, payload, children)
+        size = len(framed) + _OVERHEAD
+        self.waiting_bytes += size
+        self.unpruned_bytes += size
+
+    def reached(self, tops: Iterable[int]) -> set[int]:
+        """New blocks under `tops`, and the committed ones that they refer to directly."""
+        reached = set(tops)
+        parents = reached & self._children.keys()
+        while parents:
+            found = set(self._children[parents.pop()]) - reached
+            reached |= found
+            parents |= {id for id in found if id & 1 and id in self._children}
+        return reached
+
+    def prune(self, tops: Iterable[int]) -> set[int]:
+        """Forget the waiting blocks that are not under `tops`. Returns such staged ones."""
+        self.unpruned_bytes = 0
+        reached = self.reached(tops)
+        self.waiting = {id: data for id, data in self.waiting.items() if id in reached}
+        self._children = {id: ids for id, ids in self._children.items() if id in reached}
+        self.waiting_bytes = sum(len(data) + _OVERHEAD for data in self.waiting.values())
+        return self.staged - reached
