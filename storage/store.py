@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeAlias
 from weakref import WeakSet, WeakValueDictionary, finalize
 
@@ -192,17 +192,23 @@ class Store:
         found = files.identity_of(self._lock_path)
         if not any(found and store._lock_identity == found for store in _stores.values()):
             self._map()
-            with self.env.begin() as before:
-                last = self.guard.pages.metas()[1].commit
-                with self.env.begin() as after:
-                    # The lock file learns of another process's commit just after the file does.
-                    if before.id() <= last <= after.id() + (not is_alone or os.name != "posix"):
-                        return True
-            self.env.close()
+            with ExitStack() as unless_used:
+                unless_used.callback(self.env.close)
+                self.env.reader_check()  # or dead readers would add up until none could open it
+                if self._lock_file_agrees(is_alone):
+                    unless_used.pop_all()
+                    return True
         if is_alone:
             os.unlink(self._lock_path)
             self._map()
         return is_alone
+
+    def _lock_file_agrees(self, is_alone: bool) -> bool:
+        with self.env.begin() as before:
+            last = self.guard.pages.metas()[1].commit
+            with self.env.begin() as after:
+                # The lock file learns of another process's commit just after the file does.
+                return before.id() <= last <= after.id() + (not is_alone or os.name != "posix")
 
     def _map(self) -> None:
         pages = self.guard.pages

@@ -102,6 +102,11 @@ def test_a_dead_reader_pins_nothing(db, start):
 
 @needs_posix
 def test_dead_readers_do_not_use_up_the_snapshots(tmp_path, monkeypatch):
+    def die_reading():
+        reader = sqlvec.connect(path)
+        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
+        os._exit(0)
+
     def read_until_refused():
         held = []
         with pytest.raises(errors.TooManyConnections):
@@ -113,6 +118,7 @@ def test_dead_readers_do_not_use_up_the_snapshots(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_SNAPSHOTS", 8)
     monkeypatch.setattr(store, "_LOCK_FILE_BYTES", 1024)
     with sqlvec.connect(path := tmp_path / "few.db") as db:
+        assert [in_child(die_reading) for _ in range(16)] == [0] * 16
         assert in_child(read_until_refused) == 0
         assert db.execute("SELECT 1").fetchone() == (1,)
 
