@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 import lmdb
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from sqlvec.storage import files, layout
 from sqlvec.storage.failures import not_alone, translate
 from sqlvec.storage.pages import Pages
 from sqlvec.storage.transaction import STAGE_BYTES, Transaction
+
+_PARTIAL = ".sqlvec-partial"
 
 Check = Callable[[], None]
 # By the key of a root: what writes that object into the copy, in place of its present blocks.
@@ -28,15 +31,30 @@ def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewri
         raise errors.InvalidParameterValue(f'cannot back up database "{source}" onto itself')
     try:
         _require_free(destination, overwrite)
-        descriptor, partial = tempfile.mkstemp(".partial", f"{name[:32]}.", folder)
+        descriptor, partial = tempfile.mkstemp(_PARTIAL, f"{name[:32]}.", folder)
         os.close(descriptor)
     except OSError as error:
         raise translate(error, destination) from None
     with _discarding(partial, destination):
-        _write_copy(txn, partial, rewrites, lambda: None)
-        _require_free(destination, overwrite)
-        os.replace(partial, destination)
+        with ExitStack() as in_use:
+            # Elsewhere a lock cannot tell of a death, or would keep out LMDB and the renaming.
+            if os.name == "posix" and not files.network_file_system(folder):
+                in_use.enter_context(closing(files.OpenFile(partial, writable=False))).share()
+                _remove_abandoned(folder)
+            _write_copy(txn, partial, rewrites, lambda: None)
+            _require_free(destination, overwrite)
+            os.replace(partial, destination)
         files.sync_folder(destination)
+
+
+def _remove_abandoned(folder: str) -> None:
+    """The copies of killed backups. A live one is locked before anything is written to it."""
+    for path in Path(folder).glob(f"*{_PARTIAL}"):
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size:
+                with closing(files.OpenFile(str(path), writable=False)) as file:
+                    if file.take_alone():
+                        path.unlink()
 
 
 def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) -> None:

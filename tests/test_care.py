@@ -121,6 +121,20 @@ def test_an_interrupted_backup_leaves_nothing(db, path, tmp_path, monkeypatch):
     assert set(tmp_path.iterdir()) == before
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs flock")
+def test_a_backup_clears_up_after_killed_ones_only(db, path, tmp_path, monkeypatch):
+    def back_up_meanwhile(_):
+        monkeypatch.undo()
+        sqlvec.backup(path, folder / "second.db")
+
+    (folder := tmp_path / "backups").mkdir()
+    (folder / "killed.db.x.sqlvec-partial").write_bytes(b"half")
+    (folder / "download.partial").write_bytes(b"not ours")
+    monkeypatch.setattr(os, "fsync", back_up_meanwhile)
+    sqlvec.backup(path, folder / "first.db")
+    assert sorted(os.listdir(folder)) == ["download.partial", "first.db", "second.db"]
+
+
 @pytest.mark.parametrize("command", [["check"], ["backup", "copy.db"]])
 def test_a_missing_database_is_not_created(command, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
