@@ -1,5 +1,7 @@
 """Whether one jsonb document contains another, or a key."""
 
+from collections.abc import Iterator
+
 from sqlvec.types.arrays import flatten
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
@@ -8,6 +10,8 @@ from sqlvec.types.json.reading import TEXTS
 from sqlvec.types.json.tree import CONTAINERS, Tree
 from sqlvec.types.registry import function
 from sqlvec.types.text import TEXT
+
+_MOST_SEARCHES = 16  # through one array; for more, it is made a set
 
 
 def _scalars(elements: list[Tree]) -> set[tuple[bool, Tree]]:
@@ -29,7 +33,7 @@ def _covers(whole: Tree, part: Tree) -> bool:
         return True
     if type(whole) is not list or kind is not list:
         return False
-    if len(part) > 16:  # too many to search the whole for each
+    if len(part) > _MOST_SEARCHES:
         if not _scalars(part) <= _scalars(whole):
             return False
         whole, part = ([x for x in side if type(x) in CONTAINERS] for side in (whole, part))
@@ -65,11 +69,18 @@ def _has(value: Jsonb, key: str) -> bool:
     return key in root if type(root) in CONTAINERS else bool(root == key)
 
 
+def _has_each(value: Jsonb, keys: list[Value]) -> Iterator[bool]:
+    wanted = [key for key in flatten(keys) if key is not None]
+    if type(value.root) is list and len(wanted) > _MOST_SEARCHES:
+        return map({x for x in value.root if type(x) is str}.__contains__, wanted)
+    return (_has(value, key) for key in wanted)
+
+
 @function("?| jsonb_exists_any", [JSONB, TEXTS], BOOL)
 def _has_any(value: Jsonb, keys: list[Value]) -> bool:
-    return any(_has(value, key) for key in flatten(keys) if key is not None)
+    return any(_has_each(value, keys))
 
 
 @function("?& jsonb_exists_all", [JSONB, TEXTS], BOOL)
 def _has_all(value: Jsonb, keys: list[Value]) -> bool:
-    return all(_has(value, key) for key in flatten(keys) if key is not None)
+    return all(_has_each(value, keys))

@@ -127,6 +127,8 @@ def _compile(node: Node) -> Callable[[bytes], bool]:
 
 @function("@@ @@@ ts_match_vq", [TSVECTOR, TSQUERY], BOOL)
 def _matches(vector: bytes, query: Query) -> bool:
+    if len(vector) > tsvector.MOST_SCANNED and query.root is not None:
+        return holds(query.root, partial(_locate_in, vector))
     return query.root is not None and query.derived(_compile)(vector)
 
 

@@ -7,6 +7,7 @@ appear elsewhere, so `bytes.find` locates a lexeme or a prefix.
 
 import re
 import struct
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -21,6 +22,7 @@ WEIGHTS = "DCBA"  # from the lightest, which is 0
 LAST_POSITION = 16383
 _MOST_OCCURRENCES = 256
 _MOST_BYTES = 2**20 - 1
+MOST_SCANNED = 1 << 14  # bytes; in a longer vector, bisection finds a lexeme sooner
 
 # A lexeme as both types spell it: in quotes or bare, with backslash escapes.
 QUOTED = r"'(?P<quoted>(?:[^'\\]|\\.|'')*+)'"
@@ -89,13 +91,24 @@ def search_key(lexeme: bytes, prefix: bool) -> bytes:
 def find(vector: bytes, key: bytes) -> list[tuple[bytes, bytes]]:
     """Each lexeme that a `search_key` finds, with its packed occurrences."""
     found = []
-    at = vector.find(key)
+    at = vector.find(key) if len(vector) <= MOST_SCANNED else _bisect(vector, key)
     while at >= 0:
         end = vector.find(0xFF, at + 1)
         lexeme, _, packed = vector[at + 1 : end if end > 0 else None].partition(b"\0")
         found.append((lexeme, packed))
         at = end if end > 0 and vector.startswith(key, end) else -1
     return found
+
+
+def _bisect(vector: bytes, key: bytes) -> int:
+    """As `vector.find(key)`."""
+
+    def entry_around(at: int) -> bytes:
+        start = vector.rfind(0xFF, 0, at + 1)
+        return vector[start : start + len(key)]
+
+    at = bisect_left(range(len(vector)), key, key=entry_around)
+    return at if vector.startswith(key, at) else -1
 
 
 def size(vector: bytes) -> int:
