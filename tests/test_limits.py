@@ -15,7 +15,7 @@ from random import Random
 import pytest
 
 import sqlvec
-from sqlvec.limits import pacing
+from sqlvec.limits import memory, pacing
 from sqlvec.sql.parser import parse, scanning, tokens
 
 FORKS = multiprocessing.get_context("forkserver")
@@ -220,6 +220,51 @@ def test_memory_that_the_system_refuses():
     assert capped(without_a_limit_of_its_own) == "53200"
 
 
+def without_descriptors(db):
+    sql = "SELECT length(pg_sleep(0.03) || repeat('x', 2000000))"
+    outcome(db, sql)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+    return outcome(db, sql)
+
+
+def test_a_statement_runs_where_memory_cannot_be_measured():
+    assert capped(without_descriptors) == 2_000_000
+
+
+def test_waiting_for_the_write_lock_costs_no_memory(path, monkeypatch):
+    def grow(_):
+        readings.append(len(readings) << 20)
+        if len(readings) > 40:
+            enough.set()
+        return readings[-1]
+
+    readings, enough = [], threading.Event()
+    with sqlvec.connect(path) as holder, sqlvec.connect(path, autocommit=True) as waiter:
+        waiter.execute("CREATE TABLE t (n int)")
+        waiter.execute("SET sqlvec.statement_memory = '30MB'; SET lock_timeout = 0")
+        holder.execute("LOCK t")
+        monkeypatch.setattr(memory, "in_use_at", lambda at: 0 if enough.is_set() else grow(at))
+        releaser = threading.Thread(target=lambda: enough.wait(60) and holder.commit())
+        releaser.start()
+        state = outcome(waiter, "INSERT INTO t VALUES (1) RETURNING n")
+        enough.set()
+        releaser.join()
+    assert state == 1
+
+
+def test_long_documents_meet_long_queries():
+    words = "string_agg('w' || g, ' ') FROM generate_series(1, 5000) g"
+    keys = "array_agg('w' || g) FROM generate_series(1, 5000) g"
+    queries = ["w1", "w", "w999", "w9990", "a", "z", "w299:*", "x:*", "w7 <-> w8", "w8 <-> w7"]
+    with sqlvec.connect(":memory:") as db:
+        db.execute(f"CREATE TABLE t (s, a) AS SELECT (SELECT {words}), (SELECT {keys})")
+        sql = "SELECT s @@ s, s @@ (s || ' x'), to_jsonb(a) ?& a, to_jsonb(a) ?& (a || 'x'::text)"
+        assert db.execute(f"{sql} FROM t").fetchone() == (True, False, True, False)
+        sql = "SELECT q FROM (SELECT to_tsvector(s) v FROM t), unnest(?::text[]) q"
+        found = db.execute(f"{sql} WHERE v @@ q::tsquery", (queries,)).fetchall()
+        assert {q for (q,) in found} == {"w1", "w999", "w299:*", "w7 <-> w8"}
+
+
 def stop(db, name, how):
     """The outcome, and the seconds of CPU that it took: those do not grow on a busy machine."""
     sql = ENDLESS[name]()
@@ -337,9 +382,9 @@ def cost(db, name):
 
 @pytest.mark.parametrize("name", SCALED)
 def test_ten_times_the_input_costs_about_ten_times(name):
-    (calls, memory), (more_calls, more_memory) = capped(cost, name)
+    (calls, peak), (more_calls, higher_peak) = capped(cost, name)
     assert more_calls < 13 * calls
-    assert more_memory < 16 * memory
+    assert higher_peak < 16 * peak
 
 
 def test_a_sort_in_runs_is_stable(monkeypatch):

@@ -21,13 +21,21 @@ def total() -> int:
 
 
 @lru_cache(maxsize=1)
-def in_use_at(moment: int) -> int:
+def in_use_at(moment: int) -> int | None:
     """One reading for all who ask at the same moment, as hundreds of statements may."""
     return in_use()
 
 
-def in_use() -> int:
-    """Bytes, without the pages of mapped files, which the system can take back."""
+def in_use() -> int | None:
+    """None if the system will not say, as when the process has no file descriptor to spare."""
+    try:
+        return _private_bytes()
+    except (OSError, psutil.Error):
+        return None
+
+
+def _private_bytes() -> int:
+    """Without the pages of mapped files, which the system can take back."""
     if sys.platform == "linux":
         own = psutil.Process().memory_info()
         return int(own.rss - own.shared)

@@ -64,10 +64,17 @@ class Watch:
         if error := self.verdict():
             raise error
 
+    def check_while_waiting(self) -> None:
+        """For the write lock. What the process takes meanwhile is other threads' memory."""
+        self._baseline = None
+        self.check()
+
     def measure(self, wanted: int) -> None:
         """Python cannot say whose memory is whose, so a statement answers for all growth."""
         started = self.started
         used = memory.in_use() if wanted else memory.in_use_at(int(monotonic() / _MEASURE_EVERY))
+        if used is None:
+            return
         limit = 1024 * self._session.settings.values[MEMORY_SETTING] or memory.total() // 2
         if started != self.started:  # seen from the watchdog, while the next statement began
             return

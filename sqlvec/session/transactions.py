@@ -124,7 +124,7 @@ class Transactions:
             if not self.keeps_snapshot():
                 shared.release_snapshot()
             timeout = 0 if nowait else self.settings.lock_timeout
-            shared.start_writing(timeout, self.check_for_interrupt)
+            shared.start_writing(timeout, self.watch.check_while_waiting)
 
     def keeps_snapshot(self) -> bool:
         return self.has_read and self.settings.values["transaction_isolation"] in _ONE_SNAPSHOT
