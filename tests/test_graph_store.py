@@ -125,6 +125,8 @@ def test_mistakes_are_named(db):
     for mistake in (
         lambda: graph.traverse(db, id, direction="up"),
         lambda: graph.traverse(db, id, -1),
+        lambda: graph.traverse(db, id, direction=[]),
+        lambda: graph.add_edges(db, [([id], "to", id)]),
         lambda: graph.traverse(db, "Ada"),
         lambda: graph.subgraph(db, limit=1.5),
         lambda: graph.add_entities(db, [""]),

@@ -1,7 +1,9 @@
 """WordNet's hypernym graph, beside PostgreSQL with pg_trgm: fuzzy look-up and three hops."""
 
 import random
+from collections import defaultdict
 from functools import partial
+from itertools import count
 
 import sqlvec
 from benchmarks import targets
@@ -45,8 +47,10 @@ def synsets():
 def build(db, rows=None):
     found = list(synsets())[:rows]
     graph.create(db, ["noun", "verb"], ["is a"])
+    senses = defaultdict(count)  # namesakes are numbered, which keeps them apart
     entities = [
-        graph.Entity(words[0], part, tuple(words[1:]), offset) for part, offset, words, _ in found
+        graph.Entity(words[0], part, tuple(words[1:]), str(next(senses[names.key(words[0])]) or ""))
+        for part, _, words, _ in found
     ]
     ids = dict(zip((each[:2] for each in found), graph.add_entities(db, entities), strict=True))
     edges = [
@@ -97,8 +101,8 @@ def cases(db):
         yield (
             f"Three hops {label}",
             lambda id, way=direction: graph.traverse(db, id, 3, direction=way, fanout=_FANOUT),
-            queries.walk_sql(direction, False, False),
-            [((id,), ([id], 3, _FANOUT)) for id in starts],
+            queries.walk_sql(direction, True, False, False),
+            [((id,), (id, 3, _FANOUT)) for id in starts],
         )
 
 

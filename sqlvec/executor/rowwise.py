@@ -243,14 +243,15 @@ class _Builder:
                     if (value := value_of(run)) is None:
                         return []
                     prefix += value_key(type, value)
-                slots = find(prefix)
+                if not len(slots := find(prefix)):
+                    return []
             elif not table.count:  # no row reaches the keys' expressions, so they must not fail
                 return []
             elif (slots := probe_of(table, run).slots()) is None:
                 raise _NeedsBatches
             if (size := len(slots)) > _MOST_MATCHES:
                 raise _NeedsBatches
-            if not size or not columns:
+            if not columns:
                 return [()] * size
             if size == 1:
                 return [tuple(map(table.value, columns, repeat(slots.item())))]
@@ -293,7 +294,7 @@ class _Builder:
                         rows.sort(key=key, reverse=is_descending)
                 except TypeError:  # a NULL
                     raise _NeedsBatches from None
-            return rows[offset:][:count]
+            return rows[offset : None if count is None else offset + count]
 
         if width == len(wanted):
             return arranged

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import sqlvec
 from sqlvec import errors
@@ -45,11 +45,16 @@ def add_entities(connection: sqlvec.Connection, entities: Iterable[Entity]) -> l
 
 def add_edges(connection: sqlvec.Connection, edges: Iterable[tuple[int, str, int]]) -> None:
     """Add each (source id, relation, target id) that is new."""
-    db, given = connection, dict.fromkeys(tuple(listed(edge)) for edge in listed(edges))
-    if any(len(edge) != 3 for edge in given):
+    db, given = connection, [tuple(listed(edge)) for edge in listed(edges)]
+    if any(len(edge) != 3 or not all(isinstance(x, Hashable) for x in edge) for edge in given):
         raise errors.InvalidParameterValue("an edge is a source's id, a relation and a target's id")
     with writing(db):
         sql = """SELECT source_id, relation, target_id FROM graph.edges
             WHERE source_id = ANY(?::bigint[]) AND chunk_id IS NULL"""
         known = set(rows(db, sql, [edge[0] for edge in given]))
-        insert(db, "edges", "source_id relation target_id", [e for e in given if e not in known])
+        insert(
+            db,
+            "edges",
+            "source_id relation target_id",
+            [e for e in dict.fromkeys(given) if e not in known],
+        )

@@ -93,8 +93,8 @@ _STEPS["both"] = " UNION ALL ".join(_STEPS.values())
 
 
 @cache
-def walk_sql(direction: str, by_relation: bool, by_type: bool) -> str:
-    """$1 is the starts, $2 the hops and $3 the fan-out; the relations and the types follow.
+def walk_sql(direction: str, from_one: bool, by_relation: bool, by_type: bool) -> str:
+    """$1 is the start or starts, $2 the hops and $3 the fan-out. The relations and types follow.
 
     UNION keeps each entity once at each depth, so cycles cost no more than other edges.
     """
@@ -106,7 +106,7 @@ def walk_sql(direction: str, by_relation: bool, by_type: bool) -> str:
         tests.append(f"s.there IN (SELECT id FROM graph.entities WHERE type = ANY({types}))")
     return f"""
     WITH RECURSIVE walk (id, depth) AS (
-        SELECT id, 0 FROM graph.entities WHERE id = ANY($1::bigint[])
+        SELECT id, 0 FROM graph.entities WHERE id = {"$1" if from_one else "ANY($1::bigint[])"}
         UNION
         SELECT onward.there, w.depth + 1 FROM walk w, LATERAL (
             SELECT DISTINCT s.there FROM ({_STEPS[direction]}) s
@@ -131,14 +131,16 @@ def traverse(
 
     No entity leads on to more than `fanout` others.
     """
-    if direction not in _STEPS:
+    if not isinstance(direction, str) or direction not in _STEPS:
         raise errors.InvalidParameterValue(f"direction is out, in or both, not {direction!r}")
     if check_count("hops", hops) > _MOST_HOPS:
         raise errors.ProgramLimitExceeded(f"a walk takes at most {_MOST_HOPS} hops")
-    sql = walk_sql(direction, relations is not None, types is not None)
+    from_one = type(start) is int
+    starts = start if from_one else listed(start)
+    sql = walk_sql(direction, from_one, relations is not None, types is not None)
     filters = [listed(each) for each in (relations, types) if each is not None]
     with reading(connection):
-        found = rows(connection, sql, listed(start), hops, check_count("fanout", fanout), *filters)
+        found = rows(connection, sql, starts, hops, check_count("fanout", fanout), *filters)
     depths = dict(found)
     depths.update(reversed(found))  # the rows come a depth at a time, and the first counts
     return depths

@@ -101,24 +101,51 @@ CREATE INDEX ON graph.jobs (document_id);
 _turns: WeakKeyDictionary[sqlvec.Connection, threading.RLock] = WeakKeyDictionary()
 
 
-@contextmanager
-def borrowed(db: sqlvec.Connection) -> Iterator[None]:
-    """Statements join the caller's transaction if one is open, and otherwise leave none open."""
-    if not isinstance(db, sqlvec.Connection):
-        raise errors.InterfaceError(
-            f"expected a connection from sqlvec.connect, not {type(db).__name__}",
-            hint="On an async connection, use `await db.run(function, *arguments)`.",
-        )
-    with _turns.setdefault(db, threading.RLock()):
-        if db.autocommit or db.in_transaction:
-            yield
-            return
-        db.autocommit = True
+class borrowed:
+    """Statements join the caller's transaction if one is open, and otherwise leave none open.
+
+    It is a class, since generators would add a tenth to the time of a short walk.
+    """
+
+    def __init__(self, db: sqlvec.Connection) -> None:
+        if not isinstance(db, sqlvec.Connection):
+            raise errors.InterfaceError(
+                f"expected a connection from sqlvec.connect, not {type(db).__name__}",
+                hint="On an async connection, use `await db.run(function, *arguments)`.",
+            )
+        self.db, self._is_switched = db, False
+        self._turn = _turns.get(db) or _turns.setdefault(db, threading.RLock())
+
+    def __enter__(self) -> None:
+        self._turn.acquire()
         try:
-            yield
+            if not (self.db.autocommit or self.db.in_transaction):
+                self.db.autocommit = self._is_switched = True
+        except BaseException:
+            self._turn.release()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self._is_switched and not self.db.closed:
+                self.db.autocommit = False
         finally:
-            if not db.closed:
-                db.autocommit = False
+            self._turn.release()
+
+
+class reading(borrowed):
+    """Likewise, where there must be a graph."""
+
+    def __enter__(self) -> None:
+        # A statement that failed for want of a table would spoil the caller's transaction.
+        if self.db.in_transaction and not exists(self.db):
+            raise _no_graph()
+        super().__enter__()
+
+    def __exit__(self, *failure: object) -> None:
+        super().__exit__()
+        if failure[0] in (errors.UndefinedTable, errors.InvalidSchemaName):
+            raise _no_graph() from None
 
 
 @contextmanager
@@ -134,17 +161,6 @@ def opened(
         raise _no_graph()  # connecting would make a database of the empty file
     with sqlvec.connect(database, autocommit=True) as db:
         yield db
-
-
-@contextmanager
-def reading(db: sqlvec.Connection) -> Iterator[None]:
-    with borrowed(db):
-        if db.in_transaction and not exists(db):  # a failed statement would spoil the transaction
-            raise _no_graph()
-        try:
-            yield
-        except (errors.UndefinedTable, errors.InvalidSchemaName):
-            raise _no_graph() from None
 
 
 def _no_graph() -> errors.Error:
