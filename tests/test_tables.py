@@ -137,3 +137,14 @@ def test_only_rows_that_reach_an_expression_can_fail_it(db):
         db.execute("SELECT sum(s::int) FROM t")
     db.execute("DELETE FROM t WHERE i < 0")
     assert db.execute("SELECT sum(s::int) FROM t").fetchone() == (500500,)
+
+
+def test_the_cache_lets_go_of_blocks_that_commits_free(db):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, s text)")
+    cache, sizes = db._session.workspace.shared._store.cache, []
+    for round in range(12):
+        db.execute("DELETE FROM t")
+        db.execute("INSERT INTO t SELECT n, ? || n FROM generate_series(1, 3000) n", (str(round),))
+        assert db.execute("SELECT s FROM t WHERE id = 7").fetchone() == (f"{round}7",)
+        sizes.append(cache._size)
+    assert 0 < sizes[-1] < 2 * sizes[1]
