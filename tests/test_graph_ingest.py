@@ -207,6 +207,20 @@ def test_chunks_are_extracted_at_once_up_to_the_bound(db, kind):
     assert (len(most), max(most), len(mentions(db, "Long"))) == (18, 6, 18)
 
 
+def test_a_long_document_is_embedded_once_while_the_extractor_waits(db):
+    embedded, has_embedded = [], threading.Event()
+
+    def model(texts):
+        embedded.extend(text for text in texts if "Okafor" in text)
+        if embedded:
+            has_embedded.set()
+        return [[len(text), 1] for text in texts]
+
+    sqlvec.register_model("counting", model)
+    result = ingest(db, LONG, model="counting", extractor=lambda _: has_embedded.wait(60) and [])
+    assert (result, len(embedded)) == (graph.Ingested(1), 18)
+
+
 def test_a_failing_extractor_leaves_a_job_and_the_old_version(db):
     calls, is_down = [], False
 

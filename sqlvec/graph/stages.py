@@ -31,6 +31,7 @@ DEFAULT_EXTRACTOR = "default"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 30.0  # seconds before another attempt; it doubles
 _PAUSE_BETWEEN_SAVES = 0.25  # seconds at least, for a document that is part way through a stage
 _LINKED_AT_ONCE = 2 * BATCH  # at least
+_EMBEDDED_EARLY = 8  # chunks, which make a batch worth embedding while the extractor is waited for
 _INDEXED_FROM = 20_000  # chunks; fewer are searched exactly in a few milliseconds
 
 
@@ -87,6 +88,7 @@ class Pipeline(ExitStack):
         self._finished: SimpleQueue[Callable[[], None]] = SimpleQueue()  # what to do about each
         self._extracting: Counter[Job] = Counter()  # chunks
         self._embedding = 0  # batches
+        self._early: dict[Job, Future[Any]] = {}  # the model recalls these vectors while they live
         self._ready: deque[Job] = deque()
         self._unsaved: set[Job] = set()
         self._next_save = 0.0
@@ -180,6 +182,8 @@ class Pipeline(ExitStack):
     def _fail(self, job: Job, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt):
             raise error
+        if early := self._early.pop(job, None):
+            early.cancel()
         if job.error is None:
             is_ours = isinstance(error, errors.Error)
             reason = str(error) if is_ours else f"{type(error).__name__}: {error}"
@@ -206,6 +210,8 @@ class Pipeline(ExitStack):
                     self._when_done(future, partial(self._extracted, job, chunk))
         if job not in self._extracting:
             self._resolve(job)
+        elif len(draft.chunks) >= _EMBEDDED_EARLY:
+            self._early[job] = self._embedder.submit(self._embed, self._new_texts([job]))
 
     def _refuse_a_forgotten_extractor(self) -> None:
         """A database never chooses code to run, so the extractor has to be named again."""
@@ -253,16 +259,20 @@ class Pipeline(ExitStack):
         self._ready.append(job)
 
     def _start_embedding(self) -> None:
-        batch, texts = [], list[str]()
-        while self._ready and len(texts) < BATCH:
+        batch, size = [], 0
+        while self._ready and size < BATCH:
             batch.append(self._ready.popleft())
-            texts += [chunk.embedded_text for chunk in batch[-1].draft.chunks]
+            size += len(batch[-1].draft.chunks)
+        future = self._embedder.submit(self._embed, self._new_texts(batch))
+        self._embedding += 1
+        self._when_done(future, partial(self._embedded, batch))
+
+    def _new_texts(self, batch: list[Job]) -> list[str]:
+        texts = [chunk.embedded_text for job in batch for chunk in job.draft.chunks]
         sql = """SELECT heading || E'\\n' || text FROM graph.chunks
             WHERE document_id = ANY(?::bigint[])"""
         stored = set(column(self.db, sql, [job.document_id for job in batch]))
-        future = self._embedder.submit(self._embed, [text for text in texts if text not in stored])
-        self._embedding += 1
-        self._when_done(future, partial(self._embedded, batch))
+        return [text for text in texts if text not in stored]
 
     def _embed(self, texts: list[str]) -> Any:
         """Ahead of the write, so that the lock is held only to store the vectors."""
@@ -277,15 +287,16 @@ class Pipeline(ExitStack):
 
     def _embedded(self, batch: list[Job], future: Future[Any]) -> None:
         self._embedding -= 1
+        for job in batch:
+            self._early.pop(job, None)
         adopt_model(self.db, self._model.result())
         if error := future.exception():
             if len(batch) == 1:
                 self._fail(batch[0], error)
                 return
             for job in batch:  # one by one, to find which of them the model refuses
-                texts = [chunk.embedded_text for chunk in job.draft.chunks]
                 self._embedding += 1
-                again = self._embedder.submit(self._embed, texts)
+                again = self._embedder.submit(self._embed, self._new_texts([job]))
                 self._when_done(again, partial(self._embedded, [job]))
             return
         with future.result(), writing(self.db):
