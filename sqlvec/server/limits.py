@@ -9,7 +9,7 @@ from sqlvec import errors
 class Limits:
     connections: int = 500  # logged in; as many again may be logging in
     message_bytes: int = 256 * 2**20
-    login_seconds: float = 10
+    login_seconds: float = 30
     idle_seconds: float = 60  # holding the write lock, or in the middle of a message
 
     def __post_init__(self) -> None:
