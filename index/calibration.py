@@ -18,7 +18,7 @@ import numpy as np
 from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
 from sqlvec.index.scores import score
-from sqlvec.index.search import LEAST_K, MOST_SPARE, SPARE, Searcher, Stored
+from sqlvec.index.search import LEAST_K, MOST_SPARE, SPARE, Searcher, Stored, widest_walk
 from sqlvec.index.simd import int64s
 from sqlvec.index.walk import TRACED_KS, code_of, entry_in, score_in, slack_unit
 
@@ -40,9 +40,11 @@ class Calibration(msgspec.Struct, frozen=True, array_like=True):
 
     def effort_for(self, k: int, recall: float) -> float:
         """What finds this share of the nearest k; infinite if no walk is known to."""
-        rarities = [1 / share for share in _MISSES]
-        by_k = [_interpolate(rarities, efforts, 1 / (1 - recall)) for efforts in self.efforts]
-        return _interpolate(TRACED_KS, by_k, k)
+        return _look_up(self.efforts, k, recall)
+
+    def need_for(self, k: int, recall: float) -> float:
+        """Likewise, but comparable between sets of queries, as a graph's hops are not."""
+        return _look_up((1 + np.array(self.slacks)).tolist() or self.efforts, k, recall)
 
     def slack_for(self, k: int, effort: int) -> tuple[float, int]:
         """See `Stored.slack_for`. An effort beyond the table is simply made."""
@@ -140,7 +142,7 @@ def calibrate(
     def measure(number: int) -> list[_Trial]:
         ks = deep if number % _DEEP_EVERY == 0 else [k for k in deep if k <= _SHALLOW_K]
         if stored.centres is None:
-            widest = max(min(stored.count // 200, 1000), 200, 3 * ks[-1])
+            widest = max(widest_walk(stored.count), 3 * ks[-1])
         else:
             widest = max(len(stored.centres) * 2 // 3, 1)
         tracer: _Tracer = local.tracer
@@ -184,6 +186,12 @@ def _sufficient(needs: Array) -> list[float]:
 def _mean_hops(trials: list[_Trial], slacks: list[float]) -> list[float]:
     hops = np.mean([trial.hops.searchsorted(slacks, "right") for trial in trials], axis=0)
     return np.where(np.isfinite(slacks), hops, np.inf).tolist()  # type: ignore[no-any-return]
+
+
+def _look_up(table: list[list[float]], k: int, recall: float) -> float:
+    rarities = [1 / share for share in _MISSES]
+    by_k = [_interpolate(rarities, by_misses, 1 / (1 - recall)) for by_misses in table]
+    return _interpolate(TRACED_KS, by_k, k)
 
 
 def _interpolate(xs: Sequence[float], ys: Sequence[float], x: float) -> float:

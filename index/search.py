@@ -44,7 +44,7 @@ MAX_TAIL = 4096
 LEAST_K = 10  # a graph is walked as for this many: fewer give too unsteady a horizon
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
 MOST_SPARE = 64  # and one more for each list that is probed, up to this
-_MOST_HOPS = 20  # times the average query's
+_MOST_HOPS = 20  # times the average query's, and times k in a large graph
 # In standard errors: sketches are held against a bound that is looser than the final one.
 _SCREEN_LEEWAY = 0.4
 _FIRST_CHUNK, _CHUNK = 32, 256  # a scan screens so many rows against one bound
@@ -75,6 +75,11 @@ class Stored:
     slack_for: Callable[[int, int], tuple[float, int]] = lambda k, effort: (0.0, effort)
 
 
+def widest_walk(entries: int) -> int:
+    """For a small k. Calibration looks no further, so nothing that it promises needs more."""
+    return min(max(entries // 200, 200), 1000)
+
+
 class Searcher(Walker):
     """Searches one index from one thread. Each result is a view that the next call overwrites.
 
@@ -86,7 +91,7 @@ class Searcher(Walker):
         capacity = stored.count + MAX_TAIL
         super().__init__(stored.codec, capacity)
         self._resolving, self._slack_for = resolving, stored.slack_for
-        self._tuned_for, self._least = (0, 0), 0
+        self._tuned_for, self._least, self._widest = (0, 0), 0, widest_walk(stored.count)
         self._slacks = LRUCache[tuple[int, int], tuple[float, int]](4096)
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
@@ -133,7 +138,8 @@ class Searcher(Walker):
         if (k, effort) != self._tuned_for:
             if (k, effort) not in self._slacks:
                 self._slacks[k, effort] = self._slack_for(k, effort)
-            self._tuned_for, self.state["most"] = (k, effort), _MOST_HOPS * effort
+            self._tuned_for = k, effort
+            self.state["most"] = min(_MOST_HOPS * effort, max(self._widest, _MOST_HOPS * k))
             self.state["slack"], self._least = self._slacks[k, effort]
         while (found := _nearest(self.states, query, k, self._least, margin, avoid)) < 0:
             self._resolve()

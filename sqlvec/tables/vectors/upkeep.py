@@ -31,7 +31,7 @@ _DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of 
 _DRIFT_QUERIES, _DRIFT_K = 12, 10
 _QUERIES_AFTER_DRIFT = 300  # it may recur soon; a smaller sample only aims a little higher
 _DRIFT_LOSS = 0.01  # of recall
-_DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # the effort for the first no longer gives the second
+_DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # what gave the first no longer gives the second
 
 
 def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> VectorIndex:
@@ -245,8 +245,8 @@ def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
     # Calibration is for all the rows, so the fewer are new, the worse they must be to matter.
     allowance = _DRIFT_LOSS * record.live / record.added
     return any(
-        measured.effort_for(_DRIFT_K, min(lower, higher - allowance))
-        > record.calibration.effort_for(_DRIFT_K, higher)
+        measured.need_for(_DRIFT_K, min(lower, higher - allowance))
+        > record.calibration.need_for(_DRIFT_K, higher)
         for higher, lower in _DRIFTED_RECALLS
     )
 
