@@ -25,7 +25,7 @@ from sqlvec.index.walk import TRACED_KS, code_of, entry_in, score_in, slack_unit
 QUERIES = 1000
 # These and TRACED_KS are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
-_TYPICAL, _ROWS_A_HOP = (10, 0.9), 20  # a k and a recall; new rows that a hop meets
+_TYPICAL, _ROWS_A_HOP = (10, 0.9), 20.0  # a k and a recall; new rows that a hop meets
 _CERTAIN = 4.0  # standard errors
 # Recall at a large k varies little from query to query, so few are followed that deep.
 _SHALLOW_K, _DEEP_EVERY = 30, 12
