@@ -57,7 +57,7 @@ class VectorSearch:
         self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
         self._route: Route | None = None
-        self._measured_id = plan.measured and plan.measured.id
+        self._measured_id = plan.measured.id if plan.measured else None
         self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
 
     def route(self, run: Run) -> Route | None:
