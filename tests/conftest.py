@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 import sqlvec
 from tests.searches import library  # noqa: F401
+
+# A shell starts a background job with Ctrl-C ignored, which the tests' processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
