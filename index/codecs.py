@@ -56,9 +56,8 @@ class Codec(ABC):
         """Of a row's payload, in bytes."""
 
     @property
-    def sketch_size(self) -> int:
-        """Of a sketch's payload; 0 if these codes have none."""
-        return 0
+    def has_sketches(self) -> bool:
+        return False
 
     def trained(self, vectors: Array) -> Self:
         return self
@@ -113,9 +112,9 @@ class RotatedCodec(_Dense):
         return _round_up(self.dimensions, 2 * CACHE_LINE) // 2
 
     @property
-    def sketch_size(self) -> int:
-        """A short code is as quickly read."""
-        return self.size // 4 if self.size > 2 * CACHE_LINE else 0
+    def has_sketches(self) -> bool:
+        """In few dimensions, signs rule out too little."""
+        return self.size > CACHE_LINE
 
     def trained(self, vectors: Array) -> Self:
         """The spread is the typical distance from the centre, which becomes 1."""

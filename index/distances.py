@@ -43,7 +43,9 @@ def distance(metric: int, a: int, b: int, dimensions: int) -> float:
 @kernel
 def _distances(metric: int, left: Array, right: Array, dimensions: int, out: Array) -> None:
     for i in range(len(left)):
-        prefetch_item(left[min(i + 2, len(left) - 1)], 4 * dimensions)
+        coming = left[min(i + 2, len(left) - 1)]
+        if coming != left[i] + 8 * dimensions:  # the processor follows a run better by itself
+            prefetch_item(coming, 4 * dimensions)
         out[i] = distance(metric, left[i], right[min(i, len(right) - 1)], dimensions)
 
 

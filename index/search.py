@@ -13,10 +13,11 @@ from cachetools import LRUCache
 from sqlvec.index.codecs import Codec
 from sqlvec.index.distances import distance
 from sqlvec.index.jit import helper, inline, kernel
-from sqlvec.index.memory import Array, Paged, locate, prefetch_item
+from sqlvec.index.memory import Array, Paged, aligned, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
+from sqlvec.index.scanning import add_rest, add_span, forget_spans, next_chunk
 from sqlvec.index.scores import score, score_error, slot_of
-from sqlvec.index.simd import float64s, int32s, int64, int64s
+from sqlvec.index.simd import GROUP, HAS_SHUFFLE, float64s, int32s, int64, int64s
 from sqlvec.index.sketches import aim_screen
 from sqlvec.index.walk import (
     AHEAD,
@@ -36,7 +37,6 @@ from sqlvec.index.walk import (
     missed,
     offer,
     score_in,
-    screened,
     walk_layer,
 )
 
@@ -47,7 +47,6 @@ MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _MOST_HOPS = 20  # times the average query's, and times k in a large graph
 # In standard errors: sketches are held against a bound that is looser than the final one.
 _SCREEN_LEEWAY = 0.4
-_FIRST_CHUNK, _CHUNK = 32, 256  # a scan screens so many rows against one bound
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Stored:
     # Dense vectors, and the int32 moves that say where: a slot's is at slot + moves[slot].
     vectors: tuple[Paged, Paged] | None
     slots: int  # one more than the highest
-    sketches: Paged | None = None  # by entry
+    sketches: Paged | None = None  # by group
     links: Sequence[Paged] = ()  # by layer
     centres: Array | None = None  # a code row for each list
     starts: Array | None = None  # for each run of entries, where each list begins, and the end
@@ -96,11 +95,12 @@ class Searcher(Walker):
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
-            if stored.sketches is not None:
-                self.attach(SKETCHES, stored.sketches, stored.count)
-                screen, words = self.state["screen"], stored.codec.sketch_size // 8
-                self._planes = np.empty(3 * words, np.int64)
-                screen["words"], screen["planes"] = words, self._planes.ctypes.data
+            if stored.sketches is not None and HAS_SHUFFLE:
+                self.attach(SKETCHES, stored.sketches, stored.count // GROUP + 1)
+                screen, dimensions = self.state["screen"], 2 * stored.codec.size
+                self._tables = aligned(4 * dimensions + 8 * GROUP, np.uint8)
+                screen["dimensions"], screen["tables"] = dimensions, self._tables.ctypes.data
+                screen["scratch"] = screen["tables"] + 4 * dimensions
             if stored.vectors is not None:
                 self.attach(VECTORS, stored.vectors[0], stored.slots)
                 self.attach(MOVES, stored.vectors[1], stored.slots)
@@ -109,6 +109,8 @@ class Searcher(Walker):
             self.own("centres", stored.centres)
             self.own("starts", stored.starts)
             self.own("nearest_lists", np.empty(len(stored.centres) + 1, np.int64))
+        spans = int(self.state["lists"] * self.state["runs"]) + 2
+        self.own("spans", np.empty((spans, 2), np.int64))
         self.state["has_dead"] = stored.has_dead
         self.chosen = self.own("chosen", np.empty(capacity, np.int32))
         self.slots = self.own("slots", np.empty(capacity, np.int64))
@@ -199,40 +201,17 @@ def _live_slot(state: Any, entry: int) -> int:
 
 
 @helper
-def _aim(state: Any, query: int, margin: float) -> None:
-    make_probe(state.codec, query, state.probe)
-    if state.screen.words:
-        aim_screen(state.screen, state.probe, state.codec.scratch, margin - _SCREEN_LEEWAY)
-
-
-@inline
-def _choose_range(state: Any, size: int, first: int, stop: int) -> int:
-    """Add these to the `size` chosen entries, and return their new number."""
-    for i in range(stop - first):
-        int32s(state.chosen + 4 * size)[i] = first + i
-    return size + stop - first
+def _aim_screen(state: Any, margin: float) -> None:
+    """Once the spans are known: a walk alone has no use for it."""
+    if state.screen.dimensions and state.span_count:
+        aim_screen(state.screen, state.probe, margin - _SCREEN_LEEWAY)
 
 
 @helper
-def _choose_from(state: Any, size: int, first: int) -> int:
-    """Likewise, to the end of the tail."""
-    size = _choose_range(state, size, first, state.count)
-    for place in range(state.tail_size):
-        int32s(state.chosen)[size] = state.count + place
-        size += int64s(state.tail_vectors)[place] != 0
-    return size
-
-
-@inline
-def _chunk_at(start: int, stop: int) -> int:
-    """They begin small, as the bound then tightens fast."""
-    return min(max(start, _FIRST_CHUNK), _CHUNK, stop - start)
-
-
-@helper
-def _choose_lists(state: Any, probes: int) -> int:
-    """Choose the entries of the lists with the nearest centres. Return how many."""
-    nearest, size, probes = int64s(state.nearest_lists), int64(0), min(probes, state.lists)
+def _add_lists(state: Any, probes: int) -> None:
+    """Add the spans of the lists with the nearest centres."""
+    nearest, probes = int64s(state.nearest_lists), min(probes, state.lists)
+    state.visited = state.lists
     for list in range(state.lists):
         centre = state.centres + list * state.pages[CODES].stride
         key = make_key(score(state.codec, state.probe, centre), list)
@@ -242,21 +221,20 @@ def _choose_lists(state: Any, probes: int) -> int:
         for run in range(state.runs):
             at = run * (state.lists + 1) + entry_in(nearest[place])
             first, stop = int64s(state.starts)[at], int64s(state.starts)[at + 1]
-            size = _choose_range(state, size, first, stop)
+            add_span(state, first, stop)
+            state.visited += stop - first
             for entry in range(first, stop if state.reach else first):
                 int32s(state.reach)[entry] = place + 1
-    state.visited = state.lists + size
-    return size
 
 
 @helper
-def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
-    everything, size, chosen = state.count + state.tail_size, int64(0), int64(0)
+def _fill_beam(state: Any, k: int, effort: int, margin: float, avoid: int) -> int:
+    everything, size = state.count + state.tail_size, int64(0)
     k = k if state.lists else max(k, LEAST_K)
     width = k + k // 4 + SPARE
     width = min(width + min(effort, MOST_SPARE) if state.lists else max(width, effort), everything)
     if state.lists:
-        chosen = _choose_lists(state, effort)
+        _add_lists(state, effort)
     elif state.linked:
         size = begin_walk(state, avoid)
         above = width // 8 + 2  # few of the nearest are in the upper layers
@@ -266,28 +244,31 @@ def _fill_beam(state: Any, k: int, effort: int, avoid: int) -> int:
             state, int64(0), size, k, effort, width, min(max(state.most, width), everything)
         )
         width = max(width, size)
-    beam, keys, start = int64s(state.beam), int64s(state.keys), int64(0)
-    chosen = _choose_from(state, chosen, state.linked)
-    while start < chosen:
-        count = _chunk_at(start, chosen)
+    listed = add_rest(state, state.linked)
+    _aim_screen(state, margin)
+    beam, done = int64s(state.beam), int64(0)
+    while True:
         worst = beam[size - 1] if size == width else NO_KEY
-        for i in range(keys_below(state, state.chosen + 4 * start, count, worst)):
-            offer(state.beam, size, keys[i])
+        entries, count = next_chunk(state, done, listed, worst)
+        if not count:
+            return size
+        for i in range(keys_below(state, entries, count, worst)):
+            offer(state.beam, size, int64s(state.keys)[i])
             size = min(size + 1, width)
-        start += count
-    return size
+        done += count
 
 
 @helper
 def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
-    """Keep those `chosen` entries that are live and may be among the nearest k. Return how many."""
+    """Leave in `chosen` the live entries that may be among the nearest k. Return how many."""
     chosen, lowest, best = int32s(state.chosen), float64s(state.distances), int64s(state.beam)
     codec, probe = state.codec, state.probe
-    bound, ranked, kept, start = np.float32(np.inf), 0, 0, int64(0)
-    while start < size:
-        chunk, worst = _chunk_at(start, size), best[k - 1] if ranked == k else NO_KEY
-        entries, count = screened(state, state.chosen + 4 * start, chunk, worst)
-        start += chunk
+    bound, ranked, kept, done = np.float32(np.inf), 0, 0, int64(0)
+    while True:
+        entries, count = next_chunk(state, done, size, best[k - 1] if ranked == k else NO_KEY)
+        if not count:
+            break
+        done += count
         fetch_codes(state, entries, int64(0), min(AHEAD, count))
         for i in range(count):
             fetch_codes(state, entries, i + AHEAD, min(i + AHEAD + 1, count))
@@ -372,8 +353,9 @@ def _is_blurred(state: Any, size: int, k: int) -> bool:
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
     """With a negative margin, it only lists the beam's slots."""
     state, source, live = states[0], int64(query.ctypes.data), 0
-    _aim(state, source, abs(margin))
-    size = _fill_beam(state, k, effort, avoid)
+    make_probe(state.codec, source, state.probe)
+    forget_spans(state)
+    size = _fill_beam(state, k, effort, abs(margin), avoid)
     if not state.reach and _is_blurred(state, size, k):
         size = 0
     state.depth = 0
@@ -391,9 +373,11 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
 @kernel
 def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
     state, source, size = states[0], int64(query.ctypes.data), int64(0)
-    _aim(state, source, margin)
+    make_probe(state.codec, source, state.probe)
+    forget_spans(state)
     if everything:
-        size = _choose_from(state, size, int64(0))
+        size = add_rest(state, int64(0))
+        _aim_screen(state, margin)
     for slot in slots:
         entry = _entry_of(state, slot)
         if entry >= 0 and size < state.count + state.tail_size:

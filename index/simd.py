@@ -1,6 +1,6 @@
 """The few LLVM instructions that kernels need and numba lacks. Addresses are int64s.
 
-Only `multiply_add_codes` differs by instruction set, and all three forms give the same sums.
+`multiply_add_codes` has a form for each instruction set, and `add_looked_up` needs AVX2.
 The rest is portable IR on wide vectors, which LLVM splits into whatever registers there are.
 """
 
@@ -17,6 +17,8 @@ from sqlvec.index.jit import INSTRUCTION_SET
 
 CACHE_LINE = 64
 FLOAT_LANES = 16
+GROUP = 32  # the bytes that one shuffle looks up
+HAS_SHUFFLE = INSTRUCTION_SET != "portable"
 
 # Widens an integer, or keeps numba from compiling a callee again for a literal.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -172,6 +174,31 @@ def multiply_add_codes(builder: Any, sums: Any, codes: Any, query: Any) -> Any:
     if INSTRUCTION_SET == "avx2":
         return builder.add(sums, _call(builder, "llvm.x86.avx2.pmadd.wd", _SUMS, total, words(1)))
     return builder.add(sums, builder.sext(total, _SUMS))
+
+
+@_instruction(types.void(types.int64, types.int64, types.int64))
+def add_looked_up(builder: Any, sums: Any, indexes: Any, tables: Any) -> None:
+    """Add to `GROUP` int32s, 16 times over: a byte's halves pick from the next two tables.
+
+    A table is 16 values under 64. It is called only if `HAS_SHUFFLE`.
+    """
+    if not HAS_SHUFFLE:
+        return
+    octets, words, wide = (ir.VectorType(kind, GROUP) for kind in (_I8, _I16, _I32))
+    twice, total = ir.VectorType(_I32, GROUP)([*range(16)] * 2), words(None)
+    for pair in range(0, 16 * GROUP, 2 * GROUP):
+        four = octets(None)
+        for at in (pair, pair + GROUP):
+            packed = _load(builder, indexes, octets, at)
+            halves = builder.and_(packed, octets(15)), builder.lshr(packed, octets(4))
+            for half, offset in zip(halves, (at, at + 16), strict=True):
+                table = _load(builder, tables, ir.VectorType(_I8, 16), offset)
+                table = builder.shuffle_vector(table, table, twice)
+                values = _call(builder, "llvm.x86.avx2.pshuf.b", octets, table, half)
+                four = builder.add(four, values)
+        total = builder.add(total, builder.zext(four, words))
+    total = builder.add(_load(builder, sums, wide), builder.zext(total, wide))
+    builder.store(total, builder.inttoptr(sums, wide.as_pointer()), align=1)
 
 
 @_instruction(types.int32(_sums))

@@ -1,8 +1,9 @@
 """One bit a dimension, to tell that a row is too far without reading its code.
 
-Searches wait on memory, and most rows that they meet are nowhere near. A *sketch* is a quarter of
-a rotated code: the sign of each level, then a trailer like the code's own. At 384 dimensions it
-is one cache line. It is compared with three bits a dimension of the probe, held as three *planes*.
+Most rows of a list or a scan are nowhere near. A *sketch* is the sign of each level of a rotated
+code, and those of 32 entries make a *group*: byte 0 of each, then byte 1 of each and so on,
+then the float32 scales, biases and lengths. A probe has a table of 16 sums for every 4 dimensions,
+so one byte shuffle looks up a whole group's.
 """
 
 import math
@@ -10,103 +11,115 @@ from typing import Any
 
 import numpy as np
 
-from sqlvec.index.jit import helper, inline, kernel
+from sqlvec.index.jit import helper, kernel, summing
 from sqlvec.index.memory import Array, aligned
 from sqlvec.index.scores import BIAS, BIAS_WEIGHT, LENGTH, SCALE, SQUARE_WEIGHT, TRAILER
 from sqlvec.index.simd import (
     CACHE_LINE,
-    copy_bytes,
-    count_bits,
+    GROUP,
+    add_looked_up,
     float32s,
     gather_bits,
     int8s,
-    int64,
-    int64s,
+    int32s,
     uint8s,
 )
 
-_LEVEL_SPACING = 0.586  # in standard deviations: the best 8 even levels for a Gaussian
+_MIDDLE = 31  # of a table's values, four of which must fit in a byte
+_LEVELS_EXCESS = 1.02  # a Gaussian's levels are so much larger, on average, than it is
 # The variance of an estimated cosine, times the dimensions. The signs' share of it comes only
 # from the part of the probe that is at right angles to the row.
-_SIGNS_VARIANCE, _PLANES_VARIANCE = math.pi / 2 - 1, 0.061
+_SIGNS_VARIANCE, _OTHER_VARIANCE = math.pi / 2 - 1, 0.03
 
-# `words` is 0 where there are no sketches. `planes` is the address of three words for each of a
-# sketch's. The rest is about the probe: `doubt` is the square of the margin over the dimensions.
+# `dimensions` is 0 where sketches are not used, and `tables` and `scratch` are addresses. The rest
+# is about the probe: `doubt` is the square of the margin over the dimensions.
 SCREEN = np.dtype(
-    [(name, np.int64) for name in ("words", "planes")]
+    [(name, np.int64) for name in ("dimensions", "tables", "scratch")]
     + [(name, np.float32) for name in ("step", "square", "bias_weight", "square_weight", "doubt")],
     align=True,
 )
 
 
-def sketches_of(rows: Array) -> Array:
-    """For rotated code rows."""
+def group_item(size: int) -> np.dtype[Any]:
+    """For codes of this size."""
+    return np.dtype((np.uint8, (GROUP * (size // 4 + 12),)))
+
+
+def groups_of(rows: Array) -> Array:
+    """For the rotated code rows of whole groups."""
     size = rows.shape[1] - TRAILER
-    sketches = aligned((len(rows), size // 4 + TRAILER), np.uint8)
-    _sketch(rows.ctypes.data, len(rows), size, sketches.ctypes.data)
-    return sketches
+    groups = aligned((len(rows) // GROUP, group_item(size).itemsize), np.uint8)
+    _sketch(rows.ctypes.data, len(rows), size, groups.ctypes.data, groups.shape[1])
+    return groups
 
 
 @kernel
-def _sketch(row: int, count: int, size: int, sketch: int) -> None:
-    for _ in range(count):
-        magnitude = np.int32(0)
+def _sketch(rows: int, count: int, size: int, groups: int, stride: int) -> None:
+    for number in range(count):
+        row, place = rows + number * (size + TRAILER), number % GROUP
+        group, magnitude = groups + number // GROUP * stride, np.int32(0)
         for line in range(0, size, CACHE_LINE):
-            signs, packed = int64s(sketch + line // 4), uint8s(row + line)
-            signs[0], signs[1] = gather_bits(row + line, 8), gather_bits(row + line, 128)
+            for half in range(2):
+                signs = gather_bits(row + line, 8 << 4 * half)
+                for byte in range(8):
+                    uint8s(group)[(line // 4 + 8 * half + byte) * GROUP + place] = signs >> 8 * byte
             for i in range(CACHE_LINE):
-                low, high = np.int32(packed[i] & 15), np.int32(packed[i] >> 4)
-                magnitude = np.int32(magnitude + abs(2 * low - 15) + abs(2 * high - 15))
-        trailer = sketch + size // 4
-        copy_bytes(trailer, row + size, TRAILER)
-        scale, length = float32s(trailer)[SCALE], float32s(trailer)[LENGTH]
+                packed = np.int32(uint8s(row + line)[i])
+                low, high = np.int32(2 * (packed & 15) - 15), np.int32(2 * (packed >> 4) - 15)
+                magnitude = np.int32(magnitude + abs(low) + abs(high))
+        own, out = float32s(row + size), float32s(group + size // 4 * GROUP + 4 * place)
         # As for a code, the estimate of a product is exact along the vector itself.
-        float32s(trailer)[SCALE] = 2 * length / magnitude * length / scale if scale > 0 else 0
-        row, sketch = row + size + TRAILER, trailer + TRAILER
+        along = own[SCALE] * magnitude / 2 / _LEVELS_EXCESS
+        out[SCALE * GROUP] = own[LENGTH] / along * own[LENGTH] if along > 0 else 0
+        out[BIAS * GROUP], out[LENGTH * GROUP] = own[BIAS], own[LENGTH]
 
 
 @helper
-def aim_screen(screen: Any, probe: int, scratch: int, margin: float) -> None:
+def aim_screen(screen: Any, probe: int, margin: float) -> None:
     """Have it pass the rows that are within `margin` standard errors of being near the probe."""
-    dimensions, levels, coarse = 64 * screen.words, int8s(probe), uint8s(scratch)
-    square = along = np.int32(0)
-    for i in range(dimensions):
-        square = np.int32(square + np.int32(levels[i]) * np.int32(levels[i]))
-    to_level = np.float32(math.sqrt(dimensions / max(square, 1)) / _LEVEL_SPACING)
-    for i in range(dimensions):
-        scaled = np.float32(levels[i]) * to_level + np.float32(4)
-        level = np.int32(min(max(scaled, np.float32(0)), np.float32(7)))
-        coarse[i] = level
-        along = np.int32(along + np.int32(levels[i]) * np.int32(2 * level - 7))
-    for word in range(screen.words):
-        for plane in range(3):
-            int64s(screen.planes)[3 * word + plane] = gather_bits(scratch + 64 * word, 1 << plane)
-    own = float32s(probe + dimensions)
-    screen.step, screen.square = own[SCALE] * square / max(along, 1), own[LENGTH] * own[LENGTH]
+    levels, largest = int8s(probe), 1
+    for i in range(0, screen.dimensions, 4):
+        total = 0
+        for j in range(4):
+            total += abs(np.int32(levels[i + j]))
+        largest = max(largest, total)
+    to_value = np.float32(_MIDDLE / largest)
+    for i in range(0, screen.dimensions, 4):
+        _fill_table(screen.tables + 4 * i, probe + i, to_value)
+    own = float32s(probe + screen.dimensions)
+    screen.step, screen.square = own[SCALE] / to_value, own[LENGTH] * own[LENGTH]
     screen.bias_weight, screen.square_weight = own[BIAS_WEIGHT], own[SQUARE_WEIGHT]
-    screen.doubt = margin * margin / dimensions
+    screen.doubt = margin * margin / screen.dimensions
 
 
-@inline
-def may_beat(screen: Any, sketch: int, worst: Any) -> bool:
-    """Whether the row's score may be below `worst`."""
-    signs, planes = int64s(sketch), int64s(screen.planes)
-    ones = twos = fours = word = int64(0)
-    while True:  # which LLVM leaves alone: there are too few words for its vector loops
-        for i in (word, word + 1):
-            ones += count_bits(signs[i] ^ planes[3 * i])
-            twos += count_bits(signs[i] ^ planes[3 * i + 1])
-            fours += count_bits(signs[i] ^ planes[3 * i + 2])
-        word += 2
-        if word >= screen.words:
-            break
-    agreement = np.float32(7 * 64 * screen.words - 2 * (ones + 2 * twos + 4 * fours))
-    other = float32s(sketch + 8 * screen.words)
-    square = other[LENGTH] * other[LENGTH]
-    # The product that would give that score, and how far the estimate falls short of it.
-    needed = screen.bias_weight * other[BIAS] + screen.square_weight * square - worst
-    short = needed - other[SCALE] * screen.step * agreement
-    most = screen.square * square
-    across = max(most - needed * needed, np.float32(0))
-    variance = np.float32(_SIGNS_VARIANCE) * across + np.float32(_PLANES_VARIANCE) * most
-    return not short * abs(short) > screen.doubt * variance
+@summing
+def _fill_table(table: int, levels: int, to_value: Any) -> None:
+    a, b = np.float32(int8s(levels)[0]) * to_value, np.float32(int8s(levels)[1]) * to_value
+    c, d = np.float32(int8s(levels)[2]) * to_value, np.float32(int8s(levels)[3]) * to_value
+    for bits in range(16):
+        total = (a if bits & 1 else -a) + (b if bits & 2 else -b)
+        total += (c if bits & 4 else -c) + (d if bits & 8 else -d)
+        uint8s(table)[bits] = np.int32(total + np.float32(_MIDDLE + 0.5))
+
+
+@summing
+def may_beat(screen: Any, group: int, worst: Any) -> int:
+    """A bit for each row of the group: whether its score may be below `worst`."""
+    dimensions, sums, flags = screen.dimensions, int32s(screen.scratch), screen.scratch + 4 * GROUP
+    step, probe_square, doubt = screen.step, screen.square, screen.doubt
+    bias_weight, square_weight, tables = screen.bias_weight, screen.square_weight, screen.tables
+    for i in range(GROUP):
+        sums[i] = -_MIDDLE * (dimensions >> 2)
+    for at in range(0, 4 * dimensions, 16 * GROUP):
+        add_looked_up(flags - 4 * GROUP, group + at, tables + at)
+    rows = float32s(group + 4 * dimensions)
+    for i in range(GROUP):
+        square = rows[LENGTH * GROUP + i] * rows[LENGTH * GROUP + i]
+        # The product that would give that score, and how far the estimate falls short of it.
+        needed = bias_weight * rows[BIAS * GROUP + i] + square_weight * square - worst
+        short = needed - rows[SCALE * GROUP + i] * step * np.float32(sums[i])
+        most = probe_square * square
+        across = max(most - needed * needed, np.float32(0))
+        variance = np.float32(_SIGNS_VARIANCE) * across + np.float32(_OTHER_VARIANCE) * most
+        uint8s(flags)[i] = not short * abs(short) > doubt * variance
+    return gather_bits(flags, 1)  # type: ignore[no-any-return]

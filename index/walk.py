@@ -37,7 +37,7 @@ from sqlvec.index.simd import (
     prefetch,
     uint8s,
 )
-from sqlvec.index.sketches import SCREEN, may_beat
+from sqlvec.index.sketches import SCREEN
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
@@ -54,6 +54,7 @@ _NUMBERS = (
     *("trace", "reach", "chosen", "slots", "distances", "kept", "locks"),
     *("most", "layers", "linked", "count", "has_dead"),
     *("lists", "runs", "centres", "starts", "nearest_lists"),
+    *("spans", "span", "span_count"),
     *("tail_size", "tail_slots", "tail_codes", "tail_vectors"),
     *("hops", "visited", "reranked", "depth"),  # what the last call did
 )
@@ -156,25 +157,6 @@ def code_of(state: Any, entry: int) -> int:
 
 
 @inline
-def screened(state: Any, entries: int, count: int, worst: int) -> tuple[int, int]:
-    """Where those of the int32 entries are whose keys may be below `worst`, and how many."""
-    screen, sketches = state.screen, state.pages[SKETCHES]
-    if not screen.words or worst == NO_KEY:
-        return entries, count
-    given, rows, passed = int32s(entries), int64s(state.rows), int32s(state.passed)
-    bound, last, kept = score_in(worst), state.count - 1, int64(0)
-    ahead = min(AHEAD, count)
-    for i in range(count + ahead):
-        if i < count:
-            rows[i] = locate(sketches, min(int64(given[i]), last), state.blank)
-            prefetch_item(rows[i], sketches.stride)
-        if i >= ahead:
-            passed[kept] = entry = given[i - ahead]
-            kept += may_beat(screen, rows[i - ahead], bound) | (entry > last)
-    return state.passed, kept
-
-
-@inline
 def fetch_codes(state: Any, entries: int, first: int, stop: int) -> None:
     """Put their code rows in `state.rows`, and on their way from memory."""
     for i in range(first, stop):
@@ -182,13 +164,12 @@ def fetch_codes(state: Any, entries: int, first: int, stop: int) -> None:
         prefetch_item(row, state.pages[CODES].stride)
 
 
-@helper
-def keys_below(state: Any, given: int, size: int, worst: int) -> int:
+@inline
+def keys_below(state: Any, entries: int, count: int, worst: int) -> int:
     """Put in `state.keys` the keys of up to `MAX_DEGREE` entries that beat `worst`. Count them.
 
     All are scored before any is acted on: no branch then waits for a cache miss.
     """
-    entries, count = screened(state, given, size, worst)
     codec, probe, keys, better = state.codec, state.probe, int64s(state.keys), int64(0)
     fetch_codes(state, entries, int64(0), min(2 * AHEAD, count))
     for i in range(count):

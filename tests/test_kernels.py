@@ -13,7 +13,7 @@ from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
 from sqlvec.index.search import Searcher, Stored
-from sqlvec.index.sketches import sketches_of
+from sqlvec.index.sketches import groups_of
 from sqlvec.types.column import Vectors
 from tests.vectors import embeddings, true_distances
 
@@ -89,7 +89,7 @@ def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape
     entries[:2000] = slots
     codes = InMemory(codec.encode(rows.addresses, slots))
     vectors = InMemory(rows.owner), InMemory(np.zeros(2000, np.int32))
-    sketches = InMemory(sketches_of(codes.array))
+    sketches = InMemory(groups_of(np.resize(codes.array, (2016, codec.size + 16))))
     stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000, sketches)
     searcher = Searcher(stored, threading.Lock())
     for query in matrix[:20]:
@@ -103,10 +103,10 @@ def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape
 
 
 def test_a_sketch_holds_the_signs_of_its_code():
-    rows = Vectors.of_matrix(embeddings(50, 300))
+    rows = Vectors.of_matrix(embeddings(32, 300))
     codec = RotatedCodec(METRICS["l2"], 300).trained(rows.addresses)
-    codes = codec.encode(rows.addresses, np.arange(50))
-    lines = codes[:, : codec.size].reshape(50, -1, 1, 64)
-    levels = np.concatenate([lines & 15, lines >> 4], axis=2).reshape(50, -1)
+    codes = codec.encode(rows.addresses, np.arange(32))
+    lines = codes[:, : codec.size].reshape(32, -1, 1, 64)
+    levels = np.concatenate([lines & 15, lines >> 4], axis=2).reshape(32, -1)
     signs = np.packbits(levels >= 8, axis=1, bitorder="little")
-    assert np.array_equal(sketches_of(codes)[:, : codec.sketch_size], signs)
+    assert np.array_equal(groups_of(codes)[0, : signs.size], signs.T.ravel())

@@ -58,14 +58,13 @@ def _vector_faults(index: VectorIndex) -> Iterator[str]:
         if entries.min() < 0 or entries.max() >= record.count:
             yield "it lacks some rows"
         expected = index.codec.encode(points.vectors, points.slots)
-        codes = index.codes.take_by_block(entries)
-        if not _are_alike(codes, expected, index.codec.size):
+        if not _are_alike(index.codes.take_by_block(entries), expected, index.codec.size):
             yield "it holds other vectors than its rows do"
-        if not index.has_sketches_of(codes, entries):
-            yield "its sketches are of other vectors than its codes"
         live += len(points.slots)
     if live != record.live or live != (index.entries.read(0, index.rows.record.end) >= 0).sum():
         yield "it holds rows that its table does not"
+    if not index.has_true_sketches():
+        yield "its sketches are of other vectors than its codes"
     for links in map(index.links, range(len(record.links))):
         blocks = (links.block(block) for block in range(len(links.ids)))
         if any(rows.min() < 0 or rows.max() >= record.linked for rows in blocks):

@@ -11,7 +11,8 @@ from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import Codec
 from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Stored
-from sqlvec.index.sketches import sketches_of
+from sqlvec.index.simd import GROUP
+from sqlvec.index.sketches import group_item, groups_of
 from sqlvec.schema import IndexDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.tables.columns import VectorColumn
@@ -39,7 +40,7 @@ class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
     runs: list[int] = []  # IVF: for each run of entries, a block of the int64 starts of its lists
     successor: int = 0  # the record of an index that is being built to take over
     handed_over: int = 0  # the slots before this have been offered to the successor
-    sketches: int = 0  # an array of them, by entry; an index may do without
+    sketches: int = 0  # an array of groups of them; an index may do without
     added: int = 0  # entries, since the calibration
     first_cost: float = 0  # that of its first calibration
 
@@ -79,8 +80,7 @@ class VectorIndex:
 
     @cached_property
     def sketches(self) -> FixedArray:
-        row = np.dtype((np.uint8, (self.codec.sketch_size + TRAILER,)))
-        return FixedArray(self.txn, self.record.sketches, row)
+        return FixedArray(self.txn, self.record.sketches, group_item(self.codec.size))
 
     @cached_property
     def entries(self) -> FixedArray:
@@ -114,12 +114,17 @@ class VectorIndex:
         is_live[self.entries.read(0, self.rows.record.end)] = True
         return is_live[:-1]
 
-    def has_sketches_of(self, codes: Array, entries: Array) -> bool:
-        if not self.record.sketches:
-            return True
-        signs = slice(self.codec.sketch_size)
-        return np.array_equal(
-            self.sketches.take_by_block(entries)[:, signs], sketches_of(codes)[:, signs]
+    def sketched(self, groups: Array) -> Array:
+        """The groups of sketches with these ascending numbers, as the codes give them."""
+        entries = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
+        return groups_of(self.codes.take_by_block(entries))
+
+    def has_true_sketches(self) -> bool:
+        """As to their signs: processors round the rest differently."""
+        count, signs = -(-self.record.count // GROUP), slice(self.codec.size // 4 * GROUP)
+        return not self.record.sketches or all(
+            np.array_equal(self.sketches.take_by_block(g)[:, signs], self.sketched(g)[:, signs])
+            for g in np.array_split(np.arange(count), count // 256 + 1)
         )
 
     def for_kernels(self) -> Stored:

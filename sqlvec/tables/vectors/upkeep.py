@@ -11,7 +11,7 @@ import numpy as np
 from sqlvec.index import calibration, clustering
 from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import slots_of
-from sqlvec.index.sketches import sketches_of
+from sqlvec.index.simd import GROUP
 from sqlvec.index.walk import layer_size
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.vectors import building
@@ -92,12 +92,14 @@ def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
 def _with_rows(index: VectorIndex, entries: Array, rows: Array) -> VectorIndex:
     """With these code rows of live rows as the ascending `entries`."""
     codes, slots = index.codes.updated(entries, rows.__getitem__), slots_of(rows)
-    if index.codec.sketch_size and (index.record.sketches or not index.record.count):
-        sketches = index.sketches.updated(entries, lambda part: sketches_of(rows[part]))
-        index = index.replace(sketches=sketches.id)
     order = np.argsort(slots)
     by_slot = index.entries.updated(slots[order], entries[order].__getitem__)
-    return index.replace(codes=codes.id, entries=by_slot.id)
+    index = index.replace(codes=codes.id, entries=by_slot.id)
+    if not index.codec.has_sketches or (index.record.count and not index.record.sketches):
+        return index
+    groups = np.unique(entries // GROUP)
+    sketches = index.sketches.updated(groups, lambda part: index.sketched(groups[part]))
+    return index.replace(sketches=sketches.id)
 
 
 def _without(index: VectorIndex, slots: Array) -> VectorIndex:

@@ -1,0 +1,66 @@
+"""The entries that a search is to score: first any that are listed, then *spans* of them.
+
+They come in chunks, so that each is screened against the best that earlier ones gave.
+"""
+
+from typing import Any
+
+from sqlvec.index.jit import helper, inline
+from sqlvec.index.memory import locate, prefetch_item
+from sqlvec.index.simd import GROUP, count_bits, int32s, int64, int64s
+from sqlvec.index.sketches import may_beat
+from sqlvec.index.walk import NO_KEY, SKETCHES, score_in
+
+_CHUNK = 256
+
+
+@inline
+def forget_spans(state: Any) -> None:
+    state.span = state.span_count = 0
+
+
+@inline
+def add_span(state: Any, first: int, stop: int) -> None:
+    spans = int64s(state.spans + 16 * state.span_count)
+    spans[0], spans[1] = first, stop
+    state.span_count += first < stop
+
+
+@helper
+def add_rest(state: Any, first: int) -> int:
+    """From `first` on, and the tail, whose entries are listed. Return how many those are."""
+    add_span(state, first, state.count)
+    listed = int64(0)
+    for place in range(state.tail_size):
+        int32s(state.chosen)[listed] = state.count + place
+        listed += int64s(state.tail_vectors)[place] != 0
+    return listed
+
+
+@helper
+def next_chunk(state: Any, done: int, listed: int, worst: int) -> tuple[int, int]:
+    """Where the int32 entries are that follow the `done` ones, and how many; 0 at the end.
+
+    `state.chosen` has the `listed`. Of the others, it skips some whose keys are not below `worst`.
+    """
+    if done < listed:
+        return state.chosen + 4 * done, min(listed - done, _CHUNK)
+    sketches, passed, count = state.pages[SKETCHES], int32s(state.passed), int64(0)
+    is_screened = state.screen.dimensions and worst != NO_KEY
+    while count < GROUP and state.span < state.span_count:
+        span = int64s(state.spans + 16 * state.span)
+        first, base = span[0], span[0] & -GROUP
+        span[0] = stop = min(base + GROUP, span[1])
+        state.span += stop == span[1]
+        rows = (1 << stop - base) - (1 << first - base)
+        if is_screened:
+            if state.span < state.span_count:
+                coming = int64s(state.spans)[2 * state.span]
+                prefetch_item(locate(sketches, coming // GROUP, state.blank), sketches.stride)
+            group = locate(sketches, base // GROUP, state.blank)
+            rows &= may_beat(state.screen, group, score_in(worst))
+        while rows:
+            passed[count] = base + count_bits((rows & -rows) - 1)
+            rows &= rows - 1
+            count += 1
+    return state.passed, count
