@@ -202,8 +202,8 @@ class VectorType(EmbeddingType):
 
     def from_python(self, value: Any) -> Array:
         if type(value) is list and self.element is FLOAT32:
-            with suppress(struct.error, OverflowError):  # four times as fast as numpy reads a list
-                value = np.frombuffer(struct.pack(f"{len(value)}f", *value), FLOAT32)
+            with suppress(struct.error, OverflowError):  # numpy reads a list more slowly
+                value = np.frombuffer(struct.pack(f"={len(value)}f", *value), FLOAT32)
         if (
             type(value) is np.ndarray
             and value.dtype is FLOAT32 is self.element

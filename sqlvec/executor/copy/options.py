@@ -31,13 +31,11 @@ _CODECS = {
     **{
         name: name for name in ("big5", "gbk", "gb18030", "johab", "uhc", "eucjp", "euckr", "euccn")
     },
-
-        "sjis": "cp932",
-        "shiftjis": "cp932",
-        "koi8": "koi8-r",
-        "koi8r": "koi8-r",
-        "koi8u": "koi8-u"
-    ,
+    "sjis": "cp932",
+    "shiftjis": "cp932",
+    "koi8": "koi8-r",
+    "koi8r": "koi8-r",
+    "koi8u": "koi8-u",
 }
 _TRUE, _FALSE = ("true", "on", "1"), ("false", "off", "0")
 
