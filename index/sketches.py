@@ -22,6 +22,7 @@ from sqlvec.index.simd import (
     gather_bits,
     int8s,
     int32s,
+    int64,
     uint8s,
 )
 
@@ -81,7 +82,7 @@ def aim_screen(screen: Any, probe: int, margin: float) -> None:
     for i in range(0, screen.dimensions, 4):
         total = 0
         for j in range(4):
-            total += abs(np.int32(levels[i + j]))
+            total += abs(int64(levels[i + j]))
         largest = max(largest, total)
     to_value = np.float32(_MIDDLE / largest)
     for i in range(0, screen.dimensions, 4):
