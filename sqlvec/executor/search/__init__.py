@@ -57,8 +57,8 @@ class VectorSearch:
         self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
         self._route: Route | None = None
-        self._measured_id = plan.measured.id if plan.measured else None
-        self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
+        if plan.measured:
+            self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
 
     def route(self, run: Run) -> Route | None:
         """None if an exact scan must answer."""
@@ -101,9 +101,9 @@ class VectorSearch:
         if route.is_in_order:
             page = slice(route.offset, route.k if route.k < found else found)
             rows = StoredRows(route.table, self.plan.layout, searcher.slots[page].copy())
-            if self._measured_id is None:
+            if (measured := self.plan.measured) is None:
                 return (rows,)
-            return (Extended(rows, {self._measured_id: Column(searcher.distances[page].copy())}),)
+            return (Extended(rows, {measured.id: Column(searcher.distances[page].copy())}),)
         rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
         return self._completed(route, run, rows)
 
@@ -177,8 +177,9 @@ class VectorSearch:
 
     def _ordered(self, run: Run, batches: Iterable[Batch]) -> Iterable[Batch]:
         batches = self.order(self.given.supply(run, batches)) if self.order else batches
-        if (id := self._measured_id) is None:
+        if self.plan.measured is None:
             return batches
+        id = self.plan.measured.id
         return (Extended(rows, {id: self._distance(rows, run)}) for rows in batches if rows.size)
 
 
