@@ -31,6 +31,7 @@ from sqlvec.index.walk import (
 # A link is dropped when a kept one is this many times closer to its target, in squared distance.
 _OCCLUSION = 1.15
 _GUARDIANS = 3  # so many of a row's nearest neighbours keep their links to it
+_REMOTE = 1.5  # times as far from its nearest as that is from its own guardians: an outlier
 _DETOURS = 3  # so many are tried for a lost link
 _PIECE = 1024
 
@@ -98,6 +99,7 @@ def link(
             in_pieces(insert, entries[lowest_bit == bit])
     for layer, rows in enumerate(layers):
         in_pieces(_trim, np.flatnonzero(rows[:, degree]) << LAYER_SHIFT * layer, layer)
+    in_pieces(_adopt, entries, effort)
     return [rows[:, :degree] for rows in layers]
 
 
@@ -245,6 +247,68 @@ def _insert(states: Array, entries: Array, degree: int, lowest: int, effort: int
                     _add_link(state, layer, other, entry, degree)
                 if kept == 0 or entry_in(int64s(state.beam)[0]) == 0:
                     _add_link(state, layer, entry & 0, entry, degree)
+
+
+@inline
+def _apart(state: Any, entry: int, other: int) -> Any:
+    codec, probe = state.codec, state.probe
+    probe_from_code(codec, code_of(state, entry), probe)
+    return score(codec, probe, code_of(state, other)) + probe_bias(codec, probe)
+
+
+@inline
+def _is_outlier(state: Any, entry: int) -> bool:
+    layer, room = int64(0), state.pages[LINKS].stride >> 2
+    nearest = int64(int32s(_links(state, layer, entry))[0])
+    beyond = _links(state, layer, nearest)
+    if not _is_distance(state.codec):
+        return not _holds(beyond, room, entry)
+    apart = _apart(state, nearest, entry)
+    if not _holds(beyond, room, entry):  # a walk would drown in copies if it could reach them all
+        return bool(apart > _apart(state, entry, entry))
+    usual = _apart(state, nearest, int64(int32s(beyond)[_GUARDIANS - 1] or int32s(beyond)[0]))
+    return bool(apart > _REMOTE * usual)
+
+
+@kernel
+def _adopt(states: Array, entries: Array, degree: int, effort: int) -> None:
+    """Give each outlier its guardians, in the finished graph.
+
+    No row that came later linked to it, so its links may be from far away, where no walk looks.
+    """
+    state, bottom = states[0], int64(0)
+    for entry in entries:
+        if not _is_outlier(state, entry):
+            continue
+        probe_from_code(state.codec, code_of(state, entry), state.probe)
+        size = begin_walk(state, entry)
+        for layer in range(state.layers - 1, -1, -1):
+            size = walk_layer(state, layer, size, bottom, effort, effort, effort)
+        found = int64(0)
+        for place in range(size):
+            guardian = entry_in(int64s(state.beam)[place])
+            if guardian and _link_if_room(state, guardian, entry, degree, degree):
+                _link_if_room(state, entry, guardian, degree, found)  # where `_prune` looks
+                found += 1
+                if found == _GUARDIANS:
+                    break
+
+
+@helper
+def _link_if_room(state: Any, source: int, target: int, degree: int, at: int) -> bool:
+    """In the bottom layer, no further back than `at`. No other link makes way for it."""
+    _lock(state, source)
+    links, place = int32s(_links(state, int64(0), source)), 0
+    while place < degree and links[place] and links[place] != target:
+        place += 1
+    has_room = place < degree
+    if has_room:
+        while place > at:
+            links[place] = links[place - 1]
+            place -= 1
+        links[place] = target
+    _unlock(state, source)
+    return has_room
 
 
 @kernel

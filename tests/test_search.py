@@ -240,6 +240,14 @@ def test_a_stored_outlier_is_found(awkward):
     assert recall(awkward, search(k=1), "l2", AWKWARD, OUTLIERS, 1) >= 0.999
 
 
+@pytest.mark.parametrize("seed", [6, 9])
+def test_outliers_that_were_linked_early_are_found(db, seed):
+    """Their nearest rows joined the graph after them, and had no reason to link to them."""
+    outliers = np.random.default_rng(seed).normal(size=(1000, 48)).astype(np.float32) * 20
+    create(db, "hnsw", vectors := np.vstack([VECTORS[:10_000], outliers]))
+    assert recall(db, search(k=1), "l2", vectors, outliers, 1) >= 0.999
+
+
 @each_method
 def test_inner_product_on_vectors_of_very_different_lengths(db, method):
     lengths = np.random.default_rng(4).lognormal(sigma=1.5, size=(10_000, 1)).astype(np.float32)
