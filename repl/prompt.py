@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 import sys
@@ -29,6 +30,7 @@ from sqlvec.repl.shell import Shell
 from sqlvec.repl.vocabulary import Vocabulary, read_vocabulary
 
 _WORDS = {"quit": "\\q", "exit": "\\q", "help": "\\?"}
+_POLL_SECONDS = 0.1
 _LONGEST_SCANNED = 5000  # characters, for the sign before a line
 _FILE_ARGUMENT = re.compile(r"\\(?:(?:ir?|e|cd)\s+|copy\b.*\b(?:from|to)\s+)'?([^\s']*)\Z", re.I)
 # The terminal's own colours, which suit both light and dark backgrounds.
@@ -80,24 +82,34 @@ class Prompt(Completer):
             reserve_space_for_menu=6,
             enable_suspend=True,
         )
-        self._session.app.after_render += lambda _: self._start()
 
-    def _start(self) -> None:
+    def _start(self) -> Future[None]:
         if self._connecting is None:
             self._connecting = self._background.submit(self._connect)
             self._reading = self._background.submit(self._read_names)
+        return self._connecting
+
+    def _on_new_prompt(self) -> None:
+        self._session.app.create_background_task(self._follow_loading())
+
+    async def _follow_loading(self) -> None:
+        """Begins once the prompt is drawn, and ends with it.
+
+        It polls, because each prompt has an event loop of its own, which can close under another
+        thread's call: even `invalidate` is not safe from the thread that loads.
+        """
+        app, connecting = self._session.app, self._start()
+        while not connecting.done():
+            await asyncio.sleep(_POLL_SECONDS)
+            app.invalidate()  # to highlight what is typed, once the lexer is there
+        if connecting.exception() and not app.is_done:
+            app.exit(result="")  # there is no point in typing on
 
     def _connect(self) -> None:
         from pygments.lexers.sql import PostgresLexer
 
-        self._lexer, app = PygmentsLexer(PostgresLexer), self._session.app
-        app.invalidate()
-        try:
-            self._shell.connect()
-        except Exception:
-            if app.loop is not None:  # there is no point in typing on
-                app.loop.call_soon_threadsafe(lambda: app.is_done or app.exit(result=""))
-            raise
+        self._lexer = PygmentsLexer(PostgresLexer)
+        self._shell.connect()
 
     def _read_names(self) -> None:
         if self._connecting and not self._connecting.exception():
@@ -106,9 +118,9 @@ class Prompt(Completer):
 
     def _wait(self) -> None:
         """Until the connection is open and idle."""
-        self._start()
-        for work in filter(None, (self._connecting, self._reading)):
-            work.result()
+        self._start().result()
+        if self._reading:
+            self._reading.result()
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
         if file := _FILE_ARGUMENT.search(document.current_line_before_cursor):
@@ -159,7 +171,9 @@ class Prompt(Completer):
         while True:
             try:
                 text = self._session.prompt(
-                    [("class:prompt", f"sqlvec={state}> ")], default=pending
+                    [("class:prompt", f"sqlvec={state}> ")],
+                    default=pending,
+                    pre_run=self._on_new_prompt,
                 )
                 self._wait()
             except KeyboardInterrupt:

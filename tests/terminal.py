@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -15,6 +16,8 @@ _PATIENCE = 120  # seconds
 class Terminal:
     def __init__(self, *arguments, folder, rows=30, columns=80, **variables):
         variables = {"TERM": "xterm-256color", "SQLVEC_HISTORY": f"{folder}/history", **variables}
+        # The prompt waits only a second for the cursor's position, and a later answer is echoed.
+        variables["PROMPT_TOOLKIT_NO_CPR"] = "1"
         hidden = ("COLUMNS", "LINES", "PAGER", "PSQL_PAGER", "PSQL_EDITOR", "NO_COLOR")
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         self.process = pexpect.spawn(
@@ -24,16 +27,17 @@ class Terminal:
             env={**inherited, "LESS": "-S", **variables},
             dimensions=(rows, columns),
         )
-        self.process.delaybeforesend = None
+        self.process.delaybeforesend, self.process.ptyproc.delayafterclose = None, 0
         self.screen = pyte.Screen(columns, rows)
-        self.screen.write_process_input = self.process.send  # where the cursor is, when asked
         self._stream, self.received = pyte.ByteStream(self.screen), b""
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.close(force=True)
+        self.process.kill(signal.SIGKILL)
+        self.process.wait()  # `close` would allow it a tenth of a second to die
+        self.process.close()
 
     @property
     def text(self):

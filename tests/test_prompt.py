@@ -1,11 +1,19 @@
 """The interactive shell, in a real pseudo-terminal."""
 
+import asyncio
 import shlex
 import subprocess
 import sys
+import threading
 
 import pytest
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import create_pipe_input
+from prompt_toolkit.output import DummyOutput
 
+from sqlvec.repl.cli import main
+from sqlvec.repl.shell import Shell
 from tests.terminal import Terminal
 
 PROMPT = r"sqlvec=>\Z"
@@ -102,6 +110,47 @@ def test_history_reaches_the_next_session_and_can_be_searched(shell):
         second.type("\r\r", "333.*" + PROMPT)
         second.type("\\q\r")
         assert second.status() == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "shown"), [("", 0, " 42\n"), ("Notes.", 1, "ERROR:")]
+)
+def test_a_prompt_may_end_at_any_moment_of_the_loading(
+    content, status, shown, tmp_path, monkeypatch, capsys
+):
+    """The loading thread is held up until a line is entered and that prompt's loop is closed.
+
+    That happens when it first reaches for the loop, or else when it connects.
+    """
+    has_ended = threading.Event()
+
+    def held_up(function):
+        def call(*arguments, **options):
+            if threading.current_thread() is not main_thread and not has_ended.is_set():
+                keys.send_text("SELECT 6 * 7;\r\\q\r")
+                assert has_ended.wait(120)
+            return function(*arguments, **options)
+
+        return call
+
+    def prompt(*arguments, **options):
+        try:
+            return ask(*arguments, **options)
+        finally:
+            has_ended.set()
+
+    ask, loop, main_thread = PromptSession.prompt, asyncio.BaseEventLoop, threading.current_thread()
+    monkeypatch.setattr(PromptSession, "prompt", prompt)
+    monkeypatch.setattr(loop, "call_soon_threadsafe", held_up(loop.call_soon_threadsafe))
+    monkeypatch.setattr(Shell, "connect", held_up(Shell.connect))
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setenv("SQLVEC_HISTORY", str(tmp_path / "history"))
+    if content:
+        (tmp_path / "notes").write_text(content * 3000)
+    with create_pipe_input() as keys, create_app_session(keys, DummyOutput()):
+        ended_with = main([str(tmp_path / "notes")])
+    assert shown in "".join(capsys.readouterr())
+    assert ended_with == status
 
 
 def test_a_file_that_is_no_database_ends_the_prompt(tmp_path):
