@@ -1,6 +1,8 @@
 """A statement that is run again and again answers as it does the first time."""
 
+import gc
 import shutil
+import weakref
 from itertools import count
 from uuid import UUID
 
@@ -9,6 +11,8 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.executor.memo import memo_of
+from sqlvec.executor.run import Run
 
 SEARCH = "SELECT id, name FROM docs ORDER BY e <-> ? LIMIT 5"
 BY_KEY = "SELECT name, e FROM docs WHERE id = ?"
@@ -151,3 +155,48 @@ def test_a_transaction_opens_and_fails_as_ever(path):
         with pytest.raises(errors.InFailedSqlTransaction):
             db.execute(BY_KEY, (1,))
         db.rollback()
+
+
+@pytest.fixture
+def without_collector():
+    """It comes too seldom to free a table's blocks."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize(
+    ("sql", "parameter"),
+    [
+        (BY_KEY, 1),
+        (SEARCH, VECTORS[1]),
+        ("SELECT 1 - (e <=> $1) FROM docs ORDER BY e <=> $1 LIMIT 5", VECTORS[1]),
+        ("SELECT id FROM docs WHERE id % 2 = 0 ORDER BY e <-> ? LIMIT 5", VECTORS[1]),
+        ("SELECT (SELECT id FROM docs ORDER BY e <-> d.e LIMIT 1) FROM docs d WHERE id < ?", 3),
+        (
+            "SELECT n.id FROM docs d, LATERAL (SELECT id FROM docs ORDER BY e <-> d.e LIMIT 2) n"
+            " WHERE d.id < ?",
+            3,
+        ),
+        ("SELECT count(*) FROM docs a JOIN docs b USING (name) WHERE a.id < ?", 3),
+        (f"DELETE FROM docs WHERE name = 'x' AND id IN (SELECT id FROM ({SEARCH}) n)", VECTORS[1]),
+    ],
+)
+def test_a_cached_plan_keeps_no_old_version_alive(db, without_collector, sql, parameter, runs):
+    for _ in range(runs):
+        db.execute(sql, (parameter,))
+    gc.collect(0)  # the planner's garbage, since its recursive closures are cycles
+    (table,) = db._session.workspace._latest.values()
+    parts = [weakref.ref(table), weakref.ref(table.sealed)]
+    del table
+    db.execute("DELETE FROM docs WHERE id > 5500")
+    assert db.execute("SELECT count(*) FROM docs").fetchone() == (5501,)
+    assert [part() for part in parts] == [None, None]
+
+
+def test_a_plan_that_is_not_cached_leaves_nothing_behind(db):
+    for _ in range(20):
+        db.execute(f"SELECT 1; {SEARCH.replace('?', repr(str(VECTORS[1].tolist())))}")
+    gc.collect()
+    assert not memo_of(Run(db._session))

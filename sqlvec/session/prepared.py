@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
-from operator import call, is_
+from dataclasses import dataclass
+from operator import call
 from typing import Any
 
 from sqlvec.catalog.catalog import is_temporary
 from sqlvec.executor.embedding import is_embed
+from sqlvec.executor.memo import drop_outdated_memo, memo_of
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.same_model import with_models_checked
@@ -64,12 +67,8 @@ class Prepared:
         compiler = Compiler(metrics)
         self.operator = compiler.compile(self.plan)
         self.picker = compiler.pickers.get(id(self.plan)) if self.only_reads else None
-        columns = self.plan.columns
-        self.ids = [column.id for column in columns]
-        types = [column.type for column in columns]
-        self.shape = (
-            Shape(bound.column_names, types, context, bound.plan) if bound.returns_rows else None
-        )
+        self.ids = [column.id for column in self.plan.columns]
+        self.shape = shape_of(bound, context)
 
     @staticmethod
     def of(
@@ -99,22 +98,41 @@ class Prepared:
             result = collect(self.tag, batches, self.ids, shape)
         if self.writes:
             finish_statement(run)
+        drop_outdated_memo(run.host)
         return result
+
+
+def shape_of(bound: Bound, context: Context) -> Shape | None:
+    types = [column.type for column in bound.plan.columns]
+    return Shape(bound.column_names, types, context, bound.plan) if bound.returns_rows else None
+
+
+@dataclass(slots=True)
+class _Streak:
+    """A statement's runs in a row with the same plan, tables and settings."""
+
+    prepared: Prepared
+    settings: object
+    runs: int = 0
+    shortcut: Shortcut | None = None
 
 
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("_by_types", "_conditions", "_latest", "_runs", "_types", "shortcut", "statement")
+    __slots__ = ("__weakref__", "_by_types", "_latest", "_shortcut", "_types", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
-        self._conditions: tuple[object, ...] = ()
-        self._runs = 0  # in a row under those conditions
-        self.shortcut: Shortcut | None = None
+        self._shortcut: weakref.ref[Shortcut] | None = None
+
+    @property
+    def shortcut(self) -> Shortcut | None:
+        """It holds tables, so it belongs to the session's memo."""
+        return self._shortcut and self._shortcut()
 
     def ready(
         self,
@@ -150,15 +168,17 @@ class Plans:
         return prepared
 
     def consider_shortcut(self, session: Transactions, prepared: Prepared, run: Run) -> None:
-        """It is made once, at the second run with the same plan, tables and settings."""
-        conditions = prepared, run.view, session.settings.values
-        if not (self._conditions and all(map(is_, conditions, self._conditions))):
-            self._conditions, self._runs, self.shortcut = conditions, 0, None
-        self._runs += 1
-        if self._runs != 2 or not prepared.picker or session.keeps_snapshot():
+        """It is made once, at the second run of a streak."""
+        memo, settings = memo_of(run), session.settings.values
+        streak: _Streak | None = memo.get(self)
+        if not (streak and streak.prepared is prepared and streak.settings is settings):
+            streak = memo[self] = _Streak(prepared, settings)
+        streak.runs += 1
+        if streak.runs != 2 or not prepared.picker or session.keeps_snapshot():
             return
         if prepared.shape and (picker := prepared.picker(run)):
-            self.shortcut = Shortcut(session, picker, prepared.ids, prepared.shape)
+            streak.shortcut = Shortcut(session, picker, prepared.ids, prepared.shape)
+            self._shortcut = weakref.ref(streak.shortcut)
 
 
 def _writes_shared(node: Node) -> bool | None:

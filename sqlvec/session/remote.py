@@ -15,7 +15,7 @@ from sqlvec.session import Session
 from sqlvec.session.commands import RECOVERING, Arguments
 from sqlvec.session.explaining import explained_columns
 from sqlvec.session.named import NamedStatement
-from sqlvec.session.prepared import Plans
+from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
@@ -194,10 +194,7 @@ class RemoteSession(Session):
         bound = bind(query, context.names(), types)
         if query is not node:
             return Statement(node, None, bound.parameter_types, self._shape_of_command(node), None)
-        columns = [column.type for column in bound.plan.columns]
-        shape = (
-            Shape(bound.column_names, columns, context, bound.plan) if bound.returns_rows else None
-        )
+        shape = shape_of(bound, context)
         return Statement(node, Plans(query), bound.parameter_types, shape, context)
 
     def _types(self, oids: Sequence[int]) -> tuple[Type, ...]:

@@ -17,7 +17,7 @@ from sqlvec.session.transactions import Transactions
 class Shortcut:
     """It is good for the tables and the settings that the session had when it was made."""
 
-    __slots__ = ("_pick", "_readers", "_settings", "_shape", "_view")
+    __slots__ = ("__weakref__", "_pick", "_readers", "_settings", "_shape", "_view")
 
     def __init__(self, session: Transactions, picker: Picker, ids: list[int], shape: Shape) -> None:
         self._view, self._settings = session.workspace.view(), session.settings.values

@@ -23,6 +23,7 @@ import numpy as np
 from sqlvec.executor.batch import Batch, Extended
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.given import Given
+from sqlvec.executor.memo import memo_of
 from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
@@ -56,27 +57,21 @@ class VectorSearch:
         # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
         self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
-        self._route: Route | None = None
         if plan.measured:
             self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
 
     def route(self, run: Run) -> Route | None:
         """None if an exact scan must answer."""
         count, offset = self.count(run), (self.offset and self.offset(run)) or 0
-        table, route, settings = run.view.table(self.plan.table), self._route, run.host.settings
-        if not (
-            route
-            and route.table is table
-            and route.settings is settings.values
-            and route.count == count
-            and route.offset == offset
-        ):
-            if obstacle := find_obstacle(self.plan, table, count, offset, settings.values):
-                self._note_exact(obstacle)
-                return None
-            route = self._route = Route(
-                self.plan, table, count, offset, settings.values, self.report
-            )
+        memo, settings = memo_of(run), run.host.settings.values
+        route: Route | None = memo.get(self)
+        if route and route.settings is settings and route.count == count and route.offset == offset:
+            return route
+        table = run.table(self.plan.table)
+        if obstacle := find_obstacle(self.plan, table, count, offset, settings):
+            self._note_exact(obstacle)
+            return None
+        route = memo[self] = Route(self.plan, table, count, offset, settings, self.report)
         return route
 
     def __call__(self, run: Run) -> Iterable[Batch]:
