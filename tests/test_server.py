@@ -1,11 +1,14 @@
 """The server as its users meet it: logging in, limits, bad clients, and several drivers."""
 
 import asyncio
+import gc
 import socket
 import stat
 import struct
 import subprocess
 import sys
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -188,6 +191,31 @@ def test_idleness_is_bounded_only_where_it_costs_others(start):
         assert client.ask(query("BEGIN"), last="") == "C:BEGIN Z:T E:25P03"
 
 
+def test_a_client_is_not_idle_in_the_middle_of_a_statement(server):
+    with RawClient(server.port) as client:
+        client.log_in().send(query("SET idle_session_timeout = 100"), query("COPY t FROM STDIN"))
+        time.sleep(0.4)
+        assert client.ask(raw.COPY_DONE, last="").endswith("C:COPY 0 Z:I E:57P05")
+
+
+def test_an_idle_connection_lets_go_of_old_tables(start, monkeypatch):
+    monkeypatch.setattr("sqlvec.server.listener._TRIM_SECONDS", 0)
+    monkeypatch.setattr("sqlvec.server.client._SHED_SECONDS", 0)
+    server, by_key = start(), "SELECT s FROM t WHERE id = %s"
+    with connect(server) as db:
+        (session,) = [session for session, _ in server.peers()]
+        db.execute("INSERT INTO t VALUES (1, 'old'); BEGIN")
+        for _ in range(3):
+            db.execute(by_key, [1])
+        (table,) = map(weakref.ref, session.workspace._latest.values())
+        db.execute("COMMIT")
+        with connect(server) as other:
+            other.execute("UPDATE t SET s = 'new'")
+        gc.collect()  # the planner's garbage
+        wait_for(lambda: table() is None, 10)
+        assert db.execute(by_key, [1]).fetchall() == [("new",)]
+
+
 def test_logging_in_is_bounded(start):
     with RawClient(start(login_timeout=0.2).port) as client:
         assert client.ask(raw.startup()[:6]) == "E:08006"
@@ -265,6 +293,40 @@ def test_one_session_can_stop_another(server):
         assert db.execute(stop, {"id": int.from_bytes(client.key[:4])}).fetchone() == (True, True)
         assert client.ask() == "E:57P01"
     assert_rolled_back(server)
+
+
+def test_pg_stat_activity(server):
+    def others():
+        return db.execute(
+            """SELECT application_name, state, wait_event_type, query, xact_start IS NULL
+            FROM pg_stat_activity WHERE datname = 'test' ORDER BY backend_start"""
+        ).fetchall()
+
+    with connect(server) as db, ExitStack() as stack:
+        names = "idle", "writer", "failed", "waiter"
+        idle, writer, failed, waiter = clients = [
+            stack.enter_context(RawClient(server.port)).log_in(database="test", application_name=n)
+            for n in names
+        ]
+        idle.ask(raw.parse("SELECT 1"), raw.bind(), raw.execute(), raw.SYNC)
+        writer.ask(query("BEGIN; DELETE FROM t"))
+        failed.ask(query("BEGIN; TABLE missing"))
+        waiter.send(query("TRUNCATE t"))
+        expected = [
+            ("idle", "idle", "Client", "SELECT 1", True),
+            ("writer", "idle in transaction", "Client", "BEGIN; DELETE FROM t", False),
+            ("failed", "idle in transaction (aborted)", "Client", "BEGIN; TABLE missing", False),
+            ("waiter", "active", "Lock", "TRUNCATE t", False),
+        ]
+        wait_for(lambda: others() == expected, 10)
+        own = """SELECT query, client_addr, backend_start < query_start AND query_start <= now()
+            FROM pg_stat_activity WHERE pid = pg_backend_pid()"""
+        assert db.execute(own).fetchall() == [(own, "127.0.0.1", True)]
+        db.execute(
+            """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = 'test' AND application_name <> 'waiter'"""
+        )
+        assert [client.ask() for client in clients] == ["E:57P01"] * 3 + ["C:TRUNCATE TABLE Z:I"]
 
 
 def test_the_file_is_shared_with_embedded_connections(server, path):

@@ -51,7 +51,16 @@ def test_rows_follow_a_rollback(db):
     assert db.execute(tables).fetchall() == [("t",)]
 
 
-@pytest.mark.parametrize("name", ["pg_stat_activity", "pg_locks", "information_schema.attributes"])
+def test_an_embedded_connection_sees_its_own_activity(db):
+    db.execute("SET application_name = 'app'")
+    rows = db.execute(
+        """SELECT pid = pg_backend_pid(), datname = current_database(), usename, application_name,
+            state, xact_start = now(), backend_xid FROM pg_stat_activity"""
+    )
+    assert rows.fetchall() == [(True, True, "postgres", "app", "active", True, None)]
+
+
+@pytest.mark.parametrize("name", ["pg_stats", "pg_locks", "information_schema.attributes"])
 def test_a_relation_that_only_postgresql_has_is_refused_by_name(db, name):
     with pytest.raises(errors.FeatureNotSupported, match=name):
         db.execute(f"SELECT * FROM {name}")

@@ -3,8 +3,10 @@
 import socket
 import ssl
 import struct
+import threading
+from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, time
 
 from sqlvec import errors
 
@@ -34,6 +36,10 @@ class Channel:
         self.waiting_since: float | None = None  # for the client, to send or to read
         self.is_within_message = False  # of which the rest is awaited
         self.fate: errors.Error | None = None  # why another thread has ended it
+        self.idle_since: float | None = None  # by the clock, while it awaits the next query
+        self.asked_at: float | None = None  # likewise, when the latest one came
+        self._at_work = threading.Lock()  # held by its own thread, except while idle
+        self._at_work.acquire()
         self._input, self._at = b"", 0
 
     def receive(self) -> tuple[int, bytes]:
@@ -55,11 +61,19 @@ class Channel:
         return kind, data[at:end]
 
     def next_packet(self) -> bytes:
-        """What comes next in one read, or nothing if some of the last is left. It stays unread."""
+        """Wait for the next query, and give what came in one read. It stays unread.
+
+        It gives nothing if some of the last read is left.
+        """
         if self._at == len(self._input):
-            self._fill()
-            return self._input if len(self._input) <= self.most_bytes else b""
-        return b""
+            self.idle_since = time()
+            self._at_work.release()
+            try:
+                self._fill()
+            finally:
+                self._at_work.acquire()
+        self.idle_since, self.asked_at = None, time()
+        return b"" if self._at or len(self._input) > self.most_bytes else self._input
 
     def answer_packet(self, replies: bytes) -> None:
         self._at = len(self._input)
@@ -133,6 +147,14 @@ class Channel:
         return isinstance(self.socket, ssl.SSLSocket)
 
     # For other threads. They go to the plain socket, under any TLS.
+
+    def if_idle(self, work: Callable[[], None]) -> None:
+        """The next query waits for `work`, which may therefore use the connection's session."""
+        if self._at_work.acquire(blocking=False):
+            try:
+                work()
+            finally:
+                self._at_work.release()
 
     def end(self, fate: errors.Error) -> None:
         """At first the client can still be told why. A second call also stops any sending."""

@@ -154,6 +154,7 @@ class Conversation:
 
     def _run(self, statement: Statement, values: Sequence[Any], is_alone: bool = True) -> Result:
         session = self._session
+        session.latest_text = statement.text
         if statement.plans:
             result = session.run(statement, values, None, is_alone)
         else:
@@ -250,11 +251,13 @@ class Conversation:
                 raise errors.InvalidSqlStatementName("unnamed prepared statement does not exist")
             return self._unnamed
         found = find_statement(session := self._session, decode_text(name))
-        if isinstance(found, Parsed) and not isinstance(found.statement.node, syntax.Fetch):
-            return found
-        # PREPARE does not describe, and by now a FETCH may mean another cursor.
-        node = found.plans.statement if found.plans else cast(Parsed, found).statement.node
-        return Parsed.of(session.describe(cast(syntax.Statement, node), found.types))
+        if not isinstance(found, Parsed):  # PREPARE does not describe
+            assert found.plans
+            return Parsed.of(session.describe(found.plans.statement, found.types))
+        if isinstance(fetch := found.statement.node, syntax.Fetch):  # it may mean another cursor
+            described = session.describe(fetch, found.types)
+            return Parsed.of(described._replace(text=found.statement.text))
+        return found
 
     def _bind(
         self,

@@ -45,6 +45,7 @@ class Express:
             if not binding.statement.gives(result.shape):
                 return None
             self._shape = result.shape
+        session.latest_text = binding.statement.text
         is_cut = 0 < count == self.packet.most
         ending = messages.PORTAL_SUSPENDED if is_cut else messages.selected(count)
         replies = self._opening + self._format.rows(result, 0, count) + ending

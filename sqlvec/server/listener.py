@@ -15,6 +15,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from sqlvec import errors
+from sqlvec.catalog.system.session import Peer
 from sqlvec.server.client import Client
 from sqlvec.server.limits import Limits
 from sqlvec.server.login import Gate
@@ -130,7 +131,7 @@ class Server:
                         self._watch()
                         watched = time.monotonic()
                     if watched - trimmed >= _TRIM_SECONDS:
-                        _return_free_memory()
+                        self._trim()
                         trimmed = watched
             self._shut_down()
         finally:
@@ -140,7 +141,7 @@ class Server:
         client = None
         try:
             connection, peer = listener.accept()
-            client = Client(self, connection, f"{peer[0]} port {peer[1]}")
+            client = Client(self, connection, peer[0], peer[1])
             with self._lock:
                 # The oldest makes room, so that silent sockets cannot keep a real client out.
                 if len(self._arriving) >= max(self.limits.connections, _FEWEST_ARRIVING):
@@ -164,6 +165,13 @@ class Server:
             for client in self._clients:
                 client.watch()
 
+    def _trim(self) -> None:
+        with self._lock:
+            seated = list(self._seated)
+        for client in seated:
+            client.shed_old_tables()
+        _return_free_memory()
+
     def _shut_down(self) -> None:
         with self._lock:
             for client in self._clients:
@@ -184,12 +192,16 @@ class Server:
     def stop(self, process_id: int, ends: bool) -> bool:
         with self._lock:
             for client in self._seated:
-                if client.key.startswith(process_id.to_bytes(4, signed=True)):
+                if client.process_id == process_id:
                     client.cancel()
                     if ends:
                         client.end(_by_command())
                     return True
         return False
+
+    def peers(self) -> list[Peer]:
+        with self._lock:
+            return [peer for client in self._seated if (peer := client.as_peer())]
 
     def seat(self, client: Client) -> None:
         with self._lock:

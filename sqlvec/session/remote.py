@@ -11,6 +11,7 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.executor.copy import Layout, layout_of
+from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.session import Session
 from sqlvec.session.commands import RECOVERING, Arguments
 from sqlvec.session.explaining import explained_columns
@@ -25,6 +26,7 @@ from sqlvec.types.base import UNKNOWN, Type
 T = TypeVar("T")
 
 _CACHED_STATEMENTS, _LONGEST_CACHED = 256, 50_000
+_LONGEST_SHOWN = 1023  # characters of a query, in pg_stat_activity
 
 
 class StalePlan(errors.FeatureNotSupported):
@@ -35,10 +37,11 @@ class Statement(NamedTuple):
     """One statement, with the types of its parameters and its columns worked out."""
 
     node: s.Statement | None  # None for a text without any
-    plans: Plans | None
-    types: tuple[Type, ...]
-    shape: Shape | None
-    context: Context | None  # that it was described under, if it depends on nothing else
+    plans: Plans | None = None
+    types: tuple[Type, ...] = ()
+    shape: Shape | None = None
+    context: Context | None = None  # that it was described under, if it depends on nothing else
+    text: str = ""  # the start of the SQL that it came in
 
     def gives(self, shape: Shape | None) -> bool:
         """Whether these are the columns that it was described with."""
@@ -71,7 +74,10 @@ class RemoteSession(Session):
     def __init__(self, path: str) -> None:
         super().__init__(path, autocommit=True, immutable=False)
         self.is_remote = True
+        self.latest_text = ""  # of the statement that its server runs, or ran last
+        self.awaits_lock = False
         self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
+        self._roots_at_shedding: object = None
         self._scripts: _Repeated[list[Statement]] = _Repeated()
         self._described: _Repeated[tuple[s.Script, Statement]] = _Repeated()
 
@@ -81,7 +87,7 @@ class RemoteSession(Session):
             nodes = self._parse(sql, False).statements
             only = nodes[0] if len(nodes) == 1 else None
             plans = Plans(only) if isinstance(only, Bindable) else None
-            statements = [Statement(node, plans, (), None, None) for node in nodes]
+            statements = [Statement(node, plans, text=sql[:_LONGEST_SHOWN]) for node in nodes]
             self._scripts.offer(sql, statements, len(sql))
         return statements
 
@@ -91,7 +97,7 @@ class RemoteSession(Session):
         if known and not self.has_failed and known[1].context is self._latest_context():
             return known[1]
         script = known[0] if known else self._parse(sql, False)
-        statement = self._look(self._describe, script, oids)
+        statement = self._look(self._describe, script, oids)._replace(text=sql[:_LONGEST_SHOWN])
         self._described.offer((sql, oids), (script, statement), len(sql) + len(oids))
         return statement
 
@@ -128,6 +134,25 @@ class RemoteSession(Session):
     def sync(self) -> None:
         if (self._unsynced_since or self.cursors) and not self.in_transaction_block:
             self._guarded(self._commit_unsynced)
+
+    def take_write_lock(self, command: str, nowait: bool = False) -> None:
+        self.awaits_lock = not self.workspace.shared.writing
+        try:
+            super().take_write_lock(command, nowait)
+        finally:
+            self.awaits_lock = False
+
+    def shed_old_tables(self) -> None:
+        """Forget what it knows of the tables, if anyone has committed since it last did."""
+        if self.has_open_transaction:
+            return
+        shared = self.workspace.shared
+        shared.take_snapshot()
+        shared.release_snapshot()
+        if shared.roots is not self._roots_at_shedding:
+            self._roots_at_shedding, self._context_view = shared.roots, None
+            self.workspace.forget_tables()
+            drop_outdated_memo(self)
 
     def close(self) -> None:
         self.workspace.close()
@@ -185,15 +210,15 @@ class RemoteSession(Session):
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
         node = script.statements[0] if script.statements else None
         if node is None or isinstance(node, RECOVERING):
-            return Statement(node, None, (UNKNOWN,) * len(oids), None, None)
+            return Statement(node, types=(UNKNOWN,) * len(oids))
         self.start_statement()
         context = self.context()
         types = self._types(oids) + (UNKNOWN,) * (script.parameter_count - len(oids))
         if (query := _query_within(node)) is None:
-            return Statement(node, None, types, self._shape_of_command(node), None)
+            return Statement(node, types=types, shape=self._shape_of_command(node))
         bound = bind(query, context.names(), types)
         if query is not node:
-            return Statement(node, None, bound.parameter_types, self._shape_of_command(node), None)
+            return Statement(node, types=bound.parameter_types, shape=self._shape_of_command(node))
         shape = shape_of(bound, context)
         return Statement(node, Plans(query), bound.parameter_types, shape, context)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol, cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
+from sqlvec.types.base import Value
 from sqlvec.types.environment import environment
 
 if TYPE_CHECKING:
@@ -17,14 +19,21 @@ OWNER, OWNER_OID = "pg_database_owner", 6171  # its other name, as the owner of 
 ROLES = {USER_OID: USER, OWNER_OID: OWNER}
 TABLESPACE, TABLESPACE_OID = "pg_default", 1663
 UTF8 = 6  # the number of the encoding
+PEERS = "peers"  # in `session_state`: a server's function that lists its sessions
 
 
 class CatalogReader(Protocol):
     settings: Settings
     workspace: Workspace
+    session_state: dict[str, Any]
+    transaction_time: int
+    statement_time: int
 
     def names(self) -> Names:
         """The catalog as it now stands, seen through `search_path`."""
+
+
+Peer = tuple[CatalogReader, Mapping[str, Value]]  # with columns of pg_stat_activity
 
 
 def session() -> CatalogReader:
