@@ -9,6 +9,7 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 import psycopg
@@ -18,6 +19,7 @@ from tests.serving.process import ServerProcess, connect
 from tests.vectors import embeddings
 
 ROWS, ACCOUNTS = 6000, 100
+_MOST_GROWTH = 0.05
 
 
 def fill(path, vectors):
@@ -75,7 +77,7 @@ def work(server, vectors, seed, all_in, stop):
 
 
 def crowd(folder, seconds, connections):
-    """What was done, and the server's private memory in MB at ten moments."""
+    """What was done, and the server's mean private memory in MB in each tenth of the time."""
     path, vectors = Path(folder, "crowd.db"), embeddings(ROWS)
     fill(path, vectors)
     all_in, stop, memory = threading.Barrier(connections + 1), threading.Event(), []
@@ -83,7 +85,7 @@ def crowd(folder, seconds, connections):
         jobs = [pool.submit(work, server, vectors, n, all_in, stop) for n in range(connections)]
         try:
             all_in.wait(120)
-            while len(memory) < 10 and not stop.wait(seconds / 10):
+            while len(memory) < 200 and not stop.wait(seconds / 200):
                 usage = server.usage.memory_info()
                 memory.append((usage.rss - getattr(usage, "shared", 0)) >> 20)
         finally:
@@ -93,11 +95,17 @@ def crowd(folder, seconds, connections):
             totals = db.execute("SELECT sum(balance), sum(debits) FROM accounts").fetchone()
         assert totals == (0, done["transfers"])
         assert len(server.log.splitlines()) == 2, server.log
-    return done, memory
+    return done, [round(mean(memory[at : at + 20])) for at in range(0, 200, 20)]
+
+
+def growth(memory):
+    """From tenths 2 to 4 to the last three. In the first, caches are still filling."""
+    return mean(memory[-3:]) / mean(memory[1:4]) - 1
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         done, memory = crowd(folder, float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 200)
-    print(dict(done), f"MB: {memory}", sep="\n")
-    assert max(memory[-3:]) <= 1.1 * max(memory[:5]), "memory is still growing"
+    print(dict(done), f"MB: {memory}", f"Growth: {growth(memory):+.1%}", sep="\n")
+    if growth(memory) > _MOST_GROWTH:
+        sys.exit(f"Memory grew by more than {_MOST_GROWTH:.0%}.")
