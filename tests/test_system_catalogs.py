@@ -36,6 +36,20 @@ def test_every_relation_has_the_columns_that_pg_attribute_lists(db):
         assert listed.fetchall() == [tuple(column[:2]) for column in cursor.description]
 
 
+def test_types_are_laid_out_as_in_postgresql(db):
+    expected = {
+        "_interval": (-1, False, "d", "x"),
+        "_tid": (-1, False, "i", "x"),
+        "date": (4, True, "i", "p"),
+        "mood": (4, True, "i", "p"),
+        "record": (-1, False, "d", "x"),
+        "tid": (6, False, "s", "p"),
+        "unknown": (-2, False, "c", "p"),
+    }
+    rows = db.execute("SELECT typname, typlen, typbyval, typalign, typstorage FROM pg_type")
+    assert {row[0]: row[1:] for row in rows if row[0] in expected} == expected
+
+
 def test_reltuples_is_exact_without_analyze(db):
     count = "SELECT reltuples FROM pg_class WHERE oid = 't'::regclass"
     assert db.execute(count).fetchall() == [(0,)]

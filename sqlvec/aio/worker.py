@@ -55,6 +55,7 @@ class Worker:
         self._changing = threading.Lock()  # so that an interrupt never hits the next job
         self._given = self._finished = 0
         self._is_stopped = False
+        self._clean_up: Callable[[], None] = lambda: None
         self._thread = threading.Thread(target=self._serve, name="sqlvec", daemon=True)
         try:
             self._thread.start()

@@ -1,7 +1,7 @@
 """The types that every database has, by name and by oid, and those that sqlvec lacks."""
 
 from sqlvec.types import base
-from sqlvec.types.arrays import array_of
+from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import Type
 from sqlvec.types.registry import TYPES
 
@@ -34,6 +34,11 @@ PSEUDO_TYPES = {
     )
 }
 FIRST_OID = 16_400  # of the objects that users create
+
+
+def element_of(type: Type) -> Type:
+    """The type itself, unless it is an array."""
+    return type.element if isinstance(type, ArrayType) else type
 
 
 def builtin_type(name: str) -> Type | None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from sqlvec.catalog.builtin_types import EXTENSION_TYPES
+from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import IndexOf
+from sqlvec.catalog.extensions import extension_of_type
 from sqlvec.catalog.names import Names
 from sqlvec.schema import (
     WHOLE,
@@ -17,7 +18,6 @@ from sqlvec.schema import (
     TableDef,
     ViewDef,
 )
-from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 
 
@@ -50,7 +50,7 @@ class Edge(NamedTuple):
 
 def enum_oid(type: Type | None) -> int | None:
     """The enum that `type` is, or is an array of."""
-    element = type.element if isinstance(type, ArrayType) else type
+    element = type and element_of(type)
     return element.oid if element and element.category == "E" else None
 
 
@@ -89,9 +89,7 @@ class Edges:
 
     def _of_types(self, types: Iterable[Type]) -> Iterator[Reference]:
         for type in types:
-            element = type.element if isinstance(type, ArrayType) else type
-            extension = self.extensions.get("vector") if element.name in EXTENSION_TYPES else None
-            if oid := enum_oid(type) or extension:
+            if oid := enum_oid(type) or self.extensions.get(extension_of_type(type) or ""):
                 yield oid, WHOLE
 
     def _of_columns(self, table: TableDef) -> Iterator[Edge]:

@@ -4,8 +4,7 @@ They all work whether or not CREATE EXTENSION was run. Whose they are matters to
 PostgreSQL finds them only in the extension's schema, once it is installed.
 """
 
-from sqlvec.catalog.builtin_types import EXTENSION_TYPES
-from sqlvec.types.arrays import ArrayType
+from sqlvec.catalog.builtin_types import EXTENSION_TYPES, element_of
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Function
 
@@ -33,7 +32,7 @@ EXTENSION_OF_NAME = {name: owner for owner, names in _NAMES.items() for name in 
 
 
 def extension_of_type(type: Type) -> str | None:
-    element = type.element if isinstance(type, ArrayType) else type
+    element = element_of(type)
     return "vector" if element.name in EXTENSION_TYPES and element.category == "U" else None
 
 

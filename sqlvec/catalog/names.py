@@ -201,11 +201,14 @@ class Names:
             raise errors.UndefinedTable(f'relation "{written}" does not exist', position=position)
         return found
 
+    def finds_relation(self, relation: Relation) -> bool:
+        """Whether its name alone means it."""
+        found = self.find_relation(None, relation.name)
+        return found is not None and found.oid == relation.oid
+
     def relation_name(self, relation: Relation) -> str:
         """Quoted, and with its schema unless the search path finds it: as regclass prints it."""
-        found = self.find_relation(None, relation.name)
-        visible = found is not None and found.oid == relation.oid
-        return qualified(None if visible else relation.schema, relation.name)
+        return qualified(None if self.finds_relation(relation) else relation.schema, relation.name)
 
     def table(self, oid: int) -> TableDef:
         found = self.by_oid(oid)
@@ -300,10 +303,12 @@ class Names:
             overloads.setdefault(signature(function), function)
         return [self._with_current_row(function) for function in overloads.values()]
 
+    def finds_function(self, function: FunctionDef) -> bool:
+        return any(found.oid == function.oid for found in self.functions(None, function.name))
+
     def function_name(self, function: FunctionDef) -> str:
         """Quoted, and with its schema unless the search path finds it."""
-        visible = any(found.oid == function.oid for found in self.functions(None, function.name))
-        return qualified(None if visible else function.schema, function.name)
+        return qualified(None if self.finds_function(function) else function.schema, function.name)
 
     def _with_current_row(self, function: FunctionDef) -> FunctionDef:
         relation = None if function.row_of is None else self.by_oid(function.row_of)
@@ -317,10 +322,10 @@ def per_catalog(compute: Callable[Concatenate[Names, P], T]) -> Callable[Concate
     """Keep the results of a function of the catalog for as long as that `Names` is in use."""
 
     @wraps(compute)
-    def remembered(names: Names, /, *arguments: P.args, **_: P.kwargs) -> T:
-        key = compute, *arguments
+    def remembered(names: Names, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        key = compute, *arguments, *keywords.items()
         if key not in names.memo:
-            names.memo[key] = compute(names, *arguments, **_)
+            names.memo[key] = compute(names, *arguments, **keywords)
         return names.memo[key]  # type: ignore[no-any-return]
 
     return remembered

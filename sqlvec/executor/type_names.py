@@ -1,7 +1,14 @@
 """The input of regtype, which needs the parser, and with it the catalog's other functions."""
 
 from sqlvec.catalog.builtin_types import PSEUDO_TYPES
-from sqlvec.catalog.system import descriptions, functions, privileges, sizes  # noqa: F401
+from sqlvec.catalog.system import (  # noqa: F401
+    descriptions,
+    functions,
+    privileges,
+    sizes,
+    token_types,
+    visibility,
+)
 from sqlvec.executor.run import current_host
 from sqlvec.sql import showing  # noqa: F401
 from sqlvec.sql.parser import parse_type_name

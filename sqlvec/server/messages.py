@@ -8,6 +8,7 @@ from operator import call
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.catalog.type_layout import type_length
 from sqlvec.executor.copy import Layout
 from sqlvec.server.origins import origins
 from sqlvec.session.remote import StalePlan
@@ -19,8 +20,6 @@ from sqlvec.types.environment import environment
 _header = struct.Struct(">ci").pack
 _row_header = struct.Struct(">ciH").pack
 _column = struct.Struct(">xIhIhiH").pack  # the table, its column, type, size, modifier and format
-# Where pg_type.typlen is not the size of the type's dtype.
-_SIZES = {"name": 64, "char": 1, "uuid": 16, "interval": 16, "tid": 6, "void": 4, "unknown": -2}
 
 
 def message(kind: bytes, body: bytes = b"") -> bytes:
@@ -106,7 +105,7 @@ class RowFormat:
         self.shape, width = shape, len(shape.types)
         formats = spread_formats(formats, width, "result")
         columns = [
-            name.encode() + _column(*origin, type.oid, _size(type), type.typmod, format)
+            name.encode() + _column(*origin, type.oid, type_length(type), type.typmod, format)
             for name, origin, type, format in zip(
                 shape.names, origins(shape), shape.types, formats, strict=True
             )
@@ -141,9 +140,3 @@ def spread_formats(formats: Sequence[int], count: int, what: str) -> Sequence[in
             f"bind message has {len(formats)} {what} formats but needs {count}"
         )
     return formats
-
-
-def _size(type: Type) -> int:
-    if type.category == "E":
-        return 4
-    return _SIZES.get(type.name) or (-1 if type.dtype.kind == "O" else type.dtype.itemsize)

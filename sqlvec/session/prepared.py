@@ -132,7 +132,7 @@ class Plans:
     @property
     def shortcut(self) -> Shortcut | None:
         """It holds tables, so it belongs to the session's memo."""
-        return self._shortcut and self._shortcut()
+        return self._shortcut() if self._shortcut else None
 
     def ready(
         self,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from sqlvec import errors
+from sqlvec.catalog.builtin_types import element_of
 from sqlvec.executor.copy import Layout, layout_of
 from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.session import Session
@@ -20,7 +21,6 @@ from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
-from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type
 
 T = TypeVar("T")
@@ -254,4 +254,4 @@ def _query_within(node: s.Statement) -> Bindable | None:
 
 
 def _is_user_defined(type: Type) -> bool:
-    return (type.element if isinstance(type, ArrayType) else type).category in "CE"
+    return element_of(type).category in "CE"

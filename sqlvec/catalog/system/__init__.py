@@ -58,6 +58,7 @@ def system_relations() -> Mapping[tuple[str, str], SystemRelation]:
         information_schema_routines,
         pg_database,
         pg_depend,
+        pg_functions,
         pg_operators,
         pg_relations,
         pg_statistics,

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names, Relation, qualified
 from sqlvec.catalog.system.installed import installed_extensions, may_need
-from sqlvec.catalog.system.objects import Constraint, element_of, has_default
+from sqlvec.catalog.system.objects import Constraint, has_default
 from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
 from sqlvec.catalog.system.wording import wording

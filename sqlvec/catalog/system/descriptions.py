@@ -1,13 +1,12 @@
-"""Functions that put the objects of pg_depend, and the tokens of text search, into words."""
+"""pg_describe_object, which puts the objects of pg_depend into words."""
 
-from sqlvec import errors
 from sqlvec.catalog.names import Names, Relation
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.builtins import builtin_casts
 from sqlvec.catalog.system.installed import installed_extensions
 from sqlvec.catalog.system.object_ids import REGOPERATOR, REGPROCEDURE, REGTYPE
 from sqlvec.catalog.system.operator_classes import listed_classes
-from sqlvec.catalog.system.registration import of_catalog, rows_function
+from sqlvec.catalog.system.registration import of_catalog
 from sqlvec.schema import SchemaDef
 from sqlvec.types.integers import INT4, OID
 from sqlvec.types.text import TEXT
@@ -66,40 +65,3 @@ def _others(names: Names, kind: str | None) -> dict[int, str]:
         case "pg_extension":
             return {x.oid: f"extension {name}" for name, x in installed_extensions(names).items()}
     return {}
-
-
-PARSER = 3722
-# PostgreSQL's kinds of token, numbered from 1.
-TOKEN_TYPES = {
-    "asciiword": "Word, all ASCII",
-    "word": "Word, all letters",
-    "numword": "Word, letters and digits",
-    "email": "Email address",
-    "url": "URL",
-    "host": "Host",
-    "sfloat": "Scientific notation",
-    "version": "Version number",
-    "hword_numpart": "Hyphenated word part, letters and digits",
-    "hword_part": "Hyphenated word part, all letters",
-    "hword_asciipart": "Hyphenated word part, all ASCII",
-    "blank": "Space symbols",
-    "tag": "XML tag",
-    "protocol": "Protocol head",
-    "numhword": "Hyphenated word, letters and digits",
-    "asciihword": "Hyphenated word, all ASCII",
-    "hword": "Hyphenated word, all letters",
-    "url_path": "URL path",
-    "file": "File or path name",
-    "float": "Decimal notation",
-    "int": "Signed integer",
-    "uint": "Unsigned integer",
-    "entity": "XML entity",
-}
-
-
-@rows_function("ts_token_type", [OID], tokid=INT4, alias=TEXT, description=TEXT)
-@rows_function("ts_token_type", [TEXT], tokid=INT4, alias=TEXT, description=TEXT)
-def _token_types(parser: int | str) -> list[tuple[int, str, str]]:
-    if parser not in (PARSER, "default", "pg_catalog.default"):
-        raise errors.UndefinedObject(f'text search parser "{parser}" does not exist')
-    return [(number, *token) for number, token in enumerate(TOKEN_TYPES.items(), 1)]

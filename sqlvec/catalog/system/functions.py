@@ -5,14 +5,13 @@ from functools import partial
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf
-from sqlvec.catalog.extensions import EXTENSIONS, extension_of_function, extension_of_type
+from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names, Relation, qualified
 from sqlvec.catalog.sequences import read_position
 from sqlvec.catalog.system import definitions, objects
-from sqlvec.catalog.system.builtins import builtin_definition, builtin_functions, builtin_operators
+from sqlvec.catalog.system.builtins import builtin_definition, builtin_functions
 from sqlvec.catalog.system.column_types import INT2VECTOR, NODE_TREE, OIDVECTOR
 from sqlvec.catalog.system.object_ids import REGCLASS, split_name
-from sqlvec.catalog.system.operator_classes import listed_classes
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
 from sqlvec.catalog.system.registration import of_catalog, rows_function, stable
 from sqlvec.catalog.system.session import ROLES, USER, UTF8, database, session
@@ -22,7 +21,7 @@ from sqlvec.types.arrays import array_of, flatten
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, INT4, INT8, OID
-from sqlvec.types.registry import TYPES, Form, Function
+from sqlvec.types.registry import TYPES, Form
 from sqlvec.types.text import NAME, TEXT
 
 _PLAIN = {"defaults": (False,)}  # the last parameter asks for the pretty form
@@ -131,47 +130,6 @@ def _column_comment(names: Names, oid: int, number: int) -> str | None:
     return objects.comments(names).get((oid, "pg_class", number))
 
 
-@of_catalog("pg_table_is_visible", [OID], BOOL)
-def _relation_is_visible(names: Names, oid: int) -> bool | None:
-    found = names.by_oid(oid)
-    if not isinstance(found, Relation):
-        return None
-    visible = names.find_relation(None, found.name)
-    return visible is not None and visible.oid == oid
-
-
-@of_catalog("pg_type_is_visible", [OID], BOOL)
-def _type_is_visible(names: Names, oid: int) -> bool | None:
-    type = names.type_by_oid(oid)
-    if type is None:
-        return None
-    if extension := extension_of_type(type):
-        return not names.extension_prefix(extension)
-    return type.category == "P" or names.find_type(None, type.name) == type
-
-
-@of_catalog("pg_function_is_visible", [OID], BOOL)
-def _function_is_visible(names: Names, oid: int) -> bool | None:
-    if isinstance(found := names.by_oid(oid), FunctionDef):
-        return any(visible.oid == oid for visible in names.functions(None, found.name))
-    return _builtin_is_visible(names, builtin_functions().get(oid))
-
-
-def _builtin_is_visible(names: Names, found: Function | None) -> bool | None:
-    return None if found is None else not names.extension_prefix(extension_of_function(found))
-
-
-@of_catalog("pg_operator_is_visible", [OID], BOOL)
-def _operator_is_visible(names: Names, oid: int) -> bool | None:
-    return _builtin_is_visible(names, builtin_operators().get(oid))
-
-
-@of_catalog("pg_opclass_is_visible pg_opfamily_is_visible", [OID], BOOL)
-def _class_is_visible(names: Names, oid: int) -> bool | None:
-    found = (listed for listed in listed_classes().values() if listed.oid == oid)
-    return next((not names.extension_prefix(listed.extension) for listed in found), None)
-
-
 @of_catalog("pg_relation_is_publishable", [REGCLASS], BOOL)
 def _is_publishable(names: Names, oid: int) -> bool | None:
     found = names.by_oid(oid)
@@ -201,14 +159,7 @@ stable("current_user current_role session_user user", [], NAME)(lambda: USER)
 stable("pg_get_userbyid", [OID], NAME)(lambda oid: ROLES.get(oid, f"unknown (OID={oid})"))
 stable("pg_encoding_to_char", [INT4], NAME)(lambda number: "UTF8" if number == UTF8 else "")
 stable("pg_client_encoding getdatabaseencoding", [], NAME)(lambda: "UTF8")
-# These objects are all in pg_catalog, and other sessions' schemas are never seen.
-stable(
-    "pg_collation_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible "
-    "pg_ts_parser_is_visible pg_ts_template_is_visible",
-    [OID],
-    BOOL,
-)(lambda _: True)
-stable("pg_is_other_temp_schema", [OID], BOOL)(lambda _: False)
+stable("pg_is_other_temp_schema", [OID], BOOL)(lambda _: False)  # those are never seen
 stable("system_user", [], TEXT)(lambda: None)  # nobody is authenticated
 stable("pg_stat_get_numscans", [OID], INT8)(lambda _: None)  # scans are not counted
 stable("pg_is_in_recovery", [], BOOL)(lambda: False)
@@ -277,7 +228,6 @@ stable(
     [OID],
     TEXT,
 )(lambda _: None)
-stable("pg_conversion_is_visible pg_statistics_obj_is_visible", [OID], BOOL)(lambda _: None)
 stable(
     "pg_partition_ancestors", [REGCLASS], REGCLASS, form=Form.SET, columns=(("relid", REGCLASS),)
 )(lambda _: ())

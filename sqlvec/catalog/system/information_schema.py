@@ -4,7 +4,8 @@ from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf
 from sqlvec.catalog.names import Names, Relation
 from sqlvec.catalog.system import definitions, objects
 from sqlvec.catalog.system.declaration import Row, Rows, relation
-from sqlvec.catalog.system.session import database
+from sqlvec.catalog.system.privileges import PRIVILEGES
+from sqlvec.catalog.system.session import USER, database
 from sqlvec.schema import (
     CheckDef,
     ColumnDef,
@@ -23,6 +24,8 @@ _BINARY_DIGITS = {"int2": 16, "int4": 32, "int8": 64, "float4": 24, "float8": 53
 _TABLE = "table_catalog table_schema table_name"
 _CONSTRAINT = "constraint_catalog constraint_schema constraint_name"
 _NUMERIC = "numeric_precision:int4=NULL numeric_precision_radix:int4=NULL numeric_scale:int4=NULL"
+_GRANTS = f"""grantor grantee {_TABLE} privilege_type:varchar
+    is_grantable:varchar with_hierarchy:varchar"""
 
 
 def yes(truth: object) -> str:
@@ -64,6 +67,23 @@ def _tables(names: Names) -> Rows:
             table_type="LOCAL TEMPORARY" if found.schema == TEMPORARY_SCHEMA else kind,
             is_insertable_into=yes(isinstance(found, TableDef)),
         )
+
+
+@relation("information_schema.role_table_grants", 13541, _GRANTS)
+@relation("information_schema.table_privileges", 13536, _GRANTS)
+def _table_privileges(names: Names) -> Rows:
+    tables = (table for table in names.all(TableDef) if not table.query)
+    relations: list[TableDef | ViewDef] = [*tables, *names.all(ViewDef)]
+    for found in relations:
+        for privilege in map(PRIVILEGES.get, "arwdDxt"):
+            yield dict(
+                named("table", found.schema, found.name),
+                grantor=USER,
+                grantee=USER,
+                privilege_type=privilege,
+                is_grantable="YES",
+                with_hierarchy=yes(privilege == "SELECT"),
+            )
 
 
 def data_type(names: Names, type: Type, prefix: str = "udt") -> Row:

@@ -1,16 +1,12 @@
-"""The SQL standard's views of the functions that users wrote, and of who may use each table."""
+"""The SQL standard's views of the functions that users wrote."""
 
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import definitions
 from sqlvec.catalog.system.declaration import Row, Rows, relation
 from sqlvec.catalog.system.information_schema import data_type, named, yes
-from sqlvec.catalog.system.privileges import PRIVILEGES
-from sqlvec.catalog.system.session import USER
-from sqlvec.schema import FunctionDef, TableDef, ViewDef
+from sqlvec.schema import FunctionDef
 
 _MODES = {"i": "IN", "b": "INOUT", "o": "OUT", "t": "OUT"}
-_GRANTS = """grantor grantee table_catalog table_schema table_name privilege_type:varchar
-    is_grantable:varchar with_hierarchy:varchar"""
 
 
 def _specific(function: FunctionDef) -> Row:
@@ -94,21 +90,4 @@ def _parameters(names: Names) -> Rows:
                 parameter_name=parameter.name,
                 dtd_identifier=str(position),
                 parameter_default=definitions.parameter_default(names, parameter),
-            )
-
-
-@relation("information_schema.role_table_grants", 13541, _GRANTS)
-@relation("information_schema.table_privileges", 13536, _GRANTS)
-def _table_privileges(names: Names) -> Rows:
-    tables = (table for table in names.all(TableDef) if not table.query)
-    relations: list[TableDef | ViewDef] = [*tables, *names.all(ViewDef)]
-    for found in relations:
-        for privilege in map(PRIVILEGES.get, "arwdDxt"):
-            yield dict(
-                named("table", found.schema, found.name),
-                grantor=USER,
-                grantee=USER,
-                privilege_type=privilege,
-                is_grantable="YES",
-                with_hierarchy=yes(privilege == "SELECT"),
             )

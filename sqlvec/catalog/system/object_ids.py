@@ -164,10 +164,8 @@ def _find_procedure(names: Names, text: str) -> int:
 
 def _spell_procedure(names: Names, oid: int) -> str | None:
     if builtin := builtin_functions().get(oid):
-        name = names.extension_prefix(extension_of_function(builtin)) + qualified(
-            None, builtin.name
-        )
-        return name + _signature_text(names, builtin.parameters)
+        prefix = names.extension_prefix(extension_of_function(builtin))
+        return prefix + quote_identifier(builtin.name) + _signature_text(names, builtin.parameters)
     if isinstance(found := names.by_oid(oid), FunctionDef):
         return names.function_name(found) + _signature_text(names, signature(found))
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlvec.catalog.builtin_types import EXTENSION_TYPES
+from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf, UserRelation
 from sqlvec.catalog.extensions import extension_of_type
 from sqlvec.catalog.names import Names, Relation, per_catalog
@@ -26,7 +26,6 @@ from sqlvec.schema import (
     TableDef,
     ViewDef,
 )
-from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 
 PG_CATALOG = 11
@@ -192,10 +191,6 @@ def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
     return {key: comment for key, comment in found.items() if comment is not None}
 
 
-def element_of(type: Type) -> Type:
-    return type.element if isinstance(type, ArrayType) else type
-
-
 def type_schema(names: Names, type: Type) -> str:
     element = element_of(type)
     if element.category in "CE" and isinstance(
@@ -210,21 +205,6 @@ def collation(type: Type, declared: str | None = None) -> int:
     if declared:
         return COLLATIONS.get(declared, COLLATIONS["pg_c_utf8"])
     element = element_of(type)
-    return 0 if element.category != "S" else 950 if element.name == "name" else 100
-
-
-def type_storage(type: Type) -> tuple[int, bool, str, str]:
-    """PostgreSQL's length, passing by value, alignment and storage for a type."""
-    element = element_of(type)
-    length = _LENGTHS.get(type.name, -1 if type.dtype == object else type.dtype.itemsize)
-    length = 4 if type.category == "E" else length
-    alignment = {1: "c", 2: "s", 8: "d"}.get(length, "c" if length > 8 else "i")
-    wide = element.dtype != object and element.dtype.itemsize == 8 and element.category != "E"
-    if element.name == "interval" or (wide and element.name != "date"):
-        alignment = "d"
-    storage = "e" if type.name in EXTENSION_TYPES else "m" if type.name == "numeric" else "x"
-    is_plain = length > 0 or type.name in ("tsquery", "int2vector", "oidvector")
-    return length, 0 < length <= 8, alignment, "p" if is_plain else storage
-
-
-_LENGTHS = {"char": 1, "date": 4, "float4": 4, "interval": 16, "name": 64, "uuid": 16, "void": 4}
+    return (
+        COLLATIONS["C" if element.name == "name" else "default"] if element.category == "S" else 0
+    )

@@ -1,4 +1,4 @@
-"""The catalogs of the database as a whole, and those of features that sqlvec lacks."""
+"""The catalogs of the database as a whole: its schemas, extensions, settings and roles."""
 
 from sqlvec.catalog.catalog import PUBLIC
 from sqlvec.catalog.extensions import EXTENSIONS

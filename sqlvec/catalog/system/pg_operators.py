@@ -1,4 +1,4 @@
-"""The catalogs of operators, their classes, casts and aggregates, which are all built in."""
+"""The catalogs of operators, access methods, casts and aggregates, which are all built in."""
 
 from itertools import count
 
@@ -38,6 +38,12 @@ def _operators(names: Names) -> Rows:
             "oprright": right,
             "oprresult": found.result.oid,
         }
+
+
+@relation("pg_am", objects.CLASSES["pg_am"], "oid:oid amname amhandler:regproc amtype:char")
+def _access_methods(names: Names) -> Rows:
+    for name, oid in objects.ACCESS_METHODS.items():
+        yield {"oid": oid, "amname": name, "amtype": "t" if name == "heap" else "i"}
 
 
 @relation(

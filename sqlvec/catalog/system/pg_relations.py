@@ -10,6 +10,7 @@ from sqlvec.catalog.system.column_types import from_zero
 from sqlvec.catalog.system.declaration import Row, Rows, relation
 from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.session import session
+from sqlvec.catalog.type_layout import type_layout
 from sqlvec.schema import CheckDef, ForeignKeyDef, IndexDef, SequenceDef, TableDef, ViewDef
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Value
@@ -62,9 +63,7 @@ def _classes(names: Names) -> Rows:
             "relnamespace": schemas[found.schema],
             "relpersistence": "t" if temporary else "p",
             "relkind": objects.relation_kind(found),
-            "relnatts": len(
-                found.columns if isinstance(found, SystemRelation) else objects.attributes(found)
-            ),
+            "relnatts": len(objects.attributes(found)),
             "relhasrules": objects.relation_kind(found) in "vm",
         }
         if isinstance(found, TableDef):
@@ -97,7 +96,7 @@ def _classes(names: Names) -> Rows:
 def _attributes(names: Names) -> Rows:
     for found in objects.relations(names):
         for column in objects.attributes(found):
-            length, by_value, alignment, storage = objects.type_storage(column.type)
+            length, by_value, alignment, storage = type_layout(column.type)
             yield {
                 "attrelid": found.oid,
                 "attname": column.name,
@@ -123,7 +122,9 @@ def _attributes(names: Names) -> Rows:
                 yield _DROPPED | {"attrelid": found.oid, "attname": name, "attnum": number}
 
 
-@relation("pg_attrdef", 2604, "oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree")
+@relation(
+    "pg_attrdef", objects.CLASSES["pg_attrdef"], "oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree"
+)
 def _defaults(names: Names) -> Rows:
     for (table, id), oid in objects.default_oids(names).items():
         column = names.table(table).column(id)

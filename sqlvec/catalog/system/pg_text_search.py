@@ -3,7 +3,7 @@
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.builtins import DICTIONARIES, SIMPLE_DICTIONARY
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.descriptions import PARSER, TOKEN_TYPES
+from sqlvec.catalog.system.token_types import PARSER, TOKEN_TYPES
 from sqlvec.types.text_search import CONFIGURATIONS
 
 _SIMPLE, _SNOWBALL = 3727, 13269
