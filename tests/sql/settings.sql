@@ -182,6 +182,20 @@ SELECT pg_backend_pid() > 0 AS running, pg_sleep(0.001)::text AS slept
 --> running:16 | slept:25
 --> True | ''
 
+SELECT set_config('TimeZone', repeat('9', 400), true)
+--> error 22023
+
+SELECT set_config('TimeZone', '-' || repeat('9', 400) || '.5', true)
+--> error 22023
+
+SELECT set_config('TimeZone', repeat('0', 20) || '3', true)
+--> set_config:25
+--> '<+03>-03'
+
+SELECT extract(hour FROM timestamptz '2020-01-01 12:00Z' AT TIME ZONE 'UTC+00000000003')
+--> extract:1700
+--> Decimal(9)
+
 SET statement_timeout = 20
 --> ok
 

@@ -238,3 +238,30 @@ TABLE kept
 --> 1 | 10 | 'x'
 --> 2 | 20 | 'y'
 --> 3 | None | None
+
+CREATE TABLE written (n int)
+--> ok
+
+CREATE VIEW writes AS WITH w AS (SELECT 1) INSERT INTO written VALUES (1)
+--> error 42601
+
+CREATE TABLE writes AS WITH w AS (SELECT 1) DELETE FROM written RETURNING n
+--> error 42601
+
+SELECT (WITH w AS (SELECT 1) UPDATE written SET n = 1 RETURNING n)
+--> error 42601
+
+SELECT * FROM (WITH w AS (SELECT 1) DELETE FROM written RETURNING n) d
+--> error 42601
+
+DECLARE c CURSOR WITH HOLD FOR WITH w AS (SELECT 1) DELETE FROM written
+--> error 42601
+
+INSERT INTO written WITH w AS (SELECT 1) DELETE FROM written RETURNING n
+--> error 42601
+
+(WITH w AS (SELECT 1) MERGE INTO written USING w ON true WHEN MATCHED THEN DELETE)
+--> error 42601
+
+WITH w AS (SELECT 1) INSERT INTO written WITH w AS (SELECT 1) TABLE w
+--> ok 1

@@ -26,7 +26,8 @@ def _distinct_on(reader: Reader) -> object:
 
 
 _QUERY = "select query"
-_STATEMENT = f"insert update delete merge {_QUERY}"
+_WRITES = "insert update delete merge"
+_STATEMENT = f"{_WRITES} {_QUERY}"
 _END = "conflict returning end"
 _LIMITS = f"limit fetch offset lock {_END}"
 _TAIL = f"combine order {_LIMITS}"
@@ -111,10 +112,12 @@ _CLAUSES = {
     "returning": _Clause(("returning",), "{} x", items.returned, "end", more=", x"),
     "nested": _Clause((), "select from x", items.from_item, _JOINED),
 }  # fmt: skip
+_FIRST_WORDS = {name: {phrase.split()[0] for phrase in c.phrases} for name, c in _CLAUSES.items()}
 
 
 def outline_statement(reader: Reader, writes: bool) -> Outline:
-    return _outline(reader, f"with {_STATEMENT if writes else _QUERY}", set(_CLAUSES))
+    allowed = set(_CLAUSES).difference(() if writes else _WRITES.split())
+    return _outline(reader, f"with {_STATEMENT}", allowed)
 
 
 def outline_joins(reader: Reader) -> Outline:
@@ -143,6 +146,8 @@ def _outline(reader: Reader, first: str, allowed: set[str]) -> Outline:
         open_joins += (name == "join") - (name in ("on", "using"))
         if name in ("combine", "query"):  # there is no one SELECT for a late WHERE to filter
             allowed.discard("late_where")
+        elif name == "insert":  # a WITH after it belongs to its query
+            allowed.difference_update(_WRITES.split())
         candidates = _CLAUSES[name].then.split()
 
 
@@ -152,7 +157,7 @@ def _read_clause(reader: Reader, outline: Outline, candidates: list[str]) -> str
         return None
     for name in candidates:
         clause = _CLAUSES[name]
-        phrase = reader.choose(*clause.phrases)
+        phrase = reader.choose(*clause.phrases) if origin.key in _FIRST_WORDS[name] else None
         if phrase or not clause.phrases:
             break
     else:

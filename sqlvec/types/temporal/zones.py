@@ -16,7 +16,6 @@ from sqlvec.types.environment import environment
 from sqlvec.types.temporal.calendar import (
     DAY,
     DAYS_IN_400_YEARS,
-    HOUR,
     MINUTE,
     SECOND,
     Numbers,
@@ -75,8 +74,8 @@ ABBREVIATIONS = {
     for name in names.split()
 }
 
-_POSIX = re.compile(r"(?:<([^>]*)>|([^\d,+-]*))([+-]?)(\d+)(?::(\d+))?(?::(\d+))?(.*)", re.ASCII)
-_HOURS = re.compile(r"[+-]?(\d{1,9}\.?\d*|\.\d+)", re.ASCII)
+_POSIX = re.compile(r"(?:<([^>]*)>|([^\d,+-]*))([+-]?)(\d++)(?::(\d++))?(?::(\d++))?(.*)", re.ASCII)
+_HOURS = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,14 +159,18 @@ def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in names}
 
 
+def _offset(seconds: float) -> int:
+    """In microseconds, and no more than a day, which is enough for `fixed_zone` to refuse."""
+    return int(max(-86400, min(seconds, 86400))) * SECOND
+
+
 def _posix_zone(text: str) -> Zone | None:
     """A rule such as `UTC+3` or `CET-1CEST,M3.5.0,M10.5.0/3`, whose offset counts westwards."""
     if not (match := _POSIX.fullmatch(text)):
         return None
     quoted, plain, sign, hours, minutes, seconds, summer = match.groups(default="")
     if not summer:
-        west = int(hours[:9]) * HOUR + int(minutes[:9] or 0) * MINUTE
-        west += int(seconds[:9] or 0) * SECOND
+        west = _offset(float(hours) * 3600 + float(minutes or 0) * 60 + float(seconds or 0))
         return fixed_zone(west if sign == "-" else -west, text, quoted or plain)
     # zoneinfo reads such rules from the end of a zone file, so make one that holds nothing else.
     rule = text if "," in summer else text + ",M3.2.0,M11.1.0"
@@ -210,7 +213,7 @@ def zone_argument(name: str) -> Zone:
 def time_zone(name: str) -> Zone:
     """A value of the TimeZone setting, where a plain number is hours east of Greenwich."""
     if _HOURS.fullmatch(name):
-        return fixed_zone(int(float(name) * 3600) * SECOND)
+        return fixed_zone(_offset(float(name) * 3600))
     if (zone := named_zone(name)) is None:
         raise errors.InvalidParameterValue(f'invalid value for parameter "TimeZone": "{name}"')
     return zone
