@@ -71,6 +71,17 @@ def count_where(condition):
     return f"SELECT count(*) FROM generate_series(1, 100) g WHERE {condition}"
 
 
+def within(template, inner, depth):
+    """`template` around `inner`, and around that again, with a number for each level."""
+    for n in reversed(range(depth)):
+        inner = template.format(n, next=n + 1, inner=inner)
+    return inner
+
+
+def count_from(tables):
+    return f"SELECT count(*) FROM pair a0 {tables}"
+
+
 def insert_values(count):
     rows = listed("({0}, 'row {0}')", count)
     return f"CREATE TEMP TABLE t{count} (a int, b text); INSERT INTO t{count} VALUES {rows}; " + (
@@ -158,6 +169,17 @@ SCALED = {
     "GROUP BY": (20, lambda n: f"SELECT 1 FROM abs(1) g GROUP BY {listed('g + {}', n)}"),
     "string": (1_200_000, lambda n: f"SELECT length($${'x' * n}$$)"),
     "JSON": (1000, lambda n: f"SELECT jsonb_array_length('[{listed('[{}]', n)}]')"),
+    "chain of joins": (
+        8, lambda n: count_from(listed("JOIN pair a{next} ON a{next}.id = a{0}.k", n, " "))),
+    "star of joins": (8, lambda n: count_from(listed("JOIN pair a{next} USING (id)", n, " "))),
+    "scalar subqueries": (
+        4, lambda n: within("SELECT ({inner}) FROM pair WHERE id = 1", "SELECT 1", n)),
+    "IN subqueries": (
+        4, lambda n: within("SELECT id FROM pair WHERE k IN ({inner})", "SELECT 1", n)),
+    "EXISTS": (4, lambda n: count_from("WHERE " + within(
+        "EXISTS (SELECT FROM pair a{next} WHERE id = a{0}.k AND {inner})", "true", n))),
+    "CTEs": (5, lambda n: "WITH c0 AS (TABLE pair), "
+        + listed("c{next} AS (SELECT * FROM c{0} WHERE k > -{0})", n) + f" TABLE c{n}"),
 }
 # fmt: on
 
@@ -367,6 +389,7 @@ def test_deep_statements_fit_the_stack_or_are_refused(kilobytes):
 def cost(db, name):
     """For the size and ten times the size: calls made, and peak bytes. Neither is noisy."""
     size, make = SCALED[name]
+    db.execute("CREATE TABLE pair (id int PRIMARY KEY, k int); INSERT INTO pair VALUES (1, 1)")
     outcome(db, make(1))
     costs = []
     for sql in (make(size), make(10 * size)):

@@ -5,8 +5,7 @@ from operator import is_
 from typing import TypeVar
 
 from sqlvec.executor.run import Run
-from sqlvec.sql.plan import CteScan, Recursion, With
-from sqlvec.sql.tree import Node, free_columns, walk
+from sqlvec.sql.tree import Node, free_columns, free_ctes
 from sqlvec.types.base import OBJECT, Type, Value
 
 T = TypeVar("T")
@@ -19,10 +18,7 @@ def cte_key(cte: int) -> int:
 
 def remembered(node: Node, compute: Callable[[Run], T]) -> Callable[[Run], T]:
     """`compute`, done once a run and again whenever an outer value that `node` reads changes."""
-    nodes = list(walk(node))
-    scanned = {item.cte for item in nodes if isinstance(item, CteScan)}
-    defined = {item.cte for item in nodes if isinstance(item, With | Recursion)}
-    keys = [*free_columns(node), *map(cte_key, scanned - defined)]
+    keys = [*free_columns(node), *map(cte_key, set(free_ctes(node)))]
 
     def recall(run: Run) -> T:
         # Identity is cheap, and unlike `=` it tells 1.0 from 1.00.

@@ -26,7 +26,7 @@ from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef, IsNull, Subquery, SubqueryKind
 from sqlvec.sql.plan import Project
-from sqlvec.sql.tree import free_columns, volatility, walk
+from sqlvec.sql.tree import Node, children, free_columns, volatility
 from sqlvec.types.aggregates.collecting import accumulate_arrays
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import OBJECT, Array, Type, Value
@@ -38,8 +38,7 @@ Keep = Callable[[Scalar], Scalar]
 
 @build_expression.register
 def _subquery(expr: Subquery, scope: Scope) -> Evaluator:
-    ids = free_columns(expr.plan) & scope.available
-    outer = {n.id: n.type for n in walk(expr.plan) if isinstance(n, ColumnRef) and n.id in ids}
+    outer = dict(_types_of(free_columns(expr.plan) & scope.available, expr.plan))
     each_row = volatility(expr.plan) >= Volatility.VOLATILE
 
     def groups(batch: Batch) -> Codes:
@@ -82,6 +81,15 @@ def _subquery(expr: Subquery, scope: Scope) -> Evaluator:
         return Column.of(expr.type, values).take(numbers.values)
 
     return evaluate
+
+
+def _types_of(ids: frozenset[int], node: Node) -> Iterator[tuple[int, Type]]:
+    """Of those outer columns, wherever `node` reads them."""
+    if not ids.isdisjoint(free_columns(node)):
+        if isinstance(node, ColumnRef):
+            yield node.id, node.type
+        for child in children(node):
+            yield from _types_of(ids, child)
 
 
 def _exact_codes(type: Type, column: Column) -> Codes:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.memo import per_node
 from sqlvec.sql.tree import (
     Node,
     children,
@@ -13,7 +14,6 @@ from sqlvec.sql.tree import (
     map_children,
     substitute,
     volatility,
-    walk,
 )
 from sqlvec.types.registry import FUNCTIONS, Volatility
 from sqlvec.types.text import TEXT
@@ -40,16 +40,18 @@ _WIDENING_CASTS = frozenset(
 )
 
 
+@per_node
 def column_ids(plan: p.Plan) -> frozenset[int]:
-    return frozenset(column.id for column in plan.columns)
+    return frozenset([column.id for column in plan.columns])
 
 
 def is_volatile(node: Node) -> bool:
     return volatility(node) >= Volatility.VOLATILE
 
 
-def has_subquery(expression: e.Expr) -> bool:
-    return any(isinstance(node, e.Subquery) for node in walk(expression))
+@per_node
+def has_subquery(node: Node) -> bool:
+    return isinstance(node, e.Subquery) or any(map(has_subquery, children(node)))
 
 
 def is_widening(cast: e.Cast) -> bool:

@@ -1,9 +1,11 @@
 """Common table expressions that need not be computed apart."""
 
+from typing import Any
+
 from sqlvec.planner.analysis import is_volatile
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, transform, volatility, walk
+from sqlvec.sql.tree import Node, free_ctes, map_children, transform, volatility, walk
 from sqlvec.types.registry import Volatility
 
 
@@ -12,17 +14,26 @@ def inline_ctes(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
     Filters then reach its tables, and its tables join like any others.
     """
-    return transform(plan, _inline)
+    bodies: dict[int, p.Plan] = {}  # on their way down to where they are read
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, p.With) and _can_inline(node):
+            bodies[node.cte] = inline(node.body)
+            return inline(node.source)
+        if isinstance(node, p.CteScan) and (body := bodies.pop(node.cte, None)):
+            return p.Project(body, node.outputs, body.columns)
+        return map_children(node, inline)
+
+    return inline(transform(plan, _drop_unread))  # type: ignore[no-any-return]
 
 
-def _inline(node: Node) -> Node:
-    if not isinstance(node, p.With):
+def _drop_unread(node: Node) -> Node:
+    if not isinstance(node, p.With) or node.cte in free_ctes(node.source):
         return node
-    reads = [n for n in walk(node.source) if isinstance(n, p.CteScan) and n.cte == node.cte]
-    if not reads and volatility(node.body) < Volatility.WRITES:
-        return node.source
-    recursive = any(isinstance(n, p.Recursion) and n.cte == node.cte for n in walk(node.body))
-    if len(reads) != 1 or node.materialized or recursive or is_volatile(node.body):
-        return node
-    body = p.Project(node.body, reads[0].outputs, node.body.columns)
-    return transform(node.source, lambda n: body if n is reads[0] else n)
+    return node if volatility(node.body) is Volatility.WRITES else node.source
+
+
+def _can_inline(node: p.With) -> bool:
+    if node.materialized or free_ctes(node.source).count(node.cte) != 1 or is_volatile(node.body):
+        return False
+    return not any(isinstance(n, p.Recursion) and n.cte == node.cte for n in walk(node.body))

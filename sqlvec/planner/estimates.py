@@ -45,6 +45,7 @@ class Estimates:
     def __init__(self, plan: p.Plan, statistics: Statistics) -> None:
         self.statistics = statistics
         self._rows: dict[int, tuple[p.Plan, float]] = {}  # holding the node keeps its id its own
+        self._costs: dict[int, tuple[p.Plan, float]] = {}
         self._producers: dict[int, tuple[p.Plan, int]] = {}
         self._ctes: dict[int, p.Plan] = {}
         self.last_rounds: dict[int, p.Plan] = {}  # by their columns, with the recursion's seed
@@ -168,6 +169,11 @@ class Estimates:
 
     def cost(self, plan: p.Plan) -> float:
         """Of reading all its rows once."""
+        if id(plan) not in self._costs:
+            self._costs[id(plan)] = (plan, self._cost(plan))
+        return self._costs[id(plan)][1]
+
+    def _cost(self, plan: p.Plan) -> float:
         match plan:
             case p.Scan():
                 return self.rows(plan) * SCANNED_ROW

@@ -6,8 +6,11 @@ could come first, the cheapest next one is added until none is left, and the che
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
+from operator import attrgetter
 
 from sqlvec.planner.analysis import (
     Terms,
@@ -31,7 +34,9 @@ from sqlvec.sql import plan as p
 from sqlvec.sql.plan import JoinKind
 from sqlvec.sql.tree import Node, conjunction, conjuncts, free_columns, map_children
 
-_MOST_STARTS = 6  # only the smallest inputs are tried first, or the search would be cubic
+# Only the smallest inputs are tried first, and next, or the search would be cubic.
+_MOST_STARTS, _MOST_STEPS = 6, 8
+_position = attrgetter("position")
 
 
 def order_joins(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -88,6 +93,7 @@ class _Term:
 
 @dataclass(frozen=True, eq=False)
 class _Input:
+    position: int  # in the FROM clause, which settles ties
     kind: JoinKind
     plan: p.Plan
     condition: tuple[_Term, ...]
@@ -103,11 +109,78 @@ class _Partial:
     """Some of the inputs, joined."""
 
     plan: p.Plan
-    columns: frozenset[int]
     rows: float
     cost: float
-    inputs: tuple[_Input, ...]  # those still to join
-    terms: tuple[_Term, ...]  # those still to test
+    recurs: bool  # it reads a recursion's last round, which goes left so the right is gathered once
+
+
+@dataclass(frozen=True)
+class _Step:
+    """An input that could be joined next."""
+
+    input: _Input
+    condition: tuple[_Term, ...]
+    then: tuple[_Term, ...]  # what else can be tested once it is there
+
+    @property
+    def matches(self) -> float:
+        return self.input.rows * _share(self.condition)
+
+    @property
+    def growth(self) -> float:
+        """The rows that it makes of each row so far."""
+        return joined_rows(self.input.kind, 1, self.input.rows, self.matches) * _share(self.then)
+
+
+class _Frontier:
+    """The steps that could come next. Taking one changes only those that share a term with it."""
+
+    def __init__(self, inputs: Sequence[_Input], terms: Sequence[_Term]) -> None:
+        self._owners = {id: input for input in inputs for id in input.columns}
+        self._waiting = set(inputs)
+        self._columns: set[int] = set()  # of the inputs that have been taken
+        self._terms = defaultdict[_Input, list[_Term]](list)
+        self._dependants = defaultdict[_Input, list[_Input]](list)
+        for term in terms:
+            for owner in self._owners_of(term.uses):
+                self._terms[owner].append(term)
+        for input in inputs:
+            for owner in self._owners_of(input.needs):
+                self._dependants[owner].append(input)
+        self._steps: dict[_Input, _Step] = {}
+        self._related: dict[_Input, float] = {}  # to those taken, each with its growth
+        self._unrelated: dict[_Input, float] = {}
+        for input in inputs:
+            self._offer(input)
+
+    def _owners_of(self, columns: frozenset[int]) -> set[_Input]:
+        return {self._owners[id] for id in columns}
+
+    def take(self, input: _Input) -> None:
+        self._waiting.remove(input)
+        self._columns |= input.columns
+        self._related.pop(input, None)
+        self._unrelated.pop(input, None)
+        sharing = [self._owners_of(term.uses) for term in self._terms[input]]
+        touched = self._waiting & set(self._dependants[input]).union(*sharing)
+        for other in sorted(touched, key=_position):
+            self._offer(other)
+
+    def _offer(self, input: _Input) -> None:
+        if not input.needs <= self._columns:
+            return
+        due = tuple(t for t in self._terms[input] if t.uses - input.columns <= self._columns)
+        is_inner = input.kind is JoinKind.INNER
+        step = _Step(input, due, ()) if is_inner else _Step(input, input.condition, due)
+        is_related = not _stands_alone(input) or any(term.uses - input.columns for term in due)
+        self._steps[input] = step
+        (self._related if is_related else self._unrelated)[input] = step.growth
+
+    def steps(self) -> list[_Step]:
+        # A cross product is a last resort: were an estimate wrong, it would be quadratic.
+        growth = self._related or self._unrelated
+        inputs = sorted(sorted(growth, key=growth.__getitem__)[:_MOST_STEPS], key=_position)
+        return [self._steps[input] for input in inputs]
 
 
 class _Search:
@@ -115,39 +188,38 @@ class _Search:
         self.estimates = estimates
         self.columns = frozenset[int]().union(*(column_ids(plan) for _, plan, _ in parts))
         self.terms = tuple(map(self._term, terms))
-        self.inputs = tuple(self._input(*part) for part in parts)
+        self.inputs = tuple(self._input(position, *part) for position, part in enumerate(parts))
         self.methods: dict[tuple[_Input, tuple[_Term, ...]], tuple[bool, float | None]] = {}
 
     def _term(self, expression: e.Expr) -> _Term:
         uses = free_columns(expression) & self.columns
         return _Term(expression, uses, self.estimates.share(expression, self.columns))
 
-    def _input(self, kind: JoinKind, plan: p.Plan, on: Terms) -> _Input:
+    def _input(self, position: int, kind: JoinKind, plan: p.Plan, on: Terms) -> _Input:
         condition, columns = tuple(map(self._term, on)), column_ids(plan)
         outer = free_columns(plan) & self.columns
         needs = outer.union(*(term.uses for term in condition)) - columns
         rows, cost = self.estimates.rows(plan), self.estimates.cost(plan)
-        return _Input(kind, plan, condition, columns, needs, bool(outer), rows, cost)
+        return _Input(position, kind, plan, condition, columns, needs, bool(outer), rows, cost)
 
     def cheapest(self) -> p.Plan:
-        starts = sorted(self._starts(), key=lambda start: start.rows)
-        starts = ([start for start in starts if self._recurs(start)] or starts)[:_MOST_STARTS]
-        return min(map(self._complete, starts), key=lambda whole: whole.cost).plan
+        starts = sorted(self._starts(), key=lambda start: start[1].rows)
+        starts = ([start for start in starts if start[1].recurs] or starts)[:_MOST_STARTS]
+        return min(starmap(self._complete, starts), key=lambda whole: whole.cost).plan
 
-    def _recurs(self, partial: _Partial) -> bool:
-        """The rows of a recursion's last round go on the left, so the right is gathered once."""
-        return not partial.columns.isdisjoint(self.estimates.last_rounds)
+    def _recurs(self, input: _Input) -> bool:
+        return not input.columns.isdisjoint(self.estimates.last_rounds)
 
-    def _starts(self) -> Iterator[_Partial]:
+    def _starts(self) -> Iterator[tuple[_Input, _Partial]]:
         for first in self.inputs:
-            others = tuple(other for other in self.inputs if other is not first)
-            start = _Partial(first.plan, first.columns, first.rows, first.cost, others, self.terms)
-            if first.kind is JoinKind.INNER and not first.needs:
-                yield _tested(start)
-            elif keys := self._distinct_keys(first):
+            start = _Partial(first.plan, first.rows, first.cost, self._recurs(first))
+            if not _stands_alone(first):
+                if not (keys := self._distinct_keys(first)):
+                    continue
                 # Without duplicates, `x IN (few rows)` is an inner join, and may use x's index.
                 plan, cost = p.Distinct(first.plan, keys), start.cost + start.rows * HASHED_ROW
-                yield replace(start, plan=plan, cost=cost, terms=first.condition + self.terms)
+                start = replace(start, plan=plan, cost=cost)
+            yield first, _tested(start, [t for t in self.terms if t.uses <= first.columns])
 
     def _distinct_keys(self, input: _Input) -> tuple[e.Expr, ...]:
         if input.kind is not JoinKind.SEMI or input.lateral:
@@ -155,36 +227,34 @@ class _Search:
         keys = [join_key(term.expression, input.needs, input.columns) for term in input.condition]
         return tuple(key[1] for key in keys if key) if all(keys) else ()
 
-    def _complete(self, partial: _Partial) -> _Partial:
-        while partial.inputs:
-            ready = [input for input in partial.inputs if input.needs <= partial.columns]
-            # A cross product is a last resort: were an estimate wrong, it would be quadratic.
-            related = [input for input in ready if _is_related(partial, input)] or ready
-            steps = (self._join(partial, input) for input in related)
-            partial = min(steps, key=lambda step: (step.rows, step.cost))
+    def _complete(self, first: _Input, partial: _Partial) -> _Partial:
+        frontier = _Frontier(self.inputs, first.condition + self.terms)
+        frontier.take(first)
+        for _ in self.inputs[1:]:
+            joins = ((self._join(partial, step), step.input) for step in frontier.steps())
+            partial, input = min(joins, key=lambda join: (join[0].rows, join[0].cost))
+            frontier.take(input)
         return partial
 
-    def _join(self, left: _Partial, input: _Input) -> _Partial:
-        kind, condition = input.kind, _condition(left, input)
-        terms = [term.expression for term in condition]
-        matches = input.rows * combined([term.share for term in condition])
-        rows = max(joined_rows(kind, left.rows, input.rows, matches), 1.0)
-        plan = p.Join(kind, left.plan, input.plan, conjunction(terms))
+    def _join(self, left: _Partial, step: _Step) -> _Partial:
+        input, kind = step.input, step.input.kind
+        terms = [term.expression for term in step.condition]
+        rows = max(joined_rows(kind, left.rows, input.rows, step.matches), 1.0)
+        sides = left.plan, input.plan
         if input.lateral:
             cost = left.rows * (RESTART + input.cost)
         else:
-            hashed, lookup_cost = self._methods(input, condition)
+            hashed, lookup_cost = self._methods(input, step.condition)
             cost = input.cost + pairing_cost(left.rows, input.rows, hashed)
             if lookup_cost is not None and left.rows * lookup_cost < cost:
-                plan = p.Join(kind, left.plan, filtered(input.plan, terms))
+                sides, terms = (left.plan, filtered(input.plan, terms)), []
                 cost = left.rows * lookup_cost
-            elif kind is JoinKind.INNER and left.rows < input.rows and not self._recurs(left):
-                plan = replace(plan, left=plan.right, right=plan.left)
+            elif kind is JoinKind.INNER and left.rows < input.rows and not left.recurs:
+                sides = input.plan, left.plan
                 cost = input.cost + pairing_cost(input.rows, left.rows, hashed)
-        inputs = tuple(other for other in left.inputs if other is not input)
-        untested = tuple(term for term in left.terms if term not in condition)
         cost += left.cost + rows * HASHED_ROW
-        return _tested(_Partial(plan, left.columns | input.columns, rows, cost, inputs, untested))
+        plan = p.Join(kind, *sides, conjunction(terms))
+        return _tested(_Partial(plan, rows, cost, left.recurs or self._recurs(input)), step.then)
 
     def _methods(self, input: _Input, condition: tuple[_Term, ...]) -> tuple[bool, float | None]:
         """Whether `condition` can be hashed, and the cost for each left row of using an index."""
@@ -201,27 +271,16 @@ class _Search:
         return self.methods[input, condition]
 
 
-def _condition(left: _Partial, input: _Input) -> tuple[_Term, ...]:
-    if input.kind is not JoinKind.INNER:
-        return input.condition
-    columns = left.columns | input.columns
-    return tuple(term for term in left.terms if term.uses <= columns)
+def _stands_alone(input: _Input) -> bool:
+    return input.kind is JoinKind.INNER and not input.needs
 
 
-def _is_related(left: _Partial, input: _Input) -> bool:
-    if input.needs or input.kind is not JoinKind.INNER:
-        return True
-    return any(term.uses & left.columns for term in _condition(left, input))
+def _share(terms: Sequence[_Term]) -> float:
+    return combined([term.share for term in terms])
 
 
-def _tested(partial: _Partial) -> _Partial:
-    """Under a filter with the terms that have all their columns by now."""
-    due = [term for term in partial.terms if term.uses <= partial.columns]
-    if not due:
+def _tested(partial: _Partial, terms: Sequence[_Term]) -> _Partial:
+    if not terms:
         return partial
-    return replace(
-        partial,
-        plan=filtered(partial.plan, (term.expression for term in due)),
-        rows=max(partial.rows * combined([term.share for term in due]), 1.0),
-        terms=tuple(term for term in partial.terms if term not in due),
-    )
+    plan = filtered(partial.plan, (term.expression for term in terms))
+    return replace(partial, plan=plan, rows=max(partial.rows * _share(terms), 1.0))

@@ -192,7 +192,7 @@ def _drop(plan: p.Plan, wanted: frozenset[int]) -> p.Plan:
             if not calls:
                 return _drop(plan.source, wanted)
             plan = replace(plan, calls=calls, outputs=outputs)
-    wanted = wanted.union(_uses(expressions(plan)))
+    wanted = wanted.union(*map(free_columns, expressions(plan)))
     by_name: list[p.Plan] = []  # other inputs are read by position, and so in full
     if isinstance(plan, p.Join):
         wanted |= free_columns(plan.right)

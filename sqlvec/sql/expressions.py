@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sqlvec.sql.plan import Plan
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # without slots, so that every node has room for `per_node`
 class Expr:
     type: Type
 

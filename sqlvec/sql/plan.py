@@ -13,11 +13,12 @@ from typing import Literal
 from sqlvec.catalog.system import SystemRelation
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql.expressions import AggregateCall, Call, ColumnRef, Expr, SortKey
+from sqlvec.sql.memo import per_node
 
 Columns = tuple[ColumnRef, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # without slots, so that every node has room for `per_node`
 class Plan:
     @property
     def columns(self) -> Columns:
@@ -43,6 +44,7 @@ class Pipe(Plan):
     source: Plan
 
     @property
+    @per_node
     def columns(self) -> Columns:
         return self.source.columns
 
@@ -132,6 +134,7 @@ class Join(Plan):
     condition: Expr | None = None
 
     @property
+    @per_node
     def columns(self) -> Columns:
         if self.kind in (JoinKind.SEMI, JoinKind.ANTI):
             return self.left.columns

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
-from operator import is_
+from functools import cache
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.memo import per_node
 from sqlvec.types.casts import cast_volatility
 from sqlvec.types.registry import Volatility
 
@@ -19,16 +21,18 @@ _HOLDERS = (e.SortKey, p.Frame, p.FrameBound, p.Rules, p.OnConflict)
 # Fields that declare columns; all others use them.
 _DECLARING = {"outputs", "ordinality", "row", "target", "existing", "column"}
 
+_LEAVES = frozenset({e.Const, e.Param, e.ColumnRef})
+_NO_IDS = frozenset[int]()
+_id_of = attrgetter("id")
 
-_CHILD_FIELDS: dict[type, tuple[str, ...]] = {e.Const: (), e.Param: (), e.ColumnRef: ()}
+
+@cache
+def _child_fields(kind: Any) -> tuple[str, ...]:
+    return tuple(f.name for f in fields(kind) if f.name not in _DECLARING)
 
 
-def _child_fields(node: Any) -> tuple[str, ...]:
-    names = _CHILD_FIELDS.get(type(node))
-    if names is None:
-        names = tuple(f.name for f in fields(node) if f.name not in _DECLARING)
-        _CHILD_FIELDS[type(node)] = names
-    return names
+def _field_values(item: Any) -> list[Any]:
+    return [getattr(item, name) for name in _child_fields(type(item))]
 
 
 def _collect(items: Iterable[Any], found: list[Node]) -> list[Node]:
@@ -38,14 +42,18 @@ def _collect(items: Iterable[Any], found: list[Node]) -> list[Node]:
         elif isinstance(item, tuple):
             _collect(item, found)
         elif isinstance(item, _HOLDERS):
-            found += children(item)
+            _collect(_field_values(item), found)
     return found
 
 
-def children(node: Any) -> list[Node]:
+def children(node: Node) -> tuple[Node, ...]:
     """The expressions and plans directly under `node`."""
-    names = _child_fields(node)
-    return _collect([getattr(node, name) for name in names], []) if names else []
+    return () if type(node) in _LEAVES else _children(node)
+
+
+@per_node
+def _children(node: Node) -> tuple[Node, ...]:
+    return tuple(_collect(_field_values(node), []))
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -62,17 +70,30 @@ def _map_field(item: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(item, tuple):
         items = [_map_field(member, change) for member in item]
         return item if all(map(is_, items, item)) else tuple(items)
-    return map_children(item, change) if isinstance(item, _HOLDERS) else item
+    return _map_fields(item, change) if isinstance(item, _HOLDERS) else item
+
+
+def _map_fields(item: Any, change: Callable[[Any], Any]) -> Any:
+    changed = {}
+    for name in _child_fields(type(item)):
+        old = getattr(item, name)
+        if (new := _map_field(old, change)) is not old:
+            changed[name] = new
+    return replace(item, **changed) if changed else item
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
     """`node` with `change` applied to each child; the same object if nothing changed."""
-    changed = {}
-    for name in _child_fields(node):
-        old = getattr(node, name)
-        if (new := _map_field(old, change)) is not old:
-            changed[name] = new
-    return replace(node, **changed) if changed else node  # type: ignore[type-var]
+    if type(node) in _LEAVES:
+        return node
+    if not isinstance(node, _NODES):
+        return _map_fields(node, change)  # type: ignore[no-any-return]
+    old = _children(node)
+    new = [change(child) for child in old]
+    if all(map(is_, new, old)):
+        return node
+    in_turn = iter(new)
+    return _map_fields(node, lambda _: next(in_turn))  # type: ignore[no-any-return]
 
 
 def transform(node: N, change: Callable[[Any], Any]) -> N:
@@ -104,36 +125,53 @@ def renumbered(node: p.Plan) -> p.Plan:
     return visit(node)  # type: ignore[no-any-return]
 
 
+@per_node
 def free_columns(node: Node) -> frozenset[int]:
     """Ids of the columns that `node` uses and that nothing within it produces."""
-    used: set[int] = set()
-    produced: set[int] = set()
-    for item in walk(node):
-        if isinstance(item, e.ColumnRef):
-            used.add(item.id)
-        elif isinstance(item, e.Let):
-            produced.add(item.column.id)
-        elif isinstance(item, p.Plan):
-            produced.update(column.id for column in item.columns)
-            if isinstance(item, p.Write):
-                produced.update(column.id for _, column in item.rules.row)
-            if isinstance(item, p.Insert) and item.on_conflict:
-                produced.update(column.id for column in item.on_conflict.existing.columns)
-    return frozenset(used - produced)
+    if isinstance(node, e.ColumnRef):
+        return frozenset([node.id])
+    used = _NO_IDS.union(*[free_columns(child) for child in children(node)])
+    for columns in _in_sight(node) if used else ():
+        used = used.difference(map(_id_of, columns))
+    return used
 
 
+def _in_sight(node: Node) -> list[p.Columns]:
+    """The columns that `node` and its inputs provide for its expressions."""
+    if isinstance(node, e.Let):
+        return [(node.column,)]
+    provided = [x.columns for x in (node, *children(node)) if isinstance(x, p.Plan)]
+    if isinstance(node, p.Write):
+        provided.append(tuple(column for _, column in node.rules.row))
+    if isinstance(node, p.Insert) and node.on_conflict:
+        provided.append(node.on_conflict.existing.columns)
+    return provided
+
+
+@per_node
+def free_ctes(node: Node) -> tuple[int, ...]:
+    """For each `CteScan` under `node` that reads rows from outside it, the number of the CTE."""
+    if isinstance(node, p.CteScan):
+        return (node.cte,)
+    own = node.cte if isinstance(node, p.With | p.Recursion) else None
+    return tuple([cte for child in children(node) for cte in free_ctes(child) if cte != own])
+
+
+@per_node
 def volatility(node: Node) -> Volatility:
     """The highest volatility of anything under `node`."""
     highest = Volatility.IMMUTABLE
-    for item in walk(node):
-        if isinstance(item, e.Call | e.AggregateCall):
-            highest = max(highest, item.function.volatility)
-        elif isinstance(item, p.Write):
-            return Volatility.WRITES
-        elif isinstance(item, e.Cast):
-            highest = max(highest, cast_volatility(item.operand.type, item.type))
-        elif isinstance(item, p.Scan | p.SystemScan):
-            highest = max(highest, Volatility.STABLE)
+    if isinstance(node, e.Call | e.AggregateCall):
+        highest = node.function.volatility
+    elif isinstance(node, p.Write):
+        return Volatility.WRITES
+    elif isinstance(node, e.Cast):
+        highest = cast_volatility(node.operand.type, node.type)
+    elif isinstance(node, p.Scan | p.SystemScan):
+        highest = Volatility.STABLE
+    for child in children(node):
+        if type(child) not in _LEAVES:
+            highest = max(highest, volatility(child))
     return highest
 
 

@@ -111,7 +111,9 @@ def _fields(source: Source) -> tuple[Field, ...]:
 
 def _as_inputs(source: Source, nullable: bool) -> list[Relation]:
     return [
-        replace(relation, qualified_only=True, nullable=nullable or relation.nullable)
+        relation
+        if relation.qualified_only and relation.nullable >= nullable
+        else replace(relation, qualified_only=True, nullable=nullable or relation.nullable)
         for relation in source.relations
         if relation.name
     ]
