@@ -36,8 +36,10 @@ _EXPORTS = {
     "sql.parser": "split_statements",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+_PACKAGES = "cluster", "graph"
 
 if TYPE_CHECKING:
+    from sqlvec import cluster as cluster
     from sqlvec import graph as graph
     from sqlvec.aio import AsyncConnection as AsyncConnection
     from sqlvec.aio import AsyncCursor as AsyncCursor
@@ -79,7 +81,7 @@ else:
     __all__ = ["errors", *_MODULES]
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES and name != "graph":
+        if name not in _MODULES and name not in _PACKAGES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from sqlvec.extras import import_whole
 
@@ -87,8 +89,8 @@ else:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            if name == "graph":
-                return import_whole(f"{__name__}.graph")
+            if name in _PACKAGES:
+                return import_whole(f"{__name__}.{name}")
             value = globals()[name] = getattr(import_whole(f"{__name__}.{_MODULES[name]}"), name)
         finally:
             if was_collecting:
@@ -96,4 +98,4 @@ else:
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES, "graph"})
+        return sorted({*globals(), *_MODULES, *_PACKAGES})

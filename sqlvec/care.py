@@ -9,7 +9,7 @@ from sqlvec.dbapi import Connection
 from sqlvec.executor.ddl.checking import Problem, find_problems
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.schema import TableDef
-from sqlvec.session.transactions import Transactions
+from sqlvec.session import Session
 from sqlvec.storage import copies
 from sqlvec.storage.failures import translate
 from sqlvec.tables.repacking import repacking
@@ -31,7 +31,7 @@ def check(path: Path, *, immutable: bool = False) -> list[Problem]:
     """
     problems = []
     try:
-        with _reading(path, immutable) as session:
+        with existing_session(path, immutable) as session:
             for problem in find_problems(Edit(session)):
                 problems.append(problem)
     except errors.DataCorrupted as error:
@@ -47,21 +47,25 @@ def backup(
     Every checksum is verified on the way, so damage is an error and never reaches a backup.
     A connection outside a transaction can stand for `path`, which is how ":memory:" is saved.
     """
-    with _borrowed(path) if isinstance(path, Connection) else _reading(path, immutable) as session:
+    with (
+        _borrowed(path)
+        if isinstance(path, Connection)
+        else existing_session(path, immutable) as session
+    ):
         session.start_statement()
         tables = map(session.workspace.table, session.names().shared.all(TableDef))
         rewrites = repacking(tables, _MOST_DEAD, session.check_for_interrupt)
-        copies.back_up(session.workspace.shared, _name(destination), overwrite, rewrites)
+        copies.back_up(session.workspace.shared, path_name(destination), overwrite, rewrites)
 
 
-def _name(path: Path) -> str:
+def path_name(path: Path) -> str:
     if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
         raise errors.InvalidParameterValue(f"invalid path {path!r}")
     return os.fsdecode(path)
 
 
 @contextmanager
-def _borrowed(connection: Connection) -> Iterator[Transactions]:
+def _borrowed(connection: Connection) -> Iterator[Session]:
     with connection._lock:
         if connection.in_transaction:
             raise errors.ActiveSqlTransaction("cannot back up a connection inside a transaction")
@@ -75,13 +79,13 @@ def _borrowed(connection: Connection) -> Iterator[Transactions]:
 
 
 @contextmanager
-def _reading(path: Path, immutable: bool) -> Iterator[Transactions]:
-    """A session on a database that exists."""
-    name = _name(path)
+def existing_session(path: Path, immutable: bool) -> Iterator[Session]:
+    """On a database that exists."""
+    name = path_name(path)
     try:
         if os.path.getsize(name) == 0 and os.path.isfile(name):
             raise errors.DataCorrupted(f'file "{name}" is empty')
-        session = Transactions(name, immutable)
+        session = Session(name, True, immutable)
         session.is_remote = True  # a constraint may not load whatever model the file names
         token = environment.set(session)
         try:

@@ -88,6 +88,7 @@ class NotSupportedError(DatabaseError):
 # fmt: off
 class ConnectionDoesNotExist(OperationalError): sqlstate = "08003"
 class ConnectionFailure(OperationalError): sqlstate = "08006"
+class TransactionResolutionUnknown(OperationalError): sqlstate = "08007"
 class ProtocolViolation(OperationalError): sqlstate = "08P01"
 class FeatureNotSupported(NotSupportedError): sqlstate = "0A000"
 class CardinalityViolation(ProgrammingError): sqlstate = "21000"

@@ -47,6 +47,21 @@ def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewri
         files.sync_folder(destination)
 
 
+@contextmanager
+def new_file(destination: str) -> Iterator[str]:
+    """A path to make a database at. Once that is closed, it is moved to `destination`."""
+    folder = os.path.dirname(destination := os.path.realpath(destination))
+    try:
+        _require_free(destination, overwrite=False)
+        with tempfile.TemporaryDirectory(_PARTIAL, dir=folder) as scratch:
+            yield (path := os.path.join(scratch, "db"))
+            _require_free(destination, overwrite=False)
+            os.replace(path, destination)
+        files.sync_folder(destination)
+    except OSError as error:
+        raise translate(error, destination) from None
+
+
 def _remove_abandoned(folder: str) -> None:
     """The copies of killed backups. A live one is locked before anything is written to it."""
     for path in Path(folder).glob(f"*{_PARTIAL}"):

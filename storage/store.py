@@ -278,6 +278,9 @@ class Store:
             self._require_in_place()  # the lock file may tell of a file that replaced this one
         return layout.decode_head(value)
 
+    def has_block(self, snapshot: Snapshot, id: int) -> bool:
+        return self._get(snapshot, layout.block_key(id)) is not None
+
     def block(self, snapshot: Snapshot, id: int) -> memoryview:
         """Its frame, verified."""
         return layout.verify(id, self._get(snapshot, layout.block_key(id)))

@@ -61,6 +61,8 @@ class Contents(NamedTuple):
 
 
 class Transaction:
+    is_member = False  # whether it may write to a file that has `layout.MEMBER_ROOT`
+
     def __init__(self, path: str | None, *, immutable: bool = False, private: bool = False) -> None:
         """With no path, on a throw-away database. Nobody else opens a `private` one."""
         self.immutable = immutable
@@ -76,7 +78,7 @@ class Transaction:
         if path is None:
             self._store = Store.temporary(self)
         elif private:
-            self._store = Store.private(path, self)
+            self._store, self.is_member = Store.private(path, self), True
         else:
             self._store = Store.open(path, self, immutable=immutable)
         self._begin: Callable[..., Snapshot] = self._store.env.begin
@@ -84,9 +86,10 @@ class Transaction:
         with self.reading:
             is_behind = not immutable and self._store.is_behind()
         if is_behind:
-            with suppress(errors.OperationalError):  # whoever holds the lock has caught up
+            # Whoever holds the lock has caught up.
+            with suppress(errors.OperationalError):
                 self.start_writing(0, lambda: None)
-                self.rollback()
+            self.rollback()
 
     def _forget_writes(self) -> None:
         self._next_block = 0
@@ -234,6 +237,11 @@ class Transaction:
                 )
             self.release_snapshot()
             self.take_snapshot()
+            if layout.MEMBER_ROOT in self.roots and not self.is_member:
+                raise errors.ObjectNotInPrerequisiteState(
+                    f'cannot write to "{self._store.path}", which is part of a sharded database',
+                    hint="Write through sqlvec.cluster.connect().",
+                )
             self._next_block, self.writing = self._head.next_block, True
         except BaseException as error:
             if self._lock is not None:
@@ -370,7 +378,8 @@ class Transaction:
             self._lock.release()
         self.release_snapshot()
 
-    def _publish(self) -> None:
+    def _publication(self) -> tuple[Head, list[int], list[int]]:
+        """The head that a commit writes, the waiting blocks that it adds, and those it removes."""
         reached = self._new.reached(self.roots.values())
         removed = list(self._new.staged - reached)
         try:
@@ -379,7 +388,10 @@ class Transaction:
             removed = self._all_unreached()
         self._next_block += 2  # so that of two heads, the later can be told
         head = Head(self._next_block, self.roots, self.counters)
-        added = [id for id in self._new.waiting if id in reached]
+        return head, [id for id in self._new.waiting if id in reached], removed
+
+    def _publish(self) -> None:
+        head, added, removed = self._publication()
         if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
             # Largest first, before smaller blocks break up the free runs of pages that they need.
             added.sort(key=lambda id: -(len(self._new.waiting[id]) // mmap.PAGESIZE))

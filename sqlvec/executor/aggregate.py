@@ -23,7 +23,7 @@ from sqlvec.types.column import Column, take_each
 from sqlvec.types.groups import Groups
 
 # Functions whose result for some rows can stand in for those rows, so that they need not be kept.
-_MERGING = {"count", "sum", "min", "max", "any_value", "bool_and", "bool_or", "bit_and", "bit_or"}
+MERGING = {"count", "sum", "min", "max", "any_value", "bool_and", "bool_or", "bit_and", "bit_or"}
 MERGE_ROWS = 32 * BATCH_ROWS  # how many rows are summed up at a time, where that can be done
 
 
@@ -73,7 +73,7 @@ class Aggregation:
 
     @property
     def can_merge(self) -> bool:
-        return self.call.function.name in _MERGING and not self._order
+        return self.call.function.name in MERGING and not self._order
 
     def merged(self, results: Column, groups: Codes) -> Column:
         """One result for each group, from results for parts of it."""

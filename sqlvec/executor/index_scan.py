@@ -84,7 +84,7 @@ def _prober(path: Path, compiler: Compiler) -> Prober:
 
 @_prober.register
 def _key_range(path: KeyRange, compiler: Compiler) -> Prober:
-    ranges_of, index = _compile_ranges(path, compiler), path.index
+    ranges_of, index = compile_ranges(path, compiler), path.index
     is_exact = all(test.operator != "~~" for test in path.bounds)
 
     is_one_key = len(path.equal) == len(index.keys) and not any(test.many for test in path.equal)
@@ -131,7 +131,7 @@ def _literal_start(pattern: str) -> bytes:
     return PRESENT + re.split(r"[%_\\]", pattern, maxsplit=1)[0].encode()
 
 
-def _compile_ranges(path: KeyRange, compiler: Compiler) -> Callable[[Run], list[Range]]:
+def compile_ranges(path: KeyRange, compiler: Compiler) -> Callable[[Run], list[Range]]:
     equal = [_compile_keys(test, compiler) for test in path.equal]
     bounds = [(test.operator, _compile_keys(test, compiler)) for test in path.bounds]
 
@@ -275,14 +275,12 @@ def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compile
         if not table.count:  # no row reaches the keys' expressions, so they must not fail
             yield Matches(NO_ROWS, StoredRows(table, layout, NO_SLOTS), NO_ROWS, batch.size)
             return
-        lookup = table.key_lookup(path.index)
         for piece in growing_pieces(batch.size, 256, 1024):
             run.host.check_for_interrupt()
             keys = list(zip(*map(column_keys, types, values(batch.take(piece), run)), strict=True))
-            known = {
-                k: NO_SLOTS if NULL in k else lookup.with_prefix(b"".join(k)) for k in set(keys)
-            }
-            found = [known[key] for key in keys]
+            sought = [parts for parts in set(keys) if NULL not in parts]
+            known = dict(zip(sought, table.with_keys(path.index, sought), strict=True))
+            found = [known.get(parts, NO_SLOTS) for parts in keys]
             sizes = np.fromiter(map(len, found), np.intp, len(found))
             if metrics:
                 metrics.loops += len(found)
@@ -299,7 +297,7 @@ def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compile
 @build.register
 def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
     layout, path = layout_of(plan.outputs, plan.column_ids), plan.path
-    ranges_of = _compile_ranges(path, compiler)
+    ranges_of = compile_ranges(path, compiler)
     bounds = compile_bounds(Limit(plan, plan.count, plan.offset), compiler)
     condition = plan.condition and compile_condition(plan.condition, frozenset(layout), compiler)
     column = plan.table.column(path.index.keys[len(path.equal)].column)

@@ -1,7 +1,7 @@
 """A plan as EXPLAIN shows it: a tree of labelled nodes, printed in PostgreSQL's indented style."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from sqlvec.catalog.names import qualified
@@ -36,13 +36,13 @@ class Described(Protocol):
 
 
 @dataclass
-class _Shown:
+class Shown:
     title: str
     details: dict[str, str]
     estimate: float
     metrics: Metrics | None
     heading: str | None = None  # of a subplan or a CTE
-    children: list["_Shown"] = field(default_factory=list)
+    children: list["Shown"] = field(default_factory=list)
 
 
 def explain(
@@ -55,7 +55,7 @@ def explain(
 ) -> list[str]:
     """The lines of the text format. Actual rows and times are averages over the loops."""
 
-    def lines(node: _Shown, indent: str | None) -> Iterator[str]:
+    def lines(node: Shown, indent: str | None) -> Iterator[str]:
         title = node.title + (f"  (rows={node.estimate:.0f})" if costs else "")
         if analyze:
             title += f" ({_actual(node.metrics, timing)})"
@@ -81,7 +81,7 @@ def explain_tree(
 ) -> dict[str, object]:
     """What FORMAT JSON has under "Plan"."""
 
-    def tree(node: _Shown) -> dict[str, object]:
+    def tree(node: Shown) -> dict[str, object]:
         fields: dict[str, object] = {"Node Type": node.title}
         if node.heading:
             fields["Subplan Name"] = node.heading
@@ -100,6 +100,11 @@ def explain_tree(
     return tree(_Printer(plan, statistics, metrics).show(plan))
 
 
+def shown(plan: p.Plan, statistics: Statistics, metrics: dict[int, Metrics]) -> Shown:
+    """For `Metrics.elsewhere`."""
+    return _Printer(plan, statistics, metrics).show(plan)
+
+
 def _actual(metrics: Metrics | None, timing: bool) -> str:
     if metrics is None or not metrics.loops:
         return "never executed"
@@ -116,18 +121,21 @@ class _Printer:
         self.subplans: dict[e.Subquery, str] = {}
         self.qualifies = sum(isinstance(node, p.Source) for node in walk(plan)) > 1
 
-    def show(self, plan: p.Plan, heading: str | None = None) -> _Shown:
+    def show(self, plan: p.Plan, heading: str | None = None) -> Shown:
         if isinstance(plan, p.Project) and all(type(x) is e.ColumnRef for x in plan.expressions):
             return self.show(plan.source, heading)  # it takes no work
         title, details = _describe(plan)
         metrics = self.metrics.get(id(plan))
         details |= metrics.details if metrics else {}
         texts = {label: text for label, value in details.items() if (text := self._text(value))}
-        shown = _Shown(title, texts, self.estimates.rows(plan), metrics, heading)
+        shown = Shown(title, texts, self.estimates.rows(plan), metrics, heading)
         if isinstance(plan, p.With):
             shown.children = [self.show(plan.body, f"CTE {plan.name}"), self.show(plan.source)]
         else:
             shown.children = [self.show(source) for source in inputs(plan)]
+        if metrics and metrics.elsewhere:
+            shown.children = [replace(part, heading=at) for at, part in metrics.elsewhere.items()]
+            shown.estimate = sum(part.estimate for part in shown.children)
         subqueries = [found for x in expressions(plan) for found in _subqueries(x)]
         # A node may hold several copies of one, and then that which ran has the figures.
         subqueries.sort(key=lambda x: self.metrics.get(id(x.plan), Metrics()).loops > 0)

@@ -1,6 +1,7 @@
 """The rewrites that turn a bound plan into the one that runs, in their order."""
 
 from collections.abc import Callable
+from functools import singledispatch
 
 from sqlvec.planner.access import choose_access_paths
 from sqlvec.planner.conditions import factor_alternatives, order_conditions
@@ -21,8 +22,20 @@ from sqlvec.planner.subqueries import (
 from sqlvec.sql.expressions import And, Or, Subquery
 from sqlvec.sql.plan import Filter, Join, Plan, Project, Scan, Sort, Window, With
 from sqlvec.sql.tree import walk
+from sqlvec.tables.workspace import View
 
 Rewrite = Callable[[Plan, Statistics], Plan]
+
+
+@singledispatch
+def placed(view: View, plan: Plan, statistics: Statistics) -> Plan:
+    """`plan`, with its parts set to run where the rows are. Here, they are all at hand."""
+    return plan
+
+
+def move_work_to_rows(plan: Plan, statistics: Statistics) -> Plan:
+    return placed(statistics.view, plan, statistics)
+
 
 # Each runs only if the bound plan has one of the nodes beside it, so simple statements skip most.
 REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
@@ -44,6 +57,7 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (lift_projections, {Join, Subquery}),
     (order_conditions, {And, Project, Join}),
     (weigh_searches, {Join, Subquery}),
+    (move_work_to_rows, {Scan}),
     (choose_access_paths, {Scan}),
     (reuse_searched_distance, {Sort}),
 )

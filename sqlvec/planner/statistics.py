@@ -27,7 +27,7 @@ class Statistics:
             for index in table.indexes
         ):
             return stored.count
-        memo = stored.sealed.memo if stored.sealed.record.count else stored.memo
+        memo = stored.lasting_memo
         if (key := ("distinct", column_id)) not in memo:
             memo[key] = _estimate_distinct(stored, column_id)
         return float(memo[key])

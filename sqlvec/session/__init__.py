@@ -23,7 +23,7 @@ from sqlvec.sql.parser import parse
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
-R = TypeVar("R", bound=Result | None)
+R = TypeVar("R")
 
 _CACHED_TEXTS, _LONGEST_CACHED = 512, 50_000
 _QUICKLY_PARSED = 1000  # characters
@@ -75,8 +75,8 @@ class Session(Transactions):
             parameters = list(map(plain, parameters))
             types = tuple(map(type_of, parameters))
         if plans is not None:
-            return self._guarded(self._query, plans, parameters, types)
-        return self._guarded(self._script, text.script, Arguments(parameters, types, stream))
+            return self.as_statement(self._query, plans, parameters, types)
+        return self.as_statement(self._script, text.script, Arguments(parameters, types, stream))
 
     def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
         """Atomically. The result counts the rows of all runs, and with `returning` holds them."""
@@ -85,7 +85,7 @@ class Session(Transactions):
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
         if not isinstance(rows, Iterable):
             raise errors.SqlSyntaxError(f"executemany needs rows, not {type(rows).__name__}")
-        return self._guarded(self._execute_many, text, rows, returning)
+        return self.as_statement(self._execute_many, text, rows, returning)
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
@@ -94,12 +94,12 @@ class Session(Transactions):
             self.has_read = True
             return result
 
-        return self._guarded(load)
+        return self.as_statement(load)
 
     def begin(self) -> None:
         self.transaction_time, self.in_transaction_block = time_ns() // 1000, True
 
-    def _guarded(self, work: Callable[..., R], *arguments: Any) -> R:
+    def as_statement(self, work: Callable[..., R], *arguments: Any) -> R:
         """Do `work` as one statement: all of it or, outside a transaction block, none."""
         self.statement_time, self.is_cancelled = time_ns() // 1000, False
         self.watch.restart()
@@ -203,7 +203,7 @@ class Session(Transactions):
             self.start_statement()  # after the first chunk, the write lock is held
             known = (list(map(plain, in_order(text.script, row))) for row in rows)
             bulk.rehearse_many(self, text.plans, known)
-        while chunk := self._next_rows(text.script, left):
+        while chunk := self.next_rows(text.script, left):
             if text.plans:
                 bulk.rehearse_many(self, text.plans, chunk)
             batched = None
@@ -217,7 +217,7 @@ class Session(Transactions):
             self.has_read = True
         return combined(results[1:] or results)
 
-    def _next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
+    def next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
         """The iterator may reuse a buffer, or run statements here, which must not commit."""
         was_in_block, self.in_transaction_block = self.in_transaction_block, True
         try:

@@ -1,10 +1,12 @@
 """EXPLAIN: plan a statement, perhaps run it, and show how."""
 
 import json
+from functools import singledispatch
 from time import perf_counter
 
 from sqlvec import errors
 from sqlvec.executor.operator import Compiler
+from sqlvec.executor.run import Run
 from sqlvec.executor.search import VectorSearch
 from sqlvec.planner.explain import explain, explain_tree
 from sqlvec.planner.metrics import Metrics
@@ -16,8 +18,8 @@ from sqlvec.session.results import Context, Result, Shape
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable
-from sqlvec.sql.plan import CteScan
-from sqlvec.sql.tree import free_columns, volatility, walk
+from sqlvec.sql.plan import CteScan, Plan
+from sqlvec.sql.tree import Node, free_columns, volatility, walk
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
 from sqlvec.types.json import JSON
@@ -72,11 +74,7 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
         prepared.run(run)
         times["Execution Time"] = perf_counter() - planned
     else:
-        for search in (node for node in walk(prepared.plan) if isinstance(node, Search)):
-            if _stands_alone(search):
-                VectorSearch(search, Compiler(metrics)).preview(run)
-            else:
-                metrics[id(search)].details["Strategy"] = "chosen on each run"
+        preview_all(prepared.plan, run, metrics)
     times = {label: round(1000 * time, 3) for label, time in times.items() if options["summary"]}
     statistics = Statistics(prepared.context.names(), run.view)
     shown = prepared.plan, statistics, metrics, options["analyze"]
@@ -89,7 +87,25 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
     return Result.of_texts("EXPLAIN", ["QUERY PLAN"], [[line] for line in lines], prepared.context)
 
 
-def _stands_alone(search: Search) -> bool:
-    """Whether its strategy can be worked out without running the rest of the statement."""
-    reads_cte = any(isinstance(node, CteScan) for node in walk(search))
-    return not (reads_cte or free_columns(search) or volatility(search) is Volatility.WRITES)
+def preview_all(plan: Plan, run: Run, metrics: dict[int, Metrics]) -> None:
+    for node in walk(plan):
+        preview(node, run, metrics)
+
+
+@singledispatch
+def preview(node: Node, run: Run, metrics: dict[int, Metrics]) -> None:
+    """Report what the node would decide if it ran. Most decide nothing."""
+
+
+@preview.register
+def _preview_search(node: Search, run: Run, metrics: dict[int, Metrics]) -> None:
+    if stands_alone(node):
+        VectorSearch(node, Compiler(metrics)).preview(run)
+    else:
+        metrics[id(node)].details["Strategy"] = "chosen on each run"
+
+
+def stands_alone(plan: Plan) -> bool:
+    """Whether its values can be worked out without running the rest of the statement."""
+    reads_cte = any(isinstance(node, CteScan) for node in walk(plan))
+    return not (reads_cte or free_columns(plan) or volatility(plan) is Volatility.WRITES)

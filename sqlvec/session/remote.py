@@ -121,7 +121,7 @@ class RemoteSession(Session):
         plans = statement.plans
         if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
             arguments = Arguments(values, statement.types, stream, is_alone)
-            result = self._guarded(self._run, statement, arguments)
+            result = self.as_statement(self._run, statement, arguments)
         if statement.shape and not statement.gives(result.shape):
             raise StalePlan("cached plan must not change result type")
         return result
@@ -133,7 +133,7 @@ class RemoteSession(Session):
 
     def sync(self) -> None:
         if (self._unsynced_since or self.cursors) and not self.in_transaction_block:
-            self._guarded(self._commit_unsynced)
+            self.as_statement(self._commit_unsynced)
 
     def take_write_lock(self, command: str, nowait: bool = False) -> None:
         self.awaits_lock = not self.workspace.shared.writing
@@ -194,7 +194,7 @@ class RemoteSession(Session):
     def _look(self, work: Callable[..., T], *arguments: Any) -> T:
         """Do `work`, which only reads the catalog, under a statement's guard."""
         found: list[T] = []
-        self._guarded(lambda: found.append(work(*arguments)))
+        self.as_statement(lambda: found.append(work(*arguments)))
         return found[0]
 
     def _latest_context(self) -> Context:

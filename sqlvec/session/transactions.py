@@ -43,9 +43,11 @@ class _Savepoint:
 class Transactions:
     """Outside a transaction block, each statement is a transaction of its own."""
 
+    workspace_class = Workspace
+
     def __init__(self, path: str | None, immutable: bool) -> None:
         forking.mend()
-        self.workspace = Workspace(path, immutable)
+        self.workspace = self.workspace_class(path, immutable)
         self.workspace.check_for_interrupt = self.check_for_interrupt
         self.settings = Settings()
         self.notices: list[str] = []
@@ -73,6 +75,10 @@ class Transactions:
 
     def setting(self, name: str) -> str:
         return self.settings.show(name)
+
+    def replace_settings(self, settings: Settings) -> None:
+        """With another client's, which no rollback undoes."""
+        self.settings, self._settings_at_start = settings, settings.state()
 
     def notice(self, message: str) -> None:
         self.notices.append(message)

@@ -65,6 +65,11 @@ class Table:
         self._tail_columns: dict[int, tuple[Array, Column]] = {}
         self.memo: dict[object, Any] = {}  # for what callers derive from this version
 
+    @property
+    def lasting_memo(self) -> dict[object, Any]:
+        """For estimates, which a few small writes do not outdate."""
+        return self.sealed.memo if self.sealed.record.count else self.memo
+
     # Rows
 
     @cached_property
@@ -197,15 +202,18 @@ class Table:
             lookup = self._lookups[index.oid] = lookup.after(self, slots)
         return lookup
 
+    def with_keys(self, index: IndexDef, keys: Sequence[tuple[bytes, ...]]) -> list[Array]:
+        """For each, the slots of the rows whose first keys in a B-tree are these."""
+        lookup = self.key_lookup(index)
+        return [lookup.with_prefix(b"".join(parts)) for parts in keys]
+
     def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:
         """The rows with these values in a B-tree's first keys: positions in them, and slots."""
-        lookup = self.key_lookup(index)
-        parts = list(map(column_keys, lookup.sealed.types, key_columns))
-        found = [
-            NO_SLOTS if index.nulls_distinct and NULL in row else lookup.with_prefix(b"".join(row))
-            for row in zip(*parts, strict=True)
-        ]
-        positions = np.repeat(np.arange(len(found)), list(map(len, found)))
+        types = (self.definition.column(key.column).type for key in index.keys)
+        keys = list(zip(*map(column_keys, types, key_columns), strict=True))
+        sought = [i for i, parts in enumerate(keys) if not (index.nulls_distinct and NULL in parts)]
+        found = self.with_keys(index, [keys[i] for i in sought])
+        positions = np.repeat(np.array(sought, np.intp), list(map(len, found)))
         return positions, np.concatenate([NO_SLOTS, *found])
 
     def find(self, index: IndexDef, key_columns: Sequence[Column]) -> Array:

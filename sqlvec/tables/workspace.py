@@ -45,8 +45,10 @@ class View:
 
 
 class Workspace:
+    transaction_class = Transaction
+
     def __init__(self, path: str | None, immutable: bool) -> None:
-        self.shared = Transaction(path, immutable=immutable)
+        self.shared = self.transaction_class(path, immutable=immutable)
         self.check_for_interrupt: Callable[[], None] = lambda: None
         self._private: Transaction | None = None
         self._private_roots = self._committed_private_roots = _NO_ROOTS

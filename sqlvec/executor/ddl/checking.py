@@ -17,6 +17,7 @@ from sqlvec.sql.binder import bind_table_expression
 from sqlvec.sql.tree import volatility, walk
 from sqlvec.storage.failures import reason
 from sqlvec.storage.inspection import Inspection
+from sqlvec.storage.layout import MEMBER_ROOT
 from sqlvec.tables.verification import index_faults
 from sqlvec.types.registry import Volatility
 from sqlvec.types.text import quote_identifier
@@ -43,7 +44,8 @@ def find_problems(edit: Edit) -> Iterator[Problem]:
     if faults := list(map(reason, blocks.tree_faults)):
         hint = "If no table is damaged, VACUUM FULL repairs this."
         yield Problem(f"the file is damaged: {_summary(faults)}", hint)
-    if faults := blocks.faults_under([edit.workspace.catalog_version(False)]):
+    tops = edit.workspace.catalog_version(False), edit.workspace.shared.roots.get(MEMBER_ROOT, 0)
+    if faults := blocks.faults_under(tops):
         yield Problem(f"the catalog is damaged: {_summary(faults)}", "Restore a backup.")
         return
     tables = list(edit.names.shared.all(TableDef))

@@ -93,8 +93,12 @@ def vacuum(statement: syntax.Vacuum, edit: Edit) -> None:
             named.add(found.oid)
         else:
             edit.notice(f'skipping "{name.name}", which is not a table')
-    if dict(statement.options).get("full", "off") not in ("false", "off", "0"):
+    if is_full(statement):
         _shrink(edit, named if statement.tables else None)
+
+
+def is_full(statement: syntax.Vacuum) -> bool:
+    return dict(statement.options).get("full", "off") not in ("false", "off", "0")
 
 
 def _shrink(edit: Edit, oids: set[int] | None) -> None:

@@ -122,7 +122,7 @@ class Widening:
                 reached = places.item(beyond) + 1 if beyond < len(places) else _GROWTH * size + 1
                 slots, places = slots[inside], places[inside]
             rows, passed = self.sieve.sift(route.table, slots, run)
-            counted = self._counted(rows, passed, run)
+            counted = self.counted(rows, passed, run)
             if len(counted) >= route.k:
                 reached = min(reached, places.item(counted.item(route.k - 1)) + 1)
             elif reached > size:
@@ -158,7 +158,7 @@ class Widening:
             if self.bound:
                 slots = slots[self.bound(StoredRows(route.table, self.plan.layout, slots), run)]
             rows, places = survivors.among(slots)
-            counted = self._counted(rows, places, run)
+            counted = self.counted(rows, places, run)
             # Only the first k of the ranked rows are sure to have no gaps between them.
             is_enough = len(counted) >= route.k and counted.item(route.k - 1) < k
             if is_enough or (self.bound and len(slots) < k):
@@ -170,7 +170,7 @@ class Widening:
                 self.report.add(widenings=1)
         return self.within_bound(survivors.everything(), run), True
 
-    def _counted(self, rows: Batch, places: Array, run: Run) -> Array:
+    def counted(self, rows: Batch, places: Array, run: Run) -> Array:
         """The ascending places of the results that count towards k: the first of each group."""
         if not self._groupings or not rows.size:
             return places if self.plan.nearby is None else np.sort(places)

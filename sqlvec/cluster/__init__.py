@@ -1,0 +1,93 @@
+"""A database whose tables are spread over shards, each an ordinary file that a Ray actor owns."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import threading
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from sqlvec import errors
+from sqlvec.care import Path, existing_session, path_name
+from sqlvec.dbapi import Connection
+from sqlvec.extras import require
+from sqlvec.session import Session
+from sqlvec.storage import copies
+
+if TYPE_CHECKING:
+    from sqlvec.cluster.client import ClientSession
+
+__all__ = ["connect", "from_file", "to_file"]
+
+MOST_SHARDS = 1024
+_joining = threading.Lock()
+
+
+def connect(path: Path, shards: int | None = None, address: str | None = None) -> Connection:
+    """Open the sharded database in the folder `path`, creating it if need be.
+
+    `shards` is needed only then, and is by default the cluster's number of CPUs. `address` is that
+    of a cluster started by `ray start`. Without one, a local Ray is started.
+    """
+    session = _session(path, shards, address, creates=True)
+    from sqlvec.cluster.client import ClusterConnection
+
+    return ClusterConnection(session)
+
+
+def from_file(
+    source: Path, path: Path, shards: int | None = None, address: str | None = None
+) -> None:
+    """Copy the last commit of a single-file database into new shards, wholly or not at all."""
+    with existing_session(source, immutable=False) as file:
+        _join(address)
+        from sqlvec.cluster.images import restore_image, take_image
+
+        image = take_image(file, is_for_shards=True)
+    with closing(_session(path, shards, address, creates=True)) as session:
+        session.forward(restore_image, image)
+
+
+def to_file(path: Path, destination: Path, address: str | None = None) -> None:
+    """Copy one snapshot of the shards into a new file, which gets its name once it is whole."""
+    with (
+        copies.new_file(path_name(destination)) as partial,
+        closing(_session(path, None, address, creates=False)) as session,
+    ):
+        from sqlvec.cluster.images import restore_image, take_image
+
+        image = session.forward(take_image, is_repeatable=True)
+        with closing((file := Session(partial, True, False)).workspace):
+            restore_image(file, image)
+
+
+def _session(path: Path, shards: int | None, address: str | None, creates: bool) -> ClientSession:
+    if (folder := path_name(path)) == ":memory:":
+        raise errors.unsupported("a sharded database in memory")
+    if shards is not None and (type(shards) is not int or not 1 <= shards <= MOST_SHARDS):
+        raise errors.InvalidParameterValue(
+            f"shards must be a whole number from 1 to {MOST_SHARDS}, not {shards!r}"
+        )
+    _join(address)
+    from sqlvec.cluster.client import ClientSession
+
+    return ClientSession(os.path.realpath(folder), shards, creates)
+
+
+def _join(address: str | None) -> None:
+    """A process belongs to one Ray cluster: if the program has joined one, that is it."""
+    with _joining:
+        if address is None and "ray" not in sys.modules:
+            # Despite its name, on any system this keeps Ray's ports on the loopback interface.
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        ray = require("ray", "cluster", "a sharded database")
+        if ray.is_initialized():
+            return
+        local = {} if address else {"include_dashboard": False}
+        try:
+            ray.init(address or "local", log_to_driver=False, logging_level=logging.ERROR, **local)
+        except (OSError, ValueError, RuntimeError) as error:
+            what = f'join the Ray cluster at "{address}"' if address else "start Ray"
+            raise errors.ConnectionFailure(f"could not {what}: {error}") from None

@@ -1,0 +1,206 @@
+"""The actor that runs every write, and every read that needs the shards more than once.
+
+It is an ordinary session over a `SpreadWorkspace`. Clients hold nothing of a statement, so one that
+dies leaves nothing to undo: its statement runs to its end here.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import ray
+
+from sqlvec import errors
+from sqlvec.cluster.asking import AskingSession
+from sqlvec.cluster.discovery import actor_for, survey
+from sqlvec.cluster.ledger import Ledger
+from sqlvec.cluster.members import MemberWorkspace, Note, claim, shard_file
+from sqlvec.cluster.protocol import Access, Actor, Operation, Scene, call_shards, patiently, served
+from sqlvec.cluster.scenes import Changes, SessionPool, adopt_settings, changed_settings
+from sqlvec.cluster.shard import Shard
+from sqlvec.cluster.workspace import SpreadWorkspace
+from sqlvec.executor.sequences import SESSION_KEY
+from sqlvec.session.commands import Arguments
+from sqlvec.session.results import Result
+from sqlvec.sql import syntax
+from sqlvec.storage.failures import translate
+from sqlvec.storage.lock import WriteLock
+
+CARRIED = SESSION_KEY, "random"  # of `session_state`, which the client keeps between statements
+
+
+class Request(NamedTuple):
+    work: Callable[..., Any]  # it takes the session first
+    arguments: tuple[Any, ...]
+    scene: Scene
+    state: dict[str, Any]
+    catalog: int  # the digest of the client's copy
+    is_repeatable: bool  # if so, the client may send it twice, and it must not write
+
+
+class WouldWrite(errors.ReadOnlySqlTransaction):
+    """The request has to come again, as one that is not repeatable."""
+
+
+class Response(NamedTuple):
+    value: Any  # or the error
+    notices: list[str]
+    settings: Changes
+    state: dict[str, Any]
+    catalog: bytes | None  # if the client's copy is another
+
+
+class CoordinatorSession(AskingSession):
+    workspace_class = SpreadWorkspace
+    workspace: SpreadWorkspace
+
+    def __init__(self, path: str, ledger: Ledger) -> None:
+        super().__init__(path, True, False)
+        self.workspace.ledger, self.workspace.call = ledger, self._call
+        self._only_reads = True
+
+    def _call(
+        self,
+        operation: Operation,
+        arguments: Mapping[int, tuple[Any, ...]],
+        access: Callable[[int], Access],
+    ) -> dict[int, Any]:
+        replies = self.ask(self.workspace.ledger.shards, operation, arguments, access)
+        return {shard: reply.value for shard, reply in replies.items()}
+
+    def take_write_lock(self, command: str, nowait: bool = False) -> None:
+        if self._only_reads:
+            raise WouldWrite(f"{command} writes")
+        super().take_write_lock(command, nowait)
+
+    def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
+        if isinstance(statement, syntax.CreateIndex):  # a draft would need every vector here
+            statement = replace(statement, concurrently=False)
+        return super()._statement(statement, arguments)
+
+    def answer(self, request: Request) -> Response:
+        def attempt() -> Any:
+            adopt_settings(self, request.scene.settings)
+            self.session_state, self.notices = dict(request.state), []
+            return request.work(self, *request.arguments)
+
+        self.statement_id, self.is_cancelled = request.scene.statement, False
+        self._only_reads = request.is_repeatable
+        try:
+            value = patiently(attempt, self.check_for_interrupt)
+        except errors.Error as error:
+            value = error
+        self.rollback()
+        self.start_statement()
+        is_known = self.workspace.catalog_digest() == request.catalog
+        catalog = None if is_known else self.workspace.read_catalog(False)
+        state = {key: self.session_state[key] for key in CARRIED if key in self.session_state}
+        return Response(value, self.notices, changed_settings(self), state, catalog)
+
+
+class Coordinator:
+    def __init__(self, path: str) -> None:
+        """As for `Shard`, nothing that could fail."""
+        self._path, self._folder = path, os.path.dirname(path)
+        self._claim: WriteLock | None = None
+        self._lock = threading.Lock()
+        self._shards: list[Actor] = []
+        self._opened: tuple[Ledger, SessionPool[CoordinatorSession]] | None = None
+        # After a restart there is no telling who is still connected, so it stays.
+        is_restarted = ray.get_runtime_context().was_current_actor_reconstructed
+        self._clients: set[int] = {0} if is_restarted else set()
+
+    @served
+    def attach(self, client: int, shards: int | None, creates: bool) -> list[Actor]:
+        with self._lock:
+            if self._opened and not os.path.exists(self._path):  # deleted, to start afresh
+                self._stop()
+            self._clients.add(client)  # even if this fails, it will detach
+            ledger, _ = self._open(shards, creates)
+            if shards not in (None, len(ledger.shards)):
+                raise errors.InvalidParameterValue(
+                    f'"{self._folder}" has {len(ledger.shards)} shards, not {shards}',
+                    hint="To change that, copy it with to_file and then from_file.",
+                )
+            ledger.leases(lambda: None)
+            return list(ledger.shards)
+
+    @served
+    def detach(self, client: int) -> None:
+        """The last to leave stops all the actors, and gets no answer."""
+        with self._lock:
+            self._clients.discard(client)
+            if not self._clients:
+                self._stop()
+
+    def _stop(self) -> None:
+        for actor in (*self._shards, ray.get_runtime_context().current_actor):
+            ray.kill(actor)
+        threading.Event().wait()  # with the lock, so that nobody attaches meanwhile
+
+    @served
+    def ping(self) -> None:
+        """A write is sent only once this is answered: afterwards, a failure leaves it in doubt."""
+
+    @served
+    def run(self, request: Request) -> Response:
+        with self._lock:
+            _, sessions = self._open(None, False)
+        with sessions.lent() as session, sessions.serving(session, request.scene.statement):
+            return session.answer(request)
+
+    @served
+    def cancel(self, statement: int) -> None:
+        if self._opened:
+            self._opened[1].cancel(statement)
+
+    def _open(
+        self, shards: int | None, creates: bool
+    ) -> tuple[Ledger, SessionPool[CoordinatorSession]]:
+        if self._opened is None:
+            ledger = Ledger(self._path, self._find_shards(shards, creates))
+            self._opened = ledger, SessionPool(lambda: CoordinatorSession(self._path, ledger))
+        return self._opened
+
+    def _find_shards(self, asked: int | None, creates: bool) -> list[Actor]:
+        """The coordinator's file is made first and gets its note last, so creation can resume."""
+        found = survey(self._folder)
+        if not (creates and found.is_new):
+            found.holder(os.path.basename(self._path))
+        try:
+            os.makedirs(self._folder, exist_ok=True)
+        except OSError as error:
+            raise translate(error, self._folder) from None
+        self._claim = self._claim or claim(self._path)
+        with closing(MemberWorkspace(self._path, False)) as own:
+            own.shared.start_writing(None, lambda: None)
+            if note := own.note():
+                nodes = [found.holder(shard_file(n), n) for n in range(note.member)]
+                return self._actors(nodes)
+            if own.catalog_version(False) or not creates:
+                raise errors.UndefinedFile(f'"{self._folder}" is not a sharded database')
+            count = asked or max(int(ray.cluster_resources().get("CPU", 0)), 1)
+            shards = self._actors(
+                [
+                    found.holder(name, n)
+                    if (name := shard_file(n)) in found.files
+                    else found.nodes[n % len(found.nodes)]
+                    for n in range(count)
+                ]
+            )
+            database, clock = uuid.uuid4().hex, (0,) * (count + 1)
+            call_shards(shards, "create", {n: (Note(database, n, clock),) for n in range(count)})
+            own.shared.write_note(Note(database, count, clock).encode())
+            own.commit_shared()
+            return shards
+
+    def _actors(self, nodes: list[str]) -> list[Actor]:
+        paths = (os.path.join(self._folder, shard_file(n)) for n in range(len(nodes)))
+        self._shards = [actor_for(Shard, *place) for place in zip(paths, nodes, strict=True)]
+        return self._shards

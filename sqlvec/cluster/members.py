@@ -1,0 +1,97 @@
+"""The files of a sharded database, and what each keeps of the commits that they share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from sqlvec import errors
+from sqlvec.storage.failures import translate
+from sqlvec.storage.lock import WriteLock
+from sqlvec.storage.two_phase import Member
+from sqlvec.tables.workspace import Workspace
+
+COORDINATOR_FILE = "coordinator.db"
+_OWNER_EXITS = 5  # seconds that the processes of a Ray which has just ended may linger
+
+
+def shard_file(number: int | str) -> str:
+    return f"shard-{number}.db"
+
+
+class Note(msgspec.Struct, frozen=True, array_like=True):
+    """In MessagePack, under `layout.MEMBER_ROOT`. Commits are numbered from 1.
+
+    `clock` has, for each shard and then the coordinator, the last commit that it took part in,
+    as of this file's own last one.
+    """
+
+    database: str
+    member: int  # this file's place in `clock`
+    clock: tuple[int, ...]
+
+    @property
+    def commit(self) -> int:
+        return self.clock[self.member]
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+
+def lagging(notes: Sequence[Note]) -> Note | None:
+    """One that lacks a commit which another knows it to be part of.
+
+    If there is none, they all show the database as it was after the latest of their commits.
+    """
+    latest = max(notes, key=lambda note: note.commit)
+    return next((note for note in notes if note.commit < latest.clock[note.member]), None)
+
+
+def advanced(clock: tuple[int, ...], members: Iterable[int]) -> tuple[int, ...]:
+    """After one more commit, of these members."""
+    number, members = max(clock) + 1, set(members)
+    return tuple(number if member in members else last for member, last in enumerate(clock))
+
+
+_decode_note = lru_cache(16)(msgspec.msgpack.Decoder(Note).decode)
+
+
+class MemberWorkspace(Workspace):
+    transaction_class = Member
+    shared: Member
+    _digest = (0, xxh3_64_intdigest(b""))
+
+    def note(self) -> Note | None:
+        return _decode_note(data) if (data := self.shared.read_note()) else None
+
+    def catalog_digest(self) -> int:
+        """Of the committed catalog. Every member has the same bytes."""
+        if (version := self.catalog_version(False)) != self._digest[0]:
+            self._digest = version, xxh3_64_intdigest(self.read_catalog(False))
+        return self._digest[1]
+
+
+def claim(path: str) -> WriteLock:
+    """Be the one actor that serves this file, until the process ends."""
+    try:
+        (lock := WriteLock(f"{path}-actor")).acquire(_OWNER_EXITS, lambda: None)
+        return lock
+    except errors.LockNotAvailable:
+        lock.release()
+        raise errors.ObjectInUse(
+            f'"{os.path.dirname(path)}" is being served by another Ray cluster',
+            hint="To share it between processes, run `ray start --head` and give each its address.",
+        ) from None
+    except OSError as error:
+        raise translate(error, path) from None
+
+
+def lost(path: str, where: str) -> errors.Error:
+    return errors.UndefinedFile(
+        f'part of the sharded database is missing: "{path}" is not on {where}',
+        hint="Start the node that has it, or put the file back.",
+    )

@@ -1,0 +1,105 @@
+"""Plans, columns and errors between processes: pickled, with shared things by their names."""
+
+import io
+import pickle
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from ray import ObjectRef
+
+from sqlvec import errors
+from sqlvec.catalog.encoding import decode_object, encode_object
+from sqlvec.schema import TableDef
+from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.base import Array, Type
+from sqlvec.types.column import Vectors
+from sqlvec.types.registry import FUNCTIONS, TYPES, Function
+
+_WORTH_SHARING = 1 << 16  # bytes of an array that Ray is to hand over without a copy
+_lines: WeakKeyDictionary[TableDef, bytes] = WeakKeyDictionary()
+
+
+class Packed(NamedTuple):
+    data: bytes
+    buffers: list[Array]
+    references: list[Any]  # to objects in its store, which Ray must see to keep them
+
+
+def is_registered(function: Function) -> bool:
+    """If not, it was made for one statement, and no other process knows it."""
+    return function in FUNCTIONS.get(function.name, ())
+
+
+def _function(name: str, parameters: tuple[int, ...]) -> Function:
+    return next(each for each in FUNCTIONS[name] if _oids(each) == parameters)
+
+
+def _oids(function: Function) -> tuple[int, ...]:
+    return tuple(type.oid for type in function.parameters)
+
+
+def _type(name: str) -> Type:
+    return TYPES[name]
+
+
+def _reference(position: int) -> None:
+    """`_Unpickler` knows which is meant."""
+
+
+class _Unpickler(pickle.Unpickler):
+    references: list[Any]
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return self.references.__getitem__ if found is _reference else found
+
+
+class _Pickler(pickle.Pickler):
+    references: list[Any]
+
+    def reducer_override(self, item: Any) -> Any:
+        match item:
+            case Vectors():
+                return Vectors.of_matrix, (item.matrix(), item.nulls)
+            case Type() if TYPES.get(item.name) is item:
+                return _type, (item.name,)
+            case ArrayType() if type(item) is ArrayType:
+                return array_of, (item.element,)
+            case Function():
+                return _function, (item.name, _oids(item))
+            case TableDef():  # equal lines decode to one object, which is what caches go by
+                if item not in _lines:
+                    _lines[item] = encode_object(item)
+                return decode_object, (_lines[item],)
+            case ObjectRef():
+                self.references.append(item)
+                return _reference, (len(self.references) - 1,)
+        return NotImplemented
+
+
+def pack(item: object, shares: bool = True) -> Packed:
+    buffers = []
+
+    def is_inline(buffer: pickle.PickleBuffer) -> bool:
+        if (raw := buffer.raw()).nbytes < _WORTH_SHARING or not shares:
+            return True
+        buffers.append(np.frombuffer(raw, np.uint8))
+        return False
+
+    pickler = _Pickler(data := io.BytesIO(), 5, buffer_callback=is_inline)
+    pickler.references = []
+    try:
+        pickler.dump(item)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise errors.DatatypeMismatch(f"cannot send a value to the shards: {error}") from None
+    return Packed(data.getvalue(), buffers, pickler.references)
+
+
+def unpack(packed: Packed) -> Any:
+    data, buffers, references = packed
+    if not references:
+        return pickle.loads(data, buffers=buffers)
+    unpickler = _Unpickler(io.BytesIO(data), buffers=buffers)
+    unpickler.references = references
+    return unpickler.load()

@@ -1,0 +1,137 @@
+"""What clients, the coordinator and the shards say to each other, and how a call is awaited."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
+
+import ray
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
+
+from sqlvec import errors
+from sqlvec.cluster.packing import Packed, pack, unpack
+
+T = TypeVar("T")
+Check = Callable[[], None]
+Actor = Any  # Ray's handle
+Operation = Callable[..., Any]  # a function of a module, which is sent by its name
+# An operation, and its arguments for each shard that is to do it; returns the results likewise.
+Ask = Callable[[Operation, Mapping[int, tuple[Any, ...]]], dict[int, Any]]
+
+PATIENCE = 10  # seconds that a statement waits for Ray to restart a worker
+_POLL = 0.05  # seconds between looks for a cancel
+
+
+class Latest(NamedTuple):
+    """A shard's last commit, if its catalog has this digest."""
+
+    catalog: int
+
+
+class Pinned(NamedTuple):
+    """A snapshot that the coordinator took on all shards between two commits."""
+
+    token: int
+
+
+class Writing(NamedTuple):
+    """The open transaction, after so many of its writes."""
+
+    lease: int
+    version: int
+    oldest: int  # no earlier version will be asked for again
+    makes_next: bool = False  # whether the operation is the next write
+
+
+Access = Latest | Pinned | Writing
+
+
+class Scene(NamedTuple):
+    """What an operation may know of the statement that it serves."""
+
+    statement: int  # by which it is cancelled
+    settings: tuple[tuple[str, str], ...]  # those that are not the default
+    transaction_time: int = 0
+    statement_time: int = 0
+
+
+class Stale(errors.ConnectionFailure):
+    """What was asked for is gone: the catalog has changed, or a shard has been restarted."""
+
+
+def served(method: Callable[..., Any]) -> Callable[[Any, Packed], Packed]:
+    """For an actor's method. Our errors go back as values, and so as they are."""
+
+    @wraps(method, assigned=("__name__", "__doc__"))
+    def serve(self: Any, arguments: Packed) -> Packed:
+        try:
+            result = method(self, *unpack(arguments))
+            return result if isinstance(result, Packed) else pack(result)
+        except errors.Error as error:
+            return pack(error)
+
+    del serve.__wrapped__  # Ray checks calls against the signature
+    return serve
+
+
+def send(actor: Actor, method: str, *arguments: object) -> ray.ObjectRef[Packed]:
+    return getattr(actor, method).remote(pack(arguments))  # type: ignore[no-any-return]
+
+
+def receive(calls: Mapping[str, ray.ObjectRef[Packed]], check: Check = lambda: None) -> list[Any]:
+    """Every result, or else the first error. The keys name those who were called."""
+    results = []
+    for name, call in calls.items():
+        while True:
+            try:
+                with translating(name):
+                    results.append(unpack(ray.get(call, timeout=_POLL)))
+                break
+            except GetTimeoutError:
+                check()
+    for result in results:
+        if isinstance(result, errors.Error):
+            raise result
+    return results
+
+
+@contextmanager
+def translating(name: str) -> Iterator[None]:
+    try:
+        yield
+    except GetTimeoutError:
+        raise
+    except RayTaskError as error:
+        raise errors.InternalFault(f"{name} failed: {error.cause!r}") from error
+    except RayError as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise errors.ConnectionFailure(f"{name} is unavailable", detail=reason) from None
+
+
+def call_shards(
+    shards: Sequence[Actor],
+    method: str,
+    arguments: Mapping[int, tuple[Any, ...]],
+    check: Check = lambda: None,
+) -> dict[int, Any]:
+    """All at once."""
+    calls = {f"shard {n}": send(shards[n], method, *own) for n, own in arguments.items()}
+    return dict(zip(arguments, receive(calls, check), strict=True))
+
+
+def patiently(attempt: Callable[[], T], check: Check = lambda: None) -> T:
+    """Try again while a worker is away. An attempt that fails so must leave nothing behind."""
+    deadline, pause = None, 0.0
+    while True:
+        try:
+            return attempt()
+        except errors.ConnectionFailure:
+            deadline = deadline or time.monotonic() + PATIENCE
+            if time.monotonic() > deadline:
+                raise
+        check()
+        time.sleep(pause)
+        pause = 2 * _POLL

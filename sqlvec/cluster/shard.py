@@ -1,0 +1,236 @@
+"""The actor that owns one shard's file. It reads for anyone, and writes for the coordinator."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+from sqlvec import errors
+from sqlvec.cluster.members import MemberWorkspace, Note, claim, lost
+from sqlvec.cluster.packing import Packed, pack
+from sqlvec.cluster.protocol import (
+    PATIENCE,
+    Access,
+    Latest,
+    Operation,
+    Pinned,
+    Scene,
+    Stale,
+    Writing,
+    served,
+)
+from sqlvec.cluster.scenes import SessionPool, adopt_settings
+from sqlvec.executor.run import Run
+from sqlvec.limits.watchdog import supervise
+from sqlvec.session.transactions import Transactions
+from sqlvec.storage.failures import translate
+from sqlvec.storage.lock import WriteLock
+from sqlvec.tables.workspace import View
+from sqlvec.types.environment import environment
+
+
+class Reply(NamedTuple):
+    value: Any
+    notices: list[str]
+    note: Note | None  # of the snapshot, if the shard chose it
+
+
+class ShardSession(Transactions):
+    workspace_class = MemberWorkspace
+    workspace: MemberWorkspace
+
+    def perform(self, scene: Scene, view: View, operation: Operation, arguments: Any) -> Any:
+        adopt_settings(self, scene.settings)
+        self.transaction_time, self.statement_time = scene.transaction_time, scene.statement_time
+        self.is_cancelled, self.notices = False, []
+        self.watch.restart()
+        run = Run(self)
+        run.view = view
+        token = environment.set(self)
+        try:
+            return supervise(self.watch, operation, (run, *arguments))
+        finally:
+            environment.reset(token)
+
+
+class Shard:
+    def __init__(self, path: str) -> None:
+        """This cannot fail, or Ray would not restart it. The file is opened when it is needed."""
+        self._path = path
+        self._claim: WriteLock | None = None
+        self._opening = threading.Lock()
+        self._sessions = SessionPool(self._open)
+        self._pins: dict[int, tuple[ShardSession, threading.Lock]] = {}
+        self._is_in_doubt = False  # whether the others may have a commit that this one has not
+        self._writing = threading.Lock()  # for all that follows
+        self._writer: ShardSession | None = None
+        self._lease: int | None = None  # what the coordinator's writes must show
+        self._prepared: int | None = None  # the commit's number
+        self._views: dict[int, View] = {}  # of the open transaction, by ascending version
+
+    def _open(self) -> ShardSession:
+        if not os.path.exists(self._path):
+            raise lost(self._path, socket.gethostname())
+        session = ShardSession(self._path, False)
+        with self._opening:
+            if self._claim is None:
+                held = claim(self._path)
+                session.start_statement()
+                self._is_in_doubt = session.workspace.shared.promise() is not None
+                session.rollback()
+                self._claim = held
+        return session
+
+    @served
+    def create(self, note: Note) -> None:
+        """An earlier attempt may have left the file, with nothing in it."""
+        try:
+            os.makedirs(os.path.dirname(self._path), exist_ok=True)
+            open(self._path, "ab").close()
+        except OSError as error:
+            raise translate(error, self._path) from None
+        with self._sessions.lent() as session:
+            session.take_write_lock("CREATE")
+            if session.workspace.catalog_version(False):
+                raise errors.DuplicateFile(f'"{self._path}" belongs to another database')
+            session.workspace.shared.write_note(note.encode())
+            session.commit()
+
+    # Operations
+
+    @served
+    def do(self, access: Access, scene: Scene, operation: Operation, arguments: Any) -> Packed:
+        with self._session_for(access) as (session, view):
+            note = session.workspace.note() if isinstance(access, Latest) else None
+            with self._sessions.serving(session, scene.statement):
+                value = session.perform(scene, view, operation, arguments)
+            return pack(Reply(value, session.notices, note))  # while vectors can be read in place
+
+    @served
+    def cancel(self, statement: int) -> None:
+        self._sessions.cancel(statement)
+
+    def _session_for(self, access: Access) -> AbstractContextManager[tuple[ShardSession, View]]:
+        match access:
+            case Latest():
+                return self._latest(access)
+            case Pinned():
+                return self._pinned(access)
+            case Writing():
+                return self._in_transaction(access)
+
+    @contextmanager
+    def _latest(self, access: Latest) -> Iterator[tuple[ShardSession, View]]:
+        with self._sessions.lent() as session:
+            if self._is_in_doubt:
+                raise Stale("a commit is under way")
+            session.start_statement()
+            if session.workspace.catalog_digest() != access.catalog:
+                raise Stale("the catalog has changed")
+            yield session, session.workspace.view()
+
+    # Snapshots
+
+    @served
+    def pin(self, token: int, live: set[int]) -> Note | None:
+        self._unpin_all_but(live)
+        session = self._sessions.take()
+        self._pins[token] = session, threading.Lock()
+        session.start_statement()
+        return session.workspace.note()
+
+    @served
+    def unpin(self, token: int) -> None:
+        self._unpin(token)
+
+    def _unpin_all_but(self, live: set[int]) -> None:
+        """The others are those of a coordinator that has died."""
+        for token in self._pins.copy().keys() - live:
+            self._unpin(token)
+
+    def _unpin(self, token: int) -> None:
+        if pin := self._pins.pop(token, None):
+            session, in_use = pin
+            session.is_cancelled = True
+            with in_use:
+                self._sessions.give_back(session)
+
+    @contextmanager
+    def _pinned(self, access: Pinned) -> Iterator[tuple[ShardSession, View]]:
+        if pin := self._pins.get(access.token):
+            session, in_use = pin
+            with in_use:
+                if access.token in self._pins:
+                    yield session, session.workspace.view()
+                    return
+        raise Stale("a shard has lost the statement's snapshot")
+
+    # Transactions
+
+    @served
+    def settle(self, decided: int, live: set[int]) -> tuple[int, Note | None]:
+        """End what was left open: by a commit, if it was prepared as `decided`. Give a new lease.
+
+        Whatever is still on its way from before shows the old lease, and is refused.
+        """
+        self._unpin_all_but(live)
+        if self._writer:
+            self._writer.is_cancelled = True
+        with self._writing:
+            self._lease, self._writer = None, self._writer or self._open()
+            writer, member = self._writer, self._writer.workspace.shared
+            self._end(writer.commit if self._prepared == decided else writer.rollback)
+            member.start_writing(PATIENCE, lambda: None)
+            member.resolve(decided)
+            writer.start_statement()
+            note = writer.workspace.note()
+            writer.rollback()
+            self._lease, self._is_in_doubt = secrets.randbits(63), False
+            return self._lease, note
+
+    @served
+    def prepare(self, lease: int, note: Note) -> None:
+        with self._writing:
+            member = self._leased(lease).workspace.shared
+            member.write_note(note.encode())
+            self._is_in_doubt = True
+            member.prepare(note.commit)
+            self._prepared = note.commit
+
+    @served
+    def commit(self, lease: int, note: Note) -> None:
+        with self._writing:
+            writer = self._leased(lease)
+            if self._prepared is None:
+                writer.workspace.shared.write_note(note.encode())
+            self._end(writer.commit)
+            self._is_in_doubt = False
+
+    def _end(self, ending: Callable[[], None]) -> None:
+        self._prepared, self._views = None, {}
+        ending()
+
+    def _leased(self, lease: int) -> ShardSession:
+        if lease != self._lease or self._writer is None:
+            raise Stale("a shard has lost the statement's writes")
+        return self._writer
+
+    @contextmanager
+    def _in_transaction(self, access: Writing) -> Iterator[tuple[ShardSession, View]]:
+        with self._writing:
+            writer = self._leased(access.lease)
+            workspace = writer.workspace
+            if not self._views:
+                workspace.shared.start_writing(PATIENCE, lambda: None)
+                self._views[0] = workspace.view()
+            if next(iter(self._views)) < access.oldest:
+                self._views = {n: view for n, view in self._views.items() if n >= access.oldest}
+                workspace.drop_superseded(self._views.values())
+            yield writer, self._views[access.version]
+            if access.makes_next:
+                self._views[access.version + 1] = workspace.view()

@@ -1,0 +1,120 @@
+"""Tables whose rows are on the shards, as the planner and the executor see them.
+
+Any statement can run over these, by asking the shards for slots and columns. `fragments.py` only
+makes that cheaper. A row's slot here is its slot on its shard, times the shards, plus the shard.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sqlvec.cluster import operations
+from sqlvec.cluster.placement import by_shard, shards_of_keys
+from sqlvec.cluster.protocol import Ask, Operation
+from sqlvec.schema import SLOT, IndexDef, TableDef
+from sqlvec.tables.sealed import NO_SLOTS
+from sqlvec.tables.table import Table
+from sqlvec.tables.workspace import View, Workspace
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column, concatenate
+
+
+def spread_slots(own: Mapping[int, Array], shards: int) -> Array:
+    """From each shard's own slots, end to end."""
+    return np.concatenate([NO_SLOTS, *(slots * shards + shard for shard, slots in own.items())])
+
+
+def in_first_order(places: Mapping[int, Array]) -> Array:
+    """What undoes `by_shard`, for results that are end to end."""
+    order = np.concatenate([NO_SLOTS, *places.values()])
+    undone = np.empty_like(order)
+    undone[order] = np.arange(len(order))
+    return undone
+
+
+class SpreadView(View):
+    """Every table at one moment, which `ask` stands for."""
+
+    __slots__ = ("ask", "asks_once", "shards")
+
+    def __init__(
+        self, workspace: Workspace, shards: int, ask: Ask, asks_once: bool = False
+    ) -> None:
+        super().__init__(workspace, workspace.shared.roots, {})
+        self.shards, self.ask, self.asks_once = shards, ask, asks_once
+
+    def table(self, definition: TableDef) -> Table:
+        if definition not in self._tables:
+            self._tables[definition] = SpreadTable(definition, self.shards, self.ask)
+        return self._tables[definition]
+
+
+class SpreadTable(Table):
+    """It has no sealed part, so to a scan all its rows are a tail."""
+
+    def __init__(self, definition: TableDef, shards: int, ask: Ask) -> None:
+        self.definition, self._shards, self._ask = definition, shards, ask
+        self.memo = {}
+
+    def _ask_all(self, operation: Operation, *arguments: object) -> dict[int, Any]:
+        each = dict.fromkeys(range(self._shards), (self.definition, *arguments))
+        return self._ask(operation, each)
+
+    def _slots_from(self, method: Callable[[Table], Array]) -> Array:
+        return np.sort(spread_slots(self._ask_all(operations.call, method), self._shards))
+
+    @cached_property
+    def count(self) -> int:  # type: ignore[override]
+        return sum(self._ask_all(operations.count).values())
+
+    @property
+    def lasting_memo(self) -> dict[object, Any]:
+        return self.memo
+
+    def chunks(self) -> range:
+        return range(0)
+
+    @cached_property
+    def tail_slots(self) -> Array:
+        return self._slots_from(Table.slots)
+
+    def slots(self) -> Array:
+        return self.tail_slots
+
+    def live_sample(self) -> Array:
+        return self._slots_from(Table.live_sample)
+
+    def stored_bytes(self, index: IndexDef | None) -> int:
+        return sum(self._ask_all(operations.call, Table.stored_bytes, index).values())
+
+    def read(self, column_id: int, slots: Array) -> Column:
+        if column_id == SLOT:
+            return Column(slots)
+        if not len(slots):
+            return Column.of(self.definition.column(column_id).type, [])
+        own, owners = np.divmod(slots, self._shards)
+        places = by_shard(owners)
+        asked = {n: (self.definition, Table.read, column_id, own[at]) for n, at in places.items()}
+        parts = list(self._ask(operations.call, asked).values())
+        return parts[0] if len(parts) == 1 else concatenate(parts).take(in_first_order(places))
+
+    def with_keys(self, index: IndexDef, keys: Sequence[tuple[bytes, ...]]) -> list[Array]:
+        if not keys:
+            return []
+        if index.constraint == "primary key" and len(keys[0]) == len(index.keys):
+            places = by_shard(shards_of_keys(list(map(b"".join, keys)), self._shards))
+        else:
+            places = dict.fromkeys(range(self._shards), np.arange(len(keys)))
+        asked = {
+            shard: (self.definition, index, [keys[i] for i in at.tolist()])
+            for shard, at in places.items()
+        }
+        found = self._ask(operations.with_keys, asked)
+        owners = np.concatenate([np.repeat(places[n], sizes) for n, (sizes, _) in found.items()])
+        slots = spread_slots({n: own for n, (_, own) in found.items()}, self._shards)
+        order = owners.argsort(kind="stable")
+        return np.split(slots[order], owners[order].searchsorted(np.arange(1, len(keys))))

@@ -1,0 +1,61 @@
+"""One commit over several files: each is prepared, someone decides, and each then follows.
+
+To prepare is to stage the new blocks, and after them a `Promise` of the commit. All are orphans
+until the head is written, so readers see none of it, and to abort is to sweep them.
+"""
+
+import msgspec
+
+from sqlvec.storage import layout
+from sqlvec.storage.layout import Head
+from sqlvec.storage.transaction import Transaction
+
+_PROMISE = 2**63 - 2  # its block id, which is past every other
+
+
+class Promise(msgspec.Struct, frozen=True, array_like=True):
+    """Stored in MessagePack."""
+
+    number: int  # by which the decision names the commit
+    head: Head
+    removed: list[int]
+
+
+class Member(Transaction):
+    """On a file that commits together with others."""
+
+    is_member = True
+
+    def prepare(self, number: int) -> None:
+        """Afterwards `commit` or `rollback` follows or, if the process dies, `resolve`."""
+        obsolete = self._new.prune(self.roots.values())
+        head, _, removed = self._publication()
+        self._new.add(_PROMISE, msgspec.msgpack.encode(Promise(number, head, removed)), ())
+        self._stage(obsolete)
+
+    def promise(self) -> Promise | None:
+        """The one in the snapshot, if there is one."""
+        assert self._snapshot is not None
+        if not self._store.has_block(self._snapshot, _PROMISE):
+            return None
+        return msgspec.msgpack.decode(self.read(_PROMISE), type=Promise)
+
+    def resolve(self, decided: int) -> None:
+        """With the write lock and nothing written: keep a promise of that number, or drop any."""
+        try:
+            if (promise := self.promise()) and promise.number == decided:
+                self._has_swept = True  # its orphans are wanted
+                self._store.cache.forget(promise.removed)
+                self._apply((), [*promise.removed, _PROMISE], promise.head)
+            elif promise:
+                self._apply((), (), None)
+        finally:
+            self.rollback()
+
+    def read_note(self) -> bytes:
+        """What the members keep of their commits. Empty if this file is no member yet."""
+        root = self.roots.get(layout.MEMBER_ROOT)
+        return bytes(self.read(root)) if root else b""
+
+    def write_note(self, note: bytes) -> None:
+        self.set_root(layout.MEMBER_ROOT, self.write(note))
