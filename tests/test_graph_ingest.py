@@ -84,7 +84,7 @@ def _run(path, commits=None, moment=0):
         return execute(cursor, sql, *arguments, **options)
 
     sqlvec.Cursor.execute = dying
-    graph.stages.BATCH = graph.stages._LINKED_AT_ONCE = graph.ingestion._QUEUED_AT_ONCE = SIZE // 8
+    graph.stages.BATCH = graph.linking._LINKED_AT_ONCE = graph.ingestion._QUEUED_AT_ONCE = SIZE // 8
     assert not ingest(path, corpus(SIZE)).failures
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import sqlvec
-from sqlvec.graph import drafts, readers
+from sqlvec.graph import documents, drafts, readers
 from sqlvec.repl.cli import main
 from tests.graphs import MODEL, pdf, register
 
@@ -35,7 +35,7 @@ PAGE = """<html><head><meta charset="windows-1252"><title>Caf\xe9s</title><style
 def read(tmp_path, name, data, encoding=None):
     (tmp_path / name).write_bytes(data)
     found = list(readers.read(str(tmp_path / name), encoding))
-    assert not [each for each in found if isinstance(each, readers.Failure)]
+    assert not [each for each in found if isinstance(each, documents.Failure)]
     return [(c.heading, c.text) for each in found for c in drafts.draft_of(each).chunks]
 
 
@@ -99,7 +99,7 @@ def test_bad_documents_are_named_and_the_others_go_on(tmp_path, path, capsys):
         "blank.html": (b"<p> </p>", "is empty"),
         "cut.pdf": (pdf(["Text"])[:200], "cannot be read"),
         "empty.txt": (b"", "is empty"),
-        "huge.md": (b"a" * (readers.LONGEST_TEXT + 1), "too large"),
+        "huge.md": (b"a" * (documents.LONGEST_TEXT + 1), "too large"),
         "noise.txt": (bytes(range(256)), "not text"),
         "rows.jsonl": (b'{"title": "Good", "text": "Fine."}\n{"title": ', "line 2: it is not JSON"),
         "scan.pdf": (pdf([]), "no text"),

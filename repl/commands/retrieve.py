@@ -5,7 +5,7 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 
 from sqlvec import graph
-from sqlvec.graph.schema import opened
+from sqlvec.integrations.connections import opened
 from sqlvec.repl.render import printable
 
 

@@ -1,5 +1,7 @@
 """A knowledge graph in ordinary tables: ingest documents, walk it, and retrieve across hops."""
 
+from sqlvec.graph.documents import Document as Document
+from sqlvec.graph.documents import Failure as Failure
 from sqlvec.graph.editing import add_edges as add_edges
 from sqlvec.graph.editing import add_entities as add_entities
 from sqlvec.graph.extraction import Entity as Entity
@@ -19,8 +21,6 @@ from sqlvec.graph.queries import find as find
 from sqlvec.graph.queries import passages as passages
 from sqlvec.graph.queries import subgraph as subgraph
 from sqlvec.graph.queries import traverse as traverse
-from sqlvec.graph.readers import Document as Document
-from sqlvec.graph.readers import Failure as Failure
 from sqlvec.graph.retrieval import Hit as Hit
 from sqlvec.graph.retrieval import Step as Step
 from sqlvec.graph.retrieval import retrieve as retrieve

@@ -6,9 +6,9 @@ import msgspec
 import regex
 import xxhash
 
+from sqlvec.graph.documents import Parsed
 from sqlvec.graph.extraction import Extraction
 from sqlvec.graph.names import LONGEST_NAME
-from sqlvec.graph.readers import Parsed
 from sqlvec.graph.schema import DOCUMENT
 
 CHUNK = 1200  # characters, which is about what the default model reads

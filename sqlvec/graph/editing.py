@@ -7,8 +7,17 @@ from collections.abc import Hashable, Iterable
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
+from sqlvec.graph.arguments import listed
+from sqlvec.graph.borrowing import writing
 from sqlvec.graph.extraction import Entity, checked_entity
-from sqlvec.graph.schema import column, identifier, insert, listed, rows, writing
+from sqlvec.graph.schema import (
+    identifier,
+    insert,
+)
+from sqlvec.integrations.connections import (
+    column,
+    rows,
+)
 
 
 def entity_id(entity: Entity) -> int:

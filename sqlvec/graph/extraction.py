@@ -10,7 +10,10 @@ import regex
 from sqlvec import errors
 from sqlvec.graph import names
 from sqlvec.graph.names import FUNCTION_WORDS, HONORIFICS, Token, word_set
-from sqlvec.graph.schema import APPEARS_WITH, NAME
+from sqlvec.graph.schema import (
+    APPEARS_WITH,
+    NAME,
+)
 
 
 class Entity(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -13,25 +13,30 @@ from typing import Any
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.graph import jobs, linking, readers
+from sqlvec.graph import jobs, publishing, readers
+from sqlvec.graph.arguments import check_count, each_of, listed
+from sqlvec.graph.borrowing import borrowed, reading, writing
+from sqlvec.graph.documents import Document, Failure, Parsed, given
 from sqlvec.graph.drafts import draft_of
 from sqlvec.graph.extraction import Extractor
 from sqlvec.graph.jobs import BATCH, Job
-from sqlvec.graph.readers import Document, Failure, Parsed
+from sqlvec.graph.linking import link_waiting
+from sqlvec.graph.options import Options
 from sqlvec.graph.schema import (
-    borrowed,
-    check_count,
-    column,
+    adopt_model,
     create,
     identifier,
-    listed,
-    opened,
-    reading,
-    rows,
-    writing,
+    index_if_large,
 )
-from sqlvec.graph.stages import Options, Pipeline, adopt_model, index_if_large, link_waiting
-from sqlvec.integrations.files.streams import progress_bar
+from sqlvec.graph.stages import Pipeline
+from sqlvec.integrations.connections import (
+    Database,
+    column,
+    opened,
+    rows,
+    scalar,
+)
+from sqlvec.integrations.progress import progress_bar
 
 Path = str | os.PathLike[str]
 Source = Path | Document
@@ -51,7 +56,7 @@ class Ingested:
 
 
 def ingest(
-    database: sqlvec.Connection | Path,
+    database: Database,
     sources: Source | Iterable[Source] = (),
     *,
     extractor: Extractor | None = None,
@@ -84,7 +89,7 @@ def ingest(
         create(db, entity_types, relation_types)
         if named_model:
             adopt_model(db, named_model)
-        _Intake(db, options, result).take(_each(sources), encoding)
+        _Intake(db, options, result).take(each_of(sources), encoding)
         with Pipeline(db, options) as pipeline:
             pipeline.run()
         result.stored = len(pipeline.published)
@@ -95,7 +100,7 @@ def ingest(
 
 
 async def ingest_async(
-    database: sqlvec.Connection | Path, sources: Source | Iterable[Source] = (), **options: Any
+    database: Database, sources: Source | Iterable[Source] = (), **options: Any
 ) -> Ingested:
     """`ingest` on another thread, with an async extractor on this event loop."""
     shared = Options(loop=asyncio.get_running_loop())
@@ -110,7 +115,7 @@ async def ingest_async(
         raise
 
 
-def remove(database: sqlvec.Connection | Path, sources: Path | Iterable[Path]) -> int:
+def remove(database: Database, sources: Path | Iterable[Path]) -> int:
     """Remove documents, and all that only they contributed, and count them.
 
     Each of `sources` is a document's source or title, or a file or folder, which may be gone by
@@ -119,7 +124,7 @@ def remove(database: sqlvec.Connection | Path, sources: Path | Iterable[Path]) -
     options = Options()
     with opened(database) as db, reading(db), _turn(db, options), writing(db):
         ids = list({id for source in listed(sources) for id in _matching(db, _name(source))})
-        linking.withdraw(db, ids)
+        publishing.withdraw(db, ids)
         link_waiting(db, options)
     return len(ids)
 
@@ -148,11 +153,6 @@ def _name(source: object) -> str:
     return os.fsdecode(source)
 
 
-def _each(sources: Any) -> Iterable[Any]:
-    is_one = isinstance(sources, Document | str | dict) or not isinstance(sources, Iterable)
-    return [sources] if is_one else sources
-
-
 @contextmanager
 def _turn(db: sqlvec.Connection, options: Options) -> Iterator[None]:
     """One run works off the queue at a time. The lock ends with its process, however that ends."""
@@ -162,7 +162,7 @@ def _turn(db: sqlvec.Connection, options: Options) -> Iterator[None]:
         return
     with ExitStack() as stack:
         bar = None
-        while not column(db, "SELECT pg_try_advisory_lock(?)", _LOCK)[0]:
+        while not scalar(db, "SELECT pg_try_advisory_lock(?)", _LOCK):
             if bar is None:
                 waiting = progress_bar(options.progress, "Waiting for another run", None, "s")
                 bar = stack.enter_context(waiting)
@@ -189,7 +189,7 @@ class _Intake:
         with progress_bar(self.options.progress, "Reading", None, " documents") as self._bar:
             for source in sources:
                 if isinstance(source, Document):
-                    self._add(readers.given(source))
+                    self._add(given(source))
                     continue
                 for path in readers.files_in(_name(source)):
                     if isinstance(path, Failure):
@@ -208,7 +208,7 @@ class _Intake:
             if gone := [id for id in column(self.db, sql, file) if id not in present]:
                 with writing(self.db):
                     self._queue()
-                    linking.withdraw(self.db, gone)
+                    publishing.withdraw(self.db, gone)
                 self.result.removed += len(gone)
 
     def _add(self, document: Parsed | Failure) -> int | None:
@@ -245,7 +245,9 @@ class _Intake:
                 new.append(job)
         # What was extracted from text that has not changed is not asked for again.
         changed = [job.document_id for job in new if job.document_id in stored]
-        found = {(id, old.passage): old.found for id, _, old in linking.stored_chunks(db, changed)}
+        found = {
+            (id, old.passage): old.found for id, _, old in publishing.stored_chunks(db, changed)
+        }
         for job in new:
             for chunk in job.draft.chunks:
                 chunk.found = found.get((job.document_id, chunk.passage))

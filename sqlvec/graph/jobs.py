@@ -9,7 +9,12 @@ import msgspec
 
 import sqlvec
 from sqlvec.graph.drafts import Draft
-from sqlvec.graph.schema import insert, rows
+from sqlvec.graph.schema import (
+    insert,
+)
+from sqlvec.integrations.connections import (
+    rows,
+)
 
 BATCH = 256  # chunks that go through a stage, and are committed, together
 

@@ -10,7 +10,15 @@ from typing import Literal, NamedTuple
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
-from sqlvec.graph.schema import MENTIONS, check_count, column, listed, reading, rows
+from sqlvec.graph.arguments import check_count, listed
+from sqlvec.graph.borrowing import reading
+from sqlvec.graph.schema import (
+    MENTIONS,
+)
+from sqlvec.integrations.connections import (
+    column,
+    rows,
+)
 
 Direction = Literal["out", "in", "both"]
 _MOST_HOPS = 100

@@ -6,7 +6,10 @@ import sqlvec
 from sqlvec.graph import names
 from sqlvec.graph.extraction import extract
 from sqlvec.graph.queries import find
-from sqlvec.graph.schema import column, rows
+from sqlvec.integrations.connections import (
+    rows,
+    scalar,
+)
 
 _MOST_ENTITIES, _MOST_NAMESAKES = 16, 8
 _LONGEST_NAME, _MOST_WORDS = 16, 200  # words
@@ -53,7 +56,7 @@ def entities_in(db: sqlvec.Connection, question: str) -> dict[int, float]:
 
 def documents_with(db: sqlvec.Connection, key: str) -> int:
     sql = "SELECT count(*) FROM graph.documents WHERE words @> ?::text[]"
-    return int(column(db, sql, list(names.content_words(key)))[0])
+    return int(scalar(db, sql, list(names.content_words(key))))
 
 
 def _is_mostly_a_name(db: sqlvec.Connection, key: str, entities: list[int]) -> bool:

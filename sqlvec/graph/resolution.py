@@ -19,7 +19,14 @@ from sqlvec.graph.drafts import Chunk, Definition, Draft
 from sqlvec.graph.editing import entity_id
 from sqlvec.graph.extraction import Entity
 from sqlvec.graph.names import FUNCTION_WORDS, HONORIFICS
-from sqlvec.graph.schema import DOCUMENT, NAME, column, rows
+from sqlvec.graph.schema import (
+    DOCUMENT,
+    NAME,
+)
+from sqlvec.integrations.connections import (
+    column,
+    rows,
+)
 
 _MOST_NAMESAKES = 50  # past which a name, such as "Introduction", means none of them
 _QUALIFIER_WEIGHT, _ENOUGH_IN_COMMON = 3, 2  # in words

@@ -18,8 +18,16 @@ from typing import NamedTuple
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
+from sqlvec.graph.arguments import check_count
+from sqlvec.graph.borrowing import reading
 from sqlvec.graph.questions import documents_with, entities_in
-from sqlvec.graph.schema import MENTIONS, check_count, reading, rows, setting
+from sqlvec.graph.schema import (
+    MENTIONS,
+    setting,
+)
+from sqlvec.integrations.connections import (
+    rows,
+)
 
 # What a chunk gains, on the scale of cosine similarity.
 _WORDS = 0.45  # for having all the question's words

@@ -1,26 +1,29 @@
-"""The tables of the schema `graph`, and how this package borrows a caller's connection."""
+"""The tables of the schema `graph`."""
 
 from __future__ import annotations
 
-import os
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import xxhash
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.graph.arguments import listed
+from sqlvec.graph.borrowing import borrowed, has_graph, writing
+from sqlvec.integrations.connections import (
+    column,
+    literal,
+    scalar,
+)
 
 DOCUMENT, NAME = "document", "name"  # the types of entities of which nothing more is known
 MENTIONS, APPEARS_WITH = "mentions", "appears with"
 _ENTITY_TYPES = (DOCUMENT, NAME, "person", "organization", "place", "event", "work")
+_INDEXED_FROM = 20_000  # chunks; fewer are searched exactly in a few milliseconds
 
 # `chunks.embedding` is added by the first ingestion, which knows the model.
 _TABLES = """
-CREATE SCHEMA IF NOT EXISTS graph;
 CREATE TABLE graph.settings (name text PRIMARY KEY, value text NOT NULL);
 CREATE TABLE graph.entity_types (name text PRIMARY KEY);
 CREATE TABLE graph.relation_types (name text PRIMARY KEY);
@@ -98,89 +101,6 @@ CREATE TABLE graph.jobs (
 CREATE INDEX ON graph.jobs (document_id);
 """
 
-_turns: WeakKeyDictionary[sqlvec.Connection, threading.RLock] = WeakKeyDictionary()
-
-
-class borrowed:
-    """Statements join the caller's transaction if one is open, and otherwise leave none open.
-
-    It is a class, since generators would add a tenth to the time of a short walk.
-    """
-
-    def __init__(self, db: sqlvec.Connection) -> None:
-        if not isinstance(db, sqlvec.Connection):
-            raise errors.InterfaceError(
-                f"expected a connection from sqlvec.connect, not {type(db).__name__}",
-                hint="On an async connection, use `await db.run(function, *arguments)`.",
-            )
-        self.db, self._is_switched = db, False
-        self._turn = _turns.get(db) or _turns.setdefault(db, threading.RLock())
-
-    def __enter__(self) -> None:
-        self._turn.acquire()
-        try:
-            if not (self.db.autocommit or self.db.in_transaction):
-                self.db.autocommit = self._is_switched = True
-        except BaseException:
-            self._turn.release()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        try:
-            if self._is_switched and not self.db.closed:
-                self.db.autocommit = False
-        finally:
-            self._turn.release()
-
-
-class reading(borrowed):
-    """Likewise, where there must be a graph."""
-
-    def __enter__(self) -> None:
-        # A statement that failed for want of a table would spoil the caller's transaction.
-        if self.db.in_transaction and not exists(self.db):
-            raise _no_graph()
-        super().__enter__()
-
-    def __exit__(self, *failure: object) -> None:
-        super().__exit__()
-        if failure[0] in (errors.UndefinedTable, errors.InvalidSchemaName):
-            raise _no_graph() from None
-
-
-@contextmanager
-def opened(
-    database: sqlvec.Connection | str | os.PathLike[str], may_create: bool = False
-) -> Iterator[sqlvec.Connection]:
-    if not isinstance(database, str | os.PathLike):
-        yield database
-        return
-    if not may_create and not os.path.exists(database):
-        raise errors.UndefinedFile(f'database "{os.fsdecode(database)}" does not exist')
-    if not may_create and os.path.isfile(database) and not os.path.getsize(database):
-        raise _no_graph()  # connecting would make a database of the empty file
-    with sqlvec.connect(database, autocommit=True) as db:
-        yield db
-
-
-def _no_graph() -> errors.Error:
-    return errors.UndefinedTable(
-        "the database has no graph", hint="Make one with: sqlvec ingest DB PATH"
-    )
-
-
-@contextmanager
-def writing(db: sqlvec.Connection) -> Iterator[None]:
-    """A transaction that has the write lock from its start, so what it reads stays true."""
-    with reading(db), db.transaction():
-        db.execute("LOCK TABLE graph.jobs")
-        yield
-
-
-def exists(db: sqlvec.Connection) -> bool:
-    with borrowed(db):
-        return bool(column(db, "SELECT to_regclass('graph.jobs') IS NOT NULL")[0])
-
 
 def create(
     connection: sqlvec.Connection,
@@ -190,9 +110,9 @@ def create(
     """Make the graph's tables if they are not there, and declare these types beside the others."""
     db = connection
     with borrowed(db), db.transaction():
-        if not exists(db):
-            db.execute("CREATE SCHEMA IF NOT EXISTS graph")  # which takes the lock
-        if not exists(db):
+        if not has_graph(db):
+            db.execute("CREATE SCHEMA IF NOT EXISTS graph")
+        if not has_graph(db):  # still, now that this has the write lock
             db.execute(_TABLES)
             create(db, _ENTITY_TYPES, (MENTIONS, APPEARS_WITH))
         for kind, names in (("entity", entity_types), ("relation", relation_types)):
@@ -223,29 +143,33 @@ def identifier(*parts: object) -> int:
     return xxhash.xxh3_64_intdigest(text.encode(errors="surrogatepass")) >> 2 | 1 << 62
 
 
-def rows(db: sqlvec.Connection, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-    return db.execute(sql, parameters).fetchall()
-
-
-def column(db: sqlvec.Connection, sql: str, *parameters: object) -> list[Any]:
-    return [row[0] for row in rows(db, sql, *parameters)]
-
-
 def insert(db: sqlvec.Connection, table: str, names: str, new: Sequence[Sequence[Any]]) -> None:
     if new:
         columns = map(list, zip(*new, strict=True))
         db.load(f"graph.{table}", dict(zip(names.split(), columns, strict=True)))
 
 
-def listed(values: Any) -> list[Any]:
-    """One value stands for a list of it."""
-    is_one = isinstance(values, str | bytes) or not isinstance(values, Iterable)
-    return [values] if is_one else list(values)
-
-
-def check_count(name: str, value: Any, least: int = 0) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+def adopt_model(db: sqlvec.Connection, model: sqlvec.Model) -> None:
+    """The first model is the graph's for good, since vectors of two cannot be compared."""
+    if (recorded := setting(db, "model")) is None:
+        name, vector = literal(db, model.name), f"vector({model.dimensions})"
+        with writing(db):
+            db.execute(
+                f"""ALTER TABLE graph.chunks ADD COLUMN embedding {vector}
+                GENERATED ALWAYS AS (embed(heading || E'\\n' || text, {name})) STORED"""
+            )
+            record_setting(db, "model", model.name)
+    elif recorded != model.name:
         raise errors.InvalidParameterValue(
-            f"{name} must be a whole number of at least {least}, not {value!r}"
+            f'the graph is embedded with "{recorded}", not "{model.name}"',
+            hint="Leave the model out, or ingest into another database.",
         )
-    return min(int(value), 2**31 - 2)
+
+
+def index_if_large(db: sqlvec.Connection) -> None:
+    sql = "SELECT count(*) >= ? AND to_regclass('graph.chunks_embedding') IS NULL FROM graph.chunks"
+    if scalar(db, sql, _INDEXED_FROM):
+        db.execute(
+            f"""CREATE INDEX {"" if db.in_transaction else "CONCURRENTLY"} chunks_embedding
+            ON graph.chunks USING hnsw (embedding vector_cosine_ops)"""
+        )

@@ -10,71 +10,34 @@ from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.graph import jobs, linking
+from sqlvec.graph import jobs, publishing
+from sqlvec.graph.borrowing import writing
+from sqlvec.graph.documents import Failure
 from sqlvec.graph.drafts import Chunk
-from sqlvec.graph.extraction import Extraction, Extractor, checked, extract
+from sqlvec.graph.extraction import Extraction, checked, extract
 from sqlvec.graph.jobs import BATCH, Job
-from sqlvec.graph.readers import Failure
-from sqlvec.graph.resolution import Resolver, resolve_within
-from sqlvec.graph.schema import column, record_setting, setting, writing
-from sqlvec.integrations.files.streams import progress_bar
+from sqlvec.graph.options import DEFAULT_EXTRACTOR, Options
+from sqlvec.graph.resolution import resolve_within
+from sqlvec.graph.schema import (
+    adopt_model,
+    record_setting,
+    setting,
+)
+from sqlvec.integrations.connections import (
+    column,
+)
+from sqlvec.integrations.progress import progress_bar
 
 T = TypeVar("T")
-DEFAULT_EXTRACTOR = "default"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 30.0  # seconds before another attempt; it doubles
 _PAUSE_BETWEEN_SAVES = 0.25  # seconds at least, for a document that is part way through a stage
-_LINKED_AT_ONCE = 2 * BATCH  # at least
 _EMBEDDED_EARLY = 8  # chunks, which make a batch worth embedding while the extractor is waited for
-_INDEXED_FROM = 20_000  # chunks; fewer are searched exactly in a few milliseconds
-
-
-@dataclass
-class Options:
-    extractor: Extractor | None = None
-    concurrency: int = 1
-    retries: int = 0
-    progress: bool = False
-    loop: asyncio.AbstractEventLoop | None = None  # on which an async extractor runs
-    stop: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def extractor_name(self) -> str:
-        function: Any = self.extractor or extract
-        while isinstance(function, partial):
-            function = function.func
-        if function is extract:
-            return DEFAULT_EXTRACTOR
-        named = function if hasattr(function, "__qualname__") else type(function)
-        return f"{named.__module__}:{named.__qualname__}"
-
-    def check_for_stop(self) -> None:
-        if self.stop.is_set():
-            raise errors.QueryCanceled("ingestion was cancelled")
-
-
-def adopt_model(db: sqlvec.Connection, model: sqlvec.Model) -> None:
-    """The first model is the graph's for good, since vectors of two cannot be compared."""
-    if (recorded := setting(db, "model")) is None:
-        literal = column(db, "SELECT quote_literal(?)", model.name)[0]
-        vector = f"vector({model.dimensions})"
-        with writing(db):
-            db.execute(
-                f"""ALTER TABLE graph.chunks ADD COLUMN embedding {vector}
-                GENERATED ALWAYS AS (embed(heading || E'\\n' || text, {literal})) STORED"""
-            )
-            record_setting(db, "model", model.name)
-    elif recorded != model.name:
-        raise errors.InvalidParameterValue(
-            f'the graph is embedded with "{recorded}", not "{model.name}"',
-            hint="Leave the model out, or ingest into another database.",
-        )
 
 
 class Pipeline(ExitStack):
@@ -300,7 +263,7 @@ class Pipeline(ExitStack):
                 self._when_done(again, partial(self._embedded, [job]))
             return
         with future.result(), writing(self.db):
-            linking.publish(self.db, batch)
+            publishing.publish(self.db, batch)
             self._record_extractor()
         self._unsaved.difference_update(batch)
         self.published += [job.document_id for job in batch]
@@ -309,26 +272,3 @@ class Pipeline(ExitStack):
 
 async def _awaited(awaitable: Awaitable[T]) -> T:
     return await awaitable
-
-
-def link_waiting(db: sqlvec.Connection, options: Options) -> None:
-    """It comes last, when all titles are known, so that no document is linked twice."""
-    if not (sizes := jobs.waiting(db, to_link=True)):
-        return
-    resolver, total = Resolver(db), sum(size for _, size in sizes)
-    with progress_bar(options.progress, "Linking", total, " chunks") as bar:
-        # Ids are scattered, so a batch rewrites much of each index. Larger loads take larger ones.
-        at_once = min(max(total // 8, _LINKED_AT_ONCE), 8 * _LINKED_AT_ONCE)
-        for ids, size in jobs.batches(sizes, at_once):
-            options.check_for_stop()
-            linking.link(db, resolver, ids)
-            bar.update(size)
-
-
-def index_if_large(db: sqlvec.Connection) -> None:
-    sql = "SELECT count(*) >= ? AND to_regclass('graph.chunks_embedding') IS NULL FROM graph.chunks"
-    if column(db, sql, _INDEXED_FROM)[0]:
-        db.execute(
-            f"""CREATE INDEX {"" if db.in_transaction else "CONCURRENTLY"} chunks_embedding
-            ON graph.chunks USING hnsw (embedding vector_cosine_ops)"""
-        )

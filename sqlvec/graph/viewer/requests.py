@@ -14,7 +14,9 @@ from msgspec import Meta, Struct
 import sqlvec
 from sqlvec.graph import queries
 from sqlvec.graph.retrieval import Step, retrieve
-from sqlvec.graph.schema import rows
+from sqlvec.integrations.connections import (
+    rows,
+)
 
 Json = dict[str, Any]
 Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]

@@ -26,8 +26,12 @@ import msgspec
 import sqlvec
 from sqlvec import errors
 from sqlvec.extras import require
-from sqlvec.graph.schema import check_count, opened, reading
+from sqlvec.graph.arguments import check_count
+from sqlvec.graph.borrowing import reading
 from sqlvec.graph.viewer.requests import REQUESTS, Ask, Json, Request
+from sqlvec.integrations.connections import (
+    opened,
+)
 
 _LOOPBACK = "127.0.0.1"
 # Any port, for tunnels. Another name is another site's, even if it has been pointed here.

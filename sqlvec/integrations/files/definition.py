@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.integrations.connections import exists, literal, scalar
 from sqlvec.integrations.files import tables
 from sqlvec.integrations.files.source import Source, family, folded, is_text, is_vector
-from sqlvec.integrations.files.tables import Column, quoted, scalar
+from sqlvec.integrations.files.tables import Column, quoted
 
 METRICS = {"cosine": "<=>", "l2": "<->", "ip": "<#>"}
 _FOUND_TYPE = re.compile(
@@ -56,7 +57,7 @@ def define(db: sqlvec.Connection, source: Source, request: Request) -> Definitio
                 f'{source.file.name} has no column "{name}"',
                 hint=f"Its columns are: {', '.join(source.names)}.",
             )
-    if not tables.exists(db, table):
+    if not exists(db, table):
         return _new_table(db, table, source, request)
     if scalar(db, "SELECT relkind <> 'r' FROM pg_class WHERE oid = to_regclass(?)", table):
         raise errors.WrongObjectType(f"{table} is not a table")
@@ -129,7 +130,7 @@ def _embedding(
     taken = {column.name for column in columns}
     names = ("embedding", folded(f"{text.name}_embedding"), f"embedding_{len(columns) + 1}")
     definition.embedding = next(name for name in names if name not in taken)
-    model = scalar(db, "SELECT quote_literal(?::text)", request.model.name)
+    model = literal(db, request.model.name)
     return (
         f"{quoted(db, definition.embedding)} vector({request.model.dimensions}) "
         f"GENERATED ALWAYS AS (embed({quoted(db, text.name)}, {model})) STORED"

@@ -8,12 +8,13 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.integrations.connections import Database, exists, opened
 from sqlvec.integrations.files import tables
 from sqlvec.integrations.files.source import BATCH_BYTES, family, is_vector
-from sqlvec.integrations.files.streams import FileName, format_of, progress_bar, writing
-from sqlvec.integrations.files.tables import Database
+from sqlvec.integrations.files.streams import FileName, format_of, writing
 from sqlvec.integrations.files.values import Field, fields_of
 from sqlvec.integrations.files.writers import Row, Writer, text_writer
+from sqlvec.integrations.progress import progress_bar
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -45,7 +46,7 @@ def export_file(
     """
     format = format_of(file, format)
     path = None if isinstance(db, sqlvec.Connection) else db
-    with tables.connected(db, create=False) as db, db.transaction():
+    with opened(db) as db, db.transaction():
         query = _one_query(db, query)
         fields = _fields(db, query)
         with (
@@ -74,7 +75,7 @@ def export_file(
 
 
 def _one_query(db: sqlvec.Connection, query: str) -> str:
-    if query and tables.exists(db, table := tables.table_name(db, query)):
+    if query and exists(db, table := tables.table_name(db, query)):
         return f"TABLE {table}"
     statements, rest = sqlvec.split_statements(query)
     if len(statements) + bool(rest) != 1:

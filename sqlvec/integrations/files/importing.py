@@ -9,6 +9,7 @@ import msgspec
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.integrations.connections import Database, exists, opened
 from sqlvec.integrations.files import tables
 from sqlvec.integrations.files.definition import METRICS, Definition, Request, define
 from sqlvec.integrations.files.delimited import DelimitedSource
@@ -16,15 +17,13 @@ from sqlvec.integrations.files.documents import JsonSource
 from sqlvec.integrations.files.loading import Inserter, Upserter
 from sqlvec.integrations.files.source import Batch, Options, Source, folded
 from sqlvec.integrations.files.streams import (
-    PROGRESS_DELAY,
     FileName,
     Input,
     format_of,
-    progress_bar,
     reading,
 )
 from sqlvec.integrations.files.suggestion import query_to_try
-from sqlvec.integrations.files.tables import Database
+from sqlvec.integrations.progress import PROGRESS_DELAY, progress_bar
 
 _EMBEDDED_AT_ONCE = 512  # so that the progress bar moves
 
@@ -83,17 +82,17 @@ def import_file(
         key, embed = key and folded(key), embed and folded(embed)
         embedder = sqlvec.load_model(model) if embed else None
         request = Request(table, append, replace, key, types, embed, embedder, index)
-        if not isinstance(db, sqlvec.Connection) and not os.path.exists(db):
+        if isinstance(db, str | os.PathLike) and not os.path.exists(db):
             with sqlvec.connect(":memory:", autocommit=True) as trial:
                 define(trial, source, request)  # so that a mistake leaves no empty database
-        db = stack.enter_context(tables.connected(db, create=True))
+        db = stack.enter_context(opened(db, may_create=True))
         with db.transaction():
             definition = define(db, source, request)
             wanted = _texts_to_embed(db, definition, request)
         for name, embedder in wanted:
             _embed_ahead(source, name, embedder, stack.enter_context(embedder.ahead()))
         with db.transaction():
-            if tables.exists(db, definition.table):
+            if exists(db, definition.table):
                 db.execute(f"LOCK TABLE {definition.table}")
                 definition = define(db, source, request)  # another writer may have come between
             _load(db, source, definition)

@@ -10,19 +10,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, TYPE_CHECKING, NoReturn, cast
+from typing import IO, cast
 
 from sqlvec import errors
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 FileName = str | os.PathLike[str]
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "npy")
 _OTHER_SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "parq": "parquet"}
 _STANDARD_STREAM = "-"
-PROGRESS_DELAY = 0.3  # seconds
 
 
 def format_of(file: FileName, stated: str | None) -> str:
@@ -35,22 +31,6 @@ def format_of(file: FileName, stated: str | None) -> str:
     problem = f'"{stated}" is no format' if stated else f'cannot tell the format of "{file}"'
     hint = f"The formats are {', '.join(FORMATS)}. Name one with --format."
     raise errors.InvalidParameterValue(problem, hint=hint)
-
-
-def progress_bar(shown: bool, doing: str, total: int | None, unit: str) -> "tqdm[NoReturn]":
-    """It is drawn only on a terminal, and only once the work has taken a moment."""
-    from tqdm import tqdm
-
-    hidden = None if shown else True
-    return tqdm(
-        desc=doing,
-        total=total,
-        unit=unit,
-        unit_scale=True,
-        leave=False,
-        delay=PROGRESS_DELAY,
-        disable=hidden,
-    )
 
 
 def _is_compressed(file: FileName) -> bool:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import sqlvec
+from sqlvec.integrations.connections import literal, scalar
 from sqlvec.integrations.files import tables
 from sqlvec.integrations.files.source import is_vector
-from sqlvec.integrations.files.tables import Column, quoted, scalar
+from sqlvec.integrations.files.tables import Column, quoted
 
 _COLUMNS_SHOWN, _WORDS_SHOWN = 4, 4
 
@@ -24,8 +25,7 @@ def query_to_try(
         words = (scalar(db, f"SELECT {first}") or "your question").split()[:_WORDS_SHOWN]
         question = "".join(filter(str.isprintable, " ".join(words)))[:40]
         arguments = [question] if model == sqlvec.DEFAULT_MODEL else [question, model]
-        literals = (scalar(db, "SELECT quote_literal(?::text)", each) for each in arguments)
-        target = f"embed({', '.join(literals)})"
+        target = f"embed({', '.join(literal(db, each) for each in arguments)})"
     else:
         name = quoted(db, vector := vectors[0])
         target = f"(SELECT {name} FROM {table} WHERE {name} IS NOT NULL LIMIT 1)"

@@ -1,16 +1,11 @@
 """The table that a file goes into or comes from."""
 
-import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.integrations.files.streams import FileName
-
-Database = sqlvec.Connection | FileName
+from sqlvec.integrations.connections import exists, scalar
 
 _SQL_NAME = re.compile(r'(?:(?:[^\W\d]\w*|"(?:[^"]|"")+")(?:\.(?!\Z)|\Z)){1,2}')
 _COLUMNS = """
@@ -38,10 +33,6 @@ class Column(NamedTuple):
     sequence: str | None = None
 
 
-def scalar(db: sqlvec.Connection, sql: str, *parameters: Any) -> Any:
-    return db.execute(sql, parameters or None).fetchall()[0][0]
-
-
 def quoted(db: sqlvec.Connection, name: str) -> str:
     return str(scalar(db, "SELECT quote_ident(?)", name))
 
@@ -56,23 +47,8 @@ def table_name(db: sqlvec.Connection, name: str) -> str:
     return ".".join(quoted(db, part) for part in scalar(db, "SELECT parse_ident(?)", name))
 
 
-def exists(db: sqlvec.Connection, table: str) -> bool:
-    return bool(scalar(db, "SELECT to_regclass(?) IS NOT NULL", table))
-
-
 def columns_of(db: sqlvec.Connection, table: str) -> list[Column]:
     return [Column(*row) for row in db.execute(_COLUMNS, (table,))]
-
-
-@contextmanager
-def connected(database: Database, create: bool) -> Iterator[sqlvec.Connection]:
-    if isinstance(database, sqlvec.Connection):
-        yield database
-        return
-    if not create and database != ":memory:" and not os.path.exists(database):
-        raise errors.UndefinedFile(f'there is no database "{database}"')
-    with sqlvec.connect(database, autocommit=True) as db:
-        yield db
 
 
 class Embedding(NamedTuple):

@@ -27,8 +27,8 @@ from sqlvec.integrations.files.spellings import (
     Spelling,
     from_serial,
 )
-from sqlvec.integrations.files.streams import progress_bar
 from sqlvec.integrations.files.survey import Survey
+from sqlvec.integrations.progress import progress_bar
 
 _NUMBER_TYPES = (*WHOLE_TYPES, "real", "double precision", "numeric")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0+\Z")

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import sqlvec
 from sqlvec import errors
+from sqlvec.integrations.connections import exists, scalar
 from sqlvec.integrations.vector_store import arguments
 from sqlvec.integrations.vector_store.arguments import ID_TYPES, Id, Metadata
 from sqlvec.integrations.vector_store.filters import Translator
@@ -135,7 +136,7 @@ class VectorStore:
         return self._execute("DELETE FROM vector_items WHERE id = ANY (?)", (ids,)).rowcount
 
     def _insert(self, columns: dict[str, Any]) -> None:
-        if not _exists(self._db, "vector_items"):
+        if not exists(self._db, "vector_items"):
             self._execute(
                 f"CREATE TABLE vector_items (id {ID_TYPES[type(columns['id'][0])]} PRIMARY KEY, "
                 f"embedding vector({columns['embedding'].shape[1]}) NOT NULL, metadata jsonb)"
@@ -144,7 +145,7 @@ class VectorStore:
 
     def _index_if_due(self) -> None:
         """From then on the database keeps the index up."""
-        if not _exists(self._db, "vector_items_hnsw") and len(self) >= _INDEXED_FROM:
+        if not exists(self._db, "vector_items_hnsw") and len(self) >= _INDEXED_FROM:
             self._execute(
                 "CREATE INDEX vector_items_hnsw ON vector_items "
                 f"USING hnsw (embedding vector_{self.metric}_ops)"
@@ -152,7 +153,7 @@ class VectorStore:
 
     def _holds(self, ids: list[Id]) -> bool:
         """Whether it may have any of these ids. They must be of the kind that it has."""
-        if not (ids and _exists(self._db, "vector_items")):
+        if not (ids and exists(self._db, "vector_items")):
             return False
         (column,) = self._execute("SELECT id FROM vector_items LIMIT 0").description or ()
         kind = int if column.type_code == sqlvec.NUMBER else str
@@ -224,7 +225,7 @@ class VectorStore:
                 return self._nearest(query, top_k, filters, in_full)
 
     def _find_distance(self) -> str | None:
-        if _exists(self._db, "vector_items"):
+        if exists(self._db, "vector_items"):
             self._distance = f"embedding {_OPERATORS[self.metric]} $1"
         return self._distance
 
@@ -259,7 +260,7 @@ class VectorStore:
     def _copy_from(self, snapshot: sqlvec.Connection, metric: str) -> None:
         """In one transaction, since others may have the file open."""
         with self._writing():
-            if _exists(self._db, "vector_items"):
+            if exists(self._db, "vector_items"):
                 if metric != self.metric:
                     raise errors.InvalidParameterValue(
                         f'the snapshot has metric "{metric}", and this store "{self.metric}"',
@@ -273,19 +274,15 @@ class VectorStore:
             self._index_if_due()
 
 
-def _exists(db: sqlvec.Connection, relation: str) -> bool:
-    return db.execute("SELECT to_regclass(?) IS NOT NULL", (relation,)).fetchone() == (True,)
-
-
 def _count(db: sqlvec.Connection) -> int:
-    if not _exists(db, "vector_items"):
+    if not exists(db, "vector_items"):
         return 0
-    return int(db.execute("SELECT count(*) FROM vector_items").fetchall()[0][0])
+    return int(scalar(db, "SELECT count(*) FROM vector_items"))
 
 
 def _metric_of(db: sqlvec.Connection) -> str | None:
     """None if the database holds no store."""
-    if not _exists(db, "vector_store"):
+    if not exists(db, "vector_store"):
         return None
     row = db.execute("SELECT metric FROM vector_store").fetchone()
     if row and row[0] not in tuple(_OPERATORS):
@@ -306,7 +303,7 @@ def _is_only_a_store(path: Path) -> bool:
 def _pages(db: sqlvec.Connection) -> Iterator[Iterable[tuple[Any, ...]]]:
     """The items' ids, vectors and metadata, some rows at a time."""
     sql = "SELECT id, embedding, metadata::text FROM vector_items {} ORDER BY id LIMIT {}"
-    rows = _exists(db, "vector_items") and db.execute(sql.format("", _COPIED_AT_ONCE)).fetchall()
+    rows = exists(db, "vector_items") and db.execute(sql.format("", _COPIED_AT_ONCE)).fetchall()
     while rows:
         yield zip(*rows, strict=True)
         rows = db.execute(sql.format("WHERE id > ?", _COPIED_AT_ONCE), rows[-1][:1]).fetchall()
