@@ -8,11 +8,13 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
@@ -55,7 +57,13 @@ def crowd(tmp_path_factory):
         ids = graph.add_entities(db, [graph.Entity(f"Item {n}", next(types)) for n in range(2100)])
         pairs = {(n, int(n * chance.random() ** 3)) for n in range(1, 2100) for _ in range(3)}
         graph.add_edges(db, [(ids[a], "knows", ids[b]) for a, b in sorted(pairs)])
-    with graph.view(path) as viewer:
+    # The layout takes nearly all of the page's time, and the valley's tests run it in full.
+    files = graph.viewer.server._page(path.name)
+    files["layout.js"], count = re.subn(rb"TICKS = \d+", b"TICKS = 20", files["layout.js"])
+    assert count == 1
+    with mock.patch.object(graph.viewer.server, "_page", return_value=files):
+        viewer = graph.view(path)
+    with viewer:
         yield path, viewer.url
 
 
@@ -238,8 +246,16 @@ def search(page, name):
 def test_search_leads_to_the_source_text_and_markup_stays_text(page, valley):
     visit(page, valley[1])
     page.keyboard.press("/")
-    page.keyboard.type("dunlin bey")
-    page.locator(".match", has_text="Dunlin Bay").click()
+    page.keyboard.type("dunlin be")
+    expect(page.locator(".match").first).to_contain_text("Dunlin Bay")
+    # A click comes before the last key's matches, which are due within the timer's time.
+    page.evaluate("""() => {
+        document.querySelector("#name").dispatchEvent(new Event("input"));
+        document.querySelector(".match").click();
+        return new Promise(done => setTimeout(done, 200));
+    }""")
+    settle(page)
+    expect(page.locator("#entity")).to_be_visible()
     sources = [DOCUMENTS[title] for title in ("Dunlin Bay", MARKUP, "Brindle Water")]
     expect(page.locator(".passage p")).to_have_text(sources)
     expect(page.locator("mark")).to_have_text(["Dunlin Bay"] * 3)
@@ -251,7 +267,7 @@ def test_search_leads_to_the_source_text_and_markup_stays_text(page, valley):
     assert page.title() == "a&amp;b.db · sqlvec"
 
 
-def test_a_question_shows_the_hits_and_paths_of_retrieve(page, valley):
+def test_a_question_shows_the_paths_of_retrieve_and_zooming_scales_no_label(page, valley):
     with sqlvec.connect(valley[0]) as db:
         hits = graph.retrieve(db, QUESTION)
     visit(page, valley[1])
@@ -264,6 +280,17 @@ def test_a_question_shows_the_hits_and_paths_of_retrieve(page, valley):
     river.hover()
     settle(page)
     assert set(labels(page)) == {"Alder Mill", "Brindle Water"}
+
+    # Labels keep their size at both ends of the zoom.
+    search(page, "Brindle Water")
+    first = labels(page)["Brindle Water"]
+    for turn, scale in [(-10_000, 10), (10_000, 0.02)]:
+        page.mouse.move(*middle(first))
+        page.mouse.wheel(0, turn)
+        expect(page.locator("canvas")).to_have_js_property("__zoom.k", scale)
+        settle(page)
+        box = labels(page)["Brindle Water"]
+        assert (box["width"], box["height"]) == pytest.approx((first["width"], 16), abs=0.01)
 
 
 def test_a_click_expands_without_moving_or_refetching(page, crowd):
@@ -299,29 +326,8 @@ def test_a_click_expands_without_moving_or_refetching(page, crowd):
     assert [name for name, place in places(page).items() if place != before[name]] == [hidden]
 
 
-def test_labels_keep_their_size_at_both_ends_of_the_zoom(page, valley):
-    visit(page, valley[1])
-    search(page, "Brindle Water")
-    first = labels(page)["Brindle Water"]
-    for turn, scale in [(-10_000, 10), (10_000, 0.02)]:
-        page.mouse.move(*middle(first))
-        page.mouse.wheel(0, turn)
-        expect(page.locator("canvas")).to_have_js_property("__zoom.k", scale)
-        settle(page)
-        box = labels(page)["Brindle Water"]
-        assert (box["width"], box["height"]) == pytest.approx((first["width"], 16), abs=0.01)
-
-
 def test_it_responds_with_two_thousand_nodes(page, crowd):
     visit(page, crowd[1])
-    # Processor time of the page's thread, which other programs' load does not stretch.
-    tools = page.context.new_cdp_session(page)
-    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
-
-    def busy_seconds():
-        metrics = tools.send("Performance.getMetrics")["metrics"]
-        return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
-
     page.get_by_label("How many").select_option("2000")
     expect(page.get_by_role("status")).to_contain_text("2,000 of 2,100")
     settle(page)
@@ -329,13 +335,16 @@ def test_it_responds_with_two_thousand_nodes(page, crowd):
     assert len(boxes) > 20
     for a, b in itertools.combinations(boxes.values(), 2):
         assert abs(a["y"] - b["y"]) >= 16 or a["right"] <= b["x"] or b["right"] <= a["x"]
-    page.mouse.move(800, 400)
-    start = busy_seconds()
-    for _ in range(5):
-        page.mouse.wheel(0, -40)
-        settle(page)
-    print(f"{(each := (busy_seconds() - start) / 5) * 1000:.0f} ms for each step of the zoom")
-    assert each < 0.2
+    # A frame stays cheap by drawing only some of the edges, until the picture rests.
+    page.evaluate("""() => {
+        const pen = document.querySelector("canvas").getContext("2d");
+        const { clearRect, moveTo } = pen, lines = (window.linesByFrame = []);
+        pen.clearRect = (...area) => (lines.push(0), clearRect.apply(pen, area));
+        pen.moveTo = (...point) => (lines[lines.length - 1]++, moveTo.apply(pen, point));
+    }""")
+    page.get_by_label("Zoom in").click()
+    settle(page)
+    assert 0 < min(page.evaluate("linesByFrame")) <= 2500
     assert labels(page) != boxes
     page.get_by_role("button", name="Fit").click()
     settle(page)

@@ -10,6 +10,7 @@ const shown = () => [...scene.nodes.keys()];
 let totals = new Map(); // the entities of each type in the whole graph
 let paths = null; // the spotlight of the question whose hits are listed
 let listing = 0; // counts searches and questions, so that a late answer is dropped
+let typing; // the timer after which a name is looked up
 let pending = 0;
 let growing = Promise.resolve();
 
@@ -139,8 +140,15 @@ function showEntity(node) {
 const find = action(async () => {
   const [name, mine] = [$("#name").value.trim(), ++listing];
   const answer = name && await request("find", { name });
-  if (mine === listing) showResults(...(name ? panel.matchList(answer.matches, visit) : []));
+  if (mine === listing) showResults(...(name ? panel.matchList(answer.matches, visitMatch) : []));
 });
+
+// The matches for the last keys may be still to come, and would take the entity's place.
+function visitMatch(entity) {
+  clearTimeout(typing);
+  listing++;
+  visit(entity);
+}
 
 function spotlightOn(hits) {
   const ids = hits.flatMap((hit) => [hit.id, ...hit.path.map((step) => step.id)]);
@@ -192,7 +200,6 @@ function stepBack() {
   showResults();
 }
 
-let typing;
 $("#name").oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(find, 150);
