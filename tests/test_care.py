@@ -199,16 +199,18 @@ def test_vacuum_full_yields_to_a_connection_that_comes_meanwhile(db, path, monke
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_connects_after_its_parent_has_replaced_the_file(db, path):
     def child():
-        os.read(reading, 1)
+        both.wait()
+        both.wait()
         with sqlvec.connect(path) as own:
             own.execute("UPDATE total SET n = 5")
 
-    reading, writing = os.pipe()
-    (process := multiprocessing.get_context("fork").Process(target=child)).start()
+    context = multiprocessing.get_context("fork")
+    both = context.Barrier(2, timeout=120)
+    (process := context.Process(target=child)).start()
+    both.wait()  # until the child has let go of what it inherited
     db.execute("VACUUM FULL")
-    os.write(writing, b".")
+    both.wait()
     process.join()
-    os.close(reading), os.close(writing)
     assert db.execute("SELECT n FROM total").fetchone() == (5,)
 
 

@@ -107,6 +107,7 @@ def test_piped_statements_run_as_they_arrive_and_end_quietly(ending, status):
         assert process.stdout.readline() == b"BEGIN\n"
         if ending == "interrupt":
             process.send_signal(signal.SIGINT)
+            process.stdin.close()  # Python sees a signal that just precedes a read only after it
         else:
             process.stdout.close()
             process.stdin.write(b"SELECT 1;\n")

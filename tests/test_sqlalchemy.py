@@ -298,18 +298,22 @@ def test_pandas_obeys_dtype_and_other_databases_are_left_alone(engine):
 
 
 def test_the_async_engine(path):
-    async def add(engine, name):
+    async def add(engine, name, flushed=None):
         async with AsyncSession(engine) as session, session.begin():
             session.add(Item(name=name, embedding=[len(name), 1, 0]))
             await session.flush()
-            await session.execute(sa.select(sa.func.pg_sleep(600 if name == "stuck" else 0)))
+            if flushed:
+                flushed.set()
+            await session.execute(sa.select(sa.func.pg_sleep(600 if flushed else 0)))
 
     async def main(engine):
         async with engine.begin() as connection:
             await connection.run_sync(Base.metadata.drop_all)
             await connection.run_sync(Base.metadata.create_all)
+        stuck = asyncio.create_task(add(engine, "stuck", flushed := asyncio.Event()))
+        await asyncio.wait_for(flushed.wait(), 120)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(add(engine, "stuck"), 0.3)
+            await asyncio.wait_for(stuck, 0.02)
         await asyncio.gather(*(add(engine, "x" * n) for n in range(1, 31)))
         with pytest.raises(sa.exc.IntegrityError) as caught:
             await add(engine, "x")
