@@ -1,8 +1,9 @@
-"""Serve a picture of a knowledge graph to your browser, until Ctrl-C.
+"""Serve a picture of a knowledge graph to your browser, until SIGTERM or Ctrl-C.
 
 It only reads. Whoever has the printed URL, on this machine, can read the graph and its text.
 """
 
+import signal
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with graph.view(arguments.db, arguments.port) as viewer, suppress(KeyboardInterrupt):
         print(f"Open {viewer.url}\nCtrl-C stops the viewer.", flush=True)
         while True:
