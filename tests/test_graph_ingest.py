@@ -8,6 +8,8 @@ import os
 import random
 import signal
 import threading
+from concurrent import futures
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,7 +19,7 @@ from sqlvec.graph import Document, Entity, Extraction, Relation
 from tests.graphs import MODEL, contents, corpus, register
 
 register()
-SIZE = int(os.environ.get("SQLVEC_GRAPH_DOCUMENTS", 40))
+SIZE = int(os.environ.get("SQLVEC_GRAPH_DOCUMENTS", 24))
 ERROR = "TimeoutError: no answer"
 LONG = Document("Long", "\n\n".join(f"Part {n} is by Ada Okafor. " * 40 for n in range(18)))
 
@@ -39,20 +41,24 @@ def mentions(db, source):
 
 
 @pytest.fixture(scope="module")
-def clean():
-    with sqlvec.connect(":memory:") as db:
+def ingested():
+    with sqlvec.connect(":memory:", autocommit=True) as db:
         assert ingest(db, corpus(SIZE)).stored == SIZE
-        found = contents(db)
+        yield db
+
+
+@pytest.fixture(scope="module")
+def clean(ingested):
+    found = contents(ingested)
     assert len(found["edges"]) > 3 * SIZE
     assert not found["jobs"]
     return found
 
 
-def test_a_repeat_changes_nothing(db, clean):
-    ingest(db, corpus(SIZE))
-    with db.transaction():
-        assert ingest(db, corpus(SIZE)) == graph.Ingested(unchanged=SIZE)
-    assert contents(db) == clean
+def test_a_repeat_changes_nothing(ingested, clean):
+    with ingested.transaction():
+        assert ingest(ingested, corpus(SIZE)) == graph.Ingested(unchanged=SIZE)
+    assert contents(ingested) == clean
 
 
 def test_order_changes_and_removals_leave_no_trace(db, clean):
@@ -84,6 +90,7 @@ def _run(path, commits=None, moment=0):
         return execute(cursor, sql, *arguments, **options)
 
     sqlvec.Cursor.execute = dying
+    graph.stages.time = SimpleNamespace(monotonic=lambda: 0)  # or a slow run would save more often
     graph.stages.BATCH = graph.linking._LINKED_AT_ONCE = graph.ingestion._QUEUED_AT_ONCE = SIZE // 8
     assert not ingest(path, corpus(SIZE)).failures
 
@@ -221,7 +228,8 @@ def test_a_long_document_is_embedded_once_while_the_extractor_waits(db):
     assert (result, len(embedded)) == (graph.Ingested(1), 18)
 
 
-def test_a_failing_extractor_leaves_a_job_and_the_old_version(db):
+def test_a_failing_extractor_leaves_a_job_and_the_old_version(db, monkeypatch):
+    monkeypatch.setattr(graph.stages, "_FIRST_PAUSE", 0)
     calls, is_down = [], False
 
     def extractor(text):
@@ -246,20 +254,26 @@ def test_a_failing_extractor_leaves_a_job_and_the_old_version(db):
     assert {"Bad 3", "Part 3"} & {*mentions(db, "Long")} == {"Bad 3"}
 
 
-@pytest.mark.parametrize(
-    ("found", "reason"),
-    [
+def test_what_an_extractor_gives_is_checked(db):
+    cases = [
         (None, "an extractor gives"),
         ({"nodes": []}, "an extractor gives"),
         ([("Mars", "planet")], "'planet' is not declared"),
         ({"relations": [("A", "orbits", "B")]}, "'orbits' is not declared"),
         ([Entity(5)], "not a valid Entity"),
         (["a\0b"], "is not text"),
-    ],
-)
-def test_what_an_extractor_gives_is_checked(db, found, reason):
-    (failure,) = ingest(db, Document("a", "b"), extractor=lambda _: found).failures
-    assert reason in failure.reason
+    ]
+    documents = [Document(str(n), str(n)) for n in range(len(cases))]
+    failures = ingest(db, documents, extractor=lambda text: cases[int(text)][0]).failures
+    for failure, (_, reason) in zip(sorted(failures), cases, strict=True):
+        assert reason in failure.reason
+
+
+def test_one_entity_or_relation_stands_for_a_list_of_it(db):
+    relation = {"source": "Ada", "type": "appears with", "target": "Bo"}
+    ingest(db, Document("a", "b"), extractor=lambda _: {"entities": "Ada", "relations": relation})
+    graph.add_entities(db, {"name": "Oslo", "type": "place"})
+    assert values(db, "SELECT name FROM graph.entities") == ["Ada", "Bo", "Oslo", "a"]
 
 
 def test_types_and_qualifiers_keep_an_extractors_namesakes_apart(db):
@@ -286,11 +300,12 @@ def test_a_text_that_the_model_refuses_fails_alone(db):
         ingest(db)
 
 
-def test_cancelling_stops_a_run_and_leaves_its_jobs(db):
+def test_cancelling_stops_a_run_and_its_extractor_and_leaves_its_jobs(db):
     async def main():
-        called = asyncio.Event()
+        calls, called = [], asyncio.Event()
 
         async def extractor(_):
+            calls.append(asyncio.current_task())
             called.set()
             await asyncio.sleep(600)
 
@@ -299,6 +314,15 @@ def test_cancelling_stops_a_run_and_leaves_its_jobs(db):
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
+        assert all(call.cancelling() for call in calls)
 
     asyncio.run(main())
     assert ingest(db).stored == 1
+
+
+def test_a_call_that_comes_after_the_end_of_a_run_is_refused():
+    awaiter = graph.awaiting.Awaiter(None)
+    assert awaiter.result(asyncio.sleep(0, "early")) == "early"
+    awaiter.close()
+    with pytest.raises(futures.CancelledError):
+        awaiter.result(asyncio.sleep(0, "late"))

@@ -58,6 +58,13 @@ def test_padding_and_pasted_spaces(tmp_path):
 
 def test_a_named_encoding(tmp_path):
     assert read(tmp_path, "a", "Москва".encode("cp1251"), "cp1251") == [("a", "Москва")]
+    assert read(tmp_path, "a", "£5 €6 ½".encode("cp1252"), "cp1252") == [("a", "£5 €6 ½")]
+
+
+@pytest.mark.parametrize("encoding", ["nonsense", "hex", 5])
+def test_what_is_no_encoding_of_text_is_refused(db, encoding):
+    with pytest.raises(sqlvec.errors.InvalidParameterValue, match="no encoding"):
+        sqlvec.graph.ingest(db, encoding=encoding)
 
 
 def test_markdown(tmp_path):
@@ -147,3 +154,12 @@ def test_a_mistake_creates_no_database(tmp_path, monkeypatch, capsys, words):
     assert main(words.split()) == 1
     assert "does not exist" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("words", ["retrieve empty why", "export empty pg_class out.csv"])
+def test_reading_makes_no_database_of_an_empty_file(tmp_path, monkeypatch, capsys, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").touch()
+    assert main(words.split()) == 1
+    assert "is empty" in capsys.readouterr().err
+    assert [file.stat().st_size for file in tmp_path.iterdir()] == [0]

@@ -61,6 +61,7 @@ def given(document: Document) -> Parsed | Failure:
             raise Unreadable("its title, text and source must be strings")
         if not (source or title).strip():
             raise Unreadable("it needs a title or a source")
-        return checked(Parsed(source or title, None, title or str(source), [Section("", text)]))
+        source = source or title
+        return checked(Parsed(source, None, title.strip() or source, [Section("", text)]))
     except Unreadable as error:
         return Failure(str(source or title), str(error))

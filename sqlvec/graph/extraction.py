@@ -9,6 +9,7 @@ import regex
 
 from sqlvec import errors
 from sqlvec.graph import names
+from sqlvec.graph.arguments import each_of
 from sqlvec.graph.names import FUNCTION_WORDS, HONORIFICS, Token, word_set
 from sqlvec.graph.schema import (
     APPEARS_WITH,
@@ -94,10 +95,10 @@ def checked(found: Any) -> Extraction:
         raise errors.DatatypeMismatch(
             f"an extractor gives an Extraction, a dict like one, or entities, not {found!r:.60}"
         )
-    entities = list(map(checked_entity, found.get("entities", ())))
+    entities = list(map(checked_entity, each_of(found.get("entities", ()))))
     relations = [
         Relation(_checked_name(each.source), each.type, _checked_name(each.target))
-        for each in (_converted(value, Relation) for value in found.get("relations", ()))
+        for each in (_converted(value, Relation) for value in each_of(found.get("relations", ())))
     ]
     known = {names.key(name) for entity in entities for name in entity.spellings}
     ends = dict.fromkeys(end for each in relations for end in (each.source, each.target))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import codecs
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -81,8 +80,8 @@ def ingest(
     options.concurrency = check_count("concurrency", concurrency, least=1)
     options.retries = check_count("retries", retries)
     try:
-        encoding = encoding and codecs.lookup(encoding).name
-    except (LookupError, TypeError):
+        "".encode(encoding or "utf-8")  # unlike `codecs.lookup`, this refuses such as "hex"
+    except (LookupError, TypeError, ValueError):
         raise errors.InvalidParameterValue(f'there is no encoding "{encoding}"') from None
     named_model = None if model is None else sqlvec.load_model(model)
     with opened(database, may_create=True) as db, borrowed(db), _turn(db, options):
@@ -149,7 +148,7 @@ def _matching(db: sqlvec.Connection, name: str) -> list[int]:
 
 def _name(source: object) -> str:
     if not isinstance(source, str | os.PathLike) or "\0" in os.fsdecode(source):
-        raise errors.InvalidParameterValue(f"expected a path or a Document, not {source!r:.60}")
+        raise errors.InvalidParameterValue(f"{source!r:.60} is not a path")
     return os.fsdecode(source)
 
 

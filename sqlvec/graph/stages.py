@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -17,6 +16,7 @@ from typing import Any, TypeVar
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import jobs, publishing
+from sqlvec.graph.awaiting import Awaiter
 from sqlvec.graph.borrowing import writing
 from sqlvec.graph.documents import Failure
 from sqlvec.graph.drafts import Chunk
@@ -59,8 +59,10 @@ class Pipeline(ExitStack):
         self._is_over = threading.Event()
         self._extractors = ThreadPoolExecutor(options.concurrency, "sqlvec extract")
         self._embedder = ThreadPoolExecutor(1, "sqlvec embed")
+        self._awaiter = Awaiter(options.loop)
         self.callback(self._embedder.shutdown, cancel_futures=True)
         self.callback(self._extractors.shutdown, wait=False, cancel_futures=True)
+        self.callback(self._awaiter.close)
         self.callback(self._is_over.set)
         self._types = {
             kind: set(column(db, f"SELECT name FROM graph.{kind}_types"))
@@ -76,7 +78,6 @@ class Pipeline(ExitStack):
             progress_bar(self.options.progress, "Ingesting", total, " chunks")
         )
         is_local = self.options.extractor_name == DEFAULT_EXTRACTOR
-        self._loop = self.options.loop or (None if is_local else self._start_loop())
         batches, room = deque(jobs.batches(sizes, BATCH)), max(BATCH, 2 * self.options.concurrency)
         try:
             while batches or self._extracting or self._ready or self._embedding:
@@ -95,19 +96,6 @@ class Pipeline(ExitStack):
                 self._save()  # extraction may have been paid for
             raise
         self._save()
-
-    def _start_loop(self) -> asyncio.AbstractEventLoop:
-        """The caller's thread may be running one already, as a notebook's is."""
-        started: Future[asyncio.AbstractEventLoop] = Future()
-        done: Future[None] = Future()
-
-        async def serve() -> None:
-            started.set_result(asyncio.get_running_loop())
-            await asyncio.wrap_future(done)
-
-        threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
-        self.callback(done.set_result, None)
-        return started.result()
 
     def _await_something(self) -> None:
         with suppress(Empty):
@@ -163,9 +151,11 @@ class Pipeline(ExitStack):
             self._refuse_a_forgotten_extractor()
             job.stage, draft.extractor = "extract", name
             for chunk in draft.chunks:
-                if is_local and (is_another or not chunk.found):  # a thread would only fight for
-                    chunk.found, self._has_extracted = extract(chunk.passage), True  # the GIL
-                elif is_another or not chunk.found:
+                if chunk.found and not is_another:
+                    continue
+                if is_local:  # a thread would only fight for the GIL
+                    chunk.found, self._has_extracted = extract(chunk.passage), True
+                else:
                     chunk.found = None
                     self._extracting[job] += 1
                     work = partial(self._extract, chunk.passage)
@@ -188,10 +178,10 @@ class Pipeline(ExitStack):
             )
 
     def _extract(self, text: str) -> Extraction:
-        assert self.options.extractor and self._loop
+        assert self.options.extractor
         found: Any = self.options.extractor(text)
         if inspect.isawaitable(found):
-            found = asyncio.run_coroutine_threadsafe(_awaited(found), self._loop).result()
+            found = self._awaiter.result(found)
         extraction = checked(found)
         for kind, items in (("entity", extraction.entities), ("relation", extraction.relations)):
             if undeclared := {item.type for item in items} - self._types[kind]:
@@ -268,7 +258,3 @@ class Pipeline(ExitStack):
         self._unsaved.difference_update(batch)
         self.published += [job.document_id for job in batch]
         self._bar.update(sum(len(job.draft.chunks) for job in batch))
-
-
-async def _awaited(awaitable: Awaitable[T]) -> T:
-    return await awaitable

@@ -20,6 +20,7 @@ from sqlvec.graph.readers.outline import outline
 
 _LARGEST_PDF = 200_000_000  # bytes
 _LARGEST_PAGE = 25_000_000
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _PLAINER = str.maketrans({"\r": "\n", "\xa0": " ", "\0": None})
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(\w[\w-]* *[:=].*?\n)\1[ \t]*\n", re.DOTALL)
 _STATED_TITLE = re.compile(r"""^title *[:=] *(["']?)(.*\w.*?)\1 *$""", re.MULTILINE | re.IGNORECASE)
@@ -33,10 +34,12 @@ def _library(module: str) -> Any:
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
-    likely = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    detector = _library("charset_normalizer")
-    match = detector.from_bytes(data, cp_isolation=likely, preemptive_behaviour=False).best()
-    if match is None or (text := str(match)).count("\0") > max(len(text) // 50, 1):
+    if encoding:
+        decoded = data.decode(encoding).removeprefix("\ufeff")
+    else:
+        detect = _library("charset_normalizer").from_bytes
+        decoded = detect(data, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    if decoded is None or (text := str(decoded)).count("\0") > max(len(text) // 50, 1):
         raise Unreadable("it is not text, or its encoding must be named, as in --encoding cp1251")
     return text.replace("\r\n", "\n").translate(_PLAINER)
 

@@ -23,7 +23,7 @@ _OPENINGS = {"br": "\n", "tr": "\n", "td": " | ", "th": " | "} | dict.fromkeys(
 
 def outline(page: Any) -> tuple[str, list[Section]]:
     """The first top heading, and the text that a reader sees under each heading."""
-    from bs4 import NavigableString  # which has parsed the page
+    from bs4.element import NavigableString  # bs4 has parsed the page
 
     sections: list[tuple[str, list[str]]] = [("", [])]
     title, stack = "", [(page, False)]
@@ -33,7 +33,7 @@ def outline(page: Any) -> tuple[str, list[Section]]:
         if type(node) is str:
             parts.append(node)
         elif type(node) is NavigableString:
-            if node.strip() or node.parent.name != "tr":
+            if node.strip() or not node.parent or node.parent.name != "tr":
                 parts.append(str(node) if is_verbatim else re.sub(r"\s+", " ", node))
         elif not node.name or _UNSEEN.fullmatch(node.name) or node.has_attr("hidden"):
             continue
