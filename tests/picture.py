@@ -21,7 +21,9 @@ def session(folder):
     shutil.copytree(ROOT / "examples", Path(folder, "examples"))
     with Terminal(*importing, folder=folder) as terminal:
         assert terminal.status() == 0
-    with Terminal(*opening, folder=folder, rows=32, columns=96) as terminal:
+    with Terminal(
+        *opening, folder=folder, rows=32, columns=96, PROMPT_TOOLKIT_NO_CPR=""
+    ) as terminal:
         terminal.type(until="sqlvec=>")
         terminal.type(query.replace("\n", "\r") + "\r", r"rows\).*=>\Z")
         terminal.type("SELECT id, opened, embedding FROM tickets LIMIT 2;\r", r"\(2 rows\).*=>\Z")

@@ -17,7 +17,7 @@ class Terminal:
     def __init__(self, *arguments, folder, rows=30, columns=80, **variables):
         variables = {"TERM": "xterm-256color", "SQLVEC_HISTORY": f"{folder}/history", **variables}
         # The prompt waits only a second for the cursor's position, and a later answer is echoed.
-        variables["PROMPT_TOOLKIT_NO_CPR"] = "1"
+        variables.setdefault("PROMPT_TOOLKIT_NO_CPR", "1")
         hidden = ("COLUMNS", "LINES", "PAGER", "PSQL_PAGER", "PSQL_EDITOR", "NO_COLOR")
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         self.process = pexpect.spawn(
@@ -29,6 +29,7 @@ class Terminal:
         )
         self.process.delaybeforesend, self.process.ptyproc.delayafterclose = None, 0
         self.screen = pyte.Screen(columns, rows)
+        self.screen.write_process_input = self.process.send  # where the cursor is, if asked
         self._stream, self.received = pyte.ByteStream(self.screen), b""
 
     def __enter__(self):
