@@ -66,6 +66,21 @@ def answer(connection, sql, error_class):
 
 
 @contextmanager
+def empty_database(url):
+    """The name of a new database on this server, in UTC. It is dropped afterwards."""
+    import psycopg
+
+    name = f"scratch_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            admin.execute(f"ALTER DATABASE {name} SET timezone = 'UTC'")
+            yield name
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
 def scratch_postgres(url):
     """A connection to a new database with both extensions, which returns vectors as arrays."""
     import psycopg
@@ -75,18 +90,15 @@ def scratch_postgres(url):
         def load(self, data):
             return np.fromstring(bytes(data)[1:-1].decode(), np.float32, sep=",")
 
-    name = f"scratch_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            with psycopg.connect(url, dbname=name, autocommit=True, prepare_threshold=None) as db:
-                db.execute("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm; SET TIME ZONE 'UTC'")
-                for info in (TypeInfo.fetch(db, "vector"), TypeInfo.fetch(db, "halfvec")):
-                    info.register(db)
-                    db.adapters.register_loader(info.oid, AsArray)
-                yield db
-        finally:
-            admin.execute(f"DROP DATABASE {name}")
+    with (
+        empty_database(url) as name,
+        psycopg.connect(url, dbname=name, autocommit=True, prepare_threshold=None) as db,
+    ):
+        db.execute("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm; SET TIME ZONE 'UTC'")
+        for info in (TypeInfo.fetch(db, "vector"), TypeInfo.fetch(db, "halfvec")):
+            info.register(db)
+            db.adapters.register_loader(info.oid, AsArray)
+        yield db
 
 
 def record(url, path):

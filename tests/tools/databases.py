@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psycopg
-
 import sqlvec
+from tests.oracle import empty_database
 
 HERE = Path(__file__).parent
 APPLICATION = (HERE / "application.sql").read_text(encoding="utf-8")
@@ -19,14 +18,8 @@ APPLICATION = (HERE / "application.sql").read_text(encoding="utf-8")
 
 @contextmanager
 def on_postgres(server):
-    name = f"scratch_{secrets.token_hex(8)}"
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            admin.execute(f"ALTER DATABASE {name} SET timezone = 'UTC'")
-            yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with empty_database(server) as name:
+        yield urlsplit(server)._replace(path=f"/{name}").geturl()
 
 
 @contextmanager
