@@ -14,6 +14,8 @@ WALK, SCAN, EXACT = "ANN-then-filter", "filter-then-ANN", "exact scan"
 
 ROWS = 20_000
 VECTORS, QUERIES = embeddings(ROWS), embeddings(100, seed=1)
+# Recall has a deviation of about 0.05 from query to query, and is allowed 0.01 under its target.
+MANY_QUERIES = embeddings(600, seed=1)
 IDS = np.arange(ROWS)
 TAGS = np.where(IDS % 1000 == 0, "rare", np.where(IDS % 2, "common", "other"))
 # A document's chunks lie near one another, as they do in life. The last few have no document.

@@ -7,6 +7,7 @@ import sqlvec
 from tests.searches import (
     EXACT,
     IDS,
+    MANY_QUERIES,
     METHODS,
     OWNERS,
     QUERIES,
@@ -36,7 +37,7 @@ def search(where=None, metric="l2", k=10):
 )
 def test_recall_meets_its_target(library, metric, target, k):
     library.execute(f"SET sqlvec.recall = {target}; SET sqlvec.strategy = '{WALK}'")
-    sql, queries = search(metric=metric, k=k), embeddings({1: 600, 10: 200, 200: 30}[k], seed=1)
+    sql, queries = search(metric=metric, k=k), embeddings({1: 2000, 10: 1000, 200: 60}[k], seed=1)
     assert uses(plan_of(library, sql, Q), WALK)
     assert recall(library, sql, metric, VECTORS, queries, k) >= target - 0.01
 
@@ -50,7 +51,7 @@ def test_each_run_chooses_its_strategy(library, tag, strategy, has_index):
     assert uses(plan_of(library, sql, (*Q, tag)), strategy)
     assert any(strategy in line for (line,) in library.execute(f"EXPLAIN {sql}", (*Q, tag)))
     sql = search(f"tag = '{tag}'", "cosine")
-    assert recall(library, sql, "cosine", VECTORS, QUERIES, 10, tag == TAGS) >= 0.97
+    assert recall(library, sql, "cosine", VECTORS, MANY_QUERIES, 10, tag == TAGS) >= 0.97
 
 
 FILTERS = {
@@ -71,7 +72,9 @@ def test_no_filter_makes_an_answer_short(library, strategy, name):
     library.execute(f"SET sqlvec.strategy = '{strategy}'")
     is_forced = strategy != "auto" and allowed.sum() >= 10
     assert uses(plan_of(library, search(where), Q), *[strategy] * int(is_forced))
-    queries = QUERIES[: 50 if strategy == "auto" else 15]
+    # A scan misses next to nothing, and nor does a walk that has had to go far.
+    is_short_walk = strategy != SCAN and allowed.mean() > 0.09
+    queries = MANY_QUERIES if is_short_walk else QUERIES[: 50 if strategy == "auto" else 15]
     assert recall(library, search(where), "l2", VECTORS, queries, 10, allowed) >= 0.97
 
 
@@ -90,12 +93,14 @@ def test_a_volatile_filter_is_tested_once_for_each_row(library):
 
 def test_long_and_late_pages_are_full(library):
     assert uses(plan_of(library, search(k=200), Q))
-    assert recall(library, search(k=200), "l2", VECTORS, QUERIES[:20], 200) >= 0.97
+    assert recall(library, search(k=200), "l2", VECTORS, QUERIES[:50], 200) >= 0.97
     page = search() + " OFFSET 40"
     assert uses(plan_of(library, page, Q))
     for query in QUERIES[:20]:
-        places = np.argsort(np.argsort(true_distances("l2", VECTORS, query)))
-        found = places[[id for (id,) in library.execute(page, (query,))]]
+        distances = true_distances("l2", VECTORS, query)
+        found = np.array(
+            [(distances < distances[id]).sum() for (id,) in library.execute(page, (query,))]
+        )
         assert len(found) == 10
         assert found.min() >= 40
         assert found.max() < 60
@@ -165,7 +170,7 @@ def test_a_search_sees_its_own_writes_until_they_are_undone(library, changed):
     vectors[19999] = QUERIES[0]
     assert library.execute(search(), Q).fetchone() == (19999,)
     assert library.execute(search(), (vectors[-1],)).fetchone() == (len(vectors) - 1,)
-    assert recall(library, search(), "l2", vectors, QUERIES, 10, live) >= 0.97
+    assert recall(library, search(), "l2", vectors, MANY_QUERIES, 10, live) >= 0.97
     library.rollback()
     assert library.execute(search(), Q).fetchall() == before
 
@@ -177,7 +182,7 @@ def test_deleting_most_rows_makes_a_search_no_slower(library):
     assert uses(plan)
     # A code read in a scan costs far less than one met on a walk.
     assert figure(plan, "Distances Estimated") <= (ROWS / 10 if uses(plan, SCAN) else before)
-    assert recall(library, search(), "l2", VECTORS, QUERIES, 10, IDS % 10 == 0) >= 0.97
+    assert recall(library, search(), "l2", VECTORS, MANY_QUERIES, 10, IDS % 10 == 0) >= 0.97
 
 
 @each_method
@@ -188,7 +193,7 @@ def test_an_index_made_on_an_empty_table_grows_with_it(db, method):
         db.load("chunks", {"id": part, "e": VECTORS[part]})
     db.execute(f"SET sqlvec.strategy = '{WALK}'")
     assert uses(plan_of(db, search(), Q), WALK)
-    assert recall(db, search(), "l2", VECTORS[:8000], QUERIES, 10) >= 0.97
+    assert recall(db, search(), "l2", VECTORS[:8000], MANY_QUERIES, 10) >= 0.97
 
 
 @each_method
@@ -225,7 +230,7 @@ def awkward(request):
 
 
 def test_copies_of_a_vector_do_not_trap_a_walk(awkward):
-    assert recall(awkward, search(), "l2", AWKWARD, QUERIES, 10) >= 0.97
+    assert recall(awkward, search(), "l2", AWKWARD, MANY_QUERIES, 10) >= 0.97
     near_copies = np.repeat(VECTORS[-5:], 4, axis=0) + QUERIES[:20] / 20
     assert recall(awkward, search(k=400), "l2", AWKWARD, near_copies, 400) >= 0.97
 
@@ -253,14 +258,14 @@ def test_inner_product_on_vectors_of_very_different_lengths(db, method):
     lengths = np.random.default_rng(4).lognormal(sigma=1.5, size=(10_000, 1)).astype(np.float32)
     create(db, method, vectors := VECTORS[:10_000] * lengths, "ip")
     assert uses(plan_of(db, search(metric="ip"), Q))
-    assert recall(db, search(metric="ip"), "ip", vectors, QUERIES, 10) >= 0.97
+    assert recall(db, search(metric="ip"), "ip", vectors, MANY_QUERIES, 10) >= 0.97
 
 
 @each_method
 @pytest.mark.parametrize("dimensions, rows", [(3072, 300), (16_000, 600)])
 def test_wide_vectors_are_indexed(db, method, dimensions, rows):
     create(db, method, vectors := embeddings(rows, dimensions), "cosine")
-    queries = embeddings(20, dimensions, seed=1)
+    queries = embeddings(80, dimensions, seed=1)
     assert uses(plan_of(db, search(metric="cosine"), (queries[0],)))
     assert recall(db, search(metric="cosine"), "cosine", vectors, queries, 10) >= 0.97
 

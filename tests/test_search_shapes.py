@@ -7,6 +7,7 @@ import pytest
 
 from tests.searches import (
     EXACT,
+    MANY_QUERIES,
     QUERIES,
     ROWS,
     SCAN,
@@ -97,7 +98,9 @@ def agreement(db, sql, queries):
 def test_it_reaches_the_index(library, name):
     library.execute(MATCH_CHUNKS)
     assert uses(plan_of(library, SHAPES[name], Q))
-    assert agreement(library, SHAPES[name], QUERIES[:20]) >= 0.95
+    # Were the inner search to miss its row, the outer one would be asked another question.
+    queries = VECTORS if name == "query from a row" else QUERIES
+    assert agreement(library, SHAPES[name], queries[:40]) >= 0.95
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -147,6 +150,7 @@ def test_lateral_searches_run_together(library, right):
     plan = plan_of(library, sql, (True,))
     assert uses(plan, WALK, EXACT)
     assert figure(plan, "Searched Together") >= 90
+    library.load("queries", {"id": np.arange(len(MANY_QUERIES)) + len(QUERIES), "v": MANY_QUERIES})
     assert agreement(library, sql, [True]) >= 0.97
 
 

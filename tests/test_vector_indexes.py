@@ -1,27 +1,17 @@
 """Every operator class, odd data, and upkeep, on both kinds of index."""
 
 import os
-import threading
 
 import numpy as np
 import pytest
 
 import sqlvec
-from sqlvec.index import clustering
-from tests.searches import figure
-from tests.vectors import embeddings, plan_of, recall
+from sqlvec.index import calibration, clustering
+from tests.searches import METHODS, figure
+from tests.vectors import OPERATORS, embeddings, plan_of, recall
 
-METHODS = ["hnsw", "ivfflat"]
 ROWS = 3000
-VECTORS, QUERIES = embeddings(ROWS, 64), embeddings(40, 64, seed=1)
-OPERATORS = {
-    "l2": "<->",
-    "cosine": "<=>",
-    "ip": "<#>",
-    "l1": "<+>",
-    "hamming": "<~>",
-    "jaccard": "<%>",
-}
+VECTORS, QUERIES = embeddings(ROWS, 64), embeddings(160, 64, seed=1)
 CLASSES = [
     *(
         ("hnsw", t, m)
@@ -43,7 +33,9 @@ def create(db, vectors, method=None):
 
 @pytest.mark.parametrize("method, type, metric", CLASSES)
 def test_each_operator_class_agrees_with_a_scan(db, method, type, metric):
-    vectors, queries = (v * (v > 3) if type == "sparsevec" else v for v in (VECTORS, QUERIES[:8]))
+    vectors, queries = VECTORS, QUERIES[: 60 if method == "ivfflat" else 8]  # lists miss more
+    if type == "sparsevec":
+        vectors, queries = (v * (v > 3) for v in (vectors, queries))
     cast = "binary_quantize({}::vector)::bit(64)" if type == "bit" else f"{{}}::vector::{type}(64)"
     create(db, vectors[:1200])
     db.execute(f"CREATE INDEX ON docs USING {method} (({cast.format('e')}) {type}_{metric}_ops)")
@@ -101,7 +93,7 @@ def test_a_table_replaced_by_drifting_rows_stays_small_and_true(db, method, rows
                 changes = zip(vectors[ids], ids, strict=True)
                 db.executemany("UPDATE docs SET e = ? WHERE id = ?", changes)
         if turn % (25 * times) == 0:
-            queries = embeddings(100, seed=1) + drift - 1.5
+            queries = embeddings(500, seed=1) + drift - 1.5
             assert "using search" in plan_of(db, SEARCH, (queries[0],))
             assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
             assert db.execute(size).fetchone()[0] < growth * fresh
@@ -116,17 +108,17 @@ def work_of(db, queries):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_table_replaced_by_like_rows_stays_as_small_and_as_quick(path, method):
     rows, step = 20_000, 200
-    vectors, queries = embeddings(rows, 384), embeddings(100, 384, seed=1)
+    vectors, queries = embeddings(rows, 384), embeddings(600, 384, seed=1)
     with sqlvec.connect(path, autocommit=True) as db:
         create(db, vectors, method)
-        size, work = os.path.getsize(path), work_of(db, queries)
+        size, work = os.path.getsize(path), work_of(db, queries[:100])
         for turn, ids in enumerate(np.random.default_rng(0).permutation(rows).reshape(-1, step)):
             vectors[ids] = embeddings(step, 384, seed=turn + 2)
             with db.transaction():
                 db.execute("DELETE FROM docs WHERE id = ANY(?)", (ids,))
                 db.load("docs", {"id": ids, "e": vectors[ids]})
         assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
-        assert work_of(db, queries) < 1.5 * work
+        assert work_of(db, queries[:100]) < 1.5 * work
     assert os.path.getsize(path) < 1.5 * size
     assert sqlvec.check(path) == []
 
@@ -145,11 +137,11 @@ def test_a_few_deleted_rows_make_no_more_work(db, method):
 @pytest.mark.parametrize("centre, spread", [(30, 0.3), (0, 8)], ids=["tight", "diffuse"])
 def test_rows_of_a_new_kind_keep_recall_at_its_target(db, method, centre, spread):
     create(db, old := embeddings(10_000, 64), method)
-    new, queries = np.split(np.random.default_rng(0).normal(centre, spread, (2500, 64)), [2400])
+    new, queries = np.split(np.random.default_rng(0).normal(centre, spread, (2700, 64)), [2400])
     vectors = np.vstack([old, new], dtype=np.float32)
     for ids in np.split(np.arange(len(old), len(vectors)), 4):
         db.load("docs", {"id": ids, "e": vectors[ids]})
-    queries = np.vstack([queries, embeddings(400, 64, seed=1)])
+    queries = np.vstack([queries, embeddings(1200, 64, seed=1)])
     assert recall(db, SEARCH, "l2", vectors, queries, 10) >= 0.97
 
 
@@ -176,12 +168,15 @@ def test_a_concurrent_build_lets_writers_in_and_catches_up(path, monkeypatch, me
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_an_interrupted_build_leaves_the_database_as_it_was(db, method):
-    create(db, embeddings(60_000))
-    threading.Timer(0.1, db.cancel).start()
+@pytest.mark.parametrize("module, step", [(clustering, "k_means"), (calibration, "calibrate")])
+def test_an_interrupted_build_leaves_the_database_as_it_was(db, monkeypatch, method, module, step):
+    def cancelled(*arguments):
+        db.cancel()
+        return usual(*arguments)
+
+    create(db, VECTORS)
+    usual = getattr(module, step)
+    monkeypatch.setattr(module, step, cancelled)
     with pytest.raises(sqlvec.errors.QueryCanceled):
         db.execute(f"CREATE INDEX search ON docs USING {method} (e vector_l2_ops)")
-    assert db.execute("SELECT count(*), to_regclass('search') FROM docs").fetchone() == (
-        60_000,
-        None,
-    )
+    assert db.execute("SELECT count(*), to_regclass('search') FROM docs").fetchone() == (ROWS, None)

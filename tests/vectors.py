@@ -2,7 +2,14 @@
 
 import numpy as np
 
-OPERATORS = {"l2": "<->", "cosine": "<=>", "ip": "<#>"}
+OPERATORS = {
+    "l2": "<->",
+    "cosine": "<=>",
+    "ip": "<#>",
+    "l1": "<+>",
+    "hamming": "<~>",
+    "jaccard": "<%>",
+}
 
 
 def embeddings(count, dimensions=48, seed=0):
@@ -57,9 +64,9 @@ def recall(db, sql, metric, vectors, queries, k, allowed=None):
         ids = [row[0] for row in db.execute(sql, (query,))]
         assert len(ids) == len(set(ids)) == wanted
         assert allowed[ids].all()
-        slack = 1e-5 * np.abs(distances[ids]).max() + 1e-6 * (metric == "cosine")
-        assert (np.diff(distances[ids]) >= -slack).all()
-        hits += (
-            distances[ids] <= np.partition(distances[allowed], wanted - 1)[wanted - 1] + slack
-        ).sum()
+        found = distances[ids]
+        slack = 1e-5 * np.abs(found).max() + 1e-6 * (metric == "cosine")
+        assert (np.diff(found) >= -slack).all()
+        nearest = np.sort(distances[allowed & (distances <= found.max())])
+        hits += (found <= nearest[wanted - 1] + slack).sum()
     return hits / wanted / len(queries)

@@ -7,7 +7,7 @@ import numpy as np
 import sqlvec
 from tests.vectors import embeddings, plan_of, recall
 
-POOL, QUERIES = embeddings(30_000, 24), embeddings(200, 24, seed=1)
+POOL, QUERIES = embeddings(30_000, 24), embeddings(2000, 24, seed=1)
 IDS = 6000  # most are in use: enough for an index to be replaced step by step
 INDEXES = {
     "by_amount": "(amount)",
@@ -129,9 +129,9 @@ class Workload:
             assert db.execute("SELECT count(*), sum(amount) FROM copied").fetchone() == self.copied
 
     def recalls(self, db, random):
-        """Of ten searches on each vector index that exists now."""
+        """Of 200 searches on each vector index that exists now."""
         db.execute("SET sqlvec.strategy = 'ANN-then-filter'")
-        queries, found = random.choice(QUERIES, 10), {}
+        queries, found = random.choice(QUERIES, 200), {}
         for metric, operator in SEARCHES.items():
             if f"by_{metric}" in self.indexes:
                 sql = f"SELECT id FROM items ORDER BY e {operator} ? LIMIT 10"
@@ -153,5 +153,5 @@ def summary(recalls):
     for metric in SEARCHES:
         found = [each[metric] for each in recalls if metric in each]
         figures[f"recall, {metric}"] = f"mean {np.mean(found):.4f}, least {min(found):.2f}"
-        assert np.mean(found) >= 0.97 and min(found) >= 0.85, figures
+        assert np.mean(found) >= 0.97 and min(found) >= 0.95, figures
     return figures
