@@ -1,5 +1,9 @@
+import gc
 import os
 import signal
+
+# Before numpy loads. After each product its idle threads spin, on the other worker's core.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 
@@ -10,6 +14,12 @@ from tests.searches import library  # noqa: F401
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Or each of those many processes would compile all of sqlvec again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Planning and compiling make many objects and little garbage.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would go through every module and test again.
 
 
 @pytest.fixture
@@ -21,3 +31,15 @@ def db():
 @pytest.fixture
 def path(tmp_path):
     return str(tmp_path / "test.db")
+
+
+@pytest.fixture
+def brief_calibration(monkeypatch):
+    """Calibration is most of a small index's cost. Tests of the recall target keep it whole."""
+    monkeypatch.setattr("sqlvec.index.calibration.QUERIES", 250)
+
+
+@pytest.fixture
+def pair(path):
+    with sqlvec.connect(path, autocommit=True) as one, sqlvec.connect(path, autocommit=True) as two:
+        yield one, two

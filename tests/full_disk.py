@@ -23,11 +23,6 @@ CREATE TABLE docs (id serial PRIMARY KEY, body text, v vector(3));
 INSERT INTO docs {ROWS}(1001, 1600) i;
 INSERT INTO docs {ROWS}(2001, 2255) i
 """
-STATE = """
-SELECT md5(string_agg(docs::text, '' ORDER BY id)),
-       (SELECT array_agg(relname ORDER BY relname) FROM pg_class WHERE relname LIKE 'docs%')
-FROM docs
-"""
 STATEMENTS = {
     "a small commit": "UPDATE docs SET body = repeat('x', 9000) WHERE id = 2001",
     "sealing the tail": "INSERT INTO docs (body) VALUES ('one more')",
@@ -85,6 +80,12 @@ def filled_disk(folder, room):
         yield
 
 
+def _state(db):
+    names = db.execute("SELECT relname FROM pg_class WHERE relname LIKE 'docs%'")
+    rows = db.execute("SELECT * FROM docs ORDER BY id")
+    return sorted(names), [(id, body, v.tolist()) for id, body, v in rows]
+
+
 def refusals(name, folder, with_room, growth):
     """How often the write was refused. After each refusal, all must be as it was."""
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir=folder) as own:
@@ -94,7 +95,7 @@ def refusals(name, folder, with_room, growth):
             db.execute(SETUP)
             if WRITES[name] is _repack:
                 db.execute("DELETE FROM docs WHERE id % 3 = 0")
-            before, room, count = db.execute(STATE).fetchall(), 0, 0
+            before, room, count = _state(db), 0, 0
             while True:
                 with with_room(own, room):
                     try:
@@ -103,7 +104,7 @@ def refusals(name, folder, with_room, growth):
                     except sqlvec.errors.DiskFull:
                         with suppress(sqlvec.errors.NoActiveSqlTransaction):
                             db.rollback()
-                        assert db.execute(STATE).fetchall() == before
+                        assert _state(db) == before
                 assert sqlvec.check(path) == []
                 assert {file.suffix for file in Path(own).iterdir()} <= {
                     ".db",

@@ -6,14 +6,7 @@ import threading
 
 import pytest
 
-import sqlvec
 from sqlvec import errors
-
-
-@pytest.fixture
-def pair(path):
-    with sqlvec.connect(path, True) as first, sqlvec.connect(path, True) as second:
-        yield first, second
 
 
 def call(db, function):

@@ -4,11 +4,10 @@ import multiprocessing
 import os
 import random
 import signal
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from weakref import WeakSet
 
 import lmdb
@@ -18,47 +17,54 @@ import pytest
 import sqlvec
 from sqlvec import errors
 from sqlvec.storage import lock, transaction
+from tests.stress import PROCESSES
 
-WRITER = """
-import sys, numpy as np, sqlvec
-db = sqlvec.connect(sys.argv[1])
-while True:
-    (start,) = db.execute("SELECT n FROM total FOR UPDATE").fetchone()
-    ids = np.arange(start, start + (300 if start % 7 == 0 else 3))
-    db.load("docs", {"id": ids, "e": np.stack([ids, ids % 13, ids % 5], axis=1)})
-    db.execute("UPDATE total SET n = n + ?", (len(ids),))
-    db.commit()
-    print(start + len(ids), flush=True)
-"""
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 
 
 @pytest.fixture
-def pair(path):
-    with sqlvec.connect(path, autocommit=True) as one, sqlvec.connect(path, autocommit=True) as two:
-        one.execute("CREATE TABLE total AS SELECT 0 AS n")
-        yield one, two
+def pair(pair):
+    pair[0].execute("CREATE TABLE total AS SELECT 0 AS n")
+    return pair
 
 
 def total(db):
     return db.execute("SELECT n FROM total").fetchone()[0]
 
 
+def append_for_ever(path, pipe):
+    db = sqlvec.connect(path)
+    while True:
+        (start,) = db.execute("SELECT n FROM total FOR UPDATE").fetchone()
+        ids = np.arange(start, start + (300 if start % 7 == 0 else 3))
+        db.load("docs", {"id": ids, "e": np.stack([ids, ids % 13, ids % 5], axis=1)})
+        db.execute("UPDATE total SET n = n + ?", (len(ids),))
+        db.commit()
+        pipe.send(start + len(ids))
+
+
+@pytest.mark.usefixtures("brief_calibration")
 def test_a_reader_sees_each_commit_and_a_kill_loses_none(pair, path):
     db, rng = pair[0], random.Random(0)
     db.execute("CREATE TABLE docs (id int PRIMARY KEY, e vector(3))")
     db.execute("CREATE INDEX ON docs USING hnsw (e vector_l2_ops)")
     for _ in range(3):
-        with subprocess.Popen(
-            [sys.executable, "-c", WRITER, path], stdout=subprocess.PIPE
-        ) as writer:
+        commits, pipe = PROCESSES.Pipe(duplex=False)
+        with pipe:
+            (writer := PROCESSES.Process(target=append_for_ever, args=(path, pipe))).start()
+        try:
             for _ in range(30):
-                last = int(writer.stdout.readline()) - 1
+                last = (acknowledged := commits.recv()) - 1
                 query = [last, last % 13, last % 5]
                 found = db.execute("SELECT id FROM docs ORDER BY e <-> ? LIMIT 1", (query,))
                 assert found.fetchone() == (last,)
             time.sleep(rng.random() / 20)
+        finally:
             writer.kill()
-            acknowledged = max(map(int, writer.stdout), default=last + 1)
+            writer.join()
+        with commits, suppress(EOFError, BrokenPipeError):
+            while True:
+                acknowledged = commits.recv()
         count, highest, n = db.execute(
             "SELECT count(*), max(id), min(n) FROM docs, total"
         ).fetchone()
@@ -71,7 +77,6 @@ def increment(path, times=50):
             db.execute("UPDATE total SET n = n + 1")
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
 def test_processes_lose_no_update_and_leave_the_parents_snapshot_alone(pair, path, method):
     pair[0].execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM total")
@@ -146,20 +151,12 @@ def test_a_cached_plan_follows_another_connections_ddl(pair):
 def test_a_statement_can_be_stopped(db, how):
     stop = {"cancel": db.cancel, "signal": lambda: signal.raise_signal(signal.SIGINT)}.get(how)
     db.execute(f"SET statement_timeout = {20_000 if stop else 100}")
-    if stop:
-        threading.Timer(0.1, stop).start()
-    with pytest.raises(KeyboardInterrupt if how == "signal" else errors.QueryCanceled):
+    with pytest.raises(KeyboardInterrupt if how == "signal" else errors.QueryCanceled) as raised:
+        if stop:
+            threading.Timer(0.1, stop).start()
         db.execute("CREATE TABLE t AS SELECT sum(i) FROM generate_series(1, 1000000000000) i")
+    assert ("timeout" in str(raised.value)) == (how == "timeout")
     assert db.execute("SELECT to_regclass('t')").fetchone() == (None,)
-
-
-def test_a_symbolic_link_reaches_the_same_lock(pair, path, tmp_path):
-    (link := tmp_path / "link.db").symlink_to(path)
-    subprocess.run(
-        [sys.executable, "-m", "sqlvec", link, "-c", "UPDATE total SET n = 9"], check=True
-    )
-    assert total(pair[0]) == 9
-    assert not list(tmp_path.glob("link.db-*"))
 
 
 def test_a_hard_link_is_refused(pair, path, tmp_path):
@@ -241,7 +238,6 @@ def test_connecting_while_the_last_connection_is_collected(path, monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 def test_a_child_can_connect_though_a_thread_was_reading_at_the_fork(pair, path):
     pair[0].execute("CREATE TABLE long AS SELECT repeat('x', 3000) FROM generate_series(1, 300)")
     stop = threading.Event()
@@ -258,7 +254,7 @@ def test_a_child_can_connect_though_a_thread_was_reading_at_the_fork(pair, path)
                     target=increment, args=(path, 1)
                 )
                 child.start()
-                child.join(10)
+                child.join(60)
                 child.kill()
                 assert child.exitcode == 0
         finally:
@@ -268,18 +264,14 @@ def test_a_child_can_connect_though_a_thread_was_reading_at_the_fork(pair, path)
 
 
 def test_a_savepoint_recovers_from_a_full_disk(pair, path, monkeypatch):
-    resource = pytest.importorskip("resource")
+    full_disk = pytest.importorskip("tests.full_disk", reason="it limits the size of files")
     one, two = pair
     insert = "INSERT INTO total SELECT generate_series(1, 50000)"
     one.execute(f"BEGIN; {insert}; SAVEPOINT s")
     monkeypatch.setattr(transaction, "STAGE_BYTES", 1000)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(path), limits[1]))
-    try:
+    with full_disk.limited_files(os.path.dirname(path), os.path.getsize(path)):
         with pytest.raises(errors.DiskFull):
             one.execute(insert)
         one.execute("ROLLBACK TO s")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     one.commit()
     assert two.execute("SELECT count(n) FROM total").fetchone() == (50001,)

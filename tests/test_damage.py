@@ -21,6 +21,8 @@ from sqlvec.tables import writing
 from sqlvec.types.column import Column
 from tests import damage
 
+pytestmark = pytest.mark.usefixtures("brief_calibration")
+
 INDEXES = {
     "docs_pkey": None,
     "by_lower": "(lower(body)) WHERE id > 3",
@@ -28,7 +30,7 @@ INDEXES = {
     "by_graph": "USING hnsw (v vector_l2_ops)",
     "by_lists": "USING ivfflat (v vector_l2_ops)",
 }
-ROWS = "SELECT md5(string_agg(docs::text, '' ORDER BY id)) FROM docs"
+ROWS = "SELECT id, body, maker, tags, vector_send(v) FROM docs ORDER BY id"
 
 
 @pytest.fixture(scope="module")

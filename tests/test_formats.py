@@ -14,6 +14,7 @@ FORMATS = Path(__file__).parent / "formats"
 
 
 @pytest.mark.parametrize("version", range(1, layout.FORMAT_VERSION + 1))
+@pytest.mark.usefixtures("brief_calibration")
 def test_every_format_opens_whole_and_takes_writes(version, path):
     Path(path).write_bytes(lzma.decompress((FORMATS / f"{version}.db.xz").read_bytes()))
     recorded = json.loads((FORMATS / f"{version}.json").read_text())

@@ -59,11 +59,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptio
 
 
 @pytest.fixture
-def pair(path):
-    with sqlvec.connect(path, autocommit=True) as one, sqlvec.connect(path, autocommit=True) as two:
-        one.execute("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
-        one.execute("CREATE SEQUENCE numbers")
-        yield one, two
+def pair(pair):
+    pair[0].execute("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
+    pair[0].execute("CREATE SEQUENCE numbers")
+    return pair
 
 
 def value(db, table="t"):

@@ -63,8 +63,8 @@ def write_something(db, model, rng):
 
 
 def check(db, model, rng):
-    rows = db.execute("SELECT id, n, tag, tags, v::real[] FROM t").fetchall()
-    assert {row[0]: row[1:] for row in rows} == model
+    rows = db.execute("SELECT id, n, tag, tags, v FROM t").fetchall()
+    assert {id: (*rest, v if v is None else v.tolist()) for id, *rest, v in rows} == model
     assert len(rows) == len(model)
     for condition, test in FILTERS.items():
         found = sorted(id for (id,) in db.execute(f"SELECT id FROM t WHERE {condition}"))
@@ -82,6 +82,7 @@ def check(db, model, rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("brief_calibration")
 def test_a_table_follows_its_model(path, seed):
     rng, model, committed = random.Random(seed), {}, {}
     with sqlvec.connect(path) as db, sqlvec.connect(path, autocommit=True) as other:

@@ -32,6 +32,7 @@ def create(db, vectors, method=None):
 
 
 @pytest.mark.parametrize("method, type, metric", CLASSES)
+@pytest.mark.usefixtures("brief_calibration")
 def test_each_operator_class_agrees_with_a_scan(db, method, type, metric):
     vectors, queries = VECTORS, QUERIES[: 60 if method == "ivfflat" else 8]  # lists miss more
     if type == "sparsevec":
@@ -65,6 +66,7 @@ ODD = {
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", ODD)
+@pytest.mark.usefixtures("brief_calibration")
 def test_odd_vectors_are_ordinary_data(db, method, shape):
     vectors, queries = (ODD[shape](v).astype(np.float32) for v in (VECTORS, QUERIES))
     create(db, vectors, method)
@@ -169,6 +171,7 @@ def test_a_concurrent_build_lets_writers_in_and_catches_up(path, monkeypatch, me
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("module, step", [(clustering, "k_means"), (calibration, "calibrate")])
+@pytest.mark.usefixtures("brief_calibration")
 def test_an_interrupted_build_leaves_the_database_as_it_was(db, monkeypatch, method, module, step):
     def cancelled(*arguments):
         db.cancel()
