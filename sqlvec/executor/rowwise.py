@@ -9,7 +9,7 @@ parent. Only plans without effects are taken, so a round can always be run again
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import compress, repeat
+from itertools import repeat
 from operator import itemgetter
 
 from sqlvec import errors
@@ -20,7 +20,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import layout_of
 from sqlvec.planner.access import IndexScan, KeyRange
-from sqlvec.planner.analysis import column_ids, is_lateral, is_volatile
+from sqlvec.planner.analysis import column_ids, has_subquery, is_lateral, is_volatile
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -58,9 +58,7 @@ def _is_exact(plan: IndexScan) -> bool:
 
 def compile_round(plan: p.Plan, cte: int, compiler: Compiler) -> Round | None:
     """From the last round's rows to those of `plan`, if all its nodes have a form here."""
-    if compiler.metrics is not None or is_volatile(plan):
-        return None
-    if any(isinstance(node, e.Subquery) for node in walk(plan)):
+    if compiler.metrics is not None or is_volatile(plan) or has_subquery(plan):
         return None
     try:
         rows_of = _Builder(plan, cte, compiler).collected(plan, plan.columns)
@@ -136,24 +134,6 @@ class _Builder:
 
         return _kept(self.push(plan.left, pair), pair)
 
-    def _passing(self, scan: p.CteScan, condition: e.Expr) -> _Rows:
-        """The last round's rows mostly agree in what is tested, such as their depth."""
-        test, tested = self.value(condition), free_columns(condition)
-        places = [(i, column.id) for i, column in enumerate(scan.outputs) if column.id in tested]
-        key = itemgetter(*[i for i, _ in places] or [0])
-
-        def passing(run: Run) -> list[Row]:
-            rows, passes = run.scratch[_Builder], {}
-            for value, row in dict(zip(map(key, rows), rows, strict=True)).items():
-                for position, id in places:
-                    run.outer[id] = row[position]
-                passes[value] = test(run)
-            return (
-                [*compress(rows, map(passes.get, map(key, rows)))] if any(passes.values()) else []
-            )
-
-        return passing
-
     def push(self, plan: p.Plan, then: _Push) -> _Push:
         """Something that calls `then` for each row of `plan`."""
         match plan:
@@ -167,8 +147,6 @@ class _Builder:
                 then = then if _is_exact(plan) else self._guarded(plan.condition, then)
                 outputs = [output for output in plan.outputs if output.id in self.used]
                 return _each(self._fetched(plan, [each.id for each in outputs]), outputs, then)
-            case p.Filter(source=p.CteScan() as scan) if scan.cte == self.cte:
-                return _each(self._passing(scan, plan.condition), scan.outputs, then)
             case p.Filter():
                 return self.push(plan.source, self._guarded(plan.condition, then))
             case p.Project():
@@ -219,45 +197,9 @@ class _Builder:
 
     def _fetched(self, plan: IndexScan, ids: list[int]) -> _Rows:
         """These columns of the rows that the index gives, which may be more than match."""
-        self.used |= free_columns(plan.condition) - column_ids(plan)
-        probe_of, path = compile_probe(plan, self.compiler), plan.paths[0]
-        keys = [(key.type, self.value(key)) for key in plan.equal_keys]
+        self.used |= free_columns(plan)
         columns = list(map(layout_of(plan.outputs, plan.column_ids).__getitem__, ids))
-        if SLOT in columns:
-            raise _NeedsBatches
-
-        def finder(table: Table) -> Callable[[bytes], Array] | None:
-            if not (keys and table.count and isinstance(path, KeyRange)):
-                return None
-            lookup = table.key_lookup(path.index)
-            return lookup.with_key if len(keys) == len(path.index.keys) else lookup.with_prefix
-
-        def fetch(run: Run) -> list[Row]:
-            if (opened := run.scratch.get(fetch)) is None:
-                table = run.table(plan.table)
-                opened = run.scratch[fetch] = table, finder(table)
-            table, find = opened
-            if find:
-                prefix = b""
-                for type, value_of in keys:
-                    if (value := value_of(run)) is None:
-                        return []
-                    prefix += value_key(type, value)
-                if not len(slots := find(prefix)):
-                    return []
-            elif not table.count:  # no row reaches the keys' expressions, so they must not fail
-                return []
-            elif (slots := probe_of(table, run).slots()) is None:
-                raise _NeedsBatches
-            if (size := len(slots)) > _MOST_MATCHES:
-                raise _NeedsBatches
-            if not columns:
-                return [()] * size
-            if size == 1:
-                return [tuple(map(table.value, columns, repeat(slots.item())))]
-            return list(zip(*[table.read(c, slots).tolist() for c in columns], strict=True))
-
-        return fetch
+        return _compile_fetch(plan, columns, self.compiler)
 
     def _arranged(self, plan: p.Plan, outputs: Sequence[e.Expr]) -> _Rows:
         """Any of Limit, Sort and Distinct, in that order, in one pass over their input's rows."""
@@ -276,15 +218,12 @@ class _Builder:
         wanted += [key for key in dict.fromkeys(keys) if key not in wanted]
         rows_of = self.collected(plan, wanted)
         identity = itemgetter(*map(wanted.index, distinct)) if distinct else None
-        is_whole_row = len(set(distinct)) == len(wanted)
         sorts = [(itemgetter(wanted.index(key.expression)), key.descending) for key in order][::-1]
 
         def arranged(run: Run) -> list[Row]:
             count, offset = bounds(run) if bounds else (None, 0)
             if len(rows := rows_of(run)) > 1:
-                if is_whole_row:
-                    rows = list(dict.fromkeys(rows))
-                elif identity:
+                if identity:
                     firsts: dict[object, Row] = {}
                     for row in rows:
                         firsts.setdefault(identity(row), row)
@@ -299,6 +238,49 @@ class _Builder:
         if width == len(wanted):
             return arranged
         return lambda run: [row[:width] for row in arranged(run)]
+
+
+def _compile_fetch(plan: IndexScan, columns: list[int], compiler: Compiler) -> _Rows:
+    """This is all that touches a table, and it reads only one whose rows are in this file."""
+    if SLOT in columns:
+        raise _NeedsBatches
+    probe_of, path = compile_probe(plan, compiler), plan.paths[0]
+    keys = [(key.type, compile_value(key, compiler)) for key in plan.equal_keys]
+
+    def open_table(run: Run) -> tuple[Table, Callable[[bytes], Array] | None]:
+        table = run.table(plan.table)
+        if not isinstance(table, Table):
+            raise _NeedsBatches
+        if not (keys and table.count and isinstance(path, KeyRange)):
+            return table, None
+        lookup = table.key_lookup(path.index)
+        return table, lookup.with_key if len(keys) == len(path.index.keys) else lookup.with_prefix
+
+    def fetch(run: Run) -> list[Row]:
+        if (opened := run.scratch.get(fetch)) is None:
+            opened = run.scratch[fetch] = open_table(run)
+        table, find = opened
+        if find:
+            prefix = b""
+            for type, value_of in keys:
+                if (value := value_of(run)) is None:
+                    return []
+                prefix += value_key(type, value)
+            if not len(slots := find(prefix)):
+                return []
+        elif not table.count:  # no row reaches the keys' expressions, so they must not fail
+            return []
+        elif (slots := probe_of(table, run).slots()) is None:
+            raise _NeedsBatches
+        if (size := len(slots)) > _MOST_MATCHES:
+            raise _NeedsBatches
+        if not columns:
+            return [()] * size
+        if size == 1:
+            return [tuple(map(table.value, columns, repeat(slots.item())))]
+        return list(zip(*[table.read(c, slots).tolist() for c in columns], strict=True))
+
+    return fetch
 
 
 def _kept(push: _Push, key: object) -> _Rows:
