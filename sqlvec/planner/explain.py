@@ -18,7 +18,7 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.deparse import Verbatim, deparse
+from sqlvec.sql.deparse import Verbatim, deparse, direction
 from sqlvec.sql.tree import Node, children, conjunction, conjuncts, free_columns, map_children, walk
 from sqlvec.types.text import quote_identifier
 
@@ -151,10 +151,8 @@ class _Printer:
         match item:
             case e.Expr():
                 return deparse(self._readable(item))
-            case e.SortKey(descending=descending, nulls_first=nulls_first):
-                nulls = " NULLS FIRST" if nulls_first else " NULLS LAST"
-                order = " DESC" * descending + nulls * (nulls_first != descending)
-                return self._text(item.expression) + order
+            case e.SortKey():
+                return self._text(item.expression) + direction(item)
             case tuple() | list():
                 return ", ".join(map(self._text, item))
         return "" if item is None else str(item)

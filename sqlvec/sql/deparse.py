@@ -1,6 +1,7 @@
 """Bound expressions as SQL text, in the style of PostgreSQL's `pg_get_expr` and EXPLAIN.
 
-The catalog stores this text, so it must bind again to an equal expression.
+The catalog stores this text, so it must bind again to an equal expression. A plan cannot be turned
+back into its query, so what users and pg_dump see of stored SQL is printed by `showing/`.
 """
 
 import re
@@ -8,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlvec.sql import expressions as e
+from sqlvec.sql.syntax import SortItem
 from sqlvec.sql.tree import substitute
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
@@ -18,7 +20,7 @@ from sqlvec.types.records import RecordType
 from sqlvec.types.subscripts import FROM_START, TO_END
 from sqlvec.types.text import TEXT, VARCHAR, quote_identifier
 
-KEYWORD_FUNCTIONS = {
+_KEYWORD_FUNCTIONS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
     *("current_catalog", "current_role", "current_user", "session_user", "user"),
 }
@@ -159,15 +161,20 @@ def _call(node: e.Call) -> str:
     if not name.isidentifier():
         *left, right = map(_text, arguments)
         return f"({' '.join([*left, name, right])})"
-    if name in KEYWORD_FUNCTIONS:
-        return name.upper() + (f"({_list(arguments)})" if arguments else "")
     texts = list(map(_text, arguments))
-    match name, arguments:
-        case "extract", (e.Const(value=str(field)), _):
-            return f"EXTRACT({field if field.isalpha() else quote(field)} FROM {texts[1]})"
-        case _ if isinstance(node.function, e.ArrayVariadic):
-            texts[-1] = f"VARIADIC {texts[-1]}"
-    return f"{quote_identifier(name)}({', '.join(texts)})"
+    first = arguments[0].value if arguments and isinstance(arguments[0], e.Const) else None
+    if isinstance(node.function, e.ArrayVariadic):
+        texts[-1] = f"VARIADIC {texts[-1]}"
+    return keyword_call(name, texts, first) or f"{quote_identifier(name)}({', '.join(texts)})"
+
+
+def keyword_call(name: str, arguments: list[str], first: object) -> str | None:
+    """The call, if only a keyword spells it. `first` is its first argument, if that is constant."""
+    if name in _KEYWORD_FUNCTIONS:
+        return name.upper() + (f"({', '.join(arguments)})" if arguments else "")
+    if name == "extract" and isinstance(first, str):
+        return f"EXTRACT({first if first.isalpha() else quote(first)} FROM {arguments[1]})"
+    return None
 
 
 def _construct(node: e.Call) -> str:
@@ -206,6 +213,10 @@ def _aggregate(node: e.AggregateCall) -> str:
 
 
 def _sort_key(key: e.SortKey) -> str:
+    return _text(key.expression) + direction(key)
+
+
+def direction(key: e.SortKey | SortItem) -> str:
+    """What follows a key of ORDER BY, less what goes without saying."""
     nulls = " NULLS FIRST" if key.nulls_first else " NULLS LAST"
-    order = " DESC" * key.descending + nulls * (key.nulls_first != key.descending)
-    return _text(key.expression) + order
+    return " DESC" * key.descending + nulls * (key.nulls_first != key.descending)

@@ -13,7 +13,7 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.scope import Note, Relation, Text
-from sqlvec.sql.deparse import KEYWORD_FUNCTIONS, deparse, quote, type_name
+from sqlvec.sql.deparse import deparse, direction, keyword_call, quote, type_name
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Function
@@ -321,11 +321,10 @@ class ExpressionPrinter(ABC):
 
     def _special_call(self, node: s.FunctionCall, arguments: list[str]) -> str | None:
         name = node.name.name
-        if name in KEYWORD_FUNCTIONS:
-            return name.upper() + (f"({arguments[0]})" if arguments else "")
-        if name == "extract" and isinstance(field := node.arguments[0], s.Literal):
-            word = field.text if field.text.isalpha() else quote(field.text)
-            return f"EXTRACT({word} FROM {arguments[1]})"
+        first = node.arguments[0] if node.arguments else None
+        literal = first.text if isinstance(first, s.Literal) else None
+        if text := keyword_call(name, arguments, literal):
+            return text
         # The parser gives both spellings one node, so only the source tells them apart.
         form, start = _FORMS.get((name, len(arguments))), (node.position or 1) - 1
         keyword = "AT" if name == "timezone" else (form or "").partition("(")[0]
@@ -368,8 +367,3 @@ class ExpressionPrinter(ABC):
         if node.kind == "current row":
             return "CURRENT ROW"
         return f"{self.expression(node.offset) if node.offset else 'UNBOUNDED'} {node.kind.upper()}"
-
-
-def direction(item: s.SortItem) -> str:
-    nulls = " NULLS FIRST" if item.nulls_first else " NULLS LAST"
-    return " DESC" * item.descending + nulls * (item.nulls_first != item.descending)
