@@ -319,3 +319,24 @@ SELECT a.id FROM authors a LEFT JOIN posts p ON p.author = a.id ORDER BY a.id LI
 --> id:23
 --> 39
 --> 40
+
+CREATE TABLE circles (id int PRIMARY KEY, radius float8, centre vector(2), e vector(2))
+--> ok
+
+INSERT INTO circles SELECT g, g % 7, '[0,0]', ARRAY[g, 0]::vector FROM generate_series(1, 20) g
+--> ok 20
+
+CREATE INDEX ON circles USING hnsw (e vector_l2_ops)
+--> ok
+
+-- A search cannot stop at a bound that reads columns which the subquery does not pass on.
+SELECT s.id FROM (SELECT id, e, (SELECT 1) y FROM circles WHERE e <-> '[0,0]' < radius + 0.5) s JOIN circles c ON c.id = s.id + y ORDER BY s.e <-> '[0,0]' LIMIT 3
+--> id:23
+--> 1
+--> 2
+--> 3
+
+SELECT s.id FROM (SELECT id, e, (SELECT 1) y FROM circles WHERE e <-> centre < 2.5) s JOIN circles c ON c.id = s.id + y ORDER BY s.e <-> '[0,0]' LIMIT 3
+--> id:23
+--> 1
+--> 2

@@ -141,8 +141,10 @@ def _search(
         index, obstacle = None, "an outer join adds rows that may come first"
     slot, place = e.ColumnRef.new(INT8, "slot"), e.ColumnRef.new(INT8, "place")
     terms, bounds = Terms(), Terms()
+    in_sight = ids | free_columns(plan)  # a Project on the way may hide the table's other columns
     for term in descent.terms:
-        cutoff = cutoff_of(term, row) if index and not descent.is_padded else None
+        may_bound = index and not descent.is_padded and free_columns(term) <= in_sight
+        cutoff = cutoff_of(term, row) if may_bound else None
         query = cutoff and query_in(distance_of(cutoff[0]))
         (bounds if query else terms).append(term)
         queries.append(query)
