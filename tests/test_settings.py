@@ -42,3 +42,9 @@ def test_a_refused_value_changes_nothing(name, value, sqlstate):
         settings.set(name, value)
     assert caught.value.sqlstate == sqlstate
     assert settings.all() == Settings().all()
+
+
+@pytest.mark.parametrize("rule", ["AAA-23:30BBB", "AAA24BBB", "AAA1BBB24:30,M3.2.0,M11.1.0"])
+def test_no_season_of_a_time_zone_is_a_day_from_greenwich(rule):
+    with pytest.raises(errors.InvalidParameterValue, match="less than 24 hours"):
+        Settings().set("TimeZone", rule)

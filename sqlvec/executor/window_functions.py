@@ -83,16 +83,18 @@ def _cume_dist(rows: WindowRows) -> Column:
 
 @_window_function("ntile", [INT4], INT4)
 def _ntile(rows: WindowRows, tiles: Column) -> Column:
-    tiles = tiles.take(rows.partitions.starts)
-    counts = np.where(tiles.null_mask(), 1, tiles.values)
+    # The count comes from a partition's first row that has one, and the tiles start there.
+    given = np.append((~tiles.null_mask()).nonzero()[0], tiles.size)
+    firsts = given[given.searchsorted(rows.partitions.starts)]
+    before = rows.positions - firsts
+    counts = np.where(before < 0, 1, tiles.values.take(firsts, mode="clip"))
     if (counts <= 0).any():
         message = "argument of ntile must be greater than zero"
         raise errors.InvalidArgumentForNtileFunction(message)
     # The first `larger` tiles each take one of the rows that are left over.
     size, larger = np.divmod(rows.partition_sizes, counts)
-    before = rows.positions - rows.partitions.starts
     tile = np.maximum(before // (size + 1), (before - larger) // np.maximum(size, 1))
-    return Column((tile + 1).astype(INT4.dtype), tiles.nulls)
+    return Column((tile + 1).astype(INT4.dtype), before < 0)
 
 
 def _shifted(

@@ -119,7 +119,9 @@ _TABLE = (
     _Setting("row_security", "on", readers.boolean),
     _Setting("seq_page_cost", "1", readers.real(0)),
     _Setting("synchronize_seqscans", "on", readers.boolean),
-    _Setting("synchronous_commit", "on", readers.choice("local", "remote_write", "on", "off")),
+    _Setting(
+        "synchronous_commit", "on", readers.boolean_or("local", "remote_write", "remote_apply")
+    ),
     _Setting("temp_buffers", "8MB", _MEMORY),
     _Setting("work_mem", "4MB", _MEMORY),
     _Setting("xmloption", "content", readers.choice("content", "document")),

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from sqlvec import errors
@@ -50,6 +51,15 @@ def choice(*choices: str) -> Reader:
             if known.lower() == text.lower():
                 return known, known
         raise _invalid(name, text, f"Available values: {', '.join(choices)}.")
+
+    return read
+
+
+def boolean_or(*choices: str) -> Reader:
+    def read(name: str, text: str) -> tuple[str, str]:
+        with suppress(errors.InvalidParameterValue):
+            text = boolean(name, text)[1]
+        return choice(*choices, "on", "off")(name, text)
 
     return read
 

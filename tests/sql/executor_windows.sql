@@ -238,3 +238,23 @@ ORDER BY n
 --> 9223372036854775806 | 0 | 4 | 6 | 0
 --> 9223372036854775807 | 0 | 4 | 7 | 0
 --> None | 1 | 1 | 1 | 8
+
+-- The tiles start at the first row that has a count.
+SELECT g, ntile(CASE WHEN g IN (1, 2, 9) OR g BETWEEN 10 AND 19 THEN NULL ELSE g % 7 END) OVER (PARTITION BY g / 10 ORDER BY g) FROM generate_series(1, 24) g WHERE g NOT BETWEEN 12 AND 19 ORDER BY g
+--> g:23 | ntile:23
+--> 1 | None
+--> 2 | None
+--> 3 | 1
+--> 4 | 1
+--> 5 | 1
+--> 6 | 2
+--> 7 | 2
+--> 8 | 2
+--> 9 | 3
+--> 10 | None
+--> 11 | None
+--> 20 | 1
+--> 21 | 2
+--> 22 | 3
+--> 23 | 4
+--> 24 | 5

@@ -196,6 +196,19 @@ SELECT extract(hour FROM timestamptz '2020-01-01 12:00Z' AT TIME ZONE 'UTC+00000
 --> extract:1700
 --> Decimal(9)
 
+SELECT set_config('TimeZone', '1e1', true)
+--> set_config:25
+--> '<+10>-10'
+
+SELECT set_config('synchronous_commit', v, true) FROM unnest('{false,1,remote_apply}'::text[]) v
+--> set_config:25
+--> 'off'
+--> 'on'
+--> 'remote_apply'
+
+SET synchronous_commit = never
+--> error 22023
+
 SET statement_timeout = 20
 --> ok
 

@@ -16,6 +16,7 @@ from sqlvec.types.environment import environment
 from sqlvec.types.temporal.calendar import (
     DAY,
     DAYS_IN_400_YEARS,
+    HOUR,
     MINUTE,
     SECOND,
     Numbers,
@@ -75,7 +76,7 @@ ABBREVIATIONS = {
 }
 
 _POSIX = re.compile(r"(?:<([^>]*)>|([^\d,+-]*))([+-]?)(\d++)(?::(\d++))?(?::(\d++))?(.*)", re.ASCII)
-_HOURS = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)", re.ASCII)
+_HOURS = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,9 +140,13 @@ def format_offset(offset: int) -> str:
     return text.removesuffix(":00").removesuffix(":00")
 
 
-def fixed_zone(offset: int, name: str = "", abbreviation: str | None = None) -> Zone:
+def _check_offset(offset: int) -> None:
     if abs(offset) >= DAY:
         raise errors.InvalidParameterValue("a time zone's offset must be less than 24 hours")
+
+
+def fixed_zone(offset: int, name: str = "", abbreviation: str | None = None) -> Zone:
+    _check_offset(offset)
     if abbreviation is None:
         abbreviation = format_offset(offset)
     name = name or f"<{abbreviation}>{format_offset(-offset) if offset else '-00'}"
@@ -160,18 +165,26 @@ def _zone_names() -> dict[str, str]:
 
 
 def _offset(seconds: float) -> int:
-    """In microseconds, and no more than a day, which is enough for `fixed_zone` to refuse."""
+    """In microseconds, and no more than a day, which is enough to be refused."""
     return int(max(-86400, min(seconds, 86400))) * SECOND
+
+
+def _posix_offset(match: re.Match[str]) -> int:
+    hours, minutes, seconds = (float(digits or 0) for digits in match.group(4, 5, 6))
+    west = _offset(hours * 3600 + minutes * 60 + seconds)
+    return west if match[3] == "-" else -west
 
 
 def _posix_zone(text: str) -> Zone | None:
     """A rule such as `UTC+3` or `CET-1CEST,M3.5.0,M10.5.0/3`, whose offset counts westwards."""
     if not (match := _POSIX.fullmatch(text)):
         return None
-    quoted, plain, sign, hours, minutes, seconds, summer = match.groups(default="")
+    quoted, plain, *_, summer = match.groups(default="")
     if not summer:
-        west = _offset(float(hours) * 3600 + float(minutes or 0) * 60 + float(seconds or 0))
-        return fixed_zone(west if sign == "-" else -west, text, quoted or plain)
+        return fixed_zone(_posix_offset(match), text, quoted or plain)
+    own = _POSIX.fullmatch(summer.partition(",")[0])
+    _check_offset(_posix_offset(match))
+    _check_offset(_posix_offset(own) if own else _posix_offset(match) + HOUR)
     # zoneinfo reads such rules from the end of a zone file, so make one that holds nothing else.
     rule = text if "," in summer else text + ",M3.2.0,M11.1.0"
     header = b"TZif2" + bytes(15) + struct.pack(">6l", 0, 0, 0, 0, 0, 0)
