@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sqlvec.planner.analysis import Terms, filtered, is_volatile
+from sqlvec.planner.analysis import (
+    Terms,
+    filtered,
+    is_volatile,
+    map_plans,
+)
 from sqlvec.planner.indexed import Indexed, indexes_of, is_fixed
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import conjunction, conjuncts, map_children
+from sqlvec.sql.tree import conjunction, conjuncts
 from sqlvec.tables.index_kinds import B_TREE_METHODS, INVERTED_METHODS
+from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 from sqlvec.types.text import quote_identifier
@@ -123,7 +129,7 @@ def choose_access_paths(plan: p.Plan, statistics: Statistics) -> p.Plan:
             if ordered := _ordered_scan(plan, sort, statistics):
                 plan = replace(plan, source=replace(sort, source=ordered))
     # Subqueries first, so that the paths hold their final plans.
-    plan = map_children(plan, partial(choose_access_paths, statistics=statistics))
+    plan = map_plans(plan, partial(choose_access_paths, statistics=statistics))
     match plan:
         case p.Filter(source=p.Scan() as scan, condition=condition) if scan.table.indexes:
             return _index_scan(scan, conjuncts(condition), statistics) or plan
@@ -201,14 +207,11 @@ def _key_range(scan: p.Scan, indexed: Indexed, terms: Terms) -> tuple[KeyRange, 
 def _entry_matches(scan: p.Scan, indexed: Indexed, terms: Terms) -> Iterator[tuple[Path, Terms]]:
     for position, key in enumerate(indexed.keys):
         operator_class = OPERATOR_CLASSES.get(indexed.index.keys[position].operator_class or "")
-        for term in terms if key and operator_class else ():
-            test = key and _test(term, key, scan)
-            if (
-                test
-                and operator_class
-                and test.operator in operator_class.lookups
-                and not test.many
-            ):
+        if key is None or operator_class is None:
+            continue
+        for term in terms:
+            test = _test(term, key, scan)
+            if test and test.operator in operator_class.lookups and not test.many:
                 yield EntryMatch(indexed.index, position, test), [term]
 
 
@@ -253,7 +256,8 @@ def _is_searchable(test: Test, key: Type) -> bool:
         return (
             test.value.type.name == "text" and _share_keys(key, test.value.type) and not starts_wild
         )
-    return _share_keys(key, getattr(test.value.type, "element") if test.many else test.value.type)  # noqa: B009
+    type = test.value.type
+    return _share_keys(key, type.element if test.many and isinstance(type, ArrayType) else type)
 
 
 def _ordered_scan(limit: p.Limit, sort: p.Sort, statistics: Statistics) -> OrderedScan | None:

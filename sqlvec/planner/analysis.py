@@ -1,6 +1,7 @@
 """Questions that several rewrites ask of expressions and plans."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -18,6 +19,7 @@ from sqlvec.sql.tree import (
 from sqlvec.types.registry import FUNCTIONS, Volatility
 from sqlvec.types.text import TEXT
 
+N = TypeVar("N", bound=Node)
 Terms = list[e.Expr]  # conditions that must all hold
 
 COMPARISONS = frozenset({"=", "<>", "<", "<=", ">", ">="})
@@ -144,6 +146,26 @@ def expressions(plan: p.Plan) -> Iterator[e.Expr]:
 
 def map_expressions(plan: p.Plan, change: Callable[[e.Expr], e.Expr]) -> p.Plan:
     return map_children(plan, lambda child: change(child) if isinstance(child, e.Expr) else child)
+
+
+def map_plans(node: N, change: Callable[[p.Plan], p.Plan]) -> N:
+    """`node` with `change` applied to the nearest plans under it: inputs, and subqueries' plans."""
+
+    def visit(child: Node) -> Node:
+        if isinstance(child, p.Plan):
+            return change(child)
+        return map_children(child, visit) if has_subquery(child) else child
+
+    return map_children(node, visit)
+
+
+def transform_plans(plan: p.Plan, change: Callable[[p.Plan], p.Plan]) -> p.Plan:
+    """Apply `change` to every plan node, those of subqueries too, from the bottom up."""
+
+    def visit(node: p.Plan) -> p.Plan:
+        return change(map_plans(node, visit))
+
+    return visit(plan)
 
 
 def substitute_in_node(plan: p.Plan, replacements: dict[int, e.Expr]) -> p.Plan:

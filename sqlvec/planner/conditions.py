@@ -2,18 +2,24 @@
 
 from dataclasses import replace
 
-from sqlvec.planner.analysis import cannot_raise, column_ids, filtered, is_volatile
+from sqlvec.planner.analysis import (
+    cannot_raise,
+    column_ids,
+    filtered,
+    is_volatile,
+    transform_plans,
+)
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjunction, conjuncts, free_columns, transform, walk
+from sqlvec.sql.tree import conjunction, conjuncts, free_columns, walk
 from sqlvec.types.base import OBJECT
 
 
 def factor_alternatives(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, where `a` can be a join or index key."""
 
-    def factor(node: Node) -> Node:
+    def factor(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Filter | p.Join) or node.condition is None:
             return node
         terms = [part for term in conjuncts(node.condition) for part in _factors(term)]
@@ -21,7 +27,7 @@ def factor_alternatives(plan: p.Plan, statistics: Statistics) -> p.Plan:
         assert condition is not None
         return replace(node, condition=condition)
 
-    return transform(plan, factor)
+    return transform_plans(plan, factor)
 
 
 def _factors(term: e.Expr) -> list[e.Expr]:
@@ -49,13 +55,13 @@ def order_conditions(plan: p.Plan, statistics: Statistics) -> p.Plan:
     All else keeps the order in which it was written, since one term may guard the next.
     """
 
-    def order(node: Node) -> Node:
+    def order(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Filter) or not isinstance(node.condition, e.And):
             return node
         row = column_ids(node.source)
         return filtered(node.source, sorted(conjuncts(node.condition), key=lambda t: _cost(t, row)))
 
-    return transform(plan, order)
+    return transform_plans(plan, order)
 
 
 def _cost(term: e.Expr, row: frozenset[int]) -> int:

@@ -1,11 +1,9 @@
 """Common table expressions that need not be computed apart."""
 
-from typing import Any
-
-from sqlvec.planner.analysis import is_volatile
+from sqlvec.planner.analysis import is_volatile, map_plans, transform_plans
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, free_ctes, map_children, transform, volatility, walk
+from sqlvec.sql.tree import free_ctes, volatility, walk
 from sqlvec.types.registry import Volatility
 
 
@@ -16,18 +14,18 @@ def inline_ctes(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """
     bodies: dict[int, p.Plan] = {}  # on their way down to where they are read
 
-    def inline(node: Any) -> Any:
+    def inline(node: p.Plan) -> p.Plan:
         if isinstance(node, p.With) and _can_inline(node):
             bodies[node.cte] = inline(node.body)
             return inline(node.source)
         if isinstance(node, p.CteScan) and (body := bodies.pop(node.cte, None)):
             return p.Project(body, node.outputs, body.columns)
-        return map_children(node, inline)
+        return map_plans(node, inline)
 
-    return inline(transform(plan, _drop_unread))  # type: ignore[no-any-return]
+    return inline(transform_plans(plan, _drop_unread))
 
 
-def _drop_unread(node: Node) -> Node:
+def _drop_unread(node: p.Plan) -> p.Plan:
     if not isinstance(node, p.With) or node.cte in free_ctes(node.source):
         return node
     return node if volatility(node.body) is Volatility.WRITES else node.source

@@ -11,6 +11,7 @@ from sqlvec.planner.analysis import (
     filtered,
     has_subquery,
     is_volatile,
+    map_plans,
     operation,
     split,
     with_columns,
@@ -20,7 +21,7 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.plan import JoinKind
-from sqlvec.sql.tree import Node, conjunction, conjuncts, free_columns, map_children, substitute
+from sqlvec.sql.tree import conjunction, conjuncts, free_columns, substitute
 
 
 def simplify_outer_joins(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -28,10 +29,10 @@ def simplify_outer_joins(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
     `a LEFT JOIN b ON ... WHERE b.x > 0` is an inner join, which can be reordered.
     """
-    return _simplify(plan, frozenset())  # type: ignore[return-value]
+    return _simplify(plan, frozenset())
 
 
-def _simplify(node: Node, needed: frozenset[int]) -> Node:
+def _simplify(node: p.Plan, needed: frozenset[int]) -> p.Plan:
     """`needed` are columns without which no row of `node` counts."""
     if isinstance(node, p.Join):
         return _simplify_join(node, needed)
@@ -41,7 +42,7 @@ def _simplify(node: Node, needed: frozenset[int]) -> Node:
     elif isinstance(node, p.Project):
         pairs = zip(node.outputs, node.expressions, strict=True)
         needed = frozenset(id for out, x in pairs if out.id in needed for id in _null_with(x))
-    return map_children(node, lambda c: _simplify(c, needed if c is source else frozenset()))
+    return map_plans(node, lambda c: _simplify(c, needed if c is source else frozenset()))
 
 
 def _simplify_join(join: p.Join, needed: frozenset[int]) -> p.Plan:
@@ -66,7 +67,7 @@ def _simplify_join(join: p.Join, needed: frozenset[int]) -> p.Plan:
         JoinKind.FULL: (frozenset[int](), frozenset[int]()),
     }[join.kind]
     sides = {id(join.left): on_left, id(join.right): on_right}
-    simplified = map_children(join, lambda c: _simplify(c, sides.get(id(c), frozenset())))
+    simplified = map_plans(join, lambda c: _simplify(c, sides.get(id(c), frozenset())))
     return with_columns(simplified, columns)
 
 
@@ -108,8 +109,7 @@ def push(plan: p.Plan, terms: Terms) -> p.Plan:
     """The rows of `plan` that satisfy `terms`, none of which is volatile."""
     match plan:
         case p.Filter(source=source, condition=condition):
-            own = [_in_subqueries(term) for term in conjuncts(condition) if not _is_true(term)]
-            volatile, movable = split(own, is_volatile)
+            volatile, movable = split(_terms_of(condition), is_volatile)
             if volatile:
                 return filtered(push(source, movable), volatile + terms)
             return push(source, list(dict.fromkeys(movable + terms)) if terms else movable)
@@ -128,15 +128,18 @@ def push(plan: p.Plan, terms: Terms) -> p.Plan:
             closed = column_ids(plan) - passed.keys()
             below, above = split(terms, lambda t: bool(passed) and not free_columns(t) & closed)
             pushed = push(source, _renamed(below, passed))
-            rebuilt = map_children(plan, lambda c: pushed if c is source else _in_subqueries(c))
+            rebuilt = map_plans(plan, lambda c: pushed if c is source else _push_own(c))
             return filtered(rebuilt, above)
-    return filtered(map_children(plan, _in_subqueries), terms)
+    return filtered(map_plans(plan, _push_own), terms)
 
 
-def _in_subqueries(node: Node) -> e.Expr:
-    if isinstance(node, p.Plan):
-        return push(node, [])  # type: ignore[return-value]
-    return map_children(node, _in_subqueries)
+def _push_own(plan: p.Plan) -> p.Plan:
+    return push(plan, [])
+
+
+def _terms_of(condition: e.Expr | None) -> Terms:
+    """With the filters of their subqueries pushed, and less those that are always true."""
+    return [map_plans(term, _push_own) for term in conjuncts(condition) if not _is_true(term)]
 
 
 def _passed_through(plan: p.Pipe, terms: Terms) -> dict[int, e.Expr]:
@@ -161,8 +164,7 @@ def _passed_through(plan: p.Pipe, terms: Terms) -> dict[int, e.Expr]:
 
 def _push_into_join(join: p.Join, terms: Terms) -> p.Plan:
     kind, left_ids, right_ids = join.kind, column_ids(join.left), column_ids(join.right)
-    own = [_in_subqueries(term) for term in conjuncts(join.condition) if not _is_true(term)]
-    volatile, own = split(own, is_volatile)
+    volatile, own = split(_terms_of(join.condition), is_volatile)
     to_left: Terms = []
     to_right: Terms = []
     if kind is JoinKind.INNER:

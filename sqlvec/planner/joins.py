@@ -18,6 +18,7 @@ from sqlvec.planner.analysis import (
     filtered,
     is_volatile,
     join_key,
+    map_plans,
     with_columns,
 )
 from sqlvec.planner.estimates import (
@@ -32,7 +33,7 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.plan import JoinKind
-from sqlvec.sql.tree import Node, conjunction, conjuncts, free_columns, map_children
+from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 
 # Only the smallest inputs are tried first, and next, or the search would be cubic.
 _MOST_STARTS, _MOST_STEPS = 6, 8
@@ -43,17 +44,20 @@ def order_joins(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Join the inputs of each FROM clause in the order, and by the method, that costs least."""
     estimates = Estimates(plan, statistics)
 
-    def visit(node: Node) -> Node:
-        if not (isinstance(node, p.Plan) and _can_take_apart(node)):
-            return map_children(node, visit)
+    def in_subqueries(terms: Terms) -> Terms:
+        return [map_plans(term, visit) for term in terms]
+
+    def visit(node: p.Plan) -> p.Plan:
+        if not _can_take_apart(node):
+            return map_plans(node, visit)
         parts: list[_Part] = []
         terms: Terms = []
         _take_apart(node, parts, terms)
-        parts = [(kind, visit(x), [visit(t) for t in on]) for kind, x, on in parts]  # type: ignore[misc]
-        search = _Search(parts, [visit(term) for term in terms], estimates)  # type: ignore[misc]
+        parts = [(kind, visit(x), in_subqueries(on)) for kind, x, on in parts]
+        search = _Search(parts, in_subqueries(terms), estimates)
         return with_columns(search.cheapest(), node.columns)
 
-    return visit(plan)  # type: ignore[return-value]
+    return visit(plan)
 
 
 _Part = tuple[JoinKind, p.Plan, Terms]  # an input, with the condition of a join that is not inner

@@ -2,11 +2,17 @@
 
 from dataclasses import replace
 
-from sqlvec.planner.analysis import column_ids, expressions, is_volatile, operation
+from sqlvec.planner.analysis import (
+    column_ids,
+    expressions,
+    is_volatile,
+    operation,
+    transform_plans,
+)
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjunction, free_columns, transform
+from sqlvec.sql.tree import conjunction, free_columns
 
 _HUGE = 1 << 61
 
@@ -17,7 +23,7 @@ def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
     Each left row gives at least one row, so the first n rows come from the first n left rows.
     """
 
-    def rewrite(node: Node) -> Node:
+    def rewrite(node: p.Plan) -> p.Plan:
         match node:
             case p.Limit(source=p.Sort(source=p.Join()) as sort, count=e.Expr() as count, ties=()):
                 if not any(map(is_volatile, (*expressions(node), *expressions(sort)))):
@@ -25,7 +31,7 @@ def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
                     return replace(node, source=replace(sort, source=rows or sort.source))
         return node
 
-    return transform(plan, rewrite)
+    return transform_plans(plan, rewrite)
 
 
 def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan | None:

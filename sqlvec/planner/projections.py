@@ -14,12 +14,14 @@ from sqlvec.planner.analysis import (
     has_subquery,
     is_lateral,
     is_volatile,
+    map_plans,
     substitute_in_node,
+    transform_plans,
 )
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjuncts, free_columns, map_children, substitute, transform, walk
+from sqlvec.sql.tree import Node, conjuncts, free_columns, substitute, walk
 
 E = TypeVar("E", bound=e.Expr)
 
@@ -34,10 +36,10 @@ def lift_projections(plan: p.Plan, statistics: Statistics) -> p.Plan:
     `SELECT b FROM (SELECT a + 1 AS b FROM t) s WHERE b > 2 LIMIT 5` becomes
     `SELECT a + 1 FROM t WHERE a + 1 > 2 LIMIT 5`. Expressions only ever see fewer rows by it.
     """
-    return transform(plan, _lift)
+    return transform_plans(plan, _lift)
 
 
-def _lift(node: Node) -> Node:
+def _lift(node: p.Plan) -> p.Plan:
     match node:
         case p.Join():
             return _lift_over_join(node)
@@ -200,9 +202,7 @@ def _drop(plan: p.Plan, wanted: frozenset[int]) -> p.Plan:
     elif isinstance(plan, p.Pipe) and not isinstance(plan, p.Write):
         by_name = [plan.source]
 
-    def visit(child: Node) -> Node:
-        if isinstance(child, e.Expr):
-            return map_children(child, visit)
+    def visit(child: p.Plan) -> p.Plan:
         return _drop(child, wanted if any(child is x for x in by_name) else column_ids(child))
 
-    return map_children(plan, visit)
+    return map_plans(plan, visit)

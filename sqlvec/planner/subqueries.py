@@ -15,6 +15,7 @@ from sqlvec.planner.analysis import (
     is_lateral,
     is_volatile,
     map_expressions,
+    transform_plans,
     with_columns,
 )
 from sqlvec.planner.correlation import Uncorrelated, for_existence, uncorrelate
@@ -33,7 +34,6 @@ from sqlvec.sql.tree import (
     map_children,
     renumbered,
     substitute,
-    transform,
     walk,
 )
 
@@ -43,7 +43,7 @@ _ZERO_WHEN_EMPTY = ("count", "regr_count")  # every other aggregate of no rows i
 def join_lateral_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Turn `a, LATERAL (SELECT ... FROM b WHERE b.k = a.k)` into an ordinary join."""
 
-    def flatten(node: Node) -> Node:
+    def flatten(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Join) or not is_lateral(node):
             return node
         inner = uncorrelate(node.right, column_ids(node.left), conjuncts(node.condition))
@@ -52,7 +52,7 @@ def join_lateral_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
         join = p.Join(node.kind, node.left, inner.plan, conjunction(inner.terms))
         return with_columns(join, node.columns)
 
-    return transform(plan, flatten)
+    return transform_plans(plan, flatten)
 
 
 def join_tested_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -61,7 +61,7 @@ def join_tested_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
     NOT IN is left alone, as one NULL makes it fail for every row.
     """
 
-    def join(node: Node) -> Node:
+    def join(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Filter):
             return node
         terms, outer = conjuncts(node.condition), column_ids(node)
@@ -73,7 +73,7 @@ def join_tested_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
             joined = p.Join(kind, joined, inner.plan, conjunction(inner.terms))
         return joined
 
-    return transform(plan, join)
+    return transform_plans(plan, join)
 
 
 def _as_join(term: e.Expr, outer: frozenset[int]) -> tuple[JoinKind, Uncorrelated] | None:
@@ -95,7 +95,7 @@ def decorrelate_subqueries(plan: p.Plan, statistics: Statistics) -> p.Plan:
     EXISTS that could not be a semi join becomes an IN, which is hashed.
     """
     rewriter = _Decorrelator(plan, statistics)
-    return transform(plan, rewriter.rewrite)
+    return transform_plans(plan, rewriter.rewrite)
 
 
 class _Decorrelator:
@@ -106,7 +106,7 @@ class _Decorrelator:
         # An expression that is used twice has brought its subquery along, with the same ids.
         self.copies = Counter(x.plan.columns for x in walk(plan) if isinstance(x, e.Subquery))
 
-    def rewrite(self, node: Node) -> Node:
+    def rewrite(self, node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Project | p.Filter | p.Sort | p.Aggregate | p.Update):
             return node
         if not any(map(has_subquery, expressions(node))):

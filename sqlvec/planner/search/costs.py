@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlvec.planner.analysis import is_lateral
+from sqlvec.planner.analysis import is_lateral, transform_plans
 from sqlvec.planner.estimates import HASHED_ROW, RESTART, Estimates
 from sqlvec.planner.search import JoinEstimate, Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjuncts, free_columns, transform, walk
+from sqlvec.sql.tree import conjuncts, free_columns, walk
 from sqlvec.types.base import OBJECT
 
 EXACT, FILTER_FIRST, ANN_FIRST = "exact scan", "filter-then-ANN", "ANN-then-filter"
@@ -43,7 +43,7 @@ def filter_costs(condition: e.Expr, row: frozenset[int]) -> FilterCosts:
 def weigh_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Note on each search what its joins are expected to cost, now that they are in order."""
 
-    def weigh(node: Node) -> Node:
+    def weigh(node: p.Plan) -> p.Plan:
         if not isinstance(node, Search) or node.nearby is None:
             return node
         estimates = Estimates(plan, statistics)
@@ -57,4 +57,4 @@ def weigh_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
         rows, cost = estimates.rows(node.source), estimates.cost(node.source)
         return replace(node, joins=JoinEstimate(rows, cost, max(setup, 0), per_row))
 
-    return transform(plan, weigh)
+    return transform_plans(plan, weigh)

@@ -10,7 +10,13 @@ from dataclasses import replace
 from functools import cache
 from operator import is_
 
-from sqlvec.planner.analysis import column_ids, definitions, equality, is_volatile
+from sqlvec.planner.analysis import (
+    column_ids,
+    definitions,
+    equality,
+    is_volatile,
+    transform_plans,
+)
 from sqlvec.planner.estimates import Estimates
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.orders import Order, cutoff_of, simplified
@@ -18,7 +24,7 @@ from sqlvec.planner.search.tables import Context, Demand, search_in
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjuncts, free_columns, substitute, transform
+from sqlvec.sql.tree import conjuncts, free_columns, substitute
 
 _RANKINGS = ("row_number", "rank", "dense_rank")
 _INTEGERS = ("int2", "int4", "int8")
@@ -28,14 +34,14 @@ def recognise_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Put a `Search` wherever only the rows nearest to some vector can reach the result."""
     context = Context(statistics, cache(lambda: Estimates(plan, statistics)))
 
-    def recognise(node: Node) -> Node:
+    def recognise(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Limit | p.Filter):
             return node
         demand = _of_limit(node) if isinstance(node, p.Limit) else _of_ranks(node)
         source = demand and _meet(demand, node.source, context)
         return _with_order(replace(node, source=source)) if source else node
 
-    return transform(plan, recognise)
+    return transform_plans(plan, recognise)
 
 
 def _of_limit(limit: p.Limit) -> Demand | None:

@@ -41,6 +41,7 @@ def grouping_sets(
         parts = list(map(keys, node.items))
         sizes = range(len(parts), -1, -1)
         if node.kind == "rollup":
+            _check_count(len(sizes))
             return [sum(parts[:size], ()) for size in sizes]
         _check_count(2 ** len(parts))
         return [sum(chosen, ()) for size in sizes for chosen in combinations(parts, size)]

@@ -185,9 +185,8 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
     fixed: list[e.Expr] = []
     varying: list[e.Expr] = []
     for item in items:
-        (fixed if isinstance(item, e.Const | Quoted) or not free_columns(item) else varying).append(
-            item
-        )
+        is_fixed = isinstance(item, e.Const | Quoted) or not free_columns(item)
+        (fixed if is_fixed else varying).append(item)
     type = find_common_type([operand.type, *(item.type for item in fixed)])
     arrays = []
     if len(fixed) > 1 and type is not None and not isinstance(type, ArrayType | RecordType):

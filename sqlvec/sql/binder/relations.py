@@ -130,9 +130,10 @@ def query_relation(name: str | None, query: Query) -> Relation:
 def aliased(relation: Relation, alias: s.Alias | None) -> Relation:
     if alias is None:
         return relation
-    old = [field.name for field in relation.fields]
-    names = renamed(old, alias.columns, f'table "{alias.name}"')
-    fields = tuple(replace(f, name=name) for f, name in zip(relation.fields, names, strict=True))
+    fields = relation.fields
+    if alias.columns:
+        names = renamed([field.name for field in fields], alias.columns, f'table "{alias.name}"')
+        fields = tuple(replace(f, name=name) for f, name in zip(fields, names, strict=True))
     return replace(relation, name=alias.name, schema=None, fields=fields)
 
 
