@@ -128,3 +128,10 @@ def test_a_lookup_finds_every_match_and_an_exact_one_nothing_else():
 def test_an_enormous_path_is_refused(text):
     with pytest.raises(errors.StatementTooComplex):
         JSONPATH.parse(text)
+
+
+def test_an_index_serves_any_spelling_of_its_path(db):
+    db.execute("CREATE TABLE t (doc jsonb)")
+    db.execute("CREATE INDEX by_a ON t (jsonb_path_exists(doc, '$.a'))")
+    plan = db.execute("EXPLAIN SELECT FROM t WHERE jsonb_path_exists(doc, 'lax $ . a')")
+    assert "by_a" in plan.fetchone()[0]

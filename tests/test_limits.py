@@ -119,6 +119,7 @@ PAST = {
     "array literal": (lambda: "SELECT repeat('{', 1000000)::int[]", "54000"),
     "tsquery": (lambda: "SELECT (repeat('!(', 100000) || 'a')::tsquery", "54001"),
     "jsonpath": (lambda: "SELECT (repeat('(', 100000) || '$')::jsonpath", "54001"),
+    "jsonpath arithmetic": (lambda: "SELECT ('$' || repeat(' - 2', 400))::jsonpath", "54001"),
     "regular expression": (lambda: "SELECT 'a' ~ repeat('(', 1000000)", "2201B"),
     "repeats": (lambda: "SELECT 'a' ~ '((a{255}){255}){255}'", "2201B"),
     "dimensions": (lambda: "SELECT array_fill(1, '{16001}')::vector", "54000"),

@@ -32,7 +32,7 @@ def _child_fields(kind: Any) -> tuple[str, ...]:
 
 
 def _field_values(item: Any) -> list[Any]:
-    return [getattr(item, name) for name in _child_fields(type(item))]
+    return [getattr(item, name) for name in _child_fields(item.__class__)]
 
 
 def _collect(items: Iterable[Any], found: list[Node]) -> list[Node]:
@@ -75,7 +75,7 @@ def _map_field(item: Any, change: Callable[[Any], Any]) -> Any:
 
 def _map_fields(item: Any, change: Callable[[Any], Any]) -> Any:
     changed = {}
-    for name in _child_fields(type(item)):
+    for name in _child_fields(item.__class__):
         old = getattr(item, name)
         if (new := _map_field(old, change)) is not old:
             changed[name] = new

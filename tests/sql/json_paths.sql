@@ -206,3 +206,12 @@ SELECT d @@ '$.n[*] > 2', d @@ '$.s > 2', d @@ '$.n', d @? '$.n[0] > 5', jsonb_p
 
 SELECT jsonb_path_match(d, '$.n') FROM doc
 --> error 22038
+
+-- Long chains are printed with a pair of brackets for each link, and must still be read back.
+CREATE TABLE long_paths AS SELECT p::jsonpath FROM (VALUES ('$' || repeat(' - 2', 190) || ' < 0'), (repeat('$ == 2 || ', 2000) || '$ == 1')) v (p)
+--> ok
+
+SELECT '1'::jsonb @@ p, md5(p::text) FROM long_paths
+--> ?column?:16 | md5:25
+--> True | '252fd55d6cd4737f232b4ece783b7272'
+--> True | '370690d44b09a9fa3ed7d0935dd97464'

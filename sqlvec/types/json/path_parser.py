@@ -1,7 +1,7 @@
 """From the text of an SQL/JSON path to its tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(.))", re.S)
 _CONTROLS = dict(zip("bfnrtv", "\b\f\n\r\t\v", strict=True))
 _MAX_STEPS = 500  # each wraps an iterator in another, which takes stack to run
+_MAX_DEPTH = 200
 _CONSTANTS = {"null": None, "true": True, "false": False}
 
 
@@ -274,7 +275,29 @@ def parse_path(text: str) -> syntax.JsonPath:
     try:
         root = parser.junction()
     except RecursionError:
-        raise errors.StatementTooComplex("jsonpath is nested too deeply") from None
+        raise _too_deep() from None
     if parser.token.kind != "end":
         raise parser.error()
-    return syntax.JsonPath(strict, root)
+    _check_depth(root)
+    return syntax.JsonPath(strict, root, text)
+
+
+def _too_deep() -> errors.Error:
+    return errors.StatementTooComplex("jsonpath is nested too deeply")
+
+
+def _check_depth(root: Node) -> None:
+    """A chain of operators is read by a loop, but printed and evaluated by recursion."""
+    level: list[Node | Step] = [root]
+    for _ in range(_MAX_DEPTH):
+        if not (level := [part for node in level for part in _parts(vars(node).values())]):
+            return
+    raise _too_deep()
+
+
+def _parts(items: Iterable[object]) -> Iterator[Node | Step]:
+    for item in items:
+        if isinstance(item, Node | Step):
+            yield item
+        elif isinstance(item, tuple):
+            yield from _parts(item)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field
 
 from sqlvec.types.json.tree import NUMBERS, Tree, dump, quote
 
@@ -114,8 +113,8 @@ class Junction(Predicate):
 
     def __str__(self) -> str:
         first, second, *rest = (operand.under(self.precedence) for operand in self.operands)
-        start = f"{first} {self.operator} {second}"
-        return reduce(lambda text, operand: f"({text}) {self.operator} {operand}", rest, start)
+        start = f"{'(' * len(rest)}{first} {self.operator} {second}"
+        return start + "".join(f") {self.operator} {operand}" for operand in rest)
 
 
 @dataclass(frozen=True)
@@ -203,6 +202,7 @@ class Method(Step):
 class JsonPath:
     strict: bool
     root: Node
+    source: str = field(compare=False)
 
     def __str__(self) -> str:
         bracketed = ATOM_PRECEDENCE if isinstance(self.root, LikeRegex) else SIGN_PRECEDENCE

@@ -14,6 +14,7 @@ from sqlvec.types.json.path_syntax import JsonPath, Node
 from sqlvec.types.json.tree import Tree
 from sqlvec.types.registry import Form, Volatility, function, register_type
 
+_FEW_BRACKETS = 50
 _parse_once = lru_cache(maxsize=256)(parse_path)
 
 
@@ -22,6 +23,11 @@ class JsonPathType(Type):
 
     def parse(self, text: str) -> JsonPath:
         return _parse_once(text)
+
+    def encode(self, value: JsonPath) -> bytes:
+        # Printed, two spellings of one path are equal, but a long chain is too deep to read back.
+        text = str(value)
+        return (text if text.count("(") <= _FEW_BRACKETS else value.source).encode()
 
     def to_python(self, value: JsonPath) -> str:
         return str(value)
