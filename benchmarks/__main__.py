@@ -22,6 +22,8 @@ SUITES = (
     "processes",
     "wire",
     "tools",
+    "interfaces",
+    "cluster",
     "writes",
     "store",
     "files",

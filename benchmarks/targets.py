@@ -62,6 +62,8 @@ SQLALCHEMY_INSERT = {
     "to_sql": Target("Rows a second through to_sql / pgvector's", 5),
 }
 
+TWO_SHARDS = Target("One shard's time to load and build / two shards'", 1.5)
+
 START_UP = ceiling("New process to first answer / importing numba and sqlglot", 3)
 READER_MEMORY = ceiling("A reader's private memory, in MB", 300)
 TWO_READERS = Target("Queries a second of two readers / one's", 1.7)

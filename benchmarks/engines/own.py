@@ -35,6 +35,9 @@ class Sqlvec(Engine):
 
     def build(self):
         self.db = sqlvec.connect(self.path, autocommit=True)
+        self.fill()
+
+    def fill(self):
         self.db.execute(
             f"CREATE TABLE docs (id integer PRIMARY KEY, embedding vector({self.dimensions}))"
         )

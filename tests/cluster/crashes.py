@@ -1,0 +1,30 @@
+"""Have an actor's process end at one exact step of its next commit."""
+
+import os
+
+import ray
+
+from sqlvec.storage.two_phase import Member
+
+
+def in_actor(path, work, *arguments):
+    actor = ray.get_actor(os.path.realpath(path), "sqlvec")
+    return ray.get(actor.__ray_call__.remote(lambda _: work(*arguments)))
+
+
+def die(path, moment):
+    when, name = moment.split()
+
+    def arm():
+        step = getattr(Member, name)
+
+        def fatal(member, *arguments):
+            was_writing = member.writing
+            if when == "after" or not was_writing:
+                step(member, *arguments)
+            if was_writing:
+                os._exit(9)
+
+        setattr(Member, name, fatal)
+
+    in_actor(path, arm)
