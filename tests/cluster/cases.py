@@ -107,7 +107,7 @@ INSERT INTO t (m, n, f, at, a, j)
     FROM generate_series(1, 4000) i;
 SELECT m, avg(n), avg(f), avg(id), sum(id::bigint), count(m), min(at), max(a) FROM t GROUP BY m;
 SELECT avg(id) FILTER (WHERE id < 0), count(*), sum(f), bool_and(id > 1) FROM t WHERE id = NULL;
-SELECT count(DISTINCT j), round(stddev(id), 6), percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM t;
+SELECT count(DISTINCT j), round(stddev(id), 6), mode() WITHIN GROUP (ORDER BY n) FROM t;
 SELECT count(DISTINCT j -> 'k'), sum(DISTINCT id % 7) FROM t;
 SELECT DISTINCT ON (m) m, id FROM t ORDER BY m, n DESC;
 SELECT id FROM t ORDER BY id % 1000, id LIMIT 5 OFFSET 3998;
@@ -138,7 +138,8 @@ MERGE INTO c USING generate_series(290, 310) s ON id = s WHEN MATCHED THEN DELET
 SELECT * FROM c WHERE id > 280;
 CREATE TABLE loose AS SELECT id % 100 AS a, id AS b FROM t;
 ALTER TABLE loose ADD PRIMARY KEY (a);
-ALTER TABLE loose ADD PRIMARY KEY (b), ADD s serial, ADD twice int GENERATED ALWAYS AS (2 * b) STORED;
+ALTER TABLE loose ADD PRIMARY KEY (b), ADD s serial,
+    ADD twice int GENERATED ALWAYS AS (2 * b) STORED;
 ALTER TABLE loose ALTER a TYPE text, ADD CHECK (b > 0);
 SELECT count(DISTINCT s), sum(twice) FROM loose WHERE b IN (40, 41, 42, 43);
 ALTER TABLE c ALTER id TYPE text USING 'c' || id;
