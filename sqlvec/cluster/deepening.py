@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from itertools import repeat
 from math import ceil
 
+from sqlvec.cluster.tables import SpreadTable
 from sqlvec.executor.batch import Batch, gather
 from sqlvec.executor.given import Given
 from sqlvec.executor.limit import compile_bounds
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.executor.search.route import unindexed_slots
 from sqlvec.executor.search.widening import Widening
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
@@ -47,10 +49,13 @@ def _deepening(plan: Deepening, compiler: Compiler) -> Operator:
         return rows.column(plan.slot.id).values
 
     def enough(k: int, run: Run) -> Batch | None:
-        depth = _SPARE * k
+        table, depth = run.table(plan.table), _SPARE * k
+        assert isinstance(table, SpreadTable)
+        if plan.unindexed != "last" and len(table.slots_from(unindexed_slots, plan.index)):
+            return None  # rows without a distance may come first
         while depth <= MOST_NEIGHBOURS:
             slots = slots_of_nearest(depth, run)
-            rows, places = widening.sieve.sift(run.table(plan.table), slots, run)
+            rows, places = widening.sieve.sift(table, slots, run)
             found = len(widening.counted(rows, places, run))
             if found >= k or (plan.bound and len(slots) < depth):
                 return rows

@@ -213,7 +213,7 @@ class _Splitter:
     def _searched(self, search: Search, wanted: Ids) -> p.Plan:
         if search.keys:
             return self.split(_as_sorted(search), wanted)
-        is_suited = search.index and search.unindexed == "last" and not is_volatile(search.source)
+        is_suited = search.index and not is_volatile(search.source)
         deepening = self._deepening(search, wanted | _used(search)) if is_suited else None
         return deepening or with_columns(self.split(_as_scanned(search), wanted), search.columns)
 

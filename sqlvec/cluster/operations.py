@@ -24,7 +24,7 @@ def count(run: Run, table: TableDef) -> int:
 
 
 def call(run: Run, table: TableDef, method: Callable[..., Any], *arguments: object) -> Any:
-    """A method of `Table`."""
+    """A method of `Table`, or a function that takes one first."""
     return method(run.table(table), *arguments)
 
 

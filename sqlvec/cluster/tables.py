@@ -64,8 +64,9 @@ class SpreadTable(Table):
         each = dict.fromkeys(range(self._shards), (self.definition, *arguments))
         return self._ask(operation, each)
 
-    def _slots_from(self, method: Callable[[Table], Array]) -> Array:
-        return np.sort(spread_slots(self._ask_all(operations.call, method), self._shards))
+    def slots_from(self, find: Callable[..., Array], *arguments: object) -> Array:
+        """Those that it finds in each shard's `Table`."""
+        return np.sort(spread_slots(self._ask_all(operations.call, find, *arguments), self._shards))
 
     @cached_property
     def count(self) -> int:  # type: ignore[override]
@@ -80,13 +81,13 @@ class SpreadTable(Table):
 
     @cached_property
     def tail_slots(self) -> Array:
-        return self._slots_from(Table.slots)
+        return self.slots_from(Table.slots)
 
     def slots(self) -> Array:
         return self.tail_slots
 
     def live_sample(self) -> Array:
-        return self._slots_from(Table.live_sample)
+        return self.slots_from(Table.live_sample)
 
     def stored_bytes(self, index: IndexDef | None) -> int:
         return sum(self._ask_all(operations.call, Table.stored_bytes, index).values())

@@ -159,8 +159,8 @@ VACUUM ANALYZE;
 
 def test_merges_keys_and_definitions_give_what_one_file_does(db):
     with sqlvec.connect(":memory:", autocommit=True) as file:
-        for sql in sqlvec.split_statements(SCRIPT):
-            expected = answer(file, sql := str(sql), sqlvec.Error)
+        for sql in sqlvec.split_statements(SCRIPT)[0]:
+            expected = answer(file, sql, sqlvec.Error)
             assert answer(db, sql, sqlvec.Error) == expected, sql
             assert expected[0][:8] not in ("error 42", "error 0A"), sql
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from sqlvec.executor.search.report import Report
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import ANN_FIRST, EXACT, FEWEST_ROWS, MOST_NEIGHBOURS
+from sqlvec.schema import IndexDef
 from sqlvec.tables.key_index import covered
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table
@@ -50,15 +51,14 @@ def find_obstacle(
         return reason
     if not table.vector_lookup(plan.index).live:
         return "no row has a distance"
-    if plan.unindexed == "mixed" and len(_unindexed(plan, table)):
+    if plan.unindexed == "mixed" and len(unindexed_slots(table, plan.index)):
         return "rows without a distance may come first"
     return None
 
 
-def _unindexed(plan: Search, table: Table) -> Array:
-    index, key = plan.index, ("unindexed", plan.index)
-    assert index is not None
-    if key not in table.memo:
+def unindexed_slots(table: Table, index: IndexDef) -> Array:
+    """Of the rows that the index covers and whose distance is NULL or NaN."""
+    if (key := ("unindexed", index)) not in table.memo:
         lookup = table.vector_lookup(index)
         is_whole = lookup.live == table.count
         slots = NO_SLOTS if is_whole else covered(index, table, table.slots())
@@ -94,8 +94,8 @@ class Route:
         self.first_steps: dict[Hashable, Step] = {}  # with a filter, by the values that it reads
 
     def unindexed(self) -> Array:
-        """The slots of the rows whose distance is NULL or NaN."""
-        return _unindexed(self.plan, self.table)
+        assert self.plan.index is not None
+        return unindexed_slots(self.table, self.plan.index)
 
     def effort_at(self, depth: float) -> float:
         """What finds the nearest `depth` entries, dead and filtered ones included."""
