@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlvec.cluster.deepening import Deepening
 from sqlvec.cluster.gather import Fragment, Gather
@@ -37,7 +37,7 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, conjuncts, free_columns, map_children, transform, walk
+from sqlvec.sql.tree import N, Node, conjuncts, free_columns, map_children, transform, walk
 from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Function
 
@@ -115,9 +115,9 @@ class _Splitter:
 
         return map_children(plan, visit)
 
-    def _in_expression(self, node: Any) -> Any:
+    def _in_expression(self, node: N) -> N:
         if isinstance(node, p.Plan):
-            return self.split(node, column_ids(node))
+            return cast(N, self.split(node, column_ids(node)))
         return map_children(node, self._in_expression)
 
     def _with_subqueries(self, plan: p.Plan) -> p.Plan:
@@ -235,7 +235,9 @@ class _Splitter:
         if not (first := self._reduced(p.Limit(p.Sort(rows, (order,)), depth), frozenset())):
             return None
         own = self._with_subqueries(search)
-        parts = {field.name: getattr(own, field.name) for field in fields(Search)} | {
+        parts: dict[str, Any] = {
+            field.name: getattr(own, field.name) for field in fields(Search)
+        } | {
             "source": self.split(search.source, wanted),
             "nearby": self.split(nearby, wanted),
         }

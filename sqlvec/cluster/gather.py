@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, NoReturn, cast
 
 from cachetools import LRUCache
 
 from sqlvec import errors
-from sqlvec.cluster.packing import Packed, pack, unpack
+from sqlvec.cluster.packing import pack, unpack
 from sqlvec.cluster.placement import shards_of_keys
 from sqlvec.cluster.tables import SpreadView, spread_slots
 from sqlvec.executor.batch import Batch, Extended, gather
@@ -29,9 +29,10 @@ from sqlvec.schema import TableDef
 from sqlvec.session.explaining import preview, preview_all, stands_alone
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import renumbered
+from sqlvec.sql.tree import Node, renumbered, transform
 from sqlvec.types.base import Value
 from sqlvec.types.column import Column, concatenate
+from sqlvec.types.registry import Function
 from sqlvec.types.text import quote_identifier
 
 _FEW_ROWS = 1024  # of a shard; the columns of more are left there until they are read
@@ -54,7 +55,7 @@ class Fragment:
 
     @cached_property
     def packed(self) -> bytes:
-        return pack(self.plan, shares=False).data
+        return cast(bytes, pack(self.plan, shares=False))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +72,6 @@ class Gather(p.Source):
         }
 
 
-class _Arguments(list[Value]):
-    """One that failed raises its error only if a row reaches it, as its expression would."""
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(value := super().__getitem__(index), errors.Error):
-            raise value
-        return value
-
-
 class _Rows(NamedTuple):
     size: int
     columns: list[Column]
@@ -92,7 +84,7 @@ def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int,
     keys_of = fragment.key and compile_ranges(fragment.key, Compiler())
 
     def ask(run: Run, operation: Callable[..., Any], *more: object) -> dict[int, Any]:
-        view, arguments = run.view, _Arguments()
+        view, arguments = run.view, []
         assert isinstance(view, SpreadView)
         for evaluate in evaluators:
             try:
@@ -100,7 +92,7 @@ def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int,
             except (errors.DataError, errors.ProgrammingError) as error:
                 arguments.append(error.with_traceback(None))
         shards: Iterable[int] = range(view.shards)
-        if keys_of:
+        if keys_of and not _failures(arguments):
             with suppress(errors.DataError, errors.ProgrammingError):
                 keys = [key for key, _ in keys_of(Run(run.host, arguments))]
                 shards = set(shards_of_keys(keys, view.shards).tolist()) or [0]
@@ -154,8 +146,26 @@ def _preview(plan: Gather, run: Run, metrics: dict[int, Metrics]) -> None:
 
 
 def _planned(run: Run, packed: bytes) -> p.Plan:
-    """Its columns get ids that no other in this process has."""
-    return optimize(renumbered(unpack(Packed(packed, [], []))), _statistics(run), True)
+    """An argument that failed raises its error only for a row that reaches it."""
+    failures = _failures(run.parameters)
+
+    def failing(node: Node) -> Node:
+        if not (isinstance(node, e.Param) and node.index in failures):
+            return node
+        return e.Call(
+            node.type, Function("fail", (), node.type, partial(_raise, failures[node.index])), ()
+        )
+
+    plan = renumbered(unpack(packed))  # with ids that no other column in this process has
+    return optimize(transform(plan, failing) if failures else plan, _statistics(run), True)
+
+
+def _failures(arguments: Sequence[Value]) -> dict[int, errors.Error]:
+    return {n: value for n, value in enumerate(arguments) if isinstance(value, errors.Error)}
+
+
+def _raise(error: errors.Error) -> NoReturn:
+    raise error
 
 
 def _statistics(run: Run) -> Statistics:
@@ -169,7 +179,7 @@ def _run_fragment(
     if _FRAGMENTS not in run.host.session_state:
         run.host.session_state[_FRAGMENTS] = LRUCache(_MOST_FRAGMENTS)
     known, key = run.host.session_state[_FRAGMENTS], (packed, run.host.names())
-    if is_measured:
+    if is_measured or _failures(arguments):
         operator = Compiler(metrics).compile(plan := _planned(run, packed))
     elif key in known:
         plan, operator = known[key]
@@ -179,7 +189,9 @@ def _run_fragment(
     rows = gather(operator(run), plan.columns)
     sent = plan.columns if rows.size <= _FEW_ROWS else plan.columns[:needed]
     columns = [rows.column(column.id) for column in sent]
-    return _Rows(rows.size, columns, shown(plan, _statistics(run), metrics) if metrics else None)
+    return _Rows(
+        rows.size, columns, shown(plan, _statistics(run), metrics) if is_measured else None
+    )
 
 
 def _explain_fragment(run: Run, packed: bytes, arguments: Sequence[Value] | None) -> Shown:

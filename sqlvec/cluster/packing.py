@@ -20,10 +20,13 @@ _WORTH_SHARING = 1 << 16  # bytes of an array that Ray is to hand over without a
 _lines: WeakKeyDictionary[TableDef, bytes] = WeakKeyDictionary()
 
 
-class Packed(NamedTuple):
+class _WithAttachments(NamedTuple):
     data: bytes
     buffers: list[Array]
     references: list[Any]  # to objects in its store, which Ray must see to keep them
+
+
+Packed = bytes | _WithAttachments  # Ray passes on plain bytes most quickly
 
 
 def is_registered(function: Function) -> bool:
@@ -93,13 +96,14 @@ def pack(item: object, shares: bool = True) -> Packed:
         pickler.dump(item)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise errors.DatatypeMismatch(f"cannot send a value to the shards: {error}") from None
-    return Packed(data.getvalue(), buffers, pickler.references)
+    if not (buffers or pickler.references):
+        return data.getvalue()
+    return _WithAttachments(data.getvalue(), buffers, pickler.references)
 
 
 def unpack(packed: Packed) -> Any:
-    data, buffers, references = packed
-    if not references:
-        return pickle.loads(data, buffers=buffers)
-    unpickler = _Unpickler(io.BytesIO(data), buffers=buffers)
-    unpickler.references = references
+    if isinstance(packed, bytes):
+        return pickle.loads(packed)
+    unpickler = _Unpickler(io.BytesIO(packed.data), buffers=packed.buffers)
+    unpickler.references = packed.references
     return unpickler.load()

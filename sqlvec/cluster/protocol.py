@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,15 +83,17 @@ def send(actor: Actor, method: str, *arguments: object) -> ray.ObjectRef[Packed]
 
 def receive(calls: Mapping[str, ray.ObjectRef[Packed]], check: Check = lambda: None) -> list[Any]:
     """Every result, or else the first error. The keys name those who were called."""
-    results = []
-    for name, call in calls.items():
-        while True:
-            try:
-                with translating(name):
-                    results.append(unpack(ray.get(call, timeout=_POLL)))
-                break
-            except GetTimeoutError:
-                check()
+    while True:
+        try:
+            results = list(map(unpack, ray.get(list(calls.values()), timeout=_POLL)))
+            break
+        except GetTimeoutError:
+            check()
+        except RayError:
+            for name, call in calls.items():
+                with translating(name), suppress(GetTimeoutError):
+                    ray.get(call, timeout=0)
+            raise
     for result in results:
         if isinstance(result, errors.Error):
             raise result
@@ -102,8 +104,6 @@ def receive(calls: Mapping[str, ray.ObjectRef[Packed]], check: Check = lambda: N
 def translating(name: str) -> Iterator[None]:
     try:
         yield
-    except GetTimeoutError:
-        raise
     except RayTaskError as error:
         raise errors.InternalFault(f"{name} failed: {error.cause!r}") from error
     except RayError as error:

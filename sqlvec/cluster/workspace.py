@@ -135,7 +135,7 @@ class SpreadWorkspace(MemberWorkspace):
         places = by_shard(shards_of_rows(definition, columns, size, self._shards))
         each = {n: (definition, _taken(columns, at), len(at)) for n, at in places.items()}
         slots = spread_slots(self._write(operations.insert, each), self._shards)
-        return slots[in_first_order(places)]  # type: ignore[no-any-return]
+        return slots[in_first_order(places)]
 
     def update(self, definition: TableDef, slots: Array, columns: Mapping[int, Column]) -> None:
         own, owners = np.divmod(slots, self._shards)

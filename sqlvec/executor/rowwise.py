@@ -249,7 +249,7 @@ def _compile_fetch(plan: IndexScan, columns: list[int], compiler: Compiler) -> _
 
     def open_table(run: Run) -> tuple[Table, Callable[[bytes], Array] | None]:
         table = run.table(plan.table)
-        if not isinstance(table, Table):
+        if type(table) is not Table:
             raise _NeedsBatches
         if not (keys and table.count and isinstance(path, KeyRange)):
             return table, None

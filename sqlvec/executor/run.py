@@ -17,7 +17,6 @@ from sqlvec.types.environment import environment
 class Host(Protocol):
     """The session, as the executor sees it."""
 
-    workspace: Workspace
     settings: Settings
     notices: list[str]
     is_remote: bool  # if so, it may not name the server's files or choose what it loads
@@ -26,6 +25,9 @@ class Host(Protocol):
     statement_time: int
     session_state: dict[str, Any]  # kept until the connection closes, such as `currval`s
     transaction_state: dict[str, Any]  # emptied when the transaction ends
+
+    @property
+    def workspace(self) -> Workspace: ...
 
     def names(self) -> Names:
         """The catalog as it now stands, seen through `search_path`."""

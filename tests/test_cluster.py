@@ -1,0 +1,75 @@
+"""Shards on a local Ray, and a member's two phases. tests/cluster has the rest, on two nodes."""
+
+import re
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import sqlvec
+from sqlvec import errors
+from sqlvec.cluster.members import Note, advanced, lagging
+from sqlvec.storage.two_phase import Member
+
+MANUAL = Path(__file__).parent.parent / "docs" / "cluster.md"
+LISTENING = """
+import ipaddress, psutil
+sockets = [s for p in psutil.Process().children(True) for s in p.net_connections()]
+ips = [ipaddress.ip_address(s.laddr.ip) for s in sockets if s.status == "LISTEN"]
+assert ips and all((getattr(ip, "ipv4_mapped", None) or ip).is_loopback for ip in ips), ips
+"""
+
+
+def test_the_manuals_example_runs_on_loopback(tmp_path):
+    (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    subprocess.run([sys.executable, "-c", example + LISTENING], cwd=tmp_path, check=True)
+    with sqlvec.connect(tmp_path / "docs.db") as db:
+        assert db.execute("SELECT count(*), max(id) FROM docs").fetchone() == (5000, 5000)
+
+
+def test_without_ray_the_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(errors.FeatureNotSupported, match=r"sqlvec\[cluster\]"):
+        sqlvec.cluster.connect(tmp_path)
+
+
+PREPARING = """
+import os, sys
+from sqlvec.storage.two_phase import Member
+member = Member(sys.argv[1])
+member.start_writing(None, lambda: None)
+member.write_note(b"old" * 9999)
+member.commit()
+member.start_writing(None, lambda: None)
+member.write(b"superseded")
+member.write_note(b"new" * 9999)
+member.prepare(7)
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("decided, kept", [(7, b"new"), (6, b"old")])
+def test_a_promise_outlives_its_process(path, decided, kept):
+    subprocess.run([sys.executable, "-c", PREPARING, path], check=True)
+    assert sqlvec.check(path) == []
+    with closing(Member(path)) as member:
+        member.start_writing(None, lambda: None)
+        assert member.read_note() == b"old" * 9999 and member.promise().number == 7
+        member.resolve(decided)
+        member.take_snapshot()
+        assert member.read_note() == kept * 9999 and member.promise() is None
+    assert sqlvec.check(path) == []
+
+
+def test_snapshots_agree_just_when_they_show_one_moment():
+    commits, clock = [{0, 1}, {2}, {0}, {1, 2}, {0, 1, 2}, {1}], (0, 0, 0)
+    moments = [[Note("", member, clock) for member in range(3)]]
+    for members in commits:
+        clock = advanced(clock, members)
+        moments.append([Note("", m, clock) if m in members else moments[-1][m] for m in range(3)])
+    for a in moments:
+        for b in moments:
+            for c in moments:
+                assert (lagging(seen := [a[0], b[1], c[2]]) is None) == (seen in moments)
