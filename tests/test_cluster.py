@@ -16,7 +16,8 @@ from sqlvec.storage.two_phase import Member
 MANUAL = Path(__file__).parent.parent / "docs" / "cluster.md"
 LISTENING = """
 import ipaddress, psutil
-sockets = [s for p in psutil.Process().children(True) for s in p.net_connections()]
+children = {process.pid for process in psutil.Process().children(recursive=True)}
+sockets = [each for each in psutil.net_connections() if each.pid in children]
 ips = [ipaddress.ip_address(s.laddr.ip) for s in sockets if s.status == "LISTEN"]
 assert ips and all((getattr(ip, "ipv4_mapped", None) or ip).is_loopback for ip in ips), ips
 """
