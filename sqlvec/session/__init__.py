@@ -16,9 +16,10 @@ from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result, combined
+from sqlvec.session.templates import Instance, Templates
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bindable
+from sqlvec.sql.binder import Bindable, bind
 from sqlvec.sql.parser import parse
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
@@ -47,6 +48,7 @@ class Session(Transactions):
         super().__init__(path, immutable)
         self.autocommit = autocommit  # if not, a statement outside a transaction block opens one
         self._texts: tuple[dict[str, _Text], ...] = {}, {}  # without and with placeholders
+        self._templates = Templates()
 
     def execute(
         self, sql: str, parameters: Parameters | None = None, stream: IO[bytes] | None = None
@@ -56,20 +58,15 @@ class Session(Transactions):
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
         text = self._texts[parameters is not None].get(sql) if type(sql) is str else None
-        text = text or self._text(sql, parameters is not None)
+        if text is None:
+            if parameters is None and type(sql) is str and (like := self._templates.instance(sql)):
+                result = self._by_shortcut(like.template.plans, like.values)
+                return result or self.as_statement(self._like_earlier, like)
+            text = self._text(sql, parameters is not None)
         if type(parameters) is not tuple or len(parameters) != text.width:
             parameters = in_order(text.script, () if parameters is None else parameters)
-        if (plans := text.plans) and plans.shortcut:
-            try:
-                result = plans.shortcut.run(self, parameters)
-            except BaseException:  # Ctrl-C may come just as it lets go of its snapshot
-                self.between_statements()
-                raise
-            if result:
-                if not (self.autocommit or self.in_transaction_block):
-                    self.begin()
-                    self.has_read = True
-                return result
+        if (plans := text.plans) and (result := self._by_shortcut(plans, parameters)):
+            return result
         types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
         if not all(types):
             parameters = list(map(plain, parameters))
@@ -77,6 +74,19 @@ class Session(Transactions):
         if plans is not None:
             return self.as_statement(self._query, plans, parameters, types)
         return self.as_statement(self._script, text.script, Arguments(parameters, types, stream))
+
+    def _by_shortcut(self, plans: Plans, values: Sequence[Any]) -> Result | None:
+        if (shortcut := plans.shortcut) is None:
+            return None
+        try:
+            result = shortcut.run(self, values)
+        except BaseException:  # Ctrl-C may come just as it lets go of its snapshot
+            self.between_statements()
+            raise
+        if result and not (self.autocommit or self.in_transaction_block):
+            self.begin()
+            self.has_read = True
+        return result
 
     def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
         """Atomically. The result counts the rows of all runs, and with `returning` holds them."""
@@ -196,6 +206,16 @@ class Session(Transactions):
             plans.consider_shortcut(self, prepared, run)
         result.only_read = prepared.only_reads
         return result
+
+    def _like_earlier(self, like: Instance) -> Result:
+        self.start_statement()
+        if not like.is_faithful(self.context()):
+            return self._query(Plans(like.literal_statement()), (), ())
+        try:
+            return self._query(like.template.plans, like.values, like.template.types)
+        except (errors.DataError, errors.ProgrammingError):
+            bind(like.literal_statement(), self.names())  # its error shows the literal's place
+            raise
 
     def _execute_many(self, text: _Text, rows: Iterable[Parameters], returning: bool) -> Result:
         statement, results, left = text.script.statements[0], [Result("", 0)], iter(rows)

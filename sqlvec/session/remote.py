@@ -19,6 +19,7 @@ from sqlvec.session.explaining import explained_columns
 from sqlvec.session.named import NamedStatement
 from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
+from sqlvec.session.templates import Instance
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
 from sqlvec.types.base import UNKNOWN, Type
@@ -42,6 +43,7 @@ class Statement(NamedTuple):
     shape: Shape | None = None
     context: Context | None = None  # that it was described under, if it depends on nothing else
     text: str = ""  # the start of the SQL that it came in
+    like: Instance | None = None  # if it differs from earlier ones only in its literals
 
     def gives(self, shape: Shape | None) -> bool:
         """Whether these are the columns that it was described with."""
@@ -84,6 +86,9 @@ class RemoteSession(Session):
     def split(self, sql: str) -> list[Statement]:
         """The statements of a simple query, which are not described."""
         if (statements := self._scripts.get(sql)) is None:
+            if like := self._templates.instance(sql):
+                node, plans = like.template.plans.statement, like.template.plans
+                return [Statement(node, plans, text=sql[:_LONGEST_SHOWN], like=like)]
             nodes = self._parse(sql, False).statements
             only = nodes[0] if len(nodes) == 1 else None
             plans = Plans(only) if isinstance(only, Bindable) else None
@@ -118,7 +123,7 @@ class RemoteSession(Session):
         stream: IO[bytes] | None = None,
         is_alone: bool = True,
     ) -> Result:
-        plans = statement.plans
+        plans, values = statement.plans, statement.like.values if statement.like else values
         if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
             arguments = Arguments(values, statement.types, stream, is_alone)
             result = self.as_statement(self._run, statement, arguments)
@@ -172,7 +177,9 @@ class RemoteSession(Session):
         if any(map(_is_user_defined, statement.types)):
             self.start_statement()  # an enum may have gained labels since
             arguments = arguments._replace(types=self._types([t.oid for t in statement.types]))
-        if statement.plans:
+        if statement.like:
+            result = self._like_earlier(statement.like)
+        elif statement.plans:
             result = self._query(statement.plans, arguments.values, arguments.types)
         else:
             result = self._statement(statement.node, arguments)

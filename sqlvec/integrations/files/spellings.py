@@ -189,13 +189,13 @@ SPELLINGS = (
 )
 
 # Text that a spreadsheet would run, and text that would be mistaken for such text, marked.
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
+FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
 
 
 def marked(text: str) -> str:
     """`text` as a spreadsheet must get it, to show it and not run it."""
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if FORMULA.match(text) else text
 
 
 def unmarked(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text

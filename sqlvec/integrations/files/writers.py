@@ -3,14 +3,15 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from sqlvec import errors
 from sqlvec.integrations.files.delimited import NULL
 from sqlvec.integrations.files.layout import DELIMITERS
 from sqlvec.integrations.files.source import family, is_vector
-from sqlvec.integrations.files.spellings import marked
+from sqlvec.integrations.files.spellings import FORMULA, marked
 from sqlvec.integrations.files.values import Field, array_items
 
 Row = Sequence[str | None]
@@ -51,12 +52,17 @@ class DelimitedWriter(Writer):
         if header:
             out(delimiter.join(self._text(field.name) for field in fields) + "\n")
 
-    def _speller(self, field: Field) -> Callable[[str], str]:
+    def _speller(self, field: Field) -> Callable[[Sequence[str]], Iterable[str]]:
+        """Of a column's values that are not NULL."""
         if field.category == "B":
-            return _BOOLEANS.__getitem__
+            return partial(map, _BOOLEANS.__getitem__)
         if field.category in "NDT":  # the sign of a number or an interval starts no formula
-            return str
-        return (lambda text: f'"{text}"') if is_vector(field.type) else self._text
+            return iter
+        return partial(map, '"{}"'.format) if is_vector(field.type) else self._texts
+
+    def _texts(self, texts: Sequence[str]) -> Iterable[str]:
+        is_plain = not (any(map(_NEEDS_QUOTES.search, texts)) or any(map(FORMULA.match, texts)))
+        return texts if is_plain else map(self._text, texts)
 
     def _text(self, text: str) -> str:
         if not self._raw and (safe := marked(text)) is not text:
@@ -64,13 +70,20 @@ class DelimitedWriter(Writer):
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
     def write(self, rows: Sequence[Row]) -> None:
-        self._out("".join(map(self._line, rows)))
-
-    def _line(self, row: Row) -> str:
-        pairs = zip(self._spellers, row, strict=True)
-        cells = ["" if text is None else spell(text) for spell, text in pairs]
+        columns = map(_cells, self._spellers, zip(*rows, strict=True))
+        cells = zip(*columns, strict=True) if self._spellers else [()] * len(rows)
         # A row of NULLs must not be taken for an empty row, which readers skip.
-        return ("" if any(cells) else NULL) + self._delimiter.join(cells) + "\n"
+        join = self._delimiter.join
+        self._out("".join([f"{'' if any(row) else NULL}{join(row)}\n" for row in cells]))
+
+
+def _cells(
+    spell: Callable[[Sequence[str]], Iterable[str]], column: Sequence[str | None]
+) -> Iterable[str]:
+    spelled = iter(spell(present := [text for text in column if text is not None]))
+    if len(present) == len(column):
+        return spelled
+    return ["" if text is None else next(spelled) for text in column]
 
 
 class JsonWriter(Writer):

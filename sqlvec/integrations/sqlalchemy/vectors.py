@@ -84,14 +84,15 @@ def as_printed(vector: NDArray[np.float32]) -> list[float]:
     exact = vector.astype(np.float64)
     with np.errstate(divide="ignore"):
         places = np.where(exact, 5 - np.floor(np.log10(np.abs(exact))), 0).astype(np.intp)
-    if places.min() < 0 or places.max() + 3 >= len(_POWERS_OF_TEN):
-        return list(map(float, vector.astype(str)))
+    extreme = np.flatnonzero((places < 0) | (places + 3 >= len(_POWERS_OF_TEN)))
+    places[extreme] = 0
     # Of the roundings to six, seven, eight and nine digits, the first that reads back the same.
     scales = _POWERS_OF_TEN[:4, None] * _POWERS_OF_TEN[places]
     rounded = np.rint(exact * scales) / scales
     shortest = (rounded.astype(np.float32) == vector).argmax(axis=0)
-    numbers: list[float] = rounded[shortest, np.arange(len(vector))].tolist()
-    return numbers
+    numbers = rounded[shortest, np.arange(len(vector))]
+    numbers[extreme] = list(map(float, vector[extreme].astype(str)))  # some models have a few
+    return numbers.tolist()  # type: ignore[no-any-return]
 
 
 def is_dense(type: TypeEngine[Any]) -> bool:

@@ -41,11 +41,16 @@ def _literal(node: s.Literal, scope: Scope) -> e.Expr:
             return TRUE if node.text == "true" else FALSE
         case "bits":
             return e.Const(BIT, BIT.parse(node.text))
-        case "integer" if len(node.text) <= len(str(INT8.range.start)):
-            number = int(node.text)
-            if number in INT8.range:
-                return e.Const(INT4 if number in INT4.range else INT8, number)
+        case "integer" if type := integer_type(node.text):
+            return e.Const(type, int(node.text))
     return e.Const(NUMERIC, NUMERIC.parse(node.text))
+
+
+def integer_type(digits: str) -> Type | None:
+    """Of a literal; None if only numeric holds it."""
+    if len(digits) > len(str(INT8.range.start)):
+        return None
+    return INT4 if (number := int(digits)) in INT4.range else INT8 if number in INT8.range else None
 
 
 @bind_expression.of(s.Parameter)
