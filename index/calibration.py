@@ -9,6 +9,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,16 +20,18 @@ from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
 from sqlvec.index.scores import score
 from sqlvec.index.search import LEAST_K, MOST_SPARE, SPARE, Searcher, Stored, widest_walk
-from sqlvec.index.simd import int64s
+from sqlvec.index.simd import int32s, int64s
 from sqlvec.index.walk import TRACED_KS, code_of, entry_in, score_in, slack_unit
 
 QUERIES = 1000
 # These and TRACED_KS are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
-_TYPICAL, _ROWS_A_HOP = (10, 0.9), 20.0  # a k and a recall; new rows that a hop meets
+_TYPICAL_K, _TYPICAL_RECALL = 10, 0.9
+_ROWS_A_HOP = 20.0  # new ones that it meets
 _CERTAIN = 4.0  # standard errors
 # Recall at a large k varies little from query to query, so few are followed that deep.
 _SHALLOW_K, _DEEP_EVERY = 30, 12
+_NO_HOPS = np.zeros(0, np.float32)
 
 
 class Calibration(msgspec.Struct, frozen=True, array_like=True):
@@ -38,13 +41,13 @@ class Calibration(msgspec.Struct, frozen=True, array_like=True):
     slacks: list[list[float]] = []  # a graph's
     cost: float = 0  # roughly, the rows that a typical search looks at
 
-    def effort_for(self, k: int, recall: float) -> float:
-        """What finds this share of the nearest k; infinite if no walk is known to."""
-        return _look_up(self.efforts, k, recall)
+    def efforts_at(self, recall: float) -> Callable[[int], float]:
+        """For a k, what finds this share of the nearest; infinite if no walk is known to."""
+        return _by_k(self.efforts, recall)
 
     def need_for(self, k: int, recall: float) -> float:
         """Likewise, but comparable between sets of queries, as a graph's hops are not."""
-        return _look_up((1 + np.array(self.slacks)).tolist() or self.efforts, k, recall)
+        return _by_k((1 + np.array(self.slacks)).tolist() or self.efforts, recall)(k)
 
     def slack_for(self, k: int, effort: int) -> tuple[float, int]:
         """See `Stored.slack_for`. An effort beyond the table is simply made."""
@@ -72,7 +75,8 @@ class _Trial(NamedTuple):
 class _Tracer(Searcher):
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
         super().__init__(replace(stored, slack_for=Calibration().slack_for), resolving)
-        self._reach = self.own("reach", np.zeros(len(self.slots), np.int32))
+        self.own("reach", np.zeros(len(self.slots), np.int32))
+        self._places = np.full(stored.slots + 1, -1, np.int32)  # in the beam, by slot
         self._has_lists = stored.centres is not None
         if not self._has_lists:
             self._trace = self.own("trace", np.empty((len(self.slots), len(TRACED_KS)), np.float32))
@@ -84,38 +88,42 @@ class _Tracer(Searcher):
         others = self.slots[:found] != slot
         true_slots, distances = self.slots[:found][others], self.distances[:found][others]
         beam = self.candidates(query, ks[-1], widest, _CERTAIN, entry)
-        places = np.flatnonzero(beam >= 0)
-        _, true, met = np.intersect1d(true_slots, beam[places], True, return_indices=True)
-        reaches, places = self._reach[self.chosen[met]], places[met]
+        self._places[beam] = np.arange(len(beam))  # dead entries mark the last
+        places, self._places[beam] = self._places[true_slots], -1
         trials, has_copy = [], _meets_copy(self.states, entry, len(beam))
         for k in ks:
-            walked = k if self._has_lists else max(k, LEAST_K)
-            needs = np.full(len(true_slots), np.inf)
-            beyond = places + 1 - (walked + walked // 4 + SPARE)
-            if self._has_lists:
-                needs[true] = np.where(beyond > MOST_SPARE, np.inf, np.maximum(reaches, beyond))
-                hops = needs[:0]
-            else:
+            walked, hops = k, _NO_HOPS
+            if not self._has_lists:
+                walked = max(k, LEAST_K)
                 hops = np.maximum.accumulate(
                     self._trace[: self.state["hops"], TRACED_KS.index(walked)]
                 )
-                to_stay = np.empty(len(beam), np.float32)
-                _slacks_to_stay(self.states, min(walked, len(beam)), to_stay)
-                needs[true] = np.maximum(hops[reaches], np.where(beyond > 0, to_stay[places], 0))
             # Any row tied with the k-th will do.
-            tied = np.searchsorted(distances, distances[:k][-1], "right")
-            trials.append(_Trial(np.resize(np.sort(needs[:tied])[:k], k), hops, has_copy))
+            needs = np.empty(distances.searchsorted(distances[:k][-1], "right"))
+            _find_needs(self.states, places, walked, len(beam), hops, needs)
+            needs.sort()
+            trials.append(
+                _Trial(needs[:k] if len(needs) >= k else np.resize(needs, k), hops, has_copy)
+            )
         return trials
 
 
 @kernel
-def _slacks_to_stay(states: Array, k: int, out: Array) -> None:
-    """For each place in the beam, the least slack at which it is kept."""
-    beam = int64s(states[0].beam)
-    kth = score_in(beam[k - 1])
-    for place in range(len(out)):
-        gap = score_in(beam[place]) - kth
-        out[place] = gap / slack_unit(states[0], kth) if gap > 0 else 0
+def _find_needs(states: Array, places: Array, k: int, size: int, hops: Array, out: Array) -> None:
+    """For the rows at these places of the beam: what both reaches them and keeps them in it."""
+    state, beam = states[0], int64s(states[0].beam)
+    kth = score_in(beam[min(k, size) - 1])
+    for i in range(len(out)):
+        out[i] = np.inf
+        if places[i] < 0:
+            continue
+        reach = int32s(state.reach)[entry_in(beam[places[i]])]
+        beyond = places[i] + 1 - (k + k // 4 + SPARE)
+        if not state.lists:
+            gap = score_in(beam[places[i]]) - kth
+            out[i] = max(hops[reach], gap / slack_unit(state, kth) if gap > 0 < beyond else 0)
+        elif beyond <= MOST_SPARE:
+            out[i] = max(reach, beyond)
 
 
 @kernel
@@ -162,7 +170,7 @@ def calibrate(
     else:  # a row is the likelier to be in a list, the longer that is
         sizes = np.diff(stored.starts).sum(axis=0)
         found, per_effort = Calibration(needs), float(sizes @ sizes / max(sizes.sum(), 1))
-    cost = min(found.effort_for(*_TYPICAL) * per_effort, stored.count)
+    cost = min(found.efforts_at(_TYPICAL_RECALL)(_TYPICAL_K) * per_effort, stored.count)
     return Calibration(found.efforts, found.slacks, cost)
 
 
@@ -188,10 +196,10 @@ def _mean_hops(trials: list[_Trial], slacks: list[float]) -> list[float]:
     return np.where(np.isfinite(slacks), hops, np.inf).tolist()  # type: ignore[no-any-return]
 
 
-def _look_up(table: list[list[float]], k: int, recall: float) -> float:
+def _by_k(table: list[list[float]], recall: float) -> Callable[[int], float]:
     rarities = [1 / share for share in _MISSES]
-    by_k = [_interpolate(rarities, by_misses, 1 / (1 - recall)) for by_misses in table]
-    return _interpolate(TRACED_KS, by_k, k)
+    at_recall = [_interpolate(rarities, by_misses, 1 / (1 - recall)) for by_misses in table]
+    return partial(_interpolate, TRACED_KS, at_recall)
 
 
 def _interpolate(xs: Sequence[float], ys: Sequence[float], x: float) -> float:

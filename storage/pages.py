@@ -19,7 +19,8 @@ import struct
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 from typing import BinaryIO, NamedTuple
 
 from sqlvec import errors
@@ -157,27 +158,33 @@ class Pages:
 
     def leaf_for(self, meta: Meta, key: bytes) -> Leaf:
         """By the way that LMDB will take, verifying each page on it."""
-        number, low, high = meta.main.root, b"", END_KEY
-        if number == NO_PAGE:
-            return Leaf(low, high, [])
-        for _ in range(meta.main.depth - 1):
+        return next(self._leaves(meta, [key]))[0]
+
+    def find(self, meta: Meta, keys: Iterable[bytes]) -> Iterator[Node]:
+        """The nodes of those of the keys that are there."""
+        for leaf, own in self._leaves(meta, sorted(keys)):
+            by_key = {node.key: node for node in leaf.nodes}
+            yield from (by_key[key] for key in own if key in by_key)
+
+    def _leaves(self, meta: Meta, keys: list[bytes]) -> Iterator[tuple[Leaf, list[bytes]]]:
+        """Those that the ascending keys lead to, each with its keys. No page is read twice."""
+
+        def under(
+            number: int, depth: int, low: bytes, high: bytes, keys: list[bytes]
+        ) -> Iterator[tuple[Leaf, list[bytes]]]:
+            if number == NO_PAGE or depth <= 1:
+                nodes = [] if number == NO_PAGE else self.nodes(meta, number, is_leaf=True)
+                yield Leaf(low, high, nodes), keys
+                return
             nodes = self.nodes(meta, number, is_leaf=False)
             bounds = [low, *(node.key for node in nodes[1:]), high]
             if any(left >= right for left, right in pairwise(bounds)):
                 raise self.damaged(f"the keys in page {number} of its tree are out of order")
-            place = bisect_right(bounds, key) - 1
-            number, low, high = nodes[place].page, bounds[place], bounds[place + 1]
-        return Leaf(low, high, self.nodes(meta, number, is_leaf=True))
+            for after, own in groupby(keys, partial(bisect_right, bounds)):
+                page = nodes[after - 1].page
+                yield from under(page, depth - 1, bounds[after - 1], bounds[after], list(own))
 
-    def find(self, meta: Meta, keys: Iterable[bytes]) -> Iterator[Node]:
-        """The nodes of those of the keys that are there."""
-        high, by_key = b"", {}
-        for key in sorted(keys):
-            if key >= high:
-                _, high, nodes = self.leaf_for(meta, key)
-                by_key = {node.key: node for node in nodes}
-            if key in by_key:
-                yield by_key[key]
+        return under(meta.main.root, meta.main.depth, b"", END_KEY, keys) if keys else iter(())
 
     def extent_length(self, meta: Meta, node: Node) -> int | None:
         """In pages, as its header has it; None if that is not the header of this extent."""

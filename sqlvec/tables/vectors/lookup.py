@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # By method: the setting that ported programs use, and pgvector's default for it.
 _KNOBS = {"hnsw": ("hnsw.ef_search", 40), "ivfflat": ("ivfflat.probes", 1)}
-_MOST_REMEMBERED = 10_000
+_MOST_RECALLS = 64
 
 
 class _TailRow(NamedTuple):
@@ -38,7 +38,7 @@ class _Shared:
 
     def __init__(self, index: VectorIndex) -> None:
         self.index = index
-        self.efforts: dict[tuple[int, float], float] = {}
+        self.efforts_at = lru_cache(_MOST_RECALLS)(index.record.calibration.efforts_at)
         self.tail_in_use: object = None
         self._resolving = threading.Lock()
         self._stored = index.for_kernels()
@@ -108,12 +108,7 @@ class VectorLookup:
             return max(least, depth * self._lists / self.entries)
         if not recall or not self._record.calibration.efforts:
             return least
-        efforts = self._sealed.efforts
-        if (depth, recall) not in efforts:
-            if len(efforts) > _MOST_REMEMBERED:
-                efforts.clear()
-            efforts[depth, recall] = self._record.calibration.effort_for(depth, recall)
-        return max(efforts[depth, recall], least)
+        return max(self._sealed.efforts_at(recall)(depth), least)
 
     def walk_cost(self, effort: float) -> float:
         """In nanoseconds, as is `scan_cost`."""

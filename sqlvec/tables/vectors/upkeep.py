@@ -24,6 +24,7 @@ _MOST_WAITING = 4096
 _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
 _STRAYED = 1.6  # and so do searches that have become so many times as costly
 _DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting for this share
+_REFILLED_PARTS = 4  # of the first run of lists, one of which is rewritten at a time
 _PACE = 12  # entries handed to the successor for each row that changes
 _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 _NEW_TO_RECALIBRATE = 0.25
@@ -170,29 +171,71 @@ def _with_links(index: VectorIndex, old: list[Array], new: list[Array]) -> Vecto
 
 
 def _listed(index: VectorIndex, check: Check) -> VectorIndex:
-    """Sort the waiting entries into a run, merged with earlier runs that are not much longer."""
+    """Sort the waiting entries into a run, merged with earlier runs that are not much longer.
+
+    When many are dead, newer entries take their places in a part of the first run. To rewrite all
+    of that at once would need as much room again in the file.
+    """
     record, centres = index.record, index.centres
     if centres is None:
         return index
-    runs, first = list(record.runs), record.linked
+    runs, first, is_live = list(record.runs), record.linked, index.liveness()
     labels = [
         clustering.nearest_centres(
             index.codec, index.codes.read(first, record.count), centres, check
         )
     ]
     is_sparse = record.count - record.live > _DEAD_TO_REUSE * record.count
+    oldest = int(index.starts[0][-1]) if runs else 0
+    refills = is_sparse and 2 * is_live[oldest:].sum() > oldest - is_live[:oldest].sum()
     while runs and (
-        is_sparse or first - index.starts[len(runs) - 1][0] < 3 * (record.count - first)
+        (is_sparse and len(runs) > refills)
+        or first - index.starts[len(runs) - 1][0] < 3 * (record.count - first)
     ):
         starts = index.starts[len(runs) - 1]
-        labels.insert(0, np.repeat(np.arange(len(centres)), np.diff(starts)))
+        labels.insert(0, _labels(starts))
         runs, first = runs[:-1], int(starts[0])
-    live = np.flatnonzero(index.liveness()[first:])
-    order, starts = building.in_lists(np.concatenate(labels)[live], len(centres))
-    count, rows = first + len(live), index.codes.read(first, record.count)[live[order]]
-    return _with_rows(index, np.arange(first, count), rows).replace(
+    live = np.flatnonzero(is_live[first:])
+    rows, lists = index.codes.read(first, record.count)[live], np.concatenate(labels)[live]
+    if refills and runs:
+        index, runs[0], is_left = _refilled(index, is_live, rows, lists)
+        rows, lists = rows[is_left], lists[is_left]
+    order, starts = building.in_lists(lists, len(centres))
+    count = first + len(rows)
+    return _with_rows(index, np.arange(first, count), rows[order]).replace(
         runs=[*runs, index.txn.write((starts + first).tobytes())], count=count, linked=count
     )
+
+
+def _labels(starts: Array) -> Array:
+    """The list of each entry of a run."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def _refilled(
+    index: VectorIndex, is_live: Array, rows: Array, lists: Array
+) -> tuple[VectorIndex, int, Array]:
+    """Move some of these rows into the part of the first run that they can do most for.
+
+    Also returns the run's new block, and a mask of the rows that are left. The part's live entries
+    close up, and any dead ones that remain end its last list.
+    """
+    starts = index.starts[0].copy()
+    edges = np.unique(np.linspace(0, len(starts) - 1, _REFILLED_PARTS + 1).astype(int))
+    dead = np.diff(np.append(0, np.cumsum(~is_live))[starts[edges]])
+    room = np.minimum(dead, np.histogram(lists, edges)[0])
+    low, high = edges[(part := room.argmax()) : part + 2]
+    moving = np.flatnonzero((low <= lists) & (lists < high))[: room[part]]
+    start, stop = int(starts[low]), int(starts[high])
+    kept = np.flatnonzero(is_live[start:stop])
+    labels = np.concatenate([_labels(starts[low : high + 1])[kept], lists[moving] - low])
+    order, within = building.in_lists(labels, high - low)
+    starts[low:high] = start + within[:-1]
+    together = np.concatenate([index.codes.read(start, stop)[kept], rows[moving]])[order]
+    is_left = np.ones(len(rows), bool)
+    is_left[moving] = False
+    index = _with_rows(index, np.arange(start, start + len(together)), together)
+    return index, index.txn.write(starts.tobytes()), is_left
 
 
 def _empty_successor(index: VectorIndex, check: Check) -> VectorIndex:
