@@ -15,30 +15,67 @@ ROWS_PER_CENTRE = 48  # to train on
 _ROUNDS = 6
 _BRANCHES, _SMALLEST_CLUSTER = 48, 48
 _SCORES_AT_ONCE = 1 << 21
+_WORTH_ROADS, _TRIED, _TRIED_IN_TRAINING = 2000, 600, 256  # centres: in all, and at each step
 
 
 @kernel
-def _assign(codecs: Array, probe: int, rows: int, centres: int, count: int, out: Array) -> None:
+def _assign(codecs: Array, probe: int, rows: int, centres: int, roads: Array, out: Array) -> None:
+    """Try the centres in the last row of `roads`; then those near the best, while that changes."""
     codec = codecs[0]
     stride = codec.size + TRAILER
     for i in range(len(out)):
         probe_from_code(codec, rows + i * stride, probe)
-        best, lowest = 0, np.float32(np.inf)
-        for centre in range(count):
-            estimate = score(codec, probe, centres + centre * stride)
-            if estimate < lowest:
-                best, lowest = centre, estimate
+        best, lowest, road = 0, np.float32(np.inf), len(roads) - 1
+        while True:
+            for centre in roads[road]:
+                estimate = score(codec, probe, centres + centre * stride)
+                if estimate < lowest:
+                    best, lowest = centre, estimate
+            if best == road or len(roads) == 1:
+                break
+            road = best
         out[i] = best
 
 
-def nearest_centres(codec: Codec, rows: Array, centres: Array, check: Check) -> Array:
+@kernel
+def _score_all(codecs: Array, probe: int, row: int, centres: int, out: Array) -> None:
+    codec = codecs[0]
+    probe_from_code(codec, row, probe)
+    for centre in range(len(out)):
+        out[centre] = score(codec, probe, centres + centre * (codec.size + TRAILER))
+
+
+def _probing(codec: Codec) -> tuple[Array, Array]:
+    """A thread's `CODEC` record, and room for its probe."""
+    probe = aligned(2 * codec.size + PROBE_TRAILER, np.int8)
+    return np.array([codec.describe(probe)], CODEC), probe
+
+
+def _roads(codec: Codec, centres: Array, rows: int, width: int) -> Array:
+    """For `_assign`: each centre's nearest, and some to start from; or all, if that is as quick."""
+    count = len(centres)
+    if count < _WORTH_ROADS or rows < 8 * count:
+        return np.arange(count, dtype=np.int32)[None]
+    roads, scores = np.empty((count + 1, width), np.int32), np.empty(count, np.float32)
+    record, probe = _probing(codec)
+    for centre, row in enumerate(centres):
+        _score_all(record, probe.ctypes.data, row.ctypes.data, centres.ctypes.data, scores)
+        roads[centre] = scores.argpartition(width)[:width]
+    roads[count] = np.arange(width)  # they are in no order
+    return roads
+
+
+def nearest_centres(
+    codec: Codec, rows: Array, centres: Array, check: Check, tried: int = _TRIED
+) -> Array:
+    """Among very many, a few rows get one that is only nearly the nearest."""
     labels, step = np.empty(len(rows), np.int64), _SCORES_AT_ONCE // len(centres) + 1
+    roads = _roads(codec, centres, len(rows), tried)
 
     def assign(start: int) -> None:
-        probe = aligned(2 * codec.size + PROBE_TRAILER, np.int8)
-        record, part = np.array([codec.describe(probe)], CODEC), slice(start, start + step)
+        (record, probe), part = _probing(codec), slice(start, start + step)
         addresses = probe.ctypes.data, rows[part].ctypes.data, centres.ctypes.data
-        _assign(record, *addresses, len(centres), labels[part])
+        _assign(record, *addresses, roads, labels[part])
         bar.update(len(labels[part]))
 
     with progress("Clustering", len(rows)) as bar:
@@ -50,7 +87,7 @@ def k_means(codec: Codec, rows: Array, count: int, check: Check) -> Array:
     """At most `count` centres for `rows`, which come in random order."""
     centres = rows[:count]
     for _ in range(_ROUNDS):
-        labels = nearest_centres(codec, rows, centres, check)
+        labels = nearest_centres(codec, rows, centres, check, _TRIED_IN_TRAINING)
         order = np.argsort(labels, kind="stable")
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
         centres = codec.centres(rows[order], starts)

@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from sqlvec.index import jit, metrics
+from sqlvec.index import clustering, jit, metrics
 from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
@@ -100,6 +100,16 @@ def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape
         )
         # Most one-hot vectors are at one and the same distance, and so all have to be ranked.
         assert shape == "one-hot" or found < (1000 if shape == "unequal" else 100)
+
+
+def test_among_very_many_centres_nearly_every_row_finds_its_nearest():
+    matrix = Vectors.of_matrix(embeddings(20_000))
+    codec = RotatedCodec(metrics.L2, 48).trained(matrix.addresses)
+    rows = codec.encode(matrix.addresses, np.arange(20_000))
+    labels = clustering.nearest_centres(codec, rows, rows[:2400], lambda: None)
+    exact = clustering.nearest_centres(codec, rows[-2000:], rows[:2400], lambda: None)
+    assert np.mean(labels[-2000:] == exact) > 0.99
+    assert (labels[:2400] == np.arange(2400)).all()
 
 
 def test_a_sketch_holds_the_signs_of_its_code():
