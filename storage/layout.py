@@ -35,7 +35,7 @@ FORMAT_VERSION = 1
 HEAD_KEY = b"sqlvec"
 LAST_KEY = b"~" + b"\xff" * 8
 FRAME_HEADER = 48
-MEMBER_ROOT = 1  # a file with this root commits together with others: see `two_phase.py`
+MEMBER_ROOT = -1  # a file with this root commits together with others: see `two_phase.py`
 
 Bytes = bytes | bytearray | memoryview
 Array = NDArray[Any]
