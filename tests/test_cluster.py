@@ -1,6 +1,7 @@
 """Shards on a local Ray, and a member's two phases. tests/cluster has the rest, on two nodes."""
 
 import re
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -15,17 +16,35 @@ from sqlvec.storage.two_phase import Member
 
 MANUAL = Path(__file__).parent.parent / "docs" / "cluster.md"
 LISTENING = """
-import ipaddress, psutil
+import ipaddress, psutil, sys
 children = {process.pid for process in psutil.Process().children(recursive=True)}
 sockets = [each for each in psutil.net_connections() if each.pid in children]
 ips = [ipaddress.ip_address(s.laddr.ip) for s in sockets if s.status == "LISTEN"]
 assert ips and all((getattr(ip, "ipv4_mapped", None) or ip).is_loopback for ip in ips), ips
+try:
+    sqlvec.cluster.connect("other.shards", address=sys.argv[1])
+except sqlvec.errors.ConnectionFailure as error:
+    assert "has started a local Ray" in str(error)
+else:
+    raise AssertionError("the address was ignored")
 """
 
 
-def test_the_manuals_example_runs_on_loopback(tmp_path):
+@pytest.fixture
+def unused_address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def test_an_address_without_a_cluster_is_named(tmp_path, unused_address):
+    with pytest.raises(errors.ConnectionFailure, match=f'at "{unused_address}".*refused'):
+        sqlvec.cluster.connect(tmp_path, address=unused_address)
+
+
+def test_the_manuals_example_runs_on_loopback(tmp_path, unused_address):
     (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
-    subprocess.run([sys.executable, "-c", example + LISTENING], cwd=tmp_path, check=True)
+    command = [sys.executable, "-c", example + LISTENING, unused_address]
+    subprocess.run(command, cwd=tmp_path, check=True)
     with sqlvec.connect(tmp_path / "docs.db") as db:
         assert db.execute("SELECT count(*), max(id) FROM docs").fetchone() == (5000, 5000)
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import sys
-import threading
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.care import Path, existing_session, path_name
+from sqlvec.cluster.joining import join
 from sqlvec.dbapi import Connection
-from sqlvec.extras import require
 from sqlvec.session import Session
 from sqlvec.storage import copies
 
@@ -22,7 +19,6 @@ if TYPE_CHECKING:
 __all__ = ["connect", "from_file", "to_file"]
 
 MOST_SHARDS = 1024
-_joining = threading.Lock()
 
 
 def connect(path: Path, shards: int | None = None, address: str | None = None) -> Connection:
@@ -42,7 +38,7 @@ def from_file(
 ) -> None:
     """Copy the last commit of a single-file database into new shards, wholly or not at all."""
     with existing_session(source, immutable=False) as file:
-        _join(address)
+        join(address)
         from sqlvec.cluster.images import restore_image, take_image
 
         image = take_image(file, is_for_shards=True)
@@ -70,24 +66,7 @@ def _session(path: Path, shards: int | None, address: str | None, creates: bool)
         raise errors.InvalidParameterValue(
             f"shards must be a whole number from 1 to {MOST_SHARDS}, not {shards!r}"
         )
-    _join(address)
+    join(address)
     from sqlvec.cluster.client import ClientSession
 
     return ClientSession(os.path.realpath(folder), shards, creates)
-
-
-def _join(address: str | None) -> None:
-    """A process belongs to one Ray cluster: if the program has joined one, that is it."""
-    with _joining:
-        if address is None and "ray" not in sys.modules:
-            # Despite its name, on any system this keeps Ray's ports on the loopback interface.
-            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        ray = require("ray", "cluster", "a sharded database")
-        if ray.is_initialized():
-            return
-        local = {} if address else {"include_dashboard": False}
-        try:
-            ray.init(address or "local", log_to_driver=False, logging_level=logging.ERROR, **local)
-        except (OSError, ValueError, RuntimeError) as error:
-            what = f'join the Ray cluster at "{address}"' if address else "start Ray"
-            raise errors.ConnectionFailure(f"could not {what}: {error}") from None

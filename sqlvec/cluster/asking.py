@@ -2,29 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import secrets
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from sqlvec import errors
 from sqlvec.cluster import fragments  # noqa: F401 (it registers its rewrite)
-from sqlvec.cluster.protocol import Access, Actor, Operation, Scene, Stale, call_shards, send
+from sqlvec.cluster.protocol import (
+    Access,
+    Actor,
+    Arguments,
+    Operation,
+    Scene,
+    Stale,
+    call_shards,
+    patiently,
+    send,
+)
 from sqlvec.cluster.scenes import changed_settings
 from sqlvec.cluster.shard import Reply
 from sqlvec.session import Session
 
+T = TypeVar("T")
+
 
 class AskingSession(Session):
-    statement_id = 0  # by which it is cancelled in other processes
-
     def scene(self) -> Scene:
+        """For one call, so that a late cancel cannot reach the next attempt."""
         times = self.transaction_time, self.statement_time
-        return Scene(self.statement_id, changed_settings(self), *times)
+        return Scene(secrets.randbits(63), changed_settings(self), *times)
+
+    def patiently(self, attempt: Callable[[], T]) -> T:
+        timeout = self.settings.values["statement_timeout"] / 1000
+        return patiently(attempt, self.check_for_interrupt, timeout or None)
 
     def ask(
         self,
         shards: Sequence[Actor],
         operation: Operation,
-        arguments: Mapping[int, tuple[Any, ...]],
+        arguments: Arguments,
         access: Callable[[int], Access],
     ) -> dict[int, Reply]:
         scene = self.scene()
@@ -33,7 +49,7 @@ class AskingSession(Session):
             replies: dict[int, Reply] = call_shards(shards, "do", each, self.check_for_interrupt)
         except (KeyboardInterrupt, errors.OperationalError) as error:
             for shard in () if isinstance(error, Stale) else arguments:  # some may be at work
-                send(shards[shard], "cancel", scene.statement)
+                send(shards[shard], "cancel", scene.call)
             raise
         self.notices += dict.fromkeys(text for reply in replies.values() for text in reply.notices)
         return replies

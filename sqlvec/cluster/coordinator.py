@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 import threading
 import uuid
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 
@@ -20,40 +20,16 @@ from sqlvec import errors
 from sqlvec.cluster.asking import AskingSession
 from sqlvec.cluster.discovery import actor_for, survey
 from sqlvec.cluster.ledger import Ledger
-from sqlvec.cluster.members import MemberWorkspace, Note, claim, shard_file
-from sqlvec.cluster.protocol import Access, Actor, Operation, Scene, call_shards, patiently, served
-from sqlvec.cluster.scenes import Changes, SessionPool, adopt_settings, changed_settings
+from sqlvec.cluster.members import Claim, MemberWorkspace, Note, shard_file
+from sqlvec.cluster.protocol import Access, Actor, Arguments, Operation, call_shards, served
+from sqlvec.cluster.requests import Request, Response, WouldWrite, carried_state
+from sqlvec.cluster.scenes import SessionPool, adopt_settings, changed_settings
 from sqlvec.cluster.shard import Shard
 from sqlvec.cluster.workspace import SpreadWorkspace
-from sqlvec.executor.sequences import SESSION_KEY
-from sqlvec.session.commands import Arguments
+from sqlvec.session import commands
 from sqlvec.session.results import Result
 from sqlvec.sql import syntax
 from sqlvec.storage.failures import translate
-from sqlvec.storage.lock import WriteLock
-
-CARRIED = SESSION_KEY, "random"  # of `session_state`, which the client keeps between statements
-
-
-class Request(NamedTuple):
-    work: Callable[..., Any]  # it takes the session first
-    arguments: tuple[Any, ...]
-    scene: Scene
-    state: dict[str, Any]
-    catalog: int  # the digest of the client's copy
-    is_repeatable: bool  # if so, the client may send it twice, and it must not write
-
-
-class WouldWrite(errors.ReadOnlySqlTransaction):
-    """The request has to come again, as one that is not repeatable."""
-
-
-class Response(NamedTuple):
-    value: Any  # or the error
-    notices: list[str]
-    settings: Changes
-    state: dict[str, Any]
-    catalog: bytes | None  # if the client's copy is another
 
 
 class CoordinatorSession(AskingSession):
@@ -68,7 +44,7 @@ class CoordinatorSession(AskingSession):
     def _call(
         self,
         operation: Operation,
-        arguments: Mapping[int, tuple[Any, ...]],
+        arguments: Arguments,
         access: Callable[[int], Access],
     ) -> dict[int, Any]:
         replies = self.ask(self.workspace.ledger.shards, operation, arguments, access)
@@ -79,36 +55,34 @@ class CoordinatorSession(AskingSession):
             raise WouldWrite(f"{command} writes")
         super().take_write_lock(command, nowait)
 
-    def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
+    def _statement(self, statement: syntax.Statement, arguments: commands.Arguments) -> Result:
         if isinstance(statement, syntax.CreateIndex):  # a draft would need every vector here
             statement = replace(statement, concurrently=False)
         return super()._statement(statement, arguments)
 
     def answer(self, request: Request) -> Response:
         def attempt() -> Any:
-            adopt_settings(self, request.scene.settings)
             self.session_state, self.notices = dict(request.state), []
             return request.work(self, *request.arguments)
 
-        self.statement_id, self.is_cancelled = request.scene.statement, False
         self._only_reads = request.is_repeatable
         try:
-            value = patiently(attempt, self.check_for_interrupt)
+            adopt_settings(self, request.scene.settings)
+            value = self.patiently(attempt)
         except errors.Error as error:
             value = error
         self.rollback()
         self.start_statement()
         is_known = self.workspace.catalog_digest() == request.catalog
         catalog = None if is_known else self.workspace.read_catalog(False)
-        state = {key: self.session_state[key] for key in CARRIED if key in self.session_state}
-        return Response(value, self.notices, changed_settings(self), state, catalog)
+        return Response(value, self.notices, changed_settings(self), carried_state(self), catalog)
 
 
 class Coordinator:
     def __init__(self, path: str) -> None:
         """As for `Shard`, nothing that could fail."""
         self._path, self._folder = path, os.path.dirname(path)
-        self._claim: WriteLock | None = None
+        self._claim: Claim | None = None
         self._lock = threading.Lock()
         self._shards: list[Actor] = []
         self._opened: tuple[Ledger, SessionPool[CoordinatorSession]] | None = None
@@ -119,8 +93,8 @@ class Coordinator:
     @served
     def attach(self, client: int, shards: int | None, creates: bool) -> list[Actor]:
         with self._lock:
-            if self._opened and not os.path.exists(self._path):  # deleted, to start afresh
-                self._stop()
+            if self._serves_old_files():
+                self._stop()  # the client tries again
             self._clients.add(client)  # even if this fails, it will detach
             ledger, _ = self._open(shards, creates)
             if shards not in (None, len(ledger.shards)):
@@ -128,8 +102,17 @@ class Coordinator:
                     f'"{self._folder}" has {len(ledger.shards)} shards, not {shards}',
                     hint="To change that, copy it with to_file and then from_file.",
                 )
-            ledger.leases(lambda: None)
+            ledger.lease(lambda: None)  # which checks the files
             return list(ledger.shards)
+
+    def _serves_old_files(self) -> bool:
+        """Whether the folder has been deleted, or a file restored, since the actors started."""
+        if self._claim and (self._claim.is_replaced or not os.path.exists(self._path)):
+            return True
+        with suppress(errors.ConnectionFailure):
+            each = dict.fromkeys(range(len(self._shards)), ())
+            return any(call_shards(self._shards, "is_replaced", each).values())
+        return False
 
     @served
     def detach(self, client: int) -> None:
@@ -151,14 +134,16 @@ class Coordinator:
     @served
     def run(self, request: Request) -> Response:
         with self._lock:
+            if self._claim:
+                self._claim.check()
             _, sessions = self._open(None, False)
-        with sessions.lent() as session, sessions.serving(session, request.scene.statement):
+        with sessions.lent() as session, sessions.serving(session, request.scene.call):
             return session.answer(request)
 
     @served
-    def cancel(self, statement: int) -> None:
+    def cancel(self, call: int) -> None:
         if self._opened:
-            self._opened[1].cancel(statement)
+            self._opened[1].cancel(call)
 
     def _open(
         self, shards: int | None, creates: bool
@@ -177,7 +162,7 @@ class Coordinator:
             os.makedirs(self._folder, exist_ok=True)
         except OSError as error:
             raise translate(error, self._folder) from None
-        self._claim = self._claim or claim(self._path)
+        self._claim = self._claim or Claim(self._path)
         with closing(MemberWorkspace(self._path, False)) as own:
             own.shared.start_writing(None, lambda: None)
             if note := own.note():

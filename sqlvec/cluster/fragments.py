@@ -62,7 +62,7 @@ class _Rows(NamedTuple):
         match plan:
             case p.Scan():
                 return _Rows(plan, [])
-            case Search(index=None):
+            case Search(index=None, keys=()):
                 return _Rows.of(plan.source)
             case p.Filter() if below := _Rows.of(plan.source):
                 return _Rows(below.scan, below.terms + conjuncts(plan.condition))
@@ -275,14 +275,16 @@ class _Splitter:
     ) -> Gather:
         plan, arguments = closed(plan)
         rows = next(node for node in walk(plan) if isinstance(node, p.Plan) and _Rows.of(node))
-        path = found.paths[0] if (found := self._index_scan(rows)) else None
-        is_keyed = (
-            isinstance(path, KeyRange)
-            and path.index.constraint == "primary key"
-            and len(path.equal) == len(path.index.keys)
-        )
-        fragment = Fragment(plan, scan.table, layout, computed, path if is_keyed else None)  # type: ignore[arg-type]
+        key = _whole_primary_key(self._index_scan(rows))
+        fragment = Fragment(plan, scan.table, layout, computed, key)
         return Gather(outputs, fragment, tuple(map(self._in_expression, arguments)))
+
+
+def _whole_primary_key(scan: IndexScan | None) -> KeyRange | None:
+    path = scan.paths[0] if scan else None
+    if isinstance(path, KeyRange) and path.index.constraint == "primary key":
+        return path if len(path.equal) == len(path.index.keys) else None
+    return None
 
 
 def _replacing(plan: p.Plan, old: p.Plan, new: p.Plan) -> p.Plan:
@@ -314,7 +316,9 @@ def _as_sorted(plan: p.Plan) -> p.Plan:
 
 def _as_scanned(plan: p.Plan) -> p.Plan:
     """A search as all the rows that it chooses among. A shard will see the search in it again."""
-    return filtered(plan.source, conjuncts(plan.bound)) if isinstance(plan, Search) else plan
+    if isinstance(plan, Search) and not plan.keys:  # with them, it has a limit of its own
+        return filtered(plan.source, conjuncts(plan.bound))
+    return plan
 
 
 def _ids(values: Iterable[e.Expr]) -> Ids:

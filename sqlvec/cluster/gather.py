@@ -2,41 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, NamedTuple, NoReturn, cast
-
-from cachetools import LRUCache
+from functools import cached_property
+from typing import Any, cast
 
 from sqlvec import errors
-from sqlvec.cluster.packing import pack, unpack
+from sqlvec.cluster.packing import pack
+from sqlvec.cluster.performing import Rows, explain_fragment, failed_arguments, run_fragment
 from sqlvec.cluster.placement import shards_of_keys
 from sqlvec.cluster.tables import SpreadView, spread_slots
-from sqlvec.executor.batch import Batch, Extended, gather
+from sqlvec.executor.batch import Batch, Extended
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.index_scan import compile_ranges
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import Layout, StoredRows, rows_at
 from sqlvec.planner.access import KeyRange
-from sqlvec.planner.explain import Shown, shown
 from sqlvec.planner.metrics import Metrics
-from sqlvec.planner.optimizer import optimize
-from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import TableDef
-from sqlvec.session.explaining import preview, preview_all, stands_alone
+from sqlvec.session.explaining import preview, stands_alone
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import Node, renumbered, transform
-from sqlvec.types.base import Value
-from sqlvec.types.column import Column, concatenate
-from sqlvec.types.registry import Function
+from sqlvec.types.column import concatenate
 from sqlvec.types.text import quote_identifier
-
-_FEW_ROWS = 1024  # of a shard; the columns of more are left there until they are read
-_FRAGMENTS, _MOST_FRAGMENTS = "fragments", 256  # compiled ones, in a shard's `session_state`
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +62,6 @@ class Gather(p.Source):
         }
 
 
-class _Rows(NamedTuple):
-    size: int
-    columns: list[Column]
-    explained: Shown | None = None
-
-
 def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int, Any]]:
     fragment = plan.fragment
     evaluators = [compile_value(argument, compiler) for argument in plan.arguments]
@@ -92,7 +76,7 @@ def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int,
             except (errors.DataError, errors.ProgrammingError) as error:
                 arguments.append(error.with_traceback(None))
         shards: Iterable[int] = range(view.shards)
-        if keys_of and not _failures(arguments):
+        if keys_of and not failed_arguments(arguments):
             with suppress(errors.DataError, errors.ProgrammingError):
                 keys = [key for key, _ in keys_of(Run(run.host, arguments))]
                 shards = set(shards_of_keys(keys, view.shards).tolist()) or [0]
@@ -103,18 +87,15 @@ def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int,
 
 @build.register
 def _gather(plan: Gather, compiler: Compiler) -> Operator:
-    fragment, metrics, ask = (
-        plan.fragment,
-        compiler.metrics_of(plan),
-        _compile_asking(plan, compiler),
-    )
+    fragment, metrics = plan.fragment, compiler.metrics_of(plan)
+    ask = _compile_asking(plan, compiler)
     ids, layout = [column.id for column in fragment.plan.columns], fragment.layout
 
     def rows(run: Run) -> Iterable[Batch]:
         view = run.view
         assert isinstance(view, SpreadView)
         needed = len(ids) if view.asks_once else fragment.computed
-        replies: dict[int, _Rows] = ask(run, _run_fragment, needed, metrics is not None)
+        replies: dict[int, Rows] = ask(run, run_fragment, needed, metrics is not None)
         if metrics:
             metrics.elsewhere = {f"Shard {n}": reply.explained for n, reply in replies.items()}
         parts = zip(*(reply.columns for reply in replies.values()), strict=False)
@@ -136,67 +117,7 @@ def _preview(plan: Gather, run: Run, metrics: dict[int, Metrics]) -> None:
     view = run.view
     assert isinstance(view, SpreadView)
     if stands_alone(plan):
-        replies = _compile_asking(plan, Compiler())(run, _explain_fragment)
+        replies = _compile_asking(plan, Compiler())(run, explain_fragment)
     else:
-        replies = view.ask(_explain_fragment, {0: (plan.fragment.packed, None)})
+        replies = view.ask(explain_fragment, {0: (plan.fragment.packed, None)})
     metrics[id(plan)].elsewhere = {f"Shard {n}": reply for n, reply in replies.items()}
-
-
-# On a shard
-
-
-def _planned(run: Run, packed: bytes) -> p.Plan:
-    """An argument that failed raises its error only for a row that reaches it."""
-    failures = _failures(run.parameters)
-
-    def failing(node: Node) -> Node:
-        if not (isinstance(node, e.Param) and node.index in failures):
-            return node
-        return e.Call(
-            node.type, Function("fail", (), node.type, partial(_raise, failures[node.index])), ()
-        )
-
-    plan = renumbered(unpack(packed))  # with ids that no other column in this process has
-    return optimize(transform(plan, failing) if failures else plan, _statistics(run), True)
-
-
-def _failures(arguments: Sequence[Value]) -> dict[int, errors.Error]:
-    return {n: value for n, value in enumerate(arguments) if isinstance(value, errors.Error)}
-
-
-def _raise(error: errors.Error) -> NoReturn:
-    raise error
-
-
-def _statistics(run: Run) -> Statistics:
-    return Statistics(run.host.names(), run.view)
-
-
-def _run_fragment(
-    run: Run, packed: bytes, arguments: Sequence[Value], needed: int, is_measured: bool
-) -> _Rows:
-    run.parameters, metrics = arguments, dict[int, Metrics]()
-    if _FRAGMENTS not in run.host.session_state:
-        run.host.session_state[_FRAGMENTS] = LRUCache(_MOST_FRAGMENTS)
-    known, key = run.host.session_state[_FRAGMENTS], (packed, run.host.names())
-    if is_measured or _failures(arguments):
-        operator = Compiler(metrics).compile(plan := _planned(run, packed))
-    elif key in known:
-        plan, operator = known[key]
-    else:
-        operator = Compiler().compile(plan := _planned(run, packed))
-        known[key] = plan, operator
-    rows = gather(operator(run), plan.columns)
-    sent = plan.columns if rows.size <= _FEW_ROWS else plan.columns[:needed]
-    columns = [rows.column(column.id) for column in sent]
-    return _Rows(
-        rows.size, columns, shown(plan, _statistics(run), metrics) if is_measured else None
-    )
-
-
-def _explain_fragment(run: Run, packed: bytes, arguments: Sequence[Value] | None) -> Shown:
-    Compiler(metrics := dict[int, Metrics]()).compile(plan := _planned(run, packed))
-    if arguments is not None:
-        run.parameters = arguments
-        preview_all(plan, run, metrics)
-    return shown(plan, _statistics(run), metrics)

@@ -11,10 +11,12 @@ import secrets
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
+from itertools import count
 
 from sqlvec import errors
 from sqlvec.cluster.members import MemberWorkspace, Note, advanced, lagging, shard_file
-from sqlvec.cluster.protocol import Actor, Check, Stale, call_shards, patiently, send
+from sqlvec.cluster.protocol import Actor, Check, Lease, Stale, call_shards, patiently, send
 from sqlvec.storage.two_phase import Member
 
 _POLL = 0.05  # seconds
@@ -24,33 +26,34 @@ class Ledger:
     def __init__(self, path: str, shards: Sequence[Actor]) -> None:
         self.shards, self._path = shards, path
         self._lock = threading.Lock()
-        self._leases: dict[int, int] | None = None  # None while it is unsettled
+        self._lease: Lease | None = None  # None while it is unsettled
+        self._leases = map(partial(Lease, secrets.randbits(63)), count())
         self._note = Note("", len(shards), ())  # what the coordinator's would be, were it current
         self._catalog = 0  # its digest
         self._pins: set[int] = set()
 
     @contextmanager
-    def _settled(self, check: Check) -> Iterator[dict[int, int]]:
+    def _settled(self, check: Check) -> Iterator[Lease]:
         """Between two commits."""
         while not self._lock.acquire(timeout=_POLL):
             check()
         try:
-            yield self._leases or self._settle(check)
+            yield self._lease or self._settle(check)
         finally:
             self._lock.release()
 
-    def _settle(self, check: Check = lambda: None) -> dict[int, int]:
+    def _settle(self, check: Check = lambda: None) -> Lease:
         with closing(MemberWorkspace(self._path, False)) as own:
             own.shared.take_snapshot()
             note, self._catalog = own.note(), own.catalog_digest()
         assert note is not None
-        decisions = {n: (note.clock[n], self._pins.copy()) for n in range(len(self.shards))}
-        replies = call_shards(self.shards, "settle", decisions, check)
-        notes = self._verified(note, (theirs for _, theirs in replies.values()))
+        lease, pins = next(self._leases), self._pins.copy()
+        decisions = {n: (lease, note.clock[n], pins) for n in range(len(self.shards))}
+        notes = self._verified(note, call_shards(self.shards, "settle", decisions, check).values())
         clock = max(notes, key=lambda each: each.commit).clock
         self._note = Note(note.database, note.member, clock)
-        self._leases = {shard: lease for shard, (lease, _) in replies.items()}
-        return self._leases
+        self._lease = lease
+        return lease
 
     @staticmethod
     def _verified(own: Note, of_shards: Iterable[Note | None]) -> list[Note]:
@@ -69,14 +72,14 @@ class Ledger:
             )
         return notes
 
-    def leases(self, check: Check) -> dict[int, int]:
-        """For the holder of the coordinator's write lock."""
-        with self._settled(check) as leases:
-            return leases
+    def lease(self, check: Check) -> Lease:
+        """Only the holder of the coordinator's write lock may use it."""
+        with self._settled(check) as lease:
+            return lease
 
     def abort(self) -> None:
-        """Likewise. The shards hear of it when they are next needed."""
-        self._leases = None
+        """With that lock. The shards hear of it when they are next needed."""
+        self._lease = None
 
     # Snapshots
 
@@ -103,7 +106,7 @@ class Ledger:
 
     def commit(
         self,
-        leases: dict[int, int],
+        lease: Lease,
         written: Collection[int],
         catalog: int | None,
         own: Member,
@@ -114,11 +117,11 @@ class Ledger:
         A `ConnectionFailure` means that nothing was committed.
         """
         with self._lock:
-            self._leases, before = None, self._note
+            self._lease, before = None, self._note
             has_two_phases = len(written) > 1 or catalog is not None
             clock = advanced(before.clock, [*written, before.member] if has_two_phases else written)
             after = Note(before.database, before.member, clock)
-            each = {n: (leases[n], Note(after.database, n, clock)) for n in written}
+            each = {n: (lease, Note(after.database, n, clock)) for n in written}
             if has_two_phases:
                 call_shards(self.shards, "prepare", each)
                 own.write_note(after.encode())
@@ -129,7 +132,7 @@ class Ledger:
                 if has_two_phases or self._has_committed(after):
                     return
                 raise
-            self._leases, self._note = leases, after
+            self._lease, self._note = lease, after
             self._catalog = self._catalog if catalog is None else catalog
 
     def _has_committed(self, expected: Note) -> bool:

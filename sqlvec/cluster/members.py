@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -16,7 +17,7 @@ from sqlvec.storage.two_phase import Member
 from sqlvec.tables.workspace import Workspace
 
 COORDINATOR_FILE = "coordinator.db"
-_OWNER_EXITS = 5  # seconds that the processes of a Ray which has just ended may linger
+_OWNER_EXITS = 10  # seconds that the processes of a Ray which has just ended may linger
 
 
 def shard_file(number: int | str) -> str:
@@ -75,19 +76,40 @@ class MemberWorkspace(Workspace):
         return self._digest[1]
 
 
-def claim(path: str) -> WriteLock:
-    """Be the one actor that serves this file, until the process ends."""
-    try:
-        (lock := WriteLock(f"{path}-actor")).acquire(_OWNER_EXITS, lambda: None)
-        return lock
-    except errors.LockNotAvailable:
-        lock.release()
-        raise errors.ObjectInUse(
-            f'"{os.path.dirname(path)}" is being served by another Ray cluster',
-            hint="To share it between processes, run `ray start --head` and give each its address.",
-        ) from None
-    except OSError as error:
-        raise translate(error, path) from None
+class Claim:
+    """Of the one actor that serves a file, until its process ends."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        try:
+            self._lock = WriteLock(f"{path}-actor")
+            self._lock.acquire(_OWNER_EXITS, lambda: None)
+            open(path, "ab").close()
+            self._file = os.stat(path)
+        except errors.LockNotAvailable:
+            self._lock.release()
+            raise errors.ObjectInUse(
+                f'"{os.path.dirname(path)}" is being served by another Ray cluster',
+                hint="To share it between processes, "
+                "run `ray start --head` and give each its address.",
+            ) from None
+        except OSError as error:
+            raise translate(error, path) from None
+
+    @property
+    def is_replaced(self) -> bool:
+        try:
+            return not os.path.samestat(os.stat(self._path), self._file)
+        except OSError:
+            return False
+
+    def check(self) -> None:
+        """Before the path is opened again, which would give another file or make a new one."""
+        if self.is_replaced or not os.path.exists(self._path):
+            raise errors.IoError(
+                f'"{self._path}" on {socket.gethostname()} was deleted or replaced while in use',
+                hint="Put the file back, and connect again.",
+            )
 
 
 def lost(path: str, where: str) -> errors.Error:

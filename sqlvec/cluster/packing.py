@@ -2,6 +2,8 @@
 
 import io
 import pickle
+import sys
+from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,12 +13,16 @@ from ray import ObjectRef
 from sqlvec import errors
 from sqlvec.catalog.encoding import decode_object, encode_object
 from sqlvec.schema import TableDef
+from sqlvec.session.parameters import plain
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Vectors
 from sqlvec.types.registry import FUNCTIONS, TYPES, Function
+from sqlvec.types.text_search.query import Query
 
 _WORTH_SHARING = 1 << 16  # bytes of an array that Ray is to hand over without a copy
+_BASES: tuple[type, ...] = bool, str, int, float, bytes, dict, list, tuple
+_EVERYWHERE = {"sqlvec", "numpy", "ray", *sys.stdlib_module_names} - {"collections"}
 _lines: WeakKeyDictionary[TableDef, bytes] = WeakKeyDictionary()
 
 
@@ -50,6 +56,22 @@ def _reference(position: int) -> None:
     """`_Unpickler` knows which is meant."""
 
 
+def _itself(value: object) -> object:
+    return value
+
+
+@lru_cache(256)
+def _is_foreign(kind: type) -> bool:
+    """Whether it may be, or hold, something of the application's that no other process knows."""
+    return kind.__module__.partition(".")[0] not in _EVERYWHERE
+
+
+def _simpler(value: object) -> object:
+    """What it stands for in SQL, in one of Python's own classes if it can be."""
+    value = plain(value)
+    return next((base(value) for base in _BASES if isinstance(value, base)), value)
+
+
 class _Unpickler(pickle.Unpickler):
     references: list[Any]
 
@@ -78,6 +100,12 @@ class _Pickler(pickle.Pickler):
             case ObjectRef():
                 self.references.append(item)
                 return _reference, (len(self.references) - 1,)
+            case Query():  # without what it has derived
+                return Query, (item.root,)
+            case memoryview():
+                return bytes, (item.tobytes(),)
+            case _ if _is_foreign(item.__class__) and (simpler := _simpler(item)) is not item:
+                return _itself, (simpler,)
         return NotImplemented
 
 
@@ -95,15 +123,22 @@ def pack(item: object, shares: bool = True) -> Packed:
     try:
         pickler.dump(item)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
-        raise errors.DatatypeMismatch(f"cannot send a value to the shards: {error}") from None
+        raise _unsendable(error) from None
     if not (buffers or pickler.references):
         return data.getvalue()
     return _WithAttachments(data.getvalue(), buffers, pickler.references)
 
 
 def unpack(packed: Packed) -> Any:
-    if isinstance(packed, bytes):
-        return pickle.loads(packed)
-    unpickler = _Unpickler(io.BytesIO(packed.data), buffers=packed.buffers)
-    unpickler.references = packed.references
-    return unpickler.load()
+    try:
+        if isinstance(packed, bytes):
+            return pickle.loads(packed)
+        unpickler = _Unpickler(io.BytesIO(packed.data), buffers=packed.buffers)
+        unpickler.references = packed.references
+        return unpickler.load()
+    except (AttributeError, ImportError) as error:  # a class that only the sender has
+        raise _unsendable(error) from None
+
+
+def _unsendable(error: Exception) -> errors.Error:
+    return errors.DatatypeMismatch(f"cannot send a value to the shards: {error}")

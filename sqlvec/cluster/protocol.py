@@ -18,10 +18,11 @@ T = TypeVar("T")
 Check = Callable[[], None]
 Actor = Any  # Ray's handle
 Operation = Callable[..., Any]  # a function of a module, which is sent by its name
-# An operation, and its arguments for each shard that is to do it; returns the results likewise.
-Ask = Callable[[Operation, Mapping[int, tuple[Any, ...]]], dict[int, Any]]
+Arguments = Mapping[int, tuple[Any, ...]]  # for each shard that is called
+Ask = Callable[[Operation, Arguments], dict[int, Any]]  # the results are by shard too
+Changes = tuple[tuple[str, str], ...]  # the settings that are not the default, as texts
 
-PATIENCE = 10  # seconds that a statement waits for Ray to restart a worker
+PATIENCE = 60  # seconds that a statement waits for Ray to restart a worker, on a busy node too
 _POLL = 0.05  # seconds between looks for a cancel
 
 
@@ -37,10 +38,17 @@ class Pinned(NamedTuple):
     token: int
 
 
+class Lease(NamedTuple):
+    """The right to write to the shards. A later one ends it, and so does a shard's restart."""
+
+    ledger: int  # tells a restarted coordinator from the one before
+    number: int
+
+
 class Writing(NamedTuple):
     """The open transaction, after so many of its writes."""
 
-    lease: int
+    lease: Lease
     version: int
     oldest: int  # no earlier version will be asked for again
     makes_next: bool = False  # whether the operation is the next write
@@ -52,8 +60,8 @@ Access = Latest | Pinned | Writing
 class Scene(NamedTuple):
     """What an operation may know of the statement that it serves."""
 
-    statement: int  # by which it is cancelled
-    settings: tuple[tuple[str, str], ...]  # those that are not the default
+    call: int  # by which it is cancelled
+    settings: Changes
     transaction_time: int = 0
     statement_time: int = 0
 
@@ -78,7 +86,8 @@ def served(method: Callable[..., Any]) -> Callable[[Any, Packed], Packed]:
 
 
 def send(actor: Actor, method: str, *arguments: object) -> ray.ObjectRef[Packed]:
-    return getattr(actor, method).remote(pack(arguments))  # type: ignore[no-any-return]
+    call: ray.ObjectRef[Packed] = getattr(actor, method).remote(pack(arguments))
+    return call
 
 
 def receive(calls: Mapping[str, ray.ObjectRef[Packed]], check: Check = lambda: None) -> list[Any]:
@@ -114,7 +123,7 @@ def translating(name: str) -> Iterator[None]:
 def call_shards(
     shards: Sequence[Actor],
     method: str,
-    arguments: Mapping[int, tuple[Any, ...]],
+    arguments: Arguments,
     check: Check = lambda: None,
 ) -> dict[int, Any]:
     """All at once."""
@@ -122,14 +131,16 @@ def call_shards(
     return dict(zip(arguments, receive(calls, check), strict=True))
 
 
-def patiently(attempt: Callable[[], T], check: Check = lambda: None) -> T:
+def patiently(
+    attempt: Callable[[], T], check: Check = lambda: None, timeout: float | None = None
+) -> T:
     """Try again while a worker is away. An attempt that fails so must leave nothing behind."""
     deadline, pause = None, 0.0
     while True:
         try:
             return attempt()
         except errors.ConnectionFailure:
-            deadline = deadline or time.monotonic() + PATIENCE
+            deadline = deadline or time.monotonic() + min(PATIENCE, timeout or PATIENCE)
             if time.monotonic() > deadline:
                 raise
         check()

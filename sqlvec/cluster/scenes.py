@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+from sqlvec.cluster.protocol import Changes
 from sqlvec.session.transactions import Transactions
 from sqlvec.settings import Settings
 
 S = TypeVar("S", bound=Transactions)
-Changes = tuple[tuple[str, str], ...]
 
 _DEFAULTS = Settings().values
+_CANCELS_KEPT = 64
 
 
 def changed_settings(session: Transactions) -> Changes:
@@ -40,6 +42,7 @@ class SessionPool(Generic[S]):
         self._open = open
         self._idle: list[S] = []
         self._serving: dict[S, int] = {}
+        self._cancelled: deque[int] = deque(maxlen=_CANCELS_KEPT)  # one may overtake its call
 
     def take(self) -> S:
         try:
@@ -60,15 +63,19 @@ class SessionPool(Generic[S]):
             self.give_back(session)
 
     @contextmanager
-    def serving(self, session: S, statement: int) -> Iterator[None]:
+    def serving(self, session: S, call: int) -> Iterator[None]:
         """Meanwhile, `cancel` reaches it."""
-        self._serving[session] = statement
+        session.is_cancelled = False
+        self._serving[session] = call
+        if call in self._cancelled.copy():
+            session.is_cancelled = True
         try:
             yield
         finally:
             del self._serving[session]
 
-    def cancel(self, statement: int) -> None:
+    def cancel(self, call: int) -> None:
+        self._cancelled.append(call)
         for session, served in self._serving.copy().items():
-            if served == statement:
+            if served == call:
                 session.is_cancelled = True

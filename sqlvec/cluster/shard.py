@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -11,12 +10,13 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from sqlvec import errors
-from sqlvec.cluster.members import MemberWorkspace, Note, claim, lost
+from sqlvec.cluster.members import Claim, MemberWorkspace, Note, lost
 from sqlvec.cluster.packing import Packed, pack
 from sqlvec.cluster.protocol import (
     PATIENCE,
     Access,
     Latest,
+    Lease,
     Operation,
     Pinned,
     Scene,
@@ -29,7 +29,6 @@ from sqlvec.executor.run import Run
 from sqlvec.limits.watchdog import supervise
 from sqlvec.session.transactions import Transactions
 from sqlvec.storage.failures import translate
-from sqlvec.storage.lock import WriteLock
 from sqlvec.tables.workspace import View
 from sqlvec.types.environment import environment
 
@@ -47,7 +46,7 @@ class ShardSession(Transactions):
     def perform(self, scene: Scene, view: View, operation: Operation, arguments: Any) -> Any:
         adopt_settings(self, scene.settings)
         self.transaction_time, self.statement_time = scene.transaction_time, scene.statement_time
-        self.is_cancelled, self.notices = False, []
+        self.notices = []
         self.watch.restart()
         run = Run(self)
         run.view = view
@@ -62,24 +61,27 @@ class Shard:
     def __init__(self, path: str) -> None:
         """This cannot fail, or Ray would not restart it. The file is opened when it is needed."""
         self._path = path
-        self._claim: WriteLock | None = None
+        self._claim: Claim | None = None
         self._opening = threading.Lock()
         self._sessions = SessionPool(self._open)
         self._pins: dict[int, tuple[ShardSession, threading.Lock]] = {}
         self._is_in_doubt = False  # whether the others may have a commit that this one has not
+        self._offering, self._offered = threading.Lock(), Lease(0, 0)  # the latest to arrive
         self._writing = threading.Lock()  # for all that follows
         self._writer: ShardSession | None = None
-        self._lease: int | None = None  # what the coordinator's writes must show
+        self._lease: Lease | None = None  # what the coordinator's writes must show
         self._prepared: int | None = None  # the commit's number
         self._views: dict[int, View] = {}  # of the open transaction, by ascending version
 
     def _open(self) -> ShardSession:
         if not os.path.exists(self._path):
             raise lost(self._path, socket.gethostname())
+        if self._claim:
+            self._claim.check()
         session = ShardSession(self._path, False)
         with self._opening:
             if self._claim is None:
-                held = claim(self._path)
+                held = Claim(self._path)
                 session.start_statement()
                 self._is_in_doubt = session.workspace.shared.promise() is not None
                 session.rollback()
@@ -101,19 +103,23 @@ class Shard:
             session.workspace.shared.write_note(note.encode())
             session.commit()
 
+    @served
+    def is_replaced(self) -> bool:
+        return bool(self._claim and self._claim.is_replaced)
+
     # Operations
 
     @served
     def do(self, access: Access, scene: Scene, operation: Operation, arguments: Any) -> Packed:
         with self._session_for(access) as (session, view):
             note = session.workspace.note() if isinstance(access, Latest) else None
-            with self._sessions.serving(session, scene.statement):
+            with self._sessions.serving(session, scene.call):
                 value = session.perform(scene, view, operation, arguments)
             return pack(Reply(value, session.notices, note))  # while vectors can be read in place
 
     @served
-    def cancel(self, statement: int) -> None:
-        self._sessions.cancel(statement)
+    def cancel(self, call: int) -> None:
+        self._sessions.cancel(call)
 
     def _session_for(self, access: Access) -> AbstractContextManager[tuple[ShardSession, View]]:
         match access:
@@ -140,9 +146,10 @@ class Shard:
     def pin(self, token: int, live: set[int]) -> Note | None:
         self._unpin_all_but(live)
         session = self._sessions.take()
-        self._pins[token] = session, threading.Lock()
         session.start_statement()
-        return session.workspace.note()
+        note = session.workspace.note()
+        self._pins[token] = session, threading.Lock()  # last, as `unpin` may come at any moment
+        return note
 
     @served
     def unpin(self, token: int) -> None:
@@ -173,15 +180,21 @@ class Shard:
     # Transactions
 
     @served
-    def settle(self, decided: int, live: set[int]) -> tuple[int, Note | None]:
-        """End what was left open: by a commit, if it was prepared as `decided`. Give a new lease.
+    def settle(self, lease: Lease, decided: int, live: set[int]) -> Note | None:
+        """End what was left open: by a commit, if it was prepared as `decided`. Accept `lease`.
 
-        Whatever is still on its way from before shows the old lease, and is refused.
+        Whatever is still on its way, even another `settle`, shows an old lease and is refused.
         """
+        with self._offering:
+            if lease.ledger == self._offered.ledger and lease < self._offered:
+                raise Stale("the shard has a later lease")
+            self._offered = lease
+            if self._writer:
+                self._writer.is_cancelled = True
         self._unpin_all_but(live)
-        if self._writer:
-            self._writer.is_cancelled = True
         with self._writing:
+            if lease != self._offered:
+                raise Stale("the shard has a later lease")
             self._lease, self._writer = None, self._writer or self._open()
             writer, member = self._writer, self._writer.workspace.shared
             self._end(writer.commit if self._prepared == decided else writer.rollback)
@@ -190,11 +203,11 @@ class Shard:
             writer.start_statement()
             note = writer.workspace.note()
             writer.rollback()
-            self._lease, self._is_in_doubt = secrets.randbits(63), False
-            return self._lease, note
+            self._lease, self._is_in_doubt = lease, False
+            return note
 
     @served
-    def prepare(self, lease: int, note: Note) -> None:
+    def prepare(self, lease: Lease, note: Note) -> None:
         with self._writing:
             member = self._leased(lease).workspace.shared
             member.write_note(note.encode())
@@ -203,7 +216,7 @@ class Shard:
             self._prepared = note.commit
 
     @served
-    def commit(self, lease: int, note: Note) -> None:
+    def commit(self, lease: Lease, note: Note) -> None:
         with self._writing:
             writer = self._leased(lease)
             if self._prepared is None:
@@ -215,8 +228,8 @@ class Shard:
         self._prepared, self._views = None, {}
         ending()
 
-    def _leased(self, lease: int) -> ShardSession:
-        if lease != self._lease or self._writer is None:
+    def _leased(self, lease: Lease) -> ShardSession:
+        if not (lease == self._lease == self._offered and self._writer):
             raise Stale("a shard has lost the statement's writes")
         return self._writer
 

@@ -1,20 +1,24 @@
 """The statements that a client sees to itself, and those that shards cannot honour."""
 
-from sqlvec.cluster.workspace import refusal
+from sqlvec import errors
 from sqlvec.executor.ddl.maintenance import is_full
 from sqlvec.sql import syntax as s
 
-_ALONE = "Each statement, executemany or load commits by itself."
+EACH_ALONE = "Each statement, executemany or load commits by itself."
 _REFUSED: dict[type, tuple[str, str | None]] = {
-    s.Begin: ("BEGIN", _ALONE),
-    s.Commit: ("COMMIT among other statements", _ALONE),
-    s.Rollback: ("ROLLBACK among other statements", _ALONE),
-    s.Savepoint: ("SAVEPOINT", _ALONE),
-    s.Release: ("RELEASE", _ALONE),
-    s.RollbackTo: ("ROLLBACK TO", _ALONE),
+    s.Begin: ("BEGIN", EACH_ALONE),
+    s.Commit: ("COMMIT among other statements", EACH_ALONE),
+    s.Rollback: ("ROLLBACK among other statements", EACH_ALONE),
+    s.Savepoint: ("SAVEPOINT", EACH_ALONE),
+    s.Release: ("RELEASE", EACH_ALONE),
+    s.RollbackTo: ("ROLLBACK TO", EACH_ALONE),
     s.Prepare: ("PREPARE", "Pass parameters to execute(): its plans are kept."),
     s.Declare: ("DECLARE", "Fetch from the cursor that execute() returns."),
 }
+
+
+def refusal(feature: str, hint: str | None = None) -> errors.Error:
+    return errors.FeatureNotSupported(f"{feature} is not supported across shards", hint=hint)
 
 
 def is_local(statement: s.Statement) -> bool:
@@ -31,3 +35,12 @@ def check_statement(statement: s.Statement) -> None:
         raise refusal("COPY with a file's name", "Use cursor.copy() with STDIN or STDOUT.")
     if isinstance(statement, s.Vacuum) and is_full(statement):
         raise refusal("VACUUM FULL", "Shards reuse their space. A copy by to_file is compact.")
+    if isinstance(statement, s.Alter) and any(map(_promotes_an_index, statement.actions)):
+        raise refusal("PRIMARY KEY USING INDEX", "Name the key's columns: its rows have to move.")
+
+
+def _promotes_an_index(action: s.Action) -> bool:
+    match action:
+        case s.AddConstraint(constraint=s.Unique(primary=True, index=str())):
+            return True
+    return False

@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from sqlvec import errors
 from sqlvec.catalog.catalog import Catalog
 from sqlvec.cluster import operations
 from sqlvec.cluster.ledger import Ledger
 from sqlvec.cluster.members import MemberWorkspace
 from sqlvec.cluster.placement import by_shard, check_unique_keys, shards_of_rows
-from sqlvec.cluster.protocol import Access, Operation, Pinned, Writing
+from sqlvec.cluster.protocol import Access, Arguments, Lease, Operation, Pinned, Writing
+from sqlvec.cluster.statements import refusal
 from sqlvec.cluster.tables import SpreadView, in_first_order, spread_slots
 from sqlvec.schema import TableDef
 from sqlvec.storage.advisory import AdvisoryLocks, Claim
@@ -23,12 +23,6 @@ from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
-
-Arguments = Mapping[int, tuple[Any, ...]]  # by shard
-
-
-def refusal(feature: str, hint: str | None = None) -> errors.Error:
-    return errors.FeatureNotSupported(f"{feature} is not supported across shards", hint=hint)
 
 
 class _NoAdvisoryLocks(AdvisoryLocks):
@@ -50,7 +44,7 @@ class SpreadWorkspace(MemberWorkspace):
     def _start_afresh(self) -> None:
         self._spread: SpreadView | None = None
         self._was_writing = False
-        self._leases: dict[int, int] | None = None
+        self._lease: Lease | None = None
         self._versions: dict[int, int] = {}  # how many writes each shard has had, if any
         self._oldest: dict[int, int] = {}
         self._catalog: bytes | None = None  # if it has changed
@@ -90,12 +84,10 @@ class SpreadWorkspace(MemberWorkspace):
         arguments: Arguments,
         writes: bool = False,
     ) -> dict[int, Any]:
-        leases = self._leases = self._leases or self.ledger.leases(self.check_for_interrupt)
+        lease = self._lease = self._lease or self.ledger.lease(self.check_for_interrupt)
 
         def access(shard: int) -> Access:
-            return Writing(
-                leases[shard], versions.get(shard, 0), self._oldest.get(shard, 0), writes
-            )
+            return Writing(lease, versions.get(shard, 0), self._oldest.get(shard, 0), writes)
 
         return self.call(operation, arguments, access)
 
@@ -163,7 +155,7 @@ class SpreadWorkspace(MemberWorkspace):
         self._oldest = self._versions
 
     def commit_shared(self) -> None:
-        if self._leases is None or not self._versions:
+        if self._lease is None or not self._versions:
             super().commit_shared()
         else:
             digest = None
@@ -171,12 +163,12 @@ class SpreadWorkspace(MemberWorkspace):
                 digest = xxh3_64_intdigest(self._catalog)
                 for table in Catalog.decode(self._catalog).all(TableDef):
                     check_unique_keys(table)
-            written, self._versions = self._versions, {}  # from here on, the ledger sees to them
-            self.ledger.commit(self._leases, written, digest, self.shared, super().commit_shared)
+            lease, self._lease = self._lease, None  # from here on, the ledger sees to failures
+            self.ledger.commit(lease, self._versions, digest, self.shared, super().commit_shared)
         self._start_afresh()
 
     def rollback(self) -> None:
-        if self._versions:
+        if self._lease:  # even with nothing written, as a shard may have refused it
             self.ledger.abort()
         self._start_afresh()
         super().rollback()

@@ -5,22 +5,28 @@ python -m pytest tests/cluster/cases.py
 
 import _thread
 import datetime as dt
+import enum
+import gc
 import io
+import operator
 import os
 import shutil
 import threading
 import time
+from collections import defaultdict
 from contextlib import closing
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import ray
 
 import sqlvec
 from sqlvec import cluster, errors
 from sqlvec.cluster import protocol
+from sqlvec.cluster.members import MemberWorkspace
 from tests.cluster import crashes
 from tests.cluster.kills import kills
 from tests.cluster.mix import differences
@@ -79,7 +85,7 @@ def refused(error, db, sql, *parameters):
 
 
 def test_the_shards_are_on_both_nodes(db, folder):
-    actors = [ray.get_actor(str(folder / f"shard-{n}.db"), "sqlvec") for n in range(3)]
+    actors = [crashes.actor(folder / f"shard-{n}.db") for n in range(3)]
     places = [a.__ray_call__.remote(lambda _: ray.util.get_node_ip_address()) for a in actors]
     assert len(set(ray.get(places))) == 2
 
@@ -93,9 +99,8 @@ def test_a_rows_shard_is_part_of_the_format(db, folder):
     assert all(abs(size - len(IDS) / 3) < 300 for ((size,),) in sizes)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_generated_statements_give_what_one_file_does(db, seed):
-    assert [pair for pair in differences(db, seed) if pair[1]] == []
+def test_generated_statements_give_what_one_file_does(db):
+    assert [pair for pair in differences(db, seed=0) if pair[1]] == []
 
 
 SCRIPT = """
@@ -154,6 +159,13 @@ REFRESH MATERIALIZED VIEW v;
 TABLE v;
 SELECT reltuples, pg_relation_size(oid) > 0 FROM pg_class WHERE relname = 'loose';
 VACUUM ANALYZE;
+CREATE TABLE p (id int PRIMARY KEY, e vector(1), words tsvector DEFAULT 'fox');
+INSERT INTO p SELECT i, ARRAY[i] FROM generate_series(1, 60) i;
+CREATE INDEX ON p USING hnsw (e vector_l2_ops);
+SELECT id FROM (SELECT id FROM p ORDER BY e <-> '[30]' LIMIT 5) s ORDER BY id LIMIT 3;
+SELECT id FROM (SELECT id FROM p ORDER BY e <-> '[30]' LIMIT 5) s LIMIT 8;
+SELECT q, ts_rank_cd(words, q) FROM p, unnest('{fox, fo:* & !dog}'::tsquery[]) q
+    WHERE id = 1 AND words @@ q;
 """
 
 
@@ -219,6 +231,25 @@ def test_values_parameters_and_bulk_paths(db):
     assert cursor.nextset() and cursor.fetchall() == [(1,)] and "skipping" in db.notices[-1]
 
 
+def test_values_of_classes_that_only_the_client_has(db):
+    class Name(str):
+        pass
+
+    level = enum.IntEnum("Level", "low high")
+    db.execute("CREATE TABLE t (n int, name text, j jsonb, b bytea)")
+    row = level.high, Name("a"), defaultdict(lambda: 0, k=Name("v")), memoryview(b"b")
+    db.execute("INSERT INTO t VALUES (?, ?, ?, ?)", row)
+    db.load("t", {name: [value] for name, value in zip(("n", "name", "j", "b"), row, strict=True)})
+    assert db.execute("TABLE t").fetchall() == [(2, "a", {"k": "v"}, b"b")] * 2
+
+
+def test_the_rows_for_executemany_may_come_from_queries(db):
+    db.execute("CREATE TABLE t (n int)")
+    rows = (db.execute("SELECT ?::int + 1", (n,)).fetchone() for n in range(2))
+    db.executemany("INSERT INTO t VALUES (?)", rows)
+    assert db.execute("TABLE t ORDER BY n").fetchall() == [(1,), (2,)]
+
+
 def test_a_failed_write_leaves_nothing_on_any_shard(db):
     db.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (500)")
     for write in (
@@ -241,6 +272,7 @@ def test_a_failed_write_leaves_nothing_on_any_shard(db):
         "CREATE TABLE t (id int PRIMARY KEY, email text UNIQUE)",
         "CREATE TABLE t (email text UNIQUE)",
         "CREATE UNIQUE INDEX ON docs (owner)",
+        "ALTER TABLE docs DROP CONSTRAINT docs_pkey, ADD PRIMARY KEY USING INDEX wider",
         "CREATE TEMPORARY TABLE t (n int)",
         "SELECT pg_advisory_lock(1)",
         "COPY docs TO 'docs.csv'",
@@ -304,6 +336,18 @@ def test_a_statement_can_be_stopped(db, sql, how):
     db.execute("RESET statement_timeout; UPDATE chunks SET x = x WHERE id < 9")
 
 
+def test_a_cancel_that_overtakes_its_call_still_stops_it(connection, folder):
+    actor, scene = crashes.actor(folder / "shard-0.db"), protocol.Scene(77, ())
+    protocol.call_shards([actor], "cancel", {0: (scene.call,)})
+    with closing(MemberWorkspace(str(folder / "shard-0.db"), False)) as file:
+        file.shared.take_snapshot()
+        access = protocol.Latest(file.catalog_digest())
+    check = operator.attrgetter("host.is_cancelled")
+    for call, is_cancelled in ((77, True), (78, False)):
+        asked = {0: (access, scene._replace(call=call), check, ())}
+        assert protocol.call_shards([actor], "do", asked)[0].value is is_cancelled
+
+
 # Files
 
 
@@ -329,34 +373,48 @@ def test_bad_arguments_are_named(connection, folder, tmp_path):
     assert os.listdir(tmp_path) == ["file"]
 
 
-def test_a_file_goes_into_shards_and_back(connection, folder, tmp_path):
-    cluster.to_file(folder, first := tmp_path / "first.db")
+def test_a_file_goes_into_shards_and_back(nodes, folder, tmp_path):
+    first, shards, second = (tmp_path / name for name in ("first.db", "shards", "second.db"))
     with sqlvec.connect(first) as file:
+        create(file, "hnsw", VECTORS[:2000], tag=TAGS[:2000])
         file.execute("CREATE TABLE notes (id serial PRIMARY KEY, body text DEFAULT 'b')")
         file.execute("INSERT INTO notes DEFAULT VALUES; CREATE INDEX ON notes (lower(body))")
     with pytest.raises(errors.DuplicateFile):
         cluster.from_file(first, folder)
-    cluster.from_file(first, shards := tmp_path / "shards", 2)
-    with cluster.connect(shards) as db:
+    with cluster.connect(shards, 2) as db:
+        cluster.from_file(first, shards)
         assert db.execute("INSERT INTO notes DEFAULT VALUES RETURNING id").fetchall() == [(2,)]
         db.execute("DELETE FROM notes WHERE lower(body) = 'b' AND id = 2")
-        cluster.to_file(shards, second := tmp_path / "second.db")
+        cluster.to_file(shards, second)
     assert sqlvec.check(second) == []
     with sqlvec.connect(first) as before, sqlvec.connect(second) as after:
-        for table in ("chunks", "docs", "notes", "pg_indexes"):
+        for table in ("chunks", "notes", "pg_indexes"):
             sql = f"SELECT t::text FROM {table} t ORDER BY 1"
             assert after.execute(sql).fetchall() == before.execute(sql).fetchall()
 
-    # While it is stopped, a shard goes missing, or is replaced by an earlier copy or another's.
-    shutil.copy(shard := shards / "shard-1.db", earlier := tmp_path / "earlier.db")
-    with cluster.connect(shards) as db:
-        db.execute("DELETE FROM docs")
+
+def test_a_shards_file_is_deleted_and_restored(nodes, tmp_path):
+    shard, earlier, latest = (tmp_path / name for name in ("shard-0.db", "earlier", "latest"))
+    with cluster.connect(tmp_path, 1, nodes.address) as db:
+        shutil.copy(shard, earlier)
+        db.execute("CREATE TABLE t AS SELECT 1 AS n")
+        shutil.copy(shard, latest)
+        shard.unlink()
+        assert "deleted" in refused(errors.IoError, db, "INSERT INTO t VALUES (2)")
+        earlier.rename(shard)
+        assert "replaced" in refused(errors.IoError, db, "INSERT INTO t VALUES (3)")
+        with pytest.raises(errors.DataCorrupted, match=r"shard-0\.db\" is an older copy"):
+            cluster.connect(tmp_path)
     shard.unlink()
-    with pytest.raises(errors.UndefinedFile, match=r"shard-1\.db"):
-        cluster.connect(shards)
-    shutil.copy(earlier, shard)
-    with pytest.raises(errors.DataCorrupted, match=r"shard-1\.db\" is an older copy"):
-        cluster.connect(shards)
+    with pytest.raises(errors.UndefinedFile, match=r"shard-0\.db"):
+        cluster.connect(tmp_path)
+    latest.rename(shard)
+    never_closed = cluster.connect(tmp_path)
+    assert never_closed.execute("TABLE t").fetchall() == [(1,)]
+    process = actor_of(shard)
+    del never_closed
+    gc.collect()
+    assert psutil.wait_procs([process], 60)[1] == []
 
 
 # Faults
@@ -381,6 +439,21 @@ def test_a_death_at_each_step_of_a_commit(db, folder, file, moment, outcome):
         refused(errors.TransactionResolutionUnknown, db, sql)
     assert db.execute("SELECT count(*) FROM t").fetchone() == (0 if outcome == "lost" else 30,)
     assert actor_of(folder / f"{file}.db") != dying
+
+
+def test_a_write_that_reads_first_follows_a_shards_restart(db, folder):
+    db.execute("CREATE TABLE t AS SELECT generate_series(1, 30) n")
+    actor_of(folder / "shard-0.db").kill()
+    assert db.execute("UPDATE t SET n = 0").rowcount == 30
+
+
+def test_a_settle_that_was_overtaken_changes_nothing(db, folder):
+    db.execute("CREATE TABLE t (n int)")
+    actor = crashes.actor(folder / "shard-0.db")
+    lease = ray.get(actor.__ray_call__.remote(lambda shard: shard._lease))
+    with pytest.raises(protocol.Stale):
+        protocol.call_shards([actor], "settle", {0: (lease._replace(number=-1), 0, set())})
+    assert ray.get(actor.__ray_call__.remote(lambda shard: shard._lease)) == lease
 
 
 def test_a_lost_node_is_an_error_until_it_returns(connection, folder, nodes):

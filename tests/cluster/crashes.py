@@ -7,9 +7,12 @@ import ray
 from sqlvec.storage.two_phase import Member
 
 
+def actor(path):
+    return ray.get_actor(os.path.realpath(path), "sqlvec")
+
+
 def in_actor(path, work, *arguments):
-    actor = ray.get_actor(os.path.realpath(path), "sqlvec")
-    return ray.get(actor.__ray_call__.remote(lambda _: work(*arguments)))
+    return ray.get(actor(path).__ray_call__.remote(lambda _: work(*arguments)))
 
 
 def die(path, moment):

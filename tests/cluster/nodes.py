@@ -13,6 +13,12 @@ from pathlib import Path
 import psutil
 
 HEAD, WORKER = "127.0.0.2", "127.0.0.3"
+# On a busy machine Ray would give up on a node that starts slowly, or kill actors to free memory.
+FORBEARING = {
+    "RAY_raylet_start_wait_time_s": "180",
+    "RAY_agent_register_timeout_ms": "180000",
+    "RAY_memory_monitor_refresh_ms": "0",
+}
 
 
 class Node:
@@ -29,7 +35,7 @@ class Node:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            env=os.environ | FORBEARING | {"PYTHONUNBUFFERED": "1"},
         )
         output = []
         for line in self.process.stdout:

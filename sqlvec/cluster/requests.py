@@ -1,0 +1,87 @@
+"""What a client sends the coordinator to do, and what comes back."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlvec import errors
+from sqlvec.cluster.protocol import Changes, Scene
+from sqlvec.executor.sequences import SESSION_KEY
+from sqlvec.session import Session
+from sqlvec.session.bulk import ColumnSource
+from sqlvec.session.parameters import Parameters
+from sqlvec.session.results import Result
+from sqlvec.types.base import Type
+from sqlvec.types.column import Column
+
+CARRIED = SESSION_KEY, "random"  # of `session_state`, which the client keeps between statements
+
+
+def carried_state(session: Session) -> dict[str, Any]:
+    return {key: session.session_state[key] for key in CARRIED if key in session.session_state}
+
+
+class Request(NamedTuple):
+    work: Callable[..., Any]  # it takes the session first
+    arguments: tuple[Any, ...]
+    scene: Scene
+    state: dict[str, Any]
+    catalog: int  # the digest of the client's copy
+    is_repeatable: bool  # if so, the client may send it twice, and it must not write
+
+
+class WouldWrite(errors.ReadOnlySqlTransaction):
+    """The request has to come again, as one that is not repeatable."""
+
+
+class Response(NamedTuple):
+    value: Any  # or the error
+    notices: list[str]
+    settings: Changes
+    state: dict[str, Any]
+    catalog: bytes | None  # if the client's copy is another
+
+
+@dataclass(frozen=True)
+class SentResult:
+    """A `Result`, without what belongs to the session that made it."""
+
+    tag: str
+    count: int
+    heading: tuple[Sequence[str], Sequence[Type]] | None
+    columns: Sequence[Column]
+
+    @staticmethod
+    def of(result: Result) -> SentResult:
+        heading = (shape.names, shape.types) if (shape := result.shape) else None
+        return SentResult(result.tag, result.count, heading, result.columns)
+
+
+# Work
+
+
+def nothing(session: Session) -> None:
+    """The response still brings the catalog."""
+
+
+def execute(
+    session: Session, sql: str, parameters: Parameters | None, data: bytes | None
+) -> tuple[list[SentResult], bytes]:
+    """`data` is COPY's input. Its output comes after the results."""
+    stream, results = None if data is None else io.BytesIO(data), []
+    result = session.execute(sql, parameters, stream)
+    while result:
+        results.append(SentResult.of(result))
+        result = result.following
+    return results, stream.getvalue()[len(data or b"") :] if stream else b""
+
+
+def execute_many(session: Session, sql: str, rows: list[Parameters], returning: bool) -> SentResult:
+    return SentResult.of(session.execute_many(sql, rows, returning))
+
+
+def load(session: Session, table: str, data: Mapping[str, ColumnSource]) -> SentResult:
+    return SentResult.of(session.load(table, data))
