@@ -87,8 +87,8 @@ class RemoteSession(Session):
         """The statements of a simple query, which are not described."""
         if (statements := self._scripts.get(sql)) is None:
             if like := self._templates.instance(sql):
-                node, plans = like.template.plans.statement, like.template.plans
-                return [Statement(node, plans, text=sql[:_LONGEST_SHOWN], like=like)]
+                shared = like.template.plans
+                return [Statement(shared.statement, shared, text=sql[:_LONGEST_SHOWN], like=like)]
             nodes = self._parse(sql, False).statements
             only = nodes[0] if len(nodes) == 1 else None
             plans = Plans(only) if isinstance(only, Bindable) else None
