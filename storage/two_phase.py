@@ -57,5 +57,7 @@ class Member(Transaction):
         root = self.roots.get(layout.MEMBER_ROOT)
         return bytes(self.read(root)) if root else b""
 
-    def write_note(self, note: bytes) -> None:
-        self.set_root(layout.MEMBER_ROOT, self.write(note))
+    def write_note(self, note: bytes) -> int:
+        """Returns its block's id."""
+        self.set_root(layout.MEMBER_ROOT, id := self.write(note))
+        return id

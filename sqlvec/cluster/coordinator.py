@@ -18,7 +18,7 @@ import ray
 
 from sqlvec import errors
 from sqlvec.cluster.asking import AskingSession
-from sqlvec.cluster.discovery import actor_for, survey
+from sqlvec.cluster.discovery import Survey, actor_for, survey
 from sqlvec.cluster.ledger import Ledger
 from sqlvec.cluster.members import Claim, MemberWorkspace, Note, shard_file
 from sqlvec.cluster.protocol import Access, Actor, Arguments, Operation, call_shards, served
@@ -149,11 +149,11 @@ class Coordinator:
         self, shards: int | None, creates: bool
     ) -> tuple[Ledger, SessionPool[CoordinatorSession]]:
         if self._opened is None:
-            ledger = Ledger(self._path, self._find_shards(shards, creates))
+            ledger = self._start(shards, creates)
             self._opened = ledger, SessionPool(lambda: CoordinatorSession(self._path, ledger))
         return self._opened
 
-    def _find_shards(self, asked: int | None, creates: bool) -> list[Actor]:
+    def _start(self, asked: int | None, creates: bool) -> Ledger:
         """The coordinator's file is made first and gets its note last, so creation can resume."""
         found = survey(self._folder)
         if not (creates and found.is_new):
@@ -166,26 +166,28 @@ class Coordinator:
         with closing(MemberWorkspace(self._path, False)) as own:
             own.shared.start_writing(None, lambda: None)
             if note := own.note():
-                nodes = [found.holder(shard_file(n), n) for n in range(note.member)]
-                return self._actors(nodes)
-            if own.catalog_version(False) or not creates:
+                self._start_actors([found.holder(shard_file(n), n) for n in range(note.member)])
+            elif own.catalog_version(False) or not creates:
                 raise errors.UndefinedFile(f'"{self._folder}" is not a sharded database')
-            count = asked or max(int(ray.cluster_resources().get("CPU", 0)), 1)
-            shards = self._actors(
-                [
-                    found.holder(name, n)
-                    if (name := shard_file(n)) in found.files
-                    else found.nodes[n % len(found.nodes)]
-                    for n in range(count)
-                ]
-            )
-            database, clock = uuid.uuid4().hex, (0,) * (count + 1)
-            call_shards(shards, "create", {n: (Note(database, n, clock),) for n in range(count)})
-            own.shared.write_note(Note(database, count, clock).encode())
+            else:
+                note = self._create(
+                    found, asked or max(int(ray.cluster_resources().get("CPU", 0)), 1)
+                )
+            epoch = own.shared.write_note(note.encode())  # no block's id is used twice
             own.commit_shared()
-            return shards
+        return Ledger(self._path, self._shards, epoch)
 
-    def _actors(self, nodes: list[str]) -> list[Actor]:
+    def _create(self, found: Survey, count: int) -> Note:
+        def node_for(shard: int) -> str:
+            if (name := shard_file(shard)) in found.files:
+                return found.holder(name, shard)
+            return found.nodes[shard % len(found.nodes)]
+
+        self._start_actors(list(map(node_for, range(count))))
+        database, clock = uuid.uuid4().hex, (0,) * (count + 1)
+        call_shards(self._shards, "create", {n: (Note(database, n, clock),) for n in range(count)})
+        return Note(database, count, clock)
+
+    def _start_actors(self, nodes: list[str]) -> None:
         paths = (os.path.join(self._folder, shard_file(n)) for n in range(len(nodes)))
         self._shards = [actor_for(Shard, *place) for place in zip(paths, nodes, strict=True)]
-        return self._shards

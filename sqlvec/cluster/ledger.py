@@ -23,11 +23,11 @@ _POLL = 0.05  # seconds
 
 
 class Ledger:
-    def __init__(self, path: str, shards: Sequence[Actor]) -> None:
+    def __init__(self, path: str, shards: Sequence[Actor], epoch: int) -> None:
         self.shards, self._path = shards, path
         self._lock = threading.Lock()
         self._lease: Lease | None = None  # None while it is unsettled
-        self._leases = map(partial(Lease, secrets.randbits(63)), count())
+        self._leases = map(partial(Lease, epoch), count())
         self._note = Note("", len(shards), ())  # what the coordinator's would be, were it current
         self._catalog = 0  # its digest
         self._pins: set[int] = set()

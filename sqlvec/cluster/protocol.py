@@ -22,7 +22,7 @@ Arguments = Mapping[int, tuple[Any, ...]]  # for each shard that is called
 Ask = Callable[[Operation, Arguments], dict[int, Any]]  # the results are by shard too
 Changes = tuple[tuple[str, str], ...]  # the settings that are not the default, as texts
 
-PATIENCE = 60  # seconds that a statement waits for Ray to restart a worker, on a busy node too
+PATIENCE = 30  # seconds that a statement waits for Ray to restart a worker, on a busy node too
 _POLL = 0.05  # seconds between looks for a cancel
 
 
@@ -41,7 +41,7 @@ class Pinned(NamedTuple):
 class Lease(NamedTuple):
     """The right to write to the shards. A later one ends it, and so does a shard's restart."""
 
-    ledger: int  # tells a restarted coordinator from the one before
+    epoch: int  # higher each time that the coordinator starts
     number: int
 
 

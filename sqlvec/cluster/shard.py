@@ -186,7 +186,7 @@ class Shard:
         Whatever is still on its way, even another `settle`, shows an old lease and is refused.
         """
         with self._offering:
-            if lease.ledger == self._offered.ledger and lease < self._offered:
+            if lease < self._offered:
                 raise Stale("the shard has a later lease")
             self._offered = lease
             if self._writer:
