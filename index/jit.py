@@ -62,7 +62,8 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: object, target_context: object) -> object:
         try:
-            compiled = super().load_overload(sig, target_context)
+            # The public method first imports all that numba can compile, for a third of start-up.
+            compiled = self._load_overload(sig, target_context)
         except Exception:
             compiled = None
             with suppress(OSError):
