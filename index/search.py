@@ -17,7 +17,16 @@ from sqlvec.index.memory import Array, Paged, aligned, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
 from sqlvec.index.scanning import add_rest, add_span, forget_spans, next_chunk
 from sqlvec.index.scores import score, score_error, slot_of
-from sqlvec.index.simd import GROUP, HAS_SHUFFLE, float64s, int32s, int64, int64s
+from sqlvec.index.simd import (
+    CACHE_LINE,
+    GROUP,
+    HAS_SHUFFLE,
+    exchange_byte,
+    float64s,
+    int32s,
+    int64,
+    int64s,
+)
 from sqlvec.index.sketches import aim_screen
 from sqlvec.index.walk import (
     AHEAD,
@@ -47,6 +56,8 @@ MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _MOST_HOPS = 20  # times the average query's, and times k in a large graph
 # In standard errors: sketches are held against a bound that is looser than the final one.
 _SCREEN_LEEWAY = 0.4
+_TURN = aligned(CACHE_LINE, np.uint8)  # set while a thread is in Python between two searches
+_MOST_TRIES = 2000  # for the turn: about as long as sleeping on the GIL and being woken
 
 
 @dataclass(frozen=True)
@@ -112,6 +123,7 @@ class Searcher(Walker):
         spans = int(self.state["lists"] * self.state["runs"]) + 2
         self.own("spans", np.empty((spans, 2), np.int64))
         self.state["has_dead"] = stored.has_dead
+        self.own("turn", _TURN)
         self.chosen = self.own("chosen", np.empty(capacity, np.int32))
         self.slots = self.own("slots", np.empty(capacity, np.int64))
         self.distances = self.own("distances", np.empty(capacity, np.float64))
@@ -349,10 +361,24 @@ def _is_blurred(state: Any, size: int, k: int) -> bool:
     return bool(0 < score_in(last) - score_in(middle) < 0.75 * error)
 
 
+@inline
+def _give_up_turn(state: Any) -> None:
+    exchange_byte(state.turn, np.uint8(0))
+
+
+@inline
+def _wait_for_turn(state: Any) -> None:
+    """A thread that finds the GIL taken sleeps, and waking it takes longer than a search."""
+    for _ in range(_MOST_TRIES):
+        if not exchange_byte(state.turn, np.uint8(1)):
+            break
+
+
 @kernel
 def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
     """With a negative margin, it only lists the beam's slots."""
     state, source, live = states[0], int64(query.ctypes.data), 0
+    _give_up_turn(state)
     make_probe(state.codec, source, state.probe)
     forget_spans(state)
     size = _fill_beam(state, k, effort, abs(margin), avoid)
@@ -367,12 +393,14 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
             state.depth = i + 1
     if margin >= 0:
         size = _rank_chosen(state, source, live, k, margin)
+    _wait_for_turn(state)
     return -1 if missed(state) else size
 
 
 @kernel
 def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
     state, source, size = states[0], int64(query.ctypes.data), int64(0)
+    _give_up_turn(state)
     make_probe(state.codec, source, state.probe)
     forget_spans(state)
     if everything:
@@ -384,4 +412,5 @@ def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, mar
             int32s(state.chosen)[size] = entry
             size += 1
     size = _rank_chosen(state, source, size, k, margin)
+    _wait_for_turn(state)
     return -1 if missed(state) else size

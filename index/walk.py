@@ -51,7 +51,7 @@ _MAX_LAYERS = 7
 _NUMBERS = (
     *("blank", "probe", "beam", "seen", "visits", "rows", "keys"),  # addresses of scratch memory
     "passed",
-    *("trace", "reach", "chosen", "slots", "distances", "kept", "locks"),
+    *("trace", "reach", "chosen", "slots", "distances", "kept", "locks", "turn"),
     *("most", "layers", "linked", "count", "has_dead"),
     *("lists", "runs", "centres", "starts", "nearest_lists"),
     *("spans", "span", "span_count"),
