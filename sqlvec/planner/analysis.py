@@ -154,7 +154,8 @@ def map_plans(node: N, change: Callable[[p.Plan], p.Plan]) -> N:
     def visit(child: Node) -> Node:
         if isinstance(child, p.Plan):
             return change(child)
-        return map_children(child, visit) if has_subquery(child) else child
+        # Calling `visit` would make a cycle, which keeps the tables that `change` knows alive.
+        return map_plans(child, change) if has_subquery(child) else child
 
     return map_children(node, visit)
 
