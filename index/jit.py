@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
-from numba.core.caching import FunctionCache
+from numba.core import caching
 from numba.core.compiler_lock import global_compiler_lock
 from tqdm import tqdm
 
@@ -22,11 +22,21 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+def _target_features() -> set[str]:
+    """Return the features of this CPU that numba's settings let it compile for."""
+    features = {name for name, has in binding.get_host_cpu_features().items() if has}
+    if (asked := numba.config.CPU_FEATURES) is None:
+        return features if numba.config.ENABLE_AVX else set()
+    switches = set(asked.split(","))
+    if switches & {"-avx", "-avx2"}:  # LLVM then drops all that builds on them
+        return set()
+    return {name for name in features if f"+{name}" in switches}
+
+
 def instruction_sets() -> list[str]:
-    """Those that this CPU can run, best first."""
-    features = binding.get_host_cpu_features()
-    needs = {"avx512-vnni": ("avx512vnni", "avx512bw"), "avx2": ("avx2",), "portable": ()}
-    return [name for name, flags in needs.items() if all(map(features.get, flags))]
+    """Return the instruction sets that kernels can be compiled for here, best first."""
+    needs = {"avx512-vnni": {"avx512f", "avx512vnni", "avx512bw"}, "avx2": {"avx2"}}
+    return [*(name for name, flags in needs.items() if flags <= _target_features()), "portable"]
 
 
 def _chosen_instruction_set() -> str:
@@ -36,9 +46,18 @@ def _chosen_instruction_set() -> str:
 
 INSTRUCTION_SET = _chosen_instruction_set()
 
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()
+
+def _cache_name() -> str:
+    """Return a folder name that differs whenever the compiled kernels would.
+
+    numba's own check misses a change to a callee in another file.
+    """
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    target = numba.__version__, INSTRUCTION_SET, sorted(_target_features())
+    return "sqlvec-" + hashlib.sha256(b"".join([*sources, repr(target).encode()])).hexdigest()[:24]
+
+
+_CACHE_NAME = _cache_name()
 
 
 if hasattr(os, "register_at_fork"):  # or a child could be left with the lock held for ever
@@ -54,11 +73,29 @@ def _announce_compiling() -> None:
         print("sqlvec: compiling kernels for this CPU; they will be cached.", file=sys.stderr)
 
 
-class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's own cache misses changes to a callee in another file, and raises if damaged."""
+class _NamedByContent:
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return _CACHE_NAME
 
-    def _index_key(self, sig: object, codegen: object) -> object:
-        return super()._index_key(sig, codegen), _SOURCES, INSTRUCTION_SET
+
+class _InChosenFolder(_NamedByContent, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Keeps kernels under NUMBA_CACHE_DIR, if that is set."""
+
+
+class _InUserCache(_NamedByContent, caching.UserWideCacheLocator):  # type: ignore[misc]
+    """Keeps kernels under the user's cache folder."""
+
+
+class _OutsideThePackage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    # pip would leave a cache in the package's folder behind, where it shadows the next install.
+    _locator_classes = _InChosenFolder, _InUserCache
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """Keeps compiled kernels on disk. A damaged or full cache only costs a compilation."""
+
+    _impl_class = _OutsideThePackage
 
     def load_overload(self, sig: object, target_context: object) -> object:
         try:

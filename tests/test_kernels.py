@@ -46,16 +46,38 @@ print(jit.INSTRUCTION_SET)
 """
 
 
+def output_of(script, **environment):
+    command, environment = [sys.executable, "-c", script], {**os.environ, **environment}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
 @pytest.mark.parametrize("name", ["avx512-vnni", "avx2", "portable"])
 def test_products_of_codes_are_exact(name):
     if name not in jit.instruction_sets():
         pytest.skip("this CPU lacks it")
-    command, environment = (
-        [sys.executable, "-c", CODE_PRODUCTS],
-        {**os.environ, "SQLVEC_SIMD": name},
-    )
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout.strip() == name, done.stderr
+    assert output_of(CODE_PRODUCTS, SQLVEC_SIMD=name) == name
+
+
+@pytest.mark.parametrize(
+    "setting", ["NUMBA_CPU_NAME=generic", "NUMBA_ENABLE_AVX=0", "NUMBA_CPU_FEATURES=+avx2,-avx"]
+)
+def test_kernels_keep_to_the_processor_that_numba_compiles_for(setting):
+    name, value = setting.split("=")
+    assert output_of(CODE_PRODUCTS, SQLVEC_SIMD="avx2", **{name: value}) == "portable"
+
+
+def test_kernels_are_cached_outside_the_package(tmp_path):
+    script = """
+import numpy as np
+from sqlvec.index import memory
+memory.copy_items(np.zeros(0, np.int64), np.dtype(np.int8))
+print(sum(memory._copy_items.stats.cache_hits.values()))
+"""
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
+    assert [output_of(script, **home) for _ in range(2)] == ["0", "1"]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
 
 
 @pytest.mark.parametrize("metric", METRICS)
