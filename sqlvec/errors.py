@@ -1,6 +1,6 @@
 """One exception class for each SQLSTATE, under the hierarchy of PEP 249."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 
 class Warning(Exception):
@@ -16,6 +16,29 @@ class Caution(str):
         caution = super().__new__(cls, message)
         caution.sqlstate = sqlstate
         return caution
+
+
+class Diagnostic(NamedTuple):
+    """The fields of an error report, by psycopg's names. Those that an error lacks are None."""
+
+    sqlstate: str
+    message_primary: str
+    message_detail: str | None
+    message_hint: str | None
+    statement_position: str | None
+    context: str | None
+    schema_name: str | None
+    table_name: str | None
+    column_name: str | None
+    constraint_name: str | None
+    severity: str = "ERROR"
+    severity_nonlocalized: str = "ERROR"
+    datatype_name: str | None = None
+    internal_position: str | None = None
+    internal_query: str | None = None
+    source_file: str | None = None
+    source_line: str | None = None
+    source_function: str | None = None
 
 
 class Error(Exception):
@@ -44,7 +67,15 @@ class Error(Exception):
         self.table = table
         self.column = column
         self.constraint = constraint
-        self.context: str | None = None  # for a server's client: the line of a COPY
+        self.context: str | None = None  # where it happened, such as the line of a COPY
+
+    @property
+    def diag(self) -> Diagnostic:
+        """The same fields, as psycopg gives them."""
+        position = None if self.position is None else str(self.position)
+        texts = self.message, self.detail, self.hint, position, self.context
+        names = self.schema, self.table, self.column, self.constraint
+        return Diagnostic(self.sqlstate, *texts, *names)
 
     def __str__(self) -> str:
         extras = (("DETAIL", self.detail), ("HINT", self.hint))

@@ -73,6 +73,46 @@ def test_parameter_styles(db, sql, parameters):
     assert db.execute(sql, parameters).fetchone() == (True, 3, "?%")
 
 
+@pytest.mark.parametrize("parameters", [None, (), [], {}])
+def test_empty_parameters_unescape_percent_signs_as_in_psycopg(db, parameters):
+    sign = "%%" if parameters is None else "%"
+    for number in range(4):  # the later ones share a plan
+        cursor = db.execute(f"""SELECT {number}, '{{}}'::jsonb ? 'k', '%%s' AS "%%" """, parameters)
+        assert cursor.fetchone() == (number, False, f"{sign}s")
+        assert cursor.description[2].name == sign
+
+
+@pytest.mark.parametrize(
+    "sql, sqlstate, column, constraint",
+    [
+        ("INSERT INTO p VALUES (1, 1)", "23505", None, "p_pkey"),
+        ("INSERT INTO p VALUES (NULL, 1)", "23502", "id", None),
+        ("INSERT INTO p VALUES (0, 1)", "23514", None, "p_id_check"),
+        ("INSERT INTO p VALUES (2, 9)", "23503", None, "p_up_fkey"),
+        ("ALTER TABLE p ALTER up SET NOT NULL", "23502", "up", None),
+        ("ALTER TABLE p ADD CONSTRAINT big CHECK (id > 5)", "23514", None, "big"),
+    ],
+)
+def test_diag_names_what_was_violated(db, sql, sqlstate, column, constraint):
+    db.execute("CREATE TABLE p (id int PRIMARY KEY CHECK (id > 0), up int REFERENCES p)")
+    db.execute("INSERT INTO p VALUES (1)")
+    with pytest.raises(sqlvec.IntegrityError) as caught:
+        db.execute(sql)
+    diag = caught.value.diag
+    assert (diag.severity, diag.sqlstate, diag.schema_name) == ("ERROR", sqlstate, "public")
+    assert (diag.table_name, diag.column_name, diag.constraint_name) == ("p", column, constraint)
+
+
+def test_diag_has_the_fields_of_psycopg(db):
+    from psycopg.errors import Diagnostic
+
+    with pytest.raises(sqlvec.Error) as caught:
+        db.execute("SELECT nothing")
+    fields = {name: getattr(caught.value.diag, name) for name in dir(Diagnostic) if name[0] != "_"}
+    assert fields["message_primary"] == 'column "nothing" does not exist'
+    assert (fields["statement_position"], fields["table_name"]) == ("8", None)
+
+
 def test_strings_and_lists_take_their_type_from_the_context(db):
     sql = "SELECT 1 + ?, ? <-> '[0,0]'::vector, 2 = ANY(?), ?::text"
     assert db.execute(sql, ("2", [3, 4], np.array([1, 2]), Colour.RED)).fetchone() == (

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+import ssl
 import stat
 import struct
 import subprocess
@@ -11,6 +12,7 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 import asyncpg
@@ -21,6 +23,9 @@ import psycopg2
 import psycopg2.extras
 import pytest
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519
 from pgvector.psycopg import register_vector
 
 import sqlvec
@@ -63,7 +68,10 @@ def assert_rolled_back(server):
 
 
 def test_the_command(path):
-    with ServerProcess(path, password=None) as server, RawClient(server.port) as client:
+    with (
+        ServerProcess(path, "--database", "mine", password=None) as server,
+        RawClient(server.port) as client,
+    ):
         file = Path(f"{path}-password")
         password = file.read_text().strip()
         assert stat.S_IMODE(file.stat().st_mode) == 0o600 and len(password) >= 32
@@ -72,7 +80,7 @@ def test_the_command(path):
             connect(server, user=password, password="wrong guess")
         with pytest.raises(psycopg.OperationalError, match="no password supplied"):
             connect(server, password="")
-        client.log_in(password, user="anyone", database="anything")
+        client.log_in(password, user="anyone", database="mine")
         client.ask(query("CREATE TABLE t (id int)"))
         assert client.ask(WRITE).endswith("Z:T")
         client.send(query("SELECT pg_sleep(100)"))
@@ -118,6 +126,68 @@ def test_tls(start, tls, monkeypatch):
         assert client.read(1) == b"S" and client.ask() == "E:08P01"
     with connect(start(no_tls=True)) as db:
         assert not db.pgconn.ssl_in_use
+
+
+def test_direct_tls_needs_its_alpn(start, tls):
+    server, context = start(tls_cert=tls[0]), ssl.create_default_context(cafile=tls[1])
+    for protocols, reply in ([], b"E"), (["h2"], b"E"), (["postgresql"], b"R"):
+        context.set_alpn_protocols(protocols)
+        with context.wrap_socket(socket.socket(), server_hostname="127.0.0.1") as client:
+            client.connect(("127.0.0.1", server.port))
+            client.sendall(raw.startup() * (reply == b"R"))
+            client.settimeout(10)
+            assert client.recv(1) == reply
+
+
+def test_a_certificate_signed_by_eddsa_works_but_binds_no_channel(start, tmp_path):
+    key, name = ed25519.Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    lifetime = datetime(2020, 1, 1), datetime(2120, 1, 1)
+    signed = x509.CertificateBuilder(name, name, key.public_key(), 1, *lifetime).sign(key, None)
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    secret = key.private_bytes(pem, form, serialization.NoEncryption())
+    (file := tmp_path / "server.pem").write_bytes(secret + signed.public_bytes(pem))
+    server = start(tls_cert=file)
+    with connect(server, sslmode="verify-full", sslrootcert=file) as db:
+        assert db.pgconn.ssl_in_use
+    with pytest.raises(psycopg.OperationalError, match="channel binding"):
+        connect(server, sslmode="require", channel_binding="require")
+
+
+def test_it_answers_only_to_its_own_names(start, path):
+    server, names = start(database=["shop", "postgres"]), ["postgres", Path(path).stem, "shop"]
+    for name in names:
+        with connect(server, dbname=name) as db:
+            own = """SELECT current_database(), d.datname, pg_database_size(d.oid) >= 0
+                FROM pg_stat_activity JOIN pg_database d ON d.oid = datid
+                WHERE pid = pg_backend_pid()"""
+            assert db.execute(own).fetchall() == [(name, name, True)]
+            listed = db.execute("SELECT datname FROM pg_database ORDER BY oid")
+            assert [name for (name,) in listed] == names
+    for login in {"database": "shop_test"}, {"database": "Shop"}, {"user": "shop_test"}:
+        with RawClient(server.port) as client:
+            refusal = raw.report(client.log_in(**login).greeting[-1][1])
+            assert (refusal["S"], refusal["C"]) == ("FATAL", "3D000") and "shop" in refusal["H"]
+    with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+        connect(server, dbname="shop_test", password="wrong")  # and so it learns no name
+    connect(start(database="shop"), dbname="shop").close()
+
+
+def test_a_portal_misses_what_others_commit_after_its_bind(server):
+    with connect(server) as other, RawClient(server.port).log_in() as client:
+        client.ask(query("BEGIN"))
+        client.ask(raw.parse("SELECT count(*) FROM t"), raw.bind(portal="p"), raw.SYNC)
+        other.execute("INSERT INTO t VALUES (1)")
+        assert "D:1" in client.ask(query("SELECT count(*) FROM t"))
+        assert "D:0" in client.ask(raw.execute("p"), raw.SYNC)
+
+
+def test_a_pipeline_has_one_time_and_can_have_one_snapshot(server):
+    with connect(server) as other, RawClient(server.port).log_in() as client:
+        client.ask(query("SET default_transaction_isolation = 'repeatable read'"))
+        look = raw.run("SELECT count(*), now() FROM t") + raw.FLUSH
+        first = client.ask(look, last="C")
+        other.execute("INSERT INTO t VALUES (1)")
+        assert client.ask(look, last="C") == first
 
 
 def test_a_client_cannot_reach_files_or_models(server, tmp_path):
@@ -393,7 +463,9 @@ def test_psycopg2(server):
 
 
 def test_pg8000(server):
-    with pg8000.native.Connection("u", "127.0.0.1", port=server.port, password=PASSWORD) as db:
+    with pg8000.native.Connection(
+        "postgres", "127.0.0.1", port=server.port, password=PASSWORD
+    ) as db:
         assert db.run("INSERT INTO t VALUES (:id, :s) RETURNING *", id=1, s="é") == [[1, "é"]]
         assert db.run("SELECT '[3,4]'::vector <-> :v", v="[0,0]") == [[5]]
 

@@ -16,7 +16,9 @@ from django.db.models.functions import TruncMonth
 url = urlsplit(sys.argv[1])
 address = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "PASSWORD": url.password}
 settings.configure(
-    DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "app", **address}},
+    DATABASES={
+        "default": {"ENGINE": "django.db.backends.postgresql", "NAME": url.path[1:], **address}
+    },
     INSTALLED_APPS=[
         f"django.contrib.{a}" for a in ("contenttypes", "auth", "sessions", "postgres")
     ],

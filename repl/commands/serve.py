@@ -24,9 +24,16 @@ _OPTIONS = ("host", "port", "tls_cert", "tls_key", "no_tls", *_LIMITS)
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("database", metavar="DB", help="created if it does not exist")
+    add("path", metavar="DB", help="created if it does not exist")
     add("--host", metavar="H", help="the address to listen on (default: %(default)s)")
     add("--port", type=int, metavar="N", help="0 picks a free one (default: %(default)s)")
+    add(
+        "--database",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help='one more name for clients to call it, besides "postgres" and the stem of DB',
+    )
     add("--tls-cert", metavar="FILE", help="a PEM certificate, which any host but loopback needs")
     add("--tls-key", metavar="FILE", help="its key, unless that is in the same file")
     add("--no-tls", action="store_true", help="serve other machines without encryption")
@@ -47,8 +54,8 @@ def run(arguments: Namespace) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: stopped.append(number))
     options = {name: getattr(arguments, name) for name in _OPTIONS}
-    with sqlvec.serve(arguments.database, **options) as server:
-        print(f"Serving {arguments.database} at {server.url}")
+    with sqlvec.serve(arguments.path, database=arguments.database, **options) as server:
+        print(f"Serving {arguments.path} at {server.url}")
         print(f"The password is in {server.password_file or 'SQLVEC_PASSWORD'}", flush=True)
         while not stopped:
             time.sleep(0.1)

@@ -41,6 +41,13 @@ def _sequence(host: Host, oid: int) -> SequenceDef:
     return found
 
 
+def _writable_sequence(host: Host, oid: int, caller: str) -> SequenceDef:
+    sequence = _sequence(host, oid)
+    if host.settings.values["transaction_read_only"] and not sequence.temporary:
+        raise errors.ReadOnlySqlTransaction(f"cannot execute {caller}() in a read-only transaction")
+    return sequence
+
+
 @function("nextval", [REGCLASS], INT8, form=Form.COLUMNS, volatility=Volatility.WRITES)
 def nextval(sequences: Column) -> Column:
     host = current_host()
@@ -55,7 +62,7 @@ def nextval(sequences: Column) -> Column:
 
 def _draw(host: Host, oid: int, count: int) -> Array:
     """The next `count` values of a sequence, for one change to its counter."""
-    sequence = _sequence(host, oid)
+    sequence = _writable_sequence(host, oid, "nextval")
     step = sequence.increment
     near, far = (sequence.minimum, sequence.maximum)[:: 1 if step > 0 else -1]
     position, called = read_position(host.workspace, sequence)
@@ -105,7 +112,7 @@ def lastval() -> int:
 @function("setval", [REGCLASS, INT8, BOOL], INT8, volatility=Volatility.WRITES)
 def setval(oid: int, value: int, called: bool = True) -> int:
     host = current_host()
-    sequence = _sequence(host, oid)
+    sequence = _writable_sequence(host, oid, "setval")
     if not sequence.minimum <= value <= sequence.maximum:
         raise errors.NumericValueOutOfRange(
             f'setval: value {value} is out of bounds for sequence "{sequence.name}" '

@@ -1,6 +1,8 @@
 """PostgreSQL's protocol 3, over the same sessions as the DB-API."""
 
 import os
+from collections.abc import Iterable
+from pathlib import PurePath
 
 import numpy as np
 
@@ -22,6 +24,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 5432,
     *,
+    database: str | Iterable[str] = (),
     password: str | None = None,
     tls_cert: Path | None = None,
     tls_key: Path | None = None,
@@ -35,7 +38,8 @@ def serve(
 
     Port 0 picks a free one. The password is `password`, else SQLVEC_PASSWORD, else one that is
     generated once and kept beside the database. On any address but loopback, clients must use
-    TLS, unless `no_tls`.
+    TLS, unless `no_tls`. Clients call the database "postgres", or by the file's stem, or by a
+    name in `database`.
     """
     limits = Limits(max_connections, max_message_bytes, login_timeout, idle_timeout)
     if os.fsdecode(path) == ":memory:":
@@ -44,6 +48,8 @@ def serve(
         raise errors.ConfigFileError("TLS is turned off, and yet a certificate or a key is given")
     if tls_key and not tls_cert:
         raise errors.ConfigFileError("a TLS key needs its certificate")
+    more = [database] if isinstance(database, str) else database
+    names = tuple(dict.fromkeys(["postgres", PurePath(os.fsdecode(path)).stem, *more]))
     addresses = addresses_of(host, port)
     needs_tls = not no_tls and not all(map(is_loopback, addresses))
     if needs_tls and not tls_cert:
@@ -54,6 +60,6 @@ def serve(
     certificate = Certificate(tls_cert, tls_key) if tls_cert else None
     real_path = os.path.realpath(os.fsdecode(path))
     RemoteSession(real_path).close()  # whatever is wrong with the file is said now
-    gate = Gate(Password(password, real_path), certificate, needs_tls)
+    gate = Gate(Password(password, real_path), certificate, needs_tls, names)
     Vectors.of_matrix(np.zeros((1, 1), np.float32)).matrix()  # no client waits for numba's import
     return Server(real_path, host, addresses, gate, limits)

@@ -75,6 +75,10 @@ class Channel:
         self.idle_since, self.asked_at = None, time()
         return b"" if self._at or len(self._input) > self.most_bytes else self._input
 
+    def is_next(self, starts: bytes | tuple[bytes, ...]) -> bool:
+        """Tell whether what has arrived, and is still unread, begins with one of `starts`."""
+        return self._input.startswith(starts, self._at)
+
     def answer_packet(self, replies: bytes) -> None:
         self._at = len(self._input)
         self._write(replies)
@@ -131,7 +135,8 @@ class Channel:
         except OSError:
             raise Hangup from None
 
-    def start_tls(self, context: ssl.SSLContext) -> None:
+    def start_tls(self, context: ssl.SSLContext) -> str | None:
+        """Shake hands, and return the protocol that ALPN agreed on, if any."""
         if self._at < len(self._input):  # it would pass for something that came encrypted
             raise violation("received unencrypted data after SSL request")
         try:
@@ -141,6 +146,7 @@ class Channel:
             secure.do_handshake()
         except OSError:
             raise Hangup from None
+        return secure.selected_alpn_protocol()
 
     @property
     def is_encrypted(self) -> bool:

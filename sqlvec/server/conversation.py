@@ -46,6 +46,7 @@ class Conversation:
         self._channel, self._session, self._output = channel, session, channel.output
         self._unnamed: Parsed | None = None
         self._portal: Portal | None = None  # the unnamed one
+        self._is_alone = True  # if not, a pipeline's earlier statements have opened a block
         self._text_format: RowFormat | None = None  # the latest
         self._expresses: list[Express] = []
         self._picked: Binding | None = None  # that has just run, and has a shortcut
@@ -130,7 +131,7 @@ class Conversation:
         notices.clear()
 
     def _ready(self) -> None:
-        session = self._session
+        session, self._is_alone = self._session, True
         if session.settings.values is not self._reported_values:
             self._report_settings()
         if session.in_transaction_block:
@@ -152,11 +153,13 @@ class Conversation:
 
     # Running
 
-    def _run(self, statement: Statement, values: Sequence[Any], is_alone: bool = True) -> Result:
+    def _run(
+        self, statement: Statement, values: Sequence[Any], is_alone: bool, is_last: bool = True
+    ) -> Result:
         session = self._session
         session.latest_text = statement.text
         if statement.plans:
-            result = session.run(statement, values, None, is_alone)
+            result = session.run(statement, values, None, is_alone, is_last)
         else:
             result = self._command(statement, values, is_alone)
         if session.notices:
@@ -218,7 +221,7 @@ class Conversation:
         self._unnamed = self._portal = None
         statements = self._session.split(decode_text(sql))
         for number, statement in enumerate(statements, 1):
-            result = self._run(statement, (), len(statements) == 1)
+            result = self._run(statement, (), self._is_alone and len(statements) == 1)
             if number == len(statements):  # before the rows, so a slow reader holds no lock
                 self._session.sync()
             if result.shape:
@@ -251,9 +254,10 @@ class Conversation:
                 raise errors.InvalidSqlStatementName("unnamed prepared statement does not exist")
             return self._unnamed
         found = find_statement(session := self._session, decode_text(name))
-        if not isinstance(found, Parsed):  # PREPARE does not describe
+        if not isinstance(found, Parsed):  # by PREPARE
             assert found.plans
-            return Parsed.of(session.describe(found.plans.statement, found.types))
+            prepared = Statement(found.plans.statement, found.plans, found.types, found.shape)
+            return Parsed.of(prepared)
         if isinstance(fetch := found.statement.node, syntax.Fetch):  # it may mean another cursor
             described = session.describe(fetch, found.types)
             return Parsed.of(described._replace(text=found.statement.text))
@@ -272,7 +276,21 @@ class Conversation:
             self._portal = portal
         elif self._session.cursors.setdefault(key := decode_text(name), portal) is not portal:
             raise errors.DuplicateCursor(f'cursor "{key}" already exists')
+        executing, syncing = requests.sequels(name)
+        if not self._channel.is_next(executing):  # so the tables may change before it runs
+            self._session.revalidate(portal.binding.statement)
+            if self._session.in_transaction_block or not self._channel.is_next(syncing):
+                self._read_ahead(portal)
         self._output.append(messages.BIND_COMPLETE)
+
+    def _read_ahead(self, portal: Portal) -> None:
+        self._session.latest_text = portal.binding.statement.text
+        found = self._session.read_ahead(portal.binding.statement, portal.values)
+        if isinstance(found, Result):
+            portal.rows, portal.has_run = found, True
+        else:
+            portal.failure = found
+        self._send_notices()
 
     def _cursor(self, name: bytes) -> OpenCursor:
         cursor = self._session.cursors.get(decode_text(name)) if name else self._portal
@@ -295,13 +313,20 @@ class Conversation:
             format = self._format_of(self._cursor(name))
         else:
             statement = self._parsed(name).statement
+            if statement.shape:
+                self._refuse_after_failure()
             self._output.append(messages.parameter_description(statement.types))
-            format = self._as_text(statement.shape) if statement.shape else None
+            shape = statement.shape and self._session.revalidate(statement).shape
+            format = self._as_text(shape) if shape else None
         self._output.append(format.description if format else messages.NO_DATA)
 
     def _start(self, portal: Portal) -> None:
-        statement = portal.binding.statement
-        portal.rows, portal.has_run = self._run(statement, portal.values), True
+        if portal.failure:
+            self._refuse_after_failure()
+            raise portal.failure
+        statement, is_last = portal.binding.statement, self._channel.is_next(b"S")
+        portal.rows = self._run(statement, portal.values, self._is_alone, is_last)
+        portal.has_run = True
         if statement.plans and statement.plans.shortcut:
             self._picked = portal.binding
 
@@ -318,6 +343,7 @@ class Conversation:
                 message = f'portal "{decode_text(name)}" cannot be run'
                 raise errors.ObjectNotInPrerequisiteState(message)
         result = cursor.rows
+        self._is_alone = result.tag in ("COMMIT", "ROLLBACK")
         if format := self._format_of(cursor):
             start = min(cursor.position, result.count)
             cursor.position = stop = min(start + most, result.count) if most > 0 else result.count

@@ -7,11 +7,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from asn1crypto import pem, x509
 from scramp import ScramException, ScramMechanism
 
 from sqlvec import errors
 
 SCRAM, SCRAM_PLUS = "SCRAM-SHA-256", "SCRAM-SHA-256-PLUS"
+ALPN = "postgresql"
 
 
 class Password:
@@ -64,7 +66,7 @@ def _generate(path: Path) -> None:
 class Certificate:
     def __init__(self, chain: str | os.PathLike[str], key: str | os.PathLike[str] | None) -> None:
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # TLS 1.2 or later
-        self.context.set_alpn_protocols(["postgresql"])
+        self.context.set_alpn_protocols([ALPN])
         try:
             self.context.load_cert_chain(chain, key, password="")  # never ask at the terminal
             text = Path(chain).read_text("ascii", "ignore")
@@ -73,9 +75,22 @@ class Certificate:
                 f'could not load the certificate "{chain}" and its key: {error.strerror}',
                 hint="Both are PEM files, and the key has no passphrase.",
             ) from None
-        # What ties a login to this certificate. Ed25519 names no hash for that.
-        self.binding: tuple[str, str] | None = ("tls-server-end-point", text)
-        try:
-            ScramMechanism(SCRAM_PLUS).make_server(print, self.binding)
-        except ScramException:
-            self.binding = None
+        self.binding = _channel_binding(text)
+
+
+def _channel_binding(chain: str) -> tuple[str, str] | None:
+    """Return what ties a login to the chain's first certificate, or None if nothing can.
+
+    RFC 5929 hashes it as its signature does, and defines nothing for EdDSA, which has no separate
+    hash. libpq gives up if it is offered a binding then.
+    """
+    blocks = pem.unarmor(chain.encode(), multiple=True)
+    first = next((der for kind, _, der in blocks if kind == "CERTIFICATE"), b"")
+    binding = "tls-server-end-point", chain
+    try:
+        if x509.Certificate.load(first).signature_algo in ("ed25519", "ed448"):
+            return None
+        ScramMechanism(SCRAM_PLUS).make_server(print, binding)
+    except (ScramException, ValueError):  # an algorithm that they do not know
+        return None
+    return binding

@@ -10,7 +10,7 @@ from scramp import ScramException, ScramMechanism
 from sqlvec import errors
 from sqlvec.server import messages
 from sqlvec.server.channel import SMALL_MESSAGE, Channel, Hangup, violation
-from sqlvec.server.credentials import SCRAM, SCRAM_PLUS, Certificate, Password
+from sqlvec.server.credentials import ALPN, SCRAM, SCRAM_PLUS, Certificate, Password
 from sqlvec.types.wire.forms import Unpacker
 
 _CANCEL, _TLS, _GSS = (1234 << 16 | request for request in (5678, 5679, 5680))
@@ -24,6 +24,10 @@ _WORD = re.compile(r"(?:\\.|[^\s\\])+", re.DOTALL)
 class Login:
     minor_version: int
     parameters: dict[str, str]
+
+    @property
+    def database(self) -> str:
+        return self.parameters.get("database") or self.parameters["user"]
 
     def settings(self) -> dict[str, str]:
         """Those in `options`, as `-c name=value` or `--name=value`, and those given by name."""
@@ -45,6 +49,7 @@ class Gate:
     password: Password
     certificate: Certificate | None
     needs_tls: bool
+    databases: tuple[str, ...]  # the names that the one database goes by
 
     def admit(self, channel: Channel, cancel: Callable[[bytes], None]) -> Login:
         """Raises `Hangup` for anyone else, and after passing a request to `cancel`."""
@@ -57,12 +62,25 @@ class Gate:
             self._authenticate(channel, login.parameters["user"])
         except (struct.error, ValueError):
             raise violation("invalid startup packet or SASL message") from None
+        if login.database not in self.databases:
+            raise Hangup(self._no_such_database(login))
         return login
+
+    def _no_such_database(self, login: Login) -> errors.Error:
+        names = " or ".join(f'"{name}"' for name in self.databases)
+        is_default = login.database == login.parameters["user"]
+        return errors.InvalidCatalogName(
+            f'database "{login.database}" does not exist',
+            detail="A client that names no database asks for its user's." if is_default else None,
+            hint=f"Connect to {names}, or give the server this name too with --database.",
+        )
 
     def _startup_packet(self, channel: Channel) -> tuple[int, bytes]:
         requests = {_TLS, _GSS}  # each may be made once
-        if self.certificate and channel.peek() == _TLS_HANDSHAKE:
-            channel.start_tls(self.certificate.context)
+        direct = self.certificate if channel.peek() == _TLS_HANDSHAKE else None
+        if direct and channel.start_tls(direct.context) != ALPN:
+            # It may be a client of another protocol, which someone has sent here.
+            raise violation(f'a direct TLS connection must ask for "{ALPN}" by ALPN')
         while True:
             if not 8 <= (length := int.from_bytes(channel.take(4))) <= SMALL_MESSAGE:
                 raise violation("invalid length of startup packet")

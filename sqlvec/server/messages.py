@@ -11,7 +11,7 @@ from sqlvec import errors
 from sqlvec.catalog.type_layout import type_length
 from sqlvec.executor.copy import Layout
 from sqlvec.server.origins import origins
-from sqlvec.session.remote import StalePlan
+from sqlvec.session.named import StalePlan
 from sqlvec.session.results import Result, Shape
 from sqlvec.types import wire
 from sqlvec.types.base import Type

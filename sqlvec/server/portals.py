@@ -55,6 +55,7 @@ class Portal(OpenCursor):
     """With a name it is one of the session's cursors, and lasts as long as they do."""
 
     scrolls = holds = has_run = False
+    failure: errors.Error | None = None  # met while reading ahead, and kept for Execute
 
     def __init__(self, binding: Binding, values: Sequence[Any]) -> None:
         self.binding, self.values, self.rows = binding, values, binding.no_rows
@@ -69,7 +70,7 @@ class Parsed(NamedStatement):
 
     @staticmethod
     def of(statement: Statement) -> "Parsed":
-        return Parsed(statement.plans, statement.types, statement)
+        return Parsed(statement.plans, statement.types, statement.shape, statement)
 
     def bind(self, formats: Formats, fields: Sequence[bytes | None], results: Formats) -> Portal:
         if len(fields) != len(self.types):

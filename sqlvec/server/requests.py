@@ -41,6 +41,15 @@ def bind(body: bytes) -> tuple[bytes, bytes, Formats, list[bytes | None], Format
     return portal, statement, formats, fields, _formats(body[at:])
 
 
+@lru_cache(maxsize=256)
+def sequels(portal: bytes) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
+    """Return how the messages after a Bind begin if they execute its portal, and if they sync."""
+    name = portal + b"\0"
+    describe = b"D" + (len(name) + 5).to_bytes(4) + b"P" + name
+    execute = b"E" + (len(name) + 8).to_bytes(4) + name
+    return (execute, describe + execute), (b"S", describe + b"S")
+
+
 def _first_field(bind: bytes) -> int:
     at = bind.index(0, bind.index(0) + 1) + 1
     return at + 4 + 2 * int.from_bytes(bind[at : at + 2])

@@ -148,7 +148,11 @@ class Session(Transactions):
         text = texts.get(sql)
         if text is None:
             try:
-                text = _Text(self._parse(sql, placeholders))
+                script = self._parse(sql, placeholders)
+                if placeholders and not script.parameter_count and "%%" in sql:
+                    # No placeholder tells the style, and psycopg's is the one with an escape.
+                    script = self._parse(sql.replace("%%", "%"), False)
+                text = _Text(script)
             except errors.Error:
                 self.in_transaction_block |= not self.autocommit
                 self.fail_statement()

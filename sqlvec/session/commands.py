@@ -72,7 +72,9 @@ def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "
     if modes.isolation is not None:
         _set(session, f"{prefix}transaction_isolation", modes.isolation)
     if modes.read_only is not None:
-        _set(session, f"{prefix}transaction_read_only", "on" if modes.read_only else "off")
+        _set(session, f"{prefix}transaction_read_only", str(modes.read_only))
+    if modes.deferrable is not None:  # it changes nothing, as a reader never has to wait
+        _set(session, f"{prefix}transaction_deferrable", str(modes.deferrable))
 
 
 def _set(session: Transactions, name: str, value: str | None, local: bool = False) -> None:
@@ -96,8 +98,8 @@ def _end(statement: s.Commit | s.Rollback, session: Transactions, arguments: Arg
         session.rollback()
     if statement.chain:
         session.in_transaction_block, session.transaction_time = True, session.statement_time
-        modes = s.TransactionModes(values["transaction_isolation"], values["transaction_read_only"])
-        _set_modes(modes, session)
+        modes = (values[f"transaction_{mode}"] for mode in ("isolation", "read_only", "deferrable"))
+        _set_modes(s.TransactionModes(*modes), session)
     return Result("COMMIT" if commits else "ROLLBACK")
 
 
@@ -202,6 +204,8 @@ def _define(
     tag = _TAGS.get(type(statement), _words(statement))
     if isinstance(statement, s.Drop | s.Alter):
         tag += f" {statement.kind.upper()}"
+    elif isinstance(statement, s.CreateView) and statement.materialized:
+        tag = "CREATE MATERIALIZED VIEW"
     elif isinstance(statement, s.Vacuum) and not statement.vacuum:
         tag = "ANALYZE"
     if isinstance(statement, s.CreateIndex) and statement.concurrently:

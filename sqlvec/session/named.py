@@ -10,8 +10,8 @@ from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.session.commands import Arguments, perform
-from sqlvec.session.prepared import Plans
-from sqlvec.session.results import Result
+from sqlvec.session.prepared import Plans, shape_of
+from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import OpenCursor, Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
@@ -22,10 +22,22 @@ from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.registry import Volatility
 
 
+class StalePlan(errors.FeatureNotSupported):
+    """A statement no longer returns the columns that its client was told of."""
+
+    def __init__(self, message: str = "cached plan must not change result type") -> None:
+        super().__init__(message)
+
+
+def same_columns(told: Shape | None, found: Shape | None) -> bool:
+    return bool(told and found and told.types == found.types and told.names == found.names)
+
+
 @dataclass(frozen=True)
 class NamedStatement:
     plans: Plans | None  # None for a command, which only the protocol can prepare
     types: tuple[Type, ...]
+    shape: Shape | None  # when it was prepared
 
 
 def find_statement(session: Transactions, name: str) -> NamedStatement:
@@ -44,7 +56,8 @@ def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) 
     bound = bind(statement.statement, names, types)
     if name in session.statements:
         raise errors.DuplicatePreparedStatement(f'prepared statement "{name}" already exists')
-    session.statements[name] = NamedStatement(Plans(statement.statement), bound.parameter_types)
+    plans, shape = Plans(statement.statement), shape_of(bound, session.context())
+    session.statements[name] = NamedStatement(plans, bound.parameter_types, shape)
     return Result("PREPARE")
 
 
@@ -64,11 +77,14 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
         if any(isinstance(node, e.Subquery) for node in walk(value)):
             raise errors.unsupported("a subquery in a parameter of EXECUTE", argument.position)
         if volatility(value) is Volatility.WRITES:
-            session.take_write_lock("EXECUTE")
+            session.lock_sequences("EXECUTE")
         values.append(compile_value(value, Compiler(None))(Run(session)))
     if rehearsal := found.plans.ready(session, found.types, lock=False).rehearsal:
         rehearsal.run(session, Run(session, values))
-    return found.plans.ready(session, found.types).run(Run(session, values))
+    prepared = found.plans.ready(session, found.types)
+    if found.shape and not same_columns(found.shape, prepared.shape):
+        raise StalePlan
+    return prepared.run(Run(session, values))
 
 
 @perform.register

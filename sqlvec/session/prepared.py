@@ -51,6 +51,9 @@ class Prepared:
         nodes = list(walk(bound.plan))
         effects = [is_shared for node in nodes if (is_shared := _writes_shared(node)) is not None]
         self.writes, self.needs_lock = bool(effects), bound.locks_rows or any(effects)
+        self.locks_tables = bound.locks_rows or any(
+            isinstance(node, p.Write) and not node.table.temporary for node in nodes
+        )
         # If so, it leaves nothing for the end of its transaction to do.
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         view = host.workspace.view()
@@ -162,8 +165,11 @@ class Plans:
                 session.require_read_write(prepared.tag)
                 prepared.rehearsal.run(session, prepared.start(session, values))
             had_lock = session.workspace.shared.writing
-            session.take_write_lock(prepared.tag, prepared.bound.nowait)
-            if not had_lock:  # the catalog may have changed during the wait
+            if prepared.locks_tables:
+                session.take_write_lock(prepared.tag, prepared.bound.nowait)
+            else:
+                session.lock_sequences(prepared.tag)
+            if session.workspace.shared.writing != had_lock:  # the catalog may have changed
                 return self.ready(session, types)
         return prepared
 

@@ -16,22 +16,20 @@ from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.session import Session
 from sqlvec.session.commands import RECOVERING, Arguments
 from sqlvec.session.explaining import explained_columns
-from sqlvec.session.named import NamedStatement
+from sqlvec.session.named import NamedStatement, StalePlan, same_columns
 from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
 from sqlvec.session.templates import Instance
+from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
+from sqlvec.sql.tree import walk
 from sqlvec.types.base import UNKNOWN, Type
 
 T = TypeVar("T")
 
 _CACHED_STATEMENTS, _LONGEST_CACHED = 256, 50_000
 _LONGEST_SHOWN = 1023  # characters of a query, in pg_stat_activity
-
-
-class StalePlan(errors.FeatureNotSupported):
-    """A statement no longer returns the columns that its client was told of."""
 
 
 class Statement(NamedTuple):
@@ -47,8 +45,7 @@ class Statement(NamedTuple):
 
     def gives(self, shape: Shape | None) -> bool:
         """Whether these are the columns that it was described with."""
-        told = self.shape
-        return bool(told and shape and told.types == shape.types and told.names == shape.names)
+        return same_columns(self.shape, shape)
 
 
 class _Repeated(Generic[T]):
@@ -109,6 +106,44 @@ class RemoteSession(Session):
     def describe(self, node: s.Statement, types: Sequence[Type]) -> Statement:
         return self._look(self._describe, s.Script((node,)), [type.oid for type in types])
 
+    def revalidate(self, statement: Statement) -> Statement:
+        """Describe a statement as the catalog now has it. Its columns must not have changed."""
+        if statement.plans is None or (
+            not self.has_failed and statement.context is self._latest_context()
+        ):
+            return statement
+        latest = self.describe(statement.plans.statement, statement.types)
+        if statement.shape and not statement.gives(latest.shape):
+            raise StalePlan
+        return latest
+
+    def read_ahead(
+        self, statement: Statement, values: Sequence[Any]
+    ) -> Result | errors.Error | None:
+        """Run now a query that reads tables, so that its portal shows them as they were at Bind.
+
+        An error in its values is returned, for Execute to raise. Anything else gives None: as in
+        PostgreSQL, a write sees what is there when it is executed.
+        """
+        found: list[Result | errors.Error] = []
+
+        def read(plans: Plans) -> None:
+            self.start_statement()
+            self.has_read = True
+            self._unsynced_since = self._unsynced_since or self.transaction_time
+            bound = plans.ready(self, statement.types, lock=False).bound
+            kinds = {type(node) for node in walk(bound.plan)}
+            writes = bound.locks_rows or any(issubclass(kind, p.Write) for kind in kinds)
+            if not writes and kinds & {p.Scan, p.SystemScan}:
+                try:
+                    found.append(self._run(statement, Arguments(values, statement.types), False))
+                except (errors.DataError, errors.ProgrammingError) as error:
+                    found.append(error.with_traceback(None))
+
+        if statement.plans:
+            self.as_statement(read, statement.plans)
+        return found[0] if found else None
+
     def copy_layout(self, statement: s.Copy) -> Layout:
         def layout() -> Layout:
             self.start_statement()
@@ -122,13 +157,15 @@ class RemoteSession(Session):
         values: Sequence[Any] = (),
         stream: IO[bytes] | None = None,
         is_alone: bool = True,
+        is_last: bool = True,
     ) -> Result:
+        """Run a statement. Unless it `is_last` before a sync, more may join its transaction."""
         plans, values = statement.plans, statement.like.values if statement.like else values
         if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
             arguments = Arguments(values, statement.types, stream, is_alone)
-            result = self.as_statement(self._run, statement, arguments)
+            result = self.as_statement(self._run, statement, arguments, is_last)
         if statement.shape and not statement.gives(result.shape):
-            raise StalePlan("cached plan must not change result type")
+            raise StalePlan
         return result
 
     @property
@@ -171,7 +208,7 @@ class RemoteSession(Session):
         if self._unsynced_since:
             self.transaction_time = self._unsynced_since
 
-    def _run(self, statement: Statement, arguments: Arguments) -> Result:
+    def _run(self, statement: Statement, arguments: Arguments, is_last: bool) -> Result:
         assert statement.node is not None
         self._resume()
         if any(map(_is_user_defined, statement.types)):
@@ -184,7 +221,7 @@ class RemoteSession(Session):
         else:
             result = self._statement(statement.node, arguments)
         if self.in_transaction_block or not isinstance(statement.node, s.Commit | s.Rollback):
-            result.only_read &= arguments.is_alone and not self._unsynced_since
+            result.only_read &= arguments.is_alone and is_last and not self._unsynced_since
             self._unsynced_since = 0 if result.only_read else self.transaction_time
         return result
 

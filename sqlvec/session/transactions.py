@@ -35,6 +35,7 @@ class _Savepoint:
     tables: View
     had_lock: bool
     settings: object
+    read_only: str
     advisory_locks: int
     cursors: frozenset[OpenCursor]
     constraint_modes: object
@@ -132,6 +133,11 @@ class Transactions:
             timeout = 0 if nowait else self.settings.lock_timeout
             shared.start_writing(timeout, self.watch.check_while_waiting)
 
+    def lock_sequences(self, command: str) -> None:
+        """Take the write lock for nextval and setval, which refuse what is read-only themselves."""
+        if not self.settings.values["transaction_read_only"]:
+            self.take_write_lock(command)
+
     def keeps_snapshot(self) -> bool:
         return self.has_read and self.settings.values["transaction_isolation"] in _ONE_SNAPSHOT
 
@@ -224,11 +230,15 @@ class Transactions:
         view, had_lock = self.workspace.view(), self.workspace.shared.writing
         held = len(self._advisory.of_transaction), frozenset(self.cursors.values())
         modes = self.transaction_state.get(CONSTRAINT_MODES, {})
-        state = self.settings.state()
-        self._savepoints.append(_Savepoint(name, view, had_lock, state, *held, modes))
+        state = self.settings.state(), self.settings.show("transaction_read_only")
+        self._savepoints.append(_Savepoint(name, view, had_lock, *state, *held, modes))
 
     def release(self, name: str) -> None:
-        del self._savepoints[self._find(name, "RELEASE SAVEPOINT") :]
+        position = self._find(name, "RELEASE SAVEPOINT")
+        read_only = self._savepoints[position].read_only
+        del self._savepoints[position:]
+        if read_only != self.settings.show("transaction_read_only"):  # it ends with its savepoint
+            self.settings.set("transaction_read_only", read_only)
 
     def rollback_to(self, name: str) -> None:
         del self._savepoints[self._find(name, "ROLLBACK TO SAVEPOINT") + 1 :]

@@ -77,7 +77,8 @@ _TABLE = (
         for category in ("messages", "monetary", "numeric", "time")
     ),
     _Setting("quote_all_identifiers", "off", readers.only(readers.boolean, False)),
-    _Setting("role", "none", readers.only(readers.as_text, "none")),
+    _Setting("role", "none", readers.only(readers.as_text, "none", "postgres")),
+    _Setting("session_authorization", "postgres", readers.only(readers.as_text, "postgres")),
     _Setting(
         "session_replication_role", "origin", readers.only(readers.as_text, "origin", "local")
     ),
@@ -137,7 +138,6 @@ _TABLE = (
     _Setting("server_encoding", "UTF8"),
     _Setting("server_version", "18.0"),
     _Setting("server_version_num", "180000"),
-    _Setting("session_authorization", "postgres"),
 )
 _SETTINGS = {setting.name.lower(): setting for setting in _TABLE}
 
@@ -172,6 +172,10 @@ def check_transaction_modes(before: Mapping[str, Any], after: Mapping[str, Any])
         raise errors.ActiveSqlTransaction(
             "SET TRANSACTION ISOLATION LEVEL must be called before any query"
         )
+    if before["transaction_deferrable"] != after["transaction_deferrable"]:
+        raise errors.ActiveSqlTransaction(
+            "SET TRANSACTION [NOT] DEFERRABLE must be called before any query"
+        )
     if before["transaction_read_only"] and not after["transaction_read_only"]:
         raise errors.ActiveSqlTransaction(
             "transaction read-write mode must be set before any query"
@@ -187,10 +191,11 @@ def _unrecognized(name: str) -> errors.Error:
 class Settings:
     """Names are case-insensitive. `values` has the current values, by lower-case name."""
 
-    __slots__ = ("_current", "_custom", "_initial", "_session", "database", "values")
+    __slots__ = ("_current", "_custom", "_initial", "_session", "database", "databases", "values")
 
     def __init__(self) -> None:
-        self.database = "postgres"  # what the catalogs call it; any name reaches the one file
+        self.database = "postgres"  # what its client calls it
+        self.databases: tuple[str, ...] = (self.database,)  # all that a client may call it
         self._initial = _DEFAULTS  # what RESET returns to
         self._session = _DEFAULTS  # what is left when the transaction ends
         self._current = _DEFAULTS
@@ -248,6 +253,8 @@ class Settings:
         setting = _SETTINGS.get(key) or self._declare(key)
         if setting.read is None:
             raise errors.CantChangeRuntimeParam(f'parameter "{setting.name}" cannot be changed')
+        if value is None and key in _OF_TRANSACTION:
+            raise errors.FeatureNotSupported(f'parameter "{setting.name}" cannot be reset')
         if key == "datestyle" and value and value.lower() == "iso":  # keeps the order of fields
             value = self._current.texts[key]
         if value is None:

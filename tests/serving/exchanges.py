@@ -106,6 +106,49 @@ EXCHANGES = {
         *(parse("TABLE t", "a"), SYNC, q("ALTER TABLE t ADD n int"), bind(statement="a")),
         *(execute(), SYNC, described("TABLE t")),
     ],
+    "a portal shows the tables as they were at Bind": [
+        *(q(f"BEGIN; {ONE}"), parse("SELECT id FROM t"), bind(portal="a"), bind(portal="b"), SYNC),
+        *(q(TWO), execute("a"), SYNC, q("DELETE FROM t; FETCH ALL b"), q("ROLLBACK")),
+        *(parse("TABLE t"), bind(portal="a"), run(ONE), execute("a"), SYNC, COUNT),
+    ],
+    "a portal's errors and writes wait for Execute": [
+        *(q(f"CREATE TEMP SEQUENCE n; {ONE}"), q("BEGIN"), parse("SELECT nextval('n')")),
+        *(bind(portal="n"), parse("DELETE FROM t RETURNING id"), bind(portal="w")),
+        *(parse("SELECT 1 / (id - 1) FROM t"), bind(portal="e"), SYNC, q("SELECT nextval('n')")),
+        *(q(TWO), execute("w"), SYNC, execute("e"), SYNC),
+    ],
+    "describing notices ALTER and DROP": [
+        *(parse("TABLE t", "a"), parse("SELECT id FROM t", "b"), parse(ONE, "c"), SYNC),
+        *(q("PREPARE d AS TABLE t"), q("ALTER TABLE t DROP s"), q("EXECUTE d")),
+        *(describe("S", name) + SYNC for name in "abcd"),
+        *(bind(statement="a"), describe("P"), SYNC, q("DROP TABLE t")),
+        *(describe("S", name) + SYNC for name in "abcd"),
+        *(bind(statement="c"), SYNC, q("CREATE TEMP TABLE t (s text, id int)")),
+        *(describe("S", "b"), SYNC, q("BEGIN; SELECT 1/0"), describe("S", "b"), SYNC),
+    ],
+    "a pipeline is a block after its first statement": [
+        *(run("LOCK t"), SYNC, run("SELECT 1"), run("LOCK t"), run(ONE), SYNC, run("LOCK t"), SYNC),
+        *(run("SELECT 1"), run("SET LOCAL work_mem = '1MB'"), run("SHOW work_mem")),
+        *(run(f"DECLARE c CURSOR FOR {FIVE}"), run("FETCH c"), SYNC, q("SHOW work_mem")),
+        *(run("SELECT 1"), run("COMMIT"), run("LOCK t"), SYNC),
+    ],
+    "command tags": [
+        q(sql)
+        for sql in (
+            "BEGIN; SET LOCAL client_min_messages = warning",
+            "CREATE MATERIALIZED VIEW m AS SELECT 1 AS n WITH NO DATA",
+            "CREATE MATERIALIZED VIEW IF NOT EXISTS m AS SELECT 1",
+            "REFRESH MATERIALIZED VIEW m; ALTER MATERIALIZED VIEW m RENAME n TO k",
+            "DROP MATERIALIZED VIEW m; CREATE MATERIALIZED VIEW m AS SELECT 1",
+            "CREATE TABLE a AS SELECT 1 WITH NO DATA; CREATE TABLE IF NOT EXISTS a AS SELECT 1",
+            "SELECT 1 AS n INTO b; CREATE UNIQUE INDEX i ON b (n); REINDEX TABLE b; ANALYZE b",
+            "CREATE OR REPLACE VIEW v AS SELECT 1; COMMENT ON VIEW v IS 'v'; TRUNCATE a",
+            "CREATE TYPE e AS ENUM (); ALTER TYPE e ADD VALUE 'a'; CREATE SEQUENCE n",
+            "CREATE FUNCTION f() RETURNS int RETURN 1; CREATE SCHEMA s; ALTER INDEX i RENAME TO j",
+            "RESET SESSION AUTHORIZATION; SET CONSTRAINTS ALL DEFERRED; DISCARD PLANS",
+            "ROLLBACK",
+        )
+    ],
     "an enum gains a label": [
         *(q("CREATE TYPE pg_temp.e AS ENUM ('a')"), parse("SELECT $1::pg_temp.e::text", "a"), SYNC),
         *(q("ALTER TYPE pg_temp.e ADD VALUE 'b'"), bind(b"b", statement="a"), execute(), SYNC),

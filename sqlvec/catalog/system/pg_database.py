@@ -7,7 +7,6 @@ from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.declaration import Rows, relation
 from sqlvec.catalog.system.installed import installed_extensions
 from sqlvec.catalog.system.session import (
-    DATABASE_OID,
     OWNER,
     OWNER_OID,
     TABLESPACE,
@@ -15,7 +14,7 @@ from sqlvec.catalog.system.session import (
     USER,
     USER_OID,
     UTF8,
-    database,
+    database_oids,
     session,
 )
 
@@ -109,7 +108,7 @@ relation(
     datminmxid:xid=0 dattablespace:oid=1663 datcollate:text=C.UTF-8 datctype:text=C.UTF-8
     datlocale:text=C.UTF-8 daticurules:text datcollversion:text datacl:aclitem[]""",
     retired="daticulocale",
-)(lambda _: [{"oid": DATABASE_OID, "datname": database(), "encoding": UTF8}])
+)(lambda _: [{"oid": oid, "datname": n, "encoding": UTF8} for n, oid in database_oids().items()])
 
 
 @relation(

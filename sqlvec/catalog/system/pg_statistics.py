@@ -5,7 +5,7 @@ import os
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.session import DATABASE_OID, PEERS, USER, USER_OID, Peer, session
+from sqlvec.catalog.system.session import PEERS, USER, USER_OID, Peer, database_oids, session
 from sqlvec.schema import TableDef
 
 _OF_TABLES = """relid:oid schemaname relname seq_scan:int8=NULL last_seq_scan:timestamptz
@@ -30,7 +30,7 @@ _OF_SESSIONS = """datid:oid datname pid:int4 leader_pid:int4=NULL usesysid:oid u
 def _sessions(names: Names) -> Rows:
     for peer, columns in session().session_state.get(PEERS, _alone)():
         yield {
-            "datid": DATABASE_OID,
+            "datid": database_oids()[peer.settings.database],
             "datname": peer.settings.database,
             "usesysid": USER_OID,
             "usename": USER,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sqlvec.settings import Settings
     from sqlvec.tables.workspace import Workspace
 
-DATABASE_OID = 5
+_FIRST_DATABASE_OID = 5
 USER, USER_OID = "postgres", 10
 OWNER, OWNER_OID = "pg_database_owner", 6171  # its other name, as the owner of schema public
 ROLES = {USER_OID: USER, OWNER_OID: OWNER}
@@ -43,3 +43,8 @@ def session() -> CatalogReader:
 def database() -> str:
     """Its name, which is whatever the client called it."""
     return session().settings.database
+
+
+def database_oids() -> dict[str, int]:
+    """Return each name that the one database goes by, with an oid of its own."""
+    return {name: oid for oid, name in enumerate(session().settings.databases, _FIRST_DATABASE_OID)}

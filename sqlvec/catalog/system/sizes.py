@@ -6,10 +6,10 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.catalog.system.session import (
-    DATABASE_OID,
     TABLESPACE,
     TABLESPACE_OID,
     database,
+    database_oids,
     session,
 )
 from sqlvec.schema import TableDef
@@ -62,7 +62,7 @@ def _tablespace_size(tablespace: str | int) -> int:
 @_volatile("pg_database_size", [OID], INT8)
 def _database_size(name: str | int) -> int:
     """What its tables and indexes take, without the free space in the file."""
-    if name not in (database(), DATABASE_OID):
+    if not any(name in known for known in database_oids().items()):
         raise errors.InvalidCatalogName(f'database "{name}" does not exist')
     tables = session().names().all(TableDef)
     return sum(_total_size(table.oid) or 0 for table in tables if not table.temporary)

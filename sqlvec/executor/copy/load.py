@@ -137,9 +137,8 @@ class _Loader(ABC):
         if raw is not None:
             place += f': "{raw[:_LONGEST_SHOWN]}{"..." * (len(raw) > _LONGEST_SHOWN)}"'
         error.schema, error.table = self.table.schema, self.table.name
-        if self.run.host.is_remote:
-            error.context = place
-        else:
+        error.context = place
+        if not self.run.host.is_remote:  # a server's client prints the context itself
             error.detail = place if error.detail is None else f"{error.detail}\n{place}"
         return error
 

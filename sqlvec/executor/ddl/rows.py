@@ -164,7 +164,9 @@ def check_rows(edit: Edit, old: TableDef, staged: TableDef, table: TableDef) -> 
             ref = ColumnRef.new(column.type, column.name)
             if _any_row(edit, staged, ((column.id, ref),), IsNull(BOOL, ref)):
                 message = f'column "{column.name}" of relation "{table.name}" contains null values'
-                raise errors.NotNullViolation(message, table=table.name, column=column.name)
+                raise errors.NotNullViolation(
+                    message, schema=table.schema, table=table.name, column=column.name
+                )
     proven = {(check.oid, check.uses) for check in old.checks if check.validated}
     for check in table.checks:
         if check.validated and (check.oid, check.uses) not in proven:
@@ -176,6 +178,7 @@ def _check_condition(edit: Edit, staged: TableDef, table: TableDef, check: Check
     if _any_row(edit, staged, bound.row, Not(BOOL, bound.expression)):
         raise errors.CheckViolation(
             f'check constraint "{check.name}" of relation "{table.name}" is violated by some row',
+            schema=table.schema,
             table=table.name,
             constraint=check.name,
         )

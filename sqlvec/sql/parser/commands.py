@@ -35,9 +35,11 @@ def _modes(reader: Reader, required: bool = False) -> s.TransactionModes:
             modes = replace(modes, isolation=reader.one_of(*_ISOLATION_LEVELS))
         elif access := reader.choose("read only", "read write"):
             modes = replace(modes, read_only=access == "read only")
-        elif not reader.choose("deferrable", "not deferrable"):  # a reader never has to wait
-            if required:
-                raise reader.error()
+        elif waiting := reader.choose("deferrable", "not deferrable"):
+            modes = replace(modes, deferrable=waiting == "deferrable")
+        elif required:
+            raise reader.error()
+        else:
             return modes
         required = reader.accept(",")
 
@@ -91,12 +93,7 @@ def set_(reader: Reader) -> s.Statement:
     local = False
     if reader.peek().key not in ("characteristics", "authorization", ".", "=", "to"):
         local = reader.choose("local", "session") == "local"
-    reader.refuse(
-        {
-            "transaction snapshot": "SET TRANSACTION SNAPSHOT",
-            "session authorization": "SET SESSION AUTHORIZATION",
-        }
-    )
+    reader.refuse({"transaction snapshot": "SET TRANSACTION SNAPSHOT"})
     if phrase := reader.choose("transaction", "session characteristics as transaction"):
         return s.SetTransaction(_modes(reader, required=True), session=phrase != "transaction")
     return replace(set_clause(reader), local=local)
@@ -106,6 +103,9 @@ def set_clause(reader: Reader) -> s.Set:
     """What follows SET, in the statement or in a function's definition."""
     if reader.accept("time zone"):
         return s.Set("timezone", _time_zone(reader))
+    if reader.accept("session authorization"):
+        user = None if reader.accept("default") else reader.word_or_string()
+        return s.Set("session_authorization", user)
     if reader.peek().key not in (".", "=", "to"):
         if reader.accept("schema"):
             return s.Set("search_path", quote_identifier(reader.string()))

@@ -15,6 +15,7 @@ from sqlvec.sql.syntax.writes import Write
 class TransactionModes(Node):
     isolation: str | None = None  # "read committed", "repeatable read", ...
     read_only: bool | None = None
+    deferrable: bool | None = None
 
 
 @node
