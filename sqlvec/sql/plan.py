@@ -287,8 +287,8 @@ class OnConflict:
     assignments: tuple[tuple[int, Expr], ...] = ()
     condition: Expr | None = None
     returned: bool = False  # the INSERT also yields `existing` as it was, or NULLs for a new row
-    # If the target has parameters: for each arbiter, the pairs that must be equal for it to be one.
-    provisos: tuple[tuple[tuple[Expr, Expr], ...], ...] = ()
+    # If the target has parameters: for each arbiter, what must be true for it to be one.
+    provisos: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

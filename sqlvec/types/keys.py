@@ -9,6 +9,12 @@ from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column
 
 PRESENT, NULL = b"\x01", b"\x02"  # each key begins with one, so NULL sorts last
+_SHARING_KEYS = ({"int2", "int4", "int8"}, {"float4", "float8"}, {"text", "varchar", "name"})
+
+
+def share_keys(one: Type, other: Type) -> bool:
+    """Whether values of the two types compare with each other as their keys do."""
+    return one.oid == other.oid or any({one.name, other.name} <= names for names in _SHARING_KEYS)
 
 
 def ordered_integers(numbers: Array) -> Array:

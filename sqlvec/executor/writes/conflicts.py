@@ -4,7 +4,6 @@ INSERT INTO hits VALUES ('home', 1) ON CONFLICT (page) DO UPDATE SET n = hits.n 
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from sqlvec.executor.batch import Batch, Extended, Gathered, Paired, narrow
 from sqlvec.executor.expressions import compile_condition, compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import first_rows, group_rows
-from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, layout_of
 from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
@@ -34,10 +32,9 @@ class Upsert:
         self, plan: Insert, clause: OnConflict, rules: RowRules, compiler: Compiler
     ) -> None:
         self.table, self.arbiters = plan.table, clause.arbiters
-        scalar = partial(compile_value, compiler=compiler)
         self._candidates = [
-            (index, [(a.type, scalar(a), scalar(b)) for a, b in pairs])
-            for index, pairs in zip(clause.arbiters, clause.provisos, strict=False)
+            (index, compile_value(proviso, compiler))
+            for index, proviso in zip(clause.arbiters, clause.provisos, strict=False)
         ]
         self.updates = bool(clause.assignments)
         self.existing = clause.existing.outputs
@@ -69,11 +66,7 @@ class Upsert:
         return written
 
     def _choose_arbiters(self, run: Run) -> None:
-        self.arbiters = tuple(
-            index
-            for index, pairs in self._candidates
-            if all(exact_key(type, a(run)) == exact_key(type, b(run)) for type, a, b in pairs)
-        )
+        self.arbiters = tuple(index for index, holds in self._candidates if holds(run))
         if not self.arbiters:
             raise no_arbiter()
 
