@@ -1,10 +1,12 @@
 """Shards on a local Ray, and a member's two phases. tests/cluster has the rest, on two nodes."""
 
 import re
+import shutil
 import socket
 import subprocess
 import sys
 from contextlib import closing
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,37 @@ def test_the_manuals_example_runs_on_loopback(tmp_path, unused_address):
     subprocess.run(command, cwd=tmp_path, check=True)
     with sqlvec.connect(tmp_path / "docs.db") as db:
         assert db.execute("SELECT count(*), max(id) FROM docs").fetchone() == (5000, 5000)
+
+
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
+TRACED = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg,sendmmsg"]
+RAY_FIRST = """
+import os, ray, sqlvec.cluster
+with sqlvec.cluster.connect("docs.shards", shards=1) as db:
+    db.execute("CREATE TABLE t AS SELECT 1 AS n")
+    assert db.execute("TABLE t").fetchall() == [(1,)]
+assert ray._private.ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR not in os.environ
+"""
+
+
+def test_a_local_ray_contacts_nothing_off_the_machine(tmp_path, unused_address):
+    command = [*ISOLATED, *TRACED, f"--output={tmp_path / 'calls'}"]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
+        pytest.skip("it needs strace, ip and a network namespace")
+    program = [sys.executable, "-c", RAY_FIRST + LISTENING, unused_address]
+    subprocess.run([*command, *program], cwd=tmp_path, check=True)
+    calls = (tmp_path / "calls").read_text(errors="replace")
+    peers = set(re.findall(r'sin6?_port=htons\((\d+)\)[^"]*"(?:::ffff:)?([^"]+)"', calls))
+    # A resolver on loopback would pass a question on.
+    assert peers and not {(p, ip) for p, ip in peers if p == "53" or not ip_address(ip).is_loopback}
 
 
 def test_without_ray_the_extra_is_named(tmp_path, monkeypatch):
