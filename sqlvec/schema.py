@@ -284,6 +284,7 @@ class FunctionDef:
     cost: float = 100.0
     rows: float = 1000.0
     tuning: tuple[tuple[str, str], ...] = ()  # SET clauses other than search_path
+    modes: str = ""  # the letters of pg_proc.proargmodes, in the order declared, if recorded
 
 
 @dataclass(frozen=True)

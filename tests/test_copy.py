@@ -49,6 +49,7 @@ def dump(db, source="t", options=""):
         (b"1\t\xe9\n", "(ENCODING 'WIN1252')", [(1, "é")]),
         (b"1\ta\nx\tb\n3\tc\n", "(ON_ERROR ignore)", [(1, "a"), (3, "c")]),
         (b"1\ta\n\\N\tb\n3\tc\n", "WHERE id > 1", [(3, "c")]),
+        (b"oops\n1,a\n", "(FORMAT csv, ON_ERROR ignore)", [(1, "a")]),
         (b"", "", []),
     ],
 )
@@ -64,6 +65,9 @@ def test_reads(db, data, options, rows):
         (b"1\ta\n\\N\tb\n", "", "23502", "line 2"),
         (b"1\ta\n" * 5000 + b"2\n", "", "22P04", "line 5001"),
         (b"1\ta\tb\n", "", "22P04", "line 1"),
+        (b"x\ta\tb\n", "(ON_ERROR ignore)", "22P04", "line 1"),
+        (b"1\n", "(ON_ERROR ignore)", "22P04", "line 1"),
+        (b"x\ta\n1\ta\tb\n", "", "22P02", "line 1"),
         (b"1\ta\n2\tb\rc\n", "", "22P04", "line 2"),
         (b'1,a\n2,"b\n3,c\n', "CSV", "22P04", "line 2"),
         (b"1\ta\n" * 5000 + b"2\t\xe9\n", "", "22021", "line 5001"),

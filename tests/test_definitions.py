@@ -1,12 +1,15 @@
 """What is shown of a definition means what was defined, whatever the search path."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import sqlvec
 from sqlvec.catalog.catalog import Catalog
+from sqlvec.catalog.system.definitions import parameter_modes
+from sqlvec.executor.ddl.edit import Edit
 from sqlvec.schema import CheckDef, ForeignKeyDef, TableDef
 from tests.oracle import answer, read_cases
 
@@ -97,3 +100,67 @@ def test_look_ups_follow_changes_and_leave_earlier_catalogs_alone():
     assert facts(second) == ([("s", "a"), ("s", "b")], ["b", "a"], ["a"])
     assert second.relations["s", "b"].oid == 10
     assert facts(first) == ([("s", "a"), ("s", "b")], ["a", "b"], ["a", "b"])
+
+
+def test_a_stored_view_that_has_lost_its_key_fails_alone(db, monkeypatch):
+    db.execute("CREATE TABLE posts (id int PRIMARY KEY, title text)")
+    db.execute("CREATE VIEW titles AS SELECT title FROM posts GROUP BY id")
+    db.execute("CREATE VIEW above AS SELECT * FROM titles")
+    with monkeypatch.context() as patch:  # as the first release dropped a key
+        patch.setattr("sqlvec.executor.ddl.dependencies.grouping_edges", lambda names: ())
+        db.execute("ALTER TABLE posts DROP CONSTRAINT posts_pkey")
+    db.execute("ALTER TABLE posts RENAME title TO name")
+    shown = dict(
+        db.execute("SELECT viewname, definition FROM pg_views WHERE schemaname = 'public'")
+    )
+    assert shown["titles"].split() == [
+        "SELECT",
+        "name",
+        "AS",
+        "title",
+        "FROM",
+        "posts",
+        "GROUP",
+        "BY",
+        "id;",
+    ]
+    for catalog in (
+        "pg_depend",
+        "pg_extension",
+        "information_schema.views",
+        "information_schema.columns",
+    ):
+        db.execute(f"SELECT * FROM {catalog}").fetchall()
+    assert answer(db, "SELECT * FROM above", sqlvec.Error) == ["error 42803"]
+    db.execute("ALTER TABLE posts ADD PRIMARY KEY (id); INSERT INTO posts VALUES (1, 'a')")
+    assert db.execute("SELECT * FROM above").fetchall() == [("a",)]
+
+
+@pytest.mark.parametrize(
+    ("signature", "modes"),
+    [
+        ("(a int) RETURNS int", "i"),
+        ("(a int, INOUT b int, c int, OUT d int)", "ibio"),
+        ("(a int) RETURNS TABLE (b int, c int)", "itt"),
+    ],
+)
+def test_a_function_stored_without_its_modes_has_the_usual_order(db, monkeypatch, signature, modes):
+    created = []
+    monkeypatch.setattr(Edit, "put", lambda edit, function: created.append(function))
+    db.execute(f"SET check_function_bodies = off; CREATE FUNCTION f{signature} LANGUAGE sql AS ''")
+    function = created.pop()
+    listed = parameter_modes(replace(function, modes=""))
+    assert "".join(mode for mode, _ in listed) == modes
+    assert listed == parameter_modes(function)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "1::information_schema.cardinal_number",
+        "token FROM ts_debug('a')",
+        "* FROM ts_parse(1, 'a')",
+    ],
+)
+def test_what_is_not_built_is_refused_by_name(db, expression):
+    assert answer(db, f"SELECT {expression}", sqlvec.Error) == ["error 0A000"]

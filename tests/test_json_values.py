@@ -42,13 +42,11 @@ def test_python_objects_become_json():
     [
         ([float("nan")], "22P02"),
         ({"a": np.float32("inf")}, "22P02"),
-        ({"\0": 1}, "22P05"),
-        (["\ud800"], "22021"),
         ([b"bytes"], "42804"),
         ({(1, 2): 3}, "42804"),
         (nested(MAX_DEPTH + 1), "54001"),
     ],
-    ids=range(7),
+    ids=range(5),
 )
 def test_what_has_no_json_form_is_refused(type, value, sqlstate):
     with pytest.raises(errors.Error) as failure:
@@ -135,3 +133,12 @@ def test_an_index_serves_any_spelling_of_its_path(db):
     db.execute("CREATE INDEX by_a ON t (jsonb_path_exists(doc, '$.a'))")
     plan = db.execute("EXPLAIN SELECT FROM t WHERE jsonb_path_exists(doc, 'lax $ . a')")
     assert "by_a" in plan.fetchone()[0]
+
+
+@pytest.mark.parametrize(("text", "sqlstate"), [("\0", "22P05"), ("\ud800", "22P02")], ids=range(2))
+def test_only_json_keeps_python_strings_that_no_text_can_hold(text, sqlstate):
+    document = {text: [text, 1.5]}
+    assert JSON.to_python(JSON.parse(JSON.from_python(document))) == document
+    with pytest.raises(errors.Error) as failure:
+        JSONB.from_python(document)
+    assert failure.value.sqlstate == sqlstate

@@ -20,6 +20,13 @@ POSTGRESQL_TYPES = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# The domains of information_schema, with the base type of each that adds no check or default.
+STANDARD_DOMAINS = {
+    "sql_identifier": "name",
+    "character_data": "varchar",
+    **dict.fromkeys(("cardinal_number", "time_stamp", "yes_or_no")),
+}
+
 CSTRING = Type("cstring", 2275, 0, "P", comparable=False)
 INTERNAL = Type("internal", 2281, 0, "P", comparable=False)
 # No value has these types. They stand in signatures, and clients compare those with their oids.

@@ -7,6 +7,7 @@ from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.extensions import extension_of_type
 from sqlvec.catalog.names import Names
+from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import (
     WHOLE,
     Definition,
@@ -54,8 +55,23 @@ def enum_oid(type: Type | None) -> int | None:
     return element.oid if element and element.category == "E" else None
 
 
+def grouping_edges(names: Names) -> Iterator[Edge]:
+    """Yield an edge from each view to each primary key that lets its GROUP BY omit columns.
+
+    Only binding a view tells, so these are apart from `Edges`, for those who need them.
+    """
+    for view in names.everything():
+        if (
+            isinstance(view, TableDef | ViewDef)
+            and view.query
+            and "group" in view.query.text.lower()
+        ):
+            keys = wording().view(names, view, False).primary_keys
+            yield from (Edge(Part.of(view), (oid, WHOLE)) for oid in sorted(keys))
+
+
 class Edges:
-    """Every dependency in the catalog, read from the definitions themselves."""
+    """The dependencies that can be read from the definitions themselves."""
 
     def __init__(self, names: Names) -> None:
         self.names = names

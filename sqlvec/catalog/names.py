@@ -12,6 +12,7 @@ from sqlvec.catalog.builtin_types import (
     EXTENSION_TYPES,
     FIRST_OID,
     POSTGRESQL_TYPES,
+    STANDARD_DOMAINS,
     builtin_type,
     builtin_type_by_oid,
 )
@@ -231,6 +232,10 @@ class Names:
         builtin = builtin_type(name)
         if builtin and schema in (None, "pg_catalog"):
             return builtin
+        if schema == "information_schema" and name in STANDARD_DOMAINS:
+            if base := STANDARD_DOMAINS[name]:
+                return builtin_type(base)
+            raise errors.unsupported(f"the domain {schema}.{name}")
         if enum := self.find_enum(schema, name):
             return self.enum_type(enum)
         if name in EXTENSION_TYPES and self.is_builtin_schema(schema):

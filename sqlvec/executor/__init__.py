@@ -22,6 +22,7 @@ from sqlvec.executor import (  # noqa: F401
     sort,
     sources,
     subquery,
+    ts_stat,
     type_names,
     unnest,
     window,

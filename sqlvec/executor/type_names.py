@@ -7,6 +7,7 @@ from sqlvec.catalog.system import (  # noqa: F401
     privileges,
     sizes,
     token_types,
+    updatable,
     visibility,
 )
 from sqlvec.executor.run import current_host

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
 from math import prod
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from msgspec import msgpack
@@ -154,7 +154,9 @@ class ArrayType(Type):
 
     def format(self, value: Items) -> str:
         braced = _write_literal(map_elements(self.element.format, value))
-        return f"{describe_bounds(value)}={braced}" if isinstance(value, Shifted) else braced
+        return (
+            f"{describe_bounds(value)}={braced}" if value and isinstance(value, Shifted) else braced
+        )
 
     def to_python(self, value: Items) -> object:
         if self.element.category in "EC":  # psycopg has no loader for a user's types
@@ -213,8 +215,16 @@ class ArrayType(Type):
 
 
 def array_of(element: Type) -> ArrayType:
-    """The type of arrays of `element`. An array of arrays has the type of its parts."""
-    return element if isinstance(element, ArrayType) else _array_of(element, id(element))
+    """Return the type of arrays of `element`. An array of arrays has the type of its parts."""
+    return element if stacks(element) else _array_of(element, id(element))
+
+
+def stacks(type: Type) -> TypeGuard[ArrayType]:
+    """Tell whether values of `type`, gathered in an array, become another dimension of it.
+
+    That holds for all arrays but those, such as int2vector, that have an array type of their own.
+    """
+    return isinstance(type, ArrayType) and not type.array_oid
 
 
 @lru_cache(maxsize=1024)

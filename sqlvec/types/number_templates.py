@@ -20,6 +20,7 @@ _ITEM = re.compile(
 )
 _SYNONYMS = {"D": ".", "G": ","}
 _SIGNS = {"S", "MI", "PL", "SG", "PR"}
+_OWN_SIGNS = {"MI": ("-",), "PL": ("+",), "SG": ("-", "+")}  # what each reads where it stands
 
 _NUMERAL_NAMES = ["M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"]
 _NUMERALS = dict(
@@ -89,11 +90,11 @@ def _read_template(template: str) -> _Template:
     return _Template(tuple(items), given, slots, after("V").count("9"))
 
 
-def _cells(digits: str, template: _Template) -> list[str]:
-    """What each slot shows: a character, a space before the number or nothing after it."""
+def _cells(digits: str, places: int, template: _Template) -> list[str]:
+    """Return what each slot shows: a character, a space before the number or nothing after it."""
     whole, point, decimals = digits.partition(".")
     if len(whole) > template.whole:
-        whole, point, decimals = "#" * template.whole, ".", "#" * len(decimals)
+        whole, point, decimals = "#" * template.whole, ".", "#" * places
     if "FM" in template.names:
         kept = template.slots.partition(".")[2].rfind("0") + 1
         decimals = decimals[:kept] + decimals[kept:].rstrip("0")
@@ -121,8 +122,8 @@ def _anchored_signs(template: _Template, is_negative: bool) -> tuple[str, str]:
     return "-" if is_negative else blank, ""
 
 
-def _lay_out(digits: str, is_negative: bool, template: _Template) -> str:
-    cells, blank = _cells(digits, template), "" if "FM" in template.names else " "
+def _lay_out(digits: str, places: int, is_negative: bool, template: _Template) -> str:
+    cells, blank = _cells(digits, places, template), "" if "FM" in template.names else " "
     before, after = _anchored_signs(template, is_negative)
     signs = {"MI": ("-", blank), "PL": (blank, "+"), "SG": ("-", "+")}
     pieces, slot, follows_digit = [], 0, False
@@ -169,13 +170,15 @@ def _to_char(value: Decimal | float, text: str, float_digits: int = 0) -> str:
         spelled = {"RN": numeral, "rn": numeral.lower()}
         return "".join(spelled.get(text, "") if name else text for name, text in template.items)
     if not number.is_finite():
-        return _lay_out(str(number).lstrip("-"), number.is_signed(), template)
+        word, is_negative = str(number).lstrip("-"), number.is_signed()
+        places = max(float_digits - len(word), 0) if float_digits else template.decimals
+        return _lay_out(word, min(places, template.decimals), is_negative, template)
     number, decimals = number.scaleb(template.shift, EXACT), template.decimals
     if float_digits:
         decimals = min(decimals, max(float_digits - len(f"{abs(value):.0f}"), 0))
     shown = rounded(number, decimals, rounding)
     is_negative = number.is_signed() and bool(shown or float_digits)
-    return _lay_out(f"{shown.copy_abs():f}", is_negative, template)
+    return _lay_out(f"{shown.copy_abs():f}", decimals, is_negative, template)
 
 
 for _type, _digits in ((NUMERIC, 0), (INT4, 0), (INT8, 0), (FLOAT4, 6), (FLOAT8, 15)):
@@ -203,24 +206,28 @@ def _to_number(text: str, template_text: str) -> Decimal | None:
     if "RN" in template.names:
         return _read_roman(text)
     number, sign, at = "", "", 0
+    leading = ("-", "+", "<") if "PR" in template.names else ("-", "+")
     for name, literal in template.items:
         if name in ("9", "0", "."):
             at += text.startswith(" ", at)
-            if not (number or sign) and text.startswith(("-", "+", "<"), at):
+            # A sign may lead until there is a digit, and so even after the point.
+            if name != "." and not (sign or number.strip(".")) and text.startswith(leading, at):
                 sign, at = text[at], at + 1
-            found, at = text[at : at + 1], at + 1
+            found, at, before = text[at : at + 1], at + 1, number
             if found.isascii() and found.isdigit():
                 is_surplus = "." in number and len(number.partition(".")[2]) == template.decimals
                 number += "" if is_surplus else found
-                if "S" in template.names and not sign and text.startswith(("-", "+"), at):
-                    sign, at = text[at], at + 1
             elif found == "." and "." in template.slots and "." not in number:
                 number += found
-            elif found in ("-", "+") and not sign and template.names & {"MI", "PL", "SG"}:
+            if sign or not number.strip("."):
+                continue
+            if number != before and "S" in template.names and text.startswith(("-", "+"), at):
+                sign, at = text[at], at + 1
+            elif found in ("-", "+") and template.names & {"MI", "PL", "SG"}:
                 sign = found
         elif name == ",":
             at += text.startswith(",", at)
-        elif name in ("MI", "PL", "SG") and text.startswith(("-", "+"), at):
+        elif name in _OWN_SIGNS and text.startswith(_OWN_SIGNS[name], at):
             sign, at = text[at], at + 1
         elif name in ("", "L", "TH", "MI", "PL", "SG"):
             for _ in range(len(literal) if name in ("", "TH") else 1):

@@ -7,7 +7,6 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.types.arrays import (
-    ArrayType,
     Items,
     check_size,
     flatten,
@@ -15,6 +14,7 @@ from sqlvec.types.arrays import (
     nest,
     shape,
     stack,
+    stacks,
     starting_at,
 )
 from sqlvec.types.base import ANYARRAY, ANYCOMPATIBLE, ANYCOMPATIBLEARRAY, ANYELEMENT, Type, Value
@@ -28,7 +28,7 @@ FROM_START, TO_END = INT4.range[0], INT4.range[-1]
 @function("$array", [ANYCOMPATIBLE], ANYCOMPATIBLEARRAY, strict=False, variadic=True, typed=True)
 def make_array(types: tuple[Type, ...], *elements: Value) -> Items:
     """`$array(a, ...)` is `ARRAY[a, ...]`, of values or of arrays of one type, or of nothing."""
-    return stack(elements) if types and isinstance(types[0], ArrayType) else list(elements)
+    return stack(elements) if types and stacks(types[0]) else list(elements)
 
 
 @function("$subscript", [ANYARRAY, INT4], ANYELEMENT, variadic=True)

@@ -214,3 +214,105 @@ SELECT privilege_type FROM information_schema.table_privileges WHERE table_name 
 --> 'TRIGGER'
 --> 'TRUNCATE'
 --> 'UPDATE'
+
+-- What can be written through a view.
+CREATE SCHEMA writable
+--> ok
+
+CREATE TABLE writable.t (a int, b int)
+--> ok
+
+CREATE VIEW writable.partly AS SELECT a, b + 1 AS c FROM writable.t WHERE a > 0
+--> ok
+
+CREATE VIEW writable.computed AS SELECT c FROM writable.partly
+--> ok
+
+CREATE VIEW writable.limited AS SELECT a FROM writable.t LIMIT 1
+--> ok
+
+CREATE VIEW writable.spread AS SELECT a, generate_series(1, b) FROM writable.t
+--> ok
+
+SELECT table_name::text, v.is_updatable::text, v.is_insertable_into::text, t.is_insertable_into::text,
+pg_relation_is_updatable(('writable.' || table_name)::regclass, false)
+FROM information_schema.tables t LEFT JOIN information_schema.views v USING (table_schema, table_name)
+WHERE table_schema = 'writable'
+--> table_name:25 | is_updatable:25 | is_insertable_into:25 | is_insertable_into:25 | pg_relation_is_updatable:23
+--> 'computed' | 'NO' | 'NO' | 'NO' | 16
+--> 'limited' | 'NO' | 'NO' | 'NO' | 0
+--> 'partly' | 'YES' | 'YES' | 'YES' | 28
+--> 'spread' | 'NO' | 'NO' | 'NO' | 0
+--> 't' | None | None | 'YES' | 28
+
+SELECT table_name::text, column_name::text, is_updatable::text,
+pg_column_is_updatable(('writable.' || table_name)::regclass, ordinal_position::int2, false)
+FROM information_schema.columns WHERE table_schema = 'writable'
+--> table_name:25 | column_name:25 | is_updatable:25 | pg_column_is_updatable:16
+--> 'computed' | 'c' | 'NO' | False
+--> 'limited' | 'a' | 'NO' | False
+--> 'partly' | 'a' | 'YES' | True
+--> 'partly' | 'c' | 'NO' | False
+--> 'spread' | 'a' | 'NO' | False
+--> 'spread' | 'generate_series' | 'NO' | False
+--> 't' | 'a' | 'YES' | True
+--> 't' | 'b' | 'YES' | True
+
+-- Parameters keep the order in which they were declared.
+CREATE FUNCTION writable.echo(OUT o int, i int, INOUT b text, OUT bool, j int DEFAULT 1) RETURNS SETOF record
+LANGUAGE sql AS 'SELECT i + j, b, true'
+--> ok
+
+SELECT parameter_name::text, parameter_mode::text, ordinal_position FROM information_schema.parameters
+WHERE specific_schema = 'writable'
+--> parameter_name:25 | parameter_mode:25 | ordinal_position:23
+--> 'b' | 'INOUT' | 3
+--> 'i' | 'IN' | 2
+--> 'j' | 'IN' | 5
+--> 'o' | 'OUT' | 1
+--> None | 'OUT' | 4
+
+SELECT pg_get_function_arguments(oid), pg_get_function_result(oid), proargnames, proargmodes::text
+FROM pg_proc WHERE pronamespace = 'writable'::regnamespace
+--> pg_get_function_arguments:25 | pg_get_function_result:25 | proargnames:1009 | proargmodes:25
+--> 'OUT o integer, i integer, INOUT b text, OUT boolean, j integer DEFAULT 1' | 'SETOF record' | ['o', 'i', 'b', '', 'j'] | '{o,i,b,o,i}'
+
+-- A column that a FULL JOIN merges has no qualifier, so no other may share its name.
+CREATE TABLE l (k int, x int); CREATE TABLE r (k int, y int)
+--> ok
+
+CREATE VIEW clash(a, b, c, d, e) AS SELECT * FROM l FULL JOIN r USING (k), r r2
+--> ok
+
+SELECT pg_get_viewdef('clash', true)
+--> pg_get_viewdef:25
+--> ' SELECT k AS a,\n    l.x AS b,\n    r.y AS c,\n    r2.k_1 AS d,\n    r2.y AS e\n   FROM l\n     FULL JOIN r USING (k),\n    r r2(k_1, y);'
+
+CREATE VIEW clashes(a, b, c, d, e, f) AS SELECT * FROM l FULL JOIN r USING (k), l l2 NATURAL FULL JOIN r r2
+--> ok
+
+SELECT pg_get_viewdef('clashes', true)
+--> pg_get_viewdef:25
+--> ' SELECT k AS a,\n    l.x AS b,\n    r.y AS c,\n    k_1 AS d,\n    l2.x AS e,\n    r2.y AS f\n   FROM l\n     FULL JOIN r USING (k),\n    l l2(k_1, x)\n     FULL JOIN r r2(k_1, y) USING (k_1);'
+
+CREATE VIEW chained(a, b, c, d, e) AS SELECT * FROM (SELECT 1 AS k) s, l FULL JOIN r USING (k) JOIN l l2 USING (k)
+--> ok
+
+SELECT pg_get_viewdef('chained', true)
+--> pg_get_viewdef:25
+--> ' SELECT s.k_1 AS a,\n    k AS b,\n    l.x AS c,\n    r.y AS d,\n    l2.x AS e\n   FROM ( SELECT 1 AS k) s(k_1),\n    l\n     FULL JOIN r USING (k)\n     JOIN l l2 USING (k);'
+
+SELECT 'a'::information_schema.sql_identifier::text, 'b'::information_schema.character_data
+--> text:25 | character_data:1043
+--> 'a' | 'b'
+
+SELECT ARRAY['4 5'::int2vector, '', NULL]::text, ARRAY['1'::oidvector]::text, ('{"4 5",6}'::int2vector[])[1]::text,
+pg_typeof(ARRAY['4'::int2vector])::text, cardinality(ARRAY['4 5'::int2vector])
+--> array:25 | array:25 | text:25 | pg_typeof:25 | cardinality:23
+--> '{"4 5","",NULL}' | '{1}' | '4 5' | 'int2vector[]' | 1
+
+SELECT unnest(ARRAY['4 5'::int2vector, ''] || '{6}'::int2vector[])::text
+--> unnest:25
+--> ''
+--> '4 5'
+--> '6'

@@ -110,3 +110,32 @@ SELECT '1 year 2 mons -3 days 04:00:06.5'::interval::text, '0'::interval::text,
   '2 days'::interval::text
 --> text:25 | text:25 | text:25
 --> 'P1Y2M-3DT4H6.5S' | 'PT0S' | 'P2D'
+
+SELECT i::interval::text FROM unnest('{P0001-06,P0002,PT10,PT10:30,P0002-10-15T1H,P1YT10:30:20.5,P00021015T103020.5,P1.5-1,P-1--2,P1e1Y,P1DT}'::text[]) i
+--> i:25
+--> 'P-1Y-2M'
+--> 'P10Y'
+--> 'P1D'
+--> 'P1Y6M'
+--> 'P1Y7M'
+--> 'P1YT10H30M20.5S'
+--> 'P2Y'
+--> 'P2Y10M15DT10H30M20S'
+--> 'P2Y10M15DT1H'
+--> 'PT10H'
+--> 'PT10H30M'
+
+SELECT interval 'P1Y2'
+--> error 22007
+
+SELECT interval 'P1e16Y'
+--> error 22015
+
+SELECT to_char(i, 'RM|rm|Q') FROM unnest('{0,1 day,1 year,-1 year,5 mons,-5 mons}'::interval[]) i
+--> to_char:25
+--> 'I   |i   |'
+--> 'V   |v   |2'
+--> 'VIII|viii|-1'
+--> 'XII |xii |'
+--> '||'
+--> '||'

@@ -383,3 +383,68 @@ SELECT json_object_agg_unique(1, id) FROM docs
 
 SELECT jsonb_object_agg(NULL::text, 1)
 --> error 22023
+
+-- json keeps escapes that no text can hold, and fails only when its strings are read.
+CREATE TABLE escapes (id serial, j json)
+--> ok
+
+INSERT INTO escapes (j) VALUES ('["\u0000", 1]'), ('["\ud800", "\uDC00x", "\u0800"]'), ('[{"\ud83d\ud83d": 1}]'),
+('["\ud83d\ude04", "\\ud800", "\\u0000"]'), ('[1e999999, -0.0, {"a": 1, "a": 2}]')
+--> ok 5
+
+SELECT j::text, json_typeof(j), json_array_length(j), json_build_array(j)::text FROM escapes
+--> j:25 | json_typeof:25 | json_array_length:23 | json_build_array:25
+--> '["\\u0000", 1]' | 'array' | 2 | '[["\\u0000", 1]]'
+--> '["\\ud800", "\\uDC00x", "\\u0800"]' | 'array' | 3 | '[["\\ud800", "\\uDC00x", "\\u0800"]]'
+--> '["\\ud83d\\ude04", "\\\\ud800", "\\\\u0000"]' | 'array' | 3 | '[["\\ud83d\\ude04", "\\\\ud800", "\\\\u0000"]]'
+--> '[1e999999, -0.0, {"a": 1, "a": 2}]' | 'array' | 3 | '[[1e999999, -0.0, {"a": 1, "a": 2}]]'
+--> '[{"\\ud83d\\ud83d": 1}]' | 'array' | 1 | '[[{"\\ud83d\\ud83d": 1}]]'
+
+SELECT j FROM escapes
+--> j:114
+--> ['\ud800', '\udc00x', 'ࠀ']
+--> ['\x00', 1]
+--> ['😄', '\\ud800', '\\u0000']
+--> [inf, -0.0, {'a': 2}]
+--> [{'\ud83d\ud83d': 1}]
+
+SELECT json_array_elements(j)::text FROM escapes
+--> json_array_elements:25
+--> '"\\\\u0000"'
+--> '"\\\\ud800"'
+--> '"\\u0000"'
+--> '"\\u0800"'
+--> '"\\uDC00x"'
+--> '"\\ud800"'
+--> '"\\ud83d\\ude04"'
+--> '-0.0'
+--> '1'
+--> '1e999999'
+--> '{"\\ud83d\\ud83d": 1}'
+--> '{"a": 1, "a": 2}'
+
+SELECT j ->> 1 FROM escapes WHERE id = 1
+--> error 22P05
+
+SELECT j -> 2 FROM escapes WHERE id = 2
+--> error 22P02
+
+SELECT j #> '{}' FROM escapes WHERE id = 3
+--> error 22P02
+
+SELECT j ->> 0, j ->> 1, j #>> '{2}', json_strip_nulls(j)::text FROM escapes WHERE id > 3
+--> ?column?:25 | ?column?:25 | ?column?:25 | json_strip_nulls:25
+--> '1e999999' | '-0.0' | '{"a": 1, "a": 2}' | '[1e999999,-0.0,{"a":1,"a":2}]'
+--> '😄' | '\\ud800' | '\\u0000' | '["😄","\\\\ud800","\\\\u0000"]'
+
+SELECT j::jsonb FROM escapes WHERE id = 2
+--> error 22P02
+
+SELECT json_array_elements_text(j) FROM escapes WHERE id = 2
+--> error 22P02
+
+SELECT json_object_keys(j -> 0) FROM escapes WHERE id = 3
+--> error 22P02
+
+SELECT '"\ud80"'::json
+--> error 22P02

@@ -215,3 +215,29 @@ SELECT '1'::jsonb @@ p, md5(p::text) FROM long_paths
 --> ?column?:16 | md5:25
 --> True | '252fd55d6cd4737f232b4ece783b7272'
 --> True | '370690d44b09a9fa3ed7d0935dd97464'
+
+SELECT jsonb_path_query('["2020-01-01T10:00:00+02:00", "2020-01-01 10:00:00.5-03:30", "2020-01-01T10:00:00Z"]', '$[*].datetime()')
+--> jsonb_path_query:3802
+--> '2020-01-01T10:00:00+00:00'
+--> '2020-01-01T10:00:00+02:00'
+--> '2020-01-01T10:00:00.5-03:30'
+
+SELECT jsonb_path_query('"2020-01-01T10:00:00.678+02"', '$.timestamp_tz(1).string()')
+--> jsonb_path_query:3802
+--> '2020-01-01T10:00:00.7+02:00'
+
+SELECT jsonb_path_query_tz('["2020-01-01", "2020-01-01 10:00:00"]', '$[*].timestamp_tz()')
+--> jsonb_path_query_tz:3802
+--> '2020-01-01T00:00:00+00:00'
+--> '2020-01-01T10:00:00+00:00'
+
+SELECT '["a", 1]'::jsonb @? '-$[*]', '["a"]'::jsonb @? '+$[*]', '["a", 1]'::jsonb @? 'strict -$[*]',
+'["a", 1]'::jsonb @@ 'exists(-$[*])', '["a", 1]'::jsonb @? '(-$[*]).abs()'
+--> ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16
+--> True | False | None | True | None
+
+SELECT jsonb_path_query_tz('"500000-01-01"', p::jsonpath) FROM unnest(ARRAY['$.datetime() > "2000-01-01 00:00:00".datetime()',
+'"2000-01-01 00:00:00+01".datetime() >= $.datetime()']) p
+--> jsonb_path_query_tz:3802
+--> False
+--> True

@@ -125,3 +125,20 @@ SELECT * FROM generate_series(0, 1, 0.25) ORDER BY 1
 SELECT width_bucket(0.3, 0, 0.9, 3), width_bucket('Infinity', 0.0, 1, 3)
 --> width_bucket:23 | width_bucket:23
 --> 2 | 4
+
+SELECT to_number('.-25', 'S999.99')::text, to_number('25.-', '99.9S')::text, to_number('-5', 'PL9')::text
+--> to_number:25 | to_number:25 | to_number:25
+--> '-0.25' | '-25' | '-5'
+
+SELECT to_char(n::float8, t), to_char(n::float4, t), to_char(n::numeric, t)
+FROM unnest('{NaN,Infinity,-Infinity}'::text[]) n, unnest('{MI9.9,99.999999999,S9}'::text[]) t
+--> to_char:25 | to_char:25 | to_char:25
+--> ' ##.#########' | ' ##.###' | ' ##.#########'
+--> ' ##.#######' | ' ##.' | ' ##.#########'
+--> ' #.#' | ' #.#' | ' #.#'
+--> ' #.#' | ' #.' | ' #.#'
+--> '+#' | '+#' | '+#'
+--> '+#' | '+#' | '+#'
+--> '-##.#######' | '-##.' | '-##.#########'
+--> '-#' | '-#' | '-#'
+--> '-#.#' | '-#.' | '-#.#'

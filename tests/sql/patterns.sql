@@ -105,3 +105,8 @@ SELECT * FROM regexp_split_to_table('a,b,', ',')
 --> ''
 --> 'a'
 --> 'b'
+
+-- A back reference to a group that took no part.
+SELECT 'z' ~ '$()|^\1', '' ~ '$()|^\1', 'a' ~ '^(b)?a\1?$', 'ba' ~ '^(b)?a\1*$', 'a' ~ '()*\1', 'ab' ~ '(x)\1|$', 'a' ~ '^(b)?a(\1)?$'
+--> ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16 | ?column?:16
+--> False | True | False | True | True | True | True

@@ -139,3 +139,10 @@ SELECT 'a0eebc99'::uuid
 SELECT uuid_extract_version(gen_random_uuid()), uuid_extract_version(uuidv7()), uuidv7() < uuidv7()
 --> uuid_extract_version:21 | uuid_extract_version:21 | ?column?:16
 --> 4 | 7 | True
+
+SELECT format('hi', VARIADIC NULL::text[]), concat(VARIADIC NULL::text[]), concat_ws(',', VARIADIC NULL::int[])
+--> format:25 | concat:25 | concat_ws:25
+--> 'hi' | None | None
+
+SELECT format('%s', VARIADIC NULL::text[])
+--> error 22023

@@ -253,3 +253,28 @@ SELECT id FROM pages WHERE words @@ 'dog:B'
 
 SELECT id FROM pages WHERE words @@ ''
 --> id:23
+
+SELECT 'cat:3dc,4b2,5d1a'::tsvector::text
+--> text:25
+--> "'cat':3C,4B,5A"
+
+SELECT 'cat:3cd'::tsvector
+--> error 42601
+
+SELECT * FROM ts_token_type('default') WHERE tokid < 3
+--> tokid:23 | alias:25 | description:25
+--> 1 | 'asciiword' | 'Word, all ASCII'
+--> 2 | 'word' | 'Word, all letters'
+
+SELECT * FROM ts_stat($$VALUES ('a:1A,2 b'::tsvector), ('a:3B c:1'), (NULL)$$)
+--> word:25 | ndoc:23 | nentry:23
+--> 'a' | 2 | 3
+--> 'b' | 1 | 1
+--> 'c' | 1 | 1
+
+SELECT word, nentry FROM ts_stat($$VALUES ('a:1A,2 b'::tsvector), ('a:3B c:1')$$, 'ab')
+--> word:25 | nentry:23
+--> 'a' | 2
+
+SELECT * FROM ts_stat('SELECT 1')
+--> error 22023

@@ -164,14 +164,27 @@ def _parameter_text(names: Names, parameter: ParameterDef) -> str:
 
 
 def parameter_modes(function: FunctionDef) -> list[tuple[str, ParameterDef]]:
-    """Inputs and then outputs, each with its letter in pg_proc.proargmodes."""
-    outputs = () if function.row_of else function.columns
-    named = {(output.name, output.type) for output in outputs if output.name}
-    both = [p for p in function.parameters if (p.name, p.type) in named]
-    if function.returns_set and not both:
-        return [*(("i", p) for p in function.parameters), *(("t", p) for p in outputs)]
-    inputs = [("b" if p in both else "i", p) for p in function.parameters]
-    return [*inputs, *(("o", p) for p in outputs if p.name not in {b.name for b in both})]
+    """List the parameters as they were declared, each with its letter in pg_proc.proargmodes."""
+    inputs, outputs = iter(function.parameters), iter(function.columns)
+    listed = []
+    for mode in function.modes or _likely_modes(function):
+        if mode == "b":
+            next(outputs)
+        listed.append((mode, next(inputs if mode in "ib" else outputs)))
+    return listed
+
+
+def _likely_modes(function: FunctionDef) -> str:
+    """Infer the modes of a function that was stored without them, with inputs before outputs."""
+    inputs, modes = list(function.parameters), ""
+    for output in () if function.row_of else function.columns:
+        same = (at for at, p in enumerate(inputs) if (p.name, p.type) == (output.name, output.type))
+        at = next(same, None) if output.name else None
+        modes += "o" if at is None else "i" * at + "b"
+        inputs = inputs if at is None else inputs[at + 1 :]
+    leading = modes.rstrip("o")
+    trailing = "t" if function.returns_set and not leading else "o"
+    return leading + "i" * len(inputs) + trailing * (len(modes) - len(leading))
 
 
 def arguments_text(names: Names, function: FunctionDef, defaults: bool = False) -> str:

@@ -6,6 +6,7 @@ from sqlvec.catalog.system import definitions, objects
 from sqlvec.catalog.system.declaration import Row, Rows, relation
 from sqlvec.catalog.system.privileges import PRIVILEGES
 from sqlvec.catalog.system.session import USER, database
+from sqlvec.catalog.system.updatable import writable_columns
 from sqlvec.schema import (
     CheckDef,
     ColumnDef,
@@ -65,7 +66,7 @@ def _tables(names: Names) -> Rows:
         yield dict(
             named("table", found.schema, found.name),
             table_type="LOCAL TEMPORARY" if found.schema == TEMPORARY_SCHEMA else kind,
-            is_insertable_into=yes(isinstance(found, TableDef)),
+            is_insertable_into=yes(isinstance(found, TableDef) or writable_columns(names, found)),
         )
 
 
@@ -164,21 +165,26 @@ def _columns(names: Names) -> Rows:
                 dtd_identifier=str(column.number),
                 is_generated="ALWAYS" if column.generated else "NEVER",
                 generation_expression=expression if column.generated else None,
-                is_updatable=yes(isinstance(found, TableDef)),
+                is_updatable=yes(column.name in (writable_columns(names, found) or ())),
             )
 
 
 @relation(
     "information_schema.views",
     13603,
-    f"""{_TABLE} view_definition:varchar check_option:varchar=NONE is_updatable:varchar=NO
-    is_insertable_into:varchar=NO is_trigger_updatable:varchar=NO is_trigger_deletable:varchar=NO
+    f"""{_TABLE} view_definition:varchar check_option:varchar=NONE is_updatable:varchar
+    is_insertable_into:varchar is_trigger_updatable:varchar=NO is_trigger_deletable:varchar=NO
     is_trigger_insertable_into:varchar=NO""",
 )
 def _views(names: Names) -> Rows:
     for view in names.all(ViewDef):
-        text = definitions.view_text(names, view)
-        yield dict(named("table", view.schema, view.name), view_definition=text)
+        is_writable = yes(writable_columns(names, view))
+        yield dict(
+            named("table", view.schema, view.name),
+            view_definition=definitions.view_text(names, view),
+            is_updatable=is_writable,
+            is_insertable_into=is_writable,
+        )
 
 
 @relation(

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from sqlvec.catalog.builtin_types import builtin_type_by_oid
 from sqlvec.catalog.catalog import IndexOf
-from sqlvec.catalog.dependencies import Edges, Part
+from sqlvec.catalog.dependencies import Edges, Part, grouping_edges
 from sqlvec.catalog.extensions import VECTOR_METHODS, extension_of_function, extension_of_type
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import builtins, objects
 from sqlvec.catalog.system.declaration import Rows, relation
 from sqlvec.catalog.system.installed import installed_extensions
 from sqlvec.catalog.system.operator_classes import listed_classes
-from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import (
     WHOLE,
     EnumDef,
@@ -79,9 +78,8 @@ def _of_definitions(names: Names) -> Iterator[Link]:
         yield ("pg_type", found.oid, 0), whole, "i"
         if found.query:
             yield rule, whole, "i"
-        if found.query and "group" in found.query.text.lower():
-            keys = wording().view(names, found, False).primary_keys
-            yield from ((rule, ("pg_constraint", oid, 0), "n") for oid in keys)
+    for view, (key, _), _ in grouping_edges(names):
+        yield ("pg_rewrite", view.owner, 0), ("pg_constraint", key, 0), "n"
 
 
 def _members() -> Iterator[tuple[str | None, str, int]]:

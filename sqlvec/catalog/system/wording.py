@@ -16,6 +16,8 @@ class Shown(NamedTuple):
 class Wording(NamedTuple):
     view: Callable[[Names, TableDef | ViewDef, bool], Shown]  # the last asks for the pretty form
     expression: Callable[[Names, TableDef, str], Shown]
+    # The names of the columns that can be written through a view; None if it cannot even DELETE.
+    writable_columns: Callable[[Names, ViewDef], frozenset[str] | None]
 
 
 _wording: Wording

@@ -199,15 +199,13 @@ class _TextLoader(_Loader):
             self.run.host.notices.append(f"{rows} skipped due to data type incompatibility")
 
     def _records(self, text: IO[str]) -> Iterator[Record]:
-        """Those of data, each with a field for each column."""
-        records, width = self.format.records(text), len(self.columns)
+        """Yield the records that follow the header, if there is one."""
+        records = self.format.records(text)
         try:
             if self.options.header:
                 self._check_header(next(records, (1, []))[1])
             for line, fields in records:
-                if len(fields) != width and (width or fields != [""]):
-                    raise self._wrong_width(fields)
-                yield line, fields
+                yield line, fields if self.columns or fields != [""] else []
         except UnicodeDecodeError as error:
             line = self.format.line + 1 + error.object.count(b"\n", 0, error.start)
             encoding = self.options.encoding.upper().replace("-", "")
@@ -244,11 +242,21 @@ class _TextLoader(_Loader):
 
     def _parse(self, records: list[Record]) -> list[list[Value]]:
         positions = range(len(self.columns))
+        for _, fields in records:
+            if len(fields) != len(positions):
+                raise self._wrong_width(fields)
         return [self._values(i, [fields[i] for _, fields in records]) for i in positions]
 
     def _values(self, position: int, raws: Sequence[str]) -> list[Value]:
         """Of one column, with None for NULL and for DEFAULT."""
         type, decode, options = self.columns[position].type, self.format.decode, self.options
+        if (
+            options.default is not None
+            and options.default in raws
+            and self.columns[position].default is None
+        ):
+            detail = f'Column "{self.columns[position].name}" has no default value.'
+            raise errors.BadCopyFileFormat("unexpected default marker in COPY data", detail=detail)
         absent = (options.default, None if self.never_null[position] else options.null)
         texts = [None if raw in absent else decode(raw) for raw in raws]
         if self.null_if_quoted[position]:
@@ -260,12 +268,17 @@ class _TextLoader(_Loader):
     def _is_good(self, record: Record) -> bool:
         """False for a bad record that is to be skipped. One that is not to be raises."""
         line, fields = record
-        for position, column in enumerate(self.columns):
+        misfit = None if len(fields) == len(self.columns) else self._wrong_width(fields)
+        # A bad value is met before a missing one, but after a surplus one.
+        for position, raw in enumerate(fields if len(fields) <= len(self.columns) else ()):
             try:
-                self._values(position, fields[position : position + 1])
+                self._values(position, [raw])
             except errors.Error as error:
-                self._skip(self._locate(error, line, column, fields[position]), line, column)
+                column, error.hint = self.columns[position], misfit.hint if misfit else error.hint
+                self._skip(self._locate(error, line, column, raw), line, column)
                 return False
+        if misfit:
+            raise self._locate(misfit, line) from None
         return True
 
     def _skip(self, error: errors.Error, line: int, column: ColumnDef) -> None:

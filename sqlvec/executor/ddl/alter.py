@@ -11,6 +11,7 @@ from sqlvec.executor.ddl.enums import add_label, rename_label
 from sqlvec.executor.ddl.lookup import (
     NOT_FOUND,
     Object,
+    check_role,
     find_column,
     find_object,
     find_relation,
@@ -18,8 +19,9 @@ from sqlvec.executor.ddl.lookup import (
 )
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.retype import change_types
-from sqlvec.executor.ddl.rows import save
+from sqlvec.executor.ddl.rows import Snapshot, save
 from sqlvec.executor.ddl.sequences import alter_sequence
+from sqlvec.executor.run import Run
 from sqlvec.schema import EnumDef, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax
 
@@ -27,18 +29,22 @@ from sqlvec.sql import syntax
 @perform.register
 def alter(statement: syntax.Alter, edit: Edit) -> None:
     try:
-        oid = _find(edit, statement).oid
+        subject = _find(edit, statement)
     except NOT_FOUND as error:
         edit.refuse(error, statement.if_exists)
         return
     retypings = [action for action in statement.actions if isinstance(action, syntax.SetType)]
+    # USING reads the row as it was, with the columns that this statement drops first.
+    before = None
+    if retypings and isinstance(subject, TableDef) and subject.query is None:
+        before = Snapshot(subject, Run(edit.host))
     for action in sorted(statement.actions, key=phase):
-        found = edit.names.by_oid(oid)
+        found = edit.names.by_oid(subject.oid)
         assert isinstance(found, Object)
-        if not (action in retypings and isinstance(found, TableDef) and found.query is None):
+        if not (action in retypings and isinstance(found, TableDef) and before):
             _apply(edit, found, action)
         elif action is retypings[0]:
-            change_types(edit, found, retypings)
+            change_types(edit, found, retypings, before)
 
 
 def _find(edit: Edit, statement: syntax.Alter) -> Object:
@@ -72,6 +78,10 @@ def _apply(edit: Edit, found: Object, action: syntax.Action) -> None:
         case syntax.SetOptions() as change, TableDef() | ViewDef() as relation:
             owner = "view" if isinstance(relation, ViewDef) else "table"
             edit.put(replace(relation, options=_changed_options(owner, relation.options, change)))
+        case syntax.SetOwner(role=role), _:
+            check_role(role)
+        case syntax.SetIndexStatistics(number=number), _:
+            _check_has_statistics(found, number)
         case syntax.NoEffect(column=column), _:
             if column is not None and isinstance(found, TableDef | ViewDef):
                 find_column(found, column)
@@ -82,6 +92,24 @@ def _apply(edit: Edit, found: Object, action: syntax.Action) -> None:
         case _:
             message = f'this ALTER action cannot be performed on {kind_of(found)} "{found.name}"'
             raise errors.WrongObjectType(message)
+
+
+def _check_has_statistics(found: Object, number: int) -> None:
+    """Raise unless `found` is an index whose column of this number is an expression."""
+    if not isinstance(found, IndexOf):
+        raise errors.FeatureNotSupported("cannot refer to non-index column by number")
+    if not number:
+        raise errors.InvalidParameterValue("column number must be in range from 1 to 32767")
+    columns = (*(key.column for key in found.index.keys), *found.index.included)
+    if number > len(columns):
+        message = f'column number {number} of relation "{found.name}" does not exist'
+        raise errors.UndefinedColumn(message)
+    if not (column := found.table.column(columns[number - 1])).hidden:
+        raise errors.FeatureNotSupported(
+            f'cannot alter statistics on non-expression column "{column.name}" '
+            f'of index "{found.name}"',
+            hint="Alter statistics on table column instead.",
+        )
 
 
 def _set_index_options(edit: Edit, found: IndexOf, change: syntax.SetOptions) -> None:

@@ -152,10 +152,15 @@ def add_constraint(action: syntax.AddConstraint, edit: Edit, table: TableDef) ->
 @alter_table.register
 def alter_constraint(action: syntax.AlterConstraint, edit: Edit, table: TableDef) -> None:
     key = find_constraint(table, action.name)
+    if action.of_inheritance and not isinstance(key, NotNullDef):
+        raise errors.WrongObjectType(f'constraint "{key.name}" is not a not-null constraint')
+    if action.of_inheritance and action.deferrable is None:
+        return
     if not isinstance(key, ForeignKeyDef):
         raise errors.WrongObjectType(f'constraint "{key.name}" is not a foreign key constraint')
-    key = replace(key, deferrable=action.deferrable, initially_deferred=action.deferred)
-    save(edit, table.with_part(key))
+    if action.deferrable is not None:
+        key = replace(key, deferrable=action.deferrable, initially_deferred=action.deferred)
+        save(edit, table.with_part(key))
 
 
 @alter_table.register

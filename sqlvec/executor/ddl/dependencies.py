@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from sqlvec import errors
-from sqlvec.catalog.dependencies import Edge, Edges, Part
+from sqlvec.catalog.dependencies import Edge, Edges, Part, grouping_edges
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.lookup import kind_of
@@ -23,7 +24,9 @@ def drop(edit: Edit, targets: Iterable[Part], cascade: bool) -> None:
     if not asked:
         return
     graph: defaultdict[Reference | None, list[Edge]] = defaultdict(list)
-    for edge in Edges(names).all():
+    # A view that groups by a key also names its columns, so it goes with those or with the table.
+    drops_key = any(_is_primary_key(names, part) for part in asked)
+    for edge in chain(Edges(names).all(), grouping_edges(names) if drops_key else ()):
         graph[edge.needs].append(edge)
     doomed = _reach(graph, asked)
     edges = (edge for part in doomed for edge in graph.get(part.reference, ()))
@@ -45,6 +48,11 @@ def drop(edit: Edit, targets: Iterable[Part], cascade: bool) -> None:
     _remove(edit, set(doomed))
 
 
+def _is_primary_key(names: Names, part: Part) -> bool:
+    key = names.table(part.owner).primary_key if part.kind == "index" else None
+    return key is not None and key.oid == part.id
+
+
 def describe(names: Names, part: Part) -> str:
     """As PostgreSQL's messages put it."""
     owner = names.by_oid(part.owner)
@@ -58,7 +66,8 @@ def describe(names: Names, part: Part) -> str:
         column = f"column {owner.column(part.id).name} of {whole}"
         return column if part.kind == "column" else f"default value for {column}"
     name = next(p.name for p in (*owner.indexes, *owner.constraints) if p.oid == part.id)
-    return f"index {name}" if part.kind == "index" else f"constraint {name} on {whole}"
+    is_constraint = any(constraint.oid == part.id for constraint in owner.constraints)
+    return f"constraint {name} on {whole}" if is_constraint else f"index {name}"
 
 
 def _reach(graph: Mapping[Reference | None, list[Edge]], start: list[Part]) -> dict[Part, Part]:

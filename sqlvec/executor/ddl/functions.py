@@ -21,6 +21,7 @@ _TUNING = (
     "hnsw.", "ivfflat.", "enable_", "max_parallel_", "jit", "work_mem", "plan_cache_mode",
     "statement_timeout",  # which PostgreSQL, too, reads before the function is called
 )  # fmt: skip
+_MODE_LETTERS = {"in": "i", "out": "o", "inout": "b", "variadic": "v", "table": "t"}
 
 
 @perform.register
@@ -39,6 +40,7 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         volatility=statement.volatility,
         strict=statement.strict,
         search_path=_search_path(statement.settings),
+        modes="".join(_MODE_LETTERS[parameter.mode] for parameter in statement.parameters),
         security_definer=statement.security_definer,
         leakproof=statement.leakproof,
         parallel=statement.parallel,

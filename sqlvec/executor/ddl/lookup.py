@@ -6,6 +6,7 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf, UserRelation
 from sqlvec.catalog.names import Names, signature
 from sqlvec.catalog.system import SYSTEM_SCHEMAS, SystemRelation
+from sqlvec.catalog.system.session import ROLES, USER
 from sqlvec.schema import (
     ColumnDef,
     ConstraintDef,
@@ -149,3 +150,10 @@ def _find_function(names: Names, written: syntax.ObjectName) -> FunctionDef:
         hint = "Give the argument types to choose one."
         raise errors.AmbiguousFunction(f"function name {spelled} is not unique", hint=hint)
     return overloads[0]
+
+
+def check_role(name: str | None) -> None:
+    """Raise unless a role has this name. None stands for the current user."""
+    if name is not None and name not in ROLES.values():
+        hint = f"The one role is {USER}. pg_dump leaves owners out if it is given --no-owner."
+        raise errors.UndefinedObject(f'role "{name}" does not exist', hint=hint)

@@ -18,7 +18,7 @@ from sqlvec.executor.ddl.constraints import check_key_types
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.indexes import index_statement, with_index
 from sqlvec.executor.ddl.lookup import find_column
-from sqlvec.executor.ddl.rows import save
+from sqlvec.executor.ddl.rows import Snapshot, save
 from sqlvec.executor.ddl.sequences import check_identity_type, owned_sequences, with_type
 from sqlvec.executor.ddl.stored import as_written, keep, views_using
 from sqlvec.schema import ColumnDef, ForeignKeyDef, IndexDef, Reference, TableDef
@@ -29,12 +29,14 @@ from sqlvec.types.base import Type
 Successors = Mapping[Reference, ColumnDef]  # each new column, by the one that it replaces
 
 
-def change_types(edit: Edit, table: TableDef, actions: Sequence[syntax.SetType]) -> None:
+def change_types(
+    edit: Edit, table: TableDef, actions: Sequence[syntax.SetType], before: Snapshot
+) -> None:
     successors: dict[Reference, ColumnDef] = {}
     fills: dict[int, TableExpression] = {}
     for action in actions:
         old, type = find_column(table, action.column), edit.names.type(action.type)
-        value = _converted(edit, table, old, type, action)
+        value = _converted(edit, before.table, old, type, action)
         _check_unused(edit, table, old)
         if (table.oid, old.id) in successors:
             raise errors.FeatureNotSupported(f'cannot alter type of column "{old.name}" twice')
@@ -45,7 +47,7 @@ def change_types(edit: Edit, table: TableDef, actions: Sequence[syntax.SetType])
             successors[table.oid, old.id] = replace(old, id=id, type=type, missing=None)
             if not old.generated:
                 fills[id] = value
-    save(edit, table := _with_successors(edit, table, successors), fills)
+    save(edit, table := _with_successors(edit, table, successors), fills, before)
     for oid in {child.oid for child, _ in edit.names.referencing(table)} - {table.oid}:
         save(edit, _with_keys_moved(edit, edit.names.table(oid), successors))
     for sequence in owned_sequences(edit.names, table):

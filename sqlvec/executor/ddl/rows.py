@@ -6,6 +6,7 @@ rows: columns to fill, indexes to build, constraints to check.
 
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlvec import errors
 from sqlvec.executor.batch import Batch
@@ -35,15 +36,28 @@ from sqlvec.types.registry import Volatility
 Row = tuple[tuple[int, ColumnRef], ...]  # the names that an expression has for columns, by id
 
 
+class Snapshot(NamedTuple):
+    """A table's definition, and a run that reads its rows as they were at that time."""
+
+    table: TableDef
+    run: Run
+
+
 def create(edit: Edit, table: TableDef) -> None:
     edit.put(table)
     edit.workspace.create(table)
 
 
-def save(edit: Edit, table: TableDef, fills: Mapping[int, TableExpression] | None = None) -> None:
+def save(
+    edit: Edit,
+    table: TableDef,
+    fills: Mapping[int, TableExpression] | None = None,
+    source: Snapshot | None = None,
+) -> None:
     """Replace a table's definition. `fills` gives columns new values, by column id.
 
-    A new column without a fill takes its default or its generation expression.
+    They read `source`, if given. A new column without a fill takes its default or its generation
+    expression.
     """
     old = edit.names.table(table.oid)
     has_rows = edit.workspace.table(old).count > 0
@@ -69,7 +83,8 @@ def save(edit: Edit, table: TableDef, fills: Mapping[int, TableExpression] | Non
     edit.workspace.alter(staged)
     if has_rows:
         for id, value in work.items():
-            _fill(edit, staged, id, value.row, value.expression)
+            earlier = source if fills and id in fills else None
+            _fill(edit, staged, id, value, earlier or Snapshot(staged, Run(edit.host)))
         check_rows(edit, old, staged, table)
     edit.put(table)
     edit.workspace.alter(table)
@@ -79,11 +94,13 @@ def save(edit: Edit, table: TableDef, fills: Mapping[int, TableExpression] | Non
             validate_foreign_key(edit.host, table, key, edit.names.table(key.parent))
 
 
-def _fill(edit: Edit, table: TableDef, column_id: int, row: Row, expression: Expr) -> None:
+def _fill(
+    edit: Edit, table: TableDef, column_id: int, fill: TableExpression, source: Snapshot
+) -> None:
     """Set one column in every row. No constraint but a unique index is checked."""
-    slot, value = ColumnRef.new(INT8, "slot"), ColumnRef.new(expression.type, "value")
-    plan = Project(_scan(table, (*row, (SLOT, slot))), (slot, value), (slot, expression))
-    for batch in _batches(Run(edit.host), plan):
+    slot, value = ColumnRef.new(INT8, "slot"), ColumnRef.new(fill.expression.type, "value")
+    scan = _scan(source.table, (*fill.row, (SLOT, slot)))
+    for batch in _batches(source.run, Project(scan, (slot, value), (slot, fill.expression))):
         changes = {column_id: batch.column(value.id)}
         edit.workspace.update(table, batch.column(slot.id).values, changes)
 

@@ -4,13 +4,14 @@ from sqlvec import errors
 from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
-from sqlvec.executor.ddl.lookup import find_extension
+from sqlvec.executor.ddl.lookup import check_role, find_extension
 from sqlvec.schema import ExtensionDef, SchemaDef
 from sqlvec.sql import syntax
 
 
 @perform.register
 def create_schema(statement: syntax.CreateSchema, edit: Edit) -> None:
+    check_role(statement.owner)
     try:
         check_schema_name(edit.names, statement.name)
     except errors.DuplicateSchema as error:

@@ -39,7 +39,7 @@ from sqlvec.sql.binder import (
 from sqlvec.sql.deparse import deparse
 from sqlvec.sql.expressions import Call, Cast, Const, Expr, SqlFunction
 from sqlvec.sql.parser import parse, parse_expression
-from sqlvec.sql.tree import Node, substitute, transform, walk
+from sqlvec.sql.tree import Node, free_columns, substitute, transform, walk
 from sqlvec.types.base import Type
 from sqlvec.types.environment import Environment, environment
 
@@ -61,6 +61,9 @@ def keep(
     checks_bodies = edit.host.settings.values["check_function_bodies"]
     names = edit.names if checks_bodies else edit.names.for_definitions
     bound = bind_table_expression(written.expression, kind, table, names, type, inline=False)
+    read = free_columns(bound.expression)
+    if kind in ("index", "predicate") and read - {column.id for _, column in bound.row}:
+        raise errors.FeatureNotSupported("index creation on system columns is not supported")
     uses = _references(bound.uses, bound.expression)
     if not table.temporary and any(is_temporary(oid) for oid, _ in uses):
         raise errors.unsupported("a temporary object in the definition of a permanent one")

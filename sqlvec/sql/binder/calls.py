@@ -162,9 +162,9 @@ def _taking_an_array(function: Function) -> Function:
     def run(types: tuple[Type, ...], *values: Value) -> Value:
         array, array_type = values[-1], types[-1]
         assert isinstance(array_type, ArrayType)
-        if array is None:
+        if array is None and function.name != "format":  # which takes it for no arguments
             return None
-        items = flatten(array)
+        items = flatten(array or [])
         spread_types = [*types[:-1], *[array_type.element] * len(items)]
         return on_values(function, spread_types, function.result)(*values[:-1], *items)
 

@@ -11,7 +11,7 @@ from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import call_function, call_operator, construct
 from sqlvec.sql.binder.scope import Field, Scope
 from sqlvec.sql.binder.values import make_array, make_row
-from sqlvec.types.arrays import ArrayType
+from sqlvec.types.arrays import ArrayType, stacks
 from sqlvec.types.integers import INT4, INTEGERS
 from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext
 from sqlvec.types.subscripts import FROM_START, TO_END
@@ -43,7 +43,7 @@ def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> 
         for item in node.elements
     ]
     if target:
-        nested = any(isinstance(item.type, ArrayType) for item in items)
+        nested = any(stacks(item.type) for item in items)
         type = target if nested else target.element
         return make_array(type, [coerce(item, type, CastContext.EXPLICIT) for item in items])
     if not items:

@@ -65,7 +65,7 @@ class Grouping:
         self, source: p.Plan, sets: list[GroupingSet], selected: Sequence[e.Expr], scope: Scope
     ) -> None:
         self._source, self._sets, self._block = source, sets, scope.block
-        self._selected = selected
+        self._selected, self._text = selected, scope.text
         self._ungrouped = {column.id for column in source.columns}
         self._outputs = {key: e.column_for(key) for key in dict.fromkeys(chain.from_iterable(sets))}
         self._keys = list(self._outputs)
@@ -96,7 +96,10 @@ class Grouping:
             return self._outputs[node]
         if not (isinstance(node, e.ColumnRef) and node.id in self._ungrouped):
             return map_children(node, self._restate)
-        if node.id not in self._dependent:
+        if node.id in self._dependent:
+            self._text.uses.keys.add(self._dependent[node.id])
+        # A stored view can have lost its key. It cannot be run, but must still be shown or dropped.
+        elif self._text.names.reads_bodies or not self._text.pins:
             name = f"{node.table}.{node.name}" if node.table else node.name
             raise errors.GroupingError(
                 f'column "{name}" must appear in the GROUP BY clause '
@@ -149,12 +152,12 @@ def _grouping_mask(asked: Sequence[e.Expr], present: GroupingSet) -> e.Expr:
     return e.Const(INT4, sum(1 << i for i, key in enumerate(reversed(asked)) if key not in present))
 
 
-def _determined_by(keys: set[e.Expr], scope: Scope) -> set[int]:
-    """The ids of the columns of each table whose primary key is among `keys`."""
-    determined: set[int] = set()
+def _determined_by(keys: set[e.Expr], scope: Scope) -> dict[int, int]:
+    """Map the id of each column of a table whose primary key is among `keys` to that key's oid."""
+    determined: dict[int, int] = {}
     for scan in (relation.scan for relation in scope.relations):
         if scan and (index := scan.table.primary_key):
             columns = dict(zip(scan.column_ids, scan.outputs, strict=True))
             if all(columns[key.column] in keys for key in index.keys):
-                determined.update(column.id for column in scan.outputs)
+                determined.update((column.id, index.oid) for column in scan.outputs)
     return determined

@@ -16,7 +16,7 @@ from sqlvec.sql.binder.parameters import (
     is_untyped,
     sequence_rank,
 )
-from sqlvec.types.arrays import ArrayType, array_of
+from sqlvec.types.arrays import ArrayType, array_of, stacks
 from sqlvec.types.base import (
     ANY,
     ANYARRAY,
@@ -127,6 +127,8 @@ def _element_types(wanted: Sequence[Type], given: Sequence[Type]) -> dict[Type, 
 def _can_stand_for(parameter: Type, element: Type) -> bool:
     if parameter == ANYENUM:
         return element.category == "E"
+    if parameter in _ARRAYS:
+        return not stacks(element)
     return parameter in (ANYELEMENT, ANYCOMPATIBLE) or not isinstance(element, ArrayType)
 
 
@@ -251,7 +253,7 @@ def concrete_types(declared: Sequence[Type], arguments: Sequence[e.Expr]) -> lis
                 "could not determine polymorphic type because input has type unknown"
             )
         element = elements.get(type, TEXT)
-        if type in _ARRAYS and isinstance(element, ArrayType):
+        if type in _ARRAYS and stacks(element):
             raise errors.UndefinedObject(f"could not find array type for data type {element}")
         return array_of(element) if type in _ARRAYS else element
 

@@ -36,6 +36,7 @@ class Uses:
     columns: set[tuple[int, int]] = field(default_factory=set)  # a relation, and a column's id
     functions: set[int] = field(default_factory=set)
     types: set[int] = field(default_factory=set)
+    keys: set[int] = field(default_factory=set)  # primary keys by which GROUP BY omits columns
     pins: dict[str, Pin] = field(default_factory=dict)
 
 

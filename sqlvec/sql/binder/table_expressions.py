@@ -15,11 +15,12 @@ from sqlvec.sql.binder.coercion import as_boolean, assign, fold, settle
 from sqlvec.sql.binder.dispatch import bind_expression, located, stored_text
 from sqlvec.sql.binder.relations import fields_of
 from sqlvec.sql.binder.results import column_name
-from sqlvec.sql.binder.scope import Relation, Scope, Uses
+from sqlvec.sql.binder.scope import Field, Relation, Scope, Uses
 from sqlvec.sql.parser import parse_expression
 from sqlvec.sql.tree import free_columns, transform, volatility
 from sqlvec.types.base import Type
 from sqlvec.types.casts import value_converter
+from sqlvec.types.integers import OID
 from sqlvec.types.registry import Volatility
 from sqlvec.types.text import TEXT
 
@@ -106,7 +107,10 @@ def new_row(table: TableDef, alias: str | None = None) -> Row:
 
 
 def row_scope(table: TableDef, row: Row, names: Names, inline: bool = True) -> Scope:
-    relation = Relation(table.name, fields_of(table, dict(row)), table.schema)
+    # What is to be stored keeps the name, as the table has another oid once a dump is restored.
+    oid = e.Const(OID, table.oid) if inline else e.ColumnRef.new(OID, "tableoid", table.name)
+    system = (Field("tableoid", oid),) if table.oid else ()
+    relation = Relation(table.name, fields_of(table, dict(row)), table.schema, system=system)
     return Scope.outermost(names, inline).seeing([relation])
 
 

@@ -22,6 +22,7 @@ from sqlvec.sql.parser.tables import (
     table_constraint,
     tablespace,
 )
+from sqlvec.sql.parser.tokens import Kind
 from sqlvec.sql.parser.type_names import type_name
 
 _RELATIONS = ("table", "view", "materialized view", "index", "sequence")
@@ -65,8 +66,7 @@ def _sole_action(reader: Reader, kind: s.ObjectKind) -> s.Action | None:
     if kind not in ("schema", "index") and reader.accept("set schema"):
         return s.SetSchema(reader.name())
     if kind not in _RELATIONS and reader.accept("owner to"):
-        role(reader)
-        return s.NoEffect("owner")
+        return s.SetOwner(role(reader))
     if kind in ("table", "view", "materialized view") and reader.accept("rename"):
         constraint = reader.choose("constraint", "column") == "constraint"
         old = reader.name()
@@ -106,16 +106,19 @@ def _action(reader: Reader) -> s.Action:
         kind = s.DropConstraint if constraint else s.DropColumn
         return kind(reader.name(), if_exists, cascade(reader))
     if reader.accept("alter constraint"):
-        name, flags = reader.name(), constraint_flags(reader)
-        return s.AlterConstraint(name, "deferrable" in flags, "initially deferred" in flags)
+        return _alter_constraint(reader, reader.name())
     if reader.accept("alter"):
         reader.accept("column")
+        if reader.token.kind is Kind.INTEGER:
+            number = int(reader.number())
+            reader.expect("set statistics")
+            _statistics_target(reader)
+            return s.SetIndexStatistics(number)
         return _column_action(reader, reader.name())
     if reader.accept("validate constraint"):
         return s.ValidateConstraint(reader.name())
     if reader.accept("owner to"):
-        role(reader)
-        return s.NoEffect("owner")
+        return s.SetOwner(role(reader))
     if reader.at("set tablespace"):
         tablespace(reader, "set tablespace")
         return s.NoEffect("tablespace")
@@ -130,6 +133,21 @@ def _action(reader: Reader) -> s.Action:
         return s.NoEffect(phrase)
     reset = reader.one_of("set", "reset") == "reset"
     return s.SetOptions(storage_options(reader), reset)
+
+
+def _alter_constraint(reader: Reader, name: str) -> s.AlterConstraint:
+    if reader.accept("inherit"):
+        return s.AlterConstraint(name, of_inheritance=True)
+    flags = constraint_flags(reader, not_valid=True)
+    if "not valid" in flags:
+        raise errors.FeatureNotSupported("constraints cannot be altered to be NOT VALID")
+    deferrable = "deferrable" in flags if flags - {"enforced", "no inherit"} else None
+    return s.AlterConstraint(name, deferrable, "initially deferred" in flags, "no inherit" in flags)
+
+
+def _statistics_target(reader: Reader) -> None:
+    if not reader.accept("default") and float(target := reader.number()) < -1:
+        raise errors.InvalidParameterValue(f"statistics target {target} is too low")
 
 
 def _column_action(reader: Reader, column: str) -> s.Action:
@@ -163,8 +181,7 @@ def _column_tuning(reader: Reader) -> str | None:
         reader.one_of("pglz", "lz4", "default")
         return "compression"
     if reader.accept("set statistics"):
-        if not reader.accept("default"):
-            reader.number()
+        _statistics_target(reader)
         return "statistics"
     if reader.at("set (") or reader.at("reset ("):
         reader.advance()

@@ -57,8 +57,9 @@ def cascade(reader: Reader) -> bool:
     return reader.choose("cascade", "restrict") == "cascade"
 
 
-def role(reader: Reader) -> str:
-    return reader.choose("current_user", "current_role", "session_user") or reader.name()
+def role(reader: Reader) -> str | None:
+    """Read the name of a role, or return None for a keyword that means the current one."""
+    return None if reader.choose("current_user", "current_role", "session_user") else reader.name()
 
 
 def create(reader: Reader) -> s.Definition:
@@ -116,10 +117,9 @@ def _create_schema(reader: Reader) -> s.CreateSchema:
     if_not_exists = reader.accept("if not exists")
     reader.refuse({"authorization": "CREATE SCHEMA named after a role"})
     name = reader.name()
-    if reader.accept("authorization"):
-        role(reader)
+    owner = role(reader) if reader.accept("authorization") else None
     reader.refuse(dict.fromkeys(("create", "grant"), "CREATE SCHEMA with elements"))
-    return s.CreateSchema(name, if_not_exists)
+    return s.CreateSchema(name, if_not_exists, owner)
 
 
 def _create_extension(reader: Reader) -> s.CreateExtension:

@@ -7,6 +7,7 @@ this is what lets a dump restore into PostgreSQL.
 
 from dataclasses import replace
 
+from sqlvec import errors
 from sqlvec.catalog.names import Names, per_catalog
 from sqlvec.catalog.system.wording import Shown, Wording, register_wording
 from sqlvec.schema import TableDef, ViewDef
@@ -15,6 +16,7 @@ from sqlvec.sql.binder.dispatch import bind_expression, stored_text
 from sqlvec.sql.binder.results import bind_query
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.table_expressions import new_row, row_scope
+from sqlvec.sql.binder.targets import bind_target
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.showing.queries import QueryPrinter
 
@@ -31,7 +33,7 @@ def _view(names: Names, view: TableDef | ViewDef, pretty: bool) -> Shown:
         bind_query(query, Scope(text))
     printer = QueryPrinter(names, text, source, pretty)
     shown = printer.query(query, [column.name for column in view.visible_columns])
-    return Shown(f"{shown};", frozenset(printer.extensions), frozenset(printer.primary_keys))
+    return Shown(f"{shown};", frozenset(printer.extensions), frozenset(text.uses.keys))
 
 
 def _expression(names: Names, table: TableDef, source: str) -> Shown:
@@ -44,4 +46,14 @@ def _expression(names: Names, table: TableDef, source: str) -> Shown:
     return Shown(printer.expression(node), frozenset(printer.extensions))
 
 
-register_wording(Wording(_view, _expression))
+@per_catalog
+def _writable_columns(names: Names, view: ViewDef) -> frozenset[str] | None:
+    node = s.FromTable(s.Name(view.name, view.schema))
+    try:
+        target = bind_target(node, Scope.outermost(names.for_definitions, inline=False))
+    except errors.ObjectNotInPrerequisiteState:
+        return None
+    return frozenset(f.name for f in target.relation.fields if f.value in target.scan.outputs)
+
+
+register_wording(Wording(_view, _expression, _writable_columns))

@@ -8,7 +8,6 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.results import UNNAMED, column_name
 from sqlvec.sql.binder.scope import Text
-from sqlvec.sql.binder.values import columns_used
 from sqlvec.sql.deparse import direction
 from sqlvec.sql.showing.sources import STEP, SourcePrinter, name_list
 from sqlvec.types.text import TEXT, quote_identifier
@@ -43,7 +42,6 @@ class _Target:
 class QueryPrinter(SourcePrinter):
     def __init__(self, names: Names, text: Text, source: str, pretty: bool) -> None:
         super().__init__(names, text, source, pretty)
-        self.primary_keys: set[int] = set()  # those that let a GROUP BY leave columns out
         self._depth = 0
 
     def subquery(self, node: s.Query) -> str:
@@ -155,6 +153,7 @@ class QueryPrinter(SourcePrinter):
         self.indent += STEP
         alone = len(node.from_) == 1 and not isinstance(node.from_[0], s.Join)
         self._qualify = True
+        self._name_merged_columns(node.from_)
         items = f",{clause}    ".join(self._from_item(item) for item in node.from_)
         self._qualify = self._depth > 1 or not alone
         targets = list(self._targets(node, names))
@@ -181,7 +180,6 @@ class QueryPrinter(SourcePrinter):
         }
         text += "".join(f"{clause}{word} {part}" for word, part in clauses.items() if part)
         text += "".join(f"{clause} {self._locking(locking, node)}" for locking in node.locking)
-        self._note_primary_keys(node, targets)
         self.indent -= STEP
         return text
 
@@ -248,17 +246,3 @@ class QueryPrinter(SourcePrinter):
         tables = ", ".join(self._item_name(named[name.name]) for name in node.tables)
         parts = f"FOR {node.strength.upper()}", tables and f"OF {tables}", (node.wait or "").upper()
         return " ".join(filter(None, parts))
-
-    def _note_primary_keys(self, node: s.Select, targets: Sequence[_Target]) -> None:
-        if not node.group:
-            return
-        others = (node.having, *(item.expression for item in node.order))
-        values = [*(t.value for t in targets), *(self.meaning(o) for o in others if o)]
-        named = ((key, self._target_named(key, targets)) for key in node.group)
-        grouped = [target.value if target else self.meaning(key) for key, target in named]
-        loose = columns_used(v for v in values if isinstance(v, e.Expr) and v not in grouped)
-        loose -= {key.id for key in grouped if isinstance(key, e.ColumnRef)}
-        for source in map(self.meaning, node.from_):
-            for scan in (relation.scan for relation in source.relations if relation.scan):
-                if scan.table.primary_key and loose & {column.id for column in scan.outputs}:
-                    self.primary_keys.add(scan.table.primary_key.oid)

@@ -1,7 +1,7 @@
 """Items of FROM, each under a name that no other in sight has, and references to their columns."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 from sqlvec.catalog.names import Names, qualified
@@ -33,10 +33,19 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return result
 
 
+def _joins_and_items(items: Iterable[s.FromItem]) -> Iterator[s.FromItem]:
+    """Yield each item of FROM, and after a join what it joins."""
+    for item in items:
+        yield item
+        if isinstance(item, s.Join):
+            yield from _joins_and_items((item.left, item.right))
+
+
 class SourcePrinter(ExpressionPrinter):
     def __init__(self, names: Names, text: Text, source: str, pretty: bool) -> None:
         super().__init__(names, text, source, pretty)
         self._columns: dict[int, tuple[str, str]] = {}  # by a value's `id`: its item, and its name
+        self._renamed: dict[int, str] = {}  # by a value's `id`: a name that it must be given
         self._items: list[str] = []  # the names of the items of FROM that are in sight
         self._outer_items = 0  # how many of those are of enclosing queries
         self._common_tables: list[str] = []
@@ -53,11 +62,12 @@ class SourcePrinter(ExpressionPrinter):
     def _reference(self, value: e.Expr, name: str, qualify: bool = False) -> str:
         self._columns_printed += 1
         item, name = self._columns.get(id(value), (None, name))
-        return qualified(item if self._qualify or qualify else None, name)
+        return qualified(item if item and (self._qualify or qualify) else None, name)
 
     def _item_name(self, relation: Relation) -> str:
         known = (self._columns.get(id(field.value)) for field in relation.fields + relation.system)
-        return quote_identifier(next(filter(None, known), (relation.name or "",))[0])
+        items = (item for item, _ in filter(None, known) if item)
+        return quote_identifier(next(items, relation.name or ""))
 
     def column(self, node: s.ColumnName | s.Star) -> str:
         note = self.note(node)
@@ -75,6 +85,43 @@ class SourcePrinter(ExpressionPrinter):
         return [(self._reference(field.value, field.name), field.name) for field in fields]
 
     # FROM
+
+    def _name_merged_columns(self, items: Sequence[s.FromItem]) -> None:
+        """Give each USING column a name that no other column has, if one must go unqualified.
+
+        A column that a join computes from both its sides belongs to no item of FROM.
+        """
+        merged = [each for node in _joins_and_items(items) for each in self._merged(node)]
+        computed = [f for f, *sides in merged if all(f.value is not side.value for side in sides)]
+        if not computed:
+            return
+        reserved: list[str] = []
+        for same in merged:
+            name = self._renamed.get(id(same[0].value)) or _unused(same[0].name, reserved)
+            reserved.append(name)
+            self._renamed.update((id(field.value), name) for field in same)
+        taken = self._field_names().union(reserved)
+        for node in _joins_and_items(items):
+            for field in self._fields(node):
+                if field.name in reserved:
+                    self._renamed.setdefault(id(field.value), _unused(field.name, taken))
+        self._columns.update((id(f.value), ("", self._name(f))) for f in computed)
+
+    def _merged(self, node: s.FromItem) -> list[tuple[Field, Field, Field]]:
+        """List the columns that a join merges, each with the two that it is made of."""
+        if not isinstance(node, s.Join):
+            return []
+        left, right = ({f.name: f for f in self._fields(side)} for side in (node.left, node.right))
+        names = [name for name in left if name in right] if node.natural else node.using
+        fields = zip(self._fields(node), names, strict=False)
+        return [(field, left[name], right[name]) for field, name in fields]
+
+    def _fields(self, node: s.FromItem) -> tuple[Field, ...]:
+        relation: Relation = self.meaning(node).relations[-1]
+        return relation.fields
+
+    def _name(self, field: Field) -> str:
+        return self._renamed.get(id(field.value), field.name)
 
     def _from_item(self, node: s.FromItem) -> str:
         relation: Relation = self.meaning(node).relations[-1]
@@ -99,7 +146,7 @@ class SourcePrinter(ExpressionPrinter):
         self, relation: Relation, alias: s.Alias | None, name: str, full: bool = False
     ) -> str:
         own = [field.name for field in relation.fields]
-        columns = _distinct(own)
+        columns = _distinct(map(self._name, relation.fields))
         name = self._introduce(alias.name if alias else name, relation.fields, columns)
         listed = columns and (full or columns != own or (alias and alias.columns))
         return quote_identifier(name) + (f"({name_list(columns)})" if listed else "")
@@ -112,11 +159,12 @@ class SourcePrinter(ExpressionPrinter):
             return name if alias == name else f"{name} {alias}"
         hidden = found.name in self._common_tables
         text = qualified(found.schema, found.name) if hidden else self.names.relation_name(found)
-        columns = [field.name for field in relation.fields]
-        listed = columns if node.alias and node.alias.columns else []
+        columns = list(map(self._name, relation.fields))
+        is_renamed = columns != [field.name for field in relation.fields]
+        listed = columns if is_renamed or (node.alias and node.alias.columns) else []
         if isinstance(found, TableDef | ViewDef):
             # Columns may have been renamed or added since, and a join may go by their old names.
-            old = {field.origins[0][1]: field.name for field in relation.fields}
+            old = {field.origins[0][1]: self._name(field) for field in relation.fields}
             now = {column.id: column.name for column in found.visible_columns}
             if listed or self._joins_by_name:
                 taken = self._field_names()
@@ -159,11 +207,7 @@ class SourcePrinter(ExpressionPrinter):
         left, right = self._from_item(node.left), self._from_item(node.right)
         if self.pretty and isinstance(node.right, s.Join) and not node.right.alias:
             right = f"({right})"
-        using = node.using
-        if node.natural:
-            sides = (self.meaning(side).relations[-1].fields for side in (node.left, node.right))
-            ours, theirs = ([field.name for field in side] for side in sides)
-            using = tuple(name for name in ours if name in theirs)
+        using = [self._name(field) for _, field, _ in self._merged(node)]
         text = f"{left}{self.line(5 - STEP)}{_JOINS[node.kind]}JOIN {right}"
         if using:
             text += f" USING ({name_list(using)})"

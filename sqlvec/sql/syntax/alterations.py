@@ -56,10 +56,22 @@ class SetOptions(Action):
 
 @node
 class NoEffect(Action):
-    """Tuning or ownership that no result depends on. `column`, if any, must exist."""
+    """Tuning that no result depends on. `column`, if any, must exist."""
 
-    what: str  # "owner", "storage", "statistics", ...
+    what: str  # "storage", "statistics", ...
     column: str | None = None
+
+
+@node
+class SetOwner(Action):
+    role: str | None  # None is the current user
+
+
+@node
+class SetIndexStatistics(Action):
+    """`ALTER COLUMN 1 SET STATISTICS`, which no result depends on."""
+
+    number: int
 
 
 @node
@@ -128,9 +140,12 @@ class AddConstraint(Action):
 
 @node
 class AlterConstraint(Action):
+    """A change to the properties that it names. The others stay as they are."""
+
     name: str
-    deferrable: bool
-    deferred: bool
+    deferrable: bool | None = None  # None if neither this nor `deferred` is given
+    deferred: bool = False
+    of_inheritance: bool = False  # INHERIT or NO INHERIT, which no table has heirs to notice
 
 
 @node

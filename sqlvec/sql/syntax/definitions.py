@@ -174,6 +174,7 @@ class CreateSequence(Definition):
 class CreateSchema(Definition):
     name: str
     if_not_exists: bool = False
+    owner: str | None = None
 
 
 @node

@@ -64,6 +64,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _MEMBER = re.compile(rf"\[([:.=]).*?\1\]|{_ESCAPE}|.", re.DOTALL)
+_BACK_REFERENCE = re.compile(r"\(\?\(\d+\)\|\(\?!\)\)\\g<(\d+)>")  # as translated
 _BLANKS = re.compile(r"(?:\s|#.*)*")
 
 
@@ -228,6 +229,8 @@ class _Translator:
                     group.number == number or group.looks_around for group in self.open
                 ):
                     raise _invalid("invalid backreference number")
+                # Even under `*` or `?`, it fails if its group has taken no part.
+                self.emit(f"(?({number})|(?!))")
                 return f"\\g<{number}>"
         return _literal(_character(token))
 
@@ -297,8 +300,19 @@ def _literal(character: str) -> str:
 class Pattern:
     compiled: regex.Pattern[str]
     quick_length: float  # of a text that even the worst search gets through at once
+    # For a pattern with back references: where it would end one short of the text, if each of
+    # them could match anything that its group can.
+    near_miss: Pattern | None = None
 
     def search(self, text: str, start: int = 0) -> regex.Match[str] | None:
+        match = self._search(text, start)
+        # After a candidate has failed, PostgreSQL resumes past it, but never at the text's end.
+        is_at_end = match and self.near_miss and start < match.start() == len(text)
+        return (
+            None if is_at_end and self.near_miss and self.near_miss.search(text, start) else match
+        )
+
+    def _search(self, text: str, start: int) -> regex.Match[str] | None:
         try:
             timeout = None if len(text) <= self.quick_length else _QUICK_SECONDS
             return self.compiled.search(text, start, timeout=timeout)
@@ -351,11 +365,15 @@ def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False)
     # Each quantifier may try every length, at every start, and so may each choice both ways.
     steps = _QUICK_STEPS / (1 + sum(translator.weights)) / 2 ** min(source.count("|"), 64)
     quick_length = 0 if translator.repeats_a_group else steps ** (1 / (1 + len(quantifiers))) - 1
+    translated, near_miss = in_short_runs(map(str, parts)), None
+    relaxed = _BACK_REFERENCE.sub(r"(?\1)", translated)
     try:
-        compiled = regex.compile("(?-f)" + in_short_runs(map(str, parts)), modes)
+        compiled = regex.compile(f"(?-f){translated}", modes)
+        if relaxed != translated:
+            near_miss = Pattern(regex.compile(rf"(?-f)(?:{relaxed})(?s:.)\Z", modes), 0)
     except (regex.error, RecursionError):
         raise _invalid("regular expression is too complex") from None
-    return Pattern(compiled, quick_length)
+    return Pattern(compiled, quick_length, near_miss)
 
 
 def _read_prefixes(source: str, options: _Options) -> tuple[str, _Options]:

@@ -1,5 +1,7 @@
 """The two types. A json value is its text, as it was written; a jsonb value wraps a tree."""
 
+import json
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -47,6 +49,10 @@ class DocumentType(Type):
         """A string without its quotes, NULL for null, and anything else as it prints."""
         raise NotImplementedError
 
+    def readable(self, value: Value) -> Value:
+        """Return `value`, or raise if any of its strings is one that no text can hold."""
+        return value
+
     def trust(self, text: str) -> Value:
         """The value of text that is known to be JSON."""
         raise NotImplementedError
@@ -75,10 +81,31 @@ _KIND_BY_INITIAL = {
 }
 
 
+# Any escape, with the digits of one that is NUL or half of a surrogate pair.
+_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]|u(0000|d[89a-f]..)|.)", re.IGNORECASE)
+
+
+def _without_surrogates(text: str) -> str:
+    """Return JSON of the same layout without the escapes that msgspec refuses unless paired."""
+    return text.replace("\\ud", "\\u0").replace("\\uD", "\\u0") if "\\" in text else text
+
+
+def _write_escaped(node: Tree) -> str:
+    """Return the text of a tree whose strings may have lone surrogates, which UTF-8 cannot hold."""
+    if type(node) is dict:
+        members = (f"{json.dumps(key)}: {_write_escaped(part)}" for key, part in node.items())
+        return "{" + ", ".join(members) + "}"
+    if type(node) is list:
+        return f"[{', '.join(map(_write_escaped, node))}]"
+    return json.dumps(node) if type(node) is str else tree.dump(node)
+
+
 class JsonType(DocumentType):
+    """Any escape is valid in it. One that no text can hold is an error once strings are read."""
+
     def parse(self, text: str) -> str:
         tree.check_text_depth(text)
-        tree.read_with(_read_whole, text)
+        tree.read_with(_read_whole, _without_surrogates(text))
         return text
 
     def decode(self, data: bytes) -> str:
@@ -88,29 +115,50 @@ class JsonType(DocumentType):
         return tree.read_with(tree.load_inexactly, value)
 
     def from_python(self, value: Any) -> str:
-        return tree.dump(tree.canonical(value, sort=False))
+        root = tree.canonical(value, for_jsonb=False)
+        try:
+            return tree.dump(root)
+        except UnicodeEncodeError:
+            return _write_escaped(root)
+
+    def readable(self, value: str) -> str:
+        if "\\u0000" in value or "\\ud" in value or "\\uD" in value:
+            for digits in filter(None, _ESCAPE.findall(value)):
+                tree.string(chr(int(digits, 16)))
+        return value
 
     def kind(self, value: str) -> str:
         return _KIND_BY_INITIAL.get(value.lstrip()[0], "number")
 
     def members(self, value: str) -> Iterable[tuple[str, str]]:
-        return [(key.text, str(raw, "utf-8")) for key, raw in _read_members(value).items()]
+        return [
+            (key.text, str(raw, "utf-8"))
+            for key, raw in _read_members(self.readable(value)).items()
+        ]
 
     def elements(self, value: str) -> list[str]:
-        return [str(raw, "utf-8") for raw in _read_elements(value)]
+        masked = _without_surrogates(value)
+        parts = [str(raw, "utf-8") for raw in _read_elements(masked)]
+        if masked != value:
+            end = masked.index("[") + 1
+            for number, part in enumerate(parts):
+                start = masked.index(part, end)
+                parts[number] = value[start : (end := start + len(part))]
+        return parts
 
     def field(self, value: str, key: str) -> str | None:
-        raw = _read_fields(value).get(key) if self.kind(value) == "object" else None
+        is_object = self.kind(self.readable(value)) == "object"
+        raw = _read_fields(value).get(key) if is_object else None
         return None if raw is None else str(raw, "utf-8")
 
     def element(self, value: str, index: int) -> str | None:
-        raws = _read_elements(value) if self.kind(value) == "array" else []
+        raws = _read_elements(value) if self.kind(self.readable(value)) == "array" else []
         return str(raws[index], "utf-8") if -len(raws) <= index < len(raws) else None
 
     def text(self, value: str) -> str | None:
         kind = self.kind(value)
         if kind == "string":
-            return tree.string(tree.load(value))
+            return tree.string(tree.read_with(tree.load, value))
         return None if kind == "null" else value
 
     def trust(self, text: str) -> str:

@@ -45,6 +45,8 @@ class Evaluation:
             return None
 
     def exists(self, node: syntax.Node, current: Item) -> bool:
+        if type(node) is syntax.Signed and not self.strict:  # what is no number is passed over
+            return any(type(item) in NUMBERS for item in self.operands(node.operand, current))
         items = self.items(node, current)
         return bool(list(items)) if self.strict else any(True for _ in items)
 

@@ -1,5 +1,6 @@
 """What an SQL/JSON path can do with single items: methods, arithmetic and comparison."""
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from sqlvec.types.json.builtins import builtin, convert
 from sqlvec.types.json.tree import CONTAINERS, KINDS, NUMBERS, Tree, dump, number
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
+from sqlvec.types.temporal.zones import format_offset
 from sqlvec.types.text import TEXT
 
 Item = Any  # a tree or a `Moment`
@@ -29,13 +31,25 @@ class Moment:
 
     type: Type
     value: Value
+    offset: int = 0  # of a timestamptz: that of the zone it was written in, which it is shown in
 
     def __str__(self) -> str:
-        return iso_8601(self.type, self.value)
+        if self.type.base != TIMESTAMPTZ:
+            return iso_8601(self.type, self.value)
+        local, space, era = iso_8601(TIMESTAMP, self.value + self.offset).partition(" ")
+        offset = format_offset(self.offset)
+        return f"{local}{offset}{':00' * (':' not in offset)}{space}{era}"
+
+    def rank(self, type: Type, zoned: bool) -> Value:
+        """Return what it compares as among values of `type`, even if it is later than any."""
+        try:
+            return self.to(type, zoned)
+        except errors.DatetimeFieldOverflow:
+            return math.inf
 
     def to(self, type: Type, zoned: bool) -> Value:
         """Converted, which only the `_tz` functions may do by the session's time zone."""
-        if (self.type == TIMESTAMPTZ) != (type == TIMESTAMPTZ) and not zoned:
+        if (self.type.base == TIMESTAMPTZ) != (type == TIMESTAMPTZ) and not zoned:
             raise errors.FeatureNotSupported(
                 f"cannot convert value from {self.type.name} to {type.name} "
                 "without time zone usage",
@@ -74,7 +88,7 @@ def compare(name: str, zoned: bool, left: Item, right: Item) -> bool | None:
         if TIME in types and len(types) > 1:
             return None
         common = next(type for type in (TIME, TIMESTAMPTZ, TIMESTAMP, DATE) if type in types)
-        return _COMPARE[name](left.to(common, zoned), right.to(common, zoned))
+        return _COMPARE[name](left.rank(common, zoned), right.rank(common, zoned))
     if type(left) in CONTAINERS or kind_of(left) != kind_of(right):
         return None
     return _COMPARE[name](left, right)
@@ -157,7 +171,10 @@ def _datetime(item: Item, *template: str) -> Moment:
     for type, form in _ISO_FORMS:
         if re.fullmatch(form, text):
             try:
-                return Moment(type, type.parse(text))
+                if type != TIMESTAMPTZ:
+                    return Moment(type, type.parse(text))
+                instant = type.parse(text)
+                return Moment(type, instant, TIMESTAMP.parse(text) - instant)
             except errors.DataError:
                 break
     raise errors.InvalidArgumentForSqlJsonDatetimeFunction(
@@ -172,7 +189,12 @@ def _moment(target: Type, item: Item, *precision: int, zoned: bool) -> Moment:
             f'{target.name} format is not recognized: "{item}"'
         )
     value = moment.to(target, zoned)
-    return Moment(target, target.modified(precision).fit(value, True) if precision else value)
+    offset = moment.offset
+    if target == TIMESTAMPTZ != moment.type:
+        offset = moment.to(TIMESTAMP, zoned) - value
+    return Moment(
+        target, target.modified(precision).fit(value, True) if precision else value, offset
+    )
 
 
 def _time_with_zone(item: Item, *precision: int) -> Moment:

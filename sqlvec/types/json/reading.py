@@ -23,6 +23,7 @@ TEXTS = array_of(TEXT)
 
 
 def _extract(type: DocumentType, value: Value, path: Sequence[str | None]) -> Value:
+    value = type.readable(value)
     for step in path:
         if value is None or step is None:
             return None
@@ -136,7 +137,9 @@ def _register_rows(type: DocumentType) -> None:
 
     function(f"{type.name}_array_length", [type], INT4)(lambda value: len(elements(value)))
     rows("array_elements", ("value", type))(elements)
-    rows("array_elements_text", ("value", TEXT))(lambda value: map(type.text, elements(value)))
+    rows("array_elements_text", ("value", TEXT))(
+        lambda value: map(type.text, elements(type.readable(value)))
+    )
     rows("each", ("key", TEXT), ("value", type))(members)
     rows("each_text", ("key", TEXT), ("value", TEXT))(
         lambda value: [(key, type.text(part)) for key, part in members(value)]

@@ -94,7 +94,7 @@ def load_inexactly(text: str | bytes) -> object:
     """What `json.loads` gives, with floats for fractions."""
     try:
         return msgspec.json.decode(text)
-    except msgspec.ValidationError:  # a number out of msgspec's range
+    except msgspec.DecodeError:  # a number out of msgspec's range, or json's lone surrogate
         return json.loads(text, parse_int=lambda digits: int(Decimal(digits)))
 
 
@@ -132,7 +132,12 @@ def string(text: str) -> str:
         raise errors.UntranslatableCharacter(
             "unsupported Unicode escape sequence", detail="\\u0000 cannot be converted to text."
         )
-    return checked_text(text)
+    try:
+        return checked_text(text)
+    except errors.CharacterNotInRepertoire:
+        raise errors.InvalidTextRepresentation(
+            "invalid input syntax for type json", detail="Unicode surrogates must come in pairs."
+        ) from None
 
 
 def _key_order(key: str) -> tuple[int, str]:
@@ -154,11 +159,14 @@ def ordered(members: dict[str, Tree]) -> dict[str, Tree]:
     return {key: members[key] for key in sorted_keys(members)}
 
 
-def canonical(node: Any, sort: bool = True, depth: int = 0) -> Tree:
-    """The tree of any Python object that has a JSON form. It shares no container with `node`."""
+def canonical(node: Any, for_jsonb: bool = True, depth: int = 0) -> Tree:
+    """Return the tree of a Python object that has a JSON form, in containers of its own.
+
+    Unless it is `for_jsonb`, keys keep their order and strings may hold anything.
+    """
     kind = type(node)
     if kind is str:
-        return node if node.isascii() and "\0" not in node else string(node)
+        return node if (node.isascii() and "\0" not in node) or not for_jsonb else string(node)
     if kind is int:
         return node if node.bit_length() < 3 * _INT_DIGITS else number(Decimal(node))
     if kind is bool or node is None:
@@ -166,16 +174,16 @@ def canonical(node: Any, sort: bool = True, depth: int = 0) -> Tree:
     if kind is Decimal:
         return number(node)
     if kind is not dict and kind is not list:
-        return canonical(_plain(node), sort, depth)
+        return canonical(_plain(node), for_jsonb, depth)
     if depth >= MAX_DEPTH:
         raise too_deep()
     depth += 1
     if kind is list:
-        return [canonical(element, sort, depth) for element in node]
+        return [canonical(element, for_jsonb, depth) for element in node]
     if set(map(type, node)) != {str}:
         node = {_key_text(key): value for key, value in node.items()}
-    keys = sorted_keys(node) if sort else map(string, node)
-    return {key: canonical(node[key], sort, depth) for key in keys}
+    keys = sorted_keys(node) if for_jsonb else node
+    return {key: canonical(node[key], for_jsonb, depth) for key in keys}
 
 
 def _plain(node: Any) -> Any:

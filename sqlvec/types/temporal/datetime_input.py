@@ -153,6 +153,9 @@ class _Reader:
                     raise self.malformed()
         if self.label or (self.type_name == "time" and "time" not in self.given):
             raise self.malformed()
+        zone = self.zone
+        if "summer" in self.given and (not zone or zone.fixed is None or zone.is_summer):
+            raise self.malformed()
         is_dated = self.type_name != "time" or self.date_parts
         return Moment(self.days() if is_dated else 0, self.time(), self.zone)
 
@@ -250,6 +253,10 @@ class _Reader:
             if self.type_name == "time" and self.date_parts:
                 raise self.malformed()
             self.label = word[0]
+        elif word == "dst":
+            self.set(summer=1)
+            if (zone := self.zone) and zone.fixed is not None and not zone.is_summer:
+                self.zone = fixed_zone(zone.fixed + HOUR)
         elif word == "allballs":
             self.set(time=0)
             self.set_zone(UNIVERSAL)

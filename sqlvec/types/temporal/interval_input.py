@@ -42,10 +42,15 @@ _FIELD = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _CLOCK = re.compile(r"(\d+):(\d*)(?::(\d*))?(\.\d*)?")
-_ISO_FIELD = re.compile(r"(-?(?:\d+\.?\d*|\.\d+))([A-Z])", re.ASCII)
-_ISO_ALTERNATIVE = re.compile(
-    r"P(?:(\d{4})-?(\d\d)-?(\d\d))?(?:T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?))?", re.ASCII
+_ISO_NUMBER = r"(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)"
+_ISO_FIELD = re.compile(rf"{_ISO_NUMBER}([A-Z])", re.ASCII)
+# The alternative forms have no letters: P0001-06-15T10:30, or with every digit P00010615T103000.
+_ISO_DATE, _ISO_TIME = (
+    re.compile(rf"{_ISO_NUMBER}(?:{mark}{_ISO_NUMBER}(?:{mark}{_ISO_NUMBER})?)?", re.ASCII)
+    for mark in "-:"
 )
+_ISO_BASIC_DATE = re.compile(r"(-?)(\d{4})(\d\d)(\d\d)(\.\d*)?", re.ASCII)
+_ISO_BASIC_TIME = re.compile(r"(-?)(\d\d)(\d\d)(\d\d)(\.\d*)?", re.ASCII)
 _ISO_DATE_UNITS = {"Y": "year", "M": "month", "W": "week", "D": "day"}
 _ISO_TIME_UNITS = {"H": "hour", "M": "minute", "S": "second"}
 
@@ -159,17 +164,31 @@ class _Reading:
     def read_iso(self) -> None:
         if self.text == "P":
             raise self.malformed()
-        if match := _ISO_ALTERNATIVE.fullmatch(self.text):
-            order = ("year", "month", "day", "hour", "minute", "second")
-            for number, unit in zip(match.groups(default="0"), order, strict=True):
-                self.add(number, unit)
-            return
-        date, _, time = self.text[1:].partition("T")
-        for part, units in ((date, _ISO_DATE_UNITS), (time, _ISO_TIME_UNITS)):
-            if _ISO_FIELD.sub("", part):
-                raise self.malformed()
-            for number, letter in _ISO_FIELD.findall(part):
-                self.add(number, units.get(letter, ""))
+        date, *times = self.text[1:].split("T")
+        self.read_iso_part(date, _ISO_DATE_UNITS, _ISO_BASIC_DATE, _ISO_DATE)
+        for time in times:
+            self.read_iso_part(time, _ISO_TIME_UNITS, _ISO_BASIC_TIME, _ISO_TIME)
+
+    def read_iso_part(
+        self, part: str, units: dict[str, str], basic: re.Pattern[str], extended: re.Pattern[str]
+    ) -> None:
+        """Add the date or the time of an ISO 8601 duration."""
+        order = [unit for unit in units.values() if unit != "week"]
+        if match := basic.fullmatch(part):
+            sign, *numbers, fraction = match.groups("")
+            fields = [(sign + number, unit) for number, unit in zip(numbers, order, strict=True)]
+            # PostgreSQL takes this form's fraction of a second for one of a microsecond.
+            fields.append((f"{sign}0{fraction}", "day" if "day" in order else "microsecond"))
+        elif match := extended.fullmatch(part):
+            fields = list(zip(match.groups("0"), order, strict=True))
+        elif _ISO_FIELD.sub("", part):
+            raise self.malformed()
+        else:
+            fields = [(number, units.get(mark, "")) for number, mark in _ISO_FIELD.findall(part)]
+        for number, unit in fields:
+            if abs(value := float(number)) > 1e15:
+                raise self.overflow()
+            self.add(f"{value:.20f}", unit)
 
 
 def read_interval(text: str, qualifier: str) -> tuple[int, int, int]:

@@ -10,7 +10,7 @@ from sqlvec.types.temporal.calendar import DAY_NAMES, HOUR, MINUTE, MONTH_NAMES,
 from sqlvec.types.temporal.datetime_input import Moment
 from sqlvec.types.temporal.datetimes import DATE, TIMESTAMPTZ
 from sqlvec.types.temporal.templates import FRACTIONS, NUMBERS, Item, read_template
-from sqlvec.types.temporal.zones import ABBREVIATIONS, fixed_zone
+from sqlvec.types.temporal.zones import Zone, abbreviated_zone, fixed_zone
 from sqlvec.types.text import TEXT
 
 _INTEGER = re.compile(r"[+-]?\d+", re.ASCII)
@@ -24,6 +24,7 @@ _GREGORIAN_PATTERNS = {"YYYY", "YYY", "YY", "Y", "Y,YYY", "MM", "MON", "MONTH", 
 _GREGORIAN_PATTERNS |= {"WW", "W", "DDD", "DD", "D"}
 
 # The field that each word sets, and its spellings in order from 1.
+_LONGEST_ABBREVIATION = 10
 _CHOICES = {
     "MONTH": ("MM", MONTH_NAMES),
     "MON": ("MM", tuple(name[:3] for name in MONTH_NAMES)),
@@ -34,7 +35,6 @@ _CHOICES = {
     "A.M.": ("half", ("A.M.", "P.M.")),
     "AD": ("era", ("AD", "BC")),
     "A.D.": ("era", ("A.D.", "B.C.")),
-    "TZ": ("zone", tuple(ABBREVIATIONS)),
 }
 
 
@@ -51,6 +51,7 @@ class _Scanner:
         self.at = 0
         self.is_exact = False
         self.spare = 0  # characters skipped beyond those that the template asked for
+        self.zone: Zone | None = None
         self.fields: dict[str, int] = {}
 
     def invalid(self, item: Item) -> errors.Error:
@@ -108,6 +109,8 @@ class _Scanner:
         pattern = item.pattern
         if pattern in ("TZH", "OF") or (pattern == "TZ" and not self.text[self.at].isalpha()):
             self.scan_offset(item)
+        elif pattern == "TZ":
+            self.scan_abbreviation(item)
         elif pattern in _CHOICES:
             field, words = _CHOICES[pattern]
             rest = self.text[self.at :].upper()
@@ -115,7 +118,7 @@ class _Scanner:
             if not found:
                 raise self.invalid(item)
             word = max(found, key=len)
-            self.set(field, ABBREVIATIONS[word] if field == "zone" else words.index(word) + 1)
+            self.set(field, words.index(word) + 1)
             self.at += len(word)
         elif pattern == "Y,YYY":
             year = self.take(_YEAR_WITH_COMMA, item)
@@ -129,6 +132,14 @@ class _Scanner:
             raise self.invalid(item)
         self.at = match.end()
         return match
+
+    def scan_abbreviation(self, item: Item) -> None:
+        """Take the longest that the text begins with."""
+        for length in range(_LONGEST_ABBREVIATION, 0, -1):
+            if zone := abbreviated_zone(name := self.text[self.at : self.at + length]):
+                self.zone, self.at = zone, self.at + len(name)
+                return
+        raise self.invalid(item)
 
     def scan_offset(self, item: Item) -> None:
         # A minus sign may have been skipped as a separator.
@@ -172,17 +183,14 @@ class _Scanner:
 
     def moment(self, is_iso: bool) -> Moment:
         field = self.fields.get
-        offset = field("zone")
+        zone = self.zone
         if "TZH" in self.fields or "TZM" in self.fields:
             if field("TZH", 0) > 15 or not 0 <= field("TZM", 0) < 60:
                 message = f'time zone displacement out of range: "{self.text}"'
                 raise errors.InvalidTimeZoneDisplacementValue(message)
-            offset = (field("TZH", 0) * HOUR + field("TZM", 0) * MINUTE) * (
-                1 - 2 * field("west", 0)
-            )
-        return Moment(
-            self.days(is_iso), self.time(), None if offset is None else fixed_zone(offset)
-        )
+            offset = field("TZH", 0) * HOUR + field("TZM", 0) * MINUTE
+            zone = fixed_zone(-offset if field("west") else offset)
+        return Moment(self.days(is_iso), self.time(), zone)
 
     def time(self) -> int:
         field = self.fields.get

@@ -160,6 +160,9 @@ def read_template(template: str) -> tuple[Item, ...]:
 def _fill(item: Item, parts: _Parts) -> str:
     if not item.pattern:
         return item.text
+    # An interval of no whole month has no quarter, and one of no year either has no numeral.
+    if not parts.month and (item.pattern == "Q" or (item.pattern == "RM" and not parts.year)):
+        return ""
     if item.pattern in _WORDS:
         width, spell = _WORDS[item.pattern]
         word = spell(parts).ljust(width * item.padded)

@@ -4,8 +4,9 @@ import io
 import re
 import struct
 import zoneinfo
+from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 
@@ -13,11 +14,11 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.types.environment import environment
+from sqlvec.types.temporal.abbreviations import FIXED, HOME_ZONES, Meaning, meanings_in
 from sqlvec.types.temporal.calendar import (
     DAY,
     DAYS_IN_400_YEARS,
     HOUR,
-    MINUTE,
     SECOND,
     Numbers,
     days_of,
@@ -28,53 +29,6 @@ EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 _EARLIEST, _LATEST = days_of(2, 1, 1) * DAY, days_of(9000, 1, 1) * DAY
 
-# Minutes east of Greenwich. Those that mean several things are read as PostgreSQL reads them.
-_ABBREVIATIONS_BY_OFFSET = {
-    -660: "nut",
-    -600: "hst ckt taht",
-    -570: "mart",
-    -540: "akst gamt",
-    -480: "pst akdt",
-    -420: "mst pdt",
-    -360: "cst mdt galt",
-    -300: "est cdt act cot pet",
-    -240: "ast edt amt bot gyt vet",
-    -210: "nst nft",
-    -180: "adt art bra brt clst fkt gft pmst pyst uyt wgt",
-    -150: "ndt",
-    -120: "brst fnt pmdt uyst wgst",
-    -60: "azot egt fnst",
-    0: "utc gmt uct ut z zulu wet azost egst",
-    60: "bst cet met mez wat wetdst",
-    120: "cest eet ist mest mesz sast bdst cetdst metdst",
-    180: "eat eest idt msk fet eetdst",
-    210: "irt",
-    240: "msd azt get mut ret sct",
-    270: "aft",
-    300: "pkt mvt tft tjt tmt uzt yekt must",
-    345: "npt",
-    360: "almt bdt btt kgt omst pkst xjt",
-    390: "mmt",
-    420: "ict cxt krat novt wast almst",
-    480: "awst bnt cct hkt irkt myt pht sgt ulat wadt",
-    525: "acwst",
-    540: "jst kst pwt yakt awsst",
-    570: "acst cast",
-    600: "aest pgt vlat chut kdt",
-    630: "acdt acsst cadt lhst sadt",
-    660: "aedt aesst magt pont vut",
-    720: "nzst nzt fjt anat gilt mht pett tvt wakt wft",
-    765: "chast",
-    780: "nzdt fjst tot",
-    825: "chadt",
-    840: "lint",
-}
-ABBREVIATIONS = {
-    name: minutes * MINUTE
-    for minutes, names in _ABBREVIATIONS_BY_OFFSET.items()
-    for name in names.split()
-}
-
 _POSIX = re.compile(r"(?:<([^>]*)>|([^\d,+-]*))([+-]?)(\d++)(?::(\d++))?(?::(\d++))?(.*)", re.ASCII)
 _HOURS = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
 
@@ -84,6 +38,7 @@ class Zone:
     name: str  # as SHOW prints it
     rules: tzinfo
     fixed: int | None = None  # microseconds east of Greenwich, if that never changes
+    is_summer: bool = False  # it is an abbreviation of summer time
 
     def offset(self, instant: Numbers) -> Numbers:
         """Microseconds east of Greenwich at an instant."""
@@ -108,6 +63,20 @@ class Zone:
         # A time that is skipped or repeated is read as standard time: the smaller offset.
         moment = _like(local)
         return min(_microseconds(self.rules.utcoffset(moment.replace(fold=f))) for f in (0, 1))
+
+
+@dataclass(frozen=True, slots=True)
+class _Abbreviated(Zone):
+    """An abbreviation in the zone of `rules`: at any instant, it means what it last meant there."""
+
+    meanings: tuple[Meaning, ...] = ()
+
+    def _offset_at(self, instant: int) -> int:
+        later = bisect_right(self.meanings, instant, key=lambda meaning: meaning.since)
+        return self.meanings[max(later - 1, 0)].offset
+
+    def _offset_of(self, local: int) -> int:
+        return self._offset_at(local - Zone._offset_of(self, local))
 
 
 def _microseconds(offset: timedelta | None) -> int:
@@ -208,14 +177,36 @@ def named_zone(name: str) -> Zone | None:
     return Zone(spelling, rules, None if offset is None else _microseconds(offset))
 
 
-def find_zone(name: str) -> Zone | None:
-    """A zone as timestamps and AT TIME ZONE spell it, where abbreviations come first."""
-    if (offset := ABBREVIATIONS.get(name.lower())) is not None:
-        return fixed_zone(offset, name.upper(), name.upper())
-    return named_zone(name)
+def _meanings(zone: Zone, abbreviation: str) -> list[Meaning]:
+    if zone is UNIVERSAL or zone.name.lower() not in _zone_names():
+        return []
+    return meanings_in(zone.name).get(abbreviation, []) if abbreviation.isalpha() else []
+
+
+def abbreviated_zone(name: str) -> Zone | None:
+    """Return what an abbreviation stands for, first of all in the session's own zone."""
+    return _abbreviated_zone(name.lower(), session_zone())
 
 
 @lru_cache(256)
+def _abbreviated_zone(name: str, zone: Zone) -> Zone | None:
+    meanings = _meanings(zone, name) or ([FIXED[name]] if name in FIXED else [])
+    if len({(meaning.offset, meaning.is_summer) for meaning in meanings}) == 1:
+        fixed = fixed_zone(meanings[0].offset, name.upper(), name.upper())
+        return replace(fixed, is_summer=meanings[0].is_summer)
+    if not meanings:
+        if name not in HOME_ZONES or not (home := named_zone(HOME_ZONES[name])):
+            return None
+        zone, meanings = home, _meanings(home, name)
+    # The zone files have given up many abbreviations for numbers. Those now mean the whole zone.
+    return _Abbreviated(name.upper(), zone.rules, meanings=tuple(meanings)) if meanings else zone
+
+
+def find_zone(name: str) -> Zone | None:
+    """Return a zone as timestamps and AT TIME ZONE spell it, where abbreviations come first."""
+    return abbreviated_zone(name) or named_zone(name)
+
+
 def zone_argument(name: str) -> Zone:
     if (zone := find_zone(name)) is None:
         raise errors.InvalidParameterValue(f'time zone "{name}" not recognized')

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlvec import errors
 from sqlvec.types.arrays import array_of, flatten
-from sqlvec.types.base import Type, Value
+from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, INT4
 from sqlvec.types.json import JSON, JSONB, Jsonb
@@ -196,16 +196,3 @@ def _indexable_part(query: Query) -> str:
     if query.root is None:
         return ""
     return show(node) if (node := _without_negations(query.root)) else "T"
-
-
-def _refuse(name: str, parameters: list[Type], result: Type) -> None:
-    @function(name, parameters, result)
-    def refuse(*arguments: Value) -> Value:
-        raise errors.unsupported(name)
-
-
-_refuse("ts_rewrite", [*_TWO_QUERIES, TSQUERY], TSQUERY)
-_refuse("ts_rewrite", [TSQUERY, TEXT], TSQUERY)
-for _name in ("ts_stat", "ts_debug", "ts_lexize", "ts_parse", "ts_token_type"):
-    _refuse(_name, [TEXT], TEXT)
-    _refuse(_name, [TEXT, TEXT], TEXT)

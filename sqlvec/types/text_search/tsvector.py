@@ -28,9 +28,11 @@ MOST_SCANNED = 1 << 14  # bytes; in a longer vector, bisection finds a lexeme so
 QUOTED = r"'(?P<quoted>(?:[^'\\]|\\.|'')*+)'"
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r"[\\'](.)", re.DOTALL)
+# After a position, PostgreSQL passes over digits, and over a D that another weight follows.
+_OCCURRENCE = r"(\d++)[\ddD]*+([*a-cA-C]?)\d*+"
 _ENTRY = re.compile(
     rf"\s*+(?:{QUOTED}|(?P<bare>(?:[^\s'\\]|\\.)(?:[^\s:\\]|\\.)*+))"
-    r"(?::(?P<positions>\d+[*a-dA-D]?(?:,\d+[*a-dA-D]?)*+)(?=\s|\Z)|(?![:\\]))",
+    rf"(?::(?P<positions>{_OCCURRENCE}(?:,{_OCCURRENCE})*+)(?=\s|\Z)|(?![:\\]))",
     re.DOTALL | re.ASCII,
 )
 
@@ -194,12 +196,10 @@ def _moved(packed: bytes, offset: int, weight: int | None) -> bytes:
     )
 
 
-def _read_occurrence(text: str, whole: str) -> int:
-    digits = text.rstrip("*abcdABCD").lstrip("0")
-    if not digits:
+def _read_occurrence(digits: str, letter: str, whole: str) -> int:
+    if not (digits := digits.lstrip("0")):
         raise errors.SqlSyntaxError(f'wrong position info in tsvector: "{whole}"')
-    letter = text[-1].upper().replace("*", "A")
-    return occurrence(int(digits[:6]), max(WEIGHTS.find(letter), 0))
+    return occurrence(int(digits[:6]), WEIGHTS.index(letter.upper().replace("*", "A") or "D"))
 
 
 def _show_occurrence(found: int) -> str:
@@ -214,8 +214,10 @@ class TsvectorType(Type):
             if len(lexeme) > LONGEST_LEXEME:
                 message = f"word is too long ({len(lexeme)} bytes, max {LONGEST_LEXEME} bytes)"
                 raise errors.ProgramLimitExceeded(message)
-            listed = match["positions"].split(",") if match["positions"] else []
-            occurrences.setdefault(lexeme, []).extend(_read_occurrence(p, text) for p in listed)
+            listed = re.findall(_OCCURRENCE, match["positions"] or "")
+            occurrences.setdefault(lexeme, []).extend(
+                _read_occurrence(n, w, text) for n, w in listed
+            )
             at = match.end()
         if text[at:].strip():
             raise errors.SqlSyntaxError(f'syntax error in tsvector: "{text}"')

@@ -1,0 +1,36 @@
+"""Which relations and columns can be written."""
+
+from sqlvec.catalog.names import Names
+from sqlvec.catalog.system.object_ids import REGCLASS
+from sqlvec.catalog.system.registration import of_catalog
+from sqlvec.catalog.system.wording import wording
+from sqlvec.schema import TableDef, ViewDef
+from sqlvec.types.boolean import BOOL
+from sqlvec.types.integers import INT2, INT4
+
+_UPDATE, _INSERT, _DELETE = 4, 8, 16
+
+
+def writable_columns(names: Names, relation: object) -> frozenset[str] | None:
+    """Return the names of the columns that can be set, or None if no write at all is possible."""
+    if isinstance(relation, ViewDef):
+        return wording().writable_columns(names, relation)
+    if isinstance(relation, TableDef) and relation.query is None:
+        return frozenset(column.name for column in relation.visible_columns)
+    return None
+
+
+@of_catalog("pg_relation_is_updatable", [REGCLASS, BOOL], INT4)
+def _possible_writes(names: Names, oid: int, with_triggers: bool) -> int:
+    columns = writable_columns(names, relation := names.by_oid(oid))
+    if columns is None:
+        return 0
+    return _UPDATE | _INSERT | _DELETE if columns or isinstance(relation, TableDef) else _DELETE
+
+
+@of_catalog("pg_column_is_updatable", [REGCLASS, INT2, BOOL], BOOL)
+def _is_writable(names: Names, oid: int, number: int, with_triggers: bool) -> bool:
+    writable = writable_columns(names, relation := names.by_oid(oid))
+    if isinstance(relation, ViewDef) and writable:
+        return any(c.number == number and c.name in writable for c in relation.columns)
+    return bool(writable) and number > 0
