@@ -33,6 +33,7 @@ _EXPORTS = {
     "integrations.vector_store": "VectorStore",
     "models": "DEFAULT_MODEL Model load_model register_model",
     "server": "Server serve",
+    "session.literals": "bind_literals",
     "sql.parser": "split_statements",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
     from sqlvec.models import register_model as register_model
     from sqlvec.server import Server as Server
     from sqlvec.server import serve as serve
+    from sqlvec.session.literals import bind_literals as bind_literals
     from sqlvec.sql.parser import split_statements as split_statements
 else:
     __all__ = ["errors", *_MODULES]

@@ -1,9 +1,11 @@
 """SQLAlchemy in process, with pgvector-python and pandas. Its own suite is in .ci/compliance."""
 
 import asyncio
+import datetime as dt
 import gc
 import json
 import os
+import uuid
 from decimal import Decimal
 from functools import partial
 
@@ -51,6 +53,46 @@ def round_trip(engine, type, value):
         table.create(connection)
         connection.execute(table.insert(), {"value": value})
         return connection.scalar(sa.select(table))
+
+
+# Statements that take no parameters
+
+AWKWARD = "'; DROP TABLE items; -- \\' $1 %s %% ? \n'"
+
+
+def test_settings_take_bound_values(engine):
+    with engine.connect() as connection:
+        connection.execute(sa.text("SET hnsw.ef_search = :n"), {"n": 77})
+        connection.execute(sa.text("/* :n */ SET LOCAL sqlvec.recall TO :r"), {"n": 1, "r": 0.5})
+        both = sa.text("SET enable_seqscan = :on; SET app.user_name = :name")
+        connection.execute(both, {"on": False, "name": AWKWARD})
+        connection.exec_driver_sql("SET app.sign = %(n)s; SET app.all = '100%%'", {"n": -1})
+        names = "hnsw.ef_search sqlvec.recall enable_seqscan app.user_name app.sign app.all"
+        shown = [connection.scalar(sa.text(f"SHOW {name}")) for name in names.split()]
+        assert shown == ["77", "0.5", "off", AWKWARD, "-1", "100%"]
+        with pytest.raises(sa.exc.DataError):
+            connection.execute(sa.text("SET hnsw.ef_search = :n"), {"n": "1; DROP TABLE items"})
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(AWKWARD, None, True, -3, 2**70, float("inf"), Decimal("1.50"), b"'\\\0", {"'": [1]}),
+        *([1, None], [AWKWARD], dt.date(2020, 1, 2), dt.timedelta(days=-1, seconds=5)),
+        *(dt.datetime(2020, 1, 2, 3, tzinfo=dt.UTC), dt.datetime(2020, 1, 2, 3), uuid.UUID(int=7)),
+    ],
+)
+def test_a_definition_keeps_a_bound_value(engine, value):
+    with engine.connect() as connection:
+        connection.execute(sa.text("CREATE VIEW v AS SELECT :value AS value"), {"value": value})
+        assert connection.scalar(sa.text("TABLE v")) == value
+
+
+def test_a_table_made_from_a_query_keeps_its_parameters(engine):
+    with engine.connect() as connection:
+        sql = sa.text("CREATE TABLE d AS SELECT '[3,4]'::vector <-> :query")
+        connection.execute(sql, {"query": np.zeros(2)})
+        assert connection.scalar(sa.text("TABLE d")) == 5
 
 
 # URLs and pools

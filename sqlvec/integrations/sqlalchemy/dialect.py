@@ -86,7 +86,11 @@ class SqlvecDialect(PGDialect):
     # Statements
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
-        cursor.execute(statement, parameters or None)
+        """Programs written for psycopg2 pass values to any statement, such as SET."""
+        if parameters:
+            cursor.execute(*sqlvec.bind_literals(statement, parameters))
+        else:
+            cursor.execute(statement)
 
     def do_executemany(
         self, cursor: Any, statement: str, parameters: Any, context: Any = None

@@ -9,13 +9,20 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from sqlvec.sql import syntax as s
+from sqlvec.sql.parser.placeholders import split_at_placeholders
 from sqlvec.sql.parser.reader import Reader, read_expression, too_complex
 from sqlvec.sql.parser.splitting import split_statements
 from sqlvec.sql.parser.statements import Grammar, statement
 from sqlvec.sql.parser.tokens import Kind
 from sqlvec.sql.parser.type_names import type_name
 
-__all__ = ["parse", "parse_expression", "parse_type_name", "split_statements"]
+__all__ = [
+    "parse",
+    "parse_expression",
+    "parse_type_name",
+    "split_at_placeholders",
+    "split_statements",
+]
 
 T = TypeVar("T")
 
