@@ -15,7 +15,17 @@ from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, first_rows, group_rows, key_codes, pack, stable_order
 from sqlvec.executor.run import Run
-from sqlvec.sql.expressions import AggregateCall, Case, ColumnRef, Const, Expr, SortKey
+from sqlvec.sql.expressions import (
+    AggregateCall,
+    And,
+    Case,
+    Coalesce,
+    ColumnRef,
+    Const,
+    Expr,
+    Or,
+    SortKey,
+)
 from sqlvec.sql.plan import Aggregate
 from sqlvec.types.apply import implementation
 from sqlvec.types.base import Array
@@ -33,7 +43,10 @@ class Aggregation:
     def __init__(self, call: AggregateCall, operands: Operands) -> None:
         self.call = call
         self.function = implementation(call.function, [item.type for item in call.arguments])
-        self._filter = None if call.filter is None else operands.add(call.filter)
+        condition = call.filter
+        if isinstance(condition, And | Or):  # without its NULLs, it is tested as WHERE is
+            condition = Coalesce(condition.type, (condition, Const(condition.type, False)))
+        self._filter = None if condition is None else operands.add(condition)
         self.arguments = [operands.add(self._guarded(item)) for item in call.arguments]
         columns = dict(zip(call.arguments, self.arguments, strict=True))
         self._order = [

@@ -1,13 +1,16 @@
 """AND, OR, CASE and COALESCE, whose later operands see only the rows left undecided.
 
 SELECT CASE WHEN n <> 0 THEN total / n END FROM t WHERE kind = 'sum' AND raw::int > 0
+
+In a condition, an operand of AND that fails waits until the others have rejected what they can.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, narrow
+from sqlvec import errors
+from sqlvec.executor.batch import ONE_ROW, Batch, narrow
 from sqlvec.executor.expressions import (
     Condition,
     Evaluator,
@@ -16,10 +19,14 @@ from sqlvec.executor.expressions import (
     build_expression,
     truth,
 )
+from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.run import Run
+from sqlvec.planner.postponement import Lenient
 from sqlvec.sql import expressions as e
+from sqlvec.sql.tree import conjuncts, volatility
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Coded, Column, Repeated, concatenate
+from sqlvec.types.registry import Volatility
 
 
 class _Undecided:
@@ -44,32 +51,111 @@ class _Undecided:
 
 @build_condition.register
 def _all_of(expr: e.And, scope: Scope) -> Condition:
-    first, *later = map(scope.condition, expr.operands)
+    operands = conjuncts(expr)
+    terms = list(map(scope.condition, operands))
+    first, *later = terms
+    once = {t for t, x in zip(terms, operands, strict=True) if volatility(x) is Volatility.WRITES}
 
     def test(batch: Batch, run: Run) -> Array:
-        rows = first(batch, run)
-        for term in later:
-            if not len(rows):
-                break
-            rows = rows[term(narrow(batch, rows), run)]
-        return rows
+        term, rows = first, None
+        try:
+            rows = first(batch, run)
+            for term in later:
+                if not len(rows):
+                    break
+                rows = rows[term(narrow(batch, rows), run)]
+            return rows
+        except ROW_ERRORS:
+            if term in once:
+                raise
+        rows = np.arange(batch.size) if rows is None else rows
+        # The term waits until the others have left it fewer rows.
+        rows, failures = _try_each(terms[terms.index(term) + 1 :], batch, rows, run, once)
+        return _settle([term, *failures], batch, rows, run)
 
     return test
+
+
+def _try_each(
+    terms: Iterable[Condition], batch: Batch, rows: Array, run: Run, once: Container[Condition] = ()
+) -> tuple[Array, dict[Condition, errors.Error]]:
+    """Return the `rows` that pass the terms which do not fail, and the errors of those which do."""
+    failures = {}
+    for term in terms:
+        try:
+            rows = rows[term(narrow(batch, rows), run)] if len(rows) else rows
+        except ROW_ERRORS as error:
+            if term in once:
+                raise
+            failures[term] = error
+    return rows, failures
+
+
+def _settle(terms: Sequence[Condition], batch: Batch, rows: Array, run: Run) -> Array:
+    """Return the `rows` that pass all of `terms`. Raise only for one that none of them rejects."""
+    rows, failures = _try_each(terms, batch, rows, run)
+    if not failures or not len(rows):
+        return rows
+    if len(failures) < len(terms):
+        return _settle([*failures], batch, rows, run)
+    if len(failures) == 1 or len(rows) == 1:
+        raise failures[terms[0]]
+    # Each may reject the rows for which another fails.
+    run.host.check_for_interrupt()
+    return np.concatenate([_settle(terms, batch, half, run) for half in np.array_split(rows, 2)])
+
+
+@build_condition.register
+def _lenient(expr: Lenient, scope: Scope) -> Condition:
+    terms = list(map(scope.condition, conjuncts(expr.condition)))
+
+    def test(batch: Batch, run: Run) -> Array:
+        rows, failures = _try_each(terms, batch, np.arange(batch.size), run)
+        return rows if len(rows) == batch.size else _try_each(failures, batch, rows, run)[0]
+
+    return test
+
+
+@build_expression.register
+def _lenient_value(expr: Lenient, scope: Scope) -> Evaluator:
+    return as_column(_lenient(expr, scope))
 
 
 @build_condition.register
 def _any_of(expr: e.Or, scope: Scope) -> Condition:
     terms = list(map(scope.condition, expr.operands))
+    # PostgreSQL folds these before it reads a row, as in `raw::int > $1 OR $1 IS NULL`.
+    fixed = [
+        term
+        for term, reads in zip(terms, map(scope.reads, expr.operands), strict=True)
+        if not (reads.columns or reads.subquery) and reads.volatility < Volatility.VOLATILE
+    ]
 
     def test(batch: Batch, run: Run) -> Array:
         passed, rest = np.zeros(batch.size, bool), _Undecided(batch)
-        for term in terms:
-            if not rest.batch.size:
-                break
-            passed[rest.remove(term(rest.batch, run))] = True
+        try:
+            for term in terms:
+                if not rest.batch.size:
+                    break
+                passed[rest.remove(term(rest.batch, run))] = True
+        except ROW_ERRORS:
+            if not any(len(term(ONE_ROW, run)) for term in fixed):
+                raise
+            return np.arange(batch.size)
         return passed.nonzero()[0]
 
     return test
+
+
+def as_column(condition: Condition) -> Evaluator:
+    """Return an evaluator that is true for the rows that `condition` accepts, else false."""
+
+    def evaluate(batch: Batch, run: Run) -> Column:
+        passed = np.zeros(batch.size, bool)
+        passed[condition(batch, run)] = True
+        return Column(passed)
+
+    return evaluate
 
 
 def interleave(parts: Sequence[tuple[Array, Column]]) -> Column:
@@ -131,6 +217,9 @@ def _case(expr: e.Case, scope: Scope) -> Evaluator:
 
 @build_expression.register
 def _coalesce(expr: e.Coalesce, scope: Scope) -> Evaluator:
+    match expr.operands:
+        case (e.And() | e.Or() | e.Subquery() as test, e.Const(value=False)):
+            return as_column(scope.condition(test))
     *operands, last = map(scope.column, expr.operands)
 
     def evaluate(batch: Batch, run: Run) -> Column:

@@ -9,6 +9,7 @@ from itertools import count, filterfalse, islice
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.executor.batch import Batch, Renamed, gather, narrow
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import cte_key, remembered
@@ -30,14 +31,24 @@ class _Spool:
         self.ids = [column.id for column in columns]
         self._made: list[Batch] = []
         self._rest = iter(batches)
+        self._failure: errors.Error | None = None  # a reader may recover from it, and read again
 
     def __iter__(self) -> Iterator[Batch]:
         for position in count():
             if position == len(self._made):
-                self._made.extend(islice(self._rest, 1))
+                self._make_more()
                 if position == len(self._made):
                     return
             yield self._made[position]
+
+    def _make_more(self) -> None:
+        if self._failure:
+            raise self._failure
+        try:
+            self._made.extend(islice(self._rest, 1))
+        except errors.Error as error:
+            self._failure = error
+            raise
 
 
 @build.register

@@ -11,6 +11,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, gather
 from sqlvec.executor.expressions import Scope, compile_value
+from sqlvec.executor.failures import skip
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import group_rows
 from sqlvec.executor.project import compile_projection
@@ -47,7 +48,7 @@ def _limit(plan: Limit, compiler: Compiler) -> Operator:
         if count == 0:
             return ()
         batches = head(run, None if count is None else offset + count)
-        return _skip(batches, offset) if offset else batches
+        return skip(batches, offset) if offset else batches
 
     return limit
 
@@ -72,13 +73,6 @@ def _first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
         yield batch if batch.size <= count else batch.take(np.arange(count))
         if (count := count - batch.size) <= 0:
             return
-
-
-def _skip(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    for batch in batches:
-        if count < batch.size:
-            yield batch.take(np.arange(count, batch.size)) if count else batch
-        count = max(count - batch.size, 0)
 
 
 def _head_with_ties(plan: Limit, compiler: Compiler) -> Head:

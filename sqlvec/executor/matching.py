@@ -13,10 +13,13 @@ import numpy as np
 
 from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Paired, pick
 from sqlvec.executor.expressions import Condition, Scope, compile_condition
+from sqlvec.executor.failures import ROW_ERRORS, bisect_failure
 from sqlvec.executor.lookup import Lookup, as_equality
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import Codes, stable_order
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import cannot_raise
+from sqlvec.planner.postponement import Lenient
 from sqlvec.sql.expressions import Expr
 from sqlvec.sql.tree import conjunction, conjuncts
 from sqlvec.types.base import Array
@@ -96,11 +99,14 @@ class Matcher:
         self.left_ids = left_ids
         left, right = Scope(left_ids, compiler), Scope(right_ids, compiler)
         self.keys: list[Key] = []
-        others = []
-        for term in conjuncts(condition):
-            if hashed and (key := _as_key(term, left, right)):
+        terms, others = conjuncts(condition), []
+        # Then a row whose key fails is paired with every row, and all the terms are tested.
+        self.is_lenient = any(isinstance(term, Lenient) for term in terms)
+        for term in terms:
+            may_be_key = hashed and (not self.is_lenient or _is_harmless(term))
+            if key := may_be_key and _as_key(term, left, right):
                 self.keys.append(key)
-            else:
+            if not key or self.is_lenient:
                 others.append(term)
         self.left_keys = left.columns(key.left for key in self.keys)
         self._right_keys = right.columns(key.right for key in self.keys)
@@ -109,7 +115,12 @@ class Matcher:
             self.residual = compile_condition(residual, left_ids | right_ids, compiler)
 
     def arrange(self, right: Batch, run: Run) -> RightSide:
-        return RightSide(right, self.keys if right.size else (), self._right_keys(right, run))
+        try:
+            return RightSide(right, self.keys if right.size else (), self._right_keys(right, run))
+        except ROW_ERRORS:
+            if not self.is_lenient:
+                raise
+            return RightSide(right, (), ())
 
     def passing(self, left: Batch, candidates: Matches, run: Run) -> Matches:
         """Those of `candidates` that meet the residual condition."""
@@ -145,7 +156,17 @@ class Matcher:
         return matched
 
     def _runs(self, left: Batch, right: RightSide, run: Run) -> tuple[Array, Array]:
-        return right.runs(self.left_keys(left, run) if right.lookup else (), left.size)
+        try:
+            return right.runs(self.left_keys(left, run) if right.lookup else (), left.size)
+        except ROW_ERRORS as error:
+            if not self.is_lenient:
+                raise
+            keyed = len(right.arrangement[0])
+            starts, lengths = np.zeros(left.size, np.intp), np.full(left.size, keyed)
+            for rows, keys in bisect_failure(self.left_keys, left, run, error):
+                if isinstance(keys, list):
+                    starts[rows], lengths[rows] = right.runs(keys, len(rows))
+            return starts, lengths
 
     def _matches_in_runs(
         self, left: Batch, right: RightSide, starts: Array, lengths: Array, run: Run
@@ -158,8 +179,12 @@ class Matcher:
             )
 
 
+def _is_harmless(term: Expr) -> bool:
+    return isinstance(term, Lenient) or cannot_raise(term)
+
+
 def _as_key(term: Expr, left: Scope, right: Scope) -> Key | None:
-    if (equality := as_equality(term)) is None:
+    if (equality := as_equality(term.condition if isinstance(term, Lenient) else term)) is None:
         return None
     a, b, nulls_match = equality
     for ours, theirs in ((a, b), (b, a)):

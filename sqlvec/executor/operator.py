@@ -9,12 +9,16 @@ from time import perf_counter
 from typing import Any, NamedTuple, ParamSpec
 
 from sqlvec.executor.batch import Batch
+from sqlvec.executor.failures import with_fallback
 from sqlvec.executor.run import Run
 from sqlvec.planner.metrics import Metrics
+from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
 from sqlvec.sql.plan import Plan
+from sqlvec.sql.tree import volatility
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
+from sqlvec.types.registry import Volatility
 
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
 # `Run`. It may yield no batch at all, or empty ones.
@@ -47,9 +51,29 @@ class Compiler:
     metrics: dict[int, Metrics] | None = None
     # By the id() of the nodes that offer one: the picker for runs that are like a given run.
     pickers: dict[int, Callable[[Run], Picker | None]] = field(default_factory=dict)
+    # By their id(), the nodes whose failures are left to the fallback of a node further up.
+    covered: dict[int, Plan] = field(default_factory=dict)
 
     def compile(self, plan: Plan) -> Operator:
-        return self.measure(plan, build(plan, self))
+        if id(plan) in self.covered or not may_fail_early(plan):
+            return self.measure(plan, build(plan, self))
+        if volatility(plan) is Volatility.WRITES:  # none of it may run twice
+            return self.measure(plan, build(plan, self))
+        self._cover(plan)
+        repeats = volatility(plan) < Volatility.VOLATILE
+
+        def fallback(in_order: bool) -> Operator:
+            return Compiler().compile_fallback(postpone_errors(plan, in_order))
+
+        return self.measure(plan, with_fallback(build(plan, self), fallback, repeats))
+
+    def compile_fallback(self, plan: Plan) -> Operator:
+        """Compile a plan whose errors have been postponed, and are therefore final."""
+        self._cover(plan)
+        return self.compile(plan)
+
+    def _cover(self, plan: Plan) -> None:
+        self.covered.update((id(node), node) for node in block_of(plan))
 
     def measure(
         self, plan: Plan, operator: Callable[P, Iterable[Batch]]

@@ -9,14 +9,16 @@ from itertools import repeat
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.executor.batch import Batch, Extended, Renamed, narrow
 from sqlvec.executor.expressions import Scope, compile_condition
+from sqlvec.executor.failures import ROW_ERRORS, bisect_failure
 from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import Call, Cast, ColumnRef, Const, Expr
 from sqlvec.sql.plan import Filter, Project
-from sqlvec.sql.tree import free_columns, walk
+from sqlvec.sql.tree import free_columns, volatility, walk
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
 from sqlvec.types.floats import FLOAT8
@@ -29,11 +31,26 @@ Projection = Callable[[Batch, Run], Batch]
 def _filter(plan: Filter, compiler: Compiler) -> Operator:
     source = compiler.compile(plan.source)
     condition = compile_condition(plan.condition, column_ids(plan.source), compiler)
+    has_effects = volatility(plan.condition) is Volatility.WRITES
+
+    def until_failure(batch: Batch, run: Run, error: errors.Error) -> Iterator[Batch]:
+        """Yield what passes before the first row that fails, since a LIMIT may need no more."""
+        for rows, outcome in bisect_failure(condition, batch, run, error):
+            if isinstance(outcome, errors.Error):
+                raise outcome
+            yield narrow(batch, rows[outcome])
 
     def filter_rows(run: Run) -> Iterator[Batch]:
         for batch in source(run):
-            if len(rows := condition(batch, run)):
-                yield narrow(batch, rows)
+            try:
+                rows = condition(batch, run)
+            except ROW_ERRORS as error:
+                if has_effects:
+                    raise
+                yield from until_failure(batch, run, error)
+            else:
+                if len(rows):
+                    yield narrow(batch, rows)
 
     return filter_rows
 

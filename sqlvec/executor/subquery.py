@@ -8,7 +8,7 @@ batch, or for each row if it is volatile.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,16 +16,26 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, gather, narrow
 from sqlvec.executor.branches import interleave
-from sqlvec.executor.expressions import Evaluator, Scalar, Scope, build_expression
+from sqlvec.executor.expressions import (
+    Condition,
+    Evaluator,
+    Scalar,
+    Scope,
+    build_condition,
+    build_expression,
+    truth,
+)
+from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.limit import compile_head
 from sqlvec.executor.matching import Matcher, RightSide
-from sqlvec.executor.operator import Compiler
+from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.ordering import Codes, dense, first_rows, from_zero, pack, stable_order
 from sqlvec.executor.outer import exact_key, remembered
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
-from sqlvec.sql.expressions import ColumnRef, IsNull, Subquery, SubqueryKind
-from sqlvec.sql.plan import Project
+from sqlvec.planner.postponement import postpone_into_test
+from sqlvec.sql.expressions import ColumnRef, Expr, IsNull, Subquery, SubqueryKind
+from sqlvec.sql.plan import Plan, Project
 from sqlvec.sql.tree import Node, children, free_columns, volatility
 from sqlvec.types.aggregates.collecting import accumulate_arrays
 from sqlvec.types.arrays import ArrayType
@@ -36,8 +46,20 @@ from sqlvec.types.registry import Volatility
 Keep = Callable[[Scalar], Scalar]
 
 
+@build_condition.register
+def _true_rows(expr: Subquery, scope: Scope) -> Condition:
+    evaluate = _compile(expr, scope, _compile_has_match)
+    return lambda batch, run: truth(evaluate(batch, run)).nonzero()[0]
+
+
 @build_expression.register
 def _subquery(expr: Subquery, scope: Scope) -> Evaluator:
+    return _compile(expr, scope, _compile_any)
+
+
+def _compile(
+    expr: Subquery, scope: Scope, compile_any: Callable[[Subquery, Scope, Keep], Evaluator]
+) -> Evaluator:
     outer = dict(_types_of(free_columns(expr.plan) & scope.available, expr.plan))
     each_row = volatility(expr.plan) >= Volatility.VOLATILE
 
@@ -58,7 +80,7 @@ def _subquery(expr: Subquery, scope: Scope) -> Evaluator:
     keep: Keep = (lambda compute: compute) if outer else partial(remembered, expr.plan)
 
     if expr.kind is SubqueryKind.ANY:
-        test = _compile_any(expr, scope, keep)
+        test = compile_any(expr, scope, keep)
 
         def test_each_group(batch: Batch, run: Run) -> Column:
             if not outer or not batch.size:
@@ -132,6 +154,38 @@ def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
     if isinstance(column.type, ArrayType):
         return lambda run: accumulate_arrays(values(run, None))
     return lambda run: values(run, None)
+
+
+def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
+    """True where the test is true for some row, else false: a condition needs no NULLs."""
+    plan, test = expr.plan, expr.test
+    assert test is not None
+
+    def compile(rows: Plan, source: Operator, test: Expr, compiler: Compiler) -> Evaluator:
+        matcher = Matcher(test, scope.available, column_ids(rows), compiler)
+        arranged = keep(lambda run: matcher.arrange(gather(source(run), rows.columns), run))
+        return lambda batch, run: Column(
+            matcher.has_match(batch, arranged(run), run) if batch.size else np.zeros(0, bool)
+        )
+
+    usual = compile(plan, scope.compiler.compile(plan), test, scope.compiler)
+    if volatility(expr) >= Volatility.VOLATILE:
+        return usual
+
+    @cache
+    def fallback() -> Evaluator:
+        rows, stricter = postpone_into_test(plan, test)
+        return compile(rows, Compiler().compile_fallback(rows), stricter, Compiler())
+
+    def has_match(batch: Batch, run: Run) -> Column:
+        if fallback not in run.scratch:
+            try:
+                return usual(batch, run)
+            except ROW_ERRORS:
+                run.scratch[fallback] = True
+        return fallback()(batch, run)
+
+    return has_match
 
 
 def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:

@@ -17,7 +17,10 @@ from sqlvec.types.base import OBJECT
 
 
 def factor_alternatives(plan: p.Plan, statistics: Statistics) -> p.Plan:
-    """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, where `a` can be a join or index key."""
+    """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, where `a` can be a join or index key.
+
+    `NOT (a OR b)` likewise becomes `NOT a AND NOT b`.
+    """
 
     def factor(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Filter | p.Join) or node.condition is None:
@@ -31,6 +34,8 @@ def factor_alternatives(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
 
 def _factors(term: e.Expr) -> list[e.Expr]:
+    if isinstance(term, e.Not) and isinstance(term.operand, e.Or):
+        return [part for operand in term.operand.operands for part in _denials(operand)]
     if not isinstance(term, e.Or):
         return [term]
     arms = [conjuncts(operand) for operand in term.operands]
@@ -49,10 +54,16 @@ def _factors(term: e.Expr) -> list[e.Expr]:
     return [*common, e.Or(term.type, tuple(filter(None, rests)))]
 
 
+def _denials(term: e.Expr) -> list[e.Expr]:
+    """Return the terms that all hold where `term` is false."""
+    parts = conjuncts(term.operand) if isinstance(term, e.Not) else [e.Not(term.type, term)]
+    return [factor for part in parts for factor in _factors(part)]
+
+
 def order_conditions(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Test plain comparisons first and correlated subqueries last.
 
-    All else keeps the order in which it was written, since one term may guard the next.
+    All else keeps the order in which it was written, as a guard saves the next term from failing.
     """
 
     def order(node: p.Plan) -> p.Plan:

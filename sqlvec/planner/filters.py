@@ -124,7 +124,7 @@ def push(plan: p.Plan, terms: Terms) -> p.Plan:
             ]
             return filtered(replace(plan, inputs=tuple(branches)), above)
         case p.Pipe(source=source):
-            passed = _passed_through(plan, terms) if terms else {}
+            passed = passed_through(plan, terms) if terms else {}
             closed = column_ids(plan) - passed.keys()
             below, above = split(terms, lambda t: bool(passed) and not free_columns(t) & closed)
             pushed = push(source, _renamed(below, passed))
@@ -142,7 +142,7 @@ def _terms_of(condition: e.Expr | None) -> Terms:
     return [map_plans(term, _push_own) for term in conjuncts(condition) if not _is_true(term)]
 
 
-def _passed_through(plan: p.Pipe, terms: Terms) -> dict[int, e.Expr]:
+def passed_through(plan: p.Pipe, terms: Terms) -> dict[int, e.Expr]:
     """The columns on which a filter may as well come before `plan`, as its source has them."""
     keys: Iterable[e.Expr] = ()
     match plan:

@@ -79,8 +79,12 @@ def _uses(users: Iterable[Node]) -> Counter[int]:
 
 
 def _can_copy(expression: e.Expr, times: int) -> bool:
-    beyond = next(islice(walk(expression), _MOST_COPIED // times, None), None)
-    return beyond is None and not has_subquery(expression)
+    return is_small(expression, times) and not has_subquery(expression)
+
+
+def is_small(expression: e.Expr, times: int = 1) -> bool:
+    """Whether `times` copies of `expression` leave a plan of a reasonable size."""
+    return next(islice(walk(expression), _MOST_COPIED // times, None), None) is None
 
 
 def _leaves_work(project: p.Project, node: p.Pipe) -> bool:
