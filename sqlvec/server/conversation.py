@@ -310,7 +310,10 @@ class Conversation:
 
     def _describe(self, is_portal: bool, name: bytes) -> None:
         if is_portal:
-            format = self._format_of(self._cursor(name))
+            cursor = self._cursor(name)
+            if type(cursor) is Portal and not cursor.has_run:
+                self._session.revalidate(cursor.binding.statement)
+            format = self._format_of(cursor)
         else:
             statement = self._parsed(name).statement
             if statement.shape:

@@ -121,6 +121,7 @@ EXCHANGES = {
         *(parse("TABLE t", "a"), parse("SELECT id FROM t", "b"), parse(ONE, "c"), SYNC),
         *(q("PREPARE d AS TABLE t"), q("ALTER TABLE t DROP s"), q("EXECUTE d")),
         *(describe("S", name) + SYNC for name in "abcd"),
+        *(bind(statement="a"), describe("P"), execute(), SYNC),
         *(bind(statement="a"), describe("P"), SYNC, q("DROP TABLE t")),
         *(describe("S", name) + SYNC for name in "abcd"),
         *(bind(statement="c"), SYNC, q("CREATE TEMP TABLE t (s text, id int)")),
