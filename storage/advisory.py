@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from sqlvec.storage.failures import translate
-from sqlvec.storage.lock import is_locked, lock_file, unlock_file
+from sqlvec.storage.files import make_folder_beside
+from sqlvec.storage.lock import is_locked, lock_file, open_to_lock, unlock_file
 
 
 class Claim(NamedTuple):
@@ -29,6 +30,7 @@ class AdvisoryLocks:
         """With no `database`, there is nobody to share them with."""
         self.of_transaction: dict[Claim, None] = {}  # in the order taken
         self._of_session: dict[Claim, int] = {}  # and how many times
+        self._database = database or ""
         self._folder = database and Path(database + "-advisory")
         self._owner = uuid.uuid4().hex
         self._sign_of_life: BinaryIO | None = None
@@ -81,9 +83,9 @@ class AdvisoryLocks:
             self.release_session()
         finally:
             self.abandon()
-        if sign_of_life:
+        if sign_of_life and self._folder:
             with suppress(OSError):  # only now, as Windows cannot remove an open file
-                Path(sign_of_life.name).unlink()
+                (self._folder / self._owner).unlink()
 
     def abandon(self) -> None:
         """In a forked child: forget the parent's locks without ending them."""
@@ -95,12 +97,12 @@ class AdvisoryLocks:
         return folder / claim.key / f"{self._owner}.{'shared' if claim.shared else 'exclusive'}"
 
     def _stake(self, folder: Path, claim: Claim) -> bool:
-        folder.mkdir(exist_ok=True)
+        make_folder_beside(self._database, folder)
         if self._sign_of_life is None:
-            sign_of_life = (folder / self._owner).open("wb", buffering=0)
+            sign_of_life = open_to_lock(self._database, folder / self._owner)
             lock_file(sign_of_life, wait=True)
             self._sign_of_life = sign_of_life
-        with (folder / "guard").open("ab", buffering=0) as guard:
+        with open_to_lock(self._database, folder / "guard") as guard:
             try:
                 lock_file(guard, wait=True)
                 while True:
@@ -111,8 +113,8 @@ class AdvisoryLocks:
 
     def _stake_if_free(self, folder: Path, claim: Claim) -> bool:
         path = self._path(folder, claim)
-        with suppress(FileExistsError):
-            path.parent.mkdir(parents=True)
+        for each in folder, path.parent:
+            make_folder_beside(self._database, each)
         for other in path.parent.iterdir():
             if other.stem == self._owner or (claim.shared and other.suffix == ".shared"):
                 continue

@@ -109,7 +109,7 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
         file.truncate(Pages(file, path).metas()[1].size)
         if (store := txn.contents().store).durable:  # a throw-away database has no file to follow
             os.chmod(path, store.permissions())
-        os.fsync(file)
+        files.sync(file.fileno())
 
 
 def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
@@ -133,11 +133,7 @@ def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) 
 
 
 def _copy_access(source: str, path: str) -> None:
-    if os.name == "posix":
-        status = os.stat(source)
-        with suppress(PermissionError):  # only root may give a file away
-            os.chown(path, -1, status.st_gid)
-            os.chown(path, status.st_uid, -1)
+    files.give_like(os.stat(source), path)
     shutil.copystat(source, path)  # with any access control list
 
 

@@ -32,7 +32,7 @@ def reason(error: errors.Error) -> str:
 def translate(error: lmdb.Error | OSError, path: str) -> errors.Error:
     """The SQL error for a failure of LMDB or the system."""
     if isinstance(error, lmdb.ReadersFullError):
-        return errors.TooManyConnections(f"more than {MAX_SNAPSHOTS} snapshots are open")
+        return errors.TooManyConnections(f"a process can hold at most {MAX_SNAPSHOTS} snapshots")
     if isinstance(error, lmdb.MapFullError | lmdb.MapResizedError):
         return errors.ProgramLimitExceeded(
             f'database "{path}" has outgrown its memory map',
@@ -41,6 +41,16 @@ def translate(error: lmdb.Error | OSError, path: str) -> errors.Error:
     if isinstance(error, _DAMAGE):
         return damaged(str(error), path)
     code = getattr(error, "errno", None) or getattr(error, "code", None)
+    if isinstance(error, lmdb.MemoryError) or code == errno.ENOMEM:
+        return errors.OutOfMemory(
+            f'out of memory or address space for database "{path}"',
+            hint="Close other databases, or raise the limit (ulimit -v).",
+        )
+    if code in (errno.EMFILE, errno.ENFILE):
+        return errors.InsufficientResources(
+            f'could not use database "{path}": too many open files',
+            hint="Close other databases, or raise the limit (ulimit -n).",
+        )
     if isinstance(error, lmdb.DiskError) or code in _OUT_OF_SPACE:
         reason = getattr(error, "strerror", None) or error
         return errors.DiskFull(f'could not write to "{path}": {reason}', hint="Check free space.")
@@ -56,6 +66,13 @@ def foreign(path: str) -> errors.Error:
     return errors.DataCorrupted(f'file "{path}" is not a sqlvec database')
 
 
+def overwritten(path: str) -> errors.Error:
+    return errors.IoError(
+        f'database "{path}" was overwritten or cut short while open',
+        hint="Close every connection to it, in every process, and connect again.",
+    )
+
+
 def not_alone(path: str) -> errors.Error:
     return errors.ObjectInUse(
         f'VACUUM FULL needs exclusive access to database "{path}"',
@@ -66,7 +83,8 @@ def not_alone(path: str) -> errors.Error:
 
 def open_elsewhere(path: str) -> errors.Error:
     return errors.ObjectInUse(
-        f'database "{path}" is open under another name, or with a lock file that was deleted',
+        f'database "{path}" is open under another name, with a lock file that was deleted, '
+        "or in another version of sqlvec",
         detail="Writers that do not share a lock file lose each other's commits.",
         hint="Close its other connections first.",
     )

@@ -6,11 +6,15 @@ Whoever gets that lock exclusively is therefore alone with the file, under any n
 
 from __future__ import annotations
 
+import ctypes
+import errno
 import os
 import stat
 import sys
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from sqlvec import errors
@@ -28,6 +32,11 @@ _NETWORK_FILE_SYSTEMS = {
     "webdav",
 }  # fmt: skip
 _MOUNTS = Path("/proc/self/mountinfo")
+
+# Every statement calls this. os.fstat takes twice as long, and hands the GIL to any busy thread.
+# Windows, and glibc before 2.33, do not export it.
+_fstat = getattr(ctypes.PyDLL(None), "fstat", None) if os.name == "posix" else None
+_STAT_BYTES = 256  # more than any system's struct stat
 
 
 def identity_of(path: str | int) -> Identity | None:
@@ -48,7 +57,17 @@ class OpenFile:
         self.stream = open(descriptor, "rb", buffering=0)  # noqa: SIM115
         self.forget = weakref.finalize(self, self.stream.close)  # leaves a parent's lock alone
         self.forget.atexit = False
-        self.identity = identity_of(descriptor)
+        status = os.fstat(descriptor)
+        self.identity, self.inode = (status.st_dev, status.st_ino), status.st_ino
+
+    def watcher(self) -> Callable[[], object]:
+        """Return a call whose value changes when the file does. It is one system call."""
+        descriptor = self.stream.fileno()
+        if _fstat is None:
+            return lambda: ((status := os.fstat(descriptor)).st_mtime_ns, status.st_size)
+        buffer = ctypes.create_string_buffer(_STAT_BYTES)
+        fill = partial(_fstat, descriptor, ctypes.byref(buffer))
+        return lambda: fill() or buffer.raw
 
     def is_in_place(self) -> bool:
         return identity_of(self.path) == self.identity
@@ -115,16 +134,57 @@ def network_file_system(path: str) -> str | None:
     return kind if kind.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS else None
 
 
-def reserve(path: str, size: int) -> None:
-    """Give a new file its space: on a full disk, writing to a hole through a map is a signal."""
-    if not (os.path.exists(path) and os.path.getsize(path)):
+def open_beside(database: str, path: str | Path, flags: int) -> int:
+    """Open a side file. One that has to be made is open to whoever the database is open to."""
+    flags |= getattr(os, "O_BINARY", 0)
+    while True:
+        with suppress(FileNotFoundError):
+            return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))
+        with suppress(FileExistsError):
+            descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o666)
+            _grant_like(database, descriptor)
+            return descriptor
+
+
+def make_folder_beside(database: str, path: Path) -> None:
+    """Make a side folder, unless it exists, for whoever the database is open to."""
+    with suppress(FileExistsError):
+        path.mkdir()
+        if os.name == "posix":
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                _grant_like(database, descriptor, is_folder=True)
+            finally:
+                os.close(descriptor)
+
+
+def _grant_like(database: str, descriptor: int, is_folder: bool = False) -> None:
+    if os.name == "posix":
+        with suppress(OSError):  # the file system may have no permissions
+            status = os.stat(database)
+            mode = status.st_mode & 0o666 | 0o600
+            os.chmod(descriptor, mode | (mode & 0o444) >> 2 if is_folder else mode)
+            give_like(status, descriptor)
+
+
+def give_like(status: os.stat_result, file: str | int) -> None:
+    """Give a file another's group and owner, as far as this user may."""
+    if os.name == "posix":
+        with suppress(PermissionError):  # only root may give a file away
+            os.chown(file, -1, status.st_gid)
+            os.chown(file, status.st_uid, -1)
+
+
+def sync(descriptor: int) -> None:
+    """Flush a file to the disk itself. On macOS, fsync only reaches the disk's cache."""
+    if full_sync := os.name == "posix" and getattr(fcntl, "F_FULLFSYNC", None):
         try:
-            with open(path, "ab") as file:
-                file.write(bytes(size))
-        except OSError:
-            with suppress(OSError):
-                os.unlink(path)
-            raise
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:  # a network file system may know only fsync
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
 
 
 def sync_folder(path: str) -> None:
@@ -132,6 +192,6 @@ def sync_folder(path: str) -> None:
     if os.name == "posix":
         folder = os.open(os.path.dirname(path), os.O_RDONLY)
         try:
-            os.fsync(folder)
+            sync(folder)
         finally:
             os.close(folder)

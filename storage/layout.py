@@ -11,7 +11,8 @@ and deletes the blocks that those no longer reach. Numbers are little-endian, ex
     0     u64   XXH3-64 of all that follows
     8     u64   length of the payload
     16    u64   around the head: the number of the LMDB commit that wrote it, or 0
-    24    24 zero bytes: with LMDB's 16-byte page header, they align the payload to 64
+    24    u64   around the head: a random nonce, so that no other file has this head; or 0
+    32    16 zero bytes: with LMDB's 16-byte page header, they align the payload to 64
     48    the payload
     ...   i64 ids of the blocks that belong to this one; no block has two parents
 
@@ -19,6 +20,7 @@ A block's id is its version: no committed id is used twice. It is odd if the blo
 Id 0 stands for no block. Ids from `Head.next_block` up are orphans of an unfinished transaction.
 """
 
+import os
 import struct
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
@@ -41,7 +43,7 @@ Bytes = bytes | bytearray | memoryview
 Array = NDArray[Any]
 Reader = Callable[[int], memoryview]  # gives the verified frame of a block
 
-_U64, _LENGTH_AND_COMMIT = struct.Struct("<Q"), struct.Struct("<QQ")
+_U64, _FIELDS = struct.Struct("<Q"), struct.Struct("<QQQ")
 
 
 class Head(msgspec.Struct, frozen=True, array_like=True):
@@ -64,7 +66,7 @@ def block_id(key: bytes | memoryview) -> int:
 def frame(id: int, payload: Bytes, children: Sequence[int] = (), commit: int = 0) -> bytearray:
     ids = np.array(children, "<i8").data if children else b""
     framed = bytearray().join((bytes(FRAME_HEADER), payload, ids))
-    _LENGTH_AND_COMMIT.pack_into(framed, 8, len(payload), commit)
+    _FIELDS.pack_into(framed, 8, len(payload), commit, commit and int.from_bytes(os.urandom(8)))
     _U64.pack_into(framed, 0, xxh3_64_intdigest(memoryview(framed)[8:], id))
     return framed
 
@@ -105,6 +107,10 @@ def encode_head(head: Head, commit: int) -> bytes:
 
 def commit_of(head: memoryview) -> int:
     return int.from_bytes(head[4:][16:24], "little")
+
+
+def has_nonce(head: memoryview) -> bool:
+    return any(head[4:][24:32])
 
 
 def decode_head(value: memoryview | None) -> Head:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sqlvec import errors
+from sqlvec.storage import files
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.01
 _PAUSE_IN_LINE = 0.4  # behind another thread, between looks for a cancel
@@ -33,6 +34,11 @@ def _forget_waiters() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_forget_waiters)
+
+
+def open_to_lock(database: str, path: str | Path) -> BinaryIO:
+    """Open a side file that is only ever locked, making it if need be."""
+    return open(files.open_beside(database, path, os.O_RDONLY), "rb", buffering=0)
 
 
 def lock_file(file: BinaryIO, wait: bool = False) -> bool:
@@ -62,7 +68,7 @@ def unlock_file(file: BinaryIO) -> None:
 
 def is_locked(path: Path) -> bool:
     """Whether the file's owner is still there."""
-    with suppress(FileNotFoundError), open(path, "rb+") as file:
+    with suppress(FileNotFoundError), open(path, "rb") as file:
         if not lock_file(file):
             return True
         unlock_file(file)
@@ -91,9 +97,8 @@ def wait_until(
 
 class WriteLock:
     def __init__(self, database: str) -> None:
-        # Not LMDB's own lock file: closing that would drop this process's readers.
-        self._file = open(database + "-writer", "ab", buffering=0)  # noqa: SIM115
-        self._queue = database + "-queue"
+        self._file = open_to_lock(database, database + "-writer")
+        self._database, self._queue = database, database + "-queue"
         self._may_hold = False
         self._line = _lines.setdefault(database, [])
         self._bell = threading.Lock()  # released to end a pause
@@ -158,8 +163,8 @@ class WriteLock:
                 return
             self._close_ticket()
         with suppress(OSError):  # the last waiter removes the folder, and only order is at stake
-            ticket.parent.mkdir(exist_ok=True)
-            self._ticket_file = ticket.open("wb", buffering=0)
+            files.make_folder_beside(self._database, ticket.parent)
+            self._ticket_file = open_to_lock(self._database, ticket)
             if not lock_file(self._ticket_file):
                 self._close_ticket()
 

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import os
 import struct
+import sys
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -89,6 +90,10 @@ def is_lmdb(start: bytes) -> bool:
     return start[HEADER : HEADER + 4] == struct.pack("=I", _MAGIC)
 
 
+def commit_in(raw_meta: bytes) -> int:
+    return int.from_bytes(raw_meta[-_NUMBER.size :], sys.byteorder)
+
+
 class Pages:
     """What a meta reaches stays in place only while a snapshot no newer than it is held."""
 
@@ -120,6 +125,11 @@ class Pages:
         if found[0].page_size != found[1].page_size:
             raise self.damaged("its first two pages disagree on the size of a page")
         return found if found[0].commit < found[1].commit else found[::-1]
+
+    def raw_metas(self, page_size: int) -> tuple[bytes, bytes]:
+        """Return the bytes of the metas in pages 0 and 1, whatever they are."""
+        data = self.read(0, page_size + _META_PAGE.size)
+        return data[: _META_PAGE.size], data[page_size:]
 
     def _meta(self, number: int, offset: int) -> Meta:
         own, kind, magic, version, *rest = _META_PAGE.unpack(self.read(offset, _META_PAGE.size))

@@ -14,18 +14,19 @@ from typing import Any, TypeAlias
 from weakref import WeakSet, WeakValueDictionary, finalize
 
 import lmdb
+from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
-from sqlvec.storage import files, layout, semaphore
+from sqlvec.storage import files, layout
 from sqlvec.storage.cache import Cache
-from sqlvec.storage.failures import MAX_SNAPSHOTS, foreign, not_alone, open_elsewhere, translate
+from sqlvec.storage.environment import Environment
+from sqlvec.storage.failures import foreign, not_alone, open_elsewhere, overwritten, translate
 from sqlvec.storage.guard import Guard
-from sqlvec.storage.pages import Pages, is_lmdb
+from sqlvec.storage.lock_file import LATEST, Commit, LockFile
+from sqlvec.storage.pages import Pages, commit_in, is_lmdb
 
 CACHE_BYTES = 256 << 20
-# A map cannot grow while it is read, and a process has room for some hundreds of this size.
-_MAP_BYTES = 256 << 30
-_LOCK_FILE_BYTES = 128 + 64 * MAX_SNAPSHOTS
+_CLOCK_TICK = 0.02  # seconds, within which two changes may leave a file with the same time
 _OPENING_ATTEMPTS = 20
 
 Snapshot: TypeAlias = "lmdb.Transaction[memoryview]"
@@ -36,17 +37,14 @@ _opening = threading.RLock()
 
 
 class Store:
-    def __init__(
-        self, path: str, *, immutable: bool = False, durable: bool = True, locks: bool = True
-    ) -> None:
+    def __init__(self, path: str, *, immutable: bool = False, durable: bool = True) -> None:
+        """Open a file. One that is not `durable` has a single user, and nobody else knows it."""
         self.path, self.immutable, self.durable = path, immutable, durable
-        self._locks = locks and not immutable
+        self._is_shared = durable and not immutable
         self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
         self.inherited = False
         self._writing = threading.Lock()
         self._lock_path = path + "-lock"
-        self._lock_identity: files.Identity | None = None
-        self._semaphore: semaphore.WriterSemaphore | None = None
         self._attach()
 
     # Opening and closing
@@ -100,7 +98,7 @@ class Store:
     def private(path: str, user: object) -> Store:
         """A file that nobody else knows of yet. Its user syncs it."""
         with _opening:
-            store = Store(path, durable=False, locks=False)
+            store = Store(path, durable=False)
             store.users.add(user)
             return store
 
@@ -112,9 +110,11 @@ class Store:
         try:
             if self.immutable and not immutable:
                 raise errors.ObjectInUse(f'database "{self.path}" is open as immutable')
-            if self.guard.pages.metas()[1].size > self.guard.pages.file_size():
-                with self.env.begin():
+            with ExitStack() as pinned:
+                self._pin_all(pinned)
+                if self.guard.pages.metas()[1].size > self.guard.pages.file_size():
                     self.guard.verify_latest()
+                self.require_intact()
         except BaseException:
             self.leave(user)
             raise
@@ -126,14 +126,21 @@ class Store:
             if not self.users and not self.inherited:
                 self._detach()
 
+    def _pin_all(self, stack: ExitStack) -> None:
+        """Keep the last commit's pages, and every later one's, until the stack is closed."""
+        stack.callback(self.lock_file.free, pin := self.lock_file.new_pin())
+        self.lock_file.words[pin] = 0
+
     def _attach(self) -> None:
         self.cache = Cache(CACHE_BYTES)
+        self.intact_status: object = None  # what `status` gave when the file was last found intact
+        self._is_overwritten = False
         self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
         # Until it shares the file, whoever is alone with it can set it up undisturbed.
         for _ in range(_OPENING_ATTEMPTS):
             self._file = files.OpenFile(self.path, writable=not self.immutable)
             try:
-                is_alone = not self._locks or self._file.take_alone()
+                is_alone = not self._is_shared or self._file.take_alone()
                 if self._file.is_in_place() and self._start(is_alone):
                     _stores[self._file.identity] = self
                     return
@@ -145,34 +152,38 @@ class Store:
         raise open_elsewhere(self.path)
 
     def _start(self, is_alone: bool) -> bool:
-        """False if those who have the file open use another lock file than the one beside it."""
+        """Map and check the file. Returns False if its other users have another lock file."""
         self.guard = Guard(pages := Pages(self._file.stream, self.path))
-        is_new = not pages.file_size() and not self.immutable
-        had_lock_file = os.path.exists(self._lock_path)
-        if not is_alone and not had_lock_file:
+        self.status = self._file.watcher() if self.durable else type(None)
+        joined = LockFile.join(self._file) if self._is_shared else None
+        if not joined and not is_alone:
             return False
-        if not is_new:
-            self._refuse_before_mapping(is_at_rest=not had_lock_file)
-        try:
-            if not self._map_with_own_lock_file(is_alone):
-                return False
-            try:
-                self._check_contents()
-            except BaseException:
-                self.env.close()
-                raise
-        except BaseException:
-            with suppress(OSError):
-                if is_alone and is_new:
-                    os.truncate(self.path, 0)  # half of a first page would be taken for damage
-                if is_alone and not had_lock_file and self._locks:
-                    os.unlink(self._lock_path)
-            raise
-        if self._locks:
+        with ExitStack() as on_failure, ExitStack() as pinned:
+            if joined:
+                on_failure.callback(joined.leave)
+                self.lock_file = joined
+                self._pin_all(pinned)
+            if joined or self.immutable or pages.file_size():
+                self._refuse_before_mapping()
+            else:  # half of a first page would be taken for damage
+                on_failure.callback(_quietly, os.truncate, self.path, 0)
+            if not joined:
+                self._create_lock_file(on_failure)
+            self._map()
+            on_failure.callback(self._environment.close)
+            if joined:
+                self._environment.start_at(joined.words[LATEST])
+                self.require_intact()
+            self.guard.verify_latest()
+            if not joined:
+                self._publish()
+            self._check_head()
+            on_failure.pop_all()
+        if self._is_shared:
             self._file.share()
         return True
 
-    def _refuse_before_mapping(self, is_at_rest: bool) -> None:
+    def _refuse_before_mapping(self) -> None:
         """LMDB maps as much as the header says, and on Windows that lengthens the file."""
         pages = self.guard.pages
         if not is_lmdb(self._file.stream.read(32)):
@@ -180,73 +191,32 @@ class Store:
         meta = pages.metas()[1]
         if meta.size > 2 * pages.file_size() + (1 << 30):
             raise pages.damaged("the file is cut short")
-        if is_at_rest and meta.commit and not any(pages.find(meta, [layout.HEAD_KEY])):
+        if meta.commit and not any(pages.find(meta, [layout.HEAD_KEY])):
+            self.guard.verify_latest()  # it may be ours, and damaged
             raise foreign(self.path)
 
-    def _map_with_own_lock_file(self, is_alone: bool) -> bool:
-        """The lock file may still serve a database that was deleted or replaced while open."""
-        if not self._locks:
-            self._map()
-            return True
-        # LMDB must not open one that this process uses: closing either would unlock both.
-        found = files.identity_of(self._lock_path)
-        if not any(found and store._lock_identity == found for store in _stores.values()):
-            self._map()
-            with ExitStack() as unless_used:
-                unless_used.callback(self.env.close)
-                self.env.reader_check()  # or dead readers would add up until none could open it
-                if self._lock_file_agrees(is_alone):
-                    unless_used.pop_all()
-                    return True
-        if is_alone:
-            os.unlink(self._lock_path)
-            self._map()
-        return is_alone
-
-    def _lock_file_agrees(self, is_alone: bool) -> bool:
-        with self.env.begin() as before:
-            last = self.guard.pages.metas()[1].commit
-            with self.env.begin() as after:
-                # The lock file learns of another process's commit just after the file does.
-                return before.id() <= last <= after.id() + (not is_alone or os.name != "posix")
+    def _create_lock_file(self, on_failure: ExitStack) -> None:
+        if self._is_shared and not os.path.exists(self._lock_path):
+            on_failure.callback(_quietly, os.unlink, self._lock_path)
+        self.lock_file = LockFile.create(self._file) if self._is_shared else LockFile()
+        on_failure.callback(self.lock_file.leave)
 
     def _map(self) -> None:
         pages = self.guard.pages
-        size = pages.file_size() and pages.metas()[1].size
-        # Windows makes the file, which is sparse, as long as the map, and cannot shorten it in use.
-        map_size = max(_MAP_BYTES, 1 << (4 * size).bit_length(), pages.file_size())
-        if self._locks:
-            files.reserve(self._lock_path, _LOCK_FILE_BYTES)
-            self._lock_identity = files.identity_of(self._lock_path)
-        while True:
-            try:
-                self.env = lmdb.open(
-                    self.path,
-                    map_size=map_size,
-                    subdir=False,
-                    readonly=self.immutable,
-                    lock=self._locks,
-                    sync=self.durable,
-                    mode=0o666,
-                    max_readers=MAX_SNAPSHOTS,
-                    lib_version=0,
-                )
-                return
-            except lmdb.MemoryError:  # address space is limited
-                map_size //= 4
-                if map_size < max(size, 1 << 24):
-                    raise
+        used = pages.file_size() and pages.metas()[1].size
+        self._environment = Environment(
+            self.path, used, readonly=self.immutable, durable=self.durable, shared=self._is_shared
+        )
+        self.env = self._environment.lmdb
+        self.page_size = pages.metas()[1].page_size
 
-    def _check_contents(self) -> None:
-        with self.env.begin() as txn:
-            self.guard.verify_latest()
-            is_blank = txn.id() == 0
-        if is_blank and not self.immutable:
+    def _check_head(self) -> None:
+        if not self.lock_file.words[LATEST] and not self.immutable:
             empty = layout.encode_head(layout.Head(), 1)
             self.write(lambda txn: txn.put(layout.HEAD_KEY, empty, overwrite=False))
             if self.durable:
                 files.sync_folder(self.path)
-        with self.env.begin(buffers=True) as snapshot:
+        with self.begin_latest() as snapshot:
             if (head := self._get(snapshot, layout.HEAD_KEY)) is None:
                 raise foreign(self.path)
             layout.decode_head(head)
@@ -258,12 +228,74 @@ class Store:
         self._file.close()
 
     def _unmap(self) -> None:
-        self.env.close()
-        used, self._semaphore = self._semaphore, None
-        if used:
-            used.close()
+        self._environment.close()
+        self.lock_file.leave()
+
+    # Whether the file is still the one that was opened. All of these need a pin to be held.
+
+    def require_intact(self) -> None:
+        """Raise if anything but a commit has changed the file, before its map is touched."""
+        if not self.durable:
+            return
+        try:
+            commit = self.lock_file.last_commit()  # first, as the file is never behind it
+            status, found = self.status(), os.fstat(self._file.stream.fileno())
+            is_intact = not self._is_overwritten and self._holds(commit, found)
+            # The writer of a later commit has just asked the same, and may have moved what we read.
+            if not is_intact and self.lock_file.last_commit() == commit:
+                self._is_overwritten = True
+        except (lmdb.Error, OSError) as error:
+            raise translate(error, self.path) from None
+        if self._is_overwritten:
+            self.intact_status = None
+            raise overwritten(self.path)
+        if is_intact and abs(time.time() - found.st_mtime) > _CLOCK_TICK:
+            self.intact_status = status
+
+    def _holds(self, commit: Commit, found: os.stat_result) -> bool:
+        if found.st_size < commit.size:
+            return False
+        metas = self.guard.pages.raw_metas(self.page_size)
+        attempt = self.lock_file.attempt
+        if _digest(metas[commit.number % 2]) != commit.header:
+            return False
+        if max(map(commit_in, metas)) > attempt:
+            return False
+        if attempt == commit.number and commit.modified not in (0, found.st_mtime_ns):
+            return False
+        with self.begin_latest() as snapshot:
+            if snapshot.id() != commit.number:
+                return True
+            return _digest(self._get(snapshot, layout.HEAD_KEY) or b"") == commit.head
+
+    def _publish(self) -> None:
+        """As the only writer: show the file's last commit to every process."""
+        info, descriptor = self.env.info(), self._file.stream.fileno()
+        number, size = info["last_txnid"], (info["last_pgno"] + 1) * self.page_size
+        if not self.durable:
+            self.lock_file.words[LATEST] = number
+            return
+        # LMDB may leave its last pages unwritten, which would look like a cut file.
+        if self.guard.pages.file_size() < size and not self.immutable:
+            _quietly(os.ftruncate, descriptor, size)
+        self._environment.advance_to(number)
+        found, header = os.fstat(descriptor), self.guard.pages.raw_metas(self.page_size)[number % 2]
+        with self.env.begin(buffers=True) as snapshot:
+            head = self._get(snapshot, layout.HEAD_KEY) or memoryview(b"")
+            modified = 0 if layout.has_nonce(head) else found.st_mtime_ns
+            commit = Commit(number, found.st_size, _digest(header), _digest(head), modified)
+        self.lock_file.publish(commit)
 
     # Reading
+
+    def begin_latest(self) -> Snapshot:
+        """Begin reading the last commit. The caller has pinned it, or an earlier one."""
+        while True:
+            self._environment.advance_to(self.lock_file.words[LATEST])
+            snapshot = self.env.begin(buffers=True)
+            if snapshot.id() >= self.lock_file.words[LATEST]:
+                return snapshot
+            snapshot.abort()  # the second commit after it may have been writing over its header
 
     def _get(self, snapshot: Snapshot, key: bytes) -> memoryview | None:
         try:
@@ -273,10 +305,7 @@ class Store:
             raise translate(error, self.path) from None
 
     def head(self, snapshot: Snapshot) -> layout.Head:
-        value = self._get(snapshot, layout.HEAD_KEY)
-        if value and layout.commit_of(value) != snapshot.id() and self.durable and self._locks:
-            self._require_in_place()  # the lock file may tell of a file that replaced this one
-        return layout.decode_head(value)
+        return layout.decode_head(self._get(snapshot, layout.HEAD_KEY))
 
     def has_block(self, snapshot: Snapshot, id: int) -> bool:
         return self._get(snapshot, layout.block_key(id)) is not None
@@ -292,55 +321,53 @@ class Store:
 
         Not a generator's context, which Ctrl-C can leave suspended with both locks held.
         """
+
+        def commit() -> None:
+            self.require_intact()
+            self._mend()
+            if self._is_shared:
+                self._environment.keep_pages_of(self.lock_file.oldest())
+            try:
+                self.lock_file.announce()
+                with self.env.begin(write=True, buffers=True) as txn:
+                    self.guard.before_writing()
+                    change(txn)
+            finally:
+                self._publish()
+
         try:
             if self.durable:
                 self._require_in_place()
                 # Windows cannot delete an open file, and may not tell its identity.
-                if os.name == "posix" and files.identity_of(self._lock_path) != self._lock_identity:
+                found = files.identity_of(self._lock_path)
+                if os.name == "posix" and found != self.lock_file.identity:
                     raise errors.IoError(
                         f'lock file "{self._lock_path}" was deleted or replaced while open',
                         hint="Close every connection to the database, and connect again.",
                     )
-            with self._writing, self.env.begin(write=True, buffers=True) as txn:
-                self.guard.before_writing()
-                change(txn)
-        except (lmdb.Error, OSError) as error:
-            raise translate(error, self.path) from None
-
-    def is_behind(self) -> bool:
-        """Whether the file has a commit that snapshots do not show: see `catch_up`."""
-        try:
-            last = self.env.info()["last_txnid"]
-            with self.env.begin() as latest:
-                return latest.id() < last
-        except lmdb.Error:  # the first statement will report it
-            return False
-
-    def catch_up(self) -> None:
-        """With the write lock held: mend what a writer's death may have left.
-
-        LMDB commits to the file and then tells the lock file, which snapshots go by. If a writer
-        dies between the two, only the start of another write mends that.
-        """
-        self._require_in_place()
-        try:
             with self._writing:
-                if semaphore.MAY_BE_USED:
-                    self._semaphore = self._semaphore or semaphore.WriterSemaphore(self._lock_path)
-                    self._semaphore.reclaim(lambda: self.env.info()["last_txnid"])
-                with self.env.begin(write=True) as txn:
-                    txn.abort()
+                self.lock_file.as_writer(commit)
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
-    def tidy(self) -> None:
-        """After a commit, with the write lock still held."""
-        with self._writing:
-            self.env.reader_check()  # a killed reader would pin pages for ever
-            size = (self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"]
-        # LMDB may leave its last pages unwritten, which would look like a cut file.
-        if self.guard.pages.file_size() < size:
-            os.ftruncate(self._file.stream.fileno(), size)
+    def catch_up(self, waits: bool) -> None:
+        """Publish a commit whose writer died before it could. With `waits`, prepare to write."""
+        if waits:
+            self._require_in_place()
+        is_behind = self.lock_file.attempt > self.lock_file.words[LATEST]
+        if is_behind and (waits or not self._writing.locked()):
+            try:
+                with self._writing:
+                    self.lock_file.as_writer(self._mend, waits)
+            except (lmdb.Error, OSError) as error:
+                raise translate(error, self.path) from None
+
+    def _mend(self) -> None:
+        if self.durable and self.lock_file.attempt > self.lock_file.words[LATEST]:
+            self.require_intact()
+            files.sync(self._file.stream.fileno())
+            self._publish()
+        self._environment.advance_to(self.lock_file.words[LATEST])
 
     def _require_in_place(self) -> None:
         try:
@@ -371,7 +398,7 @@ class Store:
             old = self._file
             try:
                 del _stores[old.identity]
-                self.env.close()
+                self._unmap()
                 if os.name != "posix":
                     old.close()
                 os.replace(copy, self.path)
@@ -380,6 +407,15 @@ class Store:
                 old.close()
                 self._unmap()
                 self._attach()
+
+
+def _digest(data: layout.Bytes) -> int:
+    return xxh3_64_intdigest(data) >> 1  # to fit a signed word
+
+
+def _quietly(action: Callable[..., object], *arguments: object) -> None:
+    with suppress(OSError):
+        action(*arguments)
 
 
 _held_over_fork: list[Callable[[], None]] = []
@@ -405,6 +441,7 @@ def _after_fork_in_child() -> None:
     for store in list(_stores.values()):
         store.inherited = True
         store._file.forget()
+        store.lock_file.close()
         for user in store.users:
             user.abandon()
     _after_fork()

@@ -14,8 +14,8 @@ The rules for reading in place are all here:
 
 from __future__ import annotations
 
-import mmap
 import threading
+import weakref
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
@@ -30,6 +30,7 @@ from sqlvec.storage.cache import Cache
 from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
+from sqlvec.storage.lock_file import LATEST, UNPINNED
 from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
 from sqlvec.storage.unpublished import Unpublished
 
@@ -41,7 +42,11 @@ _WORTH_RECLAIMING = 24  # blocks: a commit that frees so many is followed by an 
 _MAX_ADDRESSES = 1 << 18
 
 
-def _refuse_inherited(*_: object, **__: object) -> NoReturn:
+def _refuse_closed() -> NoReturn:
+    raise errors.ConnectionDoesNotExist("the connection is closed")
+
+
+def _refuse_inherited() -> NoReturn:
     raise errors.ConnectionDoesNotExist(
         "the connection belongs to the parent process", hint="Connect again after a fork."
     )
@@ -70,7 +75,7 @@ class Transaction:
         self.writing = False
         self.unreadable: Container[int] = ()  # blocks at which LMDB would give up the snapshot
         self.commits = 0  # tells whether a commit that raised took effect first
-        self._head, self._head_version = Head(), -1
+        self._head, self._head_version = Head(), 0
         self._snapshot: Snapshot | None = None
         self._lock: WriteLock | None = None
         self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
@@ -81,15 +86,24 @@ class Transaction:
             self._store, self.is_member = Store.private(path, self), True
         else:
             self._store = Store.open(path, self, immutable=immutable)
-        self._begin: Callable[..., Snapshot] = self._store.env.begin
         self.advisory = AdvisoryLocks(self._store.path if self._store.durable else None)
-        with self.reading:
-            is_behind = not immutable and self._store.is_behind()
-        if is_behind:
-            # Whoever holds the lock has caught up.
-            with suppress(errors.OperationalError):
-                self.start_writing(0, lambda: None)
-            self.rollback()
+        try:
+            self._join_store()
+            self._store.catch_up(waits=False)
+        except BaseException:
+            self._store.leave(self)
+            raise
+
+    def _join_store(self) -> None:
+        store = self._store
+        try:
+            self._words, self._pin = store.lock_file.words, store.lock_file.new_pin()
+        except OSError as error:
+            raise translate(error, store.path) from None
+        self._free_pin = weakref.finalize(self, store.lock_file.free, self._pin)
+        self._free_pin.atexit = False
+        self._begin: Callable[..., Snapshot] = store.env.begin
+        self._status: Callable[[], object] = store.status
 
     def _forget_writes(self) -> None:
         self._next_block = 0
@@ -101,42 +115,59 @@ class Transaction:
     # Snapshots
 
     def take_snapshot(self) -> None:
-        """See the latest commit, unless a snapshot is held already."""
-        if self._snapshot is None:
-            try:
-                with self.reading:
-                    snapshot = self._begin(None, None, False, True)  # with buffers
-                    if (version := snapshot.id()) != self._head_version:
-                        self._adopt_head(snapshot, version)
-                    self._snapshot = snapshot
-            except lmdb.Error as error:
-                if not (
-                    isinstance(error, lmdb.ReadersFullError) and self._store.env.reader_check()
-                ):
-                    raise translate(error, self._store.path) from None
-                self.take_snapshot()  # dead processes held some of the places
-            if not self.writing:
-                self.roots = self._head.roots
-
-    def _adopt_head(self, snapshot: Snapshot, version: int) -> None:
+        """See the latest commit, unless a snapshot is held already. Every statement calls this."""
+        if self._snapshot is not None:
+            return self._require_intact()
+        words, version = self._words, self._head_version
         try:
-            self._head, self._head_version = self._store.head(snapshot), version
+            with self.reading:
+                # A pin holds only if its commit is still the last one after it has been set.
+                words[self._pin] = version
+                if self._status() != self._store.intact_status:
+                    self._store.require_intact()
+                snapshot = self._begin(None, None, False, True)  # with buffers
+                if snapshot.id() == version == words[LATEST]:
+                    self._snapshot = snapshot
+                else:
+                    snapshot.abort()
+                    self._adopt_latest()
+        except BaseException as error:
+            if self._snapshot is None:
+                words[self._pin] = UNPINNED
+            if isinstance(error, lmdb.Error):
+                raise translate(error, self._store.path) from None
+            raise
+        if not self.writing:
+            self.roots = self._head.roots
+        return None
+
+    def _require_intact(self) -> None:
+        if self._status() != self._store.intact_status:
+            with self.reading:
+                self._store.require_intact()
+
+    def _adopt_latest(self) -> None:
+        snapshot = self._store.begin_latest()
+        try:
+            self._head, self._head_version = self._store.head(snapshot), snapshot.id()
         except BaseException:
             snapshot.abort()  # now, as the traceback would keep it open
             raise
+        self._snapshot, self._words[self._pin] = snapshot, self._head_version
 
     def _renew_snapshot(self) -> None:
         """Under the write lock. In one step, so that Ctrl-C cannot leave a writer without one."""
         try:
             with self.reading:
-                self._snapshot = self._begin(buffers=True)
+                self._snapshot = self._store.begin_latest()
+                self._words[self._pin] = self._snapshot.id()
         except lmdb.Error as error:
             raise translate(error, self._store.path) from None
 
     def release_snapshot(self) -> None:
         if self._snapshot is not None and not self.writing:
             with self.reading:
-                snapshot, self._snapshot = self._snapshot, None
+                snapshot, self._snapshot, self._words[self._pin] = self._snapshot, None, UNPINNED
                 snapshot.abort()
 
     # Reading
@@ -164,7 +195,7 @@ class Transaction:
         if address := self._store.addresses.get(id):
             return address
         payload = self.read(id)
-        if len(payload) != size or size < mmap.PAGESIZE or id in self._new.waiting:
+        if len(payload) != size or size < self._store.page_size or id in self._new.waiting:
             return payload
         address = np.frombuffer(payload, np.uint8).ctypes.data
         if self.is_committed(id):
@@ -175,11 +206,11 @@ class Transaction:
 
     def size_under(self, id: int, skipping: Container[int] = ()) -> int:
         """The bytes of a block and of all that it reaches, as whole pages where it has its own."""
-        total, pending = 0, [id] if id else []
+        total, pending, page = 0, [id] if id else [], self._store.page_size
         while pending:
             framed = self._framed(pending.pop())
-            pages = -(-(len(framed) + 16) // mmap.PAGESIZE) * mmap.PAGESIZE
-            total += len(framed) if 2 * len(framed) < mmap.PAGESIZE else pages
+            pages = -(-(len(framed) + 16) // page) * page
+            total += len(framed) if 2 * len(framed) < page else pages
             pending += (child for child in layout.children_of(framed) if child not in skipping)
         return total
 
@@ -229,7 +260,7 @@ class Transaction:
             if self._store.durable:
                 self._lock = self._lock or WriteLock(self._store.path)
                 self._lock.acquire(timeout, check_for_interrupt)
-                self._store.catch_up()
+                self._store.catch_up(waits=True)
             if seen is not None and self._latest_head().roots != seen:
                 raise errors.SerializationFailure(
                     "could not serialize access due to concurrent update",
@@ -251,7 +282,8 @@ class Transaction:
             raise
 
     def _latest_head(self) -> Head:
-        with self.reading, self._begin(buffers=True) as latest:
+        self._require_intact()
+        with self.reading, self._store.begin_latest() as latest:
             return self._store.head(latest)
 
     def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
@@ -327,8 +359,6 @@ class Transaction:
 
         self._store.write(change)
         self._has_swept = True
-        with suppress(OSError, lmdb.Error):  # the commit stands without it
-            self._store.tidy()
 
     def commit(self) -> None:
         """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot.
@@ -380,6 +410,7 @@ class Transaction:
 
     def _publication(self) -> tuple[Head, list[int], list[int]]:
         """The head that a commit writes, the waiting blocks that it adds, and those it removes."""
+        self._require_intact()
         reached = self._new.reached(self.roots.values())
         removed = list(self._new.staged - reached)
         try:
@@ -394,7 +425,7 @@ class Transaction:
         head, added, removed = self._publication()
         if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
             # Largest first, before smaller blocks break up the free runs of pages that they need.
-            added.sort(key=lambda id: -(len(self._new.waiting[id]) // mmap.PAGESIZE))
+            added.sort(key=lambda id: -(len(self._new.waiting[id]) // self._store.page_size))
         self._store.cache.forget(removed)
         self._apply(added, removed, head)
         if is_rewrite:
@@ -420,11 +451,12 @@ class Transaction:
     def replace_file(self, copy: str) -> None:
         """Under the write lock, with nothing written. Nothing that was read in place stays good."""
         try:
-            self.writing, self._head_version = False, -1
+            self.writing, self._head_version = False, 0
             self.release_snapshot()
             self._store.replace_with(copy)
         finally:
-            self._begin = self._store.env.begin
+            self._free_pin()
+            self._join_store()
             self._let_go()
 
     # Ending
@@ -432,14 +464,22 @@ class Transaction:
     def close(self) -> None:
         if not self._store.inherited:
             self.rollback()
+            self._leave_lock_file(_refuse_closed)
         if self._lock is not None:
             self._lock.close()
         self._store.leave(self)
         self.advisory.close()
 
+    def _leave_lock_file(self, refuse: Callable[[], NoReturn]) -> None:
+        """Let go of the pin, which may next be another connection's, and refuse any snapshot."""
+        self._words, self._pin, self._status = memoryview(bytearray(8)).cast("q"), 0, refuse
+        self._free_pin()
+
     def abandon(self) -> None:
         """In a forked child: give up the parent's snapshot and lock without ending them."""
-        self._snapshot, self.writing, self._begin = None, False, _refuse_inherited
+        self._snapshot, self.writing = None, False
+        self._free_pin.detach()
+        self._leave_lock_file(_refuse_inherited)
         self.advisory.abandon()
         if self._lock is not None:
             self._lock.close()

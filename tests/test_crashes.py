@@ -4,7 +4,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import struct
 import threading
 import time
 from contextlib import suppress
@@ -15,7 +14,7 @@ import pytest
 import sqlvec
 from sqlvec import errors
 from sqlvec.session import results
-from sqlvec.storage import store
+from sqlvec.storage import lock_file, store
 from tests.stress import PROCESSES, bank, interrupts, kills, machine, staging_at
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
@@ -101,7 +100,7 @@ def test_a_dead_reader_pins_nothing(db, start):
 
 
 @needs_posix
-def test_dead_readers_do_not_use_up_the_snapshots(tmp_path, monkeypatch):
+def test_dead_readers_do_not_use_up_the_connections(tmp_path, monkeypatch):
     def die_reading():
         reader = sqlvec.connect(path)
         reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
@@ -115,8 +114,7 @@ def test_dead_readers_do_not_use_up_the_snapshots(tmp_path, monkeypatch):
                 held[-1].execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
         os._exit(0)
 
-    monkeypatch.setattr(store, "MAX_SNAPSHOTS", 8)
-    monkeypatch.setattr(store, "_LOCK_FILE_BYTES", 1024)
+    monkeypatch.setattr(lock_file, "MAX_CONNECTIONS", 8)
     with sqlvec.connect(path := tmp_path / "few.db") as db:
         assert [in_child(die_reading) for _ in range(16)] == [0] * 16
         assert in_child(read_until_refused) == 0
@@ -152,14 +150,9 @@ def test_a_dead_or_suspended_waiter_holds_up_nobody(db, path, start, fate):
 def test_a_commit_is_seen_though_its_writer_died_before_telling_the_lock_file(db, path, who):
     def die_at_the_end_of_a_commit():
         other = sqlvec.connect(path, autocommit=True)
+        lock_file.LockFile.publish = lambda *_: os._exit(0)
         other.execute("UPDATE total SET n = 1")
-        txn = other._session.workspace.shared._store.env.begin(write=True)
-        lock_file = os.open(path + "-lock", os.O_RDWR)
-        last = struct.pack("N", txn.id() - 1)
-        os.pwrite(
-            lock_file, struct.pack("N", txn.id() - 2), os.pread(lock_file, 64, 0).rindex(last)
-        )
-        os._exit(0)
+        os._exit(1)
 
     db.execute("CREATE TABLE a (); CREATE TABLE b ()")
     assert in_child(die_at_the_end_of_a_commit) == 0

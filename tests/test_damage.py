@@ -20,6 +20,7 @@ from sqlvec.storage.pages import Pages
 from sqlvec.tables import writing
 from sqlvec.types.column import Column
 from tests import damage
+from tests.page_sizes import PAGE_SIZES, blank_file
 
 pytestmark = pytest.mark.usefixtures("brief_calibration")
 
@@ -33,14 +34,15 @@ INDEXES = {
 ROWS = "SELECT id, body, maker, tags, vector_send(v) FROM docs ORDER BY id"
 
 
-@pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    with sqlvec.connect(path := tmp_path_factory.mktemp("whole") / "db", autocommit=True) as db:
+@pytest.fixture(scope="module", params=PAGE_SIZES)
+def whole(tmp_path_factory, request):
+    path = tmp_path_factory.mktemp("whole") / "db"
+    with sqlvec.connect(blank_file(path, request.param), autocommit=True) as db:
         db.execute("""
             CREATE TABLE makers (id int PRIMARY KEY); INSERT INTO makers VALUES (1);
             CREATE TABLE docs (id int PRIMARY KEY, body text NOT NULL CHECK (body <> ''),
                                maker int REFERENCES makers, tags int[], v vector(3));
-            INSERT INTO docs SELECT i, 'Body ' || i, 1, ARRAY[i % 9], ARRAY[sin(i), cos(i), i % 5]
+            INSERT INTO docs SELECT i, 'Body ' || i, 1, ARRAY[i], ARRAY[sin(i), cos(i), i % 5]
             FROM generate_series(1, 1500) i""")
         for name, keys in list(INDEXES.items())[1:]:
             db.execute(f"CREATE INDEX {name} ON docs {keys}")

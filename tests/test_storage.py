@@ -12,6 +12,12 @@ from sqlvec.storage.arrays import BytesArray, FixedArray
 from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.types.base import bytes_key
+from tests.page_sizes import PAGE_SIZES, blank_file
+
+
+@pytest.fixture(params=PAGE_SIZES)
+def path(path, request):
+    return blank_file(path, request.param)
 
 
 @pytest.fixture
@@ -89,6 +95,17 @@ def test_blocks_in_the_file_are_aligned_to_cache_lines(txn):
     array = FixedArray(txn, 0, item).updated(np.arange(640), lambda _: 1)
     recommit(txn, array.id)
     assert not (FixedArray(txn, array.id, item).item_addresses(np.arange(640)) % 64).any()
+
+
+@pytest.mark.parametrize("item", ["?", "<i2", "<i4"])
+def test_a_block_that_shares_its_page_is_not_read_in_place(txn, item):
+    model = np.random.default_rng(0).integers(2, size=8192).astype(item)
+    array = FixedArray(txn, 0, model.dtype).updated(np.arange(8192), model.__getitem__)
+    recommit(txn, array.id)
+    for _ in range(10):  # each moves the page that the blocks may be in
+        np.testing.assert_array_equal(FixedArray(txn, array.id, model.dtype).read(0, 8192), model)
+        txn.set_root(2, txn.write(b"x" * 1500))
+        recommit(txn, array.id)
 
 
 def test_bytes_array_follows_a_list(txn):
@@ -183,8 +200,8 @@ def test_a_counter_outlives_a_rollback(txn):
 def test_a_changed_byte_is_detected(txn):
     recommit(txn, id := txn.write(b"payload"))
     txn.commit()
-    with txn._store.env.begin(write=True) as raw:
-        raw.put(layout.block_key(id), raw.get(layout.block_key(id)).replace(b"pay", b"pax"))
+    key = layout.block_key(id)
+    txn._store.write(lambda raw: raw.put(key, bytes(raw.get(key)).replace(b"pay", b"pax")))
     txn.take_snapshot()
     with pytest.raises(errors.DataCorrupted, match="checksum"):
         txn.read(id)

@@ -43,14 +43,14 @@ def ask(db, sql):
 
 
 @contextmanager
-def client(path, where):
+def client(path, where, wrapper=()):
     """A function that asks a connection of its own."""
     if where == "this process":
         with sqlvec.connect(path, autocommit=True) as db:
             yield lambda sql: ask(db, sql)
         return
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", CLIENT, path], **pipes) as process:
+    with subprocess.Popen([*wrapper, sys.executable, "-c", CLIENT, path], **pipes) as process:
 
         def ask_there(sql):
             print(sql, file=process.stdin, flush=True)

@@ -1,0 +1,86 @@
+"""Locks on single bytes that belong to an open file, and not to a process.
+
+A POSIX record lock is lost when its process closes any descriptor of the file, as copying the
+file does. These last until they are given back or their own descriptor is closed.
+"""
+
+import errno
+import os
+import struct
+import sys
+from collections.abc import Callable
+from functools import partial
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _set(descriptor: int, byte: int, mode: int) -> None:
+        os.lseek(descriptor, byte, os.SEEK_SET)
+        msvcrt.locking(descriptor, mode, 1)
+
+    def _request(descriptor: int, byte: int, mode: int) -> Callable[[], object]:
+        return partial(_set, descriptor, byte, mode)
+
+    _EXCLUSIVE, _NONE = msvcrt.LK_NBLCK, msvcrt.LK_UNLCK
+
+    def is_shared(path: str) -> bool:
+        """Return whether anybody has the file open, which on Windows forbids renaming it."""
+        try:
+            os.rename(path, path)
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        return False
+
+    def share(descriptor: int) -> None:
+        """Do nothing, as having the file open is enough."""
+
+else:
+    import fcntl
+
+    _EXCLUSIVE, _NONE = fcntl.F_WRLCK, fcntl.F_UNLCK
+    if sys.platform == "darwin":
+        _SET, _GET = 90, 92  # F_OFD_SETLK and F_OFD_GETLK, which not every build of Python names
+
+        def _flock(byte: int, kind: int) -> bytes:
+            return struct.pack("qqihh", byte, 1, 0, kind, os.SEEK_SET)
+
+        _KIND = slice(20, 22)
+    else:
+        _SET, _GET = fcntl.F_OFD_SETLK, fcntl.F_OFD_GETLK
+
+        def _flock(byte: int, kind: int) -> bytes:
+            return struct.pack("hhqqi0q", kind, os.SEEK_SET, byte, 1, 0)
+
+        _KIND = slice(0, 2)
+
+    def _request(descriptor: int, byte: int, kind: int) -> Callable[[], object]:
+        return partial(fcntl.fcntl, descriptor, _SET, _flock(byte, kind))
+
+    def is_shared(path: str) -> bool:
+        """Return whether anybody has a lock on the file's first byte."""
+        try:
+            with open(path, "rb", buffering=0) as file:
+                found = fcntl.fcntl(file, _GET, _flock(0, _EXCLUSIVE))
+        except (FileNotFoundError, PermissionError):
+            return False
+        return int.from_bytes(found[_KIND], sys.byteorder) != _NONE
+
+    def share(descriptor: int) -> None:
+        """Take a shared lock on the first byte, as LMDB does on a lock file that it uses."""
+        _request(descriptor, 0, fcntl.F_RDLCK)()
+
+
+def try_lock(descriptor: int, byte: int) -> bool:
+    """Lock a byte, and return True, unless another open file has it."""
+    try:
+        _request(descriptor, byte, _EXCLUSIVE)()
+    except OSError as error:
+        if error.errno not in (errno.EAGAIN, errno.EACCES):
+            raise
+        return False
+    return True
+
+
+def unlocker(descriptor: int, byte: int) -> Callable[[], object]:
+    """Return a call that unlocks a byte. It runs no Python, so Ctrl-C cannot come before it."""
+    return _request(descriptor, byte, _NONE)

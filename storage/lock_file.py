@@ -1,0 +1,199 @@
+"""DB-lock, through which processes share the last commit and the snapshots that they hold.
+
+It takes the place of LMDB's table of readers, which knows a process by its pid and by a POSIX
+record lock. Pids repeat between containers, and a process loses such a lock by copying the file.
+
+    i64 word
+    0         LMDB's magic number with a format of ours, so that LMDB refuses to join
+    1         the inode of the database
+    2         the number of the last commit
+    3         that of the commit being written; higher than the last if its writer has died
+    4 to 13   two `Commit`s, of which commit n has number n % 2
+    16 on     pins: each is the oldest commit that one connection may be reading
+
+Every user shares a lock on byte 0, a writer has byte 1, and a pin's owner the byte of its number.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import random
+import struct
+import time
+import weakref
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.storage import byte_locks, files
+
+MAX_CONNECTIONS = 16_000
+LATEST, UNPINNED = 2, (1 << 63) - 1
+
+_FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510001)
+_ATTEMPT, _COMMITS, _PINS = 3, 4, 16
+_WRITER_BYTE = 1
+_places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
+
+
+class Commit(NamedTuple):
+    """What a commit left in the file, by which the file can be told from any other."""
+
+    number: int
+    size: int  # of the file, which only grows
+    header: int  # a digest of LMDB's
+    head: int  # a digest, too
+    modified: int  # the file's time, where the head has no nonce and so could be another file's
+
+
+def _blank(inode: int, pins: int) -> bytes:
+    start = _FORMAT + struct.pack("=Q", inode % (1 << 64))
+    return start.ljust(8 * _PINS, b"\0") + array("q", [UNPINNED]).tobytes() * pins
+
+
+class LockFile:
+    """A process's view of the lock file. With no `path`, it is a table for this process alone."""
+
+    def __init__(self, path: str | None = None) -> None:
+        self._descriptor: int | None = None
+        self._owned: dict[int, object] = {}  # pins
+        self.identity = None
+        if path is None:
+            self.words = memoryview(bytearray(_blank(0, 0))).cast("q")
+            return
+        # A map keeps its descriptor's locks alive, in a forked child too, so it gets its own.
+        with open(path, "rb+", buffering=0) as file:
+            self.words = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+        self._descriptor = os.open(path, os.O_RDWR)
+        self._close = weakref.finalize(self, os.close, self._descriptor)
+        self._close.atexit = False
+        self.identity = files.identity_of(self._descriptor)
+        byte_locks.share(self._descriptor)
+
+    @staticmethod
+    def join(database: files.OpenFile) -> LockFile | None:
+        """Open the lock file if it is in use, and for this very database."""
+        path, start = database.path + "-lock", _blank(database.inode, 0)[:16]
+        with suppress(FileNotFoundError):
+            if byte_locks.is_shared(path):
+                with open(path, "rb") as file:
+                    if file.read(len(start)) == start:
+                        return LockFile(path)
+        return None
+
+    @staticmethod
+    def create(database: files.OpenFile) -> LockFile:
+        """Set up the lock file for a database that nobody else has open."""
+        path = database.path + "-lock"
+        is_reusable = os.access(path, os.R_OK | os.W_OK) and not os.path.islink(path)
+        # If it is in use, that is for a database which was deleted or replaced while open.
+        if not is_reusable or byte_locks.is_shared(path):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        with open(files.open_beside(database.path, path, os.O_RDWR), "rb+") as file:
+            file.write(_blank(database.inode, MAX_CONNECTIONS))
+            file.truncate()
+        return LockFile(path)
+
+    def close(self) -> None:
+        """Close the file. In a forked child, this leaves the parent its locks."""
+        if self._descriptor is not None:
+            self._descriptor = None
+            self._close()
+
+    def leave(self) -> None:
+        """Give back every lock and close, as a new child process may share the descriptor."""
+        for pin in list(self._owned):
+            self.free(pin)
+        if self._descriptor is not None:
+            with suppress(OSError):
+                byte_locks.unlocker(self._descriptor, 0)()
+        self.close()
+
+    # Commits
+
+    @property
+    def attempt(self) -> int:
+        return self.words[_ATTEMPT]
+
+    def last_commit(self) -> Commit:
+        while True:
+            number = self.words[LATEST]
+            commit = Commit(*self.words[self._place_of(number)])
+            if self.words[LATEST] == number:
+                return commit
+
+    def announce(self) -> None:
+        """Say that the file is about to change."""
+        self.words[_ATTEMPT] = self.words[LATEST] + 1
+
+    def publish(self, commit: Commit) -> None:
+        self.words[self._place_of(commit.number)] = array("q", commit)
+        self.words[LATEST] = commit.number
+        self.words[_ATTEMPT] = commit.number
+
+    @staticmethod
+    def _place_of(number: int) -> slice:
+        start = _COMMITS + number % 2 * len(Commit._fields)
+        return slice(start, start + len(Commit._fields))
+
+    def as_writer(self, work: Callable[[], None], waits: bool = True) -> None:
+        """Do the work while no other process writes. Only a broken write lock makes this wait."""
+        if self._descriptor is None:
+            work()
+            return
+        unlock = byte_locks.unlocker(self._descriptor, _WRITER_BYTE)
+        try:
+            while not byte_locks.try_lock(self._descriptor, _WRITER_BYTE):
+                if not waits:
+                    return
+                time.sleep(0.001)
+            work()
+        finally:
+            try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
+                unlock()
+            except PermissionError:  # Windows objects if it was not held
+                pass
+
+    # Pins
+
+    def new_pin(self) -> int:
+        """Claim a pin, and return its place in `words`. A private table needs none to hold."""
+        if self._descriptor is None:
+            return _PINS - 1
+        count = len(self.words) - _PINS
+        first = _places.randrange(count)  # apart, so that processes share no cache line
+        for pin in (_PINS + (first + step) % count for step in range(count)):
+            if self._claim(pin):
+                self.words[pin] = UNPINNED
+                return pin
+        raise errors.TooManyConnections(f"more than {count} connections are open")
+
+    def _claim(self, pin: int) -> bool:
+        assert self._descriptor is not None
+        if self._owned.setdefault(pin, token := object()) is not token:
+            return False
+        if not (is_free := byte_locks.try_lock(self._descriptor, pin)):
+            del self._owned[pin]
+        return is_free
+
+    def free(self, pin: int) -> None:
+        if self._descriptor is not None and pin in self._owned:
+            self.words[pin] = UNPINNED
+            byte_locks.unlocker(self._descriptor, pin)()
+            del self._owned[pin]
+
+    def oldest(self) -> int:
+        """Return the oldest commit that may be being read, and clear the pins of the dead."""
+        pins, latest = np.frombuffer(self.words, np.int64)[_PINS:], self.words[LATEST]
+        held = np.flatnonzero(pins < latest)
+        for oldest, place in sorted(zip(pins[held].tolist(), held.tolist(), strict=True)):
+            if not self._claim(_PINS + place):
+                return min(int(oldest), latest)
+            self.free(_PINS + place)
+        return latest
