@@ -50,11 +50,15 @@ class _Data:
 
 
 def columns_of(data: Any) -> dict[str, _Data]:
-    if isinstance(data, Mapping) or (_is_from("pandas", data) and hasattr(data, "columns")):
+    if isinstance(data, Mapping):
         named = list(data.items())
+    elif _is_from("pandas", data) and hasattr(data, "columns"):
+        levels = [name for name in data.index.names if name is not None and name not in data]
+        named = [(name, data.index.get_level_values(name)) for name in levels] + [*data.items()]
     elif hasattr(data, "__arrow_c_stream__"):
         table = require("pyarrow", "dataframes", "loading an Arrow table").table(data)
-        named = list(zip(table.column_names, table.columns, strict=True))
+        named = [*range_indexes(table.schema, table.num_rows).items()]
+        named += zip(table.column_names, table.columns, strict=True)
     else:
         raise errors.DatatypeMismatch(
             f"cannot load a Python {type(data).__name__}",
@@ -64,6 +68,20 @@ def columns_of(data: Any) -> dict[str, _Data]:
     if len(columns) < len(named):
         raise errors.DuplicateColumn("the data has two columns of one name")
     return columns
+
+
+def range_indexes(schema: Any, rows: int) -> dict[str, range]:
+    """Find a DataFrame's named index of evenly spaced numbers, which Arrow keeps as metadata."""
+    try:
+        ranges = {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in schema.pandas_metadata["index_columns"]
+            if isinstance(index, dict) and index["name"] is not None
+        }
+    except (TypeError, KeyError, ValueError):  # pandas did not write it
+        return {}
+    # The metadata outlives a filter, and then says nothing of these rows.
+    return {n: r for n, r in ranges.items() if len(r) == rows and n not in schema.names}
 
 
 def _is_from(package: str, value: object) -> bool:

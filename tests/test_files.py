@@ -232,6 +232,13 @@ def test_no_type_is_chosen_that_would_change_a_value(db, load, monkeypatch, valu
         ("d\n01/02/2024", 'line 2, column "d".*day or its month', {"dates": "dmy"}, "2024-02-01"),
         ("n;m\n1.234;x", "line 2.*decimals or thousands", {"decimal": ","}, "1234"),
         ("1,a\n2,b", "line 1.*not like a header", {"header": 0}, "1"),
+        ("Al,30\nBo,41", "line 1.*not like a header", {"header": 0}, "Al"),
+        ("Al,1990\nBo,1985", "line 1.*not like a header", {"header": 0}, "Al"),
+        ("007,a\n008,b", "line 1.*not like a header", {"header": 0}, "007"),
+        ("1 2 3\n4 5 6", "(?s)line 1.*spaces", {"header": 0, "delimiter": " "}, "1"),
+        ("the 0.1 0.2\nof 0.3 0.4", "(?s)line 1.*spaces", {"header": 0, "delimiter": " "}, "the"),
+        ('a\tb\n"x\t1\ny\t2\nz"\t3', "line 2.*closes on line 4", {"quotes": False}, '"x'),
+        ('a,b\nx,"y\nz,w"', "line 2.*closes on line 3", {"quotes": True}, "x"),
         ("a,b\nx", 'line 2, column "b"', {"pad": True}, "x"),
         ("My notes\n\nbody\nx", "a title or a header", {"header": 3}, "x"),
         ("body\nHello, all\nGood, bad\nUp, down", "line 1.*fewer names", {"header": 2}, "Good"),
@@ -354,6 +361,170 @@ def test_a_table_with_rows_needs_to_be_told_what_to_do(db, load):
 )
 def test_what_the_user_would_not_expect_is_noted(load, content, note):
     assert note in load(content).notes[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "country,2019,2020\nNO,5,6",
+        "country,2024\nNO,5",
+        "word,0,1,2\nthe,0.5,0.25,1",
+        'id,body\n1,"Dear Al\nWell, thanks"',
+        'name,body\nAl,"Dear Al\nWell, thanks"',
+    ],
+)
+def test_numbered_headings_and_texts_of_several_lines_raise_no_doubt(load, content):
+    assert load(content).rows == 1
+
+
+def save_lists(db, file, name, lists):
+    frame = pd.DataFrame({name: lists})
+    if file.suffix == ".npy":
+        np.save(file, np.array([(each,) for each in lists], [(name, "f8", len(lists[0]))]))
+    elif file.suffix == ".jsonl":
+        file.write_text("\n".join(json.dumps({name: each}) for each in lists))
+    else:
+        (frame.to_csv if file.suffix == ".csv" else frame.to_parquet)(file, index=False)
+    return sqlvec.import_file(db, "t", file, index=None)
+
+
+EMBEDDINGS = np.random.default_rng(0).normal(0, 0.05, (200, 48))
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet", "npy"])
+@pytest.mark.parametrize(
+    ("name", "lists"),
+    [
+        ("ts", [[1700000000.5, 1700000060.5]]),
+        ("ts", [[1700000000.0 + 128 * i for i in range(40)]]),
+        ("position_vector", [[-122.41941550123, 37.77492950123]]),
+        ("outline", [[-0.12775829, 51.50735091] * 20]),
+        ("prices", [[19.99, 250.1]]),
+        ("late", [[0.5, 1.5]] * 3000 + [[0.123456789012, 1.5]]),
+    ],
+    ids=range(6),
+)
+def test_lists_of_measurements_keep_every_digit(db, tmp_path, format, name, lists):
+    imported = save_lists(db, tmp_path / f"t.{format}", name, lists)
+    assert imported.columns == {name: "double precision[]"}
+    assert [each for (each,) in db.execute("TABLE t")] == lists
+    assert f"{name}=vector({len(lists[0])})" in imported.notes[0]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet", "npy"])
+@pytest.mark.parametrize(
+    ("name", "matrix", "is_rounded"),
+    [
+        ("features", EMBEDDINGS, True),
+        ("features", EMBEDDINGS.astype("f4"), False),
+        ("embedding", EMBEDDINGS[:, :3], True),
+        ("xy", np.array([[0.1, 0.2]]), False),
+    ],
+    ids=range(4),
+)
+def test_embeddings_become_vectors(db, tmp_path, format, name, matrix, is_rounded):
+    imported = save_lists(db, tmp_path / f"t.{format}", name, matrix.tolist())
+    assert imported.columns == {name: f"vector({matrix.shape[1]})"}
+    np.testing.assert_array_equal([v for (v,) in db.execute("TABLE t")], matrix.astype("f4"))
+    assert ["rounded to float32" in note for note in imported.notes] == [True] * is_rounded
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_only_among_embeddings_is_another_length_a_bad_row(db, tmp_path, format):
+    file, scores = tmp_path / f"t.{format}", [[0.5, 0.25]] * 40 + [[0.1, 0.2, 0.3]]
+    with pytest.raises(sqlvec.DataError, match="expected 48 dimensions, not 2"):
+        save_lists(db, file, "features", [*EMBEDDINGS.tolist(), [0.5, 1.0]])
+    save_lists(db, file, "scores", scores)
+    assert [each for (each,) in db.execute("TABLE t")] == scores
+
+
+def test_lists_beyond_the_machines_numbers_are_numeric(db, load):
+    load('{"a": [0.12345678901234567890123], "b": [18446744073709551615, 1]}', "jsonl")
+    assert rows(db) == [("{0.12345678901234567890123}", "{18446744073709551615,1}")]
+
+
+def test_a_matrix_goes_into_the_column_that_a_table_has_for_it(db, tmp_path):
+    np.save(file := tmp_path / "m.npy", [[1700000000.5, 2.5]])
+    db.execute("CREATE TABLE a (n int, ts float8[]); CREATE TABLE b (ts float8[], v vector(2))")
+    assert not sqlvec.import_file(db, "a", file).notes
+    assert "rounded" in sqlvec.import_file(db, "b", file).notes[0]
+    assert rows(db, "a") + rows(db, "b") == [(None, "{1700000000.5,2.5}"), (None, "[1.7e+09,2.5]")]
+
+
+def test_nan_in_a_document_becomes_a_string(db, load, tmp_path):
+    value = {"a": float("nan"), "b": [-float("inf")], "c": 'a "NaN"'}
+    pq.write_table(pa.table({"m": [value]}), file := tmp_path / "t.parquet")
+    sqlvec.import_file(db, "p", file)
+    assert "became strings" in load(json.dumps({"m": value}), "jsonl").notes[0]
+    expected = {"a": "NaN", "b": ["-Infinity"], "c": 'a "NaN"'}
+    assert db.execute("TABLE t UNION ALL TABLE p").fetchall() == [(expected,)] * 2
+
+
+def test_long_headings_stay_apart_in_any_order(db, load):
+    first, second = (f"{'Is it good ' * 6}{what}{' in your view' * 4}" for what in "AB")
+    load(f"id,{first},{second}\n1,a,b")
+    load(f"{second},{first},id\nd,c,2", append=True)
+    lines = json.dumps({"id": 3, second: "f"}) + "\n" + json.dumps({"id": 4, first: "g"})
+    load(lines, "jsonl", append=True)
+    load(f"id,{second}\n5,b", key=second)
+    expected = [("2", "c", "d"), ("3", None, "f"), ("4", "g", None), ("5", "a", "b")]
+    assert rows(db, "t ORDER BY id") == expected
+
+
+@pytest.mark.parametrize("option", [{"key": "id"}, {"append": True}])
+def test_a_field_that_a_record_lacks_is_left_alone(db, load, monkeypatch, option):
+    monkeypatch.setattr(documents, "BATCH_ROWS", 3)
+    db.execute("""CREATE TABLE t (id int, a text, b int NOT NULL DEFAULT 7, v vector(1),
+                                  n int GENERATED BY DEFAULT AS IDENTITY (START 50));
+                  INSERT INTO t VALUES (1, 'x', 1, '[1]', 1), (2, 'y', 2, '[2]', 2)""")
+    records = [{"id": 1, "b": 9}, {"id": 2, "a": None}, {"id": 3, "v": [3]}, {"id": 4, "n": 4}]
+    load("\n".join(map(json.dumps, records)), "jsonl", **option)
+    found = rows(db, "t ORDER BY id, n")
+    assert [row[:4] for row in found[-2:]] == [("3", None, "7", "[3]"), ("4", None, "7", None)]
+    assert [row[4] for row in found[-2:]] == ["50" if "key" in option else "52", "4"]
+    if "key" in option:
+        assert found[:2] == [("1", "x", "9", "[1]", "1"), ("2", None, "2", "[2]", "2")]
+
+
+@pytest.mark.parametrize("ids", [range(501, 504), [7, 3, 5], ["a", "b", "c"]], ids=str)
+def test_a_named_index_is_a_column(db, tmp_path, ids):
+    frame = pd.DataFrame({"body": list("xyz")}, pd.Index(ids, name="id"))
+    frame.to_parquet(file := tmp_path / "t.parquet")
+    sqlvec.import_file(db, "t", file)
+    both = frame.reset_index()
+    for data in (frame, pa.table(frame), both.set_index("id", drop=False), both.set_index([*both])):
+        db.load("t", data)
+    assert db.execute("SELECT id, body FROM t").fetchall() == [*zip(ids, "xyz", strict=True)] * 5
+
+
+def test_numerics_are_decimals_in_parquet(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlvec.integrations.files.exporting.BATCH_BYTES", 4)
+    values = [Decimal("12.50"), None, Decimal("-0.001"), Decimal(10**30), Decimal(0)]
+    db.execute("CREATE TABLE t (n numeric)")
+    db.load("t", {"n": values * 2000})
+    sql = "SELECT n, ARRAY[n] AS a, n * 1e20 AS big, coalesce(n, 'NaN') AS odd FROM t"
+    sqlvec.export_file(db, sql, file := tmp_path / "t.parquet")
+    table = pq.read_table(file)
+    assert table.schema.types == [
+        *(pa.decimal128(38, 3), pa.list_(pa.decimal128(38, 3)), pa.decimal256(54, 3), pa.string())
+    ]
+    assert table["n"].to_pylist() == table["a"].combine_chunks().flatten().to_pylist()
+    sqlvec.import_file(db, "back", file)
+    assert db.execute("SELECT n FROM back").fetchall() == [(n,) for n in values * 2000]
+    sqlvec.export_file(db, sql + " LIMIT 0", file, overwrite=True)
+    assert pq.read_table(file).num_rows == 0
+
+
+def test_repeated_options_all_count(path, tmp_path, capsys):
+    sqlvec.register_model("letters in all", lambda texts: [[len(text)] for text in texts])
+    (file := tmp_path / "t.csv").write_text("a,b,title,body\n1,1,x,yy\nno\n1,2,xxx,y\nno\n")
+    options = "--key a --key b --embed title --embed body --skip 3 --skip 5 --no-index"
+    command = ["import", path, "t", str(file), "--model", "letters in all", *options.split()]
+    assert [main(command), main(command), main([*command, "--model", "other"])] == [0, 0, 1]
+    with sqlvec.connect(path) as db:
+        sql = "SELECT b, title_embedding::text, body_embedding::text FROM t ORDER BY b"
+        assert db.execute(sql).fetchall() == [(1, "[1]", "[2]"), (2, "[3]", "[1]")]
+        assert len(types(db)) == 6
 
 
 def test_serial_dates_on_request(db, load):

@@ -1,8 +1,9 @@
 """Load a CSV, TSV, JSON, JSON Lines, Parquet or .npy file into a table: all of it, or none."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
 import sqlvec
+from sqlvec import errors
 from sqlvec.repl.render import counted, printable, warn
 
 
@@ -33,11 +34,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("if the table has rows").add_argument
     add("--append", action="store_true", help="add to them")
     add("--replace", action="store_true", help="replace them")
-    add("--key", metavar="COLUMN", help="update those with the same value in COLUMN; add the rest")
+    add(
+        "--key",
+        action="append",
+        metavar="COLUMN",
+        help="update those with the same value in COLUMN, and add the rest; may be repeated",
+    )
 
     add = parser.add_argument_group("columns").add_argument
-    add("--embed", metavar="COLUMN", help="add a vector column that follows the text in COLUMN")
-    add("--model", metavar="NAME", help="for --embed: a name on the hub, or a folder")
+    add(
+        "--embed",
+        action="append",
+        metavar="COLUMN",
+        help="add a vector column that follows the text in COLUMN; may be repeated",
+    )
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="for --embed: a name on the hub, or a folder",
+    )
     add("--index", choices=("cosine", "l2", "ip"), default="cosine", help="(default: cosine)")
     add("--no-index", dest="index", action="store_const", const=None, help="index no vectors")
     add(
@@ -53,8 +70,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("where the file leaves a doubt").add_argument
     add("--delimiter", type=_delimiter, metavar="CHARACTER", help="between fields")
     add("--header", type=int, metavar="LINE", help="the line of the columns' names; 0 if none")
-    add("--skip", type=_line_numbers, default=[], metavar="LINES", help="leave out, as in 2,17")
-    add("--no-quotes", dest="quotes", action="store_false", help="quotes are ordinary text")
+    add(
+        "--skip",
+        action="extend",
+        type=_line_numbers,
+        default=[],
+        metavar="LINES",
+        help="leave out, as in 2,17",
+    )
+    add(
+        "--quotes", action=BooleanOptionalAction, help="quotes enclose fields, or are ordinary text"
+    )
     add("--pad", action="store_true", help="fields missing at the end of a row are NULL")
     add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has its day or month first")
@@ -65,6 +91,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = {name: value for name, value in vars(arguments).items() if name != "run"}
     options["types"] = dict(arguments.types)
+    if len(set(arguments.model)) > 1:
+        raise errors.InvalidParameterValue(
+            "an import takes one --model", hint="For another, import again with --key and --embed."
+        )
+    options["model"] = next(iter(arguments.model), None)
     imported = sqlvec.import_file(**options, progress=True)
     for note in imported.notes:
         warn(f"NOTICE:  {note}")

@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from sqlvec import errors
+from sqlvec.integrations.files.names import column_names
 from sqlvec.integrations.files.source import (
     BATCH_BYTES,
     BATCH_ROWS,
@@ -19,7 +20,6 @@ from sqlvec.integrations.files.source import (
     Batch,
     Options,
     Source,
-    column_names,
     family,
     is_text,
     is_vector,
@@ -28,6 +28,7 @@ from sqlvec.integrations.files.source import (
 from sqlvec.integrations.files.streams import Input
 from sqlvec.integrations.files.values import Field, vector_of
 from sqlvec.integrations.files.writers import Row, Writer
+from sqlvec.integrations.lists import ListSurvey
 
 _DTYPES = {
     "boolean": "?",
@@ -76,6 +77,7 @@ class ArraySource(Source):
         keys = self._dtype.names or ["embedding" if self._row_shape else "value"]
         self.names = column_names(keys, file.name)
         self._keys = dict(zip(self.names, keys, strict=True))
+        self._lists: dict[str, ListSurvey] = {}
 
     def _column(self, rows: NDArray[Any], name: str) -> NDArray[Any]:
         values = rows[self._keys[name]] if self.has_names else rows
@@ -87,11 +89,23 @@ class ArraySource(Source):
     def type_of(self, name: str) -> str:
         values = self._column(np.empty((0, *self._row_shape), self._dtype), name)
         dtype, shape = values.dtype, values.shape[1:]
-        if len(shape) == 1 and dtype.kind in "fiu":
+        if (lists := self.lists(name)) and (lists.dimensions or not self.rows):
             return f"{'halfvec' if dtype == np.float16 else 'vector'}({shape[0]})"
         if type := _SQL_TYPES.get(dtype) or _BY_KIND.get(dtype.kind):
             return type + "[]" * bool(shape)
         raise errors.DatatypeMismatch(f'{self.file.name}: no SQL type holds "{name}", of {dtype}')
+
+    def lists(self, name: str) -> ListSurvey | None:
+        like = self._column(np.empty((0, *self._row_shape), self._dtype), name)
+        if like.ndim != 2 or like.dtype.kind not in "fiu":
+            return None
+        if name not in self._lists:
+            survey = self._lists[name] = ListSurvey(name)
+            for batch in self.batches({name: ""}):
+                survey.see([like.shape[1]], batch.columns[name].ravel())
+                if survey.is_settled:
+                    break
+        return self._lists[name]
 
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
         width = self._row_shape[0] if self._row_shape else 1

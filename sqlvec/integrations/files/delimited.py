@@ -8,14 +8,8 @@ from itertools import zip_longest
 from sqlvec import errors
 from sqlvec.integrations.files import layout
 from sqlvec.integrations.files.layout import DELIMITERS, Record
-from sqlvec.integrations.files.source import (
-    BATCH_BYTES,
-    BATCH_ROWS,
-    Batch,
-    Options,
-    column_names,
-    shown,
-)
+from sqlvec.integrations.files.names import column_names
+from sqlvec.integrations.files.source import BATCH_BYTES, BATCH_ROWS, Batch, Options, shown
 from sqlvec.integrations.files.spellings import unmarked
 from sqlvec.integrations.files.streams import Input
 from sqlvec.integrations.files.texts import TextSource
@@ -29,10 +23,10 @@ class DelimitedSource(TextSource):
     def __init__(self, file: Input, options: Options, usual_delimiter: str) -> None:
         super().__init__(file, options)
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
-        lines = self._first_lines()
+        lines, self._quotes = self._first_lines(), options.quotes is not False
         delimiters = options.delimiter or usual_delimiter + DELIMITERS.replace(usual_delimiter, "")
         self.delimiter, above, records = layout.find_layout(
-            lines, delimiters, options.header, options.quotes
+            lines, delimiters, options.header, self._quotes
         )
         self.commas_are_free = self.delimiter != ","
         self.expects_decimal_comma = self.delimiter == ";"
@@ -84,10 +78,12 @@ class DelimitedSource(TextSource):
                 f"The header is on line {header.line}. What is above it, from "
                 f"{shown(above[0].filled[0])} on, was left out."
             )
-        if layout.looks_like_data(header):
+        if layout.looks_like_data(header) or layout.is_like_the_rows_below(records):
+            is_spaced = len(header.fields) == 1 and " " in header.filled[0]
             raise errors.BadCopyFileFormat(
                 f"{self.place(header.line)}: this looks like a row of data, not like a header",
-                hint=f"Give --header 0 if there is none, or --header {header.line} if it is one.",
+                hint=f"Give --header 0 if there is none, or --header {header.line} if it is one."
+                + " If spaces separate the fields, give --delimiter ' '." * is_spaced,
             )
         if layout.may_be_title_of_one_column(records, lines):
             raise errors.BadCopyFileFormat(
@@ -127,9 +123,11 @@ class DelimitedSource(TextSource):
 
         line, below = 1, self._first_line - (self.options.header == 0)
         with closing(self._lines()) as source:
-            records = layout.reader(lines(), self.delimiter, self.options.quotes, strict=True)
+            records = layout.reader(lines(), self.delimiter, self._quotes, strict=True)
             try:
                 for fields in records:
+                    if len(taken) > 1:
+                        self._refuse_joined_rows(line, taken)
                     if line > below:
                         yield line, fields, "".join(taken)
                     line += len(taken)
@@ -142,6 +140,17 @@ class DelimitedSource(TextSource):
                     hint='A quote inside a quoted field is written "". If quotes are ordinary '
                     "text in this file, give --no-quotes.",
                 ) from None
+
+    def _refuse_joined_rows(self, line: int, lines: list[str]) -> None:
+        if self.options.quotes or self._quotes_all:
+            return
+        if layout.may_be_joined_rows("".join(lines), self.delimiter, len(self._columns)):
+            raise errors.BadCopyFileFormat(
+                f"{self.place(line)}: a quote that opens here closes on line "
+                f"{line + len(lines) - 1}, and would join lines that look like rows",
+                hint="Give --no-quotes if quotes are ordinary text in this file, or --quotes if "
+                "these lines are one row.",
+            )
 
     def cells(self) -> Iterator[Batch]:
         rows: list[list[str | None]] = []
@@ -183,11 +192,11 @@ class DelimitedSource(TextSource):
             return False
         # The reader drops the spaces before a field, and the quotes around one.
         unquoted = len(text) - text.count('"')
-        return self.options.quotes and unquoted == len(self.delimiter.join(fields).replace('"', ""))
+        return self._quotes and unquoted == len(self.delimiter.join(fields).replace('"', ""))
 
     def _by_quoting(self, fields: list[str], text: str) -> list[str | None]:
         cells: list[str | None] = []
-        at, quotes, raw = 0, self.options.quotes, self.options.raw
+        at, quotes, raw = 0, self._quotes, self.options.raw
         # The csv module does not tell which fields were quoted, so they are found in the text.
         for field in fields:
             start = at

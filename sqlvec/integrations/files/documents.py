@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from types import NoneType
@@ -12,15 +12,10 @@ import msgspec
 from msgspec import Raw as Number  # kept as it is written
 
 from sqlvec import errors
+from sqlvec.integrations.files.names import column_names
 from sqlvec.integrations.files.shapes import is_table, rows_of
-from sqlvec.integrations.files.source import (
-    BATCH_BYTES,
-    BATCH_ROWS,
-    Batch,
-    Options,
-    column_names,
-)
-from sqlvec.integrations.files.spellings import LIST, Spelling
+from sqlvec.integrations.files.source import BATCH_BYTES, BATCH_ROWS, Batch, Options
+from sqlvec.integrations.files.spellings import LIST, Spelling, strict_json
 from sqlvec.integrations.files.streams import Input
 from sqlvec.integrations.files.texts import TextSource
 
@@ -94,8 +89,10 @@ class JsonSource(TextSource):
         self._named: dict[tuple[str, ...], list[str]] = {}  # by the keys of a row
         self._kinds: defaultdict[str, set[type]] = defaultdict(set)
         self._element_kinds: defaultdict[str, set[type]] = defaultdict(set)
+        self._mentions: Counter[str] = Counter()
         self.survey()
         self.names = column_names(list(self.surveys), file.name)
+        self.partial = [name for name in self.names if self._mentions[name] < self.rows]
 
     def _rows(self, scanner: _Scanner) -> Iterator[tuple[int, Any]]:
         if not self._is_lines and scanner.take("["):
@@ -130,6 +127,7 @@ class JsonSource(TextSource):
         rows: list[dict[str, Any]] = []
         lines: list[int] = []
         self._named.clear()
+        self._mentions.clear()
         with self.file.text(self.options.encoding, None) as stream:
             scanner, start = _Scanner(self.file, stream), 0
             for line, row in self._rows(scanner):
@@ -145,9 +143,10 @@ class JsonSource(TextSource):
             yield self._batch(rows, lines)
 
     def _batch(self, rows: list[dict[str, Any]], lines: list[int]) -> Batch:
-        names = list(dict.fromkeys(chain.from_iterable(rows)))
-        column_names(list({*self.surveys, *names}), self.file.name)  # refuses too many
-        return Batch({name: [row.get(name) for row in rows] for name in names}, lines)
+        self._mentions.update(mentions := Counter(chain.from_iterable(rows)))
+        column_names(list(self._mentions), self.file.name)  # refuses too many
+        absent = ["".join(["01"[name not in row] for name in self.partial]) for row in rows]
+        return Batch({name: [row.get(name) for row in rows] for name in mentions}, lines, absent)
 
     def texts(self, name: str, values: Sequence[Any], type: str | None) -> Sequence[str | None]:
         if type is None:
@@ -157,13 +156,21 @@ class JsonSource(TextSource):
             return [
                 value
                 if value is None or (isinstance(value, str) and not as_json)
-                else _encode(value).decode()
+                else (self._document(name, value) if as_json else _encode(value).decode())
                 for value in values
             ]
         except (UnicodeEncodeError, RecursionError) as error:
             problem = "nested too deeply" if isinstance(error, RecursionError) else "not Unicode"
             message = f'{self.file.name}, column "{name}": a value is {problem}'
             raise errors.BadCopyFileFormat(message, column=name) from None
+
+    def _document(self, name: str, value: Any) -> str:
+        """Python writes NaN and Infinity bare, where JSON allows them only as strings."""
+        text = _encode(value).decode()
+        if ("NaN" in text or "Infinity" in text) and (valid := strict_json(text)) != text:
+            self.note(f'In column "{name}", NaN and Infinity became strings, as in to_jsonb().')
+            return valid
+        return text
 
     def _see_kinds(self, name: str, values: Sequence[Any]) -> None:
         self._kinds[name] |= set(map(type, values)) - {NoneType}

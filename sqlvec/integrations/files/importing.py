@@ -14,8 +14,9 @@ from sqlvec.integrations.files import tables
 from sqlvec.integrations.files.definition import METRICS, Definition, Request, define
 from sqlvec.integrations.files.delimited import DelimitedSource
 from sqlvec.integrations.files.documents import JsonSource
-from sqlvec.integrations.files.loading import Inserter, Upserter
-from sqlvec.integrations.files.source import Batch, Options, Source, folded
+from sqlvec.integrations.files.loading import loader_for
+from sqlvec.integrations.files.names import folded, shortened
+from sqlvec.integrations.files.source import Options, Source, is_vector
 from sqlvec.integrations.files.streams import (
     FileName,
     Input,
@@ -38,8 +39,8 @@ class Imported(NamedTuple):
 
 
 class _Names(msgspec.Struct):
-    key: str | None
-    embed: str | None
+    key: str | list[str] | None
+    embed: str | list[str] | None
     types: dict[str, str] | None
 
 
@@ -51,15 +52,15 @@ def import_file(
     format: str | None = None,
     append: bool = False,
     replace: bool = False,
-    key: str | None = None,
-    embed: str | None = None,
+    key: str | Sequence[str] | None = None,
+    embed: str | Sequence[str] | None = None,
     model: str | None = None,
     index: str | None = "cosine",
     types: Mapping[str, str] | None = None,
     delimiter: str | None = None,
     header: int | None = None,
     skip: Sequence[int] = (),
-    quotes: bool = True,
+    quotes: bool | None = None,
     pad: bool = False,
     decimal: str | None = None,
     dates: str | None = None,
@@ -78,8 +79,8 @@ def import_file(
     _check(options, index, append and replace, bool(model and not embed))
     with ExitStack() as stack:
         source = _source(format, stack.enter_context(reading(file)), options)
-        types = {folded(name): type for name, type in (types or {}).items()}
-        key, embed = key and folded(key), embed and folded(embed)
+        types = {_in_file(source, name): type for name, type in (types or {}).items()}
+        key, embed = _each_in_file(source, key), _each_in_file(source, embed)
         embedder = sqlvec.load_model(model) if embed else None
         request = Request(table, append, replace, key, types, embed, embedder, index)
         if isinstance(db, str | os.PathLike) and not os.path.exists(db):
@@ -101,6 +102,17 @@ def import_file(
     named = {column.name: column.type for column in columns}
     statements = definition.before + definition.after
     return Imported(definition.table, source.rows, named, statements, query, source.notes)
+
+
+def _in_file(source: Source, name: str) -> str:
+    """Find the file's column that an option names, by its heading or by its name in a table."""
+    headings = {short: long for long, short in shortened(source.names).items()}
+    return headings.get(folded(name), folded(name))
+
+
+def _each_in_file(source: Source, names: str | Sequence[str] | None) -> list[str]:
+    listed = [names] if isinstance(names, str) else names or ()
+    return list(dict.fromkeys(_in_file(source, name) for name in listed if name))
 
 
 def _check_types(options: Options, **names: object) -> None:
@@ -135,7 +147,7 @@ def _source(format: str, file: Input, options: Options) -> Source:
         raise errors.BadCopyFileFormat(f"{file.name} is empty")
     if format in ("csv", "tsv"):
         return DelimitedSource(file, options, "\t" if format == "tsv" else ",")
-    if options.delimiter or options.header is not None or options.skip or not options.quotes:
+    if options.delimiter or options.header is not None or options.skip or options.quotes is False:
         message = f"a delimiter, a header, lines to skip and quotes do not apply to {format}"
         raise errors.InvalidParameterValue(message)
     if format == "parquet":
@@ -160,8 +172,7 @@ def _texts_to_embed(
         for each in (tables.embeddings_of(db, definition.table) if is_kept else ())
         if each.source in in_file
     }
-    if request.embed:
-        wanted.add((request.embed, request.model.name))
+    wanted.update((name, request.model.name) for name in request.embed)
     return [(name, sqlvec.load_model(model)) for name, model in sorted(wanted)]
 
 
@@ -186,14 +197,15 @@ def _load(db: sqlvec.Connection, source: Source, definition: Definition) -> None
     table, columns = definition.table, definition.columns
     for sql in definition.before:
         db.execute(sql)
-    loader = Inserter(db, table, source)
-    if definition.key:
-        types = {column.name: column.type for column in columns.values()}
-        loader = Upserter(db, table, source, types, definition.key)
+    for name, column in columns.items():
+        if is_vector(column.type) and (lists := source.lists(name)) and lists.is_rounded:
+            source.note(f'Column "{name}" is a vector, so its numbers were rounded to float32.')
+    loader = loader_for(db, table, source, columns, definition.key)
     with progress_bar(source.options.progress, "Importing", source.rows, " rows") as bar:
-        for values, places in source.batches({name: c.type for name, c in columns.items()}):
-            loader.add(Batch({columns[name].name: values[name] for name in columns}, places))
-            bar.update(len(places))
+        for batch in source.batches({name: c.type for name, c in columns.items()}):
+            values = {column.name: batch.columns[name] for name, column in columns.items()}
+            loader.add(batch._replace(columns=values))
+            bar.update(len(batch.places))
         loader.finish()
         bar.set_description("Indexing", refresh=bar.format_dict["elapsed"] > PROGRESS_DELAY)
         for sql in definition.after:

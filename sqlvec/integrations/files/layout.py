@@ -13,6 +13,8 @@ from sqlvec.integrations.files.spellings import MISSING, SPELLINGS
 DELIMITERS = ",\t;|"
 _SAMPLED_RECORDS = 100
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
+_FIGURES = re.compile(r"\W*\d(?:\W|\d|(?<=\d)[eE](?=[-+\d]))*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?[\r\n]*')
 
 
@@ -110,8 +112,39 @@ def looks_like_data(record: Record) -> bool:
     if filled == list(map(str, range(len(filled)))):
         return False
     kinds = list(map(kind_of, filled))
-    is_first_data = kinds[0] is not None and bool(record.fields[0].strip())
+    is_figures = _FIGURES.fullmatch(filled[0]) is not None
+    is_first_data = (kinds[0] is not None or is_figures) and bool(record.fields[0].strip())
     return is_first_data or any(kind in ("list", "jsonb", "uuid", "boolean") for kind in kinds)
+
+
+def is_like_the_rows_below(records: Sequence[Record]) -> bool:
+    """Whether the first record has a number or a date above others, as in "Alice,30"."""
+    rows = [record.fields for record in records[:6]]
+    if len(rows[0]) == 1:  # perhaps spaces separate the fields
+        rows = [row[0].split() for row in rows]
+    if len(rows) < 2 or len(set(map(len, rows))) > 1:
+        return False
+    columns = ([cell.strip() for cell in column] for column in zip(*rows, strict=True))
+    alike = [
+        (first, rest)
+        for first, *rest in columns
+        if (kind := kind_of(first)) and any(rest) and {*map(kind_of, filter(None, rest))} == {kind}
+    ]
+    counted = [int(text) for text in rows[0] if text.isdecimal() and len(text) < 5]
+    if counted == [0] or (len(counted) > 1 and all(b == a + 1 for a, b in pairwise(counted))):
+        return False  # they number the columns
+    return any(not _YEAR.fullmatch(first) or all(map(_YEAR.match, rest)) for first, rest in alike)
+
+
+def may_be_joined_rows(text: str, delimiter: str, width: int) -> bool:
+    """Whether each line of a record would be a row, if its quotes were ordinary text."""
+    first, *others = (line.split(delimiter) for line in re.split(r"[\r\n]+", text.strip("\r\n")))
+    if not others or width < 2 or '""' in text or {*map(len, (first, *others))} != {width}:
+        return False
+    typed = {i: kind for i, field in enumerate(first) if (kind := kind_of(field))}
+    if not typed:  # a sentence has a space after each comma
+        return f"{delimiter} " not in text
+    return all(any(kind_of(row[i]) == kind for i, kind in typed.items()) for row in others)
 
 
 def looks_like_second_header(records: Sequence[Record], is_below_prose: bool) -> bool:

@@ -1,15 +1,19 @@
 """Reading and writing Parquet, on pyarrow."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import msgspec
 
 from sqlvec import errors
 from sqlvec.extras import require
+from sqlvec.frames import range_indexes
+from sqlvec.integrations.files.names import column_names
 from sqlvec.integrations.files.source import (
     BATCH_BYTES,
     BATCH_ROWS,
@@ -17,18 +21,20 @@ from sqlvec.integrations.files.source import (
     Batch,
     Options,
     Source,
-    column_names,
     family,
     is_vector,
     unrounded,
 )
-from sqlvec.integrations.files.spellings import LIST
+from sqlvec.integrations.files.spellings import LIST, strict_json
 from sqlvec.integrations.files.streams import Input
 from sqlvec.integrations.files.survey import Survey
 from sqlvec.integrations.files.values import Field, array_items, vector_of
 from sqlvec.integrations.files.writers import Row, Writer
+from sqlvec.integrations.lists import ListSurvey, is_named_as_vector
 
-pa, pq = (require(module, "dataframes", "Parquet") for module in ("pyarrow", "pyarrow.parquet"))
+pa, pc, pq = (
+    require(f"pyarrow{module}", "dataframes", "Parquet") for module in ("", ".compute", ".parquet")
+)
 
 # A column's SQL type is kept beside it. What a file says there goes into SQL only if it is this.
 _TYPE_KEY = b"sqlvec.type"
@@ -64,7 +70,8 @@ _SQL_TYPES = {arrow: sql for sql, arrow in _ARROW_TYPES.items()} | {
     pa.date64(): "date",
 }
 _EXTENSIONS = {"arrow.uuid": "uuid", "arrow.json": "jsonb", "arrow.bool8": "boolean"}
-_SAMPLED_ROWS = 32
+_SURVEYED_ROWS = 1024  # at once
+_DECIMAL128_DIGITS, _DECIMAL256_DIGITS = 38, 76
 
 
 def _is_list(kind: Any) -> bool:
@@ -108,8 +115,11 @@ class ParquetSource(Source):
             # With a buffer, a row group of any size is read a few pages at a time.
             self._parquet = pq.ParquetFile(file.binary(), buffer_size=1 << 20, pre_buffer=False)
             schema, self.rows = self._parquet.schema_arrow, self._parquet.metadata.num_rows
-        self.names = column_names(schema.names, file.name)
-        self._fields = dict(zip(self.names, schema, strict=True))
+        self._ranges = range_indexes(schema, self.rows)
+        fields = [*(pa.field(name, pa.int64()) for name in self._ranges), *schema]
+        self.names = column_names([field.name for field in fields], file.name)
+        self._fields = dict(zip(self.names, fields, strict=True))
+        self._lists: dict[str, ListSurvey | None] = {}
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -119,56 +129,81 @@ class ParquetSource(Source):
             message = f"{self.file.name} cannot be read as Parquet"
             raise errors.BadCopyFileFormat(message, detail=str(error).strip()) from None
 
-    def _sample(self, name: str) -> list[Any]:
-        """A column's first values that are not NULL."""
+    def _values(self, name: str) -> Iterator[Any]:
+        """A column's values that are not NULL, some at a time."""
         with self._reading():
-            for batch in self._parquet.iter_batches(
-                _SAMPLED_ROWS, columns=[self._fields[name].name]
-            ):
+            columns = [self._fields[name].name]
+            for batch in self._parquet.iter_batches(_SURVEYED_ROWS, columns=columns):
                 if len(values := _plain(batch.column(0)).drop_null()):
-                    return list(values.to_pylist())
-        return []
+                    yield values
+
+    def lists(self, name: str) -> ListSurvey | None:
+        if name not in self._lists:
+            type, is_named = _sql_type(self._fields[name].type), is_named_as_vector(name)
+            is_whole = is_named and type in ("smallint[]", "integer[]", "bigint[]")
+            self._lists[name] = None
+            if is_whole or type in ("real[]", "double precision[]"):
+                self._lists[name] = self._survey_lists(name)
+            elif is_named and type == "text":
+                self._lists[name] = self._survey_texts(name)
+        return self._lists[name]
+
+    def _survey_lists(self, name: str) -> ListSurvey | None:
+        survey = ListSurvey(name)
+        for values in self._values(name):
+            if (elements := values.flatten()).null_count:
+                return None
+            survey.see(pc.list_value_length(values).to_pylist(), elements.to_numpy())
+            if survey.is_settled:
+                break
+        return survey
+
+    def _survey_texts(self, name: str) -> ListSurvey | None:
+        survey = Survey(name)
+        for values in self._values(name):
+            survey.see(values.to_pylist(), range(len(values)))
+            if survey.lists.is_settled or not survey.spellings:
+                break
+        return survey.lists if survey.spellings[:1] == [LIST] else None
 
     def type_of(self, name: str) -> str:
         field = self._fields[name]
         stored: str = (field.metadata or {}).get(_TYPE_KEY, b"").decode(errors="replace")
-        if _STORED_TYPE.fullmatch(stored) and stored not in ("vector", "halfvec"):
+        is_vectors = stored in ("vector", "halfvec")
+        if _STORED_TYPE.fullmatch(stored) and not is_vectors:
             return stored
-        type = _sql_type(field.type)
-        is_numbers = type in ("real[]", "double precision[]")
-        may_be_vector = type in ("text", "smallint[]", "integer[]", "bigint[]")
-        if not is_numbers and not (may_be_vector and Survey(name).is_named_as_vector):
-            return type
-        sample = self._sample(name)
-        if any(isinstance(value, list) and None in value for value in sample):
-            return type
-        (survey := Survey(name)).see([str(value) for value in sample], range(len(sample)))
-        found = survey.type_as(LIST) if survey.spellings[:1] == [LIST] else type
-        if not is_vector(found) or (stored and not survey.has_one_length):
-            return stored if stored in ("vector", "halfvec") else type
-        is_half = stored == "halfvec" or getattr(field.type, "value_type", None) == pa.float16()
-        return found.replace("vector", "halfvec") if is_half else found
+        lists = self.lists(name)
+        if is_vectors:
+            return f"{stored}({lists.usual_length})" if lists and lists.has_one_length else stored
+        if not (lists and lists.dimensions):
+            return _sql_type(field.type)
+        is_half = getattr(field.type, "value_type", None) == pa.float16()
+        return f"{'halfvec' if is_half else 'vector'}({lists.dimensions})"
 
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
         """The next batch is decoded while this one is stored."""
         metadata = self._parquet.metadata
         stored = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
         size = min(max(2 * BATCH_BYTES * self.rows // max(stored, 1), 1), BATCH_ROWS)
-        columns = [self._fields[name].name for name in types]
-        batches, start = self._parquet.iter_batches(size, columns=columns), 1
+        fields = {name: self._fields[name].name for name in types}
+        columns = [field for field in fields.values() if field not in self._ranges]
+        batches = self._parquet.iter_batches(size, columns=columns)
 
-        def read() -> tuple[dict[str, Any], int] | None:
+        def read(start: int) -> Batch | None:
             with self._reading():
                 if (batch := next(batches, None)) is None:
                     return None
-                arrays = {name: batch.column(self._fields[name].name) for name in types}
-                return {n: self._storable(n, a, types[n]) for n, a in arrays.items()}, len(batch)
+                end = start + len(batch)
+                arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
+                arrays |= {field: pa.array(r[start:end]) for field, r in self._ranges.items()}
+                values = {n: self._storable(n, arrays[f], types[n]) for n, f in fields.items()}
+                return Batch(values, range(start + 1, end + 1))
 
         with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(read)
+            coming = reader.submit(read, done := 0)
             while ready := coming.result():
-                coming = reader.submit(read)
-                yield Batch(ready[0], range(start, start := start + ready[1]))
+                coming = reader.submit(read, done := done + len(ready.places))
+                yield ready
 
     def _storable(self, name: str, array: Any, type: str) -> Any:
         array = _plain(array)
@@ -208,21 +243,50 @@ def _objects(array: Any) -> list[Any]:
 
 
 def _json(value: Any) -> str:
-    plain = msgspec.to_builtins(value, str_keys=True, enc_hook=str, builtin_types=[float])
-    return msgspec.json.encode(plain).decode()
+    plain = msgspec.to_builtins(value, str_keys=True, enc_hook=str)
+    return strict_json(json.dumps(plain, ensure_ascii=False))  # msgspec would write NaN as null
 
 
-def _arrow_type(type: str) -> Any:
-    """What Parquet has no type for is stored as the text that PostgreSQL prints."""
+def _decimal(precision: int, scale: int) -> Any:
+    return (pa.decimal128 if precision <= _DECIMAL128_DIGITS else pa.decimal256)(precision, scale)
+
+
+def _arrow_type(type: str, numeric: Any) -> Any:
+    """Choose a column's type. `numeric` is the one for a numeric that has no size of its own.
+
+    What Parquet has no type for is stored as the text that PostgreSQL prints.
+    """
     if type.endswith("[]"):
-        return pa.list_(pa.string() if is_vector(type[:-2]) else _arrow_type(type[:-2]))
+        return pa.list_(pa.string() if is_vector(type[:-2]) else _arrow_type(type[:-2], numeric))
     if is_vector(type):
         return pa.list_(pa.float32())
     if digits := re.fullmatch(r"numeric\((\d+),(\d+)\)", type):
         precision, scale = map(int, digits.groups())
-        if scale <= precision <= 76:
-            return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
-    return _ARROW_TYPES.get(family(type), pa.string())
+        if scale <= precision <= _DECIMAL256_DIGITS:
+            return _decimal(precision, scale)
+    return numeric if family(type) == "numeric" else _ARROW_TYPES.get(family(type), pa.string())
+
+
+class _Digits:
+    """The most digits that a column of numerics has before and after the point."""
+
+    def __init__(self) -> None:
+        self.whole = self.scale = 0
+        self.is_finite = True
+
+    def see(self, texts: Any) -> None:
+        texts = texts.flatten() if pa.types.is_list(texts.type) else texts
+        for text in texts.drop_null().to_pylist():
+            whole, _, fraction = text.lstrip("-0").partition(".")
+            self.whole, self.scale = max(self.whole, len(whole)), max(self.scale, len(fraction))
+            self.is_finite &= text[-1].isdigit()
+
+    def type(self) -> Any:
+        """A decimal that holds them all, or text if there is none."""
+        digits = self.whole + self.scale
+        if not self.is_finite or digits > _DECIMAL256_DIGITS:
+            return pa.string()
+        return _decimal(max(digits, _DECIMAL128_DIGITS), self.scale)
 
 
 def _array(texts: Sequence[Any], kind: Any) -> Any:
@@ -241,24 +305,53 @@ def _array(texts: Sequence[Any], kind: Any) -> Any:
 
 
 class ParquetWriter(Writer):
+    """A decimal's size is in the schema, so if only the values show it, rows wait in a file."""
+
     takes_binary_vectors = True
     _GROUP_BYTES = 64 << 20
 
     def __init__(self, out: IO[bytes], fields: Sequence[Field]) -> None:
-        self._fields = fields
-        self._schema = pa.schema(
-            pa.field(name, _arrow_type(type), metadata={_TYPE_KEY: type})
-            for name, type, _ in fields
-        )
-        repeating = [field.name for field in fields if not is_vector(field.type)]
-        self._file = pq.ParquetWriter(out, self._schema, use_dictionary=repeating)
+        self._out, self._fields, self._open = out, fields, ExitStack()
+        self._digits = {
+            at: _Digits()
+            for at, field in enumerate(fields)
+            if _arrow_type(field.type, pa.null()) != _arrow_type(field.type, pa.string())
+        }
+        self._as_text = self._schema({})
         self._group: list[Any] = []
         self._group_bytes = 0
+        if self._digits:
+            self._waiting = self._open.enter_context(TemporaryFile())  # noqa: SIM115
+        else:
+            self._start(self._as_text)
+
+    def _schema(self, numerics: Mapping[int, Any]) -> Any:
+        return pa.schema(
+            pa.field(
+                name, _arrow_type(type, numerics.get(at, pa.string())), metadata={_TYPE_KEY: type}
+            )
+            for at, (name, type, _) in enumerate(self._fields)
+        )
+
+    def _start(self, schema: Any) -> None:
+        repeating = [field.name for field in self._fields if not is_vector(field.type)]
+        file = pq.ParquetWriter(self._out, schema, use_dictionary=repeating)
+        self._file = self._open.enter_context(file)
 
     def write(self, rows: Sequence[Row]) -> None:
-        arrays = list(map(self._column, self._fields, self._schema.types, zip(*rows, strict=True)))
-        self._group.append(pa.record_batch(arrays, self._schema))
-        self._group_bytes += self._group[-1].nbytes
+        columns = zip(*rows, strict=True)
+        arrays = list(map(self._column, self._fields, self._as_text.types, columns))
+        batch = pa.record_batch(arrays, self._as_text)
+        for at, digits in self._digits.items():
+            digits.see(arrays[at])
+        if self._digits:
+            self._waiting.write(batch.serialize())
+        else:
+            self._add(batch)
+
+    def _add(self, batch: Any) -> None:
+        self._group.append(batch)
+        self._group_bytes += batch.nbytes
         if self._group_bytes > self._GROUP_BYTES:
             self._write_group()
 
@@ -280,8 +373,13 @@ class ParquetWriter(Writer):
             self._group, self._group_bytes = [], 0
 
     def finish(self) -> None:
+        if self._digits:
+            self._start(schema := self._schema({i: d.type() for i, d in self._digits.items()}))
+            self._waiting.seek(0)
+            for message in pa.ipc.MessageReader.open_stream(self._waiting):
+                self._add(pa.ipc.read_record_batch(message, self._as_text).cast(schema))
         self._write_group()
         self.close()
 
     def close(self) -> None:
-        self._file.close()
+        self._open.close()

@@ -2,19 +2,16 @@
 
 import math
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlvec import errors
 from sqlvec.integrations.files.streams import Input
+from sqlvec.integrations.lists import ListSurvey
 
 # A batch ends at whichever comes first.
 BATCH_ROWS, BATCH_BYTES = 16_384, 8 << 20
-MOST_COLUMNS, _LONGEST_NAME = 1600, 63
-_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")  # PostgreSQL keeps these
 WHOLE_TYPES = ("smallint", "integer", "bigint")
 
 
@@ -25,7 +22,7 @@ class Options:
     delimiter: str | None = None
     header: int | None = None
     skip: Sequence[int] = ()
-    quotes: bool = True
+    quotes: bool | None = None
     pad: bool = False
     decimal: str | None = None
     dates: str | None = None
@@ -37,10 +34,11 @@ class Options:
 class Batch(NamedTuple):
     columns: dict[str, Any]  # as `db.load` takes them
     places: Sequence[int]  # the line or number of each row
+    absent: Sequence[str] = ()  # for each row, 1 or 0 for whether it lacks each of `Source.partial`
 
     def part(self, start: int, stop: int) -> "Batch":
         columns = {name: values[start:stop] for name, values in self.columns.items()}
-        return Batch(columns, self.places[start:stop])
+        return Batch(columns, self.places[start:stop], self.absent[start:stop])
 
 
 class Source(ABC):
@@ -53,6 +51,7 @@ class Source(ABC):
     def __init__(self, file: Input, options: Options) -> None:
         self.file, self.options = file, options
         self.names: list[str] = []
+        self.partial: list[str] = []  # the columns that some rows do not mention
         self.rows = 0
         self.notes: list[str] = []
 
@@ -63,6 +62,10 @@ class Source(ABC):
     @abstractmethod
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
         """The rows, with the named columns alone, ready to be stored as those types."""
+
+    def lists(self, name: str) -> ListSurvey | None:
+        """What is known of a column's lists of numbers, if it has such."""
+        return None
 
     def place(self, number: int, column: str | None = None) -> str:
         return f"{self.file.name}, {self.unit} {number}" + (f', column "{column}"' * bool(column))
@@ -95,25 +98,3 @@ def unrounded(numbers: Sequence[Any]) -> list[str | None]:
 
 def shown(value: str) -> str:
     return f'"{value}"' if len(value) <= 40 else f'"{value[:24]} … {value[-12:]}"'
-
-
-def folded(name: str) -> str:
-    """The name that a file's column gets in a table."""
-    name = unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()).lower())
-    if name in _SYSTEM_COLUMNS:
-        return name + "_"
-    return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
-
-
-def column_names(headings: Sequence[str], where: str) -> list[str]:
-    if len(headings) > MOST_COLUMNS:
-        raise errors.TooManyColumns(f"{where}: a table has at most {MOST_COLUMNS} columns")
-    names: dict[str, str] = {}
-    for number, heading in enumerate(headings, 1):
-        if (name := folded(heading) or f"column_{number}") in names:
-            raise errors.DuplicateColumn(
-                f'{where}: columns "{names[name]}" and "{heading}" would both be named "{name}"',
-                hint="Rename one of them in the file.",
-            )
-        names[name] = heading
-    return list(names)

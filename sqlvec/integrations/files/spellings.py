@@ -170,6 +170,14 @@ def _is_json(text: str) -> bool:
     return True
 
 
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|(NaN|-?Infinity)')
+
+
+def strict_json(text: str) -> str:
+    """Put quotes around the bare NaN and Infinity that Python writes."""
+    return _STRING_OR_CONSTANT.sub(lambda token: f'"{token[1]}"' if token[1] else token[0], text)
+
+
 AMOUNT = Spelling("text", r"-?[$€£¥] ?-?\d[\d.,]*+|-?\d[\d.,]*+(?: ?[$€£¥%]| [A-Za-z°]{1,3})")
 LIST = Spelling("list", _LIST, _json_list)
 _HEX = "[0-9a-fA-F]"

@@ -1,10 +1,11 @@
 """What all the values of one column of text have in common, learnt a batch at a time."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import is_normalized
+
+import numpy as np
 
 from sqlvec.integrations.files.spellings import (
     LIST,
@@ -16,9 +17,9 @@ from sqlvec.integrations.files.spellings import (
     joined,
     number_types,
 )
+from sqlvec.integrations.lists import ListSurvey
 
-_MOST_DIMENSIONS = 16_000
-_NAMED_AS_VECTOR = re.compile(r"embed|vector|(?<![a-z])(?:emb|vec)s?(?![a-z])")
+_ELEMENT = re.compile(r"[^\s,\[\]]+")
 _NAMED_AS_DATE = re.compile(r"date|(?<![a-z])(?:day|at|time|timestamp|created|born)(?![a-z])")
 _SAMPLE = 64  # values that show what a column with a stray value was meant to be
 
@@ -41,8 +42,8 @@ class Survey:
         self.may_be_serial_dates = _NAMED_AS_DATE.search(name) is not None
         self.marks: set[str] = set()
         self._number_types = {each: set(NUMBER_TYPES) for each in SPELLINGS}
-        self._lengths: Counter[int] = Counter()
-        self._has_fractions = self._has_long_integers = False
+        self.lists = ListSurvey(name)
+        self._element_types = set(NUMBER_TYPES)
 
     def see(self, cells: Sequence[str | None], lines: Sequence[int]) -> None:
         if not self.first_decomposed:
@@ -102,19 +103,18 @@ class Survey:
 
     def _see_lists(self, values: list[str]) -> None:
         assert LIST.convert is not None
-        for text in map(LIST.convert, values):
-            self._lengths[text.count(",") + bool(text.strip("[] \n"))] += 1
-            if not self._has_fractions:
-                self._has_fractions = "." in text or "e" in text.lower()
-                self._has_long_integers |= re.search(r"\d{8}", text) is not None
-
-    @property
-    def is_named_as_vector(self) -> bool:
-        return _NAMED_AS_VECTOR.search(self.name) is not None
-
-    @property
-    def has_one_length(self) -> bool:
-        return len(self._lengths) == 1
+        for start in range(0, len(values), _SAMPLE):
+            texts = list(map(LIST.convert, values[start : start + _SAMPLE]))
+            lengths = (text.count(",") + bool(text.strip("[] \n")) for text in texts)
+            elements = [] if self.lists.is_settled else _ELEMENT.findall(",".join(texts))
+            try:
+                numbers = np.array(elements, np.float64)
+            except ValueError:  # such as "...", which loading reports with its line
+                elements = [element for element in elements if _is_number(element)]
+                numbers = np.array(elements, np.float64)
+            self._element_types &= _element_types(elements)
+            self.lists.see(lengths, numbers)
+            self.lists.has_fractions = "bigint" not in self._element_types
 
     def type_as(self, spelling: Spelling) -> str:
         if spelling.kind == "number":
@@ -122,21 +122,27 @@ class Survey:
         return self._list_type() if spelling is LIST else spelling.kind
 
     def _list_type(self) -> str:
-        """Lists of one length are vectors. So are lists that nearly are, to find the bad rows."""
-        lengths = +Counter({n: count for n, count in self._lengths.items() if n})
-        if not lengths:
+        if not self.lists.usual_length:
             return "jsonb"
-        ((usual, count),) = lengths.most_common(1)
-        share = count / self._lengths.total()
-        if self.is_named_as_vector:
-            is_vector = True
-        elif self._has_fractions:
-            is_vector = share >= 0.5
-        else:
-            is_vector = share > 0.6 and usual > 1 and not self._has_long_integers
-        if is_vector and usual <= _MOST_DIMENSIONS:
-            return f"vector({usual})"
-        return "double precision[]" if self._has_fractions else "bigint[]"
+        if dimensions := self.lists.dimensions:
+            return f"vector({dimensions})"
+        return next(type for type in NUMBER_TYPES if type in self._element_types) + "[]"
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _element_types(elements: list[str]) -> set[str]:
+    """The types that hold these numbers. In a list, a trailing zero is only padding."""
+    if not re.search(r"[^-\d\0]", joined(elements)):
+        return number_types(elements)
+    long = [re.sub(r"(\.\d+?)0+\Z", r"\1", text) for text in elements if len(text) > 15]
+    return number_types(long) - {"bigint"}
 
 
 def _first(

@@ -10,8 +10,10 @@ from sqlvec.integrations.connections import exists, scalar
 _SQL_NAME = re.compile(r'(?:(?:[^\W\d]\w*|"(?:[^"]|"")+")(?:\.(?!\Z)|\Z)){1,2}')
 _COLUMNS = """
 SELECT attname, format_type(atttypid, atttypmod), attgenerated <> '',
-       atthasdef OR attidentity <> '', pg_get_serial_sequence(attrelid::regclass::text, attname)
+       atthasdef OR attidentity <> '', pg_get_serial_sequence(attrelid::regclass::text, attname),
+       pg_get_expr(adbin, adrelid)
 FROM pg_catalog.pg_attribute
+LEFT JOIN pg_catalog.pg_attrdef ON attrelid = adrelid AND attnum = adnum
 WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 _GENERATED = """
@@ -31,6 +33,7 @@ class Column(NamedTuple):
     is_generated: bool = False
     has_default: bool = False
     sequence: str | None = None
+    default: str | None = None  # as SQL; an identity column has only its sequence
 
 
 def quoted(db: sqlvec.Connection, name: str) -> str:

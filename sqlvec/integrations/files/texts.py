@@ -28,6 +28,7 @@ from sqlvec.integrations.files.spellings import (
     from_serial,
 )
 from sqlvec.integrations.files.survey import Survey
+from sqlvec.integrations.lists import ListSurvey
 from sqlvec.integrations.progress import progress_bar
 
 _NUMBER_TYPES = (*WHOLE_TYPES, "real", "double precision", "numeric")
@@ -55,7 +56,7 @@ class TextSource(Source):
     def survey(self) -> None:
         self.surveys: dict[str, Survey] = {}
         with progress_bar(self.options.progress, "Reading", self.file.size, "B") as bar:
-            for columns, lines in self.cells():
+            for columns, lines, _ in self.cells():
                 for name, values in columns.items():
                     survey = self.surveys.get(name) or self.surveys.setdefault(name, Survey(name))
                     survey.see(self.texts(name, values, None), lines)
@@ -96,6 +97,10 @@ class TextSource(Source):
                 "decimal mark with --decimal . or --decimal ,"
             )
         return survey.type_as(spelling) if spelling else "text"
+
+    def lists(self, name: str) -> ListSurvey | None:
+        survey = self.surveys.get(name)
+        return survey.lists if survey and survey.spellings[:1] == [LIST] else None
 
     def _spelling(self, survey: Survey) -> Spelling | None:
         """The one of the spellings that fit which the file means. None if it may be just text."""
@@ -156,14 +161,14 @@ class TextSource(Source):
 
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
         converters = {name: self._converter(name, type) for name, type in types.items()}
-        for columns, lines in self.cells():
+        for columns, lines, absent in self.cells():
             converted: dict[str, Any] = {}
             for name, type in types.items():
                 cells = self.texts(name, columns.get(name) or [None] * len(lines), type)
                 if is_vector(type) or type.endswith("[]"):
                     self._refuse_cut_lists(name, cells, lines)
                 converted[name] = converters[name](cells)
-            yield Batch(converted, lines)
+            yield Batch(converted, lines, absent)
 
     def _refuse_cut_lists(
         self, name: str, cells: Sequence[str | None], lines: Sequence[int]

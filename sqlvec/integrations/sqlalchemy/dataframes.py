@@ -16,11 +16,10 @@ from sqlalchemy import ARRAY, BigInteger, Boolean, Double, LargeBinary, Text
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.types import TypeEngine
 
+from sqlvec.integrations.lists import ListSurvey
 from sqlvec.integrations.sqlalchemy.vectors import VECTOR
 
-_MOST_DIMENSIONS = 16_000
-_EXACT_INTEGERS = 1 << 24  # in a float32
-_LARGEST_ELEMENT = float(np.finfo(np.float32).max)
+_SURVEYED_ROWS = 1024  # at once
 _ELEMENT_TYPES = {"b": Boolean, "i": BigInteger, "u": BigInteger, "f": Double}
 
 
@@ -39,24 +38,24 @@ def _wrap_creation(table_class: Any) -> None:
             for name, values in self.frame.items():
                 column = self.table.columns[str(name)]
                 if isinstance(column.type, Text) and name not in (self.dtype or ()):
-                    column.type = _type_of(values.dropna().tolist()) or column.type
+                    column.type = _type_of(str(name), values.dropna().tolist()) or column.type
         create(self)
 
     table_class._execute_create = create_with_vectors
 
 
-def _type_of(values: list[Any]) -> TypeEngine[Any] | None:
+def _type_of(name: str, values: list[Any]) -> TypeEngine[Any] | None:
     """None where text will do."""
     if not values:
         return None
     if all(isinstance(value, bytes) for value in values):
         return LargeBinary()
     if all(isinstance(value, np.ndarray | list | tuple) for value in values):
-        return _type_of_sequences(values)
+        return _type_of_sequences(name, values)
     return JSONB(none_as_null=True) if all(isinstance(v, Mapping) for v in values) else None
 
 
-def _type_of_sequences(values: list[Any]) -> TypeEngine[Any] | None:
+def _type_of_sequences(name: str, values: list[Any]) -> TypeEngine[Any] | None:
     """A vector, unless that would lose something: then an SQL array."""
     try:
         arrays = [array for array in map(np.asarray, values) if array.size]
@@ -67,19 +66,13 @@ def _type_of_sequences(values: list[Any]) -> TypeEngine[Any] | None:
     kinds = {array.dtype.kind for array in arrays}
     if not kinds <= _ELEMENT_TYPES.keys():
         return JSONB(none_as_null=True)
-    limit = _LARGEST_ELEMENT if "f" in kinds else _EXACT_INTEGERS
-    shape = arrays[0].shape
-    if (
-        "b" not in kinds
-        and len(arrays) == len(values)
-        and len(shape) == 1
-        and shape[0] <= _MOST_DIMENSIONS
-        and all(
-            a.shape == shape and -limit <= float(a.min()) and float(a.max()) <= limit
-            for a in arrays
-        )
-    ):
-        return VECTOR(shape[0])
+    if "b" not in kinds and len(arrays) == len(values) and all(a.ndim == 1 for a in arrays):
+        survey = ListSurvey(name)
+        for start in range(0, len(arrays), _SURVEYED_ROWS):
+            some = arrays[start : start + _SURVEYED_ROWS]
+            survey.see(map(len, some), np.concatenate(some))
+        if survey.has_one_length and survey.dimensions:
+            return VECTOR(survey.dimensions)
     return ARRAY(_ELEMENT_TYPES[max(kinds, key="biuf".index)])
 
 
