@@ -325,6 +325,12 @@ def test_columns_of_objects_get_types_that_lose_nothing(engine):
     assert pd.read_sql(sql, engine, params={"q": np.array([0, 1])})["text"][0] == "[1,2]"
 
 
+def test_pandas_rounds_no_list_of_measurements(engine):
+    times = [1700000000.5, 1700000060.5]
+    pd.DataFrame({"times": [times]}).to_sql("measured", engine, index=False)
+    assert pd.read_sql("SELECT * FROM measured", engine)["times"][0] == times
+
+
 def test_pandas_obeys_dtype_and_other_databases_are_left_alone(engine):
     frame = pd.DataFrame({"a": [[1.0, 2.0]], "b": [[1.0, 2.0]]})
     frame.to_sql("frame", engine, index=False, dtype={"a": sa.ARRAY(sa.Double), "b": VECTOR()})

@@ -13,8 +13,8 @@ from tests.vectors import embeddings, true_distances
 VECTORS, QUERY = embeddings(2500), embeddings(1, seed=1)[0]
 ODD_KEY = "it's ? %s $1 \\ --"
 VALUES = [0, 1, 1.0, 2.5, -3, 2**60, 2**60 + 1, True, False, None, "1", "a", "b'", "é", [1], [1, 2]]
-VALUES += [{"x": 1}, {"x": 1, "y": 2}]
-METADATA = [{"v": VALUES[i % 18], ODD_KEY: i % 3} if i % 7 else {} for i in range(2500)]
+VALUES += [{"x": 1}, {"x": 1, "y": 2}, {"x": 1, "a": 1}, ["a", "b'"], ["1", True], [None, 2.5], []]
+METADATA = [{"v": VALUES[i % 23], ODD_KEY: i % 3} if i % 7 else {} for i in range(2500)]
 ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
@@ -133,7 +133,8 @@ def kind(value):
 def passes(metadata, filters):
     def test(value, name, wanted):
         if name in ("$in", "$nin"):
-            return any(test(value, "$eq", each) for each in wanted) == (name == "$in")
+            found = [value, *value] if isinstance(value, list) else [value]
+            return any(test(x, "$eq", each) for x in found for each in wanted) == (name == "$in")
         if name == "$ne":
             return not test(value, "$eq", wanted)
         return kind(value) == kind(wanted) and ORDERS.get(name, operator.eq)(value, wanted)
@@ -153,6 +154,7 @@ FILTERS = [
     *({"v": {"$ne": value}} for value in VALUES),
     *({"v": {name: bound}} for name in ORDERS for bound in (1, 2.5, 2**60, "a")),
     *({"v": {n: some}} for n in ("$in", "$nin") for some in ([], VALUES[::2], VALUES[1::2], ["1"])),
+    *({"v": {"$in": [value]}} for value in ("a", 1, True, None)),
     {},
     {"$or": []},
     {"$and": []},

@@ -79,8 +79,9 @@ class Translator:
         return f"metadata -> {_quoted(key)} = {document} -> {_quoted(key)}"
 
     def _among(self, key: str, values: list[Any]) -> str:
-        texts, numbers, terms = [], [], []
-        for value in map(_plain, values):
+        """Test whether the key's value, or an item of it if it is a list, is one of `values`."""
+        texts, numbers, terms, values = [], [], [], list(map(_plain, values))
+        for value in values:
             if isinstance(value, str):
                 texts.append(value)
             elif _is_number(value) and abs(value) < _EXACT_AS_FLOAT:
@@ -93,6 +94,11 @@ class Translator:
             terms.append(f"{stored} = ANY ({self._parameter(texts)})")
         if numbers:
             terms.append(f"{self._typed(key, 'float8')} = ANY ({self._parameter(numbers)})")
+        if items := [
+            {key: [each]} for each in values if isinstance(each, str | int | float | None)
+        ]:
+            is_list = f"jsonb_typeof(metadata -> {_quoted(key)}) = 'array'"
+            terms.append(f"({is_list} AND metadata @> ANY ({self._parameter(items)}))")
         return _any_of(terms)
 
     def _compare(self, key: str, operator: str, value: Any) -> str:
