@@ -12,7 +12,7 @@ from sqlvec.schema import TableDef
 from sqlvec.session import Session
 from sqlvec.storage import copies
 from sqlvec.storage.failures import translate
-from sqlvec.tables.repacking import repacking
+from sqlvec.tables import rewriting
 from sqlvec.types.environment import environment
 
 __all__ = ["Problem", "backup", "check"]
@@ -45,6 +45,7 @@ def backup(
     """Write a compact copy of the last commit, which gets its name only once it is whole on disk.
 
     Every checksum is verified on the way, so damage is an error and never reaches a backup.
+    Nor does any value that was deleted or overwritten.
     A connection outside a transaction can stand for `path`, which is how ":memory:" is saved.
     """
     with (
@@ -54,7 +55,11 @@ def backup(
     ):
         session.start_statement()
         tables = map(session.workspace.table, session.names().shared.all(TableDef))
-        rewrites = repacking(tables, _MOST_DEAD, session.check_for_interrupt)
+        rewrites = rewriting.rewrites(
+            tables,
+            lambda table: rewriting.dead_share(table) > _MOST_DEAD,
+            session.check_for_interrupt,
+        )
         copies.back_up(session.workspace.shared, path_name(destination), overwrite, rewrites)
 
 

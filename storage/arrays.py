@@ -173,6 +173,20 @@ class FixedArray(Blocks):
             written[block] = self.write_block(content)
         return self.with_blocks(written)
 
+    def only(self, is_wanted: Array) -> FixedArray:
+        """Return this array with the fill in all but the wanted places. None past the mask is."""
+        size, written = 1 << self.shift, {}
+        fill = np.frombuffer(self.directory.fill or b"", self.item)[0]
+        for block in np.flatnonzero(self.ids).tolist():
+            kept = np.flatnonzero(is_wanted[block * size : (block + 1) * size])
+            if len(kept) < size:
+                content, old = np.empty(size, self.item), self.block(block)
+                content[:] = fill
+                content[kept] = old[kept]
+                if content.tobytes() != old.tobytes():
+                    written[block] = self.write_block(content)
+        return self.with_blocks(written) if written else self
+
     def write_block(self, content: Array) -> int:
         data = content.reshape(-1).view(np.uint8).reshape(len(content), -1)
         fill = np.frombuffer(self.directory.fill or b"", np.uint8)
@@ -245,6 +259,14 @@ class BytesArray(Blocks):
             children = [value for value in content if type(value) is int]
             written[block] = self.txn.write(msgspec.msgpack.encode(content), children)
         return BytesArray(self.txn, self.replacing(written))
+
+    def without(self, positions: Array) -> BytesArray:
+        """Return this array with None at those of the ascending positions that are in a block."""
+        positions = positions[positions >> self.shift < len(self.ids)]
+        positions = positions[self.ids[positions >> self.shift] > 0]
+        if not len(positions):
+            return self
+        return self.updated(positions, lambda part: [None] * (part.stop - part.start))
 
 
 def _decode_values(payload: memoryview) -> tuple[list[_Stored], int]:

@@ -3,24 +3,30 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import lmdb
-from msgspec.structs import replace
 
 from sqlvec import errors
 from sqlvec.storage import files, layout
 from sqlvec.storage.failures import not_alone, translate
+from sqlvec.storage.overlay import Overlay
 from sqlvec.storage.pages import Pages
 from sqlvec.storage.transaction import STAGE_BYTES, Transaction
 
 _PARTIAL = ".sqlvec-partial"
 
 Check = Callable[[], None]
-# By the key of a root: what writes that object into the copy, in place of its present blocks.
-Rewrites = Mapping[int, Callable[[Transaction], None]]
+
+
+class Rewrites(NamedTuple):
+    """How a copy differs from its source. The blocks that these replace never enter its file."""
+
+    edits: list[Callable[[Transaction], None]]  # each changes roots in an overlay of the source
+    anew: dict[int, Callable[[Transaction], None]]  # by the key of a root, what writes all of it
 
 
 def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewrites) -> None:
@@ -97,11 +103,18 @@ def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) ->
 
 def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
     """Into an empty file, which is on disk when this returns."""
-    _copy_blocks(txn, path, rewrites, check)
-    if rewrites:
+    folder = os.path.dirname(path)
+    with closing(Overlay(txn, None if files.network_file_system(folder) else folder)) as edited:
+        for edit in rewrites.edits:
+            edit(edited)
+        roots = {key: id for key, id in edited.roots.items() if key not in rewrites.anew}
+        head = layout.Head(edited.next_block, roots, txn.counters)
+        used = sum(each.contents().store.guard.pages.metas()[1].size for each in (txn, edited))
+        _copy_blocks(head, edited.contents().read, path, 2 * (used + STAGE_BYTES), check)
+    if rewrites.anew:
         with closing(Transaction(path, private=True)) as copy:
             copy.start_writing(None, check)
-            for rewrite in rewrites.values():
+            for rewrite in rewrites.anew.values():
                 rewrite(copy)
             copy.commit()
     with open(path, "rb+") as file:
@@ -112,12 +125,11 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
         files.sync(file.fileno())
 
 
-def _copy_blocks(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
-    """In the order of their keys, which fills every page, and verifying each."""
-    store, _, head, read = txn.contents()
-    head = replace(head, roots={key: id for key, id in head.roots.items() if key not in rewrites})
+def _copy_blocks(
+    head: layout.Head, read: layout.Reader, path: str, room: int, check: Check
+) -> None:
+    """Copy a head's blocks in the order of their keys, which fills every page, verifying each."""
     pending = sorted(layout.reach(read, head.roots.values()), reverse=True)
-    room = 2 * store.guard.pages.metas()[1].size + STAGE_BYTES
     with lmdb.open(path, room, subdir=False, lock=False, sync=False, lib_version=0) as env:
         is_whole = False
         while not is_whole:

@@ -75,11 +75,11 @@ class Store:
             return store
 
     @staticmethod
-    def temporary(user: object) -> Store:
+    def temporary(user: object, parent: str | None) -> Store:
         """A database that is gone when its user is."""
         folder = ""
         try:
-            folder = tempfile.mkdtemp(prefix="sqlvec-")
+            folder = tempfile.mkdtemp(prefix="sqlvec-", dir=parent)
             with _opening:
                 store = Store(os.path.join(folder, "db"), durable=False)
                 store.users.add(user)
@@ -89,7 +89,7 @@ class Store:
         except (lmdb.Error, OSError) as error:
             if not folder and isinstance(error, FileNotFoundError):  # it could write to none
                 raise errors.DiskFull(str(error.strerror), hint="Check free space.") from None
-            raise translate(error, folder or tempfile.gettempdir()) from None
+            raise translate(error, folder or parent or tempfile.gettempdir()) from None
         finally:
             if folder and os.name == "posix":  # so that not even a kill leaves it behind
                 shutil.rmtree(folder, ignore_errors=True)

@@ -68,8 +68,15 @@ class Contents(NamedTuple):
 class Transaction:
     is_member = False  # whether it may write to a file that has `layout.MEMBER_ROOT`
 
-    def __init__(self, path: str | None, *, immutable: bool = False, private: bool = False) -> None:
-        """With no path, on a throw-away database. Nobody else opens a `private` one."""
+    def __init__(
+        self,
+        path: str | None,
+        *,
+        immutable: bool = False,
+        private: bool = False,
+        folder: str | None = None,
+    ) -> None:
+        """With no path, on a throw-away database in `folder`. Nobody else opens a `private` one."""
         self.immutable = immutable
         self.roots: Roots = {}  # replaced, never changed
         self.writing = False
@@ -81,7 +88,7 @@ class Transaction:
         self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
         self._forget_writes()
         if path is None:
-            self._store = Store.temporary(self)
+            self._store = Store.temporary(self, folder)
         elif private:
             self._store, self.is_member = Store.private(path, self), True
         else:

@@ -11,6 +11,7 @@ from asn1crypto import pem, x509
 from scramp import ScramException, ScramMechanism
 
 from sqlvec import errors
+from sqlvec.storage.files import sync
 
 SCRAM, SCRAM_PLUS = "SCRAM-SHA-256", "SCRAM-SHA-256-PLUS"
 ALPN = "postgresql"
@@ -58,7 +59,7 @@ def _generate(path: Path) -> None:
     """It appears whole and private, and of two servers that start at once the first wins."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
         print(secrets.token_hex(20), file=draft, flush=True)
-        os.fsync(draft.fileno())
+        sync(draft.fileno())
         with suppress(FileExistsError):
             os.link(draft.name, path)
 

@@ -66,10 +66,17 @@ class StoredColumn(ABC):
     def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
         """Write `column` at the ascending `slots`, in a table whose slots had come to `end`."""
 
+    @abstractmethod
+    def scrubbed(self, is_live: Array) -> ArrayIds:
+        """Blank everything but the values of the live slots, of which this is a mask."""
+
 
 class _FixedColumn(StoredColumn):
     def __init__(self, type: Type, values: FixedArray, nulls: FixedArray) -> None:
         self.type, self.values, self.nulls = type, values, nulls
+
+    def _has_value(self, is_live: Array) -> Array:
+        return is_live if self.nulls.is_zero else is_live & ~self.nulls.read(0, len(is_live))
 
     def _updated_nulls(self, slots: Array, column: Column) -> int:
         if self.nulls.id and self.nulls.is_zero and column.nulls is None:
@@ -92,6 +99,9 @@ class NumberColumn(_FixedColumn):
     def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
         values = self.values.updated(slots, column.values.__getitem__)
         return values.id, self._updated_nulls(slots, column), 0
+
+    def scrubbed(self, is_live: Array) -> ArrayIds:
+        return self.values.only(self._has_value(is_live)).id, self.nulls.only(is_live).id, 0
 
 
 class VectorColumn(_FixedColumn):
@@ -119,6 +129,12 @@ class VectorColumn(_FixedColumn):
 
         values, moves = wide.replaced(self.values, self.moves, end, slots, matrix)
         return values.id, self._updated_nulls(slots, column), moves.id
+
+    def scrubbed(self, is_live: Array) -> ArrayIds:
+        places = wide.places_of(self.moves, np.flatnonzero(self._has_value(is_live)))
+        is_used = np.zeros(places.max(initial=0) + 1, bool)
+        is_used[places] = True
+        return self.values.only(is_used).id, self.nulls.only(is_live).id, self.moves.id
 
 
 @dataclass(frozen=True)
@@ -208,6 +224,9 @@ class EncodedColumn(StoredColumn):
             return [None if value is None else encode(value) for value in values]
 
         return self.values.updated(slots, encoded).id, 0, 0
+
+    def scrubbed(self, is_live: Array) -> ArrayIds:
+        return self.values.without(np.flatnonzero(~is_live)).id, 0, 0
 
 
 def _first(column: Column, size: int) -> Column:

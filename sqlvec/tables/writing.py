@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -108,7 +108,7 @@ def seal(table: Table, check: Check) -> Table:
 
 def _edit(table: Table, edit: Edit, check: Check) -> Table:
     old, new = table.sealed, table.sealed.edited(edit)
-    indexes = {}
+    indexes, pristine = {}, set(old.record.pristine)
     for index in filter(table.has_index, table.definition.indexes):
         check()
         touched = edit.touching(index_columns(index))
@@ -116,8 +116,12 @@ def _edit(table: Table, edit: Edit, check: Check) -> Table:
         if len(touched) and new.record.count:
             removed, added = old.live_among(touched), new.live_among(touched)
             id = _follow(index, id, old, removed, new, added, check)
+            if len(removed):
+                pristine.discard(index.oid)
+        if not id:
+            pristine.add(index.oid)
         indexes[index.oid] = id
-    return _with_indexes(new, indexes)
+    return _with_indexes(new, indexes, pristine)
 
 
 def _follow(
@@ -145,20 +149,24 @@ def _build(index: IndexDef, rows: Sealed, check: Check, draft: Draft | None) -> 
     ).write()
 
 
-def _with_indexes(sealed: Sealed, indexes: dict[int, int]) -> Table:
+def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[int] = ()) -> Table:
     known = {column.id for column in sealed.definition.columns}
     columns = {id: arrays for id, arrays in sealed.record.columns.items() if id in known}
-    record = replace(sealed.record, columns=columns, indexes=indexes)
+    of_vectors = (each.oid for each in sealed.definition.indexes if each.method in VECTOR_METHODS)
+    kept = tuple(oid for oid in of_vectors if oid in pristine)
+    record = replace(sealed.record, columns=columns, indexes=indexes, pristine=kept)
     return Table(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
 def conform(table: Table, check: Check, draft: Draft | None = None) -> Table:
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
-    sealed, indexes = table.sealed, {}
+    sealed, indexes, pristine = table.sealed, {}, set(table.sealed.record.pristine)
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None:
             id = _build(index, sealed, check, draft) if sealed.record.count else 0
+            if draft is None:  # which may be of rows that have gone since
+                pristine.add(index.oid)
         indexes[index.oid] = id
-    return _with_indexes(sealed, indexes)
+    return _with_indexes(sealed, indexes, pristine)

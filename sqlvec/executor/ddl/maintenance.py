@@ -11,7 +11,8 @@ from sqlvec.executor.ddl.sequences import owned_sequences, restarted
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.storage import copies
-from sqlvec.tables.repacking import repacking
+from sqlvec.tables import rewriting
+from sqlvec.tables.table import Table
 
 _ANALYZE_OPTIONS = {"verbose", "skip_locked", "buffer_usage_limit"}
 _VACUUM_OPTIONS = _ANALYZE_OPTIONS | {
@@ -109,9 +110,12 @@ def _shrink(edit: Edit, oids: set[int] | None) -> None:
     if oids is not None and all(map(is_temporary, oids)):
         return
 
+    def is_repacked(table: Table) -> bool:
+        return (oids is None or table.definition.oid in oids) and rewriting.dead_share(table) > 0
+
     def rewrites() -> copies.Rewrites:
-        tables = (t for t in edit.names.shared.all(TableDef) if oids is None or t.oid in oids)
-        return repacking(map(workspace.table, tables), 0, check)
+        tables = map(workspace.table, edit.names.shared.all(TableDef))
+        return rewriting.rewrites(tables, is_repacked, check)
 
     try:
         copies.compact(workspace.shared, rewrites, check)
