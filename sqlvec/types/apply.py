@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from sqlvec import errors
 from sqlvec.limits.pacing import steps
 from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Repeated, concatenate
-from sqlvec.types.registry import Form, Function, Volatility
+from sqlvec.types.registry import Bulk, Form, Function, Volatility
 
 OnColumns = Callable[[Sequence[Column], int], Column]
 
@@ -51,6 +53,8 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
     is_paced = any(type.dtype == OBJECT for type in types)
 
     def on_each_row(columns: Sequence[Column], size: int) -> Column:
+        if function.bulk and (results := _in_bulk(function.bulk, columns)) is not None:
+            return results
         if size <= _FIRST_STEP or not is_paced:
             return at_once(columns, size)
         flat = [c if type(c) is Repeated else Column(c.values, c.nulls) for c in columns]
@@ -99,6 +103,18 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
 _FIRST = np.zeros(1, np.intp)
 _FIRST_STEP = 256  # rows
 _ROWS_PER_ENTRY = 64  # with this many, finding the entries in use costs more than it can save
+
+
+def _in_bulk(bulk: Bulk, columns: Sequence[Column]) -> Column | None:
+    arguments: list[Value] = list(columns)
+    for position, column in enumerate(columns):
+        if position != bulk.argument:
+            # A join with one row, as in `FROM docs, to_tsquery($1) q`, may have copied its value.
+            values = [column.value] if type(column) is Repeated else column.tolist()
+            if not all(map(is_, values, repeat(values[0]))):
+                return None
+            arguments[position] = values[0]
+    return bulk.run(*arguments)  # type: ignore[no-any-return]
 
 
 def _cut(column: Column, rows: slice) -> Column:

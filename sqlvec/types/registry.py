@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, IntEnum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlvec.types.base import Type, Value
 
@@ -42,6 +42,13 @@ class CastContext(IntEnum):
     EXPLICIT = 2
 
 
+class Bulk(NamedTuple):
+    """A quicker way through many rows of a VALUES function, where only one argument varies."""
+
+    argument: int  # which comes as a `Column` without NULLs; the others come as single values
+    run: Callable[..., Any]  # returns a `Column`, or None to leave the rows to the function
+
+
 @dataclass(frozen=True, eq=False)
 class Function:
     """One overload of a function, or of an operator when the name is its symbol."""
@@ -60,6 +67,7 @@ class Function:
     defaults: tuple[Value, ...] = ()  # of the last parameters
     columns: tuple[tuple[str, Type], ...] = ()  # OUT parameters, which name its columns in FROM
     single: Callable[..., Any] | None = None  # a short cut for one row: Form.VALUES, never typed
+    bulk: Bulk | None = None
     costly: bool = False  # so it is called only for the rows that reach it, and on each run
     when_stored: Function | None = None  # what a view or an SQL function calls in its place
 

@@ -1,6 +1,6 @@
 """Full-text search: tsvector, tsquery and regconfig."""
 
-from sqlvec.types.text_search import functions, headlines, ranking  # noqa: F401
+from sqlvec.types.text_search import functions, headlines, rank_functions  # noqa: F401
 from sqlvec.types.text_search.configurations import CONFIGURATIONS, REGCONFIG
 from sqlvec.types.text_search.tsquery import TSQUERY
 from sqlvec.types.text_search.tsvector import TSVECTOR

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlvec.types.base import Type
 from sqlvec.types.boolean import BOOL
+from sqlvec.types.column import Column
 from sqlvec.types.operator_classes import (
     EVERYTHING,
     AtLeast,
@@ -16,11 +17,12 @@ from sqlvec.types.operator_classes import (
     any_of,
     register_operator_class,
 )
-from sqlvec.types.registry import Volatility, function
+from sqlvec.types.registry import Bulk, Volatility, function
 from sqlvec.types.text import TEXT
 from sqlvec.types.text_search import tsvector
 from sqlvec.types.text_search.configurations import configuration, default_oid
 from sqlvec.types.text_search.query import AND, NOT, OR, PHRASE, Lexeme, Node, Query
+from sqlvec.types.text_search.scanning import scan
 from sqlvec.types.text_search.tsquery import TSQUERY, all_words
 from sqlvec.types.text_search.tsvector import TSVECTOR
 
@@ -125,14 +127,24 @@ def _compile(node: Node) -> Callable[[bytes], bool]:
     return lambda vector: combine(test(vector) for test in tests)
 
 
-@function("@@ @@@ ts_match_vq", [TSVECTOR, TSQUERY], BOOL)
+def _all_match(vectors: Column, query: Query) -> Column | None:
+    root = query.root
+    return root and scan(vectors, query, lambda documents: documents.satisfy(root))
+
+
+@function("@@ @@@ ts_match_vq", [TSVECTOR, TSQUERY], BOOL, bulk=Bulk(0, _all_match))
 def _matches(vector: bytes, query: Query) -> bool:
     if len(vector) > tsvector.MOST_SCANNED and query.root is not None:
         return holds(query.root, partial(_locate_in, vector))
     return query.root is not None and query.derived(_compile)(vector)
 
 
-@function("@@ @@@ ts_match_qv", [TSQUERY, TSVECTOR], BOOL)
+@function(
+    "@@ @@@ ts_match_qv",
+    [TSQUERY, TSVECTOR],
+    BOOL,
+    bulk=Bulk(1, lambda query, vectors: _all_match(vectors, query)),
+)
 def _is_matched_by(query: Query, vector: bytes) -> bool:
     return _matches(vector, query)
 

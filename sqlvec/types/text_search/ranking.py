@@ -6,35 +6,31 @@ Steps are rounded to float32 where PostgreSQL's are, so that ties and orders com
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise, product
+from typing import Any
 
-from sqlvec import errors
-from sqlvec.types.arrays import array_of, is_nested
 from sqlvec.types.floats import FLOAT4
-from sqlvec.types.integers import INT4
-from sqlvec.types.registry import function
 from sqlvec.types.text_search import tsvector
 from sqlvec.types.text_search.matching import holds
 from sqlvec.types.text_search.query import AND, PHRASE, Lexeme, Node, Operation, Query, operands
-from sqlvec.types.text_search.tsquery import TSQUERY
-from sqlvec.types.text_search.tsvector import LAST_POSITION, TSVECTOR, unpack
+from sqlvec.types.text_search.tsvector import LAST_POSITION, unpack
 
 Weights = tuple[float, ...]  # of D, C, B and A
 
 # The bits of the normalization argument.
-_LOG_LENGTH, _LENGTH, _COVER_GAPS, _LEXEMES, _LOG_LEXEMES, _TO_UNIT = 1, 2, 4, 8, 16, 32
+_LOG_LENGTH, _LENGTH, COVER_GAPS, _LEXEMES, _LOG_LEXEMES, TO_UNIT = 1, 2, 4, 8, 16, 32
 
 
 _single = FLOAT4.nearest
-_DEFAULT_WEIGHTS = tuple(map(_single, (0.1, 0.2, 0.4, 1.0)))
-_ZETA_2 = 1.64493406685  # the sum of 1 / n**2, which no run of occurrences can exceed
-_NEARNESS = [_single(1 / (1.005 + 0.05 * math.exp(gap / 1.5 - 2))) for gap in range(101)]
-_FAR = _single(1e-30)
-_UNPLACED = (tsvector.occurrence(LAST_POSITION),)  # stands in where positions were stripped
+DEFAULT_WEIGHTS = tuple(map(_single, (0.1, 0.2, 0.4, 1.0)))
+ZETA_2 = 1.64493406685  # the sum of 1 / n**2, which no run of occurrences can exceed
+NEARNESS = [_single(1 / (1.005 + 0.05 * math.exp(gap / 1.5 - 2))) for gap in range(101)]
+FAR, NO_EVIDENCE = _single(1e-30), _single(1e-20)
+UNPLACED = (tsvector.occurrence(LAST_POSITION),)  # stands in where positions were stripped
 
 
-def _search_keys(root: Node) -> list[bytes]:
+def search_keys(root: Node) -> list[bytes]:
     by_word = {lexeme.word: lexeme.key for lexeme in operands(root)}
     return [by_word[word] for word in sorted(by_word)]
 
@@ -42,13 +38,13 @@ def _search_keys(root: Node) -> list[bytes]:
 @lru_cache(1 << 14)
 def _frequency(weights: Weights, packed: bytes) -> float:
     """The nth occurrence counts for 1 / n**2 of its weight, but the heaviest counts in full."""
-    heaviness = [weights[found & 3] for found in unpack(packed) or _UNPLACED]
+    heaviness = [weights[found & 3] for found in unpack(packed) or UNPLACED]
     total = 0.0
     for number, weight in enumerate(heaviness, 1):
         total = _single(total + _single(weight / number**2))
     most = max(heaviness)
     counted = _single(most / (heaviness.index(most) + 1) ** 2)
-    return _single(_single(most + total) - counted) / _ZETA_2
+    return _single(_single(most + total) - counted) / ZETA_2
 
 
 def _by_frequency(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
@@ -59,50 +55,67 @@ def _by_frequency(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
     return _single(rank / len(keys))
 
 
-def _by_nearness(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
+def by_nearness(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
     """Each pair of occurrences of different lexemes is independent evidence."""
     rank = None
     earlier: list[Iterable[int]] = []
     for key in keys:
-        entries = [unpack(packed) or _UNPLACED for _, packed in tsvector.find(vector, key)]
+        entries = [unpack(packed) or UNPLACED for _, packed in tsvector.find(vector, key)]
         for these in entries:
             for those in earlier:
-                is_unplaced = these is _UNPLACED or those is _UNPLACED
+                is_unplaced = these is UNPLACED or those is UNPLACED
                 for this, that in product(these, those):
                     gap = abs((this >> 2) - (that >> 2))
                     if gap or is_unplaced:
                         part = _evidence(weights[this & 3], weights[that & 3], min(gap or 101, 101))
                         rank = part if rank is None else _single(1 - (1 - rank) * (1 - part))
         earlier += entries[-1:]
-    return _single(1e-20) if rank is None else rank
+    return NO_EVIDENCE if rank is None else rank
 
 
 @lru_cache(1 << 12)
 def _evidence(weight: float, other_weight: float, gap: int) -> float:
-    nearness = _NEARNESS[gap] if gap < len(_NEARNESS) else _FAR
+    nearness = NEARNESS[gap] if gap < len(NEARNESS) else FAR
     return _single(math.sqrt(_single(_single(weight * other_weight) * nearness)))
 
 
-def _rank(weights: Weights, vector: bytes, query: Query, normalization: int) -> float:
-    keys = query.derived(_search_keys)
-    is_conjunction = isinstance(query.root, Operation) and query.root.operator in (AND, PHRASE)
-    rank = (_by_nearness if is_conjunction and keys[1:] else _by_frequency)(weights, vector, keys)
+def is_ranked_by_nearness(root: Node) -> bool:
+    is_conjunction = isinstance(root, Operation) and root.operator in (AND, PHRASE)
+    return is_conjunction and len(search_keys(root)) > 1
+
+
+def rank(weights: Weights, query: Query, normalization: int, vector: bytes) -> float:
+    """Return the `ts_rank` of a vector for a query, neither of which is empty."""
+    measure = by_nearness if query.derived(is_ranked_by_nearness) else _by_frequency
+    rank = measure(weights, vector, query.derived(search_keys))
     if not normalization:
         return rank
     for divisor in _divisors(vector, normalization, math.log2):
         rank = _single(rank / divisor)
-    return _single(rank / _single(rank + 1)) if normalization & _TO_UNIT else rank
+    return _single(rank / _single(rank + 1)) if normalization & TO_UNIT else rank
+
+
+def divisors(
+    length: Callable[[], Any],
+    size: Callable[[], Any],
+    normalization: int,
+    log: Callable[[Any], Any],
+    log2: Callable[[Any], Any],
+) -> Iterator[Any]:
+    """Yield what a rank is divided by, as numbers or as arrays of them."""
+    if normalization & _LOG_LENGTH:
+        yield log(length() + 1)
+    if normalization & _LENGTH:
+        yield length()
+    if normalization & _LEXEMES:
+        yield size()
+    if normalization & _LOG_LEXEMES:
+        yield log2(size() + 1)
 
 
 def _divisors(vector: bytes, normalization: int, log: Callable[[float], float]) -> Iterator[float]:
-    if normalization & _LOG_LENGTH:
-        yield log(tsvector.length(vector) + 1)
-    if normalization & _LENGTH:
-        yield tsvector.length(vector)
-    if normalization & _LEXEMES:
-        yield tsvector.size(vector)
-    if normalization & _LOG_LEXEMES:
-        yield math.log2(tsvector.size(vector) + 1)
+    length, size = partial(tsvector.length, vector), partial(tsvector.size, vector)
+    return divisors(length, size, normalization, log, math.log2)
 
 
 # An occurrence in the document, and a bit for each of the query's lexemes that it satisfies.
@@ -165,7 +178,8 @@ def _has_phrase(node: Node) -> bool:
     return node.operator == PHRASE or any(map(_has_phrase, node.parts))
 
 
-def _rank_covers(weights: Weights, vector: bytes, query: Query, normalization: int) -> float:
+def rank_covers(weights: Weights, query: Query, normalization: int, vector: bytes) -> float:
+    """Return the `ts_rank_cd` of a vector for a query, neither of which is empty."""
     rank, centres = 0.0, []
     for cover in query.derived(_CoverFinder).covers(vector):
         first, last, steps = cover[0] >> 2, cover[-1] >> 2, len(cover) - 1
@@ -175,39 +189,7 @@ def _rank_covers(weights: Weights, vector: bytes, query: Query, normalization: i
         centres.append((first + last) / 2)
     if normalization:
         rank /= math.prod(_divisors(vector, normalization, math.log))
-    if normalization & _COVER_GAPS:
+    if normalization & COVER_GAPS:
         closeness = sum(1 / (b - a) for a, b in pairwise(centres) if b > a)
         rank /= len(centres) / closeness if closeness else 1
-    return _single(rank / (rank + 1) if normalization & _TO_UNIT else rank)
-
-
-def _checked_weights(given: list[float | None]) -> Weights:
-    if not given or is_nested(given):
-        raise errors.ArraySubscriptError("array of weight must be one-dimensional")
-    if len(given) < len(_DEFAULT_WEIGHTS):
-        raise errors.ArraySubscriptError("array of weight is too short")
-    weights = [weight for weight in given if weight is not None]
-    if len(weights) < len(given):
-        raise errors.NullValueNotAllowed("array of weight must not contain nulls")
-    chosen = tuple(w if w >= 0 else d for w, d in zip(weights, _DEFAULT_WEIGHTS, strict=False))
-    if max(chosen) > 1:
-        raise errors.InvalidParameterValue("weight out of range")
-    return chosen
-
-
-def _register(name: str, rank: Callable[[Weights, bytes, Query, int], float]) -> None:
-    def by_default(
-        vector: bytes, query: Query, normalization: int = 0, weights: Weights = _DEFAULT_WEIGHTS
-    ) -> float:
-        return rank(weights, vector, query, normalization) if vector and query.root else 0.0
-
-    def weighted(weights: list[float | None], vector: bytes, query: Query, bits: int = 0) -> float:
-        return by_default(vector, query, bits, _checked_weights(weights))
-
-    for parameters in ([TSVECTOR, TSQUERY], [TSVECTOR, TSQUERY, INT4]):
-        function(name, parameters, FLOAT4)(by_default)
-        function(name, [array_of(FLOAT4), *parameters], FLOAT4)(weighted)
-
-
-_register("ts_rank", _rank)
-_register("ts_rank_cd", _rank_covers)
+    return _single(rank / (rank + 1) if normalization & TO_UNIT else rank)
