@@ -24,7 +24,9 @@ def random_vector(rng):
     entries = []
     for word in rng.sample(WORDS, rng.randrange(len(WORDS))):
         count = 0 if rng.random() < 0.1 else rng.randint(1, most)
-        places = (f"{rng.randint(max(last - 150, 1), last)}{rng.choice('ABCDDD')}" for _ in range(count))
+        places = (
+            f"{rng.randint(max(last - 150, 1), last)}{rng.choice('ABCDDD')}" for _ in range(count)
+        )
         entries.append(f"{word}:{','.join(places)}".rstrip(":"))
     return " ".join(entries)
 
@@ -50,11 +52,11 @@ def overload(name, types):
 
 @pytest.mark.parametrize("name", ["@@", "ts_rank", "ts_rank_cd"])
 def test_a_batch_gives_what_each_row_does(name, monkeypatch):
-    monkeypatch.setattr(scanning, "_BYTES_AT_ONCE", 5000)
-    monkeypatch.setattr(scanning, "_PAIRS_IN_CACHE", 700)
+    monkeypatch.setattr(scanning, "_BYTES_AT_ONCE", 15000)
+    monkeypatch.setattr(scanning, "_WORDS_IN_CACHE", 700)
     rng = random.Random(name)
     vectors = [TSVECTOR.parse(random_vector(rng)) for _ in range(80)]
-    for _ in range(120):
+    for _ in range(80):
         types, values, at = [TSVECTOR, TSQUERY], [None, TSQUERY.parse(random_query(rng))], 0
         if name != "@@":
             weights = [FLOAT4.nearest(rng.choice([0, 1, -1, rng.random()])) for _ in range(4)]

@@ -94,7 +94,8 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
             if len(coded.dictionary) * _ROWS_PER_ENTRY <= size:
                 with suppress(errors.Error):  # the entry at fault may be one that no row uses
                     return on_each_entry(columns, coded.codes, Column(coded.dictionary))
-            return on_each_entry(columns, *coded.compact())
+            if not function.bulk or len(coded.dictionary) < size:
+                return on_each_entry(columns, *coded.compact())
         return on_each_row(columns, size)
 
     return call

@@ -16,14 +16,16 @@ import numpy as np
 from sqlvec.limits.watch import check
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
+from sqlvec.types.text_search.configurations import LONGEST_LEXEME
 from sqlvec.types.text_search.query import AND, NOT, PHRASE, Lexeme, Node, Query, count_nodes
 
-_FEWEST_ROWS = 48  # below which a loop over the rows is quicker
+_FEWEST_ROWS = 32  # below which a loop over the rows is quicker
 _MOST_NODES = 128  # of a query, as each takes arrays of its own
-_BYTES_AT_ONCE = 1 << 22
+_BYTES_AT_ONCE = 1 << 23
 _BYTES_FOR_A_ROW = 256  # besides its own, so that the number of rows is bounded too
-_PAIRS_IN_CACHE = 1 << 17
+_WORDS_IN_CACHE = 1 << 17
 _MARGIN = b"\0\0"  # before the first vector, so that no candidate for an entry starts below 0
+_PADDING = b"\xff" * (LONGEST_LEXEME + 4)  # after the last, so that any key can be compared there
 POSITION_BITS = 16  # enough for any position plus any distance
 
 
@@ -49,12 +51,20 @@ def changes(keys: Array) -> Array:
     return mask
 
 
+def _begins(words: Array, sought: Array) -> Array:
+    """Return a mask of the words, but the last, at which one or two `sought` words begin."""
+    mask: Array = words[:-1] == sought[0]
+    if len(sought) > 1:
+        mask &= words[1:] == sought[1]
+    return mask
+
+
 class Documents:
     """Some tsvectors, end to end."""
 
     def __init__(self, vectors: list[bytes], lengths: Array) -> None:
         self.vectors, self.is_empty = vectors, lengths == 0
-        self._text = np.frombuffer(b"".join([_MARGIN, *vectors, b"\xff\xff"]), np.uint8)
+        self._text = np.frombuffer(b"".join([_MARGIN, *vectors, _PADDING]), np.uint8)
         self._ends = lengths.cumsum() + len(_MARGIN)
         self._found: dict[bytes, Entries] = {}
 
@@ -64,7 +74,6 @@ class Documents:
     def entries(self, key: bytes) -> Entries:
         """Return what a `tsvector.search_key` finds."""
         if key not in self._found:
-            check()
             text, starts = self._text, self._starts(key)
             first = starts + len(key) if key[-1] == 0 else self._next(0, starts + len(key)) + 1
             sizes = self._next(0xFF, first) - first
@@ -85,31 +94,35 @@ class Documents:
 
     def _starts(self, key: bytes) -> Array:
         """Return each place where `key` stands in the text."""
-        # Of any three bytes in a row, two fill an aligned 16-bit word, and those compare fast.
-        text, skipped = self._text, int(len(key) > 3)  # letters are rarer than the mark before them
-        pairs = text[: len(text) & ~1].view("<u2")
-        even, odd = (int.from_bytes(key[at : at + 2], "little") for at in (skipped, skipped + 1))
-        found = []
-        for start in range(0, len(pairs), _PAIRS_IN_CACHE):
-            part = pairs[start : start + _PAIRS_IN_CACHE]
-            is_near = (part if len(key) > 2 else part & 0xFF) == odd
-            is_near |= part == even
+        # Aligned 16-bit words compare fastest. Two of them, at either alignment, leave few places.
+        check()
+        words, found = self._text[: len(self._text) & ~1].view("<u2"), []
+        even, odd = (np.frombuffer(key[at:5], "<u2", len(key[at:5]) // 2) for at in (0, 1))
+        for start in range(0, len(words) - 1, _WORDS_IN_CACHE):
+            part = words[start : start + _WORDS_IN_CACHE + 1]
+            is_near = _begins(part, even)
+            is_near |= _begins(part, odd) if len(odd) else part[:-1] & 0xFF == key[1]
             found.append(is_near.nonzero()[0] + start)
-        starts: Array = (2 * np.concatenate(found) - skipped).repeat(2)
+        starts: Array = (2 * np.concatenate(found)).repeat(2)
         starts[::2] -= 1
-        for offset, byte in enumerate(key):
-            starts = starts[text[offset:].take(starts, mode="clip") == byte]
-            if not len(starts):
-                break
-        return starts
+        return starts[(self._windows(starts, len(key)) == key).nonzero()[0]]
 
-    def _next(self, byte: int, places: Array, width: int = 8) -> Array:
+    def _windows(self, starts: Array, width: int) -> Array:
+        """Return the `width` bytes from each start on, as strings."""
+        everywhere = np.ndarray(len(self._text) - width + 1, f"S{width}", self._text, 0, 1)
+        windows: Array = everywhere[starts]
+        return windows
+
+    def _next(self, byte: int, places: Array) -> Array:
         """Return where `byte` first stands at or after each place."""
-        is_there = self._text.take(places[:, None] + np.arange(width), mode="clip") == byte
-        steps = is_there.argmax(axis=1)
-        found: Array = places + steps
-        if len(further := (self._text[found] != byte).nonzero()[0]):
-            found[further] = self._next(byte, places[further] + width, 4 * width)
+        found, pending, width = places.copy(), np.arange(len(places)), 8
+        while len(pending):
+            is_there = self._windows(found[pending], width).view(np.uint8) == byte
+            steps = is_there.reshape(-1, width).argmax(axis=1)
+            missing = (~is_there[np.arange(0, len(is_there), width) + steps]).nonzero()[0]
+            steps[missing] = width
+            found[pending] += steps
+            pending, width = pending[missing], min(4 * width, len(_PADDING))
         return found
 
     def _count_in_rows(self, mask: Array) -> Array:
@@ -156,7 +169,9 @@ class Documents:
     def satisfy(self, node: Node) -> Array:
         """Return a mask of the vectors that match a query."""
         mask = np.zeros(len(self), bool)
-        if isinstance(node, Lexeme):
+        if isinstance(node, Lexeme) and not node.weights:
+            mask[self._ends.searchsorted(self._starts(node.key), "right")] = True
+        elif isinstance(node, Lexeme):
             found = self.entries(node.key)
             mask[found.rows[found.counts == 0]] = True
             mask[self.occurrences(node)[0]] = True
