@@ -89,6 +89,16 @@ class Entries:
             stop = bisect_left(keys, high, first)
         return starts[first], starts[stop]
 
+    def key_at(self, position: int) -> bytes:
+        """Return the key of the entry at a position in `slots`."""
+        keys, starts = self.listed
+        return keys[bisect_right(starts, position) - 1]
+
+    def count_through(self, key: bytes) -> int:
+        """Return how many entries have a key no greater than the whole key `key`."""
+        keys, starts = self.listed
+        return starts[bisect_right(keys, key)]
+
     def encode(self) -> bytes:
         """A MessagePack list: the keys, then each one's count of slots and the slots, as u32."""
         counts, slots = np.diff(self.starts).astype("<u4"), self.slots.astype("<u4")
@@ -143,14 +153,32 @@ class OrderedKeys:
         first, stop = self._firsts.span(low, high)
         return range(first and first - 1, stop)
 
-    def between(self, low: bytes, high: bytes | None, backwards: bool = False) -> Iterator[Array]:
-        """The slots of keys from `low` up to but not including `high`, in key order, by leaf."""
+    def between(self, low: bytes, high: bytes | None) -> Iterator[Array]:
+        """Yield the slots of keys from `low` up to but not including `high`, in key order."""
+        span = self._span(low, high)
+        for number in span:
+            leaf = self._leaf(number)
+            is_inner = span.start < number < span.stop - 1
+            yield leaf.slots if is_inner else leaf.slots[slice(*leaf.span(low, high))]
+
+    def runs(
+        self, low: bytes, high: bytes | None, backwards: bool, size: int
+    ) -> Iterator[tuple[Entries, int, int]]:
+        """Yield the entries of `between` from either end, as a leaf with a start and a stop in it.
+
+        No run is empty. The first has at most `size` entries, and later ones grow.
+        """
         span = self._span(low, high)
         for number in reversed(span) if backwards else span:
             leaf = self._leaf(number)
             is_inner = span.start < number < span.stop - 1
-            slots = leaf.slots if is_inner else leaf.slots[slice(*leaf.span(low, high))]
-            yield slots[::-1] if backwards else slots
+            start, stop = (0, len(leaf.slots)) if is_inner else leaf.span(low, high)
+            while stop - start > size:
+                yield (leaf, stop - size, stop) if backwards else (leaf, start, start + size)
+                start, stop = (start, stop - size) if backwards else (start + size, stop)
+                size *= 4
+            if start < stop:
+                yield leaf, start, stop
 
     def in_one_leaf(self, key: bytes) -> Array | None:
         """The slots of a whole key; None if it begins a leaf, and so may be in several."""

@@ -35,7 +35,7 @@ def shape(db, sql):
     text, depths, above = "", [], ""
     for line in lines(db, sql):
         is_subplan, above = re.match(r" *(CTE|SubPlan|InitPlan) ", above), line
-        if depths and "->" not in line:
+        if depths and "->  " not in line:
             continue
         depth, title = line.find("->") - 2 * bool(is_subplan), line.split("->  ")[-1]
         closed = sum(deeper >= depth for deeper in depths)

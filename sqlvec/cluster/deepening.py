@@ -51,7 +51,8 @@ def _deepening(plan: Deepening, compiler: Compiler) -> Operator:
     def enough(k: int, run: Run) -> Batch | None:
         table, depth = run.table(plan.table), _SPARE * k
         assert isinstance(table, SpreadTable)
-        if plan.unindexed != "last" and len(table.slots_from(unindexed_slots, plan.index)):
+        unindexed = (table.slots_from(unindexed_slots, index) for index in plan.indexes)
+        if plan.unindexed != "last" and any(map(len, unindexed)):
             return None  # rows without a distance may come first
         while depth <= MOST_NEIGHBOURS:
             slots = slots_of_nearest(depth, run)

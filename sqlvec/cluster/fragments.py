@@ -18,7 +18,8 @@ from sqlvec.cluster.merging import split_aggregate
 from sqlvec.cluster.portable import closed, is_portable
 from sqlvec.cluster.tables import SpreadView
 from sqlvec.executor.given import Given
-from sqlvec.planner.access import IndexScan, KeyRange, choose_access_paths
+from sqlvec.planner.access import IndexScan, KeyRange
+from sqlvec.planner.access.paths import choose_access_paths
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
@@ -30,25 +31,18 @@ from sqlvec.planner.analysis import (
     map_expressions,
     with_columns,
 )
+from sqlvec.planner.limits import rows_read
 from sqlvec.planner.optimizer import placed
 from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.search.orders import Order, distance_of
-from sqlvec.planner.statistics import Statistics
+from sqlvec.planner.statistics import Statistics, is_local
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import N, Node, conjuncts, free_columns, map_children, transform, walk
 from sqlvec.types.integers import INT8
-from sqlvec.types.registry import Function
 
 Ids = frozenset[int]  # of the columns that will be read, as far as can be told
-
-
-def _through(count: int | None, offset: int | None) -> int | None:
-    return None if count is None else min(count + (offset or 0), 2**63 - 1)
-
-
-_THROUGH = Function("count_and_offset", (INT8, INT8), INT8, _through, strict=False)
 
 
 class _Rows(NamedTuple):
@@ -71,6 +65,9 @@ class _Rows(NamedTuple):
     def can_compute(self, values: Iterable[e.Expr]) -> bool:
         """Whether a shard can test the terms, and compute these."""
         return all(is_portable(value, self.scan) for value in (*self.terms, *values))
+
+
+is_local.register(SpreadView, lambda view: False)
 
 
 @placed.register
@@ -176,8 +173,7 @@ class _Splitter:
         if isinstance(top, p.Limit):
             if top.count is None:
                 return None
-            count = e.Call(INT8, _THROUGH, (top.count, top.offset)) if top.offset else top.count
-            own = replace(top, count=count, offset=None)
+            own = replace(top, count=rows_read(top.count, top.offset), offset=None)
         computed = {
             key: e.column_for(key)
             for key in keys

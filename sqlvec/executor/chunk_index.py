@@ -3,8 +3,8 @@
     SELECT * FROM docs WHERE meta ->> 'lang' = $1
     SELECT * FROM docs WHERE meta @> $1
 
-A chunk that one such filter has scanned a few times gets an index in memory, which is cached with
-the chunk's content as its other derived values are.
+The planner makes these a `ChunkIndexScan`. A chunk that one has scanned a few times gets an index
+in memory, which is cached with the chunk's content as its other derived values are.
 """
 
 from collections.abc import Callable, Hashable
@@ -15,10 +15,14 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, narrow
 from sqlvec.executor.expressions import Condition, Scope, build_condition, call_condition, shape_of
+from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import ChunkRows
-from sqlvec.planner.search.costs import JSONB_CONTAINS, TEXT_EQUALS
+from sqlvec.planner.access import ChunkIndexScan
+from sqlvec.planner.access.chunks import JSONB_CONTAINS, TEXT_EQUALS
 from sqlvec.sql import expressions as e
+from sqlvec.sql.plan import Filter
+from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 from sqlvec.storage.ordered import Entries, successor
 from sqlvec.tables.columns import EncodedColumn
 from sqlvec.tables.postings import inverted_entries, matching, term_range
@@ -67,17 +71,31 @@ _METHODS = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _IndexedTerm(e.Expr):
+    """A term that is tested through the index of a chunk, for the batches that have one."""
+
+    call: e.Expr
+
+
+build_condition.register(e.Call, call_condition)
+
+
+@build.register
+def _chunk_index_scan(plan: ChunkIndexScan, compiler: Compiler) -> Operator:
+    first, *rest = conjuncts(plan.condition)
+    condition = conjunction([_IndexedTerm(first.type, first), *rest])
+    assert condition is not None
+    return build(Filter(plan.source, condition), compiler)
+
+
 @build_condition.register
-def _call(expr: e.Call, scope: Scope) -> Condition:
-    scan = call_condition(expr, scope)
-    if len(expr.arguments) != 2:
-        return scan
-    operand, sought = expr.arguments
-    method, reads = _METHODS.get((expr.function.name, operand.type.name)), scope.reads(operand)
-    is_derived = len(reads.columns) == 1 and not (reads.parameters or reads.volatility)
-    if method is None or not is_derived or scope.varies(sought) or not scope.varies(operand):
-        return scan
-    (id,), type = reads.columns, operand.type
+def _indexed_term(term: _IndexedTerm, scope: Scope) -> Condition:
+    expr = term.call
+    assert isinstance(expr, e.Call)
+    scan, (operand, sought) = scope.condition(expr), expr.arguments
+    method = _METHODS[expr.function.name, operand.type.name]
+    (id,), type = free_columns(operand), operand.type
     values, value_of = scope.column(operand), scope.value(sought)
     key = _Key((expr.function.name, shape_of(operand, id)))
 
@@ -104,7 +122,7 @@ class _Key:
 
 
 def _index(
-    rows: ChunkRows, id: int, key: _Key, build: Callable[[Batch], Entries]
+    rows: ChunkRows, id: int, key: _Key, entries_of: Callable[[Batch], Entries]
 ) -> Entries | None:
     memo = rows.sealed.memo
     if (entries := memo.get((key, rows.start))) is not None:
@@ -120,7 +138,7 @@ def _index(
             cache.put(shared, known + 1, 0)
             return None
         try:
-            known = build(ChunkRows(rows.sealed, rows.layout, rows.start, None))
+            known = entries_of(ChunkRows(rows.sealed, rows.layout, rows.start, None))
         except (errors.DataError, errors.ProgrammingError):  # perhaps only for a deleted row
             cache.put(shared, -np.inf, 0)
             return None

@@ -1,7 +1,6 @@
 """Rows found through B-tree and inverted indexes.
 
 SELECT * FROM orders WHERE customer = $1 AND placed >= $2
-SELECT * FROM orders WHERE customer = $1 ORDER BY placed DESC LIMIT 10
 """
 
 import re
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from itertools import pairwise, product, starmap
+from math import inf
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -16,14 +16,21 @@ import numpy as np
 
 from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, narrow
 from sqlvec.executor.expressions import Scope, compile_condition, compile_value
-from sqlvec.executor.limit import compile_bounds
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
 from sqlvec.executor.operator import Compiler, Operator, Picker, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
-from sqlvec.planner.access import Either, EntryMatch, IndexScan, KeyRange, OrderedScan, Path, Test
+from sqlvec.planner.access import (
+    Either,
+    EntryMatch,
+    IndexScan,
+    KeyRange,
+    Path,
+    Provided,
+    Test,
+    index_names,
+)
 from sqlvec.sql.expressions import Param
-from sqlvec.sql.plan import Limit
 from sqlvec.storage.ordered import successor
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS
@@ -38,7 +45,9 @@ from sqlvec.types.operator_classes import OPERATOR_CLASSES
 Range = tuple[bytes, bytes | None]
 # The types whose values need nothing of the session to be read, and how Python spells them.
 _KEY_CLASSES = {"int2": int, "int4": int, "int8": int, "text": str, "varchar": str, "uuid": UUID}
-_FIXED_KEYS = {"null": [NULL], "true": [value_key(BOOL, True)]}
+_FIXED_KEYS = {"null": [NULL], "not null": [PRESENT]}
+_FIXED_KEYS |= {"true": [value_key(BOOL, True)], "false": [value_key(BOOL, False)]}
+_SCAN_BEATS = 8  # a partial index that has more than one row in so many
 
 
 class Probe(Protocol):
@@ -62,6 +71,7 @@ class _Deferred:
     is_exact: bool
 
 
+_UNINDEXED = _Deferred(lambda: inf, lambda: None, False)
 Prober = Callable[[Table, Run], Probe]
 
 
@@ -70,9 +80,18 @@ def compile_probe(plan: IndexScan, compiler: Compiler) -> Prober:
     if not plan.rechecks:
         return probers[0]
 
+    metrics = compiler.metrics_of(plan)
+
     def narrowest(table: Table, run: Run) -> Probe:
-        probe = min((prober(table, run) for prober in probers), key=lambda probe: probe.count())
-        return _Deferred(probe.count, probe.slots, False)
+        probes = [prober(table, run) for prober in probers]
+        counts = [inf if probe is _UNINDEXED else probe.count() for probe in probes]
+        probe = probes[best := counts.index(min(counts))]
+        if metrics:
+            metrics.details["Used"] = (
+                "no index" if probe is _UNINDEXED else index_names(plan.paths[best])
+            )
+        count = min(counts[best], table.count)
+        return _Deferred(lambda: count, probe.slots, probe.is_exact and plan.complete[best])
 
     return narrowest
 
@@ -88,7 +107,21 @@ def _key_range(path: KeyRange, compiler: Compiler) -> Prober:
     is_exact = all(test.operator != "~~" for test in path.bounds)
 
     is_one_key = len(path.equal) == len(index.keys) and not any(test.many for test in path.equal)
-    return lambda table, run: _Ranges(table.key_lookup(index), ranges_of(run), is_exact, is_one_key)
+
+    def probe(table: Table, run: Run) -> Probe:
+        return _Ranges(table.key_lookup(index), ranges_of(run), is_exact, is_one_key)
+
+    def whole_if_small(table: Table, run: Run) -> Probe:
+        whole = probe(table, run)
+        return whole if whole.count() * _SCAN_BEATS <= table.count else _UNINDEXED
+
+    return probe if path.equal or path.bounds else whole_if_small
+
+
+@_prober.register
+def _provided(path: Provided, compiler: Compiler) -> Prober:
+    holds, prober = compile_value(path.proviso, compiler), _prober(path.path, compiler)
+    return lambda table, run: prober(table, run) if holds(run) else _UNINDEXED
 
 
 @dataclass(slots=True)
@@ -182,6 +215,8 @@ def _either(path: Either, compiler: Compiler) -> Prober:
 
     def probe(table: Table, run: Run) -> Probe:
         probes = [prober(table, run) for prober in probers]
+        if any(probe is _UNINDEXED for probe in probes):
+            return _UNINDEXED
 
         def slots() -> Array | None:
             found = [slots for probe in probes if (slots := probe.slots()) is not None]
@@ -195,7 +230,7 @@ def _either(path: Either, compiler: Compiler) -> Prober:
 def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
     """The scan for one row by its key, which is the commonest statement of all."""
     path, definition, layout = plan.paths[0], plan.table, layout_of(plan.outputs, plan.column_ids)
-    if not isinstance(path, KeyRange) or not path.index.unique:
+    if not isinstance(path, KeyRange) or not path.index.unique or plan.rechecks:
         return None
     sought = [test.value for test in path.equal if test.value and not test.many]
     if len(sought) < len(path.index.keys):
@@ -292,49 +327,3 @@ def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compile
                 yield Matches(owners, rows, NO_ROWS, piece.item(stop - 1) + 1)
 
     return candidates
-
-
-@build.register
-def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
-    layout, path = layout_of(plan.outputs, plan.column_ids), plan.path
-    ranges_of = compile_ranges(path, compiler)
-    bounds = compile_bounds(Limit(plan, plan.count, plan.offset), compiler)
-    condition = plan.condition and compile_condition(plan.condition, frozenset(layout), compiler)
-    column = plan.table.column(path.index.keys[len(path.equal)].column)
-
-    def scan(run: Run) -> Iterator[Batch]:
-        table, (count, offset) = run.table(plan.table), bounds(run)
-        missing = table.count if count is None else count + offset
-
-        def passing(slots: Array) -> Batch:
-            batch = StoredRows(table, layout, slots)
-            return narrow(batch, condition(batch, run)) if condition and batch.size else batch
-
-        for low, high in ranges_of(run) if table.count else ():
-            pieces = table.key_lookup(path.index).in_order(low, high, plan.backwards)
-            yield passing(next(pieces))
-            boundary = None
-            for slots in _growing(pieces, missing + 1):
-                run.host.check_for_interrupt()
-                yield (batch := passing(slots))
-                if (missing := missing - batch.size) <= 0:
-                    furthest = value_key(column.type, table.value(column.id, slots.item(-1)))
-                    if not plan.whole_ties or furthest != (boundary := boundary or furthest):
-                        break
-
-    return scan
-
-
-def _growing(pieces: Iterator[Array], size: int) -> Iterator[Array]:
-    """The same slots, first `size` of them and then ever more at a time."""
-    held: list[Array] = []
-    count = 0
-    for piece in pieces:
-        held.append(piece)
-        count += len(piece)
-        while count >= size:
-            joined = np.concatenate(held)
-            yield joined[:size]
-            held, count, size = [joined[size:]], count - size, min(4 * size, 1 << 16)
-    if count:
-        yield np.concatenate(held)

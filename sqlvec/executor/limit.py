@@ -4,21 +4,24 @@ SELECT nextval('s'), title FROM books ORDER BY title LIMIT 10 OFFSET 20
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from functools import partial
+from itertools import repeat, takewhile
+from operator import eq
 
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, gather
+from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.failures import skip
+from sqlvec.executor.matching import growing_pieces
 from sqlvec.executor.operator import Compiler, Operator, build
-from sqlvec.executor.ordering import group_rows
 from sqlvec.executor.project import compile_projection
 from sqlvec.executor.run import Run
 from sqlvec.executor.sort import Head, compile_top
 from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.plan import Limit, Plan, Project, Sort
+from sqlvec.types.keys import column_keys
 
 
 def compile_bounds(plan: Limit, compiler: Compiler) -> Callable[[Run], tuple[int | None, int]]:
@@ -78,13 +81,25 @@ def _first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
 def _head_with_ties(plan: Limit, compiler: Compiler) -> Head:
     source, keys = compiler.compile(plan.source), [key.expression for key in plan.ties]
     evaluate = Scope(column_ids(plan), compiler).columns(keys)
+    types = [key.type for key in keys]
 
-    def head(run: Run, count: int | None) -> Iterable[Batch]:
-        rows = gather(source(run), plan.columns)
-        if count is None or count >= rows.size:
-            return (rows,)
-        ids, _ = group_rows([key.type for key in keys], evaluate(rows, run), rows.size)
-        ties = np.count_nonzero(ids[count:] == ids[count - 1])
-        return (rows.take(np.arange(count + ties)),)
+    def keys_from(batch: Batch, start: int, run: Run) -> Iterator[tuple[bytes, ...]]:
+        for piece in growing_pieces(batch.size - start, 16, 4096):
+            columns = evaluate(batch.take(piece + start), run)
+            yield from zip(*map(column_keys, types, columns), strict=True)
 
-    return head
+    def through_ties(run: Run, count: int) -> Iterator[Batch]:
+        last = None  # the keys of the row that makes the count
+        for batch in source(run):
+            stop = min(count, batch.size)
+            if batch.size >= count:
+                following = keys_from(batch, max(count - 1, 0), run)
+                last = next(following) if count else last
+                stop += len(list(takewhile(partial(eq, last), following)))
+            if stop < batch.size:
+                yield batch.take(np.arange(stop))
+                return
+            yield batch
+            count = max(count - stop, 0)
+
+    return lambda run, count: source(run) if count is None else through_ties(run, count)

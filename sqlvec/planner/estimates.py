@@ -2,17 +2,18 @@
 
 from math import inf, prod
 
-from sqlvec.planner.access import IndexScan, OrderedScan, choose_access_paths
+from sqlvec.planner.access import Adaptive, IndexScan, OrderedScan
+from sqlvec.planner.access.paths import certain_index_scan
 from sqlvec.planner.analysis import (
     COMPARISONS,
     Terms,
     column_ids,
     equality,
-    filtered,
     inputs,
     is_lateral,
     join_key,
 )
+from sqlvec.planner.constants import Switch
 from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT
@@ -37,6 +38,7 @@ _NEAREST_ROWS = 100.0
 _IN_RANGE = 1 / 3
 _MATCHING = 0.1
 _NULL = 0.05
+_TABLE_SCANS = (p.Scan, IndexScan, OrderedScan)
 
 
 class Estimates:
@@ -77,7 +79,11 @@ class Estimates:
             case p.Scan():
                 return self.statistics.rows(plan.table)
             case OrderedScan():
-                return min(self.statistics.rows(plan.table), _limit(plan.count))
+                return min(self.statistics.rows(plan.table), _limit(plan.wanted) * plan.spare)
+            case Adaptive():
+                return self.rows(plan.otherwise)
+            case Switch():
+                return self.rows(plan.default)
             case Search(index=None):
                 return self.rows(plan.source)
             case Search():
@@ -128,7 +134,7 @@ class Estimates:
 
     def _distinct_in(self, column: int) -> float:
         node, position = self._producers.get(column, (None, 0))
-        if isinstance(node, p.Scan | IndexScan) and node.column_ids[position] != SLOT:
+        if isinstance(node, _TABLE_SCANS) and node.column_ids[position] != SLOT:
             return max(self.statistics.distinct(node.table, node.column_ids[position]), 1.0)
         if isinstance(node, p.SystemScan):
             output = node.outputs[position]
@@ -182,6 +188,8 @@ class Estimates:
                 return self.cost(scan) if lookup is None else self.lookup_cost(lookup)
             case p.Project():
                 return self.cost(plan.source)
+            case Adaptive():
+                return self.cost(plan.ordered)
             case p.Join() if is_lateral(plan):
                 return self.cost(plan.left) + self.rows(plan.left) * self.lateral_cost(plan.right)
             case p.Join():
@@ -205,12 +213,7 @@ class Estimates:
 
     def lookup(self, scan: p.Scan, terms: Terms) -> IndexScan | None:
         """The index scan that would answer some of `terms`."""
-        if not scan.table.indexes:
-            return None
-        chosen = choose_access_paths(filtered(scan, terms), self.statistics)
-        while isinstance(chosen, p.Pipe):
-            chosen = chosen.source
-        return chosen if isinstance(chosen, IndexScan) else None
+        return certain_index_scan(scan, terms, self.statistics)
 
     def lookup_cost(self, lookup: IndexScan) -> float:
         return self.rows(lookup) * 2 * SCANNED_ROW

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import starmap
 from operator import attrgetter
 
+from sqlvec.planner.access import OrderedScan
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
@@ -115,7 +116,7 @@ class _Partial:
     plan: p.Plan
     rows: float
     cost: float
-    recurs: bool  # it reads a recursion's last round, which goes left so the right is gathered once
+    leads: bool  # it must stay on the left; see `_Search._leads`
 
 
 @dataclass(frozen=True)
@@ -208,15 +209,18 @@ class _Search:
 
     def cheapest(self) -> p.Plan:
         starts = sorted(self._starts(), key=lambda start: start[1].rows)
-        starts = ([start for start in starts if start[1].recurs] or starts)[:_MOST_STARTS]
+        starts = [start for start in starts if _is_ordered(start[0])] or starts
+        starts = ([start for start in starts if start[1].leads] or starts)[:_MOST_STARTS]
         return min(starmap(self._complete, starts), key=lambda whole: whole.cost).plan
 
-    def _recurs(self, input: _Input) -> bool:
-        return not input.columns.isdisjoint(self.estimates.last_rounds)
+    def _leads(self, input: _Input) -> bool:
+        """Whether the input goes left: an ordered scan does, so that the joins keep its order,
+        and a recursion's last round, so that the right side is gathered once."""
+        return _is_ordered(input) or not input.columns.isdisjoint(self.estimates.last_rounds)
 
     def _starts(self) -> Iterator[tuple[_Input, _Partial]]:
         for first in self.inputs:
-            start = _Partial(first.plan, first.rows, first.cost, self._recurs(first))
+            start = _Partial(first.plan, first.rows, first.cost, self._leads(first))
             if not _stands_alone(first):
                 if not (keys := self._distinct_keys(first)):
                     continue
@@ -253,12 +257,12 @@ class _Search:
             if lookup_cost is not None and left.rows * lookup_cost < cost:
                 sides, terms = (left.plan, filtered(input.plan, terms)), []
                 cost = left.rows * lookup_cost
-            elif kind is JoinKind.INNER and left.rows < input.rows and not left.recurs:
+            elif kind is JoinKind.INNER and left.rows < input.rows and not left.leads:
                 sides = input.plan, left.plan
                 cost = input.cost + pairing_cost(input.rows, left.rows, hashed)
         cost += left.cost + rows * HASHED_ROW
         plan = p.Join(kind, *sides, conjunction(terms))
-        return _tested(_Partial(plan, rows, cost, left.recurs or self._recurs(input)), step.then)
+        return _tested(_Partial(plan, rows, cost, left.leads or self._leads(input)), step.then)
 
     def _methods(self, input: _Input, condition: tuple[_Term, ...]) -> tuple[bool, float | None]:
         """Whether `condition` can be hashed, and the cost for each left row of using an index."""
@@ -273,6 +277,13 @@ class _Search:
                     cost = self.estimates.lateral_cost(right)
             self.methods[input, condition] = hashed, cost
         return self.methods[input, condition]
+
+
+def _is_ordered(input: _Input) -> bool:
+    rows = input.plan
+    while isinstance(rows, p.Filter | p.Project | p.Join):
+        rows = rows.left if isinstance(rows, p.Join) else rows.source
+    return isinstance(rows, OrderedScan)
 
 
 def _stands_alone(input: _Input) -> bool:

@@ -6,15 +6,15 @@ from sqlvec.planner.analysis import (
     column_ids,
     expressions,
     is_volatile,
-    operation,
     transform_plans,
 )
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.tree import conjunction, free_columns
-
-_HUGE = 1 << 61
+from sqlvec.sql.constants import folded
+from sqlvec.sql.tree import free_columns
+from sqlvec.types.integers import INT8
+from sqlvec.types.registry import Function
 
 
 def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -27,7 +27,7 @@ def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
         match node:
             case p.Limit(source=p.Sort(source=p.Join()) as sort, count=e.Expr() as count, ties=()):
                 if not any(map(is_volatile, (*expressions(node), *expressions(sort)))):
-                    rows = _limited(sort.source, sort.keys, _rows_read(count, node.offset))
+                    rows = _limited(sort.source, sort.keys, rows_read(count, node.offset))
                     return replace(node, source=replace(sort, source=rows or sort.source))
         return node
 
@@ -43,14 +43,13 @@ def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan
     return replace(plan, left=left)
 
 
-def _rows_read(count: e.Expr, offset: e.Expr | None) -> e.Expr:
-    """`count + offset`, or NULL for no limit where that might overflow."""
-    if offset is None:
-        return count
-    match count, offset:
-        case e.Const(value=int(rows)), e.Const(value=int(skipped)):
-            return e.Const(count.type, min(max(rows + skipped, 0), _HUGE))
-    small = [operation(x, "<", e.Const(count.type, _HUGE)) for x in (count, offset)]
-    fits, total = conjunction(list(filter(None, small))), operation(count, "+", offset)
-    assert fits is not None and total is not None
-    return e.Case(count.type, (fits,), (total,), e.Const(count.type, None))
+def _total(count: int | None, offset: int | None) -> int | None:
+    return None if count is None else min(max(count + (offset or 0), 0), 2**63 - 1)
+
+
+_TOTAL = Function("count_and_offset", (INT8, INT8), INT8, _total, strict=False)
+
+
+def rows_read(count: e.Expr, offset: e.Expr | None) -> e.Expr:
+    """Return how many rows a Limit reads, those that it skips included. NULL is all."""
+    return count if offset is None else folded(e.Call(INT8, _TOTAL, (count, offset)))

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from functools import singledispatch
 
-from sqlvec.planner.access import choose_access_paths
+from sqlvec.planner.access.order import read_in_index_order, weigh_ordered_scans
+from sqlvec.planner.access.paths import choose_access_paths
+from sqlvec.planner.common_expressions import share_common_expressions
 from sqlvec.planner.conditions import factor_alternatives, order_conditions
+from sqlvec.planner.constants import decide_constant_conditions, switch_between_distances
 from sqlvec.planner.ctes import inline_ctes
 from sqlvec.planner.filters import push_filters, simplify_outer_joins
 from sqlvec.planner.joins import order_joins
@@ -12,15 +15,14 @@ from sqlvec.planner.limits import limit_before_joining
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
 from sqlvec.planner.search.costs import weigh_searches
 from sqlvec.planner.search.demands import recognise_searches
-from sqlvec.planner.search.reuse import reuse_searched_distance
 from sqlvec.planner.statistics import Statistics
 from sqlvec.planner.subqueries import (
     decorrelate_subqueries,
     join_lateral_subqueries,
     join_tested_subqueries,
 )
-from sqlvec.sql.expressions import And, Or, Subquery
-from sqlvec.sql.plan import Filter, Join, Plan, Project, Scan, Sort, Window, With
+from sqlvec.sql.expressions import And, Call, Case, Or, Subquery
+from sqlvec.sql.plan import Aggregate, Filter, Join, Limit, Plan, Project, Scan, Sort, Window, With
 from sqlvec.sql.tree import walk
 from sqlvec.tables.workspace import View
 
@@ -50,16 +52,20 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (order_conditions, {Subquery}),
     (decorrelate_subqueries, {Subquery}),
     (lift_projections, {Join, Subquery}),
+    (decide_constant_conditions, {Case, Or}),
     (push_filters, {Join, Subquery}),
+    (switch_between_distances, {Case}),
     (recognise_searches, {Sort, Window}),
     (limit_before_joining, {Join}),
+    (read_in_index_order, {Limit, Aggregate}),
     (order_joins, {Join, Subquery}),
     (lift_projections, {Join, Subquery}),
     (order_conditions, {And, Project, Join}),
     (weigh_searches, {Join, Subquery}),
+    (weigh_ordered_scans, {Limit, Aggregate}),
     (move_work_to_rows, {Scan}),
     (choose_access_paths, {Scan}),
-    (reuse_searched_distance, {Sort}),
+    (share_common_expressions, {Call}),
 )
 
 

@@ -2,12 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import singledispatch
 
 from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
 from sqlvec.tables.table import Table
 from sqlvec.tables.workspace import View
 from sqlvec.types.keys import column_keys
+
+
+@singledispatch
+def is_local(view: View) -> bool:
+    """Whether the tables' rows and indexes are in this process."""
+    return True
 
 
 @dataclass(frozen=True)

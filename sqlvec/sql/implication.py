@@ -83,6 +83,8 @@ def same(one: Any, other: Any) -> Proviso:
     if one == other:
         return ALWAYS
     if not (free_columns(one) or free_columns(other)):
+        if isinstance(one, e.Cast) and isinstance(other, e.Cast) and one.type == other.type:
+            return same(one.operand, other.operand) or _identical(one, other)
         return _identical(one, other)
     if _outline(one) != _outline(other):
         return None
@@ -171,6 +173,8 @@ def _implied(fact: _Claim, needed: _Claim) -> Proviso:
         return all_hold(_implied(fact, need) for need in needs)
     if known is any:
         return all_hold(_implied_by_arm(arm, needed) for arm in facts)
+    if wanted is any and (listed := _listed(fact)):
+        return all_hold(_implied(each, needed) for each in listed)
     if known is wanted is None:
         return _implied_by_atom(fact, needed)
     pairs = [(fact, need) for need in needs] + [(part, needed) for part in facts]
@@ -197,13 +201,17 @@ def _opened(claim: _Claim) -> tuple[_Claim, object, list[_Claim]]:
             if truth:
                 return _opened(_Claim(tested))
             return claim, any, [_Claim(tested, False), _Claim(e.IsNull(BOOL, tested))]
-        case e.Quantified(array=e.Const(type=ArrayType(element=type), value=list(items))):
-            elements = flatten(items)
-            if truth != expression.every and 0 < len(elements) <= _LONGEST_SPLIT_LIST:
-                pairs = [(expression.operand, e.Const(type, element)) for element in elements]
-                calls = [e.Call(BOOL, expression.operator, pair) for pair in pairs]
-                return claim, any, [_Claim(call, truth) for call in calls]
     return claim, None, []
+
+
+def _listed(fact: _Claim) -> list[_Claim]:
+    """Return the alternatives in `x IN (1, 2)`, each of which may imply a different arm."""
+    match fact.expression:
+        case e.Quantified(array=e.Const(type=ArrayType(element=type), value=list(items))) as test:
+            if fact.truth != test.every and len(elements := flatten(items)) <= _LONGEST_SPLIT_LIST:
+                pairs = ((test.operand, e.Const(type, element)) for element in elements)
+                return [_Claim(e.Call(BOOL, test.operator, pair), fact.truth) for pair in pairs]
+    return []
 
 
 def _implied_by_atom(fact: _Claim, needed: _Claim) -> Proviso:

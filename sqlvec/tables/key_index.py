@@ -141,8 +141,11 @@ class KeyLookup:
     def _current(self, slots: Array) -> Array:
         if len(slots) < 32 and self.newer.keys().isdisjoint(slots.tolist()):
             return slots
+        return slots[self._is_current(slots)]  # type: ignore[no-any-return]
+
+    def _is_current(self, slots: Array) -> Array:
         outdated = self._outdated
-        return slots[outdated.take(outdated.searchsorted(slots), mode="clip") != slots]  # type: ignore[no-any-return]
+        return outdated.take(outdated.searchsorted(slots), mode="clip") != slots  # type: ignore[no-any-return]
 
     def between(self, low: bytes, high: bytes | None) -> Array:
         """The slots of keys from `low` up to but not including `high`, in no certain order."""
@@ -175,11 +178,43 @@ class KeyLookup:
         newer = len(self._newer_between(low, high)) if self.newer else 0
         return self.sealed.keys.count(low, high) + newer
 
-    def in_order(self, low: bytes, high: bytes | None, backwards: bool) -> Iterator[Array]:
-        """`between` in pieces: first the tail's rows, then the sealed ones in key order."""
-        yield np.array([slot for _, slot in self._newer_between(low, high)], np.int64)
-        for slots in self.sealed.keys.between(low, high, backwards):
-            yield self._current(slots) if self.newer else slots
+    def in_order(
+        self, ranges: Sequence[tuple[bytes, bytes]], backwards: bool, size: int
+    ) -> Iterator[Array]:
+        """Yield the slots of ascending, disjoint ranges of keys, in key order or its reverse.
+
+        No piece is empty. The first has about `size` slots or fewer, and later ones grow.
+        """
+        step = -1 if backwards else 1
+        for low, high in ranges[::step]:
+            runs = self.sealed.keys.runs(low, high, backwards, size)
+            if not self.newer:
+                yield from (leaf.slots[start:stop][::step] for leaf, start, stop in runs)
+                continue
+            newer = self._newer_between(low, high)
+            for leaf, start, stop in runs:
+                among: list[tuple[bytes, int]] = []
+                if newer:
+                    first, last = (bisect_left(newer, (leaf.key_at(i),)) for i in (start, stop - 1))
+                    ahead, newer, among = *(newer[:first], newer[last:])[::step], newer[first:last]
+                    if ahead:
+                        yield _slots_of(ahead)[::step]
+                if len(slots := self._merged(leaf, start, stop, among)):
+                    yield slots[::step]
+            if newer:
+                yield _slots_of(newer)[::step]
+
+    def _merged(
+        self, leaf: Entries, start: int, stop: int, newer: list[tuple[bytes, int]]
+    ) -> Array:
+        """Return the current slots of a run of a leaf, with `newer` entries in their places."""
+        slots = leaf.slots[start:stop]
+        if not newer:
+            return self._current(slots)
+        kept = self._is_current(slots).nonzero()[0]
+        places = [leaf.count_through(key) - start - 0.5 for key, _ in newer]
+        order = np.concatenate([kept, places]).argsort(kind="stable")
+        return np.concatenate([slots[kept], _slots_of(newer)])[order]
 
     def estimate(self, position: int, match: Match) -> float:
         """An upper bound on the rows of `matching`."""
@@ -200,3 +235,7 @@ class KeyLookup:
             return np.sort(slots, kind="stable") if self.newer else slots
 
         return matching(match, slots_of, end)
+
+
+def _slots_of(entries: list[tuple[bytes, int]]) -> Array:
+    return np.array([slot for _, slot in entries], np.int64)

@@ -14,6 +14,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import repeat
 from math import isfinite, isnan
 from typing import Any
@@ -49,6 +50,10 @@ class VectorSearch:
         self.count = compile_value(plan.count, compiler)
         self.offset = plan.offset and compile_value(plan.offset, compiler)
         self.query, *self.respellings = [compile_value(x, compiler) for x in plan.queries]
+        self.choices = [
+            (compile_value(proviso, compiler), replace(plan, index=index))
+            for index, proviso in plan.choices
+        ]
         self.source = compiler.compile(plan.source)
         self.widening = Widening(plan, self.source, compiler, self.report)
         self.given = Given(plan.outputs)
@@ -64,15 +69,26 @@ class VectorSearch:
         """None if an exact scan must answer."""
         count, offset = self.count(run), (self.offset and self.offset(run)) or 0
         memo, settings = memo_of(run), run.host.settings.values
-        route: Route | None = memo.get(self)
+        key, plan = self._chosen(run) if self.choices else (self, self.plan)
+        if plan is None:
+            self._note_exact("no index matches these parameters")
+            return None
+        route: Route | None = memo.get(key)
         if route and route.settings is settings and route.count == count and route.offset == offset:
             return route
         table = run.table(self.plan.table)
-        if obstacle := find_obstacle(self.plan, table, count, offset, settings):
+        if obstacle := find_obstacle(plan, table, count, offset, settings):
             self._note_exact(obstacle)
             return None
-        route = memo[self] = Route(self.plan, table, count, offset, settings, self.report)
+        route = memo[key] = Route(plan, table, count, offset, settings, self.report)
         return route
+
+    def _chosen(self, run: Run) -> tuple[object, Search | None]:
+        """Return the plan with the index that this run's parameters match, after a key for it."""
+        key, plan = next((choice for choice in self.choices if choice[0](run)), (None, None))
+        if self.report and plan and plan.index:
+            self.report.note(index=plan.index.name)
+        return key, plan
 
     def __call__(self, run: Run) -> Iterable[Batch]:
         if (route := self.route(run)) is None:

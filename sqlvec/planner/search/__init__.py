@@ -55,13 +55,21 @@ class Search(p.Plan):
     keys: tuple[e.SortKey, ...] = ()
     joins: JoinEstimate = JoinEstimate()
     measured: e.ColumnRef | None = None  # one more column, which holds the distance
+    # If the parameters decide which index serves: a run takes the first whose proviso is true.
+    choices: tuple[tuple[IndexDef, e.Expr], ...] = ()
+
+    @property
+    def indexes(self) -> tuple[IndexDef, ...]:
+        """All that a run might use."""
+        return tuple(index for index, _ in self.choices) or ((self.index,) if self.index else ())
 
     @property
     def columns(self) -> p.Columns:
         return (*self.outputs, self.measured) if self.measured else self.outputs
 
     def describe(self) -> tuple[str, dict[str, object]]:
-        using = f" using {quote_identifier(self.index.name)}" if self.index else ""
+        names = ", ".join(quote_identifier(index.name) for index in self.indexes)
+        using = f" using {names}" if names else ""
         return f"Vector Search{using} on {quote_identifier(self.table.name)}", {
             "Order By": self.keys or self.distance,
             "Within": self.bound,

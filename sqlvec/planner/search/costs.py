@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from sqlvec.planner.access.chunks import chunk_indexed_term
 from sqlvec.planner.analysis import is_lateral, transform_plans
 from sqlvec.planner.estimates import HASHED_ROW, RESTART, Estimates
 from sqlvec.planner.search import JoinEstimate, Search
@@ -16,7 +17,6 @@ EXACT, FILTER_FIRST, ANN_FIRST = "exact scan", "filter-then-ANN", "ANN-then-filt
 
 FEWEST_ROWS = 256  # a smaller table is scanned exactly
 MOST_NEIGHBOURS = 4096  # and so is any for a larger k
-INDEXED_IN_MEMORY = TEXT_EQUALS, JSONB_CONTAINS = ("=", "text"), ("@>", "jsonb")
 INDEXED_ROW = 2.0  # to have a row's slot from a scalar index
 
 
@@ -31,10 +31,8 @@ def filter_costs(condition: e.Expr, row: frozenset[int]) -> FilterCosts:
     types = [column.type for column in read]
     tested = sum(5 if t.dtype != OBJECT else 60 if t.category == "S" else 900 for t in types)
     scanned: float = sum(1 if type.dtype != OBJECT else 4 for type in types)
-    match conjuncts(condition)[0]:
-        case e.Call(function=function, arguments=(operand, _)):
-            if (function.name, operand.type.name) in INDEXED_IN_MEMORY:
-                scanned = 0.5
+    if chunk_indexed_term(conjuncts(condition), row):
+        scanned = 0.5
     subplans = [node.plan for node in nodes if isinstance(node, e.Subquery)]
     restarts = RESTART * sum(not row.isdisjoint(free_columns(plan)) for plan in subplans)
     return FilterCosts(tested + restarts, scanned + restarts)

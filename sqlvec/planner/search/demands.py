@@ -152,12 +152,14 @@ def _through_aggregate(demand: Demand, aggregate: p.Aggregate) -> Demand | None:
 
 def _through_distinct(demand: Demand, distinct: p.Distinct) -> Demand | None:
     """A group's first row is its nearest, if its rows are sorted so or are all as near."""
-    if demand.groups or not demand.orders or any(map(is_volatile, distinct.keys)):
+    if demand.groups or any(map(is_volatile, distinct.keys)):
         return None
     demand = replace(demand, groups=distinct.keys)
+    keys = distinct.source.keys if isinstance(distinct.source, p.Sort) else ()
+    if not demand.orders:  # DISTINCT ON gives its groups in the order of the Sort beneath
+        return replace(demand, ties=demand.ties or len(keys) > 1) if keys else None
     if all(order.expression in distinct.keys for order in demand.orders):
         return demand
-    keys = distinct.source.keys if isinstance(distinct.source, p.Sort) else ()
     within = next((key for key in keys if key.expression not in distinct.keys), None)
     return demand.also_by(within) if within else None
 

@@ -12,16 +12,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from sqlvec.planner.access.indexes import indexes_of
 from sqlvec.planner.analysis import Terms, column_ids, filtered, is_volatile, with_columns
 from sqlvec.planner.estimates import Estimates
 from sqlvec.planner.filters import push
-from sqlvec.planner.indexed import indexes_of
 from sqlvec.planner.search import Nearest, Placement, Search
 from sqlvec.planner.search.orders import Distance, Order, cutoff_of, distance_of
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import SLOT, IndexDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.implication import ALWAYS, unwidened
 from sqlvec.sql.plan import JoinKind
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns, transform
 from sqlvec.tables.index_kinds import VECTOR_METHODS
@@ -134,7 +135,8 @@ def _search(
     if not ids or not all(queries) or not (descent := _descend(plan, ids)):
         return None
     scan = descent.scan
-    index, obstacle = _choose_index(descent, vector, operator, context.statistics)
+    choices, obstacle = _usable_indexes(descent, vector, operator, context.statistics)
+    index = choices[0][0] if choices else None
     if index and demand.obstacle:
         index, obstacle = None, demand.obstacle
     if index and descent.is_padded and (demand.unindexed != "last" or not _is_column(vector)):
@@ -166,6 +168,7 @@ def _search(
         offset=demand.offset,
         index=index,
         obstacle=obstacle,
+        choices=choices if index and choices[0][1] is not ALWAYS else (),
         unindexed=demand.unindexed,
         bound=conjunction(bounds),
         groups=demand.groups,
@@ -212,22 +215,22 @@ def _descend(plan: p.Plan, ids: frozenset[int]) -> _Descent | None:
     return descent._replace(is_padded=descent.is_padded or pads, rebuild=rebuild)
 
 
-def _choose_index(
+def _usable_indexes(
     descent: _Descent, vector: e.Expr, operator: str, statistics: Statistics
-) -> tuple[IndexDef | None, str | None]:
+) -> tuple[tuple[tuple[IndexDef, e.Expr], ...], str | None]:
+    """Return the indexes that can serve, the best first and each with its proviso, or why none."""
     obstacle, usable = "no vector index matches", []
-    for indexed in indexes_of(descent.scan, statistics.names, VECTOR_METHODS):
+    for indexed in indexes_of(descent.scan, statistics.names, VECTOR_METHODS, [vector]):
         index, operator_class = indexed.index, indexed.index.keys[0].operator_class or ""
-        if indexed.keys[0] != vector:
+        if indexed.keys[0] != unwidened(vector):
             continue
         if OPERATOR_CLASSES[operator_class].distance != operator:
             obstacle = (
                 f"{index.name} has the operator class {operator_class}, not one for {operator}"
             )
-        elif not indexed.covers(descent.terms):
-            obstacle = f"the filter does not imply the predicate of {index.name}"
+        elif proviso := indexed.serves(descent.terms):
+            usable.append((index, proviso))
         else:
-            usable.append(index)
-    if not usable:
-        return None, obstacle
-    return max(usable, key=lambda index: index.predicate is not None), None
+            obstacle = f"the filter does not imply the predicate of {index.name}"
+    usable.sort(key=lambda choice: choice[0].predicate is None)
+    return tuple(usable), None if usable else obstacle
