@@ -231,8 +231,10 @@ def test_a_file_is_read_checked_and_mended_without_its_model(notes, path, tmp_pa
 def test_a_remote_session_uses_only_what_is_loaded(notes, tmp_path):
     notes._session.is_remote = True
     notes.execute("INSERT INTO notes (body) VALUES ('x')")
-    notes.execute(f"CREATE TABLE t (b text, e vector GENERATED ALWAYS AS (embed(b, '{tmp_path}')))")
-    for sql in (f"SELECT embed('x', '{tmp_path}')", "INSERT INTO t VALUES ('x')"):
+    create = "CREATE TABLE {} (b text, e vector GENERATED ALWAYS AS (embed(b, '{}')))".format
+    notes.execute(create("t", f"{tmp_path}@{'0' * 32}"))
+    writes = "INSERT INTO t VALUES ('x')", create("u", tmp_path)
+    for sql in (f"SELECT embed('x', '{tmp_path}')", *writes):
         with pytest.raises(errors.InsufficientPrivilege, match="--model"):
             notes.execute(sql)
 

@@ -451,6 +451,14 @@ def test_a_matrix_goes_into_the_column_that_a_table_has_for_it(db, tmp_path):
     assert rows(db, "a") + rows(db, "b") == [(None, "{1700000000.5,2.5}"), (None, "[1.7e+09,2.5]")]
 
 
+def test_nanoseconds_in_an_array_are_noted(db, tmp_path):
+    np.save(
+        file := tmp_path / "t.npy", np.array(["2024-01-31T10:00:00.123456789", "NaT"], "M8[ns]")
+    )
+    assert "nanoseconds" in sqlvec.import_file(db, "t", file).notes[0]
+    assert rows(db) == [("0", "2024-01-31 10:00:00.123456"), ("1", None)]
+
+
 def test_nan_in_a_document_becomes_a_string(db, load, tmp_path):
     value = {"a": float("nan"), "b": [-float("inf")], "c": 'a "NaN"'}
     pq.write_table(pa.table({"m": [value]}), file := tmp_path / "t.parquet")

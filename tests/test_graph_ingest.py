@@ -142,6 +142,17 @@ def test_spellings_merge_and_namesakes_stay_apart(db):
     assert "Deep Space Agency" in mentions(db, "budget")
 
 
+def test_a_title_alone_overwrites_nothing_unseen(db):
+    first, second = Document("Notes", "budget agreed"), Document("Notes", "designer hired")
+    result = graph.ingest(db, [first, first, second], model=MODEL)
+    assert (result.stored, result.replaced) == (1, [])
+    assert ["same title" in reason for _, reason in result.failures] == [True]
+    assert graph.ingest(db, second._replace(source="May")).replaced == []
+    assert graph.ingest(db, Document("Notes", "budget cut")).replaced == ["Notes"]
+    texts = db.execute("SELECT text FROM graph.chunks ORDER BY 1").fetchall()
+    assert texts == [("budget cut",), ("designer hired",)]
+
+
 def test_a_later_title_is_found_in_earlier_text(db):
     ingest(db, Document("notes", "We saw Kiss and Tell, and tuned the connection pooling."))
     ingest(db, [Document("Kiss and Tell", "A film."), Document("Connection pooling", "A way.")])

@@ -9,10 +9,11 @@ import pytest
 
 import sqlvec
 from sqlvec.graph import documents, drafts, readers
+from sqlvec.models.chunks import LONGEST_CHUNK
 from sqlvec.repl.cli import main
 from tests.graphs import MODEL, pdf, register
 
-register()
+BAG_OF_WORDS = register()
 PLAIN = "Café Müller opened in Zürich.\n\nIt’s run by José Ruiz."
 MARKDOWN = """---
 title: "Field notes"
@@ -36,7 +37,8 @@ def read(tmp_path, name, data, encoding=None):
     (tmp_path / name).write_bytes(data)
     found = list(readers.read(str(tmp_path / name), encoding))
     assert not [each for each in found if isinstance(each, documents.Failure)]
-    return [(c.heading, c.text) for each in found for c in drafts.draft_of(each).chunks]
+    chunks = (chunk for each in found for chunk in drafts.draft_of(each, BAG_OF_WORDS).chunks)
+    return [(chunk.heading, chunk.text) for chunk in chunks]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -72,6 +74,28 @@ def test_markdown(tmp_path):
     assert read(tmp_path, "a.md", MARKDOWN.encode()) == [("Field notes / Trip / Day one", text)]
 
 
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ("Use Vec<u8>, Map<K, V> or List<Object>.", None),
+        ("Put a <script> or <title> tag first, then run `</script>`.", None),
+        ("<hostname>\nis your machine", "<hostname> is your machine"),
+        ('<b>Bold</b><br>and <a name="x">![a map](a.png)<!-- no -->', "Bold\nand a map"),
+        ("> " * 30 + "deep", "deep"),
+    ],
+)
+def test_markdown_keeps_what_only_looks_like_html(tmp_path, written, seen):
+    assert read(tmp_path, "a.md", written.encode()) == [("a", seen or written)]
+
+
+def test_headings_that_a_chunk_has_no_room_for_are_in_its_text(tmp_path):
+    long = "A paragraph above a rule. " * 20
+    (_, first), (_, second) = read(
+        tmp_path, "a.md", f"## B\n## C\n## D\n## E\nx\n\n{long}\n---\ny".encode()
+    )
+    assert (first, second) == ("B\n\nx", f"{long.strip()}\n\ny")
+
+
 def test_html(tmp_path):
     expected = [("Cafés / Best", "Ask Bo Lind\n\n1 < 2\n\n- a\n- b\n\n| c | d")]
     assert read(tmp_path, "a.HTML", PAGE.encode("cp1252")) == expected
@@ -93,9 +117,9 @@ def test_json_lines(tmp_path, encoding):
 
 @pytest.mark.parametrize("text", ["Dr. Ada Okafor left. " * 300, "x" * 5000, "東京は広い。" * 900])
 def test_chunks_lose_nothing_and_end_with_sentences(text):
-    pieces = list(drafts.split(text))
+    pieces = BAG_OF_WORDS.split(text)
     assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
-    assert all(len(piece) <= drafts.CHUNK and piece[-2:] == text.strip()[-2:] for piece in pieces)
+    assert all(len(piece) <= LONGEST_CHUNK and piece[-2:] == text.strip()[-2:] for piece in pieces)
 
 
 def test_bad_documents_are_named_and_the_others_go_on(tmp_path, path, capsys):

@@ -11,7 +11,7 @@ import sqlvec
 from benchmarks import targets
 from benchmarks.suites.hops import read
 from sqlvec import graph
-from sqlvec.graph.drafts import CHUNK
+from sqlvec.models.chunks import LONGEST_CHUNK
 
 _EMBEDDED = 300  # paragraphs
 _SLOW_CHUNKS = 18
@@ -69,7 +69,8 @@ def run(bench):
     )
     report.judge(targets.INGEST_GROWTH, tenfold / usual / 10)
 
-    full = [text for _, text, _ in documents if 0.7 * CHUNK < len(text) < CHUNK][:_SLOW_CHUNKS]
+    long = (text for _, text, _ in documents if 0.7 * LONGEST_CHUNK < len(text) < LONGEST_CHUNK)
+    full = list(islice((text for text in long if model.share(text) < 0.95), _SLOW_CHUNKS))
     assert len(full) == _SLOW_CHUNKS
     slow = _ingest(bench, [graph.Document("Long", "\n\n".join(full))], extractor=_wait_a_second)
     report.judge(targets.SLOW_EXTRACTOR, slow)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeGuard
 
@@ -12,11 +12,13 @@ from sqlvec import errors, models
 from sqlvec.executor.run import Host, current_host
 from sqlvec.models import DEFAULT_MODEL, Model
 from sqlvec.models.model import Ahead
-from sqlvec.sql.expressions import Call
+from sqlvec.models.names import parse
+from sqlvec.sql.expressions import Call, Const, Expr
+from sqlvec.sql.tree import Node, transform
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, Repeated, Vectors
 from sqlvec.types.registry import FUNCTIONS, Form, Function
-from sqlvec.types.text import TEXT
+from sqlvec.types.text import TEXT, quote_literal
 from sqlvec.types.vector import VECTOR
 
 _TRUNCATED = "truncated texts"  # in `Host.session_state`
@@ -31,17 +33,44 @@ def find_model(host: Host, name: str, is_stored: bool) -> Model:
     """Neither a remote client nor a view or function in the file chooses what gets loaded."""
     if model := models.loaded(name):
         return model
-    if models.identity(name) != DEFAULT_MODEL:
-        if host.is_remote:
-            raise errors.InsufficientPrivilege(
-                f'this server does not offer model "{name}": its owner can start it with --model'
-            )
-        if is_stored:
-            raise errors.InsufficientPrivilege(
-                f'a view or function cannot load model "{name}": if you trust it, first name it '
-                "yourself, in embed('', name) or sqlvec.load_model(name)"
-            )
+    _check_may_load(host, name, is_stored)
     return models.load_model(name, download=not is_stored)
+
+
+def _check_may_load(host: Host, name: str, is_stored: bool) -> None:
+    if models.identity(name) == DEFAULT_MODEL:
+        return
+    if host.is_remote:
+        raise errors.InsufficientPrivilege(
+            f'this server does not offer model "{name}": its owner can start it with --model'
+        )
+    if is_stored:
+        raise errors.InsufficientPrivilege(
+            f'a view or function cannot load model "{name}": if you trust it, first name it '
+            "yourself, in embed('', name) or sqlvec.load_model(name)"
+        )
+
+
+def with_revisions(host: Host, expression: Expr, is_index: bool) -> Expr:
+    """Give each model in a column's definition its present revision, which later writes keep to.
+
+    An index must name the revision itself, since only a query that does so too can use it.
+    """
+
+    def pin(node: Node) -> Node:
+        if not (is_embed(node) and isinstance(name := node.arguments[1], Const) and name.value):
+            return node
+        parts = parse(name.value)
+        if parts.has_files and not parts.is_pinned and not models.loaded(name.value):
+            _check_may_load(host, name.value, is_stored=False)
+        if (pinned := models.pinned(name.value)) != name.value and is_index:
+            raise errors.InvalidObjectDefinition(
+                f'an index must name a revision of model "{name.value}"',
+                hint=f"Write {quote_literal(pinned)}, here and in the queries that are to use it.",
+            )
+        return replace(node, arguments=(node.arguments[0], Const(TEXT, pinned)))
+
+    return transform(expression, pin)
 
 
 def embed_ahead(host: Host, texts: list[str], name: str, is_stored: bool) -> None:

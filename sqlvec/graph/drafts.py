@@ -1,30 +1,17 @@
 """A document on its way into the graph, cut into chunks."""
 
-from collections.abc import Iterator
-
 import msgspec
-import regex
 import xxhash
 
+from sqlvec import Model
 from sqlvec.graph.documents import Parsed
 from sqlvec.graph.extraction import Extraction
 from sqlvec.graph.names import LONGEST_NAME
 from sqlvec.graph.schema import DOCUMENT
 
-CHUNK = 1200  # characters, which is about what the default model reads
 _LONGEST_TITLE = 5 * LONGEST_NAME
-
-# Where to cut, from the best place to the worst.
-_CUTS = [
-    regex.compile(pattern)
-    for pattern in (
-        r"\n\n",
-        r"(?<!\b\p{Lu}\p{Ll}?)[.!?][\"'”’)]?\s(?!\p{Ll})|[。！？]",
-        r"\n",
-        r"\s(?!\p{Lu})",
-        r"\s",
-    )
-]
+_HEADINGS_KEPT = 3
+_HEADING_SHARE = 0.5  # of the model's tokens, at most
 
 
 class Chunk(msgspec.Struct, omit_defaults=True):
@@ -64,32 +51,30 @@ class Draft(msgspec.Struct, omit_defaults=True):
         return xxhash.xxh3_128_hexdigest(msgspec.json.encode(content))
 
 
-def draft_of(document: Parsed) -> Draft:
-    title = " ".join(document.title.split())[:_LONGEST_TITLE]
-    chunks, above = [], list[str]()
+def draft_of(document: Parsed, model: Model) -> Draft:
+    """Cut a document into chunks that `model` reads whole, each with its title and heading."""
+    whole_title = " ".join(document.title.split())
+    title, chunks, above = whole_title[:_LONGEST_TITLE], list[Chunk](), list[str]()
+    # What does not fit into a chunk's heading goes into the text, so that it is still embedded.
+    unsaid = [whole_title] * (_shortened(title, model) != whole_title)
+
     for heading, text in document.sections:
         # A heading with nothing under it belongs with the next.
-        above += [heading[:LONGEST_NAME]] if heading not in ("", title) else []
-        if parts := list(split(text)):
-            section = " / ".join(above[-3:])
-            chunks += [Chunk(f"{title} / {section}" if above else title, section, p) for p in parts]
-            above = []
-    if above:
-        chunks.append(Chunk(title, "", "\n".join(above)[:CHUNK]))
+        above += [heading] if heading not in ("", title) else []
+        if text.strip("\ufeff").strip():
+            section = " / ".join(each[:LONGEST_NAME] for each in above[-_HEADINGS_KEPT:])
+            heading = _shortened(f"{title} / {section}" if section else title, model)
+            unsaid += [each for each in above if each not in heading]
+            parts = model.split("\n\n".join([*unsaid, text]), f"{heading}\n")
+            chunks += [Chunk(heading, section, part) for part in parts]
+            above, unsaid = [], []
+    heading = _shortened(title, model)
+    chunks += [Chunk(heading, "", part) for part in model.split("\n".join(above), f"{heading}\n")]
     return Draft(title, chunks)
 
 
-def split(text: str) -> Iterator[str]:
-    """Pieces of up to CHUNK characters, which end with a paragraph or a sentence if they can."""
-    text = regex.sub(r"\n\s*\n", "\n\n", text.replace("\r\n", "\n")).strip("\ufeff").strip()
-    start = 0
-    while len(text) - start > CHUNK:
-        # The last piece is not left as a scrap.
-        first, last = start + CHUNK // 3, min(start + CHUNK, len(text) - CHUNK // 6)
-        places = ([match.end() for match in cut.finditer(text, first, last)] for cut in _CUTS)
-        end = next(filter(None, places), [last])[-1]
-        if piece := text[start:end].strip():
-            yield piece
-        start = end
-    if piece := text[start:].strip():
-        yield piece
+def _shortened(heading: str, model: Model) -> str:
+    """Cut a heading's end off until it leaves room for a text."""
+    while heading and (share := model.share(heading)) > _HEADING_SHARE:
+        heading = heading[: int(len(heading) * _HEADING_SHARE / share)]
+    return heading

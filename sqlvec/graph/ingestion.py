@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import sqlvec
@@ -26,6 +26,7 @@ from sqlvec.graph.schema import (
     create,
     identifier,
     index_if_large,
+    setting,
 )
 from sqlvec.graph.stages import Pipeline
 from sqlvec.integrations.connections import (
@@ -46,12 +47,16 @@ _QUEUED_AT_ONCE = 8 * BATCH  # chunks
 
 @dataclass
 class Ingested:
-    """Counts of documents. `stored` are new or changed; `removed` have left a JSON Lines file."""
+    """Counts of documents. `stored` are new or changed; `removed` have left a JSON Lines file.
+
+    `replaced` has the sources of those that took the place of an earlier version.
+    """
 
     stored: int = 0
     unchanged: int = 0
     removed: int = 0
     failures: list[Failure] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list, compare=False)
 
 
 def ingest(
@@ -93,6 +98,7 @@ def ingest(
             pipeline.run()
         result.stored = len(pipeline.published)
         result.failures += pipeline.failures
+        result.replaced = pipeline.replaced
         link_waiting(db, options)
         index_if_large(db)
     return result
@@ -182,13 +188,20 @@ class _Intake:
         self.db, self.options, self.result = db, options, result
         self._batch: dict[int, Job] = {}
         self._chunks = 0
+        self._texts: dict[str, int] = {}  # a digest for each `Document` that only a title names
+
+    @cached_property
+    def _model(self) -> sqlvec.Model:
+        """Load the graph's model, whose tokens decide where a document is cut."""
+        adopt_model(self.db, model := sqlvec.load_model(setting(self.db, "model")))
+        return model
 
     def take(self, sources: Iterable[Source], encoding: str | None) -> None:
         files: set[str] = set()
         with progress_bar(self.options.progress, "Reading", None, " documents") as self._bar:
             for source in sources:
                 if isinstance(source, Document):
-                    self._add(given(source))
+                    self._add(self._unless_namesake(source))
                     continue
                 for path in readers.files_in(_name(source)):
                     if isinstance(path, Failure):
@@ -197,6 +210,16 @@ class _Intake:
                         files.add(file)
                         self._take_file(path, file, encoding)
             self._queue()
+
+    def _unless_namesake(self, document: Document) -> Parsed | Failure:
+        """Refuse a document that would replace another of this run, merely by sharing its title."""
+        parsed = given(document)
+        if isinstance(parsed, Parsed) and not document.source:
+            digest = identifier(document.text)
+            if self._texts.setdefault(parsed.source, digest) != digest:
+                reason = "an earlier document has the same title; give each its own source"
+                return Failure(parsed.source, reason)
+        return parsed
 
     def _take_file(self, path: str, file: str, encoding: str | None) -> None:
         present = set(map(self._add, readers.read(path, encoding)))
@@ -215,7 +238,7 @@ class _Intake:
         if isinstance(document, Failure):
             self.result.failures.append(document)
             return None
-        id, draft = identifier("document", document.source), draft_of(document)
+        id, draft = identifier("document", document.source), draft_of(document, self._model)
         self._batch[id] = Job(id, document.source, document.file, draft)
         self._chunks += len(draft.chunks)
         self._bar.update()

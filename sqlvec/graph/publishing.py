@@ -28,8 +28,8 @@ _Extracted = tuple[Extraction, dict[str, tuple[str, str]]]
 _decode = msgspec.json.Decoder(_Extracted).decode
 
 
-def publish(db: sqlvec.Connection, jobs: list[Job]) -> None:
-    """In a transaction: put these versions in the place of earlier ones, to be linked later."""
+def publish(db: sqlvec.Connection, jobs: list[Job]) -> set[int]:
+    """In a transaction: store these documents, to be linked later. Return the ids it replaced."""
     ids = [job.document_id for job in jobs]
     known = set(column(db, "SELECT id FROM graph.documents WHERE id = ANY(?::bigint[])", ids))
     keys = _undefine(db, list(known))
@@ -61,6 +61,7 @@ def publish(db: sqlvec.Connection, jobs: list[Job]) -> None:
     forget(db, ids)
     ask_to_link(db, ids)
     _relink_mentions_of(db, keys | {row[2] for row in definitions})
+    return known
 
 
 def withdraw(db: sqlvec.Connection, ids: list[int]) -> None:

@@ -152,16 +152,16 @@ def insert(db: sqlvec.Connection, table: str, names: str, new: Sequence[Sequence
 def adopt_model(db: sqlvec.Connection, model: sqlvec.Model) -> None:
     """The first model is the graph's for good, since vectors of two cannot be compared."""
     if (recorded := setting(db, "model")) is None:
-        name, vector = literal(db, model.name), f"vector({model.dimensions})"
+        name, vector = literal(db, model.pinned_name), f"vector({model.dimensions})"
         with writing(db):
             db.execute(
                 f"""ALTER TABLE graph.chunks ADD COLUMN embedding {vector}
                 GENERATED ALWAYS AS (embed(heading || E'\\n' || text, {name})) STORED"""
             )
-            record_setting(db, "model", model.name)
-    elif recorded != model.name:
+            record_setting(db, "model", model.pinned_name)
+    elif not model.is_called(recorded):
         raise errors.InvalidParameterValue(
-            f'the graph is embedded with "{recorded}", not "{model.name}"',
+            f'the graph is embedded with "{recorded}", not "{model.pinned_name}"',
             hint="Leave the model out, or ingest into another database.",
         )
 

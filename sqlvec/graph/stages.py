@@ -48,6 +48,7 @@ class Pipeline(ExitStack):
         self.db, self.options = db, options
         self.failures: list[Failure] = []
         self.published: list[int] = []
+        self.replaced: list[str] = []  # sources
         self._finished: SimpleQueue[Callable[[], None]] = SimpleQueue()  # what to do about each
         self._extracting: Counter[Job] = Counter()  # chunks
         self._embedding = 0  # batches
@@ -72,7 +73,8 @@ class Pipeline(ExitStack):
     def run(self) -> None:
         if not (sizes := jobs.waiting(self.db, to_link=False)):
             return
-        self._model = self._embedder.submit(sqlvec.load_model, setting(self.db, "model"))
+        self._model = sqlvec.load_model(setting(self.db, "model"))
+        adopt_model(self.db, self._model)
         total = sum(size for _, size in sizes)
         self._bar = self.enter_context(
             progress_bar(self.options.progress, "Ingesting", total, " chunks")
@@ -234,7 +236,7 @@ class Pipeline(ExitStack):
             if self._is_over.is_set():
                 raise errors.QueryCanceled("ingestion was cancelled")
 
-        ahead = self._model.result().ahead()
+        ahead = self._model.ahead()
         self._with_retries(partial(ahead.add, texts, check))
         return ahead
 
@@ -242,7 +244,6 @@ class Pipeline(ExitStack):
         self._embedding -= 1
         for job in batch:
             self._early.pop(job, None)
-        adopt_model(self.db, self._model.result())
         if error := future.exception():
             if len(batch) == 1:
                 self._fail(batch[0], error)
@@ -253,8 +254,9 @@ class Pipeline(ExitStack):
                 self._when_done(again, partial(self._embedded, [job]))
             return
         with future.result(), writing(self.db):
-            publishing.publish(self.db, batch)
+            known = publishing.publish(self.db, batch)
             self._record_extractor()
         self._unsaved.difference_update(batch)
+        self.replaced += [job.source for job in batch if job.document_id in known]
         self.published += [job.document_id for job in batch]
         self._bar.update(sum(len(job.draft.chunks) for job in batch))

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sqlvec import errors
-from sqlvec.models.files import DEFAULT_MODEL, canonical_name, open_files
+from sqlvec.models.files import open_files
 from sqlvec.models.model import Model, PythonModel, reporting
+from sqlvec.models.names import DEFAULT_MODEL, parse
 from sqlvec.models.onnx import OnnxModel
 from sqlvec.models.pytorch import PyTorchModel
 
-__all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "register_model"]
+__all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "pinned", "register_model"]
 
 _models: dict[str, Model] = {}  # by identity
 _loading = threading.Lock()
@@ -48,11 +49,25 @@ def load_model(name: str | os.PathLike[str] | None = None, download: bool = True
 
 def _load(name: str, download: bool) -> Model:
     with reporting(name, "cannot be loaded"):
-        files = open_files(name, download)
+        files = open_files(parse(name), download)
+        if model := _models.get(files.pinned_name):
+            return model
         weights = files.weights()
-        model = OnnxModel(name, files, weights) if weights else PyTorchModel(name)
+        model = OnnxModel(files, weights) if weights else PyTorchModel(files, download)
     files.note_complete()
+    _models[model.pinned_name] = model
     return model
+
+
+def pinned(name: str) -> str:
+    """Add to a name the revision that it means now. This may ask the hub, but loads no model."""
+    parts = parse(key := identity(name))
+    if parts.is_pinned or not parts.has_files:
+        return name
+    if key in _models:
+        return _models[key].pinned_name
+    with reporting(name, "cannot be loaded"):
+        return open_files(parts, download=True).pinned_name
 
 
 def loaded(name: str) -> Model | None:
@@ -62,7 +77,7 @@ def loaded(name: str) -> Model | None:
 def identity(name: str) -> str:
     """The same for all the names of one model. Nothing is loaded to find it."""
     _check_name(name)
-    return name if name in _models else canonical_name(name)
+    return name if name in _models else str(parse(name))
 
 
 def _check_name(name: object) -> None:

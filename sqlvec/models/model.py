@@ -16,6 +16,8 @@ import numpy as np
 import xxhash
 
 from sqlvec import errors
+from sqlvec.models import chunks
+from sqlvec.models.names import parse
 from sqlvec.types.base import Array
 from sqlvec.types.vector import VECTOR
 
@@ -37,12 +39,15 @@ def _carry_on() -> None:
 
 
 class Model(ABC):
-    """Turns texts into vectors. `name` is what to give `embed` in SQL."""
+    """Turns texts into vectors.
+
+    `name` is what to give `embed` in SQL. `pinned_name` adds the revision, and is the one to store.
+    """
 
     max_tokens: int | None = None  # of a text; the rest of a longer one is not read
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, pinned_name: str | None = None) -> None:
+        self.name, self.pinned_name = name, pinned_name or name
         self._ahead: tuple[weakref.ref[Ahead], ...] = ()
         self._lock = threading.Lock()
         self._recent = lru_cache(_RECENT_QUERIES)(lambda text: self.compute([text]))
@@ -53,6 +58,29 @@ class Model(ABC):
     @abstractmethod
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
         """For each batch, the positions of its texts and what they give."""
+
+    def _count_tokens(self, text: str) -> int:
+        """Count what the model would have to read, with its prompt and special tokens."""
+        return 0
+
+    def is_called(self, name: str) -> bool:
+        """Tell whether a recorded name, with or without a revision, means this model."""
+        return name in (self.name, self.pinned_name, str(parse(self.pinned_name).at("")))
+
+    def share(self, text: str) -> float:
+        """Tell what part of `max_tokens` a text takes. Above 1, it would be truncated."""
+        return self._count_tokens(text) / self.max_tokens if self.max_tokens else 0
+
+    def split(self, text: str, prefix: str = "") -> list[str]:
+        """Cut a text into chunks that are each read whole, even with `prefix` before them."""
+        used = self.share(prefix)
+        if used >= 1:
+            raise errors.InvalidParameterValue(
+                f'the prefix leaves none of the {self.max_tokens} tokens of model "{self.name}"'
+            )
+        return list(
+            chunks.split(text, lambda piece: (self.share(prefix + piece) - used) / (1 - used))
+        )
 
     @cached_property
     def dimensions(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.extras import require
-from sqlvec.models.files import Files
+from sqlvec.models.files import Files, no_pooling
 from sqlvec.models.model import Embedded, Model, reporting
 from sqlvec.types.base import Array
 from sqlvec.types.vector import VECTOR
@@ -19,6 +19,8 @@ from sqlvec.types.vector_functions import normalize
 
 _BATCH_TOKENS = 1024  # so that a batch stays in the CPU's cache, and a cancel is soon seen
 _USUAL_MAX_TOKENS = 512
+_ALL_TOKENS = 1 << 30
+_PROBES = ("The old ferry crosses the bay 12 times a day, unless there is fog!", "a map")
 _CHARACTERS_PER_TOKEN = 100  # at most; what lies beyond that many is not even tokenised
 
 # From the states of one text's tokens. Several are joined end to end, in this order.
@@ -36,13 +38,12 @@ _POOLING_FLAGS = {"cls": "cls_token", "max": "max_tokens", "mean": "mean_tokens"
 class OnnxModel(Model):
     max_tokens: int
 
-    def __init__(self, name: str, files: Files, weights: Path) -> None:
-        super().__init__(name)
+    def __init__(self, files: Files, weights: Path) -> None:
+        super().__init__(name := str(files.name), files.pinned_name)
         self._runtime = require("onnxruntime", "embed", "embed()")
         self._runtime.disable_telemetry_events()
         self._sessions: dict[int, Any] = {}
-        modules = {m["type"].split(".")[-1]: m["path"] for m in files.settings("modules.json")}
-        self._read_settings(files, modules)
+        self._read_settings(files, modules := files.modules())
         self._tokenizer = cache(partial(_tokenizer, files.tokenizer()))  # by the most tokens kept
         self._tokenizer(self.max_tokens + 1)
         self._weights = str(weights)
@@ -56,6 +57,8 @@ class OnnxModel(Model):
             rest := modules.keys() - {"Transformer", "Pooling", "Normalize"}
         ):
             raise errors.unsupported(f'the {min(rest)} layer of model "{name}"')
+        if not (self._is_whole or self._poolings):
+            raise no_pooling(files.name)
 
     def _read_settings(self, files: Files, modules: dict[str, str]) -> None:
         settings = files.settings("sentence_bert_config.json")
@@ -65,10 +68,14 @@ class OnnxModel(Model):
         )
         self._lowers = settings.get("do_lower_case", False)
         self._normalizes = "Normalize" in modules
-        pooling = (
-            files.settings(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
-        )
-        self._poolings = [_POOLINGS[mode] for mode in _pooling_modes(pooling)]
+        folder = modules.get("Pooling")
+        pooling = files.settings(f"{folder}/config.json", is_needed=True) if folder else {}
+        modes = [files.name.pooling] if files.name.pooling else _pooling_modes(pooling)
+        if unknown := set(modes) - _POOLINGS.keys():
+            raise errors.InvalidParameterValue(
+                f'"{min(unknown)}" is not one of the pooling modes: {", ".join(_POOLINGS)}'
+            )
+        self._poolings = [_POOLINGS[mode] for mode in modes]
         usage = files.settings("config_sentence_transformers.json")
         prompt = usage.get("default_prompt_name")
         self._prompt = usage["prompts"][prompt] if prompt else ""
@@ -88,26 +95,48 @@ class OnnxModel(Model):
             )
         return self._sessions[process]
 
+    @cached_property
+    def _takes_batches(self) -> bool:
+        """Find out whether a text gets the same vector in company as alone.
+
+        It does not if the weights are quantised dynamically, to the range of a whole batch, or if
+        the model reads its padding.
+        """
+        tokens = [self._tokenize(text)[0] for text in _PROBES]
+        alone = np.concatenate([self._run([each]) for each in tokens])
+        return bool(np.linalg.norm(self._run(tokens) - alone) <= 1e-4 * np.linalg.norm(alone))
+
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
         with reporting(self.name, "cannot read a text"):
             tokens, truncated = zip(*map(self._tokenize, texts), strict=True)
         # Texts of like length need little padding. The longest of a batch is its first.
         by_length, start = np.argsort([-len(ids) for ids in tokens], kind="stable"), 0
         while start < len(texts):
-            size = max(_BATCH_TOKENS // len(tokens[by_length[start]]), 1)
-            rows = by_length[start : start + size]
             with reporting(self.name, "failed"):
+                room = _BATCH_TOKENS if len(texts) > 1 and self._takes_batches else 0
+                size = max(room // len(tokens[by_length[start]]), 1)
+                rows = by_length[start : start + size]
                 vectors = self._run([tokens[i] for i in rows])
             yield rows, Embedded(vectors, np.array([truncated[i] for i in rows]))
             start += size
 
+    def _encode(self, text: str, max_tokens: int) -> Sequence[int]:
+        read = self._prompt + text
+        ids: Sequence[int] = (
+            self._tokenizer(max_tokens).encode(read.lower() if self._lowers else read).ids
+        )
+        return ids
+
+    def _count_tokens(self, text: str) -> int:
+        with reporting(self.name, "cannot read a text"):
+            count = len(self._encode(text := text.strip(), _ALL_TOKENS))
+        return max(count, -(-len(text) // _CHARACTERS_PER_TOKEN))
+
     def _tokenize(self, text: str) -> tuple[Array, bool]:
         text, longest = text.strip(), self.max_tokens * _CHARACTERS_PER_TOKEN
-        read = self._prompt + text[:longest]
-        read = read.lower() if self._lowers else read
-        ids = self._tokenizer(self.max_tokens + 1).encode(read).ids
+        ids = self._encode(text[:longest], self.max_tokens + 1)
         if is_cut := len(ids) > self.max_tokens:
-            ids = self._tokenizer(self.max_tokens).encode(read).ids
+            ids = self._encode(text[:longest], self.max_tokens)
         return np.array(ids or [0], np.int32), is_cut or len(text) > longest
 
     def _run(self, tokens: list[Array]) -> Array:
@@ -145,4 +174,4 @@ def _pooling_modes(settings: dict[str, Any]) -> list[str]:
     if named := settings.get("pooling_mode"):
         return [named] if isinstance(named, str) else list(named)
     flagged = (m for m in _POOLINGS if settings.get(f"pooling_mode_{_POOLING_FLAGS.get(m, m)}"))
-    return list(flagged) or ["mean"]
+    return list(flagged)

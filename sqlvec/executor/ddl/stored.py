@@ -15,6 +15,7 @@ from sqlvec.catalog.dependencies import enum_oid
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.executor.ddl.edit import Edit
+from sqlvec.executor.embedding import with_revisions
 from sqlvec.executor.run import Host
 from sqlvec.schema import (
     NO_TABLE,
@@ -67,7 +68,10 @@ def keep(
     uses = _references(bound.uses, bound.expression)
     if not table.temporary and any(is_temporary(oid) for oid, _ in uses):
         raise errors.unsupported("a temporary object in the definition of a permanent one")
-    return Kept(bound.expression, _spell(edit, bound.expression), uses, bound)
+    stored = bound.expression
+    if kind in ("generated", "index"):
+        stored = with_revisions(edit.host, stored, is_index=kind == "index")
+    return Kept(bound.expression, _spell(edit, stored), uses, bound)
 
 
 def as_written(text: str) -> syntax.Stored:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import io
 import logging
 import re
@@ -16,7 +17,7 @@ from sqlvec.graph.documents import (
     Unreadable,
     check_length,
 )
-from sqlvec.graph.readers.outline import outline
+from sqlvec.graph.readers.outline import UNSEEN, outline
 
 _LARGEST_PDF = 200_000_000  # bytes
 _LARGEST_PAGE = 25_000_000
@@ -24,6 +25,10 @@ _USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _PLAINER = str.maketrans({"\r": "\n", "\xa0": " ", "\0": None})
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(\w[\w-]* *[:=].*?\n)\1[ \t]*\n", re.DOTALL)
 _STATED_TITLE = re.compile(r"""^title *[:=] *(["']?)(.*\w.*?)\1 *$""", re.MULTILINE | re.IGNORECASE)
+_DEEPEST_MARKDOWN = 100  # levels; markdown-it drops what is nested deeper
+_OPENING_TAG = re.compile(r"<([A-Za-z][\w-]*)([^<>]*)>")
+_NEVER_CLOSED = ("br", "hr", "img", "wbr")
+_SELDOM_CLOSED = ("p", "li", "dt", "dd", "tr", "td", "th")
 
 # pypdf logs what it repairs, and Python would print that for want of a handler.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -50,14 +55,34 @@ def _text(data: bytes, encoding: str | None) -> tuple[str, list[Section]]:
 
 @cache
 def _markdown_parser() -> Any:
-    return _library("markdown_it").MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser = _library("markdown_it").MarkdownIt("commonmark", {"maxNesting": _DEEPEST_MARKDOWN})
+    parser.add_render_rule("html_block", _raw_html)
+    parser.add_render_rule("html_inline", _raw_html)
+    return parser.enable(["table", "strikethrough"])
+
+
+def _raw_html(renderer: Any, tokens: Any, at: int, options: Any, env: dict[str, Any]) -> str:
+    """Keep as text what only looks like a tag, as in `Vec<u8>`: nothing closes it."""
+
+    def render(tag: re.Match[str]) -> str:
+        name, is_set = tag[1], "=" in tag[2] and not UNSEEN.fullmatch(tag[1].lower())
+        is_markup = name in env["closed"] or name.lower() in _NEVER_CLOSED or name in _SELDOM_CLOSED
+        return tag[0] if is_markup or is_set else html.escape(tag[0])
+
+    return _OPENING_TAG.sub(render, tokens[at].content)
 
 
 def _markdown(data: bytes, encoding: str | None) -> tuple[str, list[Section]]:
     text, stated = _decode(data, encoding), None
     if front := _FRONT_MATTER.match(text):
         text, stated = text[front.end() :], _STATED_TITLE.search(front[2])
-    page = _library("bs4").BeautifulSoup(_markdown_parser().render(text), "html.parser")
+    parser = _markdown_parser()
+    blocks = parser.parse(text)
+    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+    raw = "".join(token.content for token in tokens if token.type.startswith("html"))
+    env = {"closed": set(re.findall(r"</([\w-]+)", raw))}
+    rendered = parser.renderer.render(blocks, parser.options, env)
+    page = _library("bs4").BeautifulSoup(rendered, "html.parser")
     heading, sections = outline(page)
     return stated[2] if stated else heading, sections
 

@@ -9,7 +9,7 @@ from sqlvec.graph.documents import (
     Section,
 )
 
-_UNSEEN = re.compile("title|script|style|template|noscript|nav|svg|iframe|select|button")
+UNSEEN = re.compile("title|script|style|template|noscript|nav|svg|iframe|select|button")
 _HEADING = re.compile("h[1-6]")
 _BLOCK = re.compile(
     "p|div|pre|blockquote|ul|ol|dl|table|section|article|main|header|footer|aside|figure|"
@@ -35,8 +35,10 @@ def outline(page: Any) -> tuple[str, list[Section]]:
         elif type(node) is NavigableString:
             if node.strip() or not node.parent or node.parent.name != "tr":
                 parts.append(str(node) if is_verbatim else re.sub(r"\s+", " ", node))
-        elif not node.name or _UNSEEN.fullmatch(node.name) or node.has_attr("hidden"):
+        elif not node.name or UNSEEN.fullmatch(node.name) or node.has_attr("hidden"):
             continue
+        elif node.name == "img":
+            parts.append(node.get("alt", ""))
         elif _HEADING.fullmatch(node.name) and not node.find(("p", "div")):
             heading = " ".join(node.get_text().split()).rstrip("¶ ")
             title = title or (heading if node.name == "h1" else "")

@@ -116,7 +116,7 @@ class ArraySource(Source):
                 rows = np.stack([self._read(i * self.rows + start, count) for i in range(width)], 1)
             else:
                 rows = self._read(start * width, count * width).reshape(count, *self._row_shape)
-            columns = {name: _storable(self._column(rows, name), t) for name, t in types.items()}
+            columns = {name: self._storable(name, rows, type) for name, type in types.items()}
             yield Batch(columns, range(start, start + count))  # numpy counts from 0
 
     def _read(self, first: int, count: int) -> NDArray[Any]:
@@ -127,10 +127,15 @@ class ArraySource(Source):
             raise errors.BadCopyFileFormat(message)
         return np.frombuffer(data, self._dtype)
 
-
-def _storable(values: NDArray[Any], type: str) -> Any:
-    would_round = type in WHOLE_TYPES and values.dtype.kind == "f" and values.ndim == 1
-    return unrounded(values.tolist()) if would_round else values
+    def _storable(self, name: str, rows: NDArray[Any], type: str) -> Any:
+        values = self._column(rows, name)
+        if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+            coarse = values.astype(f"{values.dtype.kind}8[us]")
+            if not np.array_equal(coarse, values, equal_nan=True):
+                self.note_nanoseconds(name)
+            return coarse
+        would_round = type in WHOLE_TYPES and values.dtype.kind == "f" and values.ndim == 1
+        return unrounded(values.tolist()) if would_round else values
 
 
 class ArrayWriter(Writer):

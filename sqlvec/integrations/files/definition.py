@@ -148,7 +148,7 @@ def _embeddings(
         names = ["embedding"] * (len(request.embed) == 1)
         names += [abridged(folded(f"{text.name}_embedding")), f"embedding_{len(taken) + 1}"]
         taken.add(name := next(name for name in names if name not in taken))
-        type, model = f"vector({request.model.dimensions})", literal(db, request.model.name)
+        type, model = f"vector({request.model.dimensions})", literal(db, request.model.pinned_name)
         declared[Column(name, type)] = (
             f"{quoted(db, name)} {type} "
             f"GENERATED ALWAYS AS (embed({quoted(db, text.name)}, {model})) STORED"
@@ -196,7 +196,7 @@ def _is_designed(
     remade = {
         each.column
         for each in tables.embeddings_of(db, table)
-        if each.source in request.embed and each.model == request.model.name
+        if each.source in request.embed and request.model.is_called(each.model)
         if each.column in ("embedding", f"{each.source}_embedding")
     }
     others = [column for column in existing if column.name not in remade]
@@ -237,12 +237,12 @@ def _existing_table(
     if request.replace:
         definition.before.append(f"TRUNCATE {table} RESTART IDENTITY")
     definition.key = request.key
-    embedded = {(each.source, each.model) for each in tables.embeddings_of(db, table)}
-    texts = [
-        name
-        for name in request.embed
-        if (definition.columns[name].name, request.model.name) not in embedded
-    ]
+    embedded = {
+        each.source
+        for each in tables.embeddings_of(db, table)
+        if request.embed and request.model.is_called(each.model)
+    }
+    texts = [name for name in request.embed if definition.columns[name].name not in embedded]
     embeddings = _embeddings(db, definition, existing, texts, request)
     definition.before += [f"ALTER TABLE {table} ADD COLUMN {sql}" for sql in embeddings.values()]
     definition.after += _indexes(db, table, list(embeddings), request)

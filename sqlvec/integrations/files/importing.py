@@ -173,7 +173,7 @@ def _texts_to_embed(
         if each.source in in_file
     }
     wanted.update((name, request.model.name) for name in request.embed)
-    return [(name, sqlvec.load_model(model)) for name, model in sorted(wanted)]
+    return list(dict.fromkeys((name, sqlvec.load_model(model)) for name, model in sorted(wanted)))
 
 
 def _embed_ahead(source: Source, name: str, model: Any, ahead: Any) -> None:

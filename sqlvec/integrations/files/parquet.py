@@ -231,7 +231,7 @@ class ParquetSource(Source):
         make = pa.time64 if pa.types.is_time(kind) else pa.duration
         coarse = array.cast(pa.timestamp("us", kind.tz) if is_timestamp else make("us"), safe=False)
         if not coarse.cast(kind).equals(array):
-            self.note(f'Column "{name}" has nanoseconds, and was cut to microseconds.')
+            self.note_nanoseconds(name)
         return coarse
 
 

@@ -74,6 +74,9 @@ class Source(ABC):
         if text not in self.notes:
             self.notes.append(text)
 
+    def note_nanoseconds(self, name: str) -> None:
+        self.note(f'Column "{name}" has nanoseconds, and was cut to microseconds.')
+
 
 def family(type: str) -> str:
     """A type without its modifier."""

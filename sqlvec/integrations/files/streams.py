@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
 from sqlvec import errors
+from sqlvec.storage.files import sync
 
 FileName = str | os.PathLike[str]
 
@@ -130,7 +131,7 @@ def writing(file: FileName, overwrite: bool, database: FileName | None) -> Itera
             else:
                 yield out
             out.flush()
-            os.fsync(out.fileno())
+            sync(out.fileno())
         _refuse_existing(file, overwrite)
         if target.exists():
             shutil.copymode(target, partial)
