@@ -109,6 +109,11 @@ class Pages:
 
     def read(self, offset: int, size: int) -> bytes:
         self._require(offset + size)
+        return self._read_some(offset, size)
+
+    def _read_some(self, offset: int, size: int) -> bytes:
+        if sys.platform != "win32":
+            return os.pread(self._file.fileno(), size, offset)
         with self._seeking:
             self._file.seek(offset)
             return self._file.read(size)
@@ -128,7 +133,7 @@ class Pages:
 
     def raw_metas(self, page_size: int) -> tuple[bytes, bytes]:
         """Return the bytes of the metas in pages 0 and 1, whatever they are."""
-        data = self.read(0, page_size + _META_PAGE.size)
+        data = self._read_some(0, page_size + _META_PAGE.size)
         return data[: _META_PAGE.size], data[page_size:]
 
     def _meta(self, number: int, offset: int) -> Meta:

@@ -133,7 +133,7 @@ class Store:
 
     def _attach(self) -> None:
         self.cache = Cache(CACHE_BYTES)
-        self.intact_status: object = None  # what `status` gave when the file was last found intact
+        self.intact_status: object = None  # that of the file when it was last found intact
         self._is_overwritten = False
         self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
         # Until it shares the file, whoever is alone with it can set it up undisturbed.
@@ -233,13 +233,16 @@ class Store:
 
     # Whether the file is still the one that was opened. All of these need a pin to be held.
 
-    def require_intact(self) -> None:
-        """Raise if anything but a commit has changed the file, before its map is touched."""
+    def require_intact(self, status: object = None) -> None:
+        """Raise if anything but a commit has changed the file, before its map is touched.
+
+        A `status` that was taken just before spares later callers, for as long as it stays so.
+        """
         if not self.durable:
             return
         try:
             commit = self.lock_file.last_commit()  # first, as the file is never behind it
-            status, found = self.status(), os.fstat(self._file.stream.fileno())
+            found = os.fstat(self._file.stream.fileno())
             is_intact = not self._is_overwritten and self._holds(commit, found)
             # The writer of a later commit has just asked the same, and may have moved what we read.
             if not is_intact and self.lock_file.last_commit() == commit:
@@ -249,7 +252,7 @@ class Store:
         if self._is_overwritten:
             self.intact_status = None
             raise overwritten(self.path)
-        if is_intact and abs(time.time() - found.st_mtime) > _CLOCK_TICK:
+        if is_intact and status and abs(time.time() - found.st_mtime) > _CLOCK_TICK:
             self.intact_status = status
 
     def _holds(self, commit: Commit, found: os.stat_result) -> bool:

@@ -130,8 +130,8 @@ class Transaction:
             with self.reading:
                 # A pin holds only if its commit is still the last one after it has been set.
                 words[self._pin] = version
-                if self._status() != self._store.intact_status:
-                    self._store.require_intact()
+                if (status := self._status()) != self._store.intact_status:
+                    self._store.require_intact(status)
                 snapshot = self._begin(None, None, False, True)  # with buffers
                 if snapshot.id() == version == words[LATEST]:
                     self._snapshot = snapshot
@@ -149,9 +149,9 @@ class Transaction:
         return None
 
     def _require_intact(self) -> None:
-        if self._status() != self._store.intact_status:
+        if (status := self._status()) != self._store.intact_status:
             with self.reading:
-                self._store.require_intact()
+                self._store.require_intact(status)
 
     def _adopt_latest(self) -> None:
         snapshot = self._store.begin_latest()

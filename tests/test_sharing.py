@@ -151,6 +151,14 @@ def test_files_whose_heads_have_no_nonce_are_told_apart(path, monkeypatch):
         assert old(SUM) == "58030"
 
 
+def test_a_write_to_a_file_that_was_opened_as_immutable_is_noticed(path):
+    with closing(sqlvec.connect(create(path), autocommit=True, immutable=True)) as db:
+        assert ask(db, SUM) == str(ROWS)
+        with client(path, "another") as writer:
+            assert writer(RAISE) == str(ROWS)
+        assert ask(db, SUM) == "58030"
+
+
 def test_a_file_that_is_only_touched_or_read_goes_on_working(path):
     with client(create(path), "this process") as db:
         for change in os.utime, Path.read_bytes, lambda file: file.chmod(0o600):
@@ -164,7 +172,7 @@ def test_a_statement_on_an_unchanged_file_does_not_verify_it_again(path, monkeyp
         db.execute(f"{SUM}; {SUM}")
         store = db._session.workspace.shared._store
         db.execute(SUM)
-        monkeypatch.setattr(store, "require_intact", lambda: pytest.fail("verified again"))
+        monkeypatch.setattr(store, "require_intact", lambda _: pytest.fail("verified again"))
         assert ask(db, SUM) == str(ROWS)
 
 
