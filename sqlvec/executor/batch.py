@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -212,3 +212,10 @@ def pick(batch: Batch, rows: Array) -> Batch:
 def narrow(batch: Batch, rows: Array) -> Batch:
     """`batch.take(rows)` for ascending `rows` without repeats, which may be all of them."""
     return batch if len(rows) == batch.size else batch.take(rows)
+
+
+def single_rows(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Yield each row of `batches` as a batch of its own."""
+    for batch in batches:
+        for row in np.arange(batch.size)[:, None]:
+            yield narrow(batch, row)

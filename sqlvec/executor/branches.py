@@ -80,7 +80,7 @@ def _try_each(
     terms: Iterable[Condition], batch: Batch, rows: Array, run: Run, once: Container[Condition] = ()
 ) -> tuple[Array, dict[Condition, errors.Error]]:
     """Return the `rows` that pass the terms which do not fail, and the errors of those which do."""
-    failures = {}
+    failures: dict[Condition, errors.Error] = {}
     for term in terms:
         try:
             rows = rows[term(narrow(batch, rows), run)] if len(rows) else rows

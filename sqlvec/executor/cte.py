@@ -4,20 +4,21 @@ WITH RECURSIVE up AS (SELECT $1::int AS id UNION SELECT parent FROM nodes JOIN u
 SELECT * FROM up LIMIT 100
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count, filterfalse, islice
+from itertools import chain, count, filterfalse, islice
 
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Renamed, gather, narrow
+from sqlvec.executor.batch import Batch, Renamed, gather, narrow, single_rows
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import cte_key, remembered
 from sqlvec.executor.rowwise import FEW_ROWS, Row, are_integers, compile_round
 from sqlvec.executor.run import Run
 from sqlvec.executor.sets import compile_as
-from sqlvec.sql.plan import Columns, CteScan, Limit, Recursion, With, Write
-from sqlvec.sql.tree import walk
+from sqlvec.sql.plan import Columns, CteScan, Limit, Recursion, With
+from sqlvec.sql.tree import tables_written, walk
 from sqlvec.types.column import Column
 from sqlvec.types.keys import column_keys
 
@@ -55,13 +56,12 @@ class _Spool:
 def _with(plan: With, compiler: Compiler) -> Operator:
     body, source = compiler.compile(plan.body), compiler.compile(plan.source)
     key, columns = cte_key(plan.cte), plan.body.columns
-    writes = any(isinstance(node, Write) for node in walk(plan.body))
 
     def on_demand(run: Run) -> Iterator[Batch]:
         yield from body(run)
 
     def start(run: Run) -> _Spool:
-        return _Spool(list(body(run)) if writes else on_demand(run), columns)
+        return _Spool(list(body(run)) if plan.timing == "first" else on_demand(run), columns)
 
     spool = remembered(plan.body, start)
 
@@ -69,7 +69,19 @@ def _with(plan: With, compiler: Compiler) -> Operator:
         run.outer[key] = spool(run)
         return source(run)
 
-    return with_cte
+    def with_write(run: Run) -> Iterator[Batch]:
+        yield from with_cte(run)
+        deque(spool(run), maxlen=0)
+
+    def for_each_row(run: Run) -> Iterator[Batch]:
+        for row in single_rows(body(run)):
+            run.host.check_for_interrupt()
+            run.outer[key] = _Spool([row], columns)
+            yield from source(run)
+
+    if plan.timing == "each row":
+        return for_each_row
+    return with_write if plan.timing == "on demand" and tables_written(plan.body) else with_cte
 
 
 @build.register
@@ -98,22 +110,35 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
                 fresh.append(position)
         return narrow(rows, np.array(fresh, np.intp))
 
-    def next_round(run: Run, rows: Batch) -> Batch:
-        # The `With` that reads this may have the same number, and is part way through.
-        enclosing, run.outer[key] = run.outer.get(key), _Spool([rows], outputs)
-        rows = gather(step(run), outputs)
-        run.outer[key] = enclosing
-        return rows
+    def next_round(run: Run, rows: Batch) -> Iterator[Batch]:
+        last_round = _Spool([rows], outputs)
+        batches = chain.from_iterable(map(step, [run]))
+        while True:
+            # The `With` that reads this may have the same number, and is part way through.
+            enclosing, run.outer[key] = run.outer.get(key), last_round
+            try:
+                batch = next(batches, None)
+            finally:
+                run.outer[key] = enclosing
+            if batch is None:
+                return
+            yield batch
 
     def recurse(run: Run) -> Iterator[Batch]:
+        """Yield each batch of a round as it comes, since a round itself may be endless."""
         seen: set[tuple[bytes, ...]] = set()
-        rows = gather(seed(run), outputs)
-        while (rows := rows if plan.all else unseen(rows, seen)).size:
-            # Fetch every column, or each round would hold on to all those before it.
-            rows = Batch(rows.size, {output.id: rows.column(output.id) for output in outputs})
-            yield rows
+        batches = seed(run)
+        while True:
+            made = []
+            for batch in batches:
+                if (rows := batch if plan.all else unseen(batch, seen)).size:
+                    # Fetch every column, or each round would hold on to all those before it.
+                    made.append(Batch(rows.size, {x.id: rows.column(x.id) for x in outputs}))
+                    yield made[-1]
+            if not made:
+                return
             run.host.check_for_interrupt()
-            rows = next_round(run, rows)
+            batches = next_round(run, gather(made, outputs))
 
     small_round = compile_round(plan.step, plan.cte, compiler) if are_integers(outputs) else None
     if small_round is None:
@@ -132,25 +157,31 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
     def recurse_by_rows(run: Run) -> Iterator[Batch]:
         seen: set[Row] = set()
         held: list[Row] = []
-        if (rows := small_seed and small_seed(run, [])) is None:
-            rows = as_rows(gather(seed(run), outputs))
-        while True:
+
+        def fresh(rows: list[Row]) -> list[Row]:
             if not plan.all:
                 rows = [*filterfalse(seen.__contains__, dict.fromkeys(rows))]
                 seen.update(rows)
-            if not rows:
-                break
-            held += rows
-            if len(held) > _ROWS_AHEAD:
+            return rows
+
+        rows: list[Row] = []  # of the last round, which has none only before the first
+        found = small_seed(run, []) if small_seed else None
+        while True:
+            if found is not None:
+                held += (rows := fresh(found))
+            if held and (found is None or not rows or len(held) > _ROWS_AHEAD):
                 yield as_batch(held)
                 held = []
                 run.host.check_for_interrupt()
+            if found is None:
+                batches, rows = next_round(run, as_batch(rows)) if rows else seed(run), []
+                for batch in batches:
+                    if more := fresh(as_rows(batch)):
+                        rows += more
+                        yield as_batch(more)
+                run.host.check_for_interrupt()
+            if not rows:
+                return
             found = small_round(run, rows) if len(rows) <= FEW_ROWS or suits_any_size else None
-            if found is None and held:
-                yield as_batch(held)
-                held = []
-            rows = as_rows(next_round(run, as_batch(rows))) if found is None else found
-        if held:
-            yield as_batch(held)
 
     return recurse_by_rows

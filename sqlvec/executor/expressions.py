@@ -95,6 +95,8 @@ class Scope:
                 own = max(function.volatility, Volatility.STABLE if function.costly else own)
             case e.Cast():
                 own = cast_volatility(expr.operand.type, expr.type)
+            case e.NewSnapshot():
+                own = Volatility.VOLATILE
         parts = [self.reads(child) for child in children(expr) if isinstance(child, e.Expr)]
         columns = frozenset[int]().union(*(part.columns for part in parts))
         return Reads(
@@ -338,3 +340,9 @@ def _let(expr: e.Let, scope: Scope) -> Evaluator:
     id, value = expr.column.id, scope.column(expr.value)
     body = compile_expression(expr.body, scope.available | {id}, scope.compiler)
     return lambda batch, run: body(Extended(batch, {id: value(batch, run)}), run)
+
+
+@build_expression.register
+def _new_snapshot(expr: e.NewSnapshot, scope: Scope) -> Evaluator:
+    value = scope.column(expr.value)
+    return lambda batch, run: value(batch, run.with_new_snapshot())

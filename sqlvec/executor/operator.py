@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial, singledispatch
+from itertools import chain, islice
 from time import perf_counter
 from typing import Any, NamedTuple, ParamSpec
 
-from sqlvec.executor.batch import Batch
+from sqlvec.executor.batch import Batch, single_rows
 from sqlvec.executor.failures import with_fallback
 from sqlvec.executor.run import Run
+from sqlvec.planner.analysis import expressions, inputs
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
-from sqlvec.sql.plan import Plan
-from sqlvec.sql.tree import volatility
+from sqlvec.sql.plan import Join, Plan
+from sqlvec.sql.tree import Node, tables_seen_anew, tables_written, volatility
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
@@ -53,19 +55,38 @@ class Compiler:
     pickers: dict[int, Callable[[Run], Picker | None]] = field(default_factory=dict)
     # By their id(), the nodes whose failures are left to the fallback of a node further up.
     covered: dict[int, Plan] = field(default_factory=dict)
+    # The oids of the tables that the statement writes while its VOLATILE functions read them.
+    watched: set[int] = field(default_factory=set)
+    # By their id(), the nodes whose rows go to such a function, and so must go one at a time.
+    stepped: dict[int, Plan] = field(default_factory=dict)
 
     def compile(self, plan: Plan) -> Operator:
+        if tables_seen_anew(plan):
+            self.watched.update(tables_seen_anew(plan) & tables_written(plan))
+            for_each_row: list[Node] = [plan.right] if isinstance(plan, Join) else []
+            if any(map(self.sees_writes, chain(expressions(plan), for_each_row))):
+                self.stepped.update((id(first), first) for first in islice(inputs(plan), 1))
+        operator = self.measure(plan, self._build(plan))
+        if id(plan) in self.stepped:
+            return lambda run: single_rows(operator(run))
+        return operator
+
+    def sees_writes(self, node: Node) -> bool:
+        """Whether the value of `node` depends on how far the statement's writes have got."""
+        return bool(self.watched) and not self.watched.isdisjoint(tables_seen_anew(node))
+
+    def _build(self, plan: Plan) -> Operator:
         if id(plan) in self.covered or not may_fail_early(plan):
-            return self.measure(plan, build(plan, self))
-        if volatility(plan) is Volatility.WRITES:  # none of it may run twice
-            return self.measure(plan, build(plan, self))
+            return build(plan, self)
+        if volatility(plan) is Volatility.WRITES or self.sees_writes(plan):  # it cannot run twice
+            return build(plan, self)
         self._cover(plan)
         repeats = volatility(plan) < Volatility.VOLATILE
 
         def fallback(in_order: bool) -> Operator:
             return Compiler().compile_fallback(postpone_errors(plan, in_order))
 
-        return self.measure(plan, with_fallback(build(plan, self), fallback, repeats))
+        return with_fallback(build(plan, self), fallback, repeats)
 
     def compile_fallback(self, plan: Plan) -> Operator:
         """Compile a plan whose errors have been postponed, and are therefore final."""

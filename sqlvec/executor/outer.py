@@ -4,9 +4,13 @@ from collections.abc import Callable, Hashable
 from operator import is_
 from typing import TypeVar
 
+import numpy as np
+
+from sqlvec.executor.ordering import Codes, from_zero, pack
 from sqlvec.executor.run import Run
 from sqlvec.sql.tree import Node, free_columns, free_ctes
 from sqlvec.types.base import OBJECT, Type, Value
+from sqlvec.types.column import Coded, Column
 
 T = TypeVar("T")
 
@@ -36,3 +40,17 @@ def exact_key(type: Type, value: Value) -> Hashable:
     if value is None or isinstance(value, str | int):
         return value
     return type.encode(value) if type.dtype == OBJECT else repr(value)
+
+
+def exact_codes(type: Type, column: Column) -> Codes:
+    """Codes that differ for values which are equal but not the same, such as 1.0 and 1.00."""
+    if isinstance(column, Coded):
+        numbers = column.codes
+    elif type.dtype != OBJECT:
+        numbers = column.values.view(f"i{type.dtype.itemsize}")
+    else:
+        seen: dict[object, int] = {}
+        keys = (exact_key(type, value) for value in column.tolist())
+        numbers = np.array([seen.setdefault(key, len(seen)) for key in keys])
+    nulls = Codes(column.null_mask().astype(np.int64), 2)
+    return pack([nulls, from_zero(numbers.astype(np.int64))], column.size)

@@ -50,6 +50,17 @@ class Run:
         """The table as it was when this run began. A new `Run` sees what this one has written."""
         return self.view.table(definition)
 
+    def with_new_snapshot(self) -> Run:
+        """Return a run with the same outer rows, which sees all that has been written so far."""
+        view = self.host.workspace.view()
+        if view is self.view:
+            return self
+        latest: Run | None = self.scratch.get(Run)
+        if latest is None or latest.view is not view:
+            latest = self.scratch[Run] = Run(self.host, self.parameters)
+            latest.outer = self.outer
+        return latest
+
 
 def current_host() -> Host:
     """For registry functions that need more than their arguments."""

@@ -35,14 +35,16 @@ def _values(plan: Values, compiler: Compiler) -> Operator:
     scope = Scope(frozenset(), compiler)
     rows = [list(map(scope.value, row)) for row in plan.rows]
 
-    def one_row(run: Run) -> Iterable[Batch]:
-        cells = zip(plan.outputs, rows[0], strict=True)
+    def one_row(run: Run, position: int = 0) -> Iterable[Batch]:
+        cells = zip(plan.outputs, rows[position], strict=True)
         return (Batch(1, {out.id: Repeated(out.type, cell(run), 1) for out, cell in cells}),)
 
     def many_rows(run: Run) -> Iterable[Batch]:
         return (_Rows(Contents([[cell(run) for cell in row] for row in rows]), plan.outputs),)
 
-    values = one_row if len(rows) == 1 else many_rows
+    if compiler.sees_writes(plan):
+        return lambda run: (row for i in range(len(rows)) for row in one_row(run, i))
+    values: Operator = one_row if len(rows) == 1 else many_rows
     constant = all(scope.is_constant(cell) for row in plan.rows for cell in row)
     return once(values) if constant else values
 

@@ -29,8 +29,8 @@ from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.limit import compile_head
 from sqlvec.executor.matching import Matcher, RightSide
 from sqlvec.executor.operator import Compiler, Operator
-from sqlvec.executor.ordering import Codes, dense, first_rows, from_zero, pack, stable_order
-from sqlvec.executor.outer import exact_key, remembered
+from sqlvec.executor.ordering import Codes, dense, first_rows, pack, stable_order
+from sqlvec.executor.outer import exact_codes, remembered
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.postponement import postpone_into_test
@@ -38,9 +38,9 @@ from sqlvec.sql.expressions import ColumnRef, Expr, IsNull, Subquery, SubqueryKi
 from sqlvec.sql.plan import Plan, Project
 from sqlvec.sql.tree import Node, children, free_columns, volatility
 from sqlvec.types.aggregates.collecting import accumulate_arrays
-from sqlvec.types.arrays import ArrayType
-from sqlvec.types.base import OBJECT, Array, Type, Value
-from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.arrays import stacks
+from sqlvec.types.base import Array, Type, Value
+from sqlvec.types.column import Column, Repeated
 from sqlvec.types.registry import Volatility
 
 Keep = Callable[[Scalar], Scalar]
@@ -66,7 +66,7 @@ def _compile(
     def groups(batch: Batch) -> Codes:
         if each_row or batch.size == 1:
             return Codes(np.arange(batch.size), batch.size)
-        keys = (_exact_codes(type, batch.column(id)) for id, type in outer.items())
+        keys = (exact_codes(type, batch.column(id)) for id, type in outer.items())
         return dense(pack(keys, batch.size))
 
     def bind_each(batch: Batch, groups: Codes, run: Run) -> Iterator[None]:
@@ -114,20 +114,6 @@ def _types_of(ids: frozenset[int], node: Node) -> Iterator[tuple[int, Type]]:
             yield from _types_of(ids, child)
 
 
-def _exact_codes(type: Type, column: Column) -> Codes:
-    """Codes that differ for values which are equal but not the same, such as 1.0 and 1.00."""
-    if isinstance(column, Coded):
-        numbers = column.codes
-    elif type.dtype != OBJECT:
-        numbers = column.values.view(f"i{type.dtype.itemsize}")
-    else:
-        seen: dict[object, int] = {}
-        keys = (exact_key(type, value) for value in column.tolist())
-        numbers = np.array([seen.setdefault(key, len(seen)) for key in keys])
-    nulls = Codes(column.null_mask().astype(np.int64), 2)
-    return pack([nulls, from_zero(numbers.astype(np.int64))], column.size)
-
-
 def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
     plan = expr.plan
     if expr.kind is SubqueryKind.EXISTS:
@@ -151,7 +137,7 @@ def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
 
     if expr.kind is SubqueryKind.SCALAR:
         return scalar
-    if isinstance(column.type, ArrayType):
+    if stacks(column.type):
         return lambda run: accumulate_arrays(values(run, None))
     return lambda run: values(run, None)
 

@@ -226,8 +226,8 @@ def _null_when_padded(rows: p.Plan, defined: dict[int, e.Expr]) -> tuple[p.Plan,
 def _without_fallible_lookup(join: p.Join) -> p.Join:
     """Hash instead of looking up a key that can fail, which leaves nothing to look for."""
     scan, terms = join.right, conjuncts(join.condition)
-    if isinstance(scan, p.Filter):
-        scan, terms = scan.source, conjuncts(scan.condition) + terms
+    if isinstance(join.right, p.Filter):
+        scan, terms = join.right.source, conjuncts(join.right.condition) + terms
     if not isinstance(scan, IndexScan) or not scan.equal_keys or cannot_raise(scan.condition):
         return join
     whole = p.Scan(scan.outputs, scan.table, scan.column_ids, scan.alias)

@@ -219,6 +219,8 @@ def _subqueries(expression: e.Expr, certain: bool) -> Iterator[tuple[e.Subquery,
     if isinstance(expression, e.Subquery):
         yield expression, certain
         return
+    if isinstance(expression, e.NewSnapshot):  # a join would read the statement's snapshot
+        return
     branches = isinstance(expression, e.And | e.Or | e.Case | e.Coalesce)
     for i, child in enumerate(children(expression)):
         assert isinstance(child, e.Expr)

@@ -80,6 +80,8 @@ def _text(node: e.Expr) -> str:
             return _truth_test(node, "IS") or f"COALESCE({_list(node.operands)})"
         case e.Let():
             return _let(node)
+        case e.NewSnapshot():
+            return _text(node.value)
         case e.Quantified():
             operator = f"{node.operator.name} {'ALL' if node.every else 'ANY'}"
             return f"({_text(node.operand)} {operator} ({_elements(node.array, node.operand)}))"

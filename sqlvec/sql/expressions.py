@@ -157,6 +157,14 @@ class Let(Expr):
 
 
 @dataclass(frozen=True, slots=True)
+class NewSnapshot(Expr):
+    """The body of a VOLATILE function, which sees what its statement has written so far."""
+
+    value: Expr
+    tables: frozenset[int]  # the oids of those that it reads
+
+
+@dataclass(frozen=True, slots=True)
 class Quantified(Expr):
     """`operand op ANY (array)`, or ALL if `every`. An IN list is `= ANY` over an array."""
 

@@ -226,13 +226,15 @@ class SetOperation(Source):
 class With(Pipe):
     """`source`, within which `CteScan`s of `cte` read the rows of `body`, computed once.
 
-    A body that writes runs to its end whether or not it is read.
+    A body that writes runs to its end whether or not it is read: after `source`, unless `timing`
+    is "first". With "each row", `source` runs once for each row of `body`, and reads only that.
     """
 
     cte: int  # unique within the statement
     name: str
     body: Plan
     materialized: bool = False  # asked for by name, so it must not be inlined
+    timing: Literal["on demand", "first", "each row"] = "on demand"
 
 
 @dataclass(frozen=True, slots=True)
@@ -311,6 +313,7 @@ class Update(Write):
 
     target: Scan
     assignments: tuple[tuple[int, Expr], ...]
+    only_once: bool = False  # as in MERGE, to meet a row that has been written is an error
 
 
 @dataclass(frozen=True, slots=True)
@@ -318,6 +321,7 @@ class Delete(Write):
     """`source` is as for `Update`."""
 
     target: Scan
+    only_once: bool = False
 
     @property
     def columns(self) -> Columns:

@@ -165,6 +165,8 @@ def volatility(node: Node) -> Volatility:
         highest = node.function.volatility
     elif isinstance(node, p.Write):
         return Volatility.WRITES
+    elif isinstance(node, e.NewSnapshot):
+        highest = Volatility.VOLATILE
     elif isinstance(node, e.Cast):
         highest = cast_volatility(node.operand.type, node.type)
     elif isinstance(node, p.Scan | p.SystemScan):
@@ -173,6 +175,24 @@ def volatility(node: Node) -> Volatility:
         if type(child) not in _LEAVES:
             highest = max(highest, volatility(child))
     return highest
+
+
+@per_node
+def tables_seen_anew(node: Node) -> frozenset[int]:
+    """Return the oids of the tables that VOLATILE functions under `node` read."""
+    if volatility(node) < Volatility.VOLATILE:
+        return _NO_IDS
+    own = node.tables if isinstance(node, e.NewSnapshot) else _NO_IDS
+    return own.union(*map(tables_seen_anew, children(node)))
+
+
+@per_node
+def tables_written(node: Node) -> frozenset[int]:
+    """Return the oids of the tables that `node` and the nodes under it write."""
+    if volatility(node) < Volatility.WRITES:
+        return _NO_IDS
+    own = frozenset([node.table.oid]) if isinstance(node, p.Write) else _NO_IDS
+    return own.union(*map(tables_written, children(node)))
 
 
 def conjuncts(condition: e.Expr | None) -> list[e.Expr]:

@@ -140,6 +140,12 @@ def make_row(*fields: Value) -> Row:
     return fields
 
 
+@function("$has_value", [RECORD], BOOL)
+def has_value(row: Row) -> bool:
+    """`$has_value(row)` is whether some field is not NULL, for a row of unknown fields."""
+    return any(field is not None for field in row)
+
+
 @function("$field", [RECORD, INT4], ANY)
 def select_field(row: Row, position: int) -> Value:
     """`$field(row, position)`, counted from 0. The call's type is the field's."""

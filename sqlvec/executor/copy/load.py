@@ -24,7 +24,7 @@ from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_defaults, bind_insert_from, bind_table_expression
 from sqlvec.sql.expressions import ColumnRef, Expr
-from sqlvec.sql.tree import free_columns, substitute
+from sqlvec.sql.tree import free_columns, substitute, tables_seen_anew
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
 from sqlvec.types.wire import read_column
@@ -57,8 +57,14 @@ class _Loader(ABC):
 
         # Batches have every column, defaults included, because WHERE may name any.
         names, compiler, stored = run.host.names(), Compiler(), copied_columns(table, ())
-        self.refs = {column.id: ColumnRef.new(column.type, column.name) for column in stored}
         defaults = bind_defaults(table, names)
+        if not statement.where:  # a default that reads the table is left to the INSERT, row by row
+            stored = [
+                column
+                for column in stored
+                if column in self.columns or table.oid not in tables_seen_anew(defaults[column.id])
+            ]
+        self.refs = {column.id: ColumnRef.new(column.type, column.name) for column in stored}
         self.defaults = {
             id: compile_expression(defaults[id], frozenset(), compiler) for id in self.refs
         }

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from sqlvec.executor.batch import Batch
-from sqlvec.executor.ordering import group_rows
+from sqlvec.executor.ordering import group_rows, pack
+from sqlvec.executor.outer import exact_codes
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.rows import RowRules, Values
@@ -45,10 +46,10 @@ def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batc
     stored = run.host.workspace.table(table)
     rows = rules.complete(StoredRows(stored, rules.layout, slots), values, run)
     for child, key in run.host.names().referencing(table):
-        if change := _changed_keys(table, stored, slots, key.parent_columns, values):
+        if change := _changed_keys(table, stored, slots, key.parent_columns, values, exactly=True):
             queue(run, KeyChange("updated", child, key, *change))
     for key in table.foreign_keys:
-        if change := _changed_keys(table, stored, slots, key.columns, values):
+        if change := _changed_keys(table, stored, slots, key.columns, values, exactly=False):
             queue(run, KeyChange("referenced", table, key, change[1]))
     run.host.workspace.update(table, slots, values)
     _mark_written(run, table, slots)
@@ -70,8 +71,17 @@ def queue(run: Run, change: KeyChange) -> None:
 
 def already_written(run: Run, table: TableDef, slots: Array) -> Array | None:
     """Which of `slots` this statement has written, as a mask; None if it has written no row."""
-    written = run.scratch.get(("written", table.oid))
-    return np.isin(slots, np.concatenate(written)) if written else None
+    written: list[Array] | None = run.scratch.get(("written", table.oid))
+    if written is None:
+        return None
+    # A statement that writes row by row asks once for each, so those slots go into a set.
+    singles: set[int] = run.scratch.setdefault(("written singly", table.oid), set())
+    while written and len(written[-1]) == 1:
+        singles.add(written.pop().item())
+    mask = np.isin(slots, np.concatenate(written)) if written else np.zeros(len(slots), bool)
+    if singles:
+        mask |= np.fromiter(map(singles.__contains__, slots.tolist()), bool, len(slots))
+    return mask
 
 
 def _mark_written(run: Run, table: TableDef, slots: Array) -> None:
@@ -79,14 +89,26 @@ def _mark_written(run: Run, table: TableDef, slots: Array) -> None:
 
 
 def _changed_keys(
-    table: TableDef, stored: Table, slots: Array, ids: tuple[int, ...], values: Values
+    table: TableDef,
+    stored: Table,
+    slots: Array,
+    ids: tuple[int, ...],
+    values: Values,
+    exactly: bool,
 ) -> tuple[list[Column], list[Column]] | None:
-    """The old and the new values of the columns `ids`, in the rows where they differ."""
+    """The old and the new values of the columns `ids`, in the rows where they differ.
+
+    If `exactly`, so do values that are equal but not the same, such as 1.0 and 1.00.
+    """
     if values.keys().isdisjoint(ids):
         return None
     old = [stored.read(id, slots) for id in ids]
     new = [values.get(id, column) for id, column in zip(ids, old, strict=True)]
     both = map(concatenate, zip(old, new, strict=True))
-    groups, _ = group_rows((table.column(id).type for id in ids), both, 2 * len(slots))
+    types = [table.column(id).type for id in ids]
+    if exactly:
+        groups = pack(map(exact_codes, types, both), 2 * len(slots)).values
+    else:
+        groups, _ = group_rows(types, both, 2 * len(slots))
     rows = np.flatnonzero(groups[: len(slots)] != groups[len(slots) :])
     return (take_each(old, rows), take_each(new, rows)) if len(rows) else None

@@ -3,22 +3,26 @@
 INSERT INTO items SELECT * FROM arrivals RETURNING id
 UPDATE items SET price = price * 2 WHERE sold_out
 DELETE FROM items USING recalls WHERE items.id = recalls.item
+
+The exception is a table that a VOLATILE function of the same statement reads. Its rows are pulled,
+written and yielded one at a time, so that each call sees those before it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Paired, gather, narrow
+from sqlvec import errors
+from sqlvec.executor.batch import Batch, Paired, gather, narrow, single_rows
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
 from sqlvec.executor.writes.conflicts import Upsert
-from sqlvec.executor.writes.rows import RowRules, Values, compile_values
+from sqlvec.executor.writes.rows import FAILED_ROW, RowRules, Values, compile_values
 from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import SLOT, TableDef
-from sqlvec.sql.plan import Delete, Insert, Update
+from sqlvec.sql.plan import Delete, Insert, Update, Write
 from sqlvec.types.base import Array
 from sqlvec.types.column import concatenate
 
@@ -26,18 +30,41 @@ from sqlvec.types.column import concatenate
 PIECE_ROWS = 500_000
 
 
+def _writer(
+    plan: Write, write: Callable[[Iterable[Batch], Run], list[Batch]], compiler: Compiler
+) -> Operator:
+    """Return an operator that gives `write` the rows of the source, all at once if it may."""
+    if plan.table.oid not in compiler.watched:
+        source = compiler.compile(plan.source)
+        return lambda run: write(source(run), run)
+    compiler.stepped.pop(id(plan.source), None)  # they are counted here, to say which one failed
+    source = compiler.compile(plan.source)
+
+    def write_each(run: Run) -> Iterator[Batch]:
+        for batch in source(run):
+            for position, row in enumerate(single_rows([batch])):
+                run.host.check_for_interrupt()
+                try:
+                    written = write([row], run)
+                finally:
+                    if FAILED_ROW in run.scratch:
+                        run.scratch[FAILED_ROW] = position
+                yield from written
+
+    return write_each
+
+
 @build.register
 def _insert(plan: Insert, compiler: Compiler) -> Operator:
-    source = compiler.compile(plan.source)
     table, rules = plan.table, RowRules(plan.table, plan.rules, None, compiler)
     evaluate = compile_values(plan.values, column_ids(plan.source), compiler)
     upsert = plan.on_conflict and Upsert(plan, plan.on_conflict, rules, compiler)
 
-    def pieces(run: Run) -> Iterator[tuple[list[Batch], Values]]:
+    def pieces(batches: Iterable[Batch], run: Run) -> Iterator[tuple[list[Batch], Values]]:
         parts: list[Batch] = []
         values: list[Values] = []
         size = 0
-        for batch in source(run):
+        for batch in batches:
             if batch.size:
                 values.append(evaluate(batch, run))
                 parts.append(rules.complete(batch, values[-1], run))
@@ -49,9 +76,9 @@ def _insert(plan: Insert, compiler: Compiler) -> Operator:
         if parts:
             yield parts, _end_to_end(values)
 
-    def insert(run: Run) -> list[Batch]:
+    def insert(batches: Iterable[Batch], run: Run) -> list[Batch]:
         written: list[Batch] = []
-        for parts, values in pieces(run):
+        for parts, values in pieces(batches, run):
             rows = gather(parts, ())
             if upsert:
                 written += upsert.write(rows, values, run)
@@ -62,7 +89,7 @@ def _insert(plan: Insert, compiler: Compiler) -> Operator:
             written.append(rows)
         return written
 
-    return insert
+    return _writer(plan, insert, compiler)
 
 
 def _end_to_end(parts: list[Values]) -> Values:
@@ -73,44 +100,49 @@ def _end_to_end(parts: list[Values]) -> Values:
 
 @build.register
 def _update(plan: Update, compiler: Compiler) -> Operator:
-    targets = _compile_targets(plan, compiler)
+    targets = _compile_targets(plan)
     evaluate = compile_values(plan.assignments, column_ids(plan.source), compiler)
     rules = RowRules(plan.table, plan.rules, (id for id, _ in plan.assignments), compiler)
 
-    def update(run: Run) -> list[Batch]:
-        batch, slots = targets(run)
+    def update(batches: Iterable[Batch], run: Run) -> list[Batch]:
+        batch, slots = targets(batches, run)
         if not batch.size:
             return []
         rows = update_rows(run, rules, slots, evaluate(batch, run))
         return [Paired(rows, rules.layout, batch)]
 
-    return update
+    return _writer(plan, update, compiler)
 
 
 @build.register
 def _delete(plan: Delete, compiler: Compiler) -> Operator:
-    targets = _compile_targets(plan, compiler)
+    targets = _compile_targets(plan)
 
-    def delete(run: Run) -> list[Batch]:
-        batch, slots = targets(run)
+    def delete(batches: Iterable[Batch], run: Run) -> list[Batch]:
+        batch, slots = targets(batches, run)
         if batch.size:
             delete_rows(run, plan.table, slots)
         return [batch]
 
-    return delete
+    return _writer(plan, delete, compiler)
 
 
 def _compile_targets(
-    plan: Update | Delete, compiler: Compiler
-) -> Callable[[Run], tuple[Batch, Array]]:
+    plan: Update | Delete,
+) -> Callable[[Iterable[Batch], Run], tuple[Batch, Array]]:
     """The rows of the source that are the first to name their row of the table, and its slots."""
-    source, columns = compiler.compile(plan.source), plan.source.columns
+    columns = plan.source.columns
     slot = plan.target.outputs[plan.target.column_ids.index(SLOT)].id
 
-    def targets(run: Run) -> tuple[Batch, Array]:
-        batch = gather(source(run), columns)
+    def targets(batches: Iterable[Batch], run: Run) -> tuple[Batch, Array]:
+        batch = gather(batches, columns)
         slots = batch.column(slot).values
         rows = _first_for_each(plan.table, slots, run)
+        if plan.only_once and rows is not None and len(rows) < batch.size:
+            raise errors.CardinalityViolation(
+                "MERGE command cannot affect row a second time",
+                hint="Ensure that not more than one source row matches any one target row.",
+            )
         return (batch, slots) if rows is None else (narrow(batch, rows), slots[rows])
 
     return targets

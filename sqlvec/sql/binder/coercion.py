@@ -31,6 +31,8 @@ class Quoted(e.Expr):
 
     text: str | None
     position: int | None = field(default=None, compare=False)
+    # Whether it is in the statement itself, and not in stored SQL that may never be reached.
+    is_direct: bool = field(default=False, compare=False)
 
 
 def can_coerce(source: Type, target: Type, context: CastContext = CastContext.IMPLICIT) -> bool:
@@ -79,9 +81,11 @@ def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:
     if text is None:
         return e.Const(target if explicit else target.base, None)
     element = target.element if isinstance(target, ArrayType) else target
-    if element.name in e.NAMES_OF_OBJECTS:
-        return e.Cast(target, e.Const(TEXT, text))
     try:
+        if element.name in e.NAMES_OF_OBJECTS:
+            if literal.is_direct:  # a wrong name is an error even if no row needs the value
+                value_converter(TEXT, target, False)(text)
+            return e.Cast(target, e.Const(TEXT, text))
         value = target.parse(text)
         fitted = target.fit(value, True) if explicit and target.modifier else value
     except errors.Error as error:

@@ -62,15 +62,17 @@ def _function_argument(parts: tuple[str, ...], scope: Scope) -> e.Expr | None:
 
 
 def whole_row(relation: Relation, scope: Scope) -> e.Expr:
-    values = [scope.use(field) for field in relation.fields]
+    fields = relation.row or relation.fields
+    # A table's row is whatever columns it has, so a view of it depends on none of them.
+    values = [field.value if relation.row else scope.use(field) for field in fields]
     if relation.scalar:
         return values[0]
-    row = make_row(relation.fields, relation.definition)
+    row = make_row(fields, relation.definition)
     if not relation.nullable:
         return row
     # A table's slot tells a missing row from one of NULLs. Nothing does for other relations.
     witnesses = relation.scan.outputs[-1:] if relation.scan else values
-    missing = all_of([e.IsNull(BOOL, witness) for witness in witnesses])
+    missing = relation.missing or all_of([e.IsNull(BOOL, witness) for witness in witnesses])
     return e.Case(row.type, (missing,), (e.Const(row.type, None),), row)
 
 

@@ -16,7 +16,7 @@ from sqlvec.sql.binder.results import ONE_ROW, after, convert_columns, extend, p
 from sqlvec.sql.binder.scope import Field, Scope, Text
 from sqlvec.sql.binder.values import any_of, is_repeatable, make_row, negate, row_fields, sharing
 from sqlvec.sql.parser import parse, parse_expression
-from sqlvec.sql.tree import Node, free_columns, transform, volatility, walk
+from sqlvec.sql.tree import Node, free_columns, tables_written, transform, volatility, walk
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import VOID
 from sqlvec.types.boolean import BOOL
@@ -67,7 +67,10 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
     with stored_text():
         plan = _bind_statement_of(function, scope)
         if function.result == VOID:
-            return _for_effect(plan, function.name)
+            plan = _for_effect(plan, function.name)
+            if function.returns_set:  # no row, but a condition that computes the one there is
+                return p.Filter(plan, negate(e.IsNull(BOOL, plan.columns[0])))
+            return plan
         if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
             fields = row_fields(plan.columns[0])
             plan = project(plan, [f.value for f in fields], [f.name for f in fields])
@@ -185,6 +188,20 @@ def _guarded_body(function: FunctionDef, arguments: Sequence[e.Expr], scope: Sco
     return p.Filter(transform(plan, guard), called)
 
 
+def _may_see_writes(function: FunctionDef, scope: Scope) -> bool:
+    statement = scope.text.statement
+    return function.volatility == "volatile" and bool(statement.written or statement.may_write_any)
+
+
+def changing_tables(function: FunctionDef, body: Node, scope: Scope) -> frozenset[int]:
+    """Return the tables in which a call must see what its own statement has written, by oid."""
+    if not _may_see_writes(function, scope) or tables_written(body):
+        return frozenset()
+    statement = scope.text.statement
+    read = frozenset(node.table.oid for node in walk(body) if isinstance(node, p.Scan))
+    return read if statement.may_write_any else read & statement.written
+
+
 def inline_value(call: Invocation, scope: Scope) -> e.Expr:
     """A function in an expression. One that returns a set becomes `unnest(ARRAY(body))`."""
     function = call.function
@@ -194,28 +211,39 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
             return plan
         return project(plan, [make_row(result_fields(function, plan))], [function.name])
 
+    def in_snapshot(body: e.Expr) -> e.Expr:
+        tables = changing_tables(function, body, scope)
+        return e.NewSnapshot(body.type, body, tables) if tables else body
+
     def gather(*arguments: e.Expr) -> e.Expr:
         plan = one_column(_guarded_body(function, arguments, scope))
+        if function.result == VOID:  # which has no array type
+            plan = project(plan, [_ONE], [function.name])
         if isinstance(plan.columns[0].type, ArrayType):
             raise errors.unsupported("an SQL function that returns a set of arrays, outside FROM")
-        return _subquery(e.SubqueryKind.ARRAY, plan)
+        return in_snapshot(_subquery(e.SubqueryKind.ARRAY, plan))
 
     def compute(*arguments: e.Expr) -> e.Expr:
-        plan = one_column(bind_body(function, body_scope(function, arguments, scope.text)))
-        if isinstance(plan, p.Project) and plan.source is ONE_ROW:
+        inside = body_scope(function, arguments, scope.text)
+        plan = one_column(bind_body(function, inside))
+        if not (isinstance(plan, p.Project) and plan.source is ONE_ROW):
+            value = in_snapshot(_subquery(e.SubqueryKind.SCALAR, p.Limit(plan, _ONE)))
+        elif inside.text.uses.relations:
+            value = in_snapshot(plan.expressions[0])
+        else:  # PostgreSQL inlines this too, so a STABLE function in it sees the caller's snapshot
             value = plan.expressions[0]
-        else:
-            value = _subquery(e.SubqueryKind.SCALAR, p.Limit(plan, _ONE))
         if tests := _null_tests(function, arguments):
             return e.Case(value.type, (any_of(tests),), (e.Const(value.type, None),), value)
         return value
 
     writing_calls = scope.text.statement.writing_calls
-    value = sharing(call.arguments, gather if function.returns_set else compute)
+    build = gather if function.returns_set else compute
+    value = sharing(call.arguments, build, queries_first=_may_see_writes(function, scope))
     if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
         raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
     if function.returns_set:
-        return call_function("unnest", value)
+        rows = call_function("unnest", value)
+        return replace(rows, type=VOID) if function.result == VOID else rows
     return value if scope.text.inline else _left_as_call(call, value)
 
 

@@ -131,9 +131,11 @@ def _listed_rows(
     default = cache(lambda position: bind_default(columns[position], scope.names))
 
     def cell(position: int, value: Value) -> e.Expr:
-        if value is None:
-            return default(position)
-        return inserted_value(value, columns[position], node.overriding, scope.names)
+        column = columns[position]
+        given = value and inserted_value(value, column, node.overriding, scope.names)
+        if column.identity and node.overriding == "user":  # `make_insert` draws the number
+            return e.Const(column.type, None)
+        return given or default(position)
 
     cells = tuple(tuple(cell(*item) for item in enumerate(row)) for row in rows)
     outputs = tuple(e.ColumnRef.new(column.type, column.name) for column in columns)

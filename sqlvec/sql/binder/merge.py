@@ -14,31 +14,19 @@ from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import Query, bind_source, bind_statement, located
 from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
 from sqlvec.sql.binder.joins import check_names, join_plans
-from sqlvec.sql.binder.overloads import call_function, call_operator
+from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.results import after, extend, new_cte_id, project
 from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Block, Scope
 from sqlvec.sql.binder.targets import Target, bind_target
 from sqlvec.sql.binder.values import FALSE, TRUE, all_of, negate
+from sqlvec.sql.tree import tables_seen_anew
 from sqlvec.types.boolean import BOOL
-from sqlvec.types.integers import INT4, INT8
-from sqlvec.types.registry import Function
+from sqlvec.types.integers import INT4
 
 # Rows make way before others take their keys.
 _ORDER = ("delete", "update", "insert")
-
-
-def _check_once(times: int) -> bool:
-    if times > 1:
-        raise errors.CardinalityViolation(
-            "MERGE command cannot affect row a second time",
-            hint="Ensure that not more than one source row matches any one target row.",
-        )
-    return True
-
-
-_AFFECTED_ONCE = Function("affected_once", (INT8,), BOOL, _check_once)
 
 
 @bind_statement.of(s.Merge)
@@ -69,7 +57,7 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
     }
     action = e.ColumnRef.new(INT4, "clause")
     rows = extend(joined, {action: _choose_clause(node.clauses, cases)})
-    rows = _affecting_once(p.Filter(rows, negate(e.IsNull(BOOL, action))), slot)
+    rows = p.Filter(rows, negate(e.IsNull(BOOL, action)))
 
     cte, results = new_cte_id(), []
     numbered = [(n, clause) for n, clause in enumerate(node.clauses) if clause.action != "nothing"]
@@ -86,9 +74,10 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
             node.returning, nothing, target, replace(both, block=Block(merge_action=""))
         )
     inputs = [r.plan if r.returns_rows else project(r.plan, (), ()) for r in results]
-    return replace(
-        results[0], plan=p.With(_in_turn(inputs, ()), cte, "merged", rows, materialized=True)
-    )
+    plan = p.With(_in_turn(inputs, ()), cte, "merged", rows, materialized=True)
+    if target.table.oid in tables_seen_anew(plan):  # a function can tell the order of the rows
+        return replace(results[0], plan=replace(plan, timing="each row"))
+    return replace(results[0], plan=plan)
 
 
 def _choose_clause(
@@ -113,19 +102,12 @@ def _choose_clause(
     return e.Case(INT4, tuple(conditions), tuple(results), e.Const(INT4, None))
 
 
-def _affecting_once(rows: p.Plan, slot: e.Expr) -> p.Plan:
-    count, times = call_function("count", slot), e.ColumnRef.new(INT8, "count")
-    call = e.AggregateCall(INT8, count.function, (slot,))
-    counted = p.Window(rows, (slot,), (), p.Frame(), (call,), (times,))
-    return p.Filter(counted, e.Call(BOOL, _AFFECTED_ONCE, (times,)))
-
-
 def _write(clause: s.MergeClause, rows: p.Plan, target: Target, scope: Scope) -> p.Write:
     names = scope.names
     if clause.action == "delete":
-        return bind_delete_from(target.scan, rows, names)
+        return replace(bind_delete_from(target.scan, rows, names), only_once=True)
     if clause.action == "update":
-        return make_update(clause.assignments, target, rows, scope)
+        return replace(make_update(clause.assignments, target, rows, scope), only_once=True)
     given = bind_values(clause.values or (), scope.within(clauses.VALUES))
     columns = filled_columns(target, clause.columns, len(given))
     values = [

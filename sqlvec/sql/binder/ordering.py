@@ -13,9 +13,9 @@ from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import comparable
 from sqlvec.sql.binder.columns import bind_item, is_star
 from sqlvec.sql.binder.dispatch import Query, bind_expression, located
-from sqlvec.sql.binder.results import extend, project
+from sqlvec.sql.binder.results import extend, project, unnest_sets
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import apart, is_repeatable
+from sqlvec.sql.binder.values import apart, is_repeatable, unequalled
 from sqlvec.sql.binder.windows import bind_count
 
 
@@ -37,18 +37,23 @@ class SelectList:
                 bound.names.append(column.name)
         return bound
 
-    def key(self, node: s.Expr, scope: Scope, need: str, by_name: bool = True) -> e.Expr:
-        """A key to sort or group by: the name or number of a result column, or an expression."""
+    def key(
+        self, node: s.Expr, scope: Scope, need: str, by_name: bool = True, in_sets: bool = False
+    ) -> e.Expr:
+        """A key to sort or group by: the name or number of a result column, or an expression.
+
+        In grouping sets, two columns with one expression are two keys: a set may have only one.
+        """
         with located(node):
             position = self._position(node, scope.clause.name, by_name)
             if position is None:
                 return comparable(bind_expression(node, scope), need)
-            return self._key_at(position, need)
+            return self._key_at(position, need, in_sets)
 
-    def _key_at(self, position: int, need: str) -> e.Expr:
+    def _key_at(self, position: int, need: str, in_sets: bool = False) -> e.Expr:
         value = comparable(self.values[position], need)
         if self.keys.setdefault(value, position) != position:
-            value = apart(value)
+            value = unequalled(value) if in_sets else apart(value)
             self.keys.setdefault(value, position)
         self.values[position] = value
         return value
@@ -111,8 +116,12 @@ def finish(
     order: Sequence[e.SortKey],
     distinct: Sequence[e.Expr] | None,
     scope: Scope,
+    sets: dict[e.ColumnRef, e.Call] | None = None,
 ) -> Query:
-    """Order and cut the rows of `plan`, and compute `values` for only those that are left."""
+    """Order and cut the rows of `plan`, and compute `values` for only those that are left.
+
+    The set-returning calls `sets` are made once the rows are distinct.
+    """
     whole_rows = isinstance(node, s.Select) and node.distinct and not node.distinct_on
     keys = dict.fromkeys([*(key.expression for key in order), *(distinct or ())])
     early = {
@@ -131,6 +140,7 @@ def finish(
         plan = p.Sort(plan, tuple(order))
     if distinct is not None and not whole_rows:
         plan = p.Distinct(plan, tuple(distinct))
+    plan = unnest_sets(plan, sets or {})
     if node.limit or node.offset:
         if node.with_ties and not node.order:
             raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")

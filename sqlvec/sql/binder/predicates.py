@@ -152,6 +152,8 @@ def _is_null(value: e.Expr, negated: bool) -> e.Expr:
 
     if isinstance(value.type, RecordType) and value.type.fields:
         return sharing([value], lambda row: all_of([test(f.value) for f in row_fields(row)]))
+    if isinstance(value.type, RecordType) and not negated:
+        return negate(e.Coalesce(BOOL, (construct("$has_value", BOOL, value), FALSE)))
     return test(value.leave_open() if isinstance(value, OpenParameter) else settle(value))
 
 

@@ -28,11 +28,10 @@ def _bind_values(node: s.Values, scope: Scope) -> Query:
     inner = scope.within(clauses.VALUES)
     rows = [bind_items(row, inner) for row in node.rows]
     check_same_length(rows)
-    types, columns = zip(
-        *(unify(cells, "VALUES") for cells in zip(*rows, strict=True)), strict=True
-    )
+    unified = [unify(cells, "VALUES") for cells in zip(*rows, strict=True)]
+    types = [type for type, _ in unified]
     names = tuple(f"column{number}" for number in range(1, len(types) + 1))
-    cells = tuple(tuple(map(fold, row)) for row in zip(*columns, strict=True))
+    cells = tuple(tuple(fold(column[row]) for _, column in unified) for row in range(len(rows)))
     plan = p.Values(tuple(map(e.ColumnRef.new, types, names)), cells)
     return _ordered(node, Query(plan, names), scope)
 

@@ -61,7 +61,8 @@ def table_source(table: TableDef, node: s.FromTable, scope: Scope) -> Source:
         Field("tableoid", e.Const(OID, table.oid)),
     )
     schema = node.name.schema or table.schema
-    relation = Relation(node.name.name, fields, schema, scan, table, system=system)
+    row = fields_of(table, values)
+    relation = Relation(node.name.name, fields, schema, scan, table, system=system, row=row)
     return Source(scan, (aliased(relation, node.alias),))
 
 
@@ -79,6 +80,7 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
     found = as_relation(found) if isinstance(found, SequenceDef) else found
     plan: p.Plan
     system: tuple[Field, ...] = ()
+    row: tuple[Field, ...] = ()
     if isinstance(found, TableDef):
         if not found.populated:
             raise errors.ObjectNotInPrerequisiteState(
@@ -90,17 +92,19 @@ def bind_relation(found: catalog.Relation, node: s.FromTable, scope: Scope) -> S
         plan = _expand(found, scope.text)
         values: dict[int, e.Expr] = dict(enumerate(plan.columns, 1))
         fields = fields_of(found, values, scope.text.pins.get(str(node.name)))
+        row = fields_of(found, values)
     elif isinstance(found, SystemRelation):
         alias = node.alias.name if node.alias else name
         outputs = tuple(e.ColumnRef.new(type, column, alias) for column, type in found.columns)
         plan, fields = p.SystemScan(outputs, found), tuple(Field(c.name, c) for c in outputs)
+        row = fields
         retired = (Field(column, e.Const(TEXT, None)) for column in found.retired)
         system = (Field("tableoid", e.Const(OID, found.oid)), *retired)
     else:
         raise errors.WrongObjectType(f'cannot open relation "{name}"', detail="It is an index.")
     view = found if isinstance(found, ViewDef) else None
     relation = Relation(
-        name, fields, node.name.schema or found.schema, definition=view, system=system
+        name, fields, node.name.schema or found.schema, definition=view, system=system, row=row
     )
     return Source(plan, (aliased(relation, node.alias),))
 

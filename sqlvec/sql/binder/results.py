@@ -1,6 +1,7 @@
 """The result columns of a query: their names, and their conversion to other types."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import count
 
 from sqlvec.sql import expressions as e
@@ -41,7 +42,7 @@ def after(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
     """`then` of the rows of `write`, which runs to its end whether or not they are read."""
     outputs = tuple(e.ColumnRef.new(column.type, column.name) for column in write.columns)
     rows = p.CteScan(outputs, new_cte_id(), "written")
-    return p.With(then(rows), rows.cte, rows.name, write)
+    return p.With(then(rows), rows.cte, rows.name, write, timing="first")
 
 
 def unnest_sets(
@@ -73,8 +74,7 @@ def convert_columns(plan: p.Plan, convert: Callable[[int, e.Expr], e.Expr]) -> p
     INSERT can decide their type. The `Project` that holds them is on top, but for any `With`.
     """
     if isinstance(plan, p.With):
-        source = convert_columns(plan.source, convert)
-        return p.With(source, plan.cte, plan.name, plan.body, plan.materialized)
+        return replace(plan, source=convert_columns(plan.source, convert))
     source, values = plan, tuple[e.Expr, ...](plan.columns)
     if isinstance(plan, p.Project):
         source, values = plan.source, plan.expressions

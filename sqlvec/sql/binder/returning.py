@@ -15,7 +15,7 @@ from sqlvec.sql.binder.ordering import SelectList
 from sqlvec.sql.binder.results import project
 from sqlvec.sql.binder.scope import Field, Scope
 from sqlvec.sql.binder.targets import Target
-from sqlvec.sql.binder.values import columns_used
+from sqlvec.sql.binder.values import FALSE, TRUE, columns_used
 from sqlvec.types.boolean import BOOL
 
 
@@ -29,13 +29,14 @@ def bind_returning(
     if not items:
         return Query(write, (), returns_rows=False)
     conflict = write.on_conflict if isinstance(write, p.Insert) else None
-    existed = bool(conflict.assignments if conflict else not isinstance(write, p.Insert))
-    before = target.stored if existed else target.absent
-    old = target.seen_as(before)
-    new = target.seen_as(target.absent if isinstance(write, p.Delete) else dict(write.rules.row))
+    is_new: e.Expr = TRUE if isinstance(write, p.Insert) else FALSE
+    if conflict and conflict.assignments:
+        is_new = e.IsNull(BOOL, target.stored[SLOT])
+    old = target.seen_unless(is_new, target.stored)
+    new = target.seen_unless(TRUE if isinstance(write, p.Delete) else FALSE, dict(write.rules.row))
     written = old if isinstance(write, p.Delete) else new
     if isinstance(write, p.Insert) and written.system:
-        written = replace(written, system=(*written.system, _xmax(before[SLOT])))
+        written = replace(written, system=(*written.system, _xmax(is_new)))
     visible = [written if relation is target.relation else relation for relation in scope.relations]
     taken = {relation.name for relation in visible}
     visible += [
@@ -51,7 +52,6 @@ def bind_returning(
     return Query(project(write, values, returned.names), tuple(returned.names))
 
 
-def _xmax(old_slot: e.Expr) -> Field:
+def _xmax(is_new: e.Expr) -> Field:
     """Programs test `xmax = 0` to learn whether an upsert inserted its row. It means no more."""
-    is_new = e.IsNull(BOOL, old_slot)
     return Field("xmax", e.Case(XID, (is_new,), (e.Const(XID, 0),), e.Const(XID, 1)))

@@ -36,7 +36,8 @@ _COLLATIONS = {"default", "C", "POSIX", "C.utf8", "C.UTF-8", "ucs_basic", "pg_c_
 def _literal(node: s.Literal, scope: Scope) -> e.Expr:
     match node.kind:
         case "string" | "null":
-            return Quoted(UNKNOWN, None if node.kind == "null" else node.text, node.position)
+            text = None if node.kind == "null" else node.text
+            return Quoted(UNKNOWN, text, node.position, scope.text.is_direct)
         case "boolean":
             return TRUE if node.text == "true" else FALSE
         case "bits":

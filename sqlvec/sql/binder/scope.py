@@ -49,8 +49,15 @@ class Statement:
     locks_rows: bool = False
     nowait: bool = False
     checks_function: bool = False  # it is CREATE FUNCTION, which calls nothing
+    written: set[int] = field(default_factory=set)  # the oids of the tables bound as targets
+    has_target: bool = False  # whether the root's own is among them
     writing_calls: int = 0  # of SQL functions
     expansions: int = 0  # of views and SQL functions
+
+    @property
+    def may_write_any(self) -> bool:
+        """Whether it is too early to tell what is written, as in a default or before the target."""
+        return self.root is None or (isinstance(self.root, s.Write) and not self.has_target)
 
 
 class Note(NamedTuple):
@@ -74,6 +81,12 @@ class Text:
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
     inline: bool = True  # whether its calls of SQL functions become their bodies
     notes: dict[int, Note] | None = None  # by the `id` of each node, if the text is to be shown
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it is a statement's own text, as opposed to any that is stored."""
+        is_stored = self.expanding or self.pins or not self.names.reads_bodies
+        return self.statement.root is not None and not is_stored
 
     def around(self, oid: int) -> tuple[int, ...]:
         """The `expanding` of a view or function that this text uses."""
@@ -111,6 +124,9 @@ class Relation:
     scalar: bool = False  # a function of one value, for which its name stands
     forbidden: bool = False  # within sight of a LATERAL item, which may not use it
     system: tuple[Field, ...] = ()  # such as `ctid`; no star stands for them
+    # With a `definition`, the fields of its whole row: they follow neither aliases nor pins.
+    row: tuple[Field, ...] = ()
+    missing: e.Expr | None = None  # whether it has no row, if that is known apart from the fields
 
     def find(self, name: str) -> list[Field]:
         found = [field for field in self.fields if field.name == name]

@@ -34,9 +34,10 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     targets = SelectList.bind(node.targets, scope.within(clauses.SELECT))
     plan = filtered(source.plan, node.where, scope)
     having = bind_condition(node.having, scope.within(clauses.HAVING)) if node.having else None
+    in_sets = any(isinstance(item, s.GroupingSet) for item in node.group)
+    sets = grouping_sets(node.group, lambda key: _group_key(key, targets, scope, in_sets))
     order = targets.sort_keys(node.order, scope.within(clauses.ORDER_BY))
     distinct = targets.distinct_keys(node, order, scope.within(clauses.ORDER_BY))
-    sets = grouping_sets(node.group, lambda key: _group_key(key, targets, scope))
     grouped = bool(node.group or having or block.aggregates or block.groupings)
     _lock_rows(node, grouped, scope)
 
@@ -59,8 +60,11 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     for window in windows:
         keys = (*window.partition, *(key.expression for key in window.order))
         plan = replace(window, source=unnest_sets(plan, pending, columns_used(keys)))
-    plan = unnest_sets(plan, pending)
-    return finish(node, plan, values, targets.names, order, distinct, scope)
+    # As in PostgreSQL, ORDER BY postpones the sets past DISTINCT ON, unless one of them is a key.
+    keyed = columns_used(key.expression for key in order)
+    if not (node.distinct_on and node.order) or any(column.id in keyed for column in pending):
+        plan = unnest_sets(plan, pending)
+    return finish(node, plan, values, targets.names, order, distinct, scope, pending)
 
 
 def _subqueries_among_keys(node: s.Select) -> list[s.Subquery]:
@@ -75,13 +79,13 @@ def filtered(plan: p.Plan, where: s.Expr | None, scope: Scope) -> p.Plan:
     return p.Filter(plan, bind_condition(where, scope.within(clauses.WHERE)))
 
 
-def _group_key(node: s.Expr, targets: SelectList, scope: Scope) -> e.Expr:
+def _group_key(node: s.Expr, targets: SelectList, scope: Scope, in_sets: bool) -> e.Expr:
     """Here, unlike in ORDER BY, a name means a column of FROM before one of the select list."""
     scope = scope.within(clauses.GROUP_BY)
     with located(node):
         name = node.parts if isinstance(node, s.ColumnName) else ()
         is_input = len(name) == 1 and scope.local_field(name[0]) is not None
-        key = targets.key(node, scope, "equality", by_name=not is_input)
+        key = targets.key(node, scope, "equality", by_name=not is_input, in_sets=in_sets)
         used = free_columns(key)
         if used & scope.block.aggregate_ids:
             raise errors.GroupingError("aggregate functions are not allowed in GROUP BY")

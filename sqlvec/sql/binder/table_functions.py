@@ -12,6 +12,7 @@ from sqlvec.sql.binder.coercion import settle
 from sqlvec.sql.binder.dispatch import Source, bind_expression, bind_source, located
 from sqlvec.sql.binder.inlining import (
     Invocation,
+    changing_tables,
     inline_rows,
     inline_value,
     result_fields,
@@ -22,7 +23,7 @@ from sqlvec.sql.binder.relations import aliased
 from sqlvec.sql.binder.results import ONE_ROW, column_name, project
 from sqlvec.sql.binder.scalars import bind_type
 from sqlvec.sql.binder.scope import Field, Relation, Scope
-from sqlvec.sql.binder.values import make_array, row_fields
+from sqlvec.sql.binder.values import columns_used, make_array, row_fields
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.integers import INT8
 from sqlvec.types.records import RecordType, record_of
@@ -45,8 +46,10 @@ def _functions(node: s.FromFunction, scope: Scope) -> Source:
     if node.alias and len(calls) == 1:
         names = [node.alias.name]
     match bound:
-        case [Invocation(function) as call] if function.returns_set and not node.ordinality:
-            plan = inline_rows(call, scope)
+        case [Invocation(function) as call] if not node.ordinality and (
+            body := _inlined(call, scope)
+        ):
+            plan = body
             fields = result_fields(function, plan)
             if not function.columns:
                 fields = [Field(names[0], fields[0].value)]
@@ -58,6 +61,15 @@ def _functions(node: s.FromFunction, scope: Scope) -> Source:
             scalar = len(fields) == 1 and not isinstance(values[0].type, RecordType)
             relation = Relation(names[0], tuple(fields), scalar=scalar)
     return Source(plan, (aliased(relation, node.alias),))
+
+
+def _inlined(call: Invocation, scope: Scope) -> p.Plan | None:
+    """Return the body of a set-returning function, unless each call needs a snapshot of its own."""
+    if not call.function.returns_set:
+        return None
+    plan = inline_rows(call, scope)
+    is_lateral = bool(columns_used(call.arguments))
+    return None if is_lateral and changing_tables(call.function, plan, scope) else plan
 
 
 def _split_unnest(call: s.Expr) -> list[s.Expr]:
@@ -80,11 +92,11 @@ def _bind(
             row = record_of((name, bind_type(type, scope)) for name, type in definitions)
             arguments = [bind_expression(argument, scope) for argument in node.arguments]
             return call_function(populate, e.Const(row, None), *arguments)
-        if populate:
+        call = None if populate else bind_call(node, scope)
+        if call is None or (not definitions and _lacks_fields(call)):
             raise errors.SqlSyntaxError(
                 'a column definition list is required for functions returning "record"'
             )
-        call = bind_call(node, scope)
         if definitions and isinstance(call, e.Call) and _is_anonymous_record(call):
             return _defined_as(call, definitions, scope)
         if definitions:
@@ -98,10 +110,19 @@ def _is_anonymous_record(call: e.Call) -> bool:
     return isinstance(call.type, RecordType) and not call.function.columns
 
 
+def _lacks_fields(call: e.Expr | Invocation) -> bool:
+    """Whether it populates `NULL::record`, so that only definitions can say what it returns."""
+    if not isinstance(call, e.Call) or call.function.name not in _SHAPED_BY_DEFINITIONS.values():
+        return False
+    return call.type.category != "C" and not row_fields(call)
+
+
 def _defined_as(
     call: e.Call, definitions: tuple[tuple[str, s.TypeName], ...], scope: Scope
 ) -> e.Call:
     row = record_of((name, bind_type(type, scope)) for name, type in definitions)
+    if _lacks_fields(call):
+        return replace(call, type=row, arguments=(e.Const(row, None), *call.arguments[1:]))
     if [field.value.type.oid for field in row_fields(call)] != [t.oid for _, t in row.fields]:
         raise errors.DatatypeMismatch(
             "function return row and query-specified return row do not match"

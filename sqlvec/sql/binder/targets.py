@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlvec import errors
 from sqlvec.catalog.system import SystemRelation
@@ -34,10 +35,6 @@ class Target:
     def stored(self) -> Row:
         return dict(zip(self.scan.column_ids, self.scan.outputs, strict=True))
 
-    @property
-    def absent(self) -> Row:
-        return {id: e.Const(column.type, None) for id, column in self.stored.items()}
-
     def source(self) -> Source:
         plan: p.Plan = self.scan
         for condition in self.conditions:
@@ -47,8 +44,23 @@ class Target:
     def seen_as(self, row: Row) -> Relation:
         """The relation, with `row` in place of the stored one. It has no slot, and so no `ctid`."""
         values = {self.scan.outputs[self.scan.column_ids.index(id)].id: row[id] for id in row}
-        fields = tuple(replace(f, value=substitute(f.value, values)) for f in self.relation.fields)
-        return replace(self.relation, fields=fields, scan=None, system=self.relation.system[1:])
+        relation = _with_values(self.relation, lambda value: substitute(value, values))
+        return replace(relation, scan=None, system=relation.system[1:])
+
+    def seen_unless(self, missing: e.Expr, row: Row) -> Relation:
+        """Return the relation over `row`, with even a view's computed columns NULL if `missing`."""
+
+        def or_null(value: e.Expr) -> e.Expr:
+            null = e.Const(value.type, None)
+            if isinstance(missing, e.Const):
+                return null if missing.value else value
+            if isinstance(value, e.ColumnRef):
+                return value
+            return e.Case(value.type, (missing,), (null,), value)
+
+        relation = _with_values(self.seen_as(row), or_null)
+        system = tuple(replace(field, value=or_null(field.value)) for field in relation.system)
+        return replace(relation, system=system, missing=missing)
 
     def column(self, name: str, position: int | None = None) -> ColumnDef:
         """The table's column that a value for `name` is stored in."""
@@ -67,6 +79,14 @@ class Target:
         )
 
 
+def _with_values(relation: Relation, change: Callable[[e.Expr], e.Expr]) -> Relation:
+    fields, row = (
+        tuple(replace(field, value=change(field.value)) for field in fields)
+        for fields in (relation.fields, relation.row)
+    )
+    return replace(relation, fields=fields, row=row)
+
+
 def bind_target(node: s.FromTable, scope: Scope) -> Target:
     found = find_relation(node.name, scope)
     if isinstance(found, SystemRelation):
@@ -76,13 +96,13 @@ def bind_target(node: s.FromTable, scope: Scope) -> Target:
         raise errors.WrongObjectType(f'cannot change {kind} "{found.name}"')
     source = bind_relation(found, node, scope)
     plan, (relation,) = source.plan, source.relations
-    fields, conditions = relation.fields, []
+    conditions: list[e.Expr] = []
     while isinstance(plan, p.Project | p.Filter | p.Sort):
         if isinstance(plan, p.Filter):
             conditions.append(plan.condition)
         elif isinstance(plan, p.Project):
             values = {c.id: v for c, v in zip(plan.outputs, plan.expressions, strict=True)}
-            fields = tuple(replace(f, value=substitute(f.value, values)) for f in fields)
+            relation = _with_values(relation, partial(substitute, replacements=values))
             conditions = [substitute(condition, values) for condition in conditions]
         plan = plan.source
     if not isinstance(plan, p.Scan) or plan.table.query:
@@ -91,4 +111,7 @@ def bind_target(node: s.FromTable, scope: Scope) -> Target:
             detail="Only a view of one table, without grouping, DISTINCT, LIMIT, WITH, "
             "set operations or window functions, is automatically updatable.",
         )
-    return Target(plan, replace(relation, fields=fields), found.name, tuple(reversed(conditions)))
+    statement = scope.text.statement
+    statement.written.add(plan.table.oid)
+    statement.has_target |= isinstance(statement.root, s.Write) and node is statement.root.table
+    return Target(plan, relation, found.name, tuple(reversed(conditions)))

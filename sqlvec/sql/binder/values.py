@@ -50,11 +50,20 @@ def _is_small(value: e.Expr) -> bool:
     return next(islice(steps, _MOST_COPIED, None), None) is None
 
 
-def sharing(values: Sequence[e.Expr], build: Callable[..., e.Expr]) -> e.Expr:
-    """`build(*values)`, which may use each of them any number of times."""
-    shared = [
-        v if _is_small(v) and is_repeatable(v) else e.ColumnRef.new(v.type, "value") for v in values
-    ]
+def sharing(
+    values: Sequence[e.Expr], build: Callable[..., e.Expr], queries_first: bool = False
+) -> e.Expr:
+    """`build(*values)`, which may use each of them any number of times.
+
+    With `queries_first`, no subquery among them is copied into the result either.
+    """
+
+    def can_copy(value: e.Expr) -> bool:
+        if queries_first and any(isinstance(node, e.Subquery) for node in walk(value)):
+            return False
+        return _is_small(value) and is_repeatable(value)
+
+    shared = [v if can_copy(v) else e.ColumnRef.new(v.type, "value") for v in values]
     body = build(*shared)
     for column, value in reversed(list(zip(shared, values, strict=True))):
         if column is not value and isinstance(column, e.ColumnRef):
@@ -64,8 +73,11 @@ def sharing(values: Sequence[e.Expr], build: Callable[..., e.Expr]) -> e.Expr:
 
 def apart(value: e.Expr) -> e.Expr:
     """`value`, but if it is volatile equal to no other expression, which might stand in for it."""
-    if volatility(value) < Volatility.VOLATILE:
-        return value
+    return value if volatility(value) < Volatility.VOLATILE else unequalled(value)
+
+
+def unequalled(value: e.Expr) -> e.Expr:
+    """Return an expression for `value` that is equal to no other."""
     column = e.ColumnRef.new(value.type, "value")
     return e.Let(value.type, column, value, column)
 

@@ -7,12 +7,13 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
-from sqlvec.sql.binder.coercion import coerce, comparable, fold, require, try_coerce
+from sqlvec.sql.binder.coercion import Quoted, coerce, comparable, fold, require, try_coerce
 from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.scope import Scope, WindowKey
+from sqlvec.sql.binder.values import all_of
 from sqlvec.sql.tree import free_columns
-from sqlvec.types.base import Type
+from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.floats import FLOAT8
 from sqlvec.types.integers import INT8, INTEGERS
 from sqlvec.types.numeric import NUMERIC
@@ -86,7 +87,8 @@ def bind_window(window: s.Window, scope: Scope) -> WindowKey:
             # Arithmetic on times wraps around at midnight, which a frame's edge must not.
             order = (replace(order[0], expression=coerce(value, TYPES["interval"])),)
         offsets = [
-            _range_edge(bound, order[0], scope) if bound.offset else None for bound in bounds
+            _range_edge(bound, is_end, order[0], scope) if bound.offset else None
+            for bound, is_end in zip(bounds, (False, True), strict=True)
         ]
         type = next(edge.type for edge in offsets if edge)
         order = (replace(order[0], expression=coerce(order[0].expression, type)),)
@@ -109,7 +111,7 @@ def _check_edges(frame: s.Frame) -> None:
         raise errors.WindowingError(f"frame that starts {start.kind} cannot end {end.kind}")
 
 
-def _range_edge(bound: s.FrameBound, key: e.SortKey, scope: Scope) -> e.Expr:
+def _range_edge(bound: s.FrameBound, is_end: bool, key: e.SortKey, scope: Scope) -> e.Expr:
     """The value of the sort key at the edge of the current row's frame, or how far that is."""
     assert bound.offset
     type = key.expression.type
@@ -131,7 +133,21 @@ def _range_edge(bound: s.FrameBound, key: e.SortKey, scope: Scope) -> e.Expr:
     if type in INTEGERS:
         return offset
     backwards = (bound.kind == "preceding") != key.descending
-    return call_operator("-" if backwards else "+", key.expression, offset)
+    edge = call_operator("-" if backwards else "+", key.expression, offset)
+    if isinstance(constant, e.Const) and constant.type.format(constant.value).lower() != "infinity":
+        return edge
+
+    def infinity(type: Type, negative: bool) -> e.Expr:
+        return coerce(Quoted(UNKNOWN, "-infinity" if negative else "infinity"), type.base)
+
+    # An infinite step back from infinity could end anywhere, so the edge leaves no value out.
+    cancels = all_of(
+        [
+            call_operator("=", offset, infinity(offset.type, False)),
+            call_operator("=", key.expression, infinity(type, not backwards)),
+        ]
+    )
+    return e.Case(edge.type, (cancels,), (infinity(edge.type, is_end == key.descending),), edge)
 
 
 def _distance_type(key: Type) -> Type | None:
