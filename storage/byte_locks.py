@@ -38,15 +38,16 @@ else:
     import fcntl
 
     _EXCLUSIVE, _NONE = fcntl.F_WRLCK, fcntl.F_UNLCK
+    # These are F_OFD_SETLK and F_OFD_GETLK, which a Python built on an old system does not name.
     if sys.platform == "darwin":
-        _SET, _GET = 90, 92  # F_OFD_SETLK and F_OFD_GETLK, which not every build of Python names
+        _SET, _GET = 90, 92
 
         def _flock(byte: int, kind: int) -> bytes:
             return struct.pack("qqihh", byte, 1, 0, kind, os.SEEK_SET)
 
         _KIND = slice(20, 22)
     else:
-        _SET, _GET = fcntl.F_OFD_SETLK, fcntl.F_OFD_GETLK
+        _SET, _GET = 37, 36
 
         def _flock(byte: int, kind: int) -> bytes:
             return struct.pack("hhqqi0q", kind, os.SEEK_SET, byte, 1, 0)
