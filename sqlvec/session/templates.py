@@ -26,8 +26,11 @@ from sqlvec.sql.binder import Bindable, Bound, bind
 from sqlvec.sql.binder.coercion import fold
 from sqlvec.sql.binder.scalars import integer_type
 from sqlvec.sql.parser import parse
+from sqlvec.sql.parser.scanning import NUMBER_LIST, is_number_list
 from sqlvec.sql.tree import Node, transform, walk
+from sqlvec.types.arrays import array_of
 from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.number_lists import literals_type
 from sqlvec.types.numeric import NUMERIC
 
 _MOST_FORMS, _LONGEST, _MOST_LITERALS = 128, 1 << 20, 5000
@@ -35,6 +38,7 @@ _PLANNED = re.compile(r"\s*(?:select|insert|update|delete|with)\b", re.IGNORECAS
 _NUMBER = r"[0-9]++(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+(?![\w.])"
 _TOKEN = re.compile(
     rf"""((?<![\w&])(?:'[^']*+(?:''[^']*+)*+'|"[^"]*+")"""
+    rf"|(?<![\w.])(?i:array) ?{NUMBER_LIST}"
     rf"|(?<=[\s(,])-{_NUMBER}(?!\s*::)|(?<![\w.]){_NUMBER})"
 )
 # After any of these, `_TOKEN` could mistake what is a literal.
@@ -42,7 +46,10 @@ _UNREAD = re.compile(r"""['"$]|--|/\*""")
 
 
 def _kind(token: str) -> Type | str:
-    """A literal's type, or a quoted name itself."""
+    """Return a literal's type, or the token itself if no parameter can stand for it."""
+    if token[-1] == "]":
+        listed = token[token.index("[") :]
+        return array_of(literals_type(listed[1:-1])) if is_number_list(listed) else token
     if token[0] in "'\"":
         return UNKNOWN if token[0] == "'" else token
     return (token.lstrip("-").isdigit() and integer_type(token)) or NUMERIC
@@ -51,6 +58,8 @@ def _kind(token: str) -> Type | str:
 def _value(token: str, type: Type) -> str | int:
     if type is UNKNOWN:
         return token[1:-1].replace("''", "'")
+    if token[-1] == "]":
+        return f"{{{token[token.index('[') + 1 : -1]}}}"
     return token if type is NUMERIC else int(token)
 
 

@@ -18,12 +18,17 @@ from msgspec import msgpack
 from sqlvec import errors
 from sqlvec.limits.watch import check_length, joined, reserve
 from sqlvec.types.base import OBJECT, SPACES, Type, Value
+from sqlvec.types.float_text import doubles, write_floats
 from sqlvec.types.floats import FloatType
 from sqlvec.types.integers import INT4, IntegerType
 from sqlvec.types.keys import value_key
+from sqlvec.types.number_lists import read_numbers
 
 MAX_DIMENSIONS = 6
 MAX_ELEMENTS = 2**27 - 1
+
+# Bulk work pays from these sizes on, and up to them is over soon enough to need no pause.
+_BULK_CHARACTERS, BULK_ELEMENTS = range(64, 1 << 22), range(16, 1 << 18)
 
 Items = list[Value]
 
@@ -37,6 +42,11 @@ class Shifted(Items):
 
 def is_nested(array: Items) -> bool:
     return bool(array) and type(array[0]) is list
+
+
+def is_long_and_whole(array: Items) -> bool:
+    """Tell whether an array is one to convert in bulk: long, of one dimension, without NULLs."""
+    return len(array) in BULK_ELEMENTS and not is_nested(array) and None not in array
 
 
 def shape(array: Items) -> tuple[int, ...]:
@@ -150,10 +160,16 @@ class ArrayType(Type):
         return map_elements(lambda element: self.element.fit(element, explicit), value)
 
     def parse(self, text: str) -> Items:
+        is_listed = len(text) in _BULK_CHARACTERS and text[0] == "{" and text[-1] == "}"
+        if is_listed and (numbers := read_numbers(self.element, text[1:-1])) is not None:
+            return numbers
         return map_elements(self.element.parse, _read_literal(text))
 
     def format(self, value: Items) -> str:
-        braced = _write_literal(map_elements(self.element.format, value))
+        if isinstance(self.element, FloatType) and is_long_and_whole(value):
+            braced = "{" + write_floats(doubles(value).astype(self.element.dtype)) + "}"
+        else:
+            braced = _write_literal(map_elements(self.element.format, value))
         return (
             f"{describe_bounds(value)}={braced}" if value and isinstance(value, Shifted) else braced
         )
@@ -176,13 +192,13 @@ class ArrayType(Type):
             and len(items) > 16
             and set(map(type, items)) in ({int}, {float})
         ):
-            numbers = np.array(items)
+            numbers = doubles(items) if type(items[0]) is float else np.array(items)
             if numbers.dtype.kind != "f" or isinstance(items[0], float):  # else it has rounded
                 items = numbers
         if isinstance(items, np.ndarray):
             if items.ndim == 1 and _holds_numbers(element, items.dtype):
                 assert isinstance(element, IntegerType | FloatType)
-                return list(element.narrowed(items).tolist())
+                return element.narrowed(items).tolist()  # type: ignore[no-any-return]
             items = items.tolist() if items.ndim == 1 and items.dtype.kind in "US" else list(items)
         if len(items) and all(map(partial(_is_dimension, element), items)):
             return stack([self._from_sequence(part, depth + 1) for part in items])

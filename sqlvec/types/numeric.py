@@ -16,9 +16,10 @@ from sqlvec import errors
 from sqlvec.types.base import SPACES, Array, Type, Value
 from sqlvec.types.column import Column
 from sqlvec.types.comparison import register_comparisons
+from sqlvec.types.float_text import read_floats
 from sqlvec.types.floats import FLOATS, FloatType
 from sqlvec.types.integers import DIGITS, INTEGERS, NON_DECIMAL
-from sqlvec.types.registry import CastContext, cast, register_type
+from sqlvec.types.registry import Bulk, CastContext, cast, register_type
 
 # Sums and products are exact in it. Quotients would never end: use `divide`.
 EXACT = Context(MAX_PREC, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX, capitals=1, clamp=0, traps=[])
@@ -33,6 +34,7 @@ _NUMBER = re.compile(
     rf"[+-]?(?:{DIGITS}(?:\.(?:{DIGITS})?)?|\.{DIGITS})(?:e[+-]?{DIGITS})?|nan|[+-]?inf(?:inity)?",
     re.IGNORECASE | re.ASCII,
 )
+_CAST_AT_ONCE = range(16, 2**16 + 1)  # values: enough to pay, and few enough to stay stoppable
 _INVERT = bytes(range(255, -1, -1))
 
 
@@ -209,10 +211,18 @@ def _from_float(source: FloatType, number: float) -> Decimal:
     return from_decimal(Decimal(f"{number:.{source.digits}g}"))
 
 
+def _to_floats(target: FloatType, column: Column) -> Column | None:
+    if len(column) not in _CAST_AT_ONCE:
+        return None
+    numbers = read_floats(target, f"[{','.join(map(str, column.tolist()))}]")
+    return None if numbers is None else Column(numbers)
+
+
 for _integer in INTEGERS:
     cast(_integer, NUMERIC, CastContext.IMPLICIT)(Decimal)
     cast(NUMERIC, _integer, CastContext.ASSIGNMENT)(_integer.from_python)
 
 for _float in FLOATS:
     cast(_float, NUMERIC, CastContext.ASSIGNMENT)(partial(_from_float, _float))
-    cast(NUMERIC, _float, CastContext.IMPLICIT)(_float.from_python)
+    _bulk = Bulk(0, partial(_to_floats, _float))
+    cast(NUMERIC, _float, CastContext.IMPLICIT, bulk=_bulk)(_float.from_python)

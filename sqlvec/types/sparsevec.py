@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.base import Array
+from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.comparison import register_comparisons
+from sqlvec.types.float_text import write_floats
 from sqlvec.types.floats import FLOAT8
 from sqlvec.types.operator_classes import OperatorClass, register_operator_class
 from sqlvec.types.registry import CastContext, cast, function, register_type
@@ -21,13 +22,13 @@ from sqlvec.types.vector import (
     VectorType,
     check_same_dimensions,
     element_keys,
-    format_elements,
 )
-from sqlvec.types.vector_functions import DISTANCES, NUMBER_ARRAYS, norm, normalize
+from sqlvec.types.vector_functions import DISTANCES, NUMBER_ARRAYS, array_elements, norm, normalize
 
 MAX_NONZERO = 16000
 _INTEGER = r"\s*([+-]?\d{1,100})\s*"
 _LITERAL = re.compile(r"\s*\{([^}]*)\}\s*/" + _INTEGER, re.ASCII)
+_NOT_ZERO = re.compile(r"[\s+-]*+(?:0x[0.]*+[1-9a-f]|[0.]*+[1-9])", re.IGNORECASE)
 _ENTRY = re.compile(_INTEGER + ":(.*)", re.ASCII | re.DOTALL)
 
 
@@ -73,14 +74,14 @@ class SparseVectorType(EmbeddingType):
             if entry is None:
                 raise self.malformed(text)
             number = self.parse_element(entry[2], text)
-            if 0 < abs(number) <= 2.0**-150:  # it would round to zero, and so be dropped
+            if not number and _NOT_ZERO.match(entry[2]):  # it would be dropped
                 raise self.out_of_range(entry[2].strip())
             indexes.append(min(max(int(entry[1]) - 1, -1), self.max_dimensions))
             numbers.append(number)
         return self.checked(int(literal[2]), np.array(indexes, np.int64), np.array(numbers))
 
     def format(self, value: SparseVector) -> str:
-        entries = zip(value.indexes.tolist(), format_elements(value.values), strict=True)
+        entries = zip(value.indexes.tolist(), write_floats(value.values).split(","), strict=False)
         return "{" + ",".join(f"{i + 1}:{text}" for i, text in entries) + f"}}/{value.dimensions}"
 
     def to_python(self, value: SparseVector) -> str:
@@ -125,6 +126,10 @@ SPARSEVEC = register_type(
 register_comparisons(SPARSEVEC)
 
 
+def _from_array(element: Type, values: list[Value]) -> SparseVector:
+    return SPARSEVEC.from_python(array_elements(SPARSEVEC, element, values))
+
+
 def _to_dense(type: VectorType, vector: SparseVector) -> Array:
     type.check_dimensions(vector.dimensions)
     dense = np.zeros(vector.dimensions, type.element)
@@ -136,7 +141,7 @@ for _dense in (VECTOR, HALFVEC):
     cast(_dense, SPARSEVEC, CastContext.IMPLICIT)(SPARSEVEC.from_python)
     cast(SPARSEVEC, _dense, CastContext.ASSIGNMENT)(partial(_to_dense, _dense))
 for _array in NUMBER_ARRAYS:
-    cast(_array, SPARSEVEC, CastContext.ASSIGNMENT)(SPARSEVEC.from_python)
+    cast(_array, SPARSEVEC, CastContext.ASSIGNMENT)(partial(_from_array, _array.element))
 for _metric, _operator in DISTANCES.items():
     register_operator_class(
         OperatorClass(f"sparsevec_{_metric}_ops", ("hnsw",), SPARSEVEC, distance=_operator)

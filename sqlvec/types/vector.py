@@ -5,14 +5,15 @@ import re
 import struct
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.base import OBJECT, Array, Type
+from sqlvec.types.base import OBJECT, SPACES, Array, Type
 from sqlvec.types.column import Column, Vectors
+from sqlvec.types.float_text import nearest_real, read_floats, write_floats
 from sqlvec.types.floats import FLOAT4
 from sqlvec.types.registry import register_type
 
@@ -21,15 +22,11 @@ FLOAT16: np.dtype[Any] = np.dtype(np.float16)
 MAX_DIMENSIONS = 16000
 
 _NUMBER = re.compile(
-    r"\s*[+-]?(?:(?P<hex>0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[+-]?\d+)?)"
-    r"|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|(?P<word>inf|infinity|nan))\s*",
+    r"\s*(?P<number>[+-]?(?:(?P<hex>0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)(?:p[+-]?\d++)?)"
+    r"|(?:\d++(?:\.\d*+)?|\.\d++)(?:e[+-]?\d++)?|(?P<word>inf(?:inity)?|nan)))\s*",
     re.IGNORECASE | re.ASCII,
 )
-_NEGATIVE_ZERO = re.compile(r"-0\s*[,\]]")
-_read_json_numbers = msgspec.json.Decoder(list[float]).decode
-_POWERS_OF_TEN = 10.0 ** np.arange(-3, 6)
-# By how many of those a number reaches: what makes its first 6, 7, 8 and 9 digits whole.
-_SCALES = np.array([[10.0 ** (9 - row + more) for more in range(4)] for row in range(10)])
+_HALF_OVERFLOW = 65520  # the least that a halfvec rounds to infinity
 _CHECKED_AT_ONCE = 1 << 20  # elements, so that checking a large matrix takes little memory
 
 
@@ -39,26 +36,6 @@ def check_same_dimensions(left: int, right: int, name: str = "vector") -> None:
             f"different {name} dimensions {left} and {right}",
             hint="Check that both vectors came from the same embedding model.",
         )
-
-
-def format_elements(elements: Array) -> list[str]:
-    """Each number as a `real` prints."""
-    numbers = elements.astype(FLOAT32, copy=False)
-    if not len(numbers):
-        return []
-    sizes = np.abs(numbers).astype(np.float64)
-    is_plain = (sizes > 11e-5) & (sizes < 1e6)  # a real this size has no exponent, nor has JSON's
-    # Round to 6, 7, 8 and 9 digits, which is exact here, and keep the first that reads back.
-    scales = _SCALES[_POWERS_OF_TEN.searchsorted(sizes, "right")]
-    rounded = np.rint(numbers[:, None] * scales) / scales
-    with np.errstate(over="ignore"):
-        reads_back = rounded.astype(FLOAT32) == numbers[:, None]
-    shortest = rounded[np.arange(len(numbers)), reads_back.argmax(axis=1)]
-    texts = (msgspec.json.encode(shortest.tolist())[1:-1] + b",").replace(b".0,", b",")
-    parts = texts.decode().split(",")[:-1]
-    for i in np.flatnonzero(~is_plain & (sizes != 0)).tolist():
-        parts[i] = FLOAT4.format(float(numbers[i]))
-    return parts
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -121,16 +98,21 @@ class EmbeddingType(Type):
         return errors.NumericValueOutOfRange(f'"{text}" is out of range for type {self.name}')
 
     def parse_element(self, part: str, text: str) -> float:
-        """One number of `text`, in any of the spellings that C accepts."""
-        match = _NUMBER.fullmatch(part)
-        if match is None:
+        """Read one number of `text`, in any of the spellings that C accepts, as a real."""
+        if (match := _NUMBER.match(part)) is None:
             raise self.malformed(text)
+        digits = match["number"]
         try:
-            number = float.fromhex(part) if match["hex"] else float(part)
+            exact = Decimal.from_float(float.fromhex(digits)) if match["hex"] else digits
+            number = nearest_real(float(exact), str(exact))
         except OverflowError:
             number = math.inf
-        if not math.isfinite(number):
-            raise self._not_finite(number) if match["word"] else self.out_of_range(part.strip())
+        if match["word"]:
+            raise self._not_finite(number)
+        if abs(number) >= (_HALF_OVERFLOW if self.element == FLOAT16 else math.inf):
+            raise self.out_of_range(digits)
+        if match.end() < len(part):
+            raise self.malformed(text)
         return number
 
     def numbers_of(self, value: Any, axes: int) -> Array:
@@ -174,28 +156,29 @@ class VectorType(EmbeddingType):
         return column
 
     def parse(self, text: str) -> Array:
-        # Nearly all input is also JSON, which is read in C. JSON has no -0 among its integers.
-        try:
-            numbers = np.array(_read_json_numbers(text))
-        except (msgspec.DecodeError, UnicodeError):
-            numbers = self._parse_slowly(text)
-        else:
-            if not numbers.all() and _NEGATIVE_ZERO.search(text):
-                numbers = self._parse_slowly(text)
+        numbers = read_floats(FLOAT4, text, may_underflow=True)
+        if numbers is None:
+            numbers = np.array(self._parse_each(text), FLOAT32)
         self.check_dimensions(len(numbers))
-        return self.narrow(numbers)
+        return numbers if self.element is FLOAT32 else self.narrow(numbers)
 
-    def _parse_slowly(self, text: str) -> Array:
-        body = text.strip()
+    def _parse_each(self, text: str) -> list[float]:
+        """Read from left to right, so that the error is the one that pgvector gives."""
+        body = text.strip(SPACES)
         if not body.startswith("["):
             raise self.malformed(text, 'Vector contents must start with "[".')
-        if not body.endswith("]"):
+        listed, closing, junk = body[1:].partition("]")
+        parts = listed.split(",", self.max_dimensions) if listed.strip(SPACES) else []
+        numbers = [self.parse_element(part, text) for part in parts[: self.max_dimensions]]
+        if not closing and not parts:
             raise self.malformed(text)
-        parts = body[1:-1].split(",") if body[1:-1].strip() else []
-        return np.array([self.parse_element(part, text) for part in parts])
+        self.check_dimensions(len(parts))
+        if junk or not closing:
+            raise self.malformed(text, "Junk after closing right brace." if junk else None)
+        return numbers
 
     def format(self, value: Array) -> str:
-        return f"[{','.join(format_elements(value))}]"
+        return f"[{write_floats(value)}]"
 
     def to_python(self, value: Array) -> Array:
         return value.astype(FLOAT32)

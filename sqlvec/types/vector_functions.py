@@ -1,5 +1,6 @@
 """Casts, arithmetic, aggregates and operator classes of dense vectors. See also distances.py."""
 
+import struct
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,21 +8,31 @@ from typing import Any
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.arrays import array_of
+from sqlvec.types.arrays import array_of, is_nested
 from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.bits import BIT, Bits
+from sqlvec.types.casts import value_converter
 from sqlvec.types.column import Column, Vectors
 from sqlvec.types.comparison import register_comparisons
+from sqlvec.types.float_text import doubles
 from sqlvec.types.floats import FLOAT4, FLOAT8
 from sqlvec.types.groups import aggregate
 from sqlvec.types.integers import INT4
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.operator_classes import OperatorClass, register_operator_class
 from sqlvec.types.registry import CastContext, Form, cast, function
-from sqlvec.types.vector import HALFVEC, VECTOR, VectorType, check_same_dimensions
+from sqlvec.types.vector import (
+    FLOAT32,
+    HALFVEC,
+    VECTOR,
+    EmbeddingType,
+    VectorType,
+    check_same_dimensions,
+)
 
 NUMBER_ARRAYS = tuple(map(array_of, (INT4, FLOAT4, FLOAT8, NUMERIC)))
 DISTANCES = {"l2": "<->", "ip": "<#>", "cosine": "<=>", "l1": "<+>"}
+_as_reals = value_converter(array_of(NUMERIC), array_of(FLOAT4), explicit=True)
 
 
 def _on_each_vector(kernel: Callable[[Array], Array], result: Type) -> Callable[[Column], Column]:
@@ -56,12 +67,21 @@ def _dimensions(column: Column) -> Column:
     return Column.of(INT4, [None if v is None else len(v) for v in column.tolist()])
 
 
+def array_elements(type: EmbeddingType, element: Type, values: list[Value]) -> Array:
+    """Return the numbers of an array that is cast to `type`, as reals."""
+    if element == NUMERIC and not is_nested(values):
+        values = _as_reals(values)
+    try:
+        numbers = doubles(values)
+    except struct.error:  # it has a NULL or a second dimension, for this to report
+        numbers = type.numbers_of(values, 1)
+    type.check_dimensions(len(numbers))
+    with np.errstate(over="ignore"):  # pgvector reports too large a double as an infinity
+        return numbers.astype(FLOAT32)
+
+
 def _from_array(type: VectorType, element: Type, values: list[Value]) -> Array:
-    numbers = type.numbers_of(values, 1)
-    if element == FLOAT8:
-        with np.errstate(over="ignore"):  # pgvector reports too large a double as an infinity
-            numbers = numbers.astype(np.float32)
-    return type.narrow(numbers)
+    return type.narrow(array_elements(type, element, values))
 
 
 def _without_overflow(result: Array) -> Array:

@@ -248,3 +248,23 @@ SELECT '{1:3e38}/1'::sparsevec <-> '{1:-3e38}/1', '{1:3e38}/1'::sparsevec <=> '{
 
 SELECT s <-> '{}/3' FROM sparse
 --> error 22000
+
+-- A number is rounded once, and the leftmost fault is the one reported.
+SELECT '[1.00000005960464478, 3.4028235677973366e38, 1e-46, -0]'::vector::text
+--> text:25
+--> '[1.0000001,3.4028235e+38,0,-0]'
+
+SELECT '[1e39, x]'::vector
+--> error 22003
+
+SELECT '[nan'::vector
+--> error 22000
+
+SELECT '[65520, x]'::halfvec
+--> error 22003
+
+SELECT '[ ]x'::vector
+--> error 22000
+
+SELECT ARRAY[1e-46]::vector
+--> error 22003

@@ -11,8 +11,9 @@ from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import call_function, call_operator, construct
 from sqlvec.sql.binder.scope import Field, Scope
 from sqlvec.sql.binder.values import make_array, make_row
-from sqlvec.types.arrays import ArrayType, stacks
+from sqlvec.types.arrays import ArrayType, array_of, stacks
 from sqlvec.types.integers import INT4, INTEGERS
+from sqlvec.types.number_lists import literals_type
 from sqlvec.types.registry import FUNCTIONS, TYPES, CastContext
 from sqlvec.types.subscripts import FROM_START, TO_END
 from sqlvec.types.text import NAME, TEXT
@@ -36,6 +37,10 @@ def _array(node: s.Array, scope: Scope) -> e.Expr:
 
 def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> e.Expr:
     """With the `target` of a cast around it, each element is cast instead."""
+    if node.elements and isinstance(numbers := node.elements[0], s.Numbers):
+        own = array_of(literals_type(numbers.text))
+        value = e.Const(own, own.parse(f"{{{numbers.text}}}"))
+        return coerce(value, target, CastContext.EXPLICIT) if target else value
     items = [
         bind_array(item, scope, target)
         if isinstance(item, s.Array)

@@ -12,7 +12,7 @@ def split_statements(text: str) -> tuple[list[str], str]:
     >>> split_statements("SELECT ';'; -- done\\nSELECT (")
     (["SELECT ';';"], 'SELECT (')
     """
-    tokens, complete = scan(text)
+    tokens, complete, _ = scan(text)
     statements = []
     start = None
     parentheses = blocks = 0

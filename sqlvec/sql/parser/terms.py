@@ -187,7 +187,9 @@ def _array_elements(reader: Reader, position: int | None = None) -> s.Array:
     position = position or reader.token.position
     reader.expect("[")
     elements: tuple[s.Expr, ...] = ()
-    if reader.at("["):
+    if reader.token.kind is Kind.NUMBERS:
+        elements = (s.Numbers(reader.advance().text, position=position),)
+    elif reader.at("["):
         elements = reader.listed(_array_elements)
     elif not reader.at("]"):
         elements = reader.listed(read_expression)

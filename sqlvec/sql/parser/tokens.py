@@ -15,7 +15,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from sqlvec import errors
 from sqlvec.sql.parser import escapes
-from sqlvec.sql.parser.scanning import scan
+from sqlvec.sql.parser.scanning import NUMBER_LIST, scan
 
 
 class Kind(Enum):
@@ -25,6 +25,7 @@ class Kind(Enum):
     BITS = auto()
     INTEGER = auto()
     DECIMAL = auto()
+    NUMBERS = auto()  # all that is between the brackets of a long list of plain numbers
     PARAMETER = auto()  # `$1`, `%s` or `%(name)s`, as written
     OPERATOR = auto()
     PUNCTUATION = auto()
@@ -51,8 +52,8 @@ _NUMBER = re.compile(
     rf"|(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?"
 )
 _PLAIN_NUMBER = re.compile(r"(?!-0,)-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(e[-+]?[0-9]++)?")
-# Strings are matched only so as not to search the numbers of a vector in vain.
-_STRING_OR_RUN = re.compile(rf"'[^']*+'|(?:, ?{_PLAIN_NUMBER.pattern}(?=,)){{16,}}+")
+# Strings and whole lists are matched only so as not to search the numbers of a vector in vain.
+_STRING_OR_RUN = re.compile(rf"'[^']*+'|{NUMBER_LIST}|(?:, ?{_PLAIN_NUMBER.pattern}(?=,)){{16,}}+")
 _WORD_PART = re.compile(r"[A-Za-z_\x80-\U0010ffff][\w$]*")
 _NUMBERED = re.compile(r"\$[0-9]+")
 _FORMAT = re.compile(r"%(?:\([^()]+\))?s(?![\w$])")
@@ -104,7 +105,9 @@ class Lexer:
             )
         self.sql = sql
         self._runs: dict[int, int] = {}  # from start to end
-        self._raw, complete = scan("".join(map(self._hide_runs, range(0, len(sql), _WINDOW))))
+        self._raw, complete, self._lists = scan(
+            "".join(map(self._hide_runs, range(0, len(sql), _WINDOW)))
+        )
         if not complete:
             raise self._unfinished()
         self._next = 0
@@ -119,7 +122,7 @@ class Lexer:
         """
 
         def hide(match: re.Match[str]) -> str:
-            if match[0][0] == "'":
+            if match[0][0] != ",":
                 return match[0]
             self._runs[start + match.start()] = start + match.end()
             return ",".ljust(len(match[0]))
@@ -173,6 +176,8 @@ class Lexer:
                 tokens.extend(self._read_run(start))
             elif first in ",()[]":
                 tokens.append(Token(Kind.PUNCTUATION, first, start, start + 1, first))
+                if end := self._lists.get(start + 1):
+                    tokens.append(Token(Kind.NUMBERS, sql[start + 1 : end], start + 1, end))
             else:
                 tokens.append(self._read(raw, start))
             offset = tokens[-1].end

@@ -246,6 +246,8 @@ class ExpressionPrinter(ABC):
                 return self._cast(node.operand, self.type(node.type))
             case s.Case():
                 return self._case(node, value and value.type)
+            case s.Array(elements=(s.Numbers(text=listed),)):
+                return f"ARRAY[{', '.join(map(str.strip, listed.split(',')))}]"
             case s.Array():
                 flat = value and not any(isinstance(item, s.Array) for item in node.elements)
                 own = (getattr(self.meaning(item), "type", None) for item in node.elements)

@@ -135,6 +135,13 @@ class Array(Expr):
 
 
 @node
+class Numbers(Expr):
+    """Many numeric literals with commas between them, as the only element of an `Array`."""
+
+    text: str
+
+
+@node
 class Row(Expr):
     """`ROW(a, b)` or `(a, b)`."""
 

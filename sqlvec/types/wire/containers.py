@@ -2,12 +2,17 @@
 
 import math
 import struct
-from itertools import chain
+from itertools import chain, repeat
+from operator import is_
+
+import numpy as np
 
 from sqlvec import errors
 from sqlvec.types import arrays
 from sqlvec.types.arrays import ArrayType, Items
 from sqlvec.types.base import Type
+from sqlvec.types.floats import FloatType
+from sqlvec.types.integers import IntegerType
 from sqlvec.types.records import RECORD, RecordType, Row
 from sqlvec.types.wire.forms import Form, Unpacker, binary_form, field
 
@@ -15,14 +20,32 @@ from sqlvec.types.wire.forms import Form, Unpacker, binary_form, field
 @binary_form.register
 def _array(type: ArrayType) -> Form:
     send_element, receive_element = binary_form(type.element)
+    # Numbers without NULLs are fields of one size, which numpy takes all at once.
+    size, layout = type.element.dtype.itemsize, None
+    if isinstance(type.element, IntegerType | FloatType):
+        layout = np.dtype([("size", ">i4"), ("value", type.element.dtype.newbyteorder(">"))])
+
+    def receive_elements(data: bytes, count: int) -> Items:
+        if layout and count in arrays.BULK_ELEMENTS and len(data) == count * layout.itemsize:
+            packed = np.frombuffer(data, layout)
+            if (packed["size"] == size).all():
+                return packed["value"].astype(type.element.dtype).tolist()  # type: ignore[no-any-return]
+        source = Unpacker(data)
+        fields = [source.field() for _ in range(count)]
+        source.end()
+        return [each if each is None else receive_element(each) for each in fields]
 
     def send(array: Items) -> bytes:
         elements, lengths = arrays.flatten(array), arrays.shape(array)
         bounds = chain.from_iterable(zip(lengths, arrays.lower_bounds(array), strict=False))
-        has_null = any(element is None for element in elements)
+        has_null = any(map(is_, elements, repeat(None)))
         header = struct.pack(
             f">iiI{2 * len(lengths)}i", len(lengths), has_null, type.element.oid, *bounds
         )
+        if layout and not has_null and len(elements) in arrays.BULK_ELEMENTS:
+            packed = np.empty(len(elements), layout)
+            packed["size"], packed["value"] = size, elements
+            return header + packed.tobytes()
         return header + b"".join([field(v if v is None else send_element(v)) for v in elements])
 
     def receive(data: bytes) -> Items:
@@ -33,9 +56,7 @@ def _array(type: ArrayType) -> Form:
         bounds = source.numbers("Ii" * dimensions)
         count = math.prod(bounds[::2]) if dimensions else 0
         arrays.check_size(dimensions, count)
-        fields = [source.field() for _ in range(count)]
-        source.end()
-        elements = [each if each is None else receive_element(each) for each in fields]
+        elements = receive_elements(data[12 + 8 * dimensions :], count)
         return arrays.starting_at(arrays.nest(elements, bounds[::2]), bounds[1::2])
 
     return Form(send, receive)
