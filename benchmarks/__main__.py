@@ -28,11 +28,12 @@ SUITES = (
     "store",
     "files",
     "sql",
+    "everyday",
     "graph",
     "ingest",
     "hops",
 )
-_WITH_OWN_DATA = ("sql", "graph", "ingest", "hops")
+_WITH_OWN_DATA = ("sql", "everyday", "graph", "ingest", "hops")
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
 
 
@@ -64,6 +65,8 @@ def parse_arguments():
     )
     add("--peers", nargs="+", choices=[*PACKAGES, "none"], default=list(PACKAGES))
     add("--postgres", metavar="URL", help="a server with pgvector, for a scratch database")
+    sizes = list(suite("everyday").SIZES)
+    add("--sizes", nargs="+", choices=sizes, default=sizes, help="of the everyday applications")
     add("--rows", type=int, metavar="N", help="use only so many rows")
     add("--queries", type=int, metavar="N", help="use only so many queries")
     add("--churn", type=int, default=1, metavar="N", help="times that `recall` replaces the table")

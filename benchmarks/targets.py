@@ -73,6 +73,24 @@ KEY_LOOK_UP = Target("Rows by primary key a second / PostgreSQL's", 3)
 INDEXED_LOOK_UP = Target("Look-ups a second / PostgreSQL's", 1)
 OVER_SQLITE = Target("sqlite3's time / sqlvec's", 1, 3)
 
+
+def everyday(work, in_process, over_the_wire, aim):
+    """Return the targets for one kind of an application's work, as rates over PostgreSQL's."""
+    return (
+        Target(f"{work}, in process / PostgreSQL", in_process, aim),
+        Target(f"{work}, over the wire / PostgreSQL", over_the_wire),
+    )
+
+
+TOP_10 = everyday("Top 10", 10, 3, 30)
+TOP_10_OF_LIST = everyday("Top 10 for a list", 10, 1.2, 30)
+HYBRID = everyday("Hybrid search", 3, 2, 6)
+FEW_ROWS = everyday("Rows by key and pages", 3, 0.8, 6)
+LOAD = everyday("Load and index", 3, 1.5, 6)
+VECTOR_WRITE = everyday("Writes of indexed vectors", 4, 2.5, 10)
+PLAIN_WRITE = everyday("Durable writes of a plain row", 0.7, 0.5, 1)
+CLIFF = ceiling("Time after a small change / before", 2)
+
 IMPORT = ceiling("Time to import Parquet / to load it", 1.5)
 IMPORT_MEMORY = ceiling("An import's memory at ten times the rows / at the usual", 1.5)
 PROMPT = ceiling("Seconds to the shell's prompt", 0.5)

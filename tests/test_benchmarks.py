@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks import tasks
 from benchmarks.datasets import Dataset
+from benchmarks.suites.everyday import agree, recall
 from benchmarks.tasks import Filter, Task
 from tests.vectors import embeddings, true_distances
 
@@ -32,3 +33,10 @@ def test_a_filter_has_its_own_truth_and_may_keep_fewer_than_k_rows():
     pairs = list(zip(RANKED, WANTED, strict=True))
     assert task.grade([ids[CODES[ids] == code][:10] for ids, code in pairs]) == (1, 0)
     assert task.grade([ids[CODES[ids] != code][:10] for ids, code in pairs]) == (0, 8)
+
+
+def test_everyday_answers_agree_only_if_whole_rows_do():
+    exact = [[(1, "a", 0.25), (2, "b", 0.5)], [(3, "c", 0.75), (4, "d", 1.0)]]
+    found = [[(2, "b", 0.5000001), (1, "a", 0.25)], [(3, "other", 0.75), (4, "d", 1.1)]]
+    assert recall(found, exact) == 0.5
+    assert agree(exact, exact) and not agree(exact, [exact[0], exact[1][:1]])
