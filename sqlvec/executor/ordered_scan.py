@@ -91,7 +91,7 @@ def compile_ordered_slots(
         size = max(wanted_of(run) or BATCH_ROWS, 1)
         if is_stored_order:
             return lookup.in_order(ranges, backwards, size)
-        if not (first := next(lookup.in_order(ranges, False, 1), np.empty(0))).size:
+        if (first := next(lookup.in_order(ranges, False, 1), None)) is None:
             return iter(())
         prefix = b"".join(_key(table, column, first.item(0)) for column in columns[: plan.fixed])
         return _by_groups(table, lookup, ranges, prefix, directions, size)

@@ -64,7 +64,7 @@ def _constant(expression: e.Expr) -> e.Const | None:
 def _truth(condition: e.Expr) -> bool | None:
     """Return whether a condition is true, or None if only a run can tell."""
     constant = _constant(condition)
-    return constant and bool(constant.value)
+    return None if constant is None else bool(constant.value)
 
 
 def switch_between_distances(plan: p.Plan, statistics: Statistics) -> p.Plan:

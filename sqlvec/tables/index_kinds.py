@@ -1,5 +1,3 @@
-"""The index methods, by the structure that stores them."""
+"""The methods of vector indexes. Those in `key_encodings.py` are stored as ordered keys."""
 
-B_TREE_METHODS = ("btree", "hash")
-INVERTED_METHODS = ("gin", "gist")
 VECTOR_METHODS = ("hnsw", "ivfflat")

@@ -5,25 +5,17 @@ from __future__ import annotations
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys, successor
-from sqlvec.tables.columns import CHUNK
-from sqlvec.tables.index_kinds import B_TREE_METHODS, INVERTED_METHODS
-from sqlvec.tables.postings import entries_of, entry_key, inverted_entries, matching, term_range
+from sqlvec.tables.key_encodings import KEY_ENCODINGS, Rows
+from sqlvec.tables.postings import matching, term_range
 from sqlvec.tables.sealed import NO_SLOTS, Sealed
 from sqlvec.types.base import Array, Value
-from sqlvec.types.column import Column
-from sqlvec.types.keys import NULL, column_keys, value_key
-from sqlvec.types.operator_classes import OPERATOR_CLASSES, Graded, Match, Term
-
-
-class Rows(Protocol):
-    def read(self, column_id: int, slots: Array) -> Column: ...
+from sqlvec.types.operator_classes import Graded, Match, Term
 
 
 def index_columns(index: IndexDef) -> frozenset[int]:
@@ -45,45 +37,16 @@ class KeyIndex:
     def __init__(self, definition: TableDef, index: IndexDef, keys: OrderedKeys) -> None:
         self.table, self.index, self.keys = definition, index, keys
         self.types = [definition.column(key.column).type for key in index.keys]
-        self._classes = [OPERATOR_CLASSES.get(key.operator_class or "") for key in index.keys]
+        self._encoding = KEY_ENCODINGS[index.method](index, self.types)
+        self.row_keys = self._encoding.row_keys
 
     @property
     def id(self) -> int:
         return self.keys.id
 
-    def row_keys(self, values: Sequence[Value], slot: int) -> list[bytes]:
-        """From a row's values in the key columns."""
-        if self.index.method in B_TREE_METHODS:
-            return [self._joined(list(map(value_key, self.types, values)), slot)]
-        return [
-            entry_key(position, entry)
-            for position, value in enumerate(values)
-            for entry in entries_of(self._classes[position], self.types[position], value)
-        ]
-
-    def _joined(self, parts: Sequence[bytes], slot: int) -> bytes:
-        # A key with a NULL in it equals no other, and its slot makes it so.
-        is_apart = self.index.unique and self.index.nulls_distinct and NULL in parts
-        return b"".join(parts) + (slot.to_bytes(4) if is_apart else b"")
-
     def entries_of(self, rows: Rows, slots: Array) -> Entries:
-        if not len(slots := covered(self.index, rows, slots)):
-            return NO_ENTRIES
-        if self.index.method in INVERTED_METHODS:
-            return self._inverted_entries(rows, slots)
-        columns = [rows.read(key.column, slots) for key in self.index.keys]
-        parts = list(map(column_keys, self.types, columns))
-        if len(parts) == 1 and columns[0].nulls is None:
-            return Entries.of(parts[0], slots)
-        return Entries.of(list(map(self._joined, zip(*parts, strict=True), slots.tolist())), slots)
-
-    def _inverted_entries(self, rows: Rows, slots: Array) -> Entries:
-        def parts(column_id: int) -> Iterator[tuple[Array, Column]]:
-            for part in np.array_split(slots, len(slots) // CHUNK + 1):
-                yield part, rows.read(column_id, part)
-
-        columns = (parts(key.column) for key in self.index.keys)
-        return inverted_entries(list(zip(self._classes, self.types, columns, strict=True)))
+        slots = covered(self.index, rows, slots)
+        return self._encoding.entries(rows, slots) if len(slots) else NO_ENTRIES
 
     def changed(self, old: Sealed, removed: Array, new: Sealed, added: Array) -> KeyIndex:
         entries = self.entries_of(old, removed), self.entries_of(new, added)
@@ -141,7 +104,7 @@ class KeyLookup:
     def _current(self, slots: Array) -> Array:
         if len(slots) < 32 and self.newer.keys().isdisjoint(slots.tolist()):
             return slots
-        return slots[self._is_current(slots)]  # type: ignore[no-any-return]
+        return slots[self._is_current(slots)]
 
     def _is_current(self, slots: Array) -> Array:
         outdated = self._outdated

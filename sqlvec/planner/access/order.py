@@ -135,7 +135,7 @@ def _stopping_early(limit: p.Limit, statistics: Statistics) -> p.Plan | None:
 
 
 def _deciding(sort: p.Sort) -> tuple[e.SortKey, ...]:
-    """Return the sort's keys, less those in which its rows are all equal."""
+    """Return the sort's keys, less those that can decide nothing."""
     row = column_ids(sort)
     equalities = filter(None, map(equality, _facts(sort.source)))
     settled = [
@@ -144,11 +144,12 @@ def _deciding(sort: p.Sort) -> tuple[e.SortKey, ...]:
         for one, other in (sides, sides[::-1])
         if is_fixed(other, row) and one.type.oid == other.type.oid
     ]
-    return tuple(
-        key
-        for key in sort.keys
-        if not is_fixed(key.expression, row) and unwidened(key.expression) not in settled
-    )
+    keys = []
+    for key in sort.keys:
+        if not is_fixed(value := unwidened(key.expression), row) and value not in settled:
+            keys.append(key)
+            settled.append(value)
+    return tuple(keys)
 
 
 def _facts(plan: p.Plan) -> Terms:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlvec.planner.access import Either, IndexScan, KeyRange, Path, Provided, parts_of
 from sqlvec.planner.access.chunks import chunk_index_scan
 from sqlvec.planner.access.indexes import Indexed, indexes_of
-from sqlvec.planner.access.methods import ACCESS_METHODS, BTree, Row
+from sqlvec.planner.access.methods import ACCESS_METHODS, Row
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
@@ -144,7 +144,7 @@ def _through_alternatives(indexes: list[Indexed], terms: Terms, row: Row) -> Ite
 def _partial_indexes(indexes: list[Indexed], terms: Terms) -> Iterator[Candidate]:
     """Yield each partial B-tree that has all the rows of `terms`, to be read from end to end."""
     for indexed in {indexed.index: indexed for indexed in reversed(indexes)}.values():
-        if indexed.predicate and isinstance(ACCESS_METHODS[indexed.index.method], BTree):
+        if indexed.predicate and ACCESS_METHODS[indexed.index.method].gives_order:
             columns = free_columns(indexed.predicate)
             facts = [
                 term for term in terms if free_columns(term) & columns and not is_volatile(term)

@@ -16,7 +16,8 @@ from sqlvec.index.sketches import group_item, groups_of
 from sqlvec.schema import IndexDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.tables.columns import VectorColumn
-from sqlvec.tables.key_index import Rows, covered
+from sqlvec.tables.key_encodings import Rows
+from sqlvec.tables.key_index import covered
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.spaces import Points, Space
 from sqlvec.types.base import Array
