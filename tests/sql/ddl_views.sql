@@ -219,3 +219,22 @@ REFRESH MATERIALIZED VIEW unfilled
 TABLE onlooker
 --> a:23
 --> 1
+
+-- A view's dates and times are read once, in the session that creates it.
+SET TIME ZONE 'Asia/Tokyo'
+--> ok
+
+CREATE VIEW in_tokyo AS SELECT '2020-01-01' AS label, timestamptz '2020-01-01' AS a, '1/2/2020'::date AS b,
+(at > '2020-01-01')::text AS c, '{2020-01-01}'::timestamptz[]::text AS d, (SELECT at < $$2020-01-01$$) AS e
+FROM (VALUES ('2019-12-31 20:00+00'::timestamptz)) v(at) GROUP BY at > '2020-01-01', (SELECT at < '2020-01-01')
+--> ok
+
+SET TIME ZONE 'UTC'; SET DateStyle = 'ISO, DMY'
+--> ok
+
+SELECT label, a::text, b::text, c, d, e FROM in_tokyo
+--> label:25 | a:25 | b:25 | c:25 | d:25 | e:16
+--> '2020-01-01' | '2019-12-31 15:00:00+00' | '2020-01-02' | 'true' | '{"2019-12-31 15:00:00+00"}' | False
+
+RESET DateStyle
+--> ok

@@ -307,9 +307,9 @@ SELECT 'a'::information_schema.sql_identifier::text, 'b'::information_schema.cha
 --> 'a' | 'b'
 
 SELECT ARRAY['4 5'::int2vector, '', NULL]::text, ARRAY['1'::oidvector]::text, ('{"4 5",6}'::int2vector[])[1]::text,
-pg_typeof(ARRAY['4'::int2vector])::text, cardinality(ARRAY['4 5'::int2vector])
---> array:25 | array:25 | text:25 | pg_typeof:25 | cardinality:23
---> '{"4 5","",NULL}' | '{1}' | '4 5' | 'int2vector[]' | 1
+pg_typeof(ARRAY['4'::int2vector])::text, cardinality(ARRAY['4 5'::int2vector]), ARRAY(SELECT '1 2'::oidvector)::text
+--> array:25 | array:25 | text:25 | pg_typeof:25 | cardinality:23 | array:25
+--> '{"4 5","",NULL}' | '{1}' | '4 5' | 'int2vector[]' | 1 | '{"1 2"}'
 
 SELECT unnest(ARRAY['4 5'::int2vector, ''] || '{6}'::int2vector[])::text
 --> unnest:25

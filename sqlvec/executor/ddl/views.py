@@ -14,9 +14,10 @@ from sqlvec.executor.ddl.stored import bind_stored_query, keep_query
 from sqlvec.executor.ddl.tables import new_table, result_columns
 from sqlvec.schema import ColumnDef, StoredQuery, ViewDef
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bound, bind
+from sqlvec.sql.binder import Bound, bind, deferred_literal
 from sqlvec.sql.expressions import Param
 from sqlvec.sql.plan import Write
+from sqlvec.sql.time_literals import with_absolute_times
 from sqlvec.sql.tree import walk
 
 
@@ -30,7 +31,10 @@ def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
             raise errors.FeatureNotSupported(message)
         if isinstance(node, Param):
             raise errors.UndefinedParameter(f"there is no parameter ${node.index + 1}")
-    query = keep_query(edit.names, statement.text, bound)
+    text = statement.text
+    if any(map(deferred_literal, walk(bound.plan))):
+        text = with_absolute_times(text, edit.names.for_definitions)
+    query = keep_query(edit.names, text, bound)
     reads_temporary = any(is_temporary(oid) for oid, _ in query.uses)
     if statement.materialized:
         if reads_temporary:

@@ -33,6 +33,8 @@ class Quoted(e.Expr):
     position: int | None = field(default=None, compare=False)
     # Whether it is in the statement itself, and not in stored SQL that may never be reached.
     is_direct: bool = field(default=False, compare=False)
+    # The type of time that it has been given, if the session decides which time it means.
+    read_late_as: list[Type] = field(default_factory=list, compare=False)
 
 
 def can_coerce(source: Type, target: Type, context: CastContext = CastContext.IMPLICIT) -> bool:
@@ -92,6 +94,7 @@ def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:
         error.position = literal.position
         raise
     if element.name == "timestamptz" or (element.category == "D" and _RELATIVE_TIME.search(text)):
+        literal.read_late_as.append(target)
         return e.Cast(target, e.Const(TEXT, text))
     return e.Const(target if explicit else target.base, fitted)
 
