@@ -175,6 +175,45 @@ SHAPES = cases("""
 
     SELECT (SELECT n FROM posts WHERE author = u.id) FROM users u
     => Project(users, [by_author])
+
+    SELECT * FROM posts WHERE 'a' IS NULL OR CASE 1 WHEN 1 THEN id = 7 END
+    => [posts_pkey]
+
+    SELECT * FROM posts WHERE 'a' IS NOT NULL OR id = 7
+    => posts
+
+    SELECT * FROM posts WHERE CASE WHEN random() < 2 THEN id = 7 END
+    => Filter(posts)
+
+    SELECT * FROM posts WHERE n = 7 ORDER BY n, 1 + 1
+    => Filter(posts)
+
+    SELECT * FROM posts ORDER BY CASE WHEN now() IS NULL THEN n ELSE id END LIMIT 3
+    => Switch(Limit(Sort(posts)), Limit([posts_pkey]))
+
+    SELECT * FROM posts ORDER BY CASE WHEN now() IS NULL THEN n ELSE editor END LIMIT 3
+    => Limit(Sort(posts))
+
+    SELECT * FROM posts ORDER BY CASE WHEN n = 1 THEN author ELSE id END LIMIT 3
+    => Limit(Sort(posts))
+
+    SELECT * FROM posts WHERE lower(body) = 'x' AND length(body) < n
+    => Chunk Index Scan(posts)
+
+    SELECT * FROM posts WHERE body || n = 'x'
+    => Filter(posts)
+
+    SELECT length(body) FROM posts WHERE n > 1 AND length(body) > 2 ORDER BY length(body) LIMIT 3
+    => Limit(Sort(Filter(Project(Filter(posts)))))
+
+    SELECT length(body), length(body) + 1 FROM posts
+    => Project(Project(posts))
+
+    SELECT length(body) FROM posts WHERE n > 1 OR length(body) > 2
+    => Project(Filter(posts))
+
+    SELECT md5(body || random()), md5(body || random()) FROM posts
+    => Project(posts)
 """)
 
 
@@ -207,6 +246,12 @@ def test_analyze_counts_rows_and_loops(db):
         "          ->  Index Scan using by_author on posts (actual rows=20.00 loops=2)",
         "                Index Cond: (posts.author = t.id)",
     ]
+
+
+def test_a_repeated_expression_is_computed_once(db):
+    sql = "SELECT md5(body), left(md5(body), n) FROM posts WHERE md5(body) > 'a' ORDER BY md5(body)"
+    mentions = [line.strip() for line in lines(db, sql) if "md5" in line]
+    assert mentions == ["Adds common_1: md5(body)"]
 
 
 def test_long_constants_are_cut(db):

@@ -45,6 +45,15 @@ SHAPES = {
     "several queries": """SELECT doc FROM chunks, (VALUES ($1::vector), ($1 + $1)) q (v)
         GROUP BY doc ORDER BY min(e <-> v) LIMIT 10""",
     "narrowed": "SELECT id, (1 - (e <=> $1))::real AS s FROM chunks ORDER BY s DESC LIMIT 10",
+    "cast": "SELECT id FROM chunks ORDER BY (e::vector <=> $1)::numeric LIMIT 10",
+    "constant case": """SELECT id FROM chunks
+        ORDER BY CASE upper('c') WHEN 'L' THEN e <-> $1 WHEN 'C' THEN e <=> $1 END LIMIT 10""",
+    "case of the run": """SELECT id FROM chunks ORDER BY CASE WHEN $1::vector IS NULL THEN x END,
+        CASE WHEN vector_dims($1) = 48 THEN e <=> $1 ELSE e <-> $1 END LIMIT 10""",
+    "after a fixed key": """SELECT id FROM chunks WHERE tag = 'common'
+        ORDER BY tag, e <-> $1 LIMIT 10""",
+    "distinct distances": """SELECT DISTINCT ON (e <-> $1) (c.id, n)::text
+        FROM chunks c, generate_series(1, 2) n ORDER BY e <-> $1, n DESC LIMIT 10""",
     "union": """SELECT id FROM (SELECT id, e FROM chunks WHERE tag = 'common'
         UNION ALL SELECT -id, e FROM chunks WHERE tag = 'other') s ORDER BY e <-> $1 LIMIT 10""",
     "fusion": f"""WITH near AS ({RANKED.format("rank")} ORDER BY e <-> $1 LIMIT 20),
@@ -123,6 +132,14 @@ def test_each_run_costs_a_join_both_ways(library, owners, strategy):
     sql = f"SELECT c.id FROM {JOINED} WHERE owner < $2 AND d.id % 9 < $2 ORDER BY e <-> $1 LIMIT 10"
     assert uses(plan_of(library, sql, (*Q, owners)), strategy)
     assert any(strategy in line for (line,) in library.execute(f"EXPLAIN {sql}", (*Q, owners)))
+
+
+def test_a_shown_distance_is_the_searchs_own_only_for_the_same_vector(library):
+    sql = "SELECT id, e <-> %s FROM chunks ORDER BY e <-> %s LIMIT 5"
+    assert "THEN distance ELSE" in plan_of(library, sql, Q * 2)
+    for shown in QUERIES[:2]:
+        ids, distances = zip(*library.execute(sql, (shown, *Q)), strict=True)
+        assert np.allclose(distances, true_distances("l2", VECTORS[list(ids)], shown), rtol=1e-4)
 
 
 def test_a_vector_may_be_passed_once_for_each_mention(library):

@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, narrow
-from sqlvec.executor.expressions import Condition, Scope, build_condition, call_condition, shape_of
+from sqlvec.executor.expressions import Condition, Scope, build_condition, shape_of
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import ChunkRows
@@ -76,9 +76,6 @@ class _IndexedTerm(e.Expr):
     """A term that is tested through the index of a chunk, for the batches that have one."""
 
     call: e.Expr
-
-
-build_condition.register(e.Call, call_condition)
 
 
 @build.register

@@ -253,7 +253,20 @@ def truth(column: Column, value: bool = True) -> Array:
     return mask if column.nulls is None else mask & ~column.nulls
 
 
-def call_condition(expr: e.Call, scope: Scope) -> Condition:
+@singledispatch
+def build_expression(expr: e.Expr, scope: Scope) -> Evaluator:
+    """The evaluator for one node, which compiles its operands with `scope`."""
+    raise NotImplementedError(type(expr).__name__)
+
+
+@singledispatch
+def build_condition(expr: e.Expr, scope: Scope) -> Condition:
+    evaluate = scope.column(expr)
+    return lambda batch, run: truth(evaluate(batch, run)).nonzero()[0]
+
+
+@build_condition.register
+def _call_condition(expr: e.Call, scope: Scope) -> Condition:
     """A search tests a few rows at a time, so the usual comparisons skip a call's fixed costs."""
     evaluate, test = scope.column(expr), expr.function.single
 
@@ -281,18 +294,6 @@ def call_condition(expr: e.Call, scope: Scope) -> Condition:
         return truth(Column(test(column.values, value), column.nulls)).nonzero()[0]
 
     return compare
-
-
-@singledispatch
-def build_expression(expr: e.Expr, scope: Scope) -> Evaluator:
-    """The evaluator for one node, which compiles its operands with `scope`."""
-    raise NotImplementedError(type(expr).__name__)
-
-
-@singledispatch
-def build_condition(expr: e.Expr, scope: Scope) -> Condition:
-    evaluate = scope.column(expr)
-    return lambda batch, run: truth(evaluate(batch, run)).nonzero()[0]
 
 
 @build_expression.register

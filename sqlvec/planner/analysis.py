@@ -51,6 +51,11 @@ def is_volatile(node: Node) -> bool:
     return volatility(node) >= Volatility.VOLATILE
 
 
+def is_fixed(expression: e.Expr, row: frozenset[int]) -> bool:
+    """Whether the expression has one value for all the rows that have the columns `row`."""
+    return row.isdisjoint(free_columns(expression)) and not is_volatile(expression)
+
+
 @per_node
 def has_subquery(node: Node) -> bool:
     return isinstance(node, e.Subquery) or any(map(has_subquery, children(node)))

@@ -185,6 +185,9 @@ def _describe(plan: p.Plan) -> tuple[str, Details]:
             return "Values Scan" if plan.outputs else "Result", {}
         case p.Filter():
             return "Filter", {"Condition": plan.condition}
+        case p.Project(source=source) if source.columns and column_ids(source) < column_ids(plan):
+            added = list(zip(plan.outputs, plan.expressions, strict=True))[len(source.columns) :]
+            return "Project", {f"Adds {column.name}": value for column, value in added}
         case p.Project():
             return "Project", {"Output": plan.expressions}
         case p.Unnest():

@@ -7,7 +7,11 @@ from sqlvec.planner.access.order import read_in_index_order, weigh_ordered_scans
 from sqlvec.planner.access.paths import choose_access_paths
 from sqlvec.planner.common_expressions import share_common_expressions
 from sqlvec.planner.conditions import factor_alternatives, order_conditions
-from sqlvec.planner.constants import decide_constant_conditions, switch_between_distances
+from sqlvec.planner.constants import (
+    decide_constant_conditions,
+    drop_needless_sort_keys,
+    switch_between_orders,
+)
 from sqlvec.planner.ctes import inline_ctes
 from sqlvec.planner.filters import push_filters, simplify_outer_joins
 from sqlvec.planner.joins import order_joins
@@ -54,7 +58,8 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (lift_projections, {Join, Subquery}),
     (decide_constant_conditions, {Case, Or}),
     (push_filters, {Join, Subquery}),
-    (switch_between_distances, {Case}),
+    (drop_needless_sort_keys, {Sort}),
+    (switch_between_orders, {Case}),
     (recognise_searches, {Sort, Window}),
     (limit_before_joining, {Join}),
     (read_in_index_order, {Limit, Aggregate}),

@@ -1,8 +1,8 @@
 """Choose the term of a filter that indexes built in memory can answer, for want of a stored one."""
 
 from sqlvec.planner.access import ChunkIndexScan
-from sqlvec.planner.access.methods import Row, is_fixed
-from sqlvec.planner.analysis import Terms, column_ids
+from sqlvec.planner.access.methods import Row
+from sqlvec.planner.analysis import Terms, column_ids, is_fixed
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import conjunction, free_columns, volatility, walk

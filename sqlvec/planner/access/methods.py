@@ -7,11 +7,11 @@ from itertools import islice, product
 from typing import NamedTuple, Protocol
 
 from sqlvec.planner.access import EntryMatch, KeyRange, Path, Test
-from sqlvec.planner.analysis import Terms, is_volatile
+from sqlvec.planner.analysis import Terms, is_fixed, is_volatile
 from sqlvec.schema import IndexDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql.implication import unwidened
-from sqlvec.sql.tree import conjunction, conjuncts, free_columns
+from sqlvec.sql.tree import conjunction, conjuncts
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.keys import share_keys
@@ -154,11 +154,6 @@ def _arms(condition: e.Expr) -> Iterator[Terms]:
 def _among(terms: Terms, others: Terms) -> Terms:
     ids = set(map(id, others))
     return [term for term in terms if id(term) in ids]
-
-
-def is_fixed(expression: e.Expr, row: Row) -> bool:
-    """Whether the expression has one value for a whole scan."""
-    return row.isdisjoint(free_columns(expression)) and not is_volatile(expression)
 
 
 def _test(term: e.Expr, key: e.Expr, row: Row) -> Test | None:

@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 from sqlvec.planner.access import Adaptive, OrderedScan, first_input
 from sqlvec.planner.access.indexes import Indexed, indexes_of
-from sqlvec.planner.access.methods import ACCESS_METHODS, KeyRanges, is_fixed, key_range, key_ranges
+from sqlvec.planner.access.methods import ACCESS_METHODS, KeyRanges, key_range, key_ranges
 from sqlvec.planner.access.paths import candidates, certain_index_scan
 from sqlvec.planner.analysis import (
     Terms,
     column_ids,
-    equality,
     filtered,
     is_lateral,
     is_volatile,
@@ -104,7 +103,7 @@ def _stopping_early(limit: p.Limit, statistics: Statistics) -> p.Plan | None:
         return None
     if isinstance(limit.count, e.Const) and limit.count.value is None:
         return None
-    keys = _deciding(sort)
+    keys = sort.keys
     ids = free_columns(keys[0].expression) & column_ids(sort) if keys else None
     if not ids or not (descent := _descend(sort.source, ids)) or not descent.scan.table.indexes:
         return None
@@ -132,28 +131,6 @@ def _stopping_early(limit: p.Limit, statistics: Statistics) -> p.Plan | None:
         is_sure = is_safe and found.proviso is ALWAYS
         plan = ordered if is_sure else Adaptive(ordered, plan, found.proviso)
     return plan
-
-
-def _deciding(sort: p.Sort) -> tuple[e.SortKey, ...]:
-    """Return the sort's keys, less those that can decide nothing."""
-    row = column_ids(sort)
-    equalities = filter(None, map(equality, _facts(sort.source)))
-    settled = [
-        unwidened(one)
-        for sides in equalities
-        for one, other in (sides, sides[::-1])
-        if is_fixed(other, row) and one.type.oid == other.type.oid
-    ]
-    keys = []
-    for key in sort.keys:
-        if not is_fixed(value := unwidened(key.expression), row) and value not in settled:
-            keys.append(key)
-            settled.append(value)
-    return tuple(keys)
-
-
-def _facts(plan: p.Plan) -> Terms:
-    return conjuncts(plan.condition) if isinstance(plan, p.Filter) else []
 
 
 def _descend(plan: p.Plan, ids: frozenset[int]) -> _Descent | None:
@@ -196,7 +173,9 @@ def _walks(
             continue
         equal = key_range(index, indexed.keys, terms, row)[0].equal
         fixed = len(list(takewhile(lambda test: not test.many, equal)))
-        wanted = [key for key in keys if unwidened(key.expression) not in indexed.keys[:fixed]]
+        settled = indexed.keys[:fixed]
+        places = [i for i, key in enumerate(keys) if unwidened(key.expression) not in settled]
+        wanted = [keys[i] for i in places]
         columns = [table.column(key.column) for key in index.keys[fixed:]]
         order = []
         for key, indexed_key, column in zip(wanted, indexed.keys[fixed:], columns, strict=False):
@@ -205,7 +184,7 @@ def _walks(
             order.append(replace(key, nulls_first=key.descending) if column.not_null else key)
         if not order or not (proviso := indexed.serves(terms)):
             continue
-        given = len(keys) if len(order) == len(wanted) else keys.index(wanted[len(order)])
+        given = len(keys) if len(order) == len(wanted) else places[len(order)]
         is_unique = index.unique and all(table.column(k.column).not_null for k in index.keys)
         if is_unique and len(order) == len(columns) and not descent.is_joined:
             given = len(keys)  # no two rows tie, so later keys decide nothing

@@ -28,13 +28,12 @@ class Order(NamedTuple):
 
 
 def simplified(order: Order) -> Order:
-    """The same order, without arithmetic on constants or casts between floats."""
+    """The same order, without arithmetic on constants or casts that round only far digits."""
     expression, rising = order
-    if (
-        isinstance(expression, e.Cast)
-        and {expression.type.name, expression.operand.type.name} <= _FLOATS
-    ):
-        return simplified(Order(expression.operand, rising))
+    match expression:
+        case e.Cast(type=type, operand=operand) if not type.modifier:
+            if {type.name, operand.type.name} <= {*_FLOATS, "numeric"}:
+                return simplified(Order(operand, rising))
     if not isinstance(expression, e.Call) or expression.type.category != "N":
         return order
     name, arguments = expression.function.name, expression.arguments
