@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from sqlvec import errors
 from sqlvec.dbapi import Connection
-from sqlvec.executor.ddl.checking import Problem, find_problems
 from sqlvec.executor.ddl.edit import Edit
+from sqlvec.executor.ddl.integrity_check import Problem, find_problems
 from sqlvec.schema import TableDef
 from sqlvec.session import Session
 from sqlvec.storage import copies

@@ -11,7 +11,7 @@ from sqlvec.types.column import Column, Repeated
 from sqlvec.types.floats import FLOAT4
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import FUNCTIONS
-from sqlvec.types.text_search import scanning
+from sqlvec.types.text_search import bulk_search
 from sqlvec.types.text_search.tsquery import TSQUERY
 from sqlvec.types.text_search.tsvector import TSVECTOR
 
@@ -52,8 +52,8 @@ def overload(name, types):
 
 @pytest.mark.parametrize("name", ["@@", "ts_rank", "ts_rank_cd"])
 def test_a_batch_gives_what_each_row_does(name, monkeypatch):
-    monkeypatch.setattr(scanning, "_BYTES_AT_ONCE", 15000)
-    monkeypatch.setattr(scanning, "_WORDS_IN_CACHE", 700)
+    monkeypatch.setattr(bulk_search, "_BYTES_AT_ONCE", 15000)
+    monkeypatch.setattr(bulk_search, "_WORDS_IN_CACHE", 700)
     rng = random.Random(name)
     vectors = [TSVECTOR.parse(random_vector(rng)) for _ in range(80)]
     for _ in range(80):

@@ -8,8 +8,8 @@ import pytest
 
 from sqlvec import errors
 from sqlvec.types.json import JSON, JSONB, JSONPATH
+from sqlvec.types.json.accessors import TEXTS
 from sqlvec.types.json.builtins import builtin
-from sqlvec.types.json.reading import TEXTS
 from sqlvec.types.json.tree import MAX_DEPTH
 from sqlvec.types.operator_classes import EVERYTHING, OPERATOR_CLASSES, Term
 from sqlvec.types.text import TEXT

@@ -16,7 +16,7 @@ import pytest
 
 import sqlvec
 from sqlvec.limits import memory, pacing
-from sqlvec.sql.parser import parse, scanning, tokens
+from sqlvec.sql.parser import parse, tokenizer, tokens
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["sqlvec.dbapi", "pytest"])
@@ -433,6 +433,6 @@ def test_long_strings_read_as_short_ones_do(monkeypatch):
     random = Random(0)
     texts = ["SELECT " + ", ".join(random.choices(pieces, k=3)) for _ in range(500)]
     expected = list(map(read, texts))
-    monkeypatch.setattr(scanning, "_LONG", 1)
+    monkeypatch.setattr(tokenizer, "_LONG", 1)
     monkeypatch.setattr(tokens, "_WINDOW", 70)
     assert list(map(read, texts)) == expected

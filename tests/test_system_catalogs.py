@@ -3,7 +3,7 @@
 import pytest
 
 from sqlvec import errors
-from sqlvec.catalog.system import system_relations
+from sqlvec.catalog.system_relation import system_relations
 
 
 @pytest.fixture

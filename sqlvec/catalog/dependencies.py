@@ -7,7 +7,7 @@ from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.extensions import extension_of_type
 from sqlvec.catalog.names import Names
-from sqlvec.catalog.system.wording import wording
+from sqlvec.catalog.sql_printer import sql_printer
 from sqlvec.schema import (
     WHOLE,
     Definition,
@@ -66,7 +66,7 @@ def grouping_edges(names: Names) -> Iterator[Edge]:
             and view.query
             and "group" in view.query.text.lower()
         ):
-            keys = wording().view(names, view, False).primary_keys
+            keys = sql_printer().view(names, view, False).primary_keys
             yield from (Edge(Part.of(view), (oid, WHOLE)) for oid in sorted(keys))
 
 

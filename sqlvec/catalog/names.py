@@ -18,7 +18,7 @@ from sqlvec.catalog.builtin_types import (
 )
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, Catalog, IndexOf, UserRelation, is_temporary
 from sqlvec.catalog.extensions import EXTENSIONS, extension_of_type
-from sqlvec.catalog.system import (
+from sqlvec.catalog.system_relation import (
     SYSTEM_SCHEMAS,
     SystemRelation,
     find_system_relation,

@@ -3,8 +3,6 @@
 The first holds the last value given out. While it is unset, the second may hold the next one.
 """
 
-from sqlvec.catalog.system import Contents, SystemRelation
-from sqlvec.catalog.system.session import session
 from sqlvec.schema import SequenceDef
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.boolean import BOOL
@@ -27,13 +25,3 @@ def write_position(workspace: Workspace, sequence: SequenceDef, value: int, call
     workspace.set_counter(sequence.counter, sequence.temporary, value if called else None)
     if not called:
         workspace.set_counter(sequence.counter + 1, sequence.temporary, value)
-
-
-def as_relation(sequence: SequenceDef) -> SystemRelation:
-    """The one row that `SELECT * FROM sequence` reads."""
-
-    def read(names: object) -> Contents:
-        last, called = read_position(session().workspace, sequence)
-        return Contents([(last, 0, called)])
-
-    return SystemRelation(sequence.oid, sequence.schema, sequence.name, SEQUENCE_COLUMNS, read)

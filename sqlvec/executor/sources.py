@@ -6,7 +6,7 @@ SELECT relname FROM pg_class
 
 from collections.abc import Iterable
 
-from sqlvec.catalog.system import Contents
+from sqlvec.catalog.system_relation import Contents
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.expressions import Scope, once
 from sqlvec.executor.operator import Compiler, Operator, build

@@ -26,7 +26,7 @@ from sqlvec.sql.binder import Bindable, Bound, bind
 from sqlvec.sql.binder.coercion import fold
 from sqlvec.sql.binder.scalars import integer_type
 from sqlvec.sql.parser import parse
-from sqlvec.sql.parser.scanning import NUMBER_LIST, is_number_list
+from sqlvec.sql.parser.tokenizer import NUMBER_LIST, is_number_list
 from sqlvec.sql.tree import Node, transform, walk
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import UNKNOWN, Type

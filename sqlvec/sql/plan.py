@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
-from sqlvec.catalog.system import SystemRelation
+from sqlvec.catalog.system_relation import SystemRelation
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql.expressions import AggregateCall, Call, ColumnRef, Expr, SortKey
 from sqlvec.sql.memo import per_node

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 
 from sqlvec.catalog.names import Names
-from sqlvec.catalog.system import Contents, SystemRelation, column_types, object_ids  # noqa: F401
+from sqlvec.catalog.system import column_types, object_ids  # noqa: F401
+from sqlvec.catalog.system_relation import Contents, SystemRelation
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import Type, Value
 from sqlvec.types.registry import TYPES

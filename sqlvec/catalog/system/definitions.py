@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from sqlvec.catalog.builtin_types import element_of
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names, Relation, qualified
-from sqlvec.catalog.system.installed import installed_extensions, may_need
+from sqlvec.catalog.sql_printer import sql_printer
+from sqlvec.catalog.system.installed_extensions import installed_extensions, may_need
 from sqlvec.catalog.system.objects import Constraint, has_default
 from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.parentheses import without_idle_parentheses
-from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import (
     NO_TABLE,
     CheckDef,
@@ -54,7 +54,7 @@ def stored_text(
     """An expression that `table` keeps, as the search path is to read it."""
     hidden = filter(names.extension_prefix, installed_extensions(names))
     if "cosine(" in text or any(may_need(extension, table, text) for extension in hidden):
-        text = wording().expression(names, table, text).text
+        text = sql_printer().expression(names, table, text).text
     else:
         text = names.as_seen(text, uses)
     return without_idle_parentheses(text) if pretty else text
@@ -151,11 +151,11 @@ def constraint_text(names: Names, constraint: Constraint, pretty: bool = False) 
 
 
 def view_text(names: Names, view: TableDef | ViewDef, pretty: bool = False) -> str:
-    return wording().view(names, view, pretty).text
+    return sql_printer().view(names, view, pretty).text
 
 
 def parameter_default(names: Names, parameter: ParameterDef) -> str | None:
-    return parameter.default and wording().expression(names, NO_TABLE, parameter.default).text
+    return parameter.default and sql_printer().expression(names, NO_TABLE, parameter.default).text
 
 
 def _parameter_text(names: Names, parameter: ParameterDef) -> str:

@@ -3,7 +3,7 @@
 from sqlvec.catalog.names import Names, Relation
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.builtins import builtin_casts
-from sqlvec.catalog.system.installed import installed_extensions
+from sqlvec.catalog.system.installed_extensions import installed_extensions
 from sqlvec.catalog.system.object_ids import REGOPERATOR, REGPROCEDURE, REGTYPE
 from sqlvec.catalog.system.operator_classes import listed_classes
 from sqlvec.catalog.system.registration import of_catalog

@@ -14,7 +14,7 @@ from sqlvec.catalog.system.builtins import (
     builtin_oids,
     builtin_operators,
 )
-from sqlvec.catalog.system.installed import function_schema
+from sqlvec.catalog.system.installed_extensions import function_schema
 from sqlvec.catalog.system.objects import schema_oids
 from sqlvec.catalog.system.session import ROLES, database, session
 from sqlvec.schema import FunctionDef

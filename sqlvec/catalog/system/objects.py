@@ -10,7 +10,7 @@ from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, IndexOf, UserRelation
 from sqlvec.catalog.extensions import extension_of_type
 from sqlvec.catalog.names import Names, Relation, per_catalog
 from sqlvec.catalog.sequences import SEQUENCE_COLUMNS
-from sqlvec.catalog.system import SystemRelation, system_relations
+from sqlvec.catalog.system_relation import SystemRelation, system_relations
 from sqlvec.schema import (
     CheckDef,
     ColumnDef,

@@ -5,7 +5,7 @@ from sqlvec.catalog.extensions import EXTENSIONS
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.installed import installed_extensions
+from sqlvec.catalog.system.installed_extensions import installed_extensions
 from sqlvec.catalog.system.session import (
     OWNER,
     OWNER_OID,

@@ -9,7 +9,7 @@ from sqlvec.catalog.extensions import VECTOR_METHODS, extension_of_function, ext
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import builtins, objects
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.installed import installed_extensions
+from sqlvec.catalog.system.installed_extensions import installed_extensions
 from sqlvec.catalog.system.operator_classes import listed_classes
 from sqlvec.schema import (
     WHOLE,

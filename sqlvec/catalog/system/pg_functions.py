@@ -10,7 +10,7 @@ from sqlvec.catalog.system.builtins import (
 )
 from sqlvec.catalog.system.column_types import from_zero
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.installed import function_schema
+from sqlvec.catalog.system.installed_extensions import function_schema
 from sqlvec.schema import FunctionDef
 from sqlvec.types.base import Value
 from sqlvec.types.registry import Form

@@ -7,7 +7,7 @@ from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.builtins import builtin_casts, builtin_functions, builtin_operators
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.installed import extension_schema
+from sqlvec.catalog.system.installed_extensions import extension_schema
 from sqlvec.catalog.system.operator_classes import ListedClass, listed_classes
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 from sqlvec.types.registry import Form

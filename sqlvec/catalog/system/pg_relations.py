@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.sequences import read_position
-from sqlvec.catalog.system import SystemRelation, definitions, objects
+from sqlvec.catalog.system import definitions, objects
 from sqlvec.catalog.system.column_types import from_zero
 from sqlvec.catalog.system.declaration import Row, Rows, relation
 from sqlvec.catalog.system.operator_classes import class_of_key
 from sqlvec.catalog.system.session import session
+from sqlvec.catalog.system_relation import SystemRelation
 from sqlvec.catalog.type_layout import type_layout
 from sqlvec.schema import CheckDef, ForeignKeyDef, IndexDef, SequenceDef, TableDef, ViewDef
 from sqlvec.types.arrays import ArrayType

@@ -10,7 +10,7 @@ from sqlvec.catalog.system.builtins import (
     listed_types,
 )
 from sqlvec.catalog.system.declaration import Row, Rows, relation
-from sqlvec.catalog.system.installed import extension_schema
+from sqlvec.catalog.system.installed_extensions import extension_schema
 from sqlvec.catalog.system.session import UTF8
 from sqlvec.catalog.type_layout import type_layout
 from sqlvec.schema import EnumDef, TableDef, ViewDef

@@ -1,9 +1,9 @@
 """Which relations and columns can be written."""
 
 from sqlvec.catalog.names import Names
+from sqlvec.catalog.sql_printer import sql_printer
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.catalog.system.registration import of_catalog
-from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import TableDef, ViewDef
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, INT4
@@ -14,7 +14,7 @@ _UPDATE, _INSERT, _DELETE = 4, 8, 16
 def writable_columns(names: Names, relation: object) -> frozenset[str] | None:
     """Return the names of the columns that can be set, or None if no write at all is possible."""
     if isinstance(relation, ViewDef):
-        return wording().writable_columns(names, relation)
+        return sql_printer().writable_columns(names, relation)
     if isinstance(relation, TableDef) and relation.query is None:
         return frozenset(column.name for column in relation.visible_columns)
     return None

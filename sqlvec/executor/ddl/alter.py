@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.executor.ddl import rename
+from sqlvec.executor.ddl.alter_column_type import change_types
 from sqlvec.executor.ddl.alter_table import alter_table, phase
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.enums import add_label, rename_label
@@ -18,7 +19,6 @@ from sqlvec.executor.ddl.lookup import (
     kind_of,
 )
 from sqlvec.executor.ddl.options import checked_options
-from sqlvec.executor.ddl.retype import change_types
 from sqlvec.executor.ddl.rows import Snapshot, save
 from sqlvec.executor.ddl.sequences import alter_sequence
 from sqlvec.executor.run import Run

@@ -10,7 +10,7 @@ from sqlvec.catalog.names import Names, qualified
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.naming import constraint_name
 from sqlvec.executor.ddl.sequences import create_column_sequence
-from sqlvec.executor.ddl.stored import keep
+from sqlvec.executor.ddl.stored_sql import keep
 from sqlvec.schema import WHOLE, ColumnDef, NotNullDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_table_expression

@@ -10,7 +10,7 @@ from sqlvec.executor.ddl.edit import Edit, creation_schema
 from sqlvec.executor.ddl.indexes import with_index
 from sqlvec.executor.ddl.lookup import column_ids, find_column, find_table
 from sqlvec.executor.ddl.naming import check_constraint_name_is_free, constraint_name
-from sqlvec.executor.ddl.stored import keep
+from sqlvec.executor.ddl.stored_sql import keep
 from sqlvec.schema import CheckDef, ForeignKeyDef, IndexDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.types.base import Type

@@ -14,7 +14,7 @@ from sqlvec.catalog.catalog import (
 )
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.sequences import COUNTERS_PER_SEQUENCE
-from sqlvec.catalog.system import SYSTEM_SCHEMAS
+from sqlvec.catalog.system_relation import SYSTEM_SCHEMAS
 from sqlvec.executor.run import Host
 from sqlvec.schema import Definition, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax

@@ -9,7 +9,7 @@ from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.dependencies import enum_oid
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.naming import MAX_NAME_BYTES
-from sqlvec.executor.ddl.stored import restating
+from sqlvec.executor.ddl.stored_sql import restating
 from sqlvec.schema import ColumnDef, Definition, EnumDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.types.arrays import ArrayType, array_of

@@ -7,7 +7,7 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
-from sqlvec.executor.ddl.stored import keep
+from sqlvec.executor.ddl.stored_sql import keep
 from sqlvec.schema import NO_TABLE, FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.settings import Settings
 from sqlvec.sql import syntax

@@ -11,7 +11,7 @@ from sqlvec.executor.ddl.lookup import column_ids, find_table
 from sqlvec.executor.ddl.naming import distinct_names, is_relation_name, new_relation_name
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import save
-from sqlvec.executor.ddl.stored import Kept, as_written, keep
+from sqlvec.executor.ddl.stored_sql import Kept, as_written, keep
 from sqlvec.schema import ColumnDef, IndexDef, IndexKey, TableDef
 from sqlvec.sql import syntax
 from sqlvec.types.operator_classes import OPERATOR_CLASSES

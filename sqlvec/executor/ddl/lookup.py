@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf, UserRelation
 from sqlvec.catalog.names import Names, signature
-from sqlvec.catalog.system import SYSTEM_SCHEMAS, SystemRelation
 from sqlvec.catalog.system.session import ROLES, USER
+from sqlvec.catalog.system_relation import SYSTEM_SCHEMAS, SystemRelation
 from sqlvec.schema import (
     ColumnDef,
     ConstraintDef,

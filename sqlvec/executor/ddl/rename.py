@@ -12,7 +12,7 @@ from sqlvec.executor.ddl.lookup import Object, find_column, find_constraint
 from sqlvec.executor.ddl.naming import check_constraint_name_is_free
 from sqlvec.executor.ddl.schemas import check_schema_name
 from sqlvec.executor.ddl.sequences import owned_sequences
-from sqlvec.executor.ddl.stored import restating
+from sqlvec.executor.ddl.stored_sql import restating
 from sqlvec.schema import (
     EnumDef,
     ExtensionDef,

@@ -18,7 +18,7 @@ from sqlvec.executor.ddl.lookup import find_column, find_table_or_view
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import create, insert_result
 from sqlvec.executor.ddl.sequences import identity_sequence, options_of
-from sqlvec.executor.ddl.stored import as_written
+from sqlvec.executor.ddl.stored_sql import as_written
 from sqlvec.schema import ColumnDef, TableDef, ViewDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bound, bind

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sqlvec import errors
 from sqlvec.catalog import names as catalog
-from sqlvec.catalog.sequences import as_relation
-from sqlvec.catalog.system import SystemRelation
+from sqlvec.catalog.system.sequence_relation import as_relation
+from sqlvec.catalog.system_relation import SystemRelation
 from sqlvec.schema import SLOT, Pin, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p

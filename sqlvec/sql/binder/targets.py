@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlvec import errors
-from sqlvec.catalog.system import SystemRelation
+from sqlvec.catalog.system_relation import SystemRelation
 from sqlvec.schema import ColumnDef, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p

@@ -1,6 +1,6 @@
 """Find where statements end, without parsing them."""
 
-from sqlvec.sql.parser.scanning import scan
+from sqlvec.sql.parser.tokenizer import scan
 
 
 def split_statements(text: str) -> tuple[list[str], str]:

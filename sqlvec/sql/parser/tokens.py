@@ -15,7 +15,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from sqlvec import errors
 from sqlvec.sql.parser import escapes
-from sqlvec.sql.parser.scanning import NUMBER_LIST, scan
+from sqlvec.sql.parser.tokenizer import NUMBER_LIST, scan
 
 
 class Kind(Enum):

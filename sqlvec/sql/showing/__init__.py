@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names, per_catalog
-from sqlvec.catalog.system.wording import Shown, Wording, register_wording
+from sqlvec.catalog.sql_printer import Shown, SqlPrinter, register_sql_printer
 from sqlvec.schema import TableDef, ViewDef
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.dispatch import bind_expression, stored_text
@@ -56,4 +56,4 @@ def _writable_columns(names: Names, view: ViewDef) -> frozenset[str] | None:
     return frozenset(f.name for f in target.relation.fields if f.value in target.scan.outputs)
 
 
-register_wording(Wording(_view, _expression, _writable_columns))
+register_sql_printer(SqlPrinter(_view, _expression, _writable_columns))

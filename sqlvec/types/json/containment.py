@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlvec.types.arrays import flatten
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
+from sqlvec.types.json.accessors import TEXTS
 from sqlvec.types.json.documents import JSONB, Jsonb
-from sqlvec.types.json.reading import TEXTS
 from sqlvec.types.json.tree import CONTAINERS, Tree
 from sqlvec.types.registry import function
 from sqlvec.types.text import TEXT

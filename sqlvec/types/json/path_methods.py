@@ -14,8 +14,8 @@ from sqlvec.types.base import Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.floats import FLOAT8
 from sqlvec.types.integers import INT4, INT8
-from sqlvec.types.json.building import iso_8601
 from sqlvec.types.json.builtins import builtin, convert
+from sqlvec.types.json.constructors import iso_8601
 from sqlvec.types.json.tree import CONTAINERS, KINDS, NUMBERS, Tree, dump, number
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, TIME, TIMESTAMP, TIMESTAMPTZ

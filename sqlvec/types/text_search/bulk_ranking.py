@@ -11,9 +11,9 @@ import numpy as np
 
 from sqlvec.types.base import Array
 from sqlvec.types.text_search import ranking
+from sqlvec.types.text_search.bulk_search import POSITION_BITS, Documents, changes, spans, words_of
 from sqlvec.types.text_search.query import AND, NOT, PHRASE, Lexeme, Node, Query, operands
 from sqlvec.types.text_search.ranking import Weights
-from sqlvec.types.text_search.scanning import POSITION_BITS, Documents, changes, spans, words_of
 
 _MOST_PAIRS = 512  # of occurrences in a row; with more, `ts_rank` does that row alone
 _NEARNESS = np.array([*ranking.NEARNESS, ranking.FAR], np.float32)

@@ -20,9 +20,9 @@ from sqlvec.types.operator_classes import (
 from sqlvec.types.registry import Bulk, Volatility, function
 from sqlvec.types.text import TEXT
 from sqlvec.types.text_search import tsvector
+from sqlvec.types.text_search.bulk_search import scan
 from sqlvec.types.text_search.configurations import configuration, default_oid
 from sqlvec.types.text_search.query import AND, NOT, OR, PHRASE, Lexeme, Node, Query
-from sqlvec.types.text_search.scanning import scan
 from sqlvec.types.text_search.tsquery import TSQUERY, all_words
 from sqlvec.types.text_search.tsvector import TSVECTOR
 

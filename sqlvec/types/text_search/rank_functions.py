@@ -11,9 +11,9 @@ from sqlvec.types.floats import FLOAT4
 from sqlvec.types.integers import INT4
 from sqlvec.types.registry import Bulk, function
 from sqlvec.types.text_search import bulk_ranking, ranking
+from sqlvec.types.text_search.bulk_search import Documents, scan
 from sqlvec.types.text_search.query import Query
 from sqlvec.types.text_search.ranking import DEFAULT_WEIGHTS, Weights
-from sqlvec.types.text_search.scanning import Documents, scan
 from sqlvec.types.text_search.tsquery import TSQUERY
 from sqlvec.types.text_search.tsvector import TSVECTOR
 

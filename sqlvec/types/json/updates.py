@@ -9,8 +9,8 @@ from sqlvec.types.arrays import flatten, is_nested
 from sqlvec.types.base import Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4
+from sqlvec.types.json.accessors import TEXTS
 from sqlvec.types.json.documents import JSON, JSONB, DocumentType, Jsonb
-from sqlvec.types.json.reading import TEXTS
 from sqlvec.types.json.tree import (
     CONTAINERS,
     MAX_DEPTH,

@@ -20,7 +20,7 @@ from sqlvec.executor.ddl.indexes import index_statement, with_index
 from sqlvec.executor.ddl.lookup import find_column
 from sqlvec.executor.ddl.rows import Snapshot, save
 from sqlvec.executor.ddl.sequences import check_identity_type, owned_sequences, with_type
-from sqlvec.executor.ddl.stored import as_written, keep, views_using
+from sqlvec.executor.ddl.stored_sql import as_written, keep, views_using
 from sqlvec.schema import ColumnDef, ForeignKeyDef, IndexDef, Reference, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import TableExpression, bind_table_expression

@@ -8,7 +8,7 @@ from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.index_methods import check_method, operator_class
 from sqlvec.executor.ddl.lookup import find_table
 from sqlvec.executor.ddl.options import checked_options
-from sqlvec.executor.ddl.stored import keep
+from sqlvec.executor.ddl.stored_sql import keep
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.schema import SLOT, IndexDef, IndexKey

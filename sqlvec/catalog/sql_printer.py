@@ -13,20 +13,20 @@ class Shown(NamedTuple):
     primary_keys: frozenset[int] = frozenset()  # those without which its GROUP BY is not valid
 
 
-class Wording(NamedTuple):
+class SqlPrinter(NamedTuple):
     view: Callable[[Names, TableDef | ViewDef, bool], Shown]  # the last asks for the pretty form
     expression: Callable[[Names, TableDef, str], Shown]
     # The names of the columns that can be written through a view; None if it cannot even DELETE.
     writable_columns: Callable[[Names, ViewDef], frozenset[str] | None]
 
 
-_wording: Wording
+_printer: SqlPrinter
 
 
-def register_wording(way: Wording) -> None:
-    global _wording
-    _wording = way
+def register_sql_printer(printer: SqlPrinter) -> None:
+    global _printer
+    _printer = printer
 
 
-def wording() -> Wording:
-    return _wording
+def sql_printer() -> SqlPrinter:
+    return _printer

@@ -9,8 +9,8 @@ from sqlvec.types.arrays import ArrayType, flatten, is_nested
 from sqlvec.types.base import ANY, ANYARRAY, ANYELEMENT, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.groups import aggregate
+from sqlvec.types.json.accessors import TEXTS
 from sqlvec.types.json.documents import JSON, JSONB, DocumentType
-from sqlvec.types.json.reading import TEXTS
 from sqlvec.types.json.tree import quote
 from sqlvec.types.records import RECORD, RecordType
 from sqlvec.types.registry import Volatility, function

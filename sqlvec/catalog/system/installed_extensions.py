@@ -15,9 +15,9 @@ from sqlvec.catalog.extensions import (
     extension_of_type,
 )
 from sqlvec.catalog.names import Names, per_catalog
+from sqlvec.catalog.sql_printer import sql_printer
 from sqlvec.catalog.system.objects import indexes
 from sqlvec.catalog.system.operator_classes import class_of_key
-from sqlvec.catalog.system.wording import wording
 from sqlvec.schema import NO_TABLE, ExtensionDef, FunctionDef, TableDef, ViewDef
 from sqlvec.types.registry import FUNCTIONS, Function
 
@@ -75,10 +75,10 @@ def _in_use(names: Names, known: set[str]) -> Iterator[str | None]:
             )
         for text in texts:
             if text and _suspects(text) - known:
-                yield from wording().expression(names, table, text).extensions
+                yield from sql_printer().expression(names, table, text).extensions
         query = found.query if isinstance(found, TableDef | ViewDef) else None
         if isinstance(found, TableDef | ViewDef) and query and _suspects(query.text) - known:
-            yield from wording().view(names, found, False).extensions
+            yield from sql_printer().view(names, found, False).extensions
 
 
 @per_catalog
