@@ -16,6 +16,7 @@ import time
 from collections import defaultdict
 from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ from tests.cluster import crashes
 from tests.cluster.kills import kills
 from tests.cluster.mix import differences
 from tests.cluster.nodes import actor_of, two_nodes
-from tests.oracle import answer
+from tests.oracle import answer, read_cases
 from tests.searches import DOCS, IDS, KNOWN_DOCS, QUERIES, TAGS, VECTORS, create
 from tests.test_search_shapes import MATCH_CHUNKS, SHAPES, agreement
 from tests.vectors import plan_of, recall
@@ -101,6 +102,23 @@ def test_a_rows_shard_is_part_of_the_format(db, folder):
 
 def test_generated_statements_give_what_one_file_does(db):
     assert [pair for pair in differences(db, seed=0) if pair[1]] == []
+
+
+def test_pages_in_an_indexs_order_are_postgresqls(db):
+    for sql, expected in read_cases(Path(__file__).parent.parent / "sql" / "index_order.sql"):
+        assert answer(db, sql, sqlvec.Error) == expected, sql
+    page = "SELECT id FROM t WHERE (a, b) < (?, ?) ORDER BY a DESC, b DESC, id DESC LIMIT 5"
+    assert plan_of(db, page, (3, "k5")).count("Index Scan Backward") == 3
+
+
+def test_each_shard_chooses_a_partial_index_by_the_parameters(db):
+    db.execute("""
+        CREATE TABLE t AS SELECT id, tag, e FROM chunks WHERE id < 2400;
+        CREATE INDEX of_common ON t USING ivfflat (e vector_l2_ops) WHERE tag = 'common'""")
+    sql = "SELECT tag FROM t WHERE tag = ? ORDER BY e <-> ? LIMIT 2"
+    for tag in ("common", "other"):
+        assert db.execute(sql, (tag, QUERIES[0])).fetchall() == [(tag,)] * 2
+        assert ("Index: of_common" in plan_of(db, sql, (tag, QUERIES[0]))) == (tag == "common")
 
 
 SCRIPT = """
