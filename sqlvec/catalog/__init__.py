@@ -1,1 +1,1 @@
-"""From names to objects, and the system relations that describe them."""
+"""This package resolves names to objects, and has the system relations that describe them."""

@@ -138,7 +138,7 @@ class Catalog:
 
     @staticmethod
     def decode(data: bytes) -> Catalog:
-        """No bytes at all are a new database."""
+        """Read a stored catalog. No bytes at all stand for a new database."""
         if not data:
             return Catalog({}, {}).put(PUBLIC)
         if (latest := Catalog._latest) and latest[0] == data:
@@ -155,7 +155,7 @@ class Catalog:
         return data
 
     def put(self, *definitions: Definition, removing: Collection[int] = ()) -> Catalog:
-        """With these added, or in place of those that have their oids, and without others."""
+        """Return a catalog with these objects added or replaced, less those of `removing`."""
         lines = {d.oid: encoding.encode_object(d) for d in definitions if d.oid not in removing}
         # Read back, they are just what a later reader of the file gets.
         new = {oid: encoding.decode_object(line) for oid, line in lines.items()}

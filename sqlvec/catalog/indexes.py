@@ -12,7 +12,7 @@ register_operator_class(SCALAR_OPS)
 
 
 def key_texts(table: TableDef, index: IndexDef) -> tuple[str, ...]:
-    """For each key, the quoted name of its column or its expression."""
+    """Return each key's quoted column name, or its expression."""
     columns = (table.column(key.column) for key in index.keys)
     return tuple(column.expression or quote_identifier(column.name) for column in columns)
 

@@ -1,4 +1,4 @@
-"""From names to objects, through a session's `search_path`."""
+"""Resolves names to objects through a session's `search_path`."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Names:
     reads_bodies: bool = True  # if not, a call of an SQL function is only given its type
 
     def within(self, query: StoredQuery) -> Names:
-        """As the text of a view is to see the catalog."""
+        """Return the catalog as the text of a view is to see it."""
         outside = self.search_path if self.callers_path is None else self.callers_path
         return replace(
             self, search_path=query.search_path, aliases=query.aliases, callers_path=outside
@@ -92,7 +92,7 @@ class Names:
 
     @cached_property
     def for_definitions(self) -> Names:
-        """For binding SQL that is not to run yet.
+        """The names under which to bind SQL that is not to run yet.
 
         It may name an empty materialized view, or a function whose body names what a dump has
         not restored so far.
@@ -124,7 +124,7 @@ class Names:
 
     @cached_property
     def schemas(self) -> tuple[str, ...]:
-        """Those on the search path that exist. The first is `current_schema`."""
+        """The schemas on the search path that exist. The first is `current_schema`."""
         return tuple(dict.fromkeys(filter(self.has_schema, self.search_path)))
 
     @cached_property
@@ -140,7 +140,7 @@ class Names:
 
     @cached_property
     def extension_schemas(self) -> dict[str, str]:
-        """Where CREATE EXTENSION put each, or would."""
+        """The schema in which CREATE EXTENSION put each extension, or would."""
         usual = "public" if self.has_schema("public") else "pg_catalog"
         installed = {name: found.schema for name, found in self.shared.extensions.items()}
         return dict.fromkeys(EXTENSIONS, usual) | installed
@@ -208,7 +208,7 @@ class Names:
         return found is not None and found.oid == relation.oid
 
     def relation_name(self, relation: Relation) -> str:
-        """Quoted, and with its schema unless the search path finds it: as regclass prints it."""
+        """Return a relation's name as regclass prints it: quoted, and qualified if need be."""
         return qualified(None if self.finds_relation(relation) else relation.schema, relation.name)
 
     def table(self, oid: int) -> TableDef:
@@ -228,7 +228,7 @@ class Names:
         return next(filter(None, (*self._aliased(EnumDef, schema, name), *found)), None)
 
     def find_type(self, schema: str | None, name: str) -> Type | None:
-        """By its name in pg_type, where that of an array type begins with an underscore."""
+        """Find a type by its name in pg_type, where an array's begins with an underscore."""
         builtin = builtin_type(name)
         if builtin and schema in (None, "pg_catalog"):
             return builtin
@@ -268,7 +268,7 @@ class Names:
         return array_of(type) if written.array else type
 
     def enum_type(self, enum: EnumDef) -> Type:
-        """Spelled with its schema unless the search path finds it."""
+        """Return an enum's type, spelled with its schema unless the search path finds it."""
         visible = self.find_enum(None, enum.name) is enum and not builtin_type(enum.name)
         spelling = qualified(None if visible else enum.schema, enum.name)
         return replace(enum_type(enum.name, enum.oid, enum.labels, enum.orders), sql_name=spelling)
@@ -312,7 +312,7 @@ class Names:
         return any(found.oid == function.oid for found in self.functions(None, function.name))
 
     def function_name(self, function: FunctionDef) -> str:
-        """Quoted, and with its schema unless the search path finds it."""
+        """Return a function's quoted name, with its schema unless the search path finds it."""
         return qualified(None if self.finds_function(function) else function.schema, function.name)
 
     def _with_current_row(self, function: FunctionDef) -> FunctionDef:
@@ -337,7 +337,7 @@ def per_catalog(compute: Callable[Concatenate[Names, P], T]) -> Callable[Concate
 
 
 def row_type(relation: TableDef | ViewDef) -> RecordType:
-    """It shares the oid of the relation."""
+    """Return the type of a relation's rows, which shares its oid."""
     fields = tuple((column.name, column.type) for column in relation.visible_columns)
     return RecordType(relation.name, relation.oid, RECORD.array_oid, "C", fields=fields)
 

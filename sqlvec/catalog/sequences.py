@@ -1,4 +1,4 @@
-"""Where a sequence stands, which is kept in two of the workspace's counters.
+"""A sequence's position is kept in two of the workspace's counters.
 
 The first holds the last value given out. While it is unset, the second may hold the next one.
 """
@@ -13,7 +13,7 @@ SEQUENCE_COLUMNS = (("last_value", INT8), ("log_cnt", INT8), ("is_called", BOOL)
 
 
 def read_position(workspace: Workspace, sequence: SequenceDef) -> tuple[int, bool]:
-    """PostgreSQL's `last_value` and `is_called`."""
+    """Return a sequence's `last_value` and `is_called`."""
     last = workspace.counter(sequence.counter, sequence.temporary)
     if last is not None:
         return last, True

@@ -1,4 +1,4 @@
-"""Stored SQL as it is to be shown. That takes the binder, so a higher layer registers the way."""
+"""Prints stored SQL for display. That takes the binder, so a higher layer registers how."""
 
 from collections.abc import Callable
 from typing import NamedTuple

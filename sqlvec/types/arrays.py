@@ -87,7 +87,7 @@ def starting_at(array: Items, lower: Sequence[int]) -> Items:
 
 
 def shaped_like(array: Items, elements: Items) -> Items:
-    """As many other elements, with the dimensions of `array`."""
+    """Give as many other elements the dimensions of `array`."""
     return starting_at(nest(elements, shape(array)), lower_bounds(array))
 
 
@@ -126,7 +126,7 @@ def stack(arrays: Sequence[Items | None]) -> Items:
 
 
 def describe_bounds(array: Items) -> str:
-    """Such as `[1:2][0:4]`."""
+    """Return an array's bounds as text, such as `[1:2][0:4]`."""
     dimensions = zip(lower_bounds(array), shape(array), strict=True)
     return "".join(f"[{lower}:{lower + length - 1}]" for lower, length in dimensions)
 
@@ -138,7 +138,7 @@ def is_packed_as_is(type: Type) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ArrayType(Type):
-    """Its modifier is that of its elements."""
+    """The type of arrays of `element`, whose modifier it shares."""
 
     element: Type
 

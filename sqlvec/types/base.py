@@ -62,7 +62,7 @@ class Type:
         return self.dtype
 
     def modified(self, modifier: tuple[int, ...]) -> Self:
-        """This type with a modifier from SQL text, which is checked."""
+        """Return this type with a modifier from SQL text, which is checked."""
         raise errors.SqlSyntaxError(f'type modifier is not allowed for type "{self.name}"')
 
     def fit(self, value: Value, explicit: bool) -> Value:
@@ -100,7 +100,7 @@ class Type:
         raise errors.UndefinedFunction(f"could not identify an ordering operator for type {self}")
 
     def sortable(self, column: Column) -> Array:
-        """For a column without NULLs, numbers or objects that Python compares as SQL does.
+        """Turn a column without NULLs into numbers or objects that Python compares as SQL does.
 
         Floats are the exception: NaN is the largest and equals itself, which callers handle.
         """

@@ -40,12 +40,12 @@ class Bits:
         return f"{self.number:0{self.length}b}" if self.length else ""
 
     def packed(self) -> bytes:
-        """Padded at the end with zeros to whole bytes."""
+        """The bits, padded at the end with zeros to whole bytes."""
         return (self.number << (-self.length % 8)).to_bytes((self.length + 7) // 8)
 
 
 class BitType(Type):
-    """Stored as one byte that counts the bits of padding, then `Bits.packed`."""
+    """A bit string's type. A value is stored as its count of padding bits, then `Bits.packed`."""
 
     def modified(self, modifier: tuple[int, ...]) -> Self:
         if len(modifier) != 1:
@@ -80,7 +80,7 @@ class BitType(Type):
         return str(value)
 
     def from_python(self, value: Any) -> Bits:
-        """From bytes, a sequence of booleans or of ones and zeros, or pgvector's Bit."""
+        """Read bytes, a sequence of booleans or of ones and zeros, or pgvector's Bit."""
         if hasattr(value, "to_text"):
             return self.parse(value.to_text())
         if isinstance(value, bytes | bytearray):

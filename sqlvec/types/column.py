@@ -25,7 +25,7 @@ class Column:
 
     @staticmethod
     def of(type: Type, values: Collection[Value]) -> Column:
-        """From single values, with None for NULL."""
+        """Make a column of single values, with None for NULL."""
         nulls = None
         if any(map(is_, values, repeat(None))):
             nulls = np.fromiter(map(is_, values, repeat(None)), bool, len(values))
@@ -115,7 +115,7 @@ class Coded(Column):
         return Coded(self.codes[rows], self.dictionary, nulls)
 
     def compact(self) -> tuple[Array, Column]:
-        """For a column without NULLs: new codes, and only the entries that they use."""
+        """Return new codes for a column without NULLs, and only the entries that they use."""
         if self.size < 256 and len(self.dictionary) > self.size:  # too few to be worth sorting
             return np.arange(self.size), Column(self.values)
         if len(self.dictionary) > 8 * self.size:

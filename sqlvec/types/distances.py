@@ -23,7 +23,7 @@ _WIDEN_ROWS = 4096  # halfvecs are made float32 this many at a time
 
 
 def _in_float32(column: Column) -> Vectors:
-    """For a column without NULLs, of one length. A repeated vector is given once."""
+    """Widen a column of one length, without NULLs. A repeated vector is given once."""
     if isinstance(column, Vectors):
         is_single = column.item.base == np.float32
         return column if is_single else Vectors.of_matrix(column.matrix().astype(np.float32))

@@ -48,5 +48,5 @@ class EnumType(Type):
 
 
 def enum_type(name: str, oid: int, labels: Iterable[str], orders: Iterable[float]) -> EnumType:
-    """Its array type takes the next oid."""
+    """Return the type of an enum. Its array type takes the next oid."""
     return EnumType(name, oid, oid + 1, "E", labels=tuple(labels), orders=tuple(map(float, orders)))

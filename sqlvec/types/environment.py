@@ -9,14 +9,14 @@ class Environment(Protocol):
 
     @property
     def transaction_time(self) -> int:
-        """Microseconds since 1970, UTC."""
+        """When the transaction began, in microseconds since 1970, UTC."""
 
     @property
     def statement_time(self) -> int:
-        """Likewise."""
+        """When the statement began, in microseconds since 1970, UTC."""
 
     def setting(self, name: str) -> str:
-        """As SHOW prints it."""
+        """Return a setting as SHOW prints it."""
 
     def notice(self, message: str) -> None:
         """Tell the client something that is not an error."""

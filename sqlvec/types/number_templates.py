@@ -197,7 +197,7 @@ def _read_roman(text: str) -> Decimal:
 
 @function("to_number", [TEXT, TEXT], NUMERIC, volatility=Volatility.STABLE)
 def _to_number(text: str, template_text: str) -> Decimal | None:
-    """Each pattern takes its share of the text, and keeps any digit, point or sign in it."""
+    """Read a number. Each pattern takes its share of the text, keeping a digit, point or sign."""
     if not template_text:
         return None
     template = _read_template(template_text)

@@ -43,10 +43,10 @@ class SparseVector:
 
 
 class SparseVectorType(EmbeddingType):
-    """Stored as the dimensions, the indexes and the values, each in 4 little-endian bytes."""
+    """The type sparsevec. Dimensions, indexes and values each take 4 little-endian bytes."""
 
     def checked(self, dimensions: int, indexes: Array, numbers: Array) -> SparseVector:
-        """From entries in any order, of which some may be zero."""
+        """Make a checked value from entries in any order, of which some may be zero."""
         self.check_dimensions(dimensions)
         values = self.narrow(numbers)
         kept = np.flatnonzero(values)
@@ -88,7 +88,7 @@ class SparseVectorType(EmbeddingType):
         return self.format(value)
 
     def from_python(self, value: Any) -> SparseVector:
-        """From a dense sequence, pgvector's SparseVector, or one row of a SciPy matrix."""
+        """Read a dense sequence, pgvector's SparseVector, or one row of a SciPy matrix."""
         if hasattr(value, "to_text"):
             return self.parse(value.to_text())
         if hasattr(value, "tocoo"):
@@ -159,7 +159,7 @@ def _normalize(vector: SparseVector) -> SparseVector:
 
 
 def _aligned(left: SparseVector, right: SparseVector) -> tuple[Array, Array]:
-    """Both as dense vectors over the dimensions in which either is not zero."""
+    """Return both vectors as dense ones over the dimensions in which either is not zero."""
     check_same_dimensions(left.dimensions, right.dimensions, "sparsevec")
     indexes = np.union1d(left.indexes, right.indexes)
     a, b = np.zeros((2, len(indexes)), np.float32)

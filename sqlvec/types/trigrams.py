@@ -59,7 +59,7 @@ def _ratio(shared: int, total: int) -> float:
 
 
 def _similarity(a: str, b: str, threshold: float | None = None) -> float:
-    """Shared trigrams over all trigrams. There is no quicker way to test it against a threshold."""
+    """Return shared trigrams over all trigrams. There is no quicker test against a threshold."""
     these, those = _remembered(a), _remembered(b)
     shared = len(these & those)
     return _ratio(shared, len(these) + len(those) - shared)
@@ -168,7 +168,7 @@ def _terms(found: Iterable[bytes]) -> tuple[Term, ...]:
 
 
 def _similar_lookup(name: str, type: Type, text: str) -> Lookup:
-    """No measure exceeds the share of the text's own trigrams that a row has."""
+    """Look up rows by their share of the text's trigrams, which no measure exceeds."""
     terms, threshold = _terms(trigrams(text)), _threshold(name)
     enough = (n for n in range(len(terms) + 1) if _ratio(n, len(terms)) >= threshold)
     needed = next(enough, 1)
@@ -197,7 +197,7 @@ def _similarity_lookup(type: Type, text: str) -> Lookup:
 
 @lru_cache(256)
 def _grades(count: int, threshold: float) -> tuple[tuple[Term, int], ...]:
-    """For each size of row, how many of a text's `count` trigrams it must share."""
+    """Return for each size of row how many of a text's `count` trigrams it must share."""
     grades, shared = [], 1
     for size in range(1, int(count / threshold) + 2):
         while shared <= count and _ratio(shared, max(count + size - shared, 1)) < threshold:
@@ -257,7 +257,7 @@ def _regex_choices(atoms: Iterator[re.Match[str]]) -> tuple[Match, str]:
 
 
 def _regex_lookup(type: Type, pattern: str) -> Lookup:
-    """Only literal text, groups and alternatives are followed. Unusual syntax gets no help."""
+    """Look up a pattern by its literal text, groups and alternatives. Other syntax gets no help."""
     atoms = list(_REGEX_ATOM.finditer(pattern))
     is_understood = sum(len(atom[0]) for atom in atoms) == len(pattern)
     opened, closed = ([atom for atom in atoms if atom[side]] for side in ("open", "close"))

@@ -139,7 +139,7 @@ class EmbeddingType(Type):
 
 
 class VectorType(EmbeddingType):
-    """Stored as its elements, little-endian."""
+    """The type of dense vectors. A value is stored as its elements, little-endian."""
 
     @property
     def stored_dtype(self) -> np.dtype[Any]:

@@ -55,7 +55,7 @@ def norm(vectors: Array) -> Any:
 
 
 def normalize(vectors: Array) -> Array:
-    """Scaled to length 1. A zero vector stays as it is."""
+    """Scale vectors to length 1. A zero vector stays as it is."""
     lengths = norm(vectors)[..., None]
     scaled: Array = vectors / np.where(lengths > 0, lengths, 1)
     return scaled.astype(np.float32).astype(vectors.dtype, copy=False)

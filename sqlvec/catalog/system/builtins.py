@@ -27,7 +27,7 @@ DICTIONARIES = {SIMPLE_DICTIONARY: "simple"} | {
 
 
 def listed_types() -> list[Type]:
-    """Without the arrays of them."""
+    """Return the built-in types, without the arrays of them."""
     return [*TYPES.values(), *PSEUDO_TYPES.values()]
 
 
@@ -53,7 +53,7 @@ def _conversions() -> Iterator[Function]:
 
 
 def conversion_functions(type: Type) -> dict[str, int]:
-    """By their columns in pg_type."""
+    """Return a type's input and output functions, by their columns in pg_type."""
     prefix, oids = _conversion_prefix(type), builtin_oids()
     suffixes = {"typinput": "in", "typoutput": "out", "typreceive": "recv", "typsend": "send"}
     return {column: oids[prefix + suffix][0] for column, suffix in suffixes.items()}
@@ -70,7 +70,7 @@ def builtin_functions() -> Mapping[int, Function]:
 
 @cache
 def builtin_oids() -> Mapping[str, list[int]]:
-    """Of the functions that have each name."""
+    """Map each name to the oids of the built-in functions that have it."""
     oids = defaultdict(list)
     for oid, found in builtin_functions().items():
         oids[found.name].append(oid)
@@ -85,7 +85,7 @@ def builtin_operators() -> Mapping[int, Function]:
 
 @cache
 def builtin_casts() -> Mapping[int, tuple[int, int, Cast]]:
-    """Each with the oids of its source and its target."""
+    """Return the built-in casts, each with the oids of its source and its target."""
     return {oid: (*pair, CASTS[pair]) for oid, pair in enumerate(sorted(CASTS), _FIRST_CAST)}
 
 

@@ -202,7 +202,7 @@ def arguments_text(names: Names, function: FunctionDef, defaults: bool = False) 
 
 
 def function_settings(function: FunctionDef) -> list[tuple[str, str]]:
-    """Its SET clauses, with values as SET would take them in one string."""
+    """Return a function's SET clauses, with each value as SET would take it in one string."""
     if function.search_path is None:
         return list(function.tuning)
     path = ", ".join(map(quote_identifier, function.search_path)) or '""'

@@ -52,7 +52,7 @@ def may_need(extension: str, table: TableDef, text: str) -> bool:
 
 
 def _in_use(names: Names, known: set[str]) -> Iterator[str | None]:
-    """Only SQL that may need an extension that is not yet `known` is bound to find out."""
+    """Yield the extensions that definitions use, binding only SQL that may need one not `known`."""
     objects = list(names.shared.objects.values())
     for found in objects:
         if isinstance(found, TableDef | ViewDef | FunctionDef):
@@ -94,7 +94,7 @@ def installed_extensions(names: Names) -> Mapping[str, ExtensionDef]:
 
 
 def extension_schema(names: Names, extension: str | None) -> str:
-    """Where the catalogs list its objects. Until it is installed they are simply built in."""
+    """Return the schema of an extension's objects, which are built in until it is installed."""
     found = installed_extensions(names).get(extension or "")
     return found.schema if found else "pg_catalog"
 

@@ -116,13 +116,13 @@ def _index_column_name(column: ColumnDef) -> str:
 
 
 def has_default(column: ColumnDef) -> bool:
-    """Or a generation expression. That an identity column has a default is hidden."""
+    """Tell whether a column shows a default or generation expression. An identity hides its own."""
     return not column.identity and bool(column.default or column.generated)
 
 
 @per_catalog
 def default_oids(names: Names) -> Mapping[Reference, int]:
-    """By table and column id. They last until the catalog changes."""
+    """Number the defaults, by table and column id. The oids last until the catalog changes."""
     tables = names.all(TableDef)
     columns = ((t.oid, c.id) for t in tables for c in t.visible_columns if has_default(c))
     return {column: oid for oid, column in enumerate(columns, 1 << 30)}
@@ -130,7 +130,7 @@ def default_oids(names: Names) -> Mapping[Reference, int]:
 
 @per_catalog
 def owned_sequences(names: Names) -> Mapping[Reference, SequenceDef]:
-    """By table and column id."""
+    """Return the sequences that columns own, by table and column id."""
     return {found.owner: found for found in names.all(SequenceDef) if found.owner}
 
 
@@ -140,7 +140,7 @@ class Constraint(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """As SQL spells it."""
+        """The kind of constraint, as SQL spells it."""
         if isinstance(self.definition, IndexDef):
             return (self.definition.constraint or "").upper()
         return {CheckDef: "CHECK", ForeignKeyDef: "FOREIGN KEY"}.get(
@@ -169,7 +169,7 @@ def constraints(names: Names) -> Mapping[int, Constraint]:
 
 @per_catalog
 def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
-    """By the object's oid, the catalog that it is in, and a column's number or 0."""
+    """Return the comments, by the object's oid, its catalog, and a column's number or 0."""
     found: dict[tuple[int, str, int], str | None] = {}
     for relation in user_relations(names):
         record = relation.index if isinstance(relation, IndexOf) else relation
@@ -201,7 +201,7 @@ def type_schema(names: Names, type: Type) -> str:
 
 
 def collation(type: Type, declared: str | None = None) -> int:
-    """Unless declared, the oid of "C" for names, of the default for other strings, or else 0."""
+    """Return a collation's oid: unless declared, "C" for names, the default for strings, or 0."""
     if declared:
         return COLLATIONS.get(declared, COLLATIONS["pg_c_utf8"])
     element = element_of(type)

@@ -42,7 +42,7 @@ def _ordering_class(type: Type) -> str:
 
 @cache
 def listed_classes() -> Mapping[tuple[str, str], ListedClass]:
-    """By access method and name."""
+    """Return the operator classes, by access method and name."""
     found: dict[tuple[str, str], tuple[Type, bool]] = {}
     for method in _ORDERED_METHODS:
         for type in (ANYARRAY, ANYENUM, *TYPES.values()):

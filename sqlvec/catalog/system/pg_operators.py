@@ -71,7 +71,7 @@ def _classes(names: Names) -> Rows:
     "oid:oid opfmethod:oid opfname opfnamespace:oid opfowner:oid=10",
 )
 def _families(names: Names) -> Rows:
-    """Each class is a family of its own."""
+    """List the operator families. Each class is a family of its own."""
     for listed in listed_classes().values():
         yield {
             "oid": listed.oid,

@@ -41,7 +41,7 @@ def session() -> CatalogReader:
 
 
 def database() -> str:
-    """Its name, which is whatever the client called it."""
+    """Return the database's name, which is whatever the client called it."""
     return session().settings.database
 
 

@@ -19,7 +19,7 @@ _count_at, _length_at = struct.Struct(">h").unpack_from, struct.Struct(">i").unp
 
 
 class Rows(NamedTuple):
-    """Where the fields of some rows lie in `data`. Each matrix has a column for each field."""
+    """The places in `data` of some rows' fields. Each matrix has a column for each field."""
 
     data: bytes
     starts: Array

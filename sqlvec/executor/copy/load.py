@@ -254,7 +254,7 @@ class _TextLoader(_Loader):
         return [self._values(i, [fields[i] for _, fields in records]) for i in positions]
 
     def _values(self, position: int, raws: Sequence[str]) -> list[Value]:
-        """Of one column, with None for NULL and for DEFAULT."""
+        """Parse the fields of one column, with None for NULL and for DEFAULT."""
         type, decode, options = self.columns[position].type, self.format.decode, self.options
         if (
             options.default is not None
@@ -272,7 +272,7 @@ class _TextLoader(_Loader):
         return [v if v is None else type.fit(v, False) for v in values] if type.modifier else values
 
     def _is_good(self, record: Record) -> bool:
-        """False for a bad record that is to be skipped. One that is not to be raises."""
+        """Tell whether a record loads. A bad one that is not to be skipped raises."""
         line, fields = record
         misfit = None if len(fields) == len(self.columns) else self._wrong_width(fields)
         # A bad value is met before a missing one, but after a surplus one.

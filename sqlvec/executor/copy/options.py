@@ -163,7 +163,7 @@ def _column_list(given: Given, name: str) -> ColumnList:
 
 
 def _encoding(name: str) -> str:
-    """Only PostgreSQL's, since Python also has codecs that are no character set."""
+    """Return the codec of one of PostgreSQL's encodings. Python has some that are no charset."""
     spelled = re.sub(r"[\W_]", "", name.lower())
     if (codec := _CODECS.get(spelled)) is None:
         message = 'argument to option "encoding" must be a valid encoding name'
@@ -185,7 +185,7 @@ def _reject_limit(given: Given, skips_bad_rows: bool) -> int | None:
 
 
 def _check_markers(options: Options) -> None:
-    """No marker may be mistaken for another, or for data."""
+    """Raise if one marker could be mistaken for another, or for data."""
     invalid, delimiter = errors.InvalidParameterValue, options.delimiter
     if delimiter in "\r\n":
         raise invalid("COPY delimiter cannot be newline or carriage return")
@@ -232,7 +232,7 @@ def copied_columns(table: TableDef, names: Sequence[str]) -> list[ColumnDef]:
 def flags(
     option: str, listed: ColumnList, copied: Sequence[str], table: TableDef | None
 ) -> list[bool]:
-    """For each of the columns `copied`, whether `option` lists it."""
+    """Tell for each of the columns `copied` whether `option` lists it."""
     for name in () if listed == "*" else listed:
         if name not in copied and table is not None:
             copied_columns(table, [name])

@@ -113,7 +113,7 @@ def _check_has_statistics(found: Object, number: int) -> None:
 
 
 def _set_index_options(edit: Edit, found: IndexOf, change: syntax.SetOptions) -> None:
-    """As in PostgreSQL, they take effect when the index is next built."""
+    """Record an index's options. As in PostgreSQL, they take effect when it is next built."""
     options = _changed_options(found.index.method, found.index.options, change)
     save(edit, found.table.with_part(replace(found.index, options=options)))
 

@@ -22,7 +22,7 @@ from sqlvec.sql import syntax
 
 
 def phase(action: syntax.Action) -> int:
-    """Whatever the order written, PostgreSQL drops first, then changes types, then adds."""
+    """Return when an action runs: PostgreSQL drops first, then changes types, then adds."""
     match action:
         case (
             syntax.DropColumn()

@@ -49,7 +49,7 @@ def check_storable(name: str, type: Type) -> None:
 
 
 def check_collation(edit: Edit, type: Type, collation: syntax.Name | None) -> str | None:
-    """The name to record. A column takes those that an expression does, which all compare alike."""
+    """Check a collation, and return the name to record. All accepted ones compare alike."""
     if collation is not None:
         table = TableDef(0, "", "", (ColumnDef(1, "value", type),))
         expression = syntax.Collate(syntax.ColumnName(("value",)), collation)
@@ -63,7 +63,7 @@ def check_column_name(name: str) -> None:
 
 
 def with_column(table: TableDef, name: str, type: Type) -> TableDef:
-    """With a bare column at the end."""
+    """Return the table with a bare column added at the end."""
     if table.find_column(name):
         raise errors.DuplicateColumn(f'column "{name}" specified more than once')
     check_column_name(name)
@@ -99,7 +99,7 @@ def with_source(edit: Edit, table: TableDef, id: int, written: syntax.ColumnDefi
 
 
 def implied_constraints(written: syntax.ColumnDefinition) -> tuple[syntax.Constraint, ...]:
-    """Those written on a column, and the NOT NULL that comes with a sequence."""
+    """Return the constraints written on a column, and the NOT NULL that comes with a sequence."""
     if _is_serial(written.type) or written.identity:
         return (*written.constraints, syntax.NotNull(written.name))
     return written.constraints

@@ -28,7 +28,7 @@ _FAMILIES = (
 def with_constraints(
     edit: Edit, table: TableDef, constraints: Sequence[syntax.Constraint]
 ) -> TableDef:
-    """Keys come before foreign keys, which may point at them."""
+    """Return the table with these constraints. Keys come first, as foreign keys may need them."""
     for constraint in constraints:
         if isinstance(constraint, syntax.NotNull):
             if constraint.not_valid:
@@ -56,7 +56,7 @@ def _with_check(edit: Edit, table: TableDef, written: syntax.Check) -> TableDef:
 
 
 def _without_repeats(keys: Iterable[syntax.Unique]) -> list[syntax.Unique]:
-    """The primary key first. A key that repeats an earlier one only lends it a name."""
+    """Return the distinct keys, the primary one first. A repeat only lends its name."""
     kept: list[syntax.Unique] = []
     for key in sorted(keys, key=lambda key: not key.primary):
         shape = replace(key, name=None, primary=False)
@@ -110,7 +110,7 @@ def _key_index(table: TableDef, written: syntax.Unique, kind: str) -> syntax.Cre
 
 
 def _adopted_index(edit: Edit, table: TableDef, name: str, new_name: str | None) -> IndexDef:
-    """For USING INDEX: the index, which takes the name of the constraint."""
+    """Return the index that USING INDEX names, renamed after the constraint."""
     index = next((index for index in table.indexes if index.name == name), None)
     if index is None and edit.names.find_relation(table.schema, name) is None:
         raise errors.UndefinedObject(f'index "{name}" does not exist')

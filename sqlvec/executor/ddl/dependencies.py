@@ -54,7 +54,7 @@ def _is_primary_key(names: Names, part: Part) -> bool:
 
 
 def describe(names: Names, part: Part) -> str:
-    """As PostgreSQL's messages put it."""
+    """Describe a part as PostgreSQL's messages do."""
     owner = names.by_oid(part.owner)
     assert isinstance(owner, Definition)
     whole = f"{kind_of(owner)} {owner.name}"
@@ -71,7 +71,7 @@ def describe(names: Names, part: Part) -> str:
 
 
 def _reach(graph: Mapping[Reference | None, list[Edge]], start: list[Part]) -> dict[Part, Part]:
-    """Everything that needs `start`, directly or not, each with the part that led to it."""
+    """Map everything that needs `start`, directly or not, to the part that led to it."""
     reached = {part: part for part in start}
     pending = list(start)
     while pending:

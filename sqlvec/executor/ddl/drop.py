@@ -52,7 +52,7 @@ def _find(names: Names, kind: str, written: syntax.ObjectName) -> Object:
 
 
 def _check_stands_alone(names: Names, found: Object) -> None:
-    """A constraint's index and an identity column's sequence go only with their owners."""
+    """Raise for a constraint's index or an identity's sequence, which go only with their owners."""
     if isinstance(found, IndexOf) and found.index.constraint:
         owner = Part("constraint", found.table.oid, found.oid)
     elif isinstance(found, SequenceDef) and found.owner and identity_column_of(names, found):

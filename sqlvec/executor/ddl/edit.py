@@ -91,14 +91,14 @@ class Edit:
         return False
 
     def check_type_name_is_free(self, schema: str, name: str) -> None:
-        """Enums share their names with the row types of tables and views."""
+        """Raise if an enum, or the row type of a table or a view, has this name."""
         relation = self.names.find_relation(schema, name)
         if self.names.find_enum(schema, name) or isinstance(relation, TableDef | ViewDef):
             raise errors.DuplicateObject(f'type "{name}" already exists')
 
 
 def creation_schema(names: Names, name: syntax.Name, temporary: bool = False) -> str:
-    """Where an object of this name is to be created."""
+    """Return the schema in which an object of this name is to be created."""
     names.check_schema(name.schema, name.position)
     if temporary:
         if name.schema not in (None, TEMPORARY_SCHEMA):

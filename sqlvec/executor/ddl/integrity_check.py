@@ -39,7 +39,7 @@ class Problem:
 
 
 def find_problems(edit: Edit) -> Iterator[Problem]:
-    """It raises if the file or the catalog is too damaged to go on."""
+    """Yield each problem, or raise if the file or the catalog is too damaged to go on."""
     blocks = Inspection(edit.workspace.shared)
     if faults := list(map(reason, blocks.tree_faults)):
         hint = "If no table is damaged, VACUUM FULL repairs this."
@@ -132,7 +132,7 @@ def _of_index(table: TableDef, index: IndexDef, faults: list[str]) -> Problem:
 
 
 def _constraint_problems(edit: Edit, table: TableDef) -> Iterator[Problem]:
-    """One at a time, on the bare rows, so that no plan relies on a constraint or an index."""
+    """Check each constraint on the bare rows, so that no plan relies on one or on an index."""
     columns = tuple(replace(column, not_null=False) for column in table.visible_columns)
     bare = replace(table, columns=columns, indexes=(), checks=(), foreign_keys=())
     each = [bare.with_column(column) for column in table.visible_columns if column.not_null]
@@ -142,7 +142,7 @@ def _constraint_problems(edit: Edit, table: TableDef) -> Iterator[Problem]:
 
 
 def _is_lasting(edit: Edit, table: TableDef, check: CheckDef) -> bool:
-    """A row that once met `CHECK (expires > now())` need not still."""
+    """Tell whether a row that met a check must still, unlike `CHECK (expires > now())`."""
     bound = bind_table_expression(check.condition, "check", table, edit.names)
     if any(map(is_embed, walk(bound.expression))):  # to check a file must not load a model
         return False

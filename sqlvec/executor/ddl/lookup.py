@@ -44,7 +44,7 @@ _KINDS: dict[type, str] = {
 
 
 def kind_of(found: Object) -> str:
-    """As SQL calls it."""
+    """Return what SQL calls this kind of object."""
     is_materialized = isinstance(found, TableDef) and found.query is not None
     return "materialized view" if is_materialized else _KINDS[type(found)]
 

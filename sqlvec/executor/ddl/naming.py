@@ -43,7 +43,7 @@ def check_constraint_name_is_free(table: TableDef, name: str) -> None:
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """With a number after each repeat: `expr, expr1`."""
+    """Return the names with a number after each repeat: `expr, expr1`."""
     chosen: list[str] = []
     for name in names:
         candidates = (f"{name}{number or ''}" for number in count())

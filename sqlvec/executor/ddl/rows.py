@@ -127,7 +127,7 @@ def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
 
 
 def _doubting(table: TableDef, ids: Set[int]) -> TableDef:
-    """With the constraints on these columns marked as still to be checked."""
+    """Return the table with the constraints on these columns marked as still to be checked."""
     used = {(table.oid, id) for id in ids}
     return replace(
         table,

@@ -64,7 +64,7 @@ def restarted(edit: Edit, sequence: SequenceDef, first: int | None = None) -> Se
 
 
 def owned_sequences(names: Names, table: TableDef, id: int | None = None) -> list[SequenceDef]:
-    """Those that belong to a table, or to its column `id`."""
+    """Return the sequences that belong to a table, or to its column `id`."""
     owned = names.catalog_of(table.schema).owned_sequences(table.oid)
     return [found for found in owned if found.owner and id in (None, found.owner[1])]
 

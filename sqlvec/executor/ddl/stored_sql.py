@@ -75,7 +75,7 @@ def keep(
 
 
 def as_written(text: str) -> syntax.Stored:
-    """Stored text, in the form in which a statement would give it."""
+    """Parse stored text into the form in which a statement would give it."""
     return syntax.Stored(parse_expression(text), text)
 
 
@@ -115,7 +115,7 @@ def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[T
 
 @contextmanager
 def restating(edit: Edit, is_renamed: Callable[[Reference], bool]) -> Iterator[None]:
-    """Around a rename: read the expressions that it concerns before, and write them after."""
+    """Bind the expressions that a rename concerns before it, and write them again after it."""
     names = edit.names
     bound = {
         (table.oid, text): bind_table_expression(text, "using", table, names, inline=False)

@@ -74,7 +74,7 @@ def _view_columns(bound: Bound, names: tuple[str, ...]) -> tuple[ColumnDef, ...]
 def _replaced(
     names: Names, old: ViewDef, columns: tuple[ColumnDef, ...], query: StoredQuery
 ) -> ViewDef:
-    """Other views rely on its columns, so it may only gain some."""
+    """Return a view with a new query. Other views rely on its columns, so it may only gain some."""
     if len(columns) < len(old.columns):
         raise errors.InvalidTableDefinition("cannot drop columns from view")
     for was, column in zip(old.columns, columns, strict=False):

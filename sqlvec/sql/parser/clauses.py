@@ -232,7 +232,7 @@ def locking(reader: Reader) -> s.Locking | None:
 
 
 def insert_head(reader: Reader) -> s.Insert:
-    """Everything of an INSERT that comes before its rows."""
+    """Read everything of an INSERT that comes before its rows."""
     reader.expect("into")
     name = reader.qualified_name()
     alias = s.Alias(reader.name()) if reader.accept("as") else None
@@ -256,7 +256,7 @@ def _inserted_columns(
 
 
 def merge_head(reader: Reader) -> s.Merge:
-    """Everything of a MERGE that comes before its first WHEN."""
+    """Read everything of a MERGE that comes before its first WHEN."""
     reader.expect("into")
     table = changed_table(reader)
     reader.expect("using")

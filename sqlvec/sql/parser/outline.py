@@ -85,7 +85,7 @@ class Outline:
         return self._parts[number][0]
 
     def origin(self, node: exp.Expr) -> Token:
-        """Where the first stand-in under `node` came from."""
+        """Return the token that the first stand-in under `node` came from."""
         names = (identifier.name for identifier in node.find_all(exp.Identifier))
         first = min(map(int, filter(str.isdigit, names)), default=None)
         return self.reader.token if first is None else self._parts[first][1]

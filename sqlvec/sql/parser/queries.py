@@ -42,7 +42,7 @@ def query_or_write(reader: Reader) -> s.Query | s.Write:
 
 
 def top_statement(reader: Reader) -> s.Statement:
-    """As `query_or_write`, but SELECT INTO is allowed."""
+    """Read what `query_or_write` does, or a SELECT INTO."""
     result, into = _Converter(outline_statement(reader, writes=True)).statement(into_allowed=True)
     if into and isinstance(result, s.Query):
         name, temporary = into

@@ -58,7 +58,7 @@ def _pair_brackets(tokens: list[Token]) -> None:
 
 
 def make_room_for_chain(length: int) -> None:
-    """For operators, joins, UNIONs or CTEs in a row, which nest without brackets."""
+    """Make room for operators, joins, UNIONs or CTEs in a row, which nest without brackets."""
     if length > _USUAL_CHAIN:
         make_room()
 
@@ -86,7 +86,7 @@ class Reader(ABC):
 
     @abstractmethod
     def expression(self, restricted: bool = False) -> s.Expr:
-        """If `restricted`, stop before AND, NOT, IN and the like, as after DEFAULT."""
+        """Read an expression. If `restricted`, stop before AND, NOT, IN and the like."""
 
     @abstractmethod
     def query(self) -> s.Query: ...
@@ -228,7 +228,7 @@ class Reader(ABC):
         return qualify(self.dotted_name(), position)
 
     def table_name(self) -> s.Name:
-        """No table inherits from another, so `ONLY t` and `t *` both mean `t`."""
+        """Read a table's name. None inherits from another, so `ONLY t` and `t *` both mean `t`."""
         if self.accept("only"):
             return self.enclosed(Reader.qualified_name) if self.at("(") else self.qualified_name()
         name = self.qualified_name()

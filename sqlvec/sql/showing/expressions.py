@@ -118,7 +118,7 @@ class ExpressionPrinter(ABC):
         return ", ".join(self.typed(node, type) for node in nodes)
 
     def typed(self, node: s.Expr, type: Type | None, outer: str = LIST, first: bool = False) -> str:
-        """With the type that its context gives it written out."""
+        """Print an expression with the type that its context gives it written out."""
         own = self.meaning(node)
         if type is None or type.category in "PXC" or not isinstance(own, e.Expr):
             return self.expression(node, outer, first)

@@ -34,7 +34,7 @@ def accumulate_arrays(arrays: list[Items | None]) -> Items:
 @aggregate("string_agg", [TEXT, TEXT], TEXT, strict=False)
 @aggregate("string_agg", [BYTEA, BYTEA], BYTEA, strict=False)
 def _string_agg(values: list[Any], delimiters: list[Any]) -> Any:
-    """Each delimiter goes before its own row's value."""
+    """Join a group's values. Each delimiter goes before its own row's value."""
     pairs = [pair for pair in zip(delimiters, values, strict=True) if pair[1] is not None]
     if not pairs:
         return None
@@ -77,7 +77,7 @@ def _operator(name: str, *types: Type) -> Callable[..., Value]:
 def _register_percentile(
     name: str, type: Type, array: Type, choose: Callable[[list[Value], float], Value]
 ) -> None:
-    """For one fraction and for an array of them, which every row of a group repeats."""
+    """Register a percentile for one fraction and for an array of them."""
     aggregate(name, [type, FLOAT8], type)(lambda ordered, fractions: choose(ordered, fractions[0]))
     aggregate(name, [type, array_of(FLOAT8)], array)(
         lambda ordered, fractions: map_elements(partial(choose, ordered), fractions[0])

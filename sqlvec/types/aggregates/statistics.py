@@ -49,13 +49,13 @@ class _Deviations:
         self.weights = np.maximum(self.seen * (self.seen - 1), 1)
 
     def gaps(self, column: Column) -> Array:
-        """For each row in the order of the runs, `seen` times its distance from the mean so far."""
+        """Return, in the runs' order, `seen` times each row's distance from the mean so far."""
         numbers: Array = column.values.astype(float)[self._order]
         totals = fold_ranges(np.add, numbers, 0.0, self._starts, self._ends)
         return numbers * self.seen - totals  # type: ignore[no-any-return]
 
     def total(self, terms: Array, *columns: Column) -> Array:
-        """For each set, the sum of `terms`, which are products of the gaps of `columns`."""
+        """Return each set's sum of `terms`, which are products of the gaps of `columns`."""
         by_row = np.empty_like(terms)
         by_row[self._order] = terms
         totals = self._sets.fold(np.add, by_row, 0.0)
@@ -85,7 +85,7 @@ for _names, _sample, _root in (
 
 @dataclass(frozen=True)
 class _Moments:
-    """Of each group: its size, its sums, and its sums of products of deviations."""
+    """The size of each group, its sums, and its sums of products of deviations."""
 
     n: Array
     x: Array

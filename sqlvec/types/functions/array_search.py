@@ -75,7 +75,7 @@ def _overlaps(types: Types, arrays: Array, others: Array) -> Array:
 
 
 def _is_equal(types: Types, array: Items, sought: Value) -> list[bool]:
-    """For each element, whether it is not distinct from `sought`."""
+    """Tell for each element whether it is not distinct from `sought`."""
     (wanted,) = _equatable(types[0], [sought])
     return [element == wanted for element in _equatable(types[0], array)]
 

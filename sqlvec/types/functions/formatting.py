@@ -23,7 +23,7 @@ _of_any_type = partial(function, result=TEXT, typed=True, volatility=Volatility.
 
 
 def _as_text(type: Type, value: Value) -> str | None:
-    """By the cast, which for booleans and padded strings is not the output function."""
+    """Cast a value to text, which for booleans and padded strings is not how they print."""
     return value_converter(type, TEXT, explicit=True)(value)  # type: ignore[no-any-return]
 
 
@@ -147,7 +147,7 @@ _SIZE = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*(.*)", re.AS
 @function("pg_size_pretty", [INT8], TEXT)
 @function("pg_size_pretty", [NUMERIC], TEXT)
 def _pretty_size(size: int | Decimal) -> str:
-    """In the smallest unit that needs no more than 10,239 of it."""
+    """Spell a size in the smallest unit that needs no more than 10,239 of it."""
     size = Decimal(size)
     if not size.is_finite():
         return f"{size} {_SIZE_UNITS[-1]}"

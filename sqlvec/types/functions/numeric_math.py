@@ -114,7 +114,7 @@ def _is_negative(number: Decimal) -> bool:
 
 @_unary("sqrt")
 def square_root(number: Decimal, places: int | None = None) -> Decimal:
-    """Rounded to `places`, or else to the scale that `sqrt` gives it."""
+    """Return the square root, rounded to `places` or else to the scale that `sqrt` gives it."""
     if _is_negative(number):
         raise mathematics.negative_root()
     if not number.is_finite():

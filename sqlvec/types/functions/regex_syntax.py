@@ -345,7 +345,7 @@ def in_short_runs(parts: Iterable[str]) -> str:
 
 @lru_cache(maxsize=512)
 def compile_pattern(source: str, flags: str = "", *, only_whether: bool = False) -> Pattern:
-    """With `only_whether`, any match will do, which is quicker to find than the right one."""
+    """Compile a pattern. With `only_whether` any match will do, which is quicker to find."""
     import regex  # slow to import, and most programs never need it
 
     source, options = _read_prefixes(source, _Options().then(flags))

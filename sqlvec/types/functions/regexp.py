@@ -113,7 +113,7 @@ def _count(text: str, pattern: str, start: int = 1, flags: str = "") -> int:
 
 
 def _span(text: str, pattern: Pattern, start: int, nth: int, group: int) -> tuple[int, int]:
-    """Where a group of the nth match lies, or (-1, -1)."""
+    """Return where a group of the nth match lies, or (-1, -1)."""
     _check("start", start, 1)
     _check("n", nth, 1)
     _check("subexpr", group, 0)

@@ -26,15 +26,15 @@ class DocumentType(Type):
     """What lets a function be written once for both types. Parts are values of the same type."""
 
     def kind(self, value: Value) -> str:
-        """As json_typeof names it."""
+        """Return the kind of value, as json_typeof names it."""
         raise NotImplementedError
 
     def members(self, value: Value) -> Iterable[tuple[str, Value]]:
-        """Of an object."""
+        """Return the keys and values of an object."""
         raise NotImplementedError
 
     def elements(self, value: Value) -> list[Value]:
-        """Of an array."""
+        """Return the elements of an array."""
         raise NotImplementedError
 
     def field(self, value: Value, key: str) -> Value:
@@ -166,7 +166,7 @@ class JsonType(DocumentType):
 
 
 class JsonbType(DocumentType):
-    """Stored as JSON without spaces, in canonical form, so that reading it is one call into C."""
+    """The type jsonb. A value is stored as canonical JSON, so that one call into C reads it."""
 
     def parse(self, text: str) -> Jsonb:
         return Jsonb(tree.parse(text))

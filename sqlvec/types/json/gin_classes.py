@@ -108,7 +108,7 @@ def _maybe_in_array(routes: Routes) -> Routes:
 
 
 def _follow(node: syntax.Node, current: Routes) -> tuple[Routes, Match]:
-    """Where the items of `node` lie, and what a document must have for there to be any."""
+    """Return where the items of `node` lie, and what a document needs for there to be any."""
     if isinstance(node, syntax.Context):
         return {"$": frozenset((b"",)), "@": current}.get(node.symbol, frozenset()), EVERYTHING
     if not isinstance(node, syntax.Chain):

@@ -22,7 +22,7 @@ Items = Iterable[Item]
 
 @dataclass(slots=True)
 class Evaluation:
-    """Each method takes a node of the path, and the item that `@` or an accessor applies to."""
+    """One run of a path. Each method takes a node, and the item that `@` or an accessor is on."""
 
     document: Tree
     variables: dict[str, Tree]
@@ -38,7 +38,7 @@ class Evaluation:
         return _EXPRESSIONS[type(node)](self, node, current)
 
     def test(self, node: syntax.Predicate, current: Item) -> bool | None:
-        """None is unknown."""
+        """Evaluate a predicate. None is unknown."""
         try:
             return _PREDICATES[type(node)](self, node, current)
         except errors.DataError:
@@ -51,7 +51,7 @@ class Evaluation:
         return bool(list(items)) if self.strict else any(True for _ in items)
 
     def unwrapped(self, item: Item) -> Items:
-        """In lax mode an array stands for its elements."""
+        """Return the items that one stands for: in lax mode, an array's elements."""
         return item if type(item) is list and not self.strict else (item,)
 
     def operands(self, node: syntax.Node, current: Item) -> list[Item]:
@@ -104,7 +104,7 @@ class Evaluation:
         return (calculate(node.operator, *left, *right),)
 
     def any_true(self, outcomes: Iterable[bool | None]) -> bool | None:
-        """In lax mode a true outcome outweighs an unknown one, and in strict mode the reverse."""
+        """Combine outcomes. True outweighs unknown in lax mode, and the reverse in strict mode."""
         decisive, result = None if self.strict else True, False
         for outcome in outcomes:
             if outcome is decisive:

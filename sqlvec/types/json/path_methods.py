@@ -48,7 +48,7 @@ class Moment:
             return math.inf
 
     def to(self, type: Type, zoned: bool) -> Value:
-        """Converted, which only the `_tz` functions may do by the session's time zone."""
+        """Convert to another type, which only the `_tz` functions may do by the session's zone."""
         if (self.type.base == TIMESTAMPTZ) != (type == TIMESTAMPTZ) and not zoned:
             raise errors.FeatureNotSupported(
                 f"cannot convert value from {self.type.name} to {type.name} "
@@ -78,7 +78,7 @@ _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def compare(name: str, zoned: bool, left: Item, right: Item) -> bool | None:
-    """None is unknown."""
+    """Compare two items. None is unknown."""
     if name == "starts with":
         return left.startswith(right) if type(left) is type(right) is str else None
     if left is None or right is None:

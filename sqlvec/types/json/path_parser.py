@@ -1,4 +1,4 @@
-"""From the text of an SQL/JSON path to its tree."""
+"""Parses the text of an SQL/JSON path into its tree."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -21,12 +21,12 @@ class Node:
         return ATOM_PRECEDENCE
 
     def under(self, precedence: int) -> str:
-        """As an operand of an operator."""
+        """Print the node as an operand of an operator of this precedence."""
         return f"({self})" if self.precedence <= precedence else str(self)
 
 
 class Predicate(Node):
-    """True, false or unknown."""
+    """A node whose value is true, false or unknown."""
 
 
 class Step:

@@ -19,7 +19,7 @@ _parse_once = lru_cache(maxsize=256)(parse_path)
 
 
 class JsonPathType(Type):
-    """Stored as its text."""
+    """The type jsonpath. A value is stored as its text."""
 
     def parse(self, text: str) -> JsonPath:
         return _parse_once(text)

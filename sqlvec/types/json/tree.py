@@ -76,7 +76,7 @@ def load(text: str | bytes) -> Tree:
 
 
 def check_text_depth(text: str) -> None:
-    """Before any decoder sees it: they recurse in C for as long as Python's limit lets them."""
+    """Raise if text nests too deeply, before a decoder recurses into it in C."""
     if len(text) > MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         bare = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
         marks = np.frombuffer(bare.translate(None, _NOT_MARKS), np.uint8)

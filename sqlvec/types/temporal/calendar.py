@@ -102,7 +102,7 @@ def divide(number: int, divisor: int) -> tuple[int, int]:
 
 
 def round_microseconds(microseconds: int, precision: int) -> int:
-    """To `precision` decimals of a second, with halves away from zero."""
+    """Round to `precision` decimals of a second, with halves away from zero."""
     step: int = 10 ** (6 - precision)
     return divide(microseconds + (step // 2) * (-1 if microseconds < 0 else 1), step)[0] * step
 

@@ -97,7 +97,7 @@ def interval_modifier(qualifier: str, precision: int | None = None) -> tuple[int
 
 
 class IntervalType(Type):
-    """Its modifier is the qualifier's mask and the precision."""
+    """The type interval. Its modifier is the qualifier's mask and the precision."""
 
     def __repr__(self) -> str:
         digits = "" if self._precision is None else f"({self._precision})"
@@ -186,7 +186,7 @@ class IntervalType(Type):
 
 
 def numpy_microseconds(value: np.timedelta64) -> int:
-    """Rounded down. numpy's own conversion wraps around when a value is too large."""
+    """Count whole microseconds, as numpy's own conversion wraps around when there are too many."""
     unit, count = np.datetime_data(value.dtype)
     if unit in ("ns", "ps", "fs", "as", "generic"):
         return int(value.astype("m8[us]").astype(np.int64))

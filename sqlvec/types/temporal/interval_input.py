@@ -130,7 +130,7 @@ class _Reading:
         self.add(sign + (seconds or "0") + (fraction or ""), "second")
 
     def read_fields(self, qualifier: str) -> None:
-        """From right to left, since a unit follows its number."""
+        """Read the fields from right to left, since a unit follows its number."""
         fields = list(_FIELD.finditer(self.text.lower()))
         ago = bool(fields) and fields[-1]["word"] == "ago"
         unit, awaits_number = qualifier.rpartition(" ")[2] or "second", False

@@ -134,7 +134,7 @@ def _zone_names() -> dict[str, str]:
 
 
 def _offset(seconds: float) -> int:
-    """In microseconds, and no more than a day, which is enough to be refused."""
+    """Convert an offset to microseconds, and to no more than the day that gets it refused."""
     return int(max(-86400, min(seconds, 86400))) * SECOND
 
 

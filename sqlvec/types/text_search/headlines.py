@@ -153,7 +153,7 @@ class _Document:
         return positions.__getitem__
 
     def covers(self) -> Iterator[tuple[int, int]]:
-        """Each shortest stretch that satisfies the query."""
+        """Yield each shortest stretch that satisfies the query."""
         if not self.root or not (found := _required_places(self.root, self.locator(self.matched))):
             return
         required = [(sorted(each.ends), each.width) for each in found]

@@ -64,7 +64,7 @@ def _combine(operator: str, left: Places, right: Places, distance: int) -> Place
 
 
 def places(node: Node, locate: Locate) -> Places | None:
-    """None if that cannot be known without the positions that were stripped."""
+    """Find where a part of a phrase ends, or return None if that needs stripped positions."""
     if isinstance(node, Lexeme):
         positions = locate(node)
         return None if positions is None else Places(frozenset(positions))

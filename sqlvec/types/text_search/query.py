@@ -67,7 +67,7 @@ def operands(node: Node | None) -> list[Lexeme]:
 
 
 def count_nodes(node: Node | None) -> int:
-    """As in a tree of unary and binary operators."""
+    """Count the nodes that a tree of unary and binary operators would have."""
     if isinstance(node, Operation):
         return max(len(node.parts) - 1, 1) + sum(map(count_nodes, node.parts))
     return int(node is not None)

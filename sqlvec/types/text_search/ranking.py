@@ -56,7 +56,7 @@ def _by_frequency(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
 
 
 def by_nearness(weights: Weights, vector: bytes, keys: list[bytes]) -> float:
-    """Each pair of occurrences of different lexemes is independent evidence."""
+    """Rank by taking each pair of occurrences of different lexemes as independent evidence."""
     rank = None
     earlier: list[Iterable[int]] = []
     for key in keys:

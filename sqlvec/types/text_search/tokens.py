@@ -95,7 +95,7 @@ def _word(text: str) -> Token:
 
 
 def split_at_tags(text: str) -> Iterator[tuple[str, bool, str]]:
-    """Each run of text, whether it shows (scripts and styles do not), and the tag after it."""
+    """Yield each run of text, whether it shows (scripts and styles do not), and the next tag."""
     at, shows = 0, True
     for tag in compiled(_TAG).finditer(text) if "<" in text else ():
         yield text[at : tag.start()], shows, tag[0]

@@ -72,7 +72,7 @@ def _join(entries: Iterable[tuple[bytes, bytes]]) -> bytes:
 
 
 def entries(vector: bytes) -> dict[bytes, Sequence[int]]:
-    """Each lexeme with its occurrences."""
+    """Map each lexeme to its occurrences."""
     return {lexeme: unpack(packed) for lexeme, packed in _packed_entries(vector).items()}
 
 
@@ -91,7 +91,7 @@ def search_key(lexeme: bytes, prefix: bool) -> bytes:
 
 
 def find(vector: bytes, key: bytes) -> list[tuple[bytes, bytes]]:
-    """Each lexeme that a `search_key` finds, with its packed occurrences."""
+    """Return each lexeme that a `search_key` finds, with its packed occurrences."""
     found = []
     at = vector.find(key) if len(vector) <= MOST_SCANNED else _bisect(vector, key)
     while at >= 0:
@@ -103,7 +103,7 @@ def find(vector: bytes, key: bytes) -> list[tuple[bytes, bytes]]:
 
 
 def _bisect(vector: bytes, key: bytes) -> int:
-    """As `vector.find(key)`."""
+    """Return what `vector.find(key)` does, by bisection."""
 
     def entry_around(at: int) -> bytes:
         start = vector.rfind(0xFF, 0, at + 1)
@@ -119,7 +119,7 @@ def size(vector: bytes) -> int:
 
 
 def _tidy(occurrences: Iterable[int], most: int = _MOST_OCCURRENCES) -> bytes:
-    """Sorted and packed. A position that repeats keeps its greatest weight."""
+    """Sort and pack occurrences. A position that repeats keeps its greatest weight."""
     by_position = {found >> 2: found for found in sorted(occurrences)}
     return pack(islice(by_position.values(), most))
 

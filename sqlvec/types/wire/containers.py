@@ -92,7 +92,7 @@ def _record(type: RecordType) -> Form:
 
 
 def _check_oid(oid: int, expected: Type) -> None:
-    """Only built-in types have the same oid in every database, so no other is compared."""
+    """Raise if two oids differ. Only built-in types' are compared, as others vary by database."""
     if oid != expected.oid and max(oid, expected.oid) < 10_000:
         raise errors.DatatypeMismatch(
             f"binary data has type {oid} instead of expected {expected.oid} ({expected.base})"

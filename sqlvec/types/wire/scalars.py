@@ -131,7 +131,7 @@ def _numeric(type: numeric.NumericType) -> Form:
 
 
 def _send_numeric(value: Decimal) -> bytes:
-    """Its digits are to the base 10,000."""
+    """Return the binary form of a numeric, whose digits are to the base 10,000."""
     if not value.is_finite():
         scale = 32 * value.is_infinite()  # which means nothing, but is what PostgreSQL sends
         return _NUMERIC_HEADER.pack(0, 0, _SPECIAL_SIGNS[str(value)], scale)
@@ -181,7 +181,7 @@ for _type in (VECTOR, HALFVEC):
 
 
 def vector_elements(type: VectorType, data: bytes) -> Array:
-    """They are not yet known to be finite."""
+    """Read a binary vector's elements, which are not yet known to be finite."""
     element, start = type.element, _VECTOR_HEADER.size
     dimensions, zero = _VECTOR_HEADER.unpack_from(data) if len(data) >= start else (1, 0)
     if zero or not 0 < dimensions * element.itemsize == len(data) - start:

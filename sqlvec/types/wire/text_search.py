@@ -57,7 +57,7 @@ def _send_query(value: Query) -> bytes:
 
 
 def _items(node: Node) -> Iterator[bytes]:
-    """Each operator comes before its right operand, and that before its left."""
+    """List a query's items, each operator before its right operand and that before its left."""
     if isinstance(node, Lexeme):
         yield bytes([_LEXEME, node.weights, node.prefix]) + node.word + b"\0"
         return
