@@ -71,6 +71,9 @@ SHAPES = cases("""
     SELECT * FROM posts WHERE author = 7 ORDER BY at, n LIMIT 5
     => Limit(Sort(Limit([by_author])))
 
+    SELECT * FROM posts WHERE state = 'sn0' ORDER BY n LIMIT 5
+    => Limit([first_state])
+
     SELECT * FROM posts WHERE n % 7 = 0 ORDER BY id LIMIT 5
     => Adaptive(Limit(Filter([posts_pkey])), Limit(Sort(Filter(posts))))
 

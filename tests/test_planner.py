@@ -122,6 +122,9 @@ SHAPES = cases("""
     SELECT * FROM tags t LEFT JOIN posts p ON p.author = t.id
     => Lateral Left Join(tags, [by_author])
 
+    SELECT * FROM posts p JOIN tags t ON p.author = t.id WHERE p.id > 10
+    => Lateral Join(tags, Filter([by_author]))
+
     SELECT * FROM posts p JOIN tags t ON p.editor = t.id
     => Hash Join(posts, tags)
 

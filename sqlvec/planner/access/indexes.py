@@ -31,6 +31,10 @@ class Indexed:
             return self.spelled
         return all_hold([self.spelled, implied(terms, self.predicate)])
 
+    def guarantees(self, term: e.Expr) -> bool:
+        """Whether every row in the index satisfies `term`."""
+        return self.predicate is not None and implied([self.predicate], term) is ALWAYS
+
 
 def indexes_of(
     scan: Scan, names: Names, methods: Container[str], uses: Iterable[e.Expr]

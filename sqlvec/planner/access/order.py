@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from sqlvec.planner.access import Adaptive, OrderedScan, first_input
 from sqlvec.planner.access.indexes import Indexed, indexes_of
-from sqlvec.planner.access.methods import ACCESS_METHODS, KeyRanges, key_range, key_ranges
+from sqlvec.planner.access.methods import ACCESS_METHODS, key_range, key_ranges
 from sqlvec.planner.access.paths import candidates, certain_index_scan
 from sqlvec.planner.analysis import (
     Terms,
@@ -57,7 +57,8 @@ class _Walk(NamedTuple):
 
     indexed: Indexed
     proviso: e.Expr
-    ranges: KeyRanges
+    used: Terms  # those that narrow what is read of it
+    undecided: Terms  # those that each row must still be tested for
     fixed: int
     order: tuple[e.SortKey, ...]
     given: int
@@ -123,8 +124,8 @@ def _stopping_early(limit: p.Limit, statistics: Statistics) -> p.Plan | None:
     plan: p.Plan = limit
     for found in reversed(walks):
         ordered = _ordered(limit, keys, descent, found, spare)
-        used = frozenset(map(id, found.ranges.used))
-        is_whole = len(found.ranges.decided) == len(terms) and found.given == len(keys)
+        used = frozenset(map(id, found.used))
+        is_whole = not found.undecided and found.given == len(keys)
         # Without it, a Sort would read every one of the same entries.
         is_narrowest = bool(others) and all(other.used <= used for other in others)
         is_safe = (is_whole or is_narrowest) and not descent.is_joined
@@ -189,7 +190,8 @@ def _walks(
         if is_unique and len(order) == len(columns) and not descent.is_joined:
             given = len(keys)  # no two rows tie, so later keys decide nothing
         ranges = key_ranges(index, indexed.keys, terms, row)
-        yield _Walk(indexed, proviso, ranges, fixed, tuple(order), given)
+        undecided = [t for t in terms if t not in ranges.decided and not indexed.guarantees(t)]
+        yield _Walk(indexed, proviso, ranges.used, undecided, fixed, tuple(order), given)
 
 
 def _worth_trying(walks: list[_Walk]) -> list[_Walk]:
@@ -197,7 +199,7 @@ def _worth_trying(walks: list[_Walk]) -> list[_Walk]:
 
     def merit(found: _Walk) -> tuple[int, ...]:
         is_partial = found.indexed.predicate is not None
-        return found.fixed, len(found.ranges.used), is_partial, found.given, found.proviso is ALWAYS
+        return found.fixed, len(found.used), is_partial, found.given, found.proviso is ALWAYS
 
     walks = sorted(walks, key=merit, reverse=True)
     certain = next((i for i, found in enumerate(walks) if found.proviso is ALWAYS), len(walks))
@@ -212,14 +214,13 @@ def _ordered(
     source = OrderedScan(
         *(scan.outputs, scan.table, scan.column_ids, scan.alias),
         *(found.indexed.index, found.indexed.keys),
-        condition=conjunction([term for term in descent.terms if term in found.ranges.used]),
+        condition=conjunction([term for term in descent.terms if term in found.used]),
         fixed=found.fixed,
         order=found.order,
         wanted=wanted if found.given == len(keys) else rows_read(wanted, _ONE),
         spare=spare,
     )
-    undecided = [term for term in descent.terms if term not in found.ranges.decided]
-    rows = descent.rebuild(filtered(source, undecided))
+    rows = descent.rebuild(filtered(source, found.undecided))
     if found.given < len(keys):  # the later keys decide among the rows that tie in these
         rows = p.Sort(p.Limit(rows, wanted, ties=keys[: found.given]), keys)
     return with_columns(replace(limit, source=rows), limit.columns)

@@ -22,6 +22,8 @@ from sqlvec.sql.constants import is_run_constant
 from sqlvec.sql.implication import ALWAYS, Proviso, all_hold, unless
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns
 
+_FEW_ROWS_A_KEY = 100
+
 
 class Candidate(NamedTuple):
     """A way to find the rows of a filter."""
@@ -57,7 +59,8 @@ def choose_access_paths(plan: p.Plan, statistics: Statistics) -> p.Plan:
         case p.Filter(source=p.Scan() as scan, condition=condition):
             terms, row = conjuncts(condition), column_ids(scan)
             indexes = list(indexes_of(scan, statistics.names, ACCESS_METHODS, terms))
-            found = candidates(indexes, terms, row) or list(_partial_indexes(indexes, terms))
+            found = _for_joining(candidates(indexes, terms, row), scan, statistics)
+            found = found or list(_partial_indexes(indexes, terms))
             return (
                 _index_scan(scan, terms, found) if found else chunk_index_scan(scan, terms) or plan
             )
@@ -68,9 +71,23 @@ def certain_index_scan(scan: p.Scan, terms: Terms, statistics: Statistics) -> In
     """Return the index scan that a cost may count on to answer some of `terms`."""
     indexes = list(indexes_of(scan, statistics.names, ACCESS_METHODS, terms))
     found = [each for each in candidates(indexes, terms, column_ids(scan)) if each.is_certain]
-    chosen = _index_scan(scan, terms, found) if found else None
+    chosen = _index_scan(scan, terms, _for_joining(found, scan, statistics)) if found else None
     chosen = chosen.source if isinstance(chosen, p.Filter) else chosen
     return chosen if isinstance(chosen, IndexScan) else None
+
+
+def _for_joining(found: list[Candidate], scan: p.Scan, statistics: Statistics) -> list[Candidate]:
+    """Keep only the look-up of an outer row's key, if a key has few rows.
+
+    A choice among paths would have to be made for each outer row, and costs more than it saves.
+    """
+    for each in found if len(found) > 1 else ():
+        if isinstance(path := each.path, KeyRange) and _looks_up_outer_row(path):
+            keys = path.index.keys[: len(path.equal)]
+            distinct = max(statistics.distinct(scan.table, key.column) for key in keys)
+            if statistics.rows(scan.table) <= _FEW_ROWS_A_KEY * distinct:
+                return [each]
+    return found
 
 
 def _index_scan(scan: p.Scan, terms: Terms, found: list[Candidate]) -> p.Plan:
