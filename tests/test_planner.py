@@ -209,6 +209,18 @@ SHAPES = cases("""
     SELECT length(body) FROM posts WHERE n > 1 AND length(body) > 2 ORDER BY length(body) LIMIT 3
     => Limit(Sort(Filter(Project(Filter(posts)))))
 
+    SELECT rank() OVER (ORDER BY md5(body)), md5(body) FROM posts ORDER BY 1, id LIMIT 3
+    => Limit(Sort(WindowAgg(Limit(Sort(Project(posts))))))
+
+    SELECT row_number() OVER (ORDER BY id) FROM posts ORDER BY id LIMIT 3
+    => Limit(Sort(WindowAgg(Limit([posts_pkey]))))
+
+    SELECT rank() OVER (ORDER BY n) FROM posts ORDER BY 1 DESC LIMIT 3
+    => Limit(Sort(WindowAgg(posts)))
+
+    SELECT percent_rank() OVER (ORDER BY n) FROM posts ORDER BY n LIMIT 3
+    => Limit(Sort(WindowAgg(posts)))
+
     SELECT length(body), length(body) + 1 FROM posts
     => Project(Project(posts))
 

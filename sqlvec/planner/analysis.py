@@ -23,6 +23,7 @@ N = TypeVar("N", bound=Node)
 Terms = list[e.Expr]  # conditions that must all hold
 
 COMPARISONS = frozenset({"=", "<>", "<", "<=", ">", ">="})
+RANKINGS = frozenset({"row_number", "rank", "dense_rank"})
 
 _NEVER_RAISE = COMPARISONS | {"$distinct"}
 _WIDENING_CASTS = frozenset(

@@ -69,15 +69,16 @@ def _below(step: p.Plan) -> p.Plan | None:
     """Return the input of a step that passes on its columns, and is worth looking beneath."""
     if isinstance(step, Search):
         return None if step.index else step.source
-    is_step = isinstance(step, p.Limit | p.Sort | p.Filter) and not isinstance(step, ChunkIndexScan)
-    return step.source if is_step and isinstance(step, p.Pipe) else None
+    if isinstance(step, ChunkIndexScan):
+        return None
+    return step.source if isinstance(step, p.Limit | p.Sort | p.Window | p.Filter) else None
 
 
 def _expressions_of_steps(project: p.Project) -> Iterator[e.Expr]:
     yield from project.expressions
     step = project.source
     while below := _below(step):
-        if isinstance(step, p.Sort | p.Filter):
+        if isinstance(step, p.Sort | p.Window | p.Filter):
             yield from expressions(step)
         step = below
 
@@ -96,7 +97,7 @@ def _sharing(step: p.Plan, uses: Counter[e.Expr], shared: Shared) -> p.Plan:
                 source = _extended(source, [term], uses, shared)
                 source = filtered(source, [_replaced(term, shared.get)])
             return source
-        case p.Sort() | p.Project():
+        case p.Sort() | p.Window() | p.Project():
             source = _extended(source, expressions(step), uses, shared)
             step = map_expressions(step, lambda expression: _replaced(expression, shared.get))
     assert isinstance(step, p.Pipe)

@@ -1,13 +1,15 @@
-"""A page of a join's rows, without joining the rows of the other pages."""
+"""A page of rows, without joining or ranking the rows of the other pages."""
 
 from dataclasses import replace
 
 from sqlvec.planner.analysis import (
+    RANKINGS,
     column_ids,
     expressions,
     is_volatile,
     transform_plans,
 )
+from sqlvec.planner.search import Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -41,6 +43,42 @@ def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan
         return None
     left = _limited(plan.left, keys, count) or p.Limit(p.Sort(plan.left, keys), count)
     return replace(plan, left=left)
+
+
+def limit_before_ranking(plan: p.Plan, statistics: Statistics) -> p.Plan:
+    """Repeat ORDER BY ... LIMIT beneath a window that only ranks rows, in that same order.
+
+    A rank depends only on the rows before it, so the others need not be sorted.
+    """
+
+    def rewrite(node: p.Plan) -> p.Plan:
+        match node:
+            case p.Limit(source=p.Sort(source=p.Window() as window) as sort, ties=()) if node.count:
+                own = (x for step in (node, sort, window) for x in expressions(step))
+                if (keys := _ranked_order(sort, window)) and not any(map(is_volatile, own)):
+                    first = p.Limit(p.Sort(window.source, keys), rows_read(node.count, node.offset))
+                    return replace(node, source=replace(sort, source=replace(window, source=first)))
+        return node
+
+    return transform_plans(plan, rewrite)
+
+
+def _ranked_order(sort: p.Sort, window: p.Window) -> tuple[e.SortKey, ...]:
+    """Return the sort's order in terms of the window's input, if that is the order of its ranks."""
+    names = {call.function.name for call in window.calls}
+    if window.partition or not window.order or not names <= RANKINGS:
+        return ()
+    if isinstance(window.source, Search) and window.source.index:
+        return ()  # it has only the first rows already
+    keys = sort.keys
+    if keys and keys[0].expression in window.outputs and not keys[0].descending:
+        keys = window.order + keys[1:]
+    later = keys[len(window.order) :]
+    # Later keys would choose among ties that row_number has told apart in a way of its own.
+    if keys[: len(window.order)] != window.order or (later and "row_number" in names):
+        return ()
+    ranks = {output.id for output in window.outputs}
+    return () if any(free_columns(key.expression) & ranks for key in later) else keys
 
 
 def _total(count: int | None, offset: int | None) -> int | None:

@@ -15,7 +15,7 @@ from sqlvec.planner.constants import (
 from sqlvec.planner.ctes import inline_ctes
 from sqlvec.planner.filters import push_filters, simplify_outer_joins
 from sqlvec.planner.joins import order_joins
-from sqlvec.planner.limits import limit_before_joining
+from sqlvec.planner.limits import limit_before_joining, limit_before_ranking
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
 from sqlvec.planner.search.costs import weigh_searches
 from sqlvec.planner.search.demands import recognise_searches
@@ -61,6 +61,7 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (drop_needless_sort_keys, {Sort}),
     (switch_between_orders, {Case}),
     (recognise_searches, {Sort, Window}),
+    (limit_before_ranking, {Window}),
     (limit_before_joining, {Join}),
     (read_in_index_order, {Limit, Aggregate}),
     (order_joins, {Join, Subquery}),

@@ -220,3 +220,22 @@ SELECT id, substr(b, 2)::int FROM t WHERE b <> 'zz' AND substr(b, 2)::int > 9 OR
 --> id:23 | substr:23
 --> 10 | 10
 --> 21 | 10
+
+SELECT id, rank() OVER w, dense_rank() OVER w FROM t WINDOW w AS (ORDER BY d DESC) ORDER BY d DESC, id LIMIT 4 OFFSET 21
+--> id:23 | rank:20 | dense_rank:20
+--> 1889 | 2 | 2
+--> 1979 | 2 | 2
+--> 88 | 24 | 3
+--> 178 | 24 | 3
+
+SELECT id, rank() OVER (ORDER BY upper(b)) AS r, upper(b) FROM t ORDER BY r, id DESC LIMIT 3 OFFSET 180
+--> id:23 | r:20 | upper:25
+--> 1992 | 181 | 'K1'
+--> 1981 | 181 | 'K1'
+--> 1970 | 181 | 'K1'
+
+SELECT id, row_number() OVER (ORDER BY c DESC, id) AS r FROM t WHERE f ORDER BY r LIMIT 3 OFFSET 1
+--> id:23 | r:20
+--> 1200 | 2
+--> 69 | 3
+--> 279 | 4

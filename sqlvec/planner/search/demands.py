@@ -11,6 +11,7 @@ from functools import cache
 from operator import is_
 
 from sqlvec.planner.analysis import (
+    RANKINGS,
     column_ids,
     definitions,
     equality,
@@ -26,7 +27,6 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import conjuncts, free_columns, substitute
 
-_RANKINGS = ("row_number", "rank", "dense_rank")
 _INTEGERS = ("int2", "int4", "int8")
 
 
@@ -125,7 +125,7 @@ def _through_window(demand: Demand, window: p.Window) -> Demand | None:
     """A rank depends only on the rows before it."""
     if demand.groups:
         return None
-    ranks = all(call.function.name in _RANKINGS for call in window.calls)
+    ranks = all(call.function.name in RANKINGS for call in window.calls)
     if window.partition or not window.order or not ranks:
         return replace(demand, obstacle="a window needs every row") if demand.orders else None
     by_rank = [Order(output, True) for output in window.outputs]
