@@ -438,6 +438,11 @@ def test_only_among_embeddings_is_another_length_a_bad_row(db, tmp_path, format)
     assert [each for (each,) in db.execute("TABLE t")] == scores
 
 
+def test_arrays_are_read_as_numpy_prints_them(db, load):
+    load('ts\n"[1700000000.5 1. nan]"\n"array([1.5, 2.])"')
+    assert rows(db) == [("{1700000000.5,1,NaN}",), ("{1.5,2}",)]
+
+
 def test_lists_beyond_the_machines_numbers_are_numeric(db, load):
     load('{"a": [0.12345678901234567890123], "b": [18446744073709551615, 1]}', "jsonl")
     assert rows(db) == [("{0.12345678901234567890123}", "{18446744073709551615,1}")]

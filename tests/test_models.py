@@ -166,6 +166,23 @@ def test_a_column_that_records_no_revision_goes_on_working(db, folder, monkeypat
         assert db.execute(search, (name,)).fetchall() == [("two",)]
 
 
+def test_a_column_whose_model_states_no_pooling_is_told_how_to_go_on(db, folder, monkeypatch):
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode": "mean"}')
+    with monkeypatch.context() as earlier:
+        earlier.setattr(models, "pinned", lambda name: name)
+        db.execute(NOTES.format(folder) + "; INSERT INTO notes VALUES ('one')")
+    (folder / "modules.json").unlink()
+    forget(str(folder))
+    stored = db.execute("TABLE notes").fetchtext()
+    with pytest.raises(errors.InvalidParameterValue, match="#pooling=mean"):
+        db.execute("INSERT INTO notes VALUES ('one')")
+    db.execute(
+        f"ALTER TABLE notes ALTER e SET EXPRESSION AS (embed(body, '{folder}#pooling=mean'))"
+    )
+    db.execute("INSERT INTO notes VALUES ('one')")
+    assert db.execute("TABLE notes").fetchtext() == stored * 2
+
+
 def test_a_model_without_onnx_runs_on_sentence_transformers(db):
     pytest.importorskip("sentence_transformers")
     sql = """SELECT text FROM unnest(?::text[]) text, (VALUES ('intfloat/e5-small-v2')) v (model)

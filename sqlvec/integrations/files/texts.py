@@ -252,6 +252,8 @@ def _elements(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         if text.startswith("["):
             return as_text(json.loads(text, parse_float=str, parse_int=str, parse_constant=str))
+    if LIST.fits([text]) and text.endswith("]"):  # numpy writes 1. and nan, which JSON lacks
+        return [item.strip() for item in text[1:-1].split(",")]
     return text
 
 
