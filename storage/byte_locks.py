@@ -71,17 +71,19 @@ else:
         _request(descriptor, 0, fcntl.F_RDLCK)()
 
 
-def try_lock(descriptor: int, byte: int) -> bool:
-    """Lock a byte, and return True, unless another open file has it."""
-    try:
-        _request(descriptor, byte, _EXCLUSIVE)()
-    except OSError as error:
-        if error.errno not in (errno.EAGAIN, errno.EACCES):
-            raise
-        return False
-    return True
+class ByteLock:
+    """The exclusive lock on one byte of an open file."""
 
+    def __init__(self, descriptor: int, byte: int) -> None:
+        self._lock = _request(descriptor, byte, _EXCLUSIVE)
+        self.unlock = _request(descriptor, byte, _NONE)  # no Python, so no Ctrl-C comes before it
 
-def unlocker(descriptor: int, byte: int) -> Callable[[], object]:
-    """Return a call that unlocks a byte. It runs no Python, so Ctrl-C cannot come before it."""
-    return _request(descriptor, byte, _NONE)
+    def try_lock(self) -> bool:
+        """Lock the byte, and return True, unless another open file has it."""
+        try:
+            self._lock()
+        except OSError as error:
+            if error.errno not in (errno.EAGAIN, errno.EACCES):
+                raise
+            return False
+        return True

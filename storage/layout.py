@@ -64,7 +64,7 @@ def block_id(key: bytes | memoryview) -> int:
 
 
 def frame(id: int, payload: Bytes, children: Sequence[int] = (), commit: int = 0) -> bytearray:
-    ids = np.array(children, "<i8").data if children else b""
+    ids = struct.pack(f"<{len(children)}q", *children)
     framed = bytearray().join((bytes(FRAME_HEADER), payload, ids))
     _FIELDS.pack_into(framed, 8, len(payload), commit, commit and int.from_bytes(os.urandom(8)))
     _U64.pack_into(framed, 0, xxh3_64_intdigest(memoryview(framed)[8:], id))
@@ -110,7 +110,7 @@ def commit_of(head: memoryview) -> int:
 
 
 def has_nonce(head: memoryview) -> bool:
-    return any(head[4:][24:32])
+    return head[4:][24:32] != bytes(8)
 
 
 def decode_head(value: memoryview | None) -> Head:

@@ -41,33 +41,49 @@ def open_to_lock(database: str, path: str | Path) -> BinaryIO:
     return open(files.open_beside(database, path, os.O_RDONLY), "rb", buffering=0)
 
 
-def lock_file(file: BinaryIO, wait: bool = False) -> bool:
-    """Whether the lock was had."""
-    import portalocker  # which is slow to import, and a reader never needs
+if sys.platform == "win32":
 
-    while True:
+    def lock_file(file: BinaryIO, wait: bool = False) -> bool:
+        """Lock a file, and return whether that could be done."""
+        import portalocker  # which is slow to import, and a reader never needs
+
+        while True:
+            try:
+                portalocker.lock(
+                    file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB
+                )
+                return True
+            except portalocker.AlreadyLocked:  # Windows gives up a wait after ten seconds
+                if not wait:
+                    return False
+            except portalocker.LockException as error:
+                raise OSError(errno.ENOLCK, f"could not lock a file: {error.strerror}") from None
+
+    def unlock_file(file: BinaryIO) -> None:
+        """Unlock a file now. Closing it would free the lock only later."""
+        import portalocker
+
+        with suppress(portalocker.LockException):  # it was not held
+            portalocker.unlock(file)
+
+else:
+    import fcntl
+
+    def lock_file(file: BinaryIO, wait: bool = False) -> bool:
+        """Lock a file, and return whether that could be done."""
         try:
-            portalocker.lock(
-                file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB
-            )
-            return True
-        except portalocker.AlreadyLocked:  # Windows gives up a wait after ten seconds
-            if not wait:
-                return False
-        except portalocker.LockException as error:
-            raise OSError(errno.ENOLCK, f"could not lock a file: {error.strerror}") from None
+            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
 
-
-def unlock_file(file: BinaryIO) -> None:
-    """Closing is not enough: a forked child may share the lock, and Windows frees it late."""
-    import portalocker
-
-    with suppress(portalocker.LockException):  # Windows objects if it was not held
-        portalocker.unlock(file)
+    def unlock_file(file: BinaryIO) -> None:
+        """Unlock a file. Closing it is not enough, as a forked child may share the lock."""
+        fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def is_locked(path: Path) -> bool:
-    """Whether the file's owner is still there."""
+    """Return whether the file's owner is still there."""
     with suppress(FileNotFoundError), open(path, "rb") as file:
         if not lock_file(file):
             return True
@@ -105,10 +121,16 @@ class WriteLock:
         self._ticket: Path | None = None
         self._ticket_file: BinaryIO | None = None
 
-    def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
-        """If this raises, at whatever point, `release` gives back all that it took."""
+    def try_acquire(self) -> bool:
+        """Take the lock if it is free and nobody waits for it. Return whether it was taken."""
         self._may_hold = True
-        if not self._line and not self._has_waiters() and lock_file(self._file):
+        if self._line or (os.access(self._queue, os.F_OK) and self._has_waiters()):
+            return False
+        return lock_file(self._file)
+
+    def acquire(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
+        """Wait for the lock. If this raises, at any point, `release` gives back all it took."""
+        if self.try_acquire():
             return
         name = f"{time.perf_counter_ns():020}-{os.getpid()}-{id(self)}"
         ticket = self._ticket = Path(self._queue, name)
@@ -132,12 +154,13 @@ class WriteLock:
     def release(self) -> None:
         if self._may_hold:
             unlock_file(self._file)
-            self._leave_queue()
-            self._wake_first()
+            if self._ticket or self._line:
+                self._leave_queue()
+                self._wake_first()
             self._may_hold = False
 
     def close(self) -> None:
-        """In a forked child, this leaves the parent its lock and its place in the queue."""
+        """Close the files. A forked child thus leaves its parent the lock and its ticket."""
         self._may_hold = False
         self._file.close()
         self._close_ticket()

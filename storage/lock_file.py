@@ -9,6 +9,7 @@ record lock. Pids repeat between containers, and a process loses such a lock by 
     2         the number of the last commit
     3         that of the commit being written; higher than the last if its writer has died
     4 to 13   two `Commit`s, of which commit n has number n % 2
+    14        whether a pin past the first 512 has ever been used
     16 on     pins: each is the oldest commit that one connection may be reading
 
 Every user shares a lock on byte 0, a writer has byte 1, and a pin's owner the byte of its number.
@@ -25,23 +26,27 @@ import weakref
 from array import array
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import chain
 
+import msgspec
 import numpy as np
 
 from sqlvec import errors
 from sqlvec.storage import byte_locks, files
+from sqlvec.storage.byte_locks import ByteLock
 
 MAX_CONNECTIONS = 16_000
-LATEST, UNPINNED = 2, (1 << 63) - 1
+LATEST, ATTEMPT = 2, 3  # places in `words`
+UNPINNED = (1 << 63) - 1
 
 _FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510001)
-_ATTEMPT, _COMMITS, _PINS = 3, 4, 16
+_COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 16
+_FIRST_PINS = 512  # while these are enough, a commit looks at no others
 _WRITER_BYTE = 1
 _places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
 
 
-class Commit(NamedTuple):
+class Commit(msgspec.Struct, frozen=True):
     """What a commit left in the file, by which the file can be told from any other."""
 
     number: int
@@ -69,7 +74,10 @@ class LockFile:
         # A map keeps its descriptor's locks alive, in a forked child too, so it gets its own.
         with open(path, "rb+", buffering=0) as file:
             self.words = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+        self._pins = np.frombuffer(self.words, np.int64)[_PINS:]
+        self._first_pins = self._pins[:_FIRST_PINS]
         self._descriptor = os.open(path, os.O_RDWR)
+        self._writer = ByteLock(self._descriptor, _WRITER_BYTE)
         self._close = weakref.finalize(self, os.close, self._descriptor)
         self._close.atexit = False
         self.identity = files.identity_of(self._descriptor)
@@ -112,51 +120,41 @@ class LockFile:
             self.free(pin)
         if self._descriptor is not None:
             with suppress(OSError):
-                byte_locks.unlocker(self._descriptor, 0)()
+                ByteLock(self._descriptor, 0).unlock()
         self.close()
 
     # Commits
 
-    @property
-    def attempt(self) -> int:
-        return self.words[_ATTEMPT]
-
     def last_commit(self) -> Commit:
         while True:
             number = self.words[LATEST]
-            commit = Commit(*self.words[self._place_of(number)])
+            commit = Commit(*self.words[_COMMITS[number % 2]])
             if self.words[LATEST] == number:
                 return commit
 
     def announce(self) -> None:
         """Say that the file is about to change."""
-        self.words[_ATTEMPT] = self.words[LATEST] + 1
+        self.words[ATTEMPT] = self.words[LATEST] + 1
 
     def publish(self, commit: Commit) -> None:
-        self.words[self._place_of(commit.number)] = array("q", commit)
+        self.words[_COMMITS[commit.number % 2]] = array("q", msgspec.structs.astuple(commit))
         self.words[LATEST] = commit.number
-        self.words[_ATTEMPT] = commit.number
-
-    @staticmethod
-    def _place_of(number: int) -> slice:
-        start = _COMMITS + number % 2 * len(Commit._fields)
-        return slice(start, start + len(Commit._fields))
+        self.words[ATTEMPT] = commit.number
 
     def as_writer(self, work: Callable[[], None], waits: bool = True) -> None:
         """Do the work while no other process writes. Only a broken write lock makes this wait."""
         if self._descriptor is None:
             work()
             return
-        unlock = byte_locks.unlocker(self._descriptor, _WRITER_BYTE)
         try:
-            while not byte_locks.try_lock(self._descriptor, _WRITER_BYTE):
+            while not self._writer.try_lock():
                 if not waits:
                     return
                 time.sleep(0.001)
             work()
         finally:
             try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
-                unlock()
+                self._writer.unlock()
             except PermissionError:  # Windows objects if it was not held
                 pass
 
@@ -166,10 +164,13 @@ class LockFile:
         """Claim a pin, and return its place in `words`. A private table needs none to hold."""
         if self._descriptor is None:
             return _PINS - 1
-        count = len(self.words) - _PINS
-        first = _places.randrange(count)  # apart, so that processes share no cache line
-        for pin in (_PINS + (first + step) % count for step in range(count)):
-            if self._claim(pin):
+        count, few = len(self._pins), len(self._first_pins)
+        # At random, so that processes share no cache line, and few attempts meet a taken one.
+        near, far = _places.randrange(few), _places.randrange(count)
+        for place in chain(range(near, few), range(near), range(far, count), range(far)):
+            if place >= few:
+                self.words[_CROWDED] = 1
+            if self._claim(pin := _PINS + place):
                 self.words[pin] = UNPINNED
                 return pin
         raise errors.TooManyConnections(f"more than {count} connections are open")
@@ -178,19 +179,22 @@ class LockFile:
         assert self._descriptor is not None
         if self._owned.setdefault(pin, token := object()) is not token:
             return False
-        if not (is_free := byte_locks.try_lock(self._descriptor, pin)):
+        if not (is_free := ByteLock(self._descriptor, pin).try_lock()):
             del self._owned[pin]
         return is_free
 
     def free(self, pin: int) -> None:
         if self._descriptor is not None and pin in self._owned:
             self.words[pin] = UNPINNED
-            byte_locks.unlocker(self._descriptor, pin)()
+            ByteLock(self._descriptor, pin).unlock()
             del self._owned[pin]
 
     def oldest(self) -> int:
         """Return the oldest commit that may be being read, and clear the pins of the dead."""
-        pins, latest = np.frombuffer(self.words, np.int64)[_PINS:], self.words[LATEST]
+        latest = self.words[LATEST]
+        pins = self._pins if self.words[_CROWDED] else self._first_pins
+        if 1 not in (pins < latest).tobytes():  # which is quicker than any()
+            return latest
         held = np.flatnonzero(pins < latest)
         for oldest, place in sorted(zip(pins[held].tolist(), held.tolist(), strict=True)):
             if not self._claim(_PINS + place):

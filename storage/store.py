@@ -22,7 +22,7 @@ from sqlvec.storage.cache import Cache
 from sqlvec.storage.environment import Environment
 from sqlvec.storage.failures import foreign, not_alone, open_elsewhere, overwritten, translate
 from sqlvec.storage.guard import Guard
-from sqlvec.storage.lock_file import LATEST, Commit, LockFile
+from sqlvec.storage.lock_file import ATTEMPT, LATEST, Commit, LockFile
 from sqlvec.storage.pages import Pages, commit_in, is_lmdb
 
 CACHE_BYTES = 256 << 20
@@ -259,7 +259,7 @@ class Store:
         if found.st_size < commit.size:
             return False
         metas = self.guard.pages.raw_metas(self.page_size)
-        attempt = self.lock_file.attempt
+        attempt = self.lock_file.words[ATTEMPT]
         if _digest(metas[commit.number % 2]) != commit.header:
             return False
         if max(map(commit_in, metas)) > attempt:
@@ -279,10 +279,11 @@ class Store:
             self.lock_file.words[LATEST] = number
             return
         # LMDB may leave its last pages unwritten, which would look like a cut file.
-        if self.guard.pages.file_size() < size and not self.immutable:
+        if (found := os.fstat(descriptor)).st_size < size and not self.immutable:
             _quietly(os.ftruncate, descriptor, size)
+            found = os.fstat(descriptor)
         self._environment.advance_to(number)
-        found, header = os.fstat(descriptor), self.guard.pages.raw_metas(self.page_size)[number % 2]
+        header = self.guard.pages.raw_metas(self.page_size)[number % 2]
         with self.env.begin(buffers=True) as snapshot:
             head = self._get(snapshot, layout.HEAD_KEY) or memoryview(b"")
             modified = 0 if layout.has_nonce(head) else found.st_mtime_ns
@@ -357,7 +358,7 @@ class Store:
         """Publish a commit whose writer died before it could. With `waits`, prepare to write."""
         if waits:
             self._require_in_place()
-        is_behind = self.lock_file.attempt > self.lock_file.words[LATEST]
+        is_behind = self.lock_file.words[ATTEMPT] > self.lock_file.words[LATEST]
         if is_behind and (waits or not self._writing.locked()):
             try:
                 with self._writing:
@@ -366,7 +367,7 @@ class Store:
                 raise translate(error, self.path) from None
 
     def _mend(self) -> None:
-        if self.durable and self.lock_file.attempt > self.lock_file.words[LATEST]:
+        if self.durable and self.lock_file.words[ATTEMPT] > self.lock_file.words[LATEST]:
             self.require_intact()
             files.sync(self._file.stream.fileno())
             self._publish()

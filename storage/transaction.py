@@ -256,25 +256,28 @@ class Transaction:
 
     # Writing
 
-    def start_writing(self, timeout: float | None, check_for_interrupt: Callable[[], None]) -> None:
-        """Take the write lock, then the snapshot. One held before must still be the latest."""
+    def start_writing(
+        self, timeout: float | None, check_for_interrupt: Callable[[], None], renews: bool = False
+    ) -> None:
+        """Take the write lock, and a snapshot of the latest commit.
+
+        A snapshot that is held already must still show the latest roots, unless it `renews`.
+        """
         if self.writing:
             return
         if self.immutable:
             raise errors.ReadOnlySqlTransaction("cannot write to a database opened as immutable")
-        seen = None if self._snapshot is None else self.roots
         try:
+            has_waited = False
             if self._store.durable:
                 self._lock = self._lock or WriteLock(self._store.path)
-                self._lock.acquire(timeout, check_for_interrupt)
+                if has_waited := not self._lock.try_acquire():
+                    if renews:
+                        self.release_snapshot()  # or it would keep pages from being used again
+                    self._lock.acquire(timeout, check_for_interrupt)
                 self._store.catch_up(waits=True)
-            if seen is not None and self._latest_head().roots != seen:
-                raise errors.SerializationFailure(
-                    "could not serialize access due to concurrent update",
-                    hint="The transaction might succeed if retried.",
-                )
-            self.release_snapshot()
-            self.take_snapshot()
+            if has_waited or self._snapshot is None or self._head_version != self._words[LATEST]:
+                self._take_latest_snapshot(renews)
             if layout.MEMBER_ROOT in self.roots and not self.is_member:
                 raise errors.ObjectNotInPrerequisiteState(
                     f'cannot write to "{self._store.path}", which is part of a sharded database',
@@ -288,6 +291,15 @@ class Transaction:
                 raise translate(error, self._store.path) from None
             raise
 
+    def _take_latest_snapshot(self, renews: bool) -> None:
+        if self._snapshot is not None and not renews and self._latest_head().roots != self.roots:
+            raise errors.SerializationFailure(
+                "could not serialize access due to concurrent update",
+                hint="The transaction might succeed if retried.",
+            )
+        self.release_snapshot()
+        self.take_snapshot()
+
     def _latest_head(self) -> Head:
         self._require_intact()
         with self.reading, self._store.begin_latest() as latest:
@@ -298,7 +310,7 @@ class Transaction:
         assert self.writing, "blocks are written under the write lock"
         if self._new.waiting_bytes > STAGE_BYTES:
             self._stage()
-        children = [child for child in children if child]
+        children = [*filter(None, children)]
         id = self._next_block + bool(children)
         self._next_block += 2
         self._new.add(id, payload, children)
@@ -359,13 +371,15 @@ class Transaction:
             for key in keys:
                 txn.delete(key)
             for id in added:
-                if not txn.put(layout.block_key(id), self._new.waiting[id], append=True):
-                    txn.put(layout.block_key(id), self._new.waiting[id])  # it is out of order
+                if not txn.put(key := layout.block_key(id), self._new.waiting[id], append=True):
+                    txn.put(key, self._new.waiting[id])  # it is out of order
             txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
             self._last_write = txn.id()
 
         self._store.write(change)
         self._has_swept = True
+        if head is not None:  # so that the next snapshot need not read it back
+            self._head, self._head_version = head, self._last_write
 
     def commit(self) -> None:
         """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot.
@@ -417,23 +431,25 @@ class Transaction:
 
     def _publication(self) -> tuple[Head, list[int], list[int]]:
         """The head that a commit writes, the waiting blocks that it adds, and those it removes."""
-        self._require_intact()
         reached = self._new.reached(self.roots.values())
         removed = list(self._new.staged - reached)
-        try:
-            removed += layout.reach(self._framed, self._head.roots.values(), skipping=reached)
-        except errors.DataCorrupted:
-            removed = self._all_unreached()
+        if replaced := set(self._head.roots.values()) - reached:
+            self._require_intact()
+            try:
+                removed += layout.reach(self._framed, replaced, skipping=reached)
+            except errors.DataCorrupted:
+                removed = self._all_unreached()
         self._next_block += 2  # so that of two heads, the later can be told
         head = Head(self._next_block, self.roots, self.counters)
-        return head, [id for id in self._new.waiting if id in reached], removed
+        return head, [*filter(reached.__contains__, self._new.waiting)], removed
 
     def _publish(self) -> None:
         head, added, removed = self._publication()
         if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
             # Largest first, before smaller blocks break up the free runs of pages that they need.
             added.sort(key=lambda id: -(len(self._new.waiting[id]) // self._store.page_size))
-        self._store.cache.forget(removed)
+        if removed:
+            self._store.cache.forget(removed)
         self._apply(added, removed, head)
         if is_rewrite:
             # LMDB lets no write use the pages that the one before it freed.

@@ -33,7 +33,7 @@ class Unpublished:
         while parents:
             found = set(self._children[parents.pop()]) - reached
             reached |= found
-            parents |= {id for id in found if id & 1 and id in self._children}
+            parents |= self._children.keys() & found
         return reached
 
     def prune(self, tops: Iterable[int]) -> set[int]:
