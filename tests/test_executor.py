@@ -15,6 +15,7 @@ from sqlvec.types.column import Coded, Column, Repeated
 from sqlvec.types.frames import fold_ranges
 from sqlvec.types.registry import FUNCTIONS
 from sqlvec.types.text import TEXT
+from sqlvec.types.vector import VectorType
 
 ROWS = 80_000
 TABLES = {
@@ -191,3 +192,16 @@ def test_derived_keys_ignore_column_ids_but_not_parameters():
         ]
     assert keys[0] == keys[1] != keys[2]
     assert len(set(keys)) == 2
+
+
+def test_a_value_built_from_parameters_is_built_once_a_run(db, monkeypatch):
+    parsed, parse = [], VectorType.parse
+    monkeypatch.setattr(VectorType, "parse", lambda *a: parsed.append(a[1]) or parse(*a))
+    db.execute("CREATE TABLE t AS SELECT ARRAY[n]::vector AS e FROM generate_series(1, 3) n")
+    sql = """SELECT e <-> $1::text::vector FROM t
+        WHERE e <#> $1::text::vector < 0 ORDER BY e <+> $1::text::vector"""
+    assert [db.execute(sql, (text,)).fetchall() for text in ("[1]", "[5]")] == [
+        [(0,), (1,), (2,)],
+        [(2,), (3,), (4,)],
+    ]
+    assert parsed == ["[1]", "[5]"]

@@ -221,6 +221,10 @@ SHAPES = cases("""
     SELECT percent_rank() OVER (ORDER BY n) FROM posts ORDER BY n LIMIT 3
     => Limit(Sort(WindowAgg(posts)))
 
+    SELECT * FROM tags, (SELECT rank() OVER (ORDER BY md5(body)) FROM posts
+    ORDER BY md5(body) LIMIT 3) s
+    => Nested Loop Join(tags, Limit(Sort(WindowAgg(Limit(Sort(Project(posts)))))))
+
     SELECT length(body), length(body) + 1 FROM posts
     => Project(Project(posts))
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from sqlvec.executor.batch import NO_ROWS, ONE_ROW, Batch, Extended
 from sqlvec.executor.operator import Compiler
-from sqlvec.executor.outer import exact_key
+from sqlvec.executor.outer import exact_key, shared_in_run
 from sqlvec.executor.run import Run
 from sqlvec.sql import expressions as e
 from sqlvec.sql.tree import children, free_columns, volatility, walk
@@ -54,7 +54,7 @@ class Reads(NamedTuple):
     subquery: bool = False
 
 
-_NOTHING = Reads()
+_NOTHING, _ONLY_PARAMETERS = Reads(), Reads(parameters=True)
 _FEW_ROWS = 512
 _WITH_NAN_LARGEST: dict[str, Callable[[Any, Any], Any]] = {
     ">": lambda values, value: ~(values <= value),
@@ -125,7 +125,13 @@ class Scope:
             case e.ColumnRef(id=id):
                 return lambda run: run.outer[id]
         compute = self._computed_value(expr)
-        return once(compute) if self.is_constant(expr) else compute
+        if self.is_constant(expr):
+            return once(compute)
+        # Such as `$1::vector` or `plainto_tsquery($2)`, which a statement may mention many times.
+        is_built = expr.type.dtype == OBJECT and expr.type.category not in "SN"
+        if is_built and self.reads(expr) == _ONLY_PARAMETERS:
+            return shared_in_run((expr, isinstance(expr, e.Cast) and expr.explicit), compute)
+        return compute
 
     def _computed_value(self, expr: e.Expr) -> Scalar:
         operands: Sequence[e.Expr]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from operator import is_
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -31,6 +32,25 @@ def remembered(node: Node, compute: Callable[[Run], T]) -> Callable[[Run], T]:
         if kept is None or not all(map(is_, inputs, kept[0])):
             kept = run.scratch[recall] = inputs, compute(run)
         return kept[1]
+
+    return recall
+
+
+class _Slot:
+    """Where a value is in `Run.scratch`. It hashes by identity, which is quick."""
+
+
+_slots = WeakValueDictionary[Hashable, _Slot]()
+
+
+def shared_in_run(key: Hashable, compute: Callable[[Run], T]) -> Callable[[Run], T]:
+    """Return `compute`, done once a run for all the callers that give an equal `key`."""
+    slot = _slots.setdefault(key, _Slot())
+
+    def recall(run: Run) -> T:
+        if slot not in run.scratch:
+            run.scratch[slot] = compute(run)
+        return run.scratch[slot]  # type: ignore[no-any-return]
 
     return recall
 

@@ -17,6 +17,7 @@ from sqlvec.planner.analysis import (
     filtered,
     is_volatile,
     map_expressions,
+    map_plans,
     transform_plans,
 )
 from sqlvec.planner.search import Search
@@ -31,16 +32,27 @@ Shared = dict[e.Expr, e.ColumnRef]
 
 
 def share_common_expressions(plan: p.Plan, statistics: Statistics) -> p.Plan:
-    """Give a column to each costly expression that a Project and the steps beneath it repeat."""
+    """Give a column to each costly expression that a chain of steps over the same rows repeats."""
 
     def rewrite(node: p.Plan) -> p.Plan:
-        if not isinstance(node, p.Project):
-            return node
-        node = _with_searched_distance(node)
-        uses = Counter(part for x in _expressions_of_steps(node) for part in _costly_parts(x))
-        return _sharing(node, uses, {}) if max(uses.values(), default=0) > 1 else node
+        if isinstance(node, p.Project):
+            return _shared_beneath(_with_searched_distance(node))
+        return node if _below(node) else map_plans(node, _shared_within)
 
-    return transform_plans(plan, rewrite)
+    return _shared_within(transform_plans(plan, rewrite))
+
+
+def _shared_beneath(project: p.Project) -> p.Plan:
+    uses = Counter(part for x in _expressions_of_steps(project) for part in _costly_parts(x))
+    return _sharing(project, uses, {}) if max(uses.values(), default=0) > 1 else project
+
+
+def _shared_within(top: p.Plan) -> p.Plan:
+    """Share within a chain that no Project ends, and add one to drop the new columns."""
+    if not isinstance(top, p.Limit | p.Sort | p.Window):
+        return top
+    project = p.Project(top, top.columns, top.columns)
+    return top if (shared := _shared_beneath(project)) is project else shared
 
 
 def _with_searched_distance(project: p.Project) -> p.Project:

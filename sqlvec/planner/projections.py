@@ -21,6 +21,7 @@ from sqlvec.planner.analysis import (
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.constants import is_run_constant
 from sqlvec.sql.tree import Node, conjuncts, free_columns, substitute, walk
 
 E = TypeVar("E", bound=e.Expr)
@@ -94,7 +95,9 @@ def _leaves_work(project: p.Project, node: p.Pipe) -> bool:
         return True
     if isinstance(node, p.Unnest) or any(map(is_volatile, computed.values())):
         return False
-    return computed.keys().isdisjoint(_uses(expressions(node)))
+    # What reads no row is computed once a run, wherever it stands.
+    used = [computed[id] for id in _uses(expressions(node)) if id in computed]
+    return all(map(is_run_constant, used)) and can_inline(project, expressions(node))
 
 
 def _bypass(node: p.Pipe, project: p.Project) -> p.Plan:
