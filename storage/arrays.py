@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,6 +13,8 @@ import numpy as np
 from sqlvec.storage.layout import Array
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.storage.transaction import Transaction
+
+T = TypeVar("T")
 
 _BLOCK_BYTES, _MAX_SHIFT = 128 << 10, 12
 
@@ -125,6 +127,20 @@ class FixedArray(Blocks):
         items, offset = self.block(position >> self.shift), position & ((1 << self.shift) - 1)
         return items.item(offset) if items.ndim == 1 else items[offset].copy()
 
+    def reader(self) -> Callable[[int], Any]:
+        """Return a quicker `get`, for items that are single numbers."""
+        views: dict[int, memoryview] = {}
+        shift, mask = self.shift, (1 << self.shift) - 1
+
+        def get(position: int) -> Any:
+            try:
+                return views[position >> shift][position & mask]
+            except KeyError:
+                view = views[position >> shift] = self.block(position >> shift).data
+                return view[position & mask]
+
+        return get
+
     def take(self, positions: Array) -> Array:
         whole = self._whole()
         if whole is None:
@@ -208,6 +224,10 @@ _Stored = bytes | int | None
 _values_decoder = msgspec.msgpack.Decoder(list[_Stored])
 
 
+class _Values(list[_Stored]):
+    """A list that can be referred to weakly."""
+
+
 class BytesArray(Blocks):
     """Strings of bytes, or None. A block is a MessagePack list; a long value is a child's id."""
 
@@ -225,12 +245,27 @@ class BytesArray(Blocks):
     def _loaded(self, values: list[_Stored]) -> list[bytes | None]:
         return [bytes(self.txn.read(v)) if isinstance(v, int) else v for v in values]
 
-    def get(self, position: int) -> bytes | None:
-        block, offset = divmod(position, 1 << self.shift)
-        if block >= len(self.ids) or not (id := self.ids.item(block)):
-            return self.directory.fill
-        value = self.txn.decoded(id, _decode_values)[offset]
-        return bytes(self.txn.read(value)) if isinstance(value, int) else value
+    def reader(self, decode: Callable[[bytes], T]) -> Callable[[int], T | None]:
+        """Return a function from a position to its decoded value.
+
+        It finds a block again without asking the cache, for as long as the cache keeps it.
+        """
+        blocks: dict[int, Callable[[], Any]] = {}
+        shift, mask = self.shift, (1 << self.shift) - 1
+
+        def get(position: int) -> T | None:
+            try:
+                value = blocks[position >> shift]()[position & mask]
+            except (KeyError, TypeError):  # it has not been read, or has left the cache
+                values = self._block(position >> shift, remember=True)
+                if type(values) is _Values:
+                    blocks[position >> shift] = weakref.ref(values)
+                value = values[position & mask]
+            if type(value) is bytes:
+                return decode(value)
+            return None if value is None else decode(bytes(self.txn.read(value)))
+
+        return get
 
     def take(self, positions: list[int]) -> list[bytes | None]:
         shift, mask = self.shift, (1 << self.shift) - 1
@@ -270,5 +305,5 @@ class BytesArray(Blocks):
 
 
 def _decode_values(payload: memoryview) -> tuple[list[_Stored], int]:
-    values = _values_decoder.decode(payload)
+    values = _Values(_values_decoder.decode(payload))
     return values, len(payload) + 48 * len(values)

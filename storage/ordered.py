@@ -193,15 +193,15 @@ class OrderedKeys:
             leaf.slots[starts[place - 1] : starts[place]] if keys[place - 1] == key else _NO_SLOTS
         )
 
-    def only(self, key: bytes) -> Array:
-        """The slot of a key, or none, in a set where no key is held twice."""
+    def only(self, key: bytes) -> int | None:
+        """Return the slot of a key, in a set where no key is held twice."""
         key = key.rstrip(b"\0")
         if not (number := bisect_right(self._firsts.listed[0], key)):
-            return NO_ENTRIES.slots
+            return None
         leaf = self.txn.decoded(self._leaves[number - 1], Entries.decode)
         keys = leaf.listed[0]
-        place = bisect_right(keys, key)
-        return leaf.slots[place - (keys[place - 1] == key) : place]
+        place = bisect_right(keys, key) - 1
+        return leaf.slots.item(place) if keys[place] == key else None
 
     def count(self, low: bytes, high: bytes | None) -> int:
         """How many entries `between` would give; it reads two leaves at most."""

@@ -147,7 +147,7 @@ def test_vacuum_full_shrinks_the_file_under_a_working_connection(db, thinned, pa
     os.chmod(path, 0o600)
     db.execute("CREATE TEMP TABLE mine AS SELECT id, v FROM docs")
     db.execute("DECLARE held CURSOR WITH HOLD FOR SELECT v FROM docs ORDER BY id")
-    for _ in range(4):  # so that it gets a shortcut
+    for _ in range(4):  # so that it is compiled
         nearest = db.execute(NEAREST, (thinned[9],)).fetchall()
     rows, size, unread = contents(db), os.path.getsize(path), db.execute("SELECT v FROM docs")
     db.execute("VACUUM FULL")

@@ -7,9 +7,9 @@ from tests.generated.guards import RECORDED, SETUP, rolled_back, statement
 from tests.generated.recorded import connect, digest
 
 
-@pytest.fixture(scope="module")
-def db():
-    with connect("on") as db:
+@pytest.fixture(scope="module", params=["batches", "rows"])
+def db(request):
+    with connect("on", request.param) as db:
         db.execute(SETUP)
         yield db
 

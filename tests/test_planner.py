@@ -253,9 +253,10 @@ def test_plain_comparisons_come_first_and_guards_keep_their_place(db):
 
 def test_analyze_counts_rows_and_loops(db):
     sql = "SELECT (SELECT max(n) FROM posts WHERE author = t.id) FROM tags t WHERE name > 't3'"
-    assert lines(db, sql, "ANALYZE, COSTS off, TIMING off")[:10] == [
+    assert lines(db, sql, "ANALYZE, COSTS off, TIMING off")[:11] == [
         "Project (actual rows=2.00 loops=1)",
         "  Output: (SubPlan 1)",
+        "  Compiled: true",
         "  ->  Filter (actual rows=2.00 loops=1)",
         "        Condition: (t.name > 't3'::text)",
         "        ->  Seq Scan on tags t (actual rows=5.00 loops=1)",

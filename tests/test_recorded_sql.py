@@ -1,22 +1,23 @@
-"""sqlvec gives the answers recorded from PostgreSQL, with the planner's rewrites on and off."""
+"""sqlvec gives the answers recorded from PostgreSQL, with and without rewrites, and by rows."""
 
 from pathlib import Path
 
 import pytest
 
 import sqlvec
+from tests.generated.recorded import MODES
 from tests.oracle import answer, read_cases
 
 FILES = sorted(Path(__file__).with_name("sql").glob("*.sql"))
 
 
-@pytest.mark.parametrize("rewrites", ["on", "off"])
+@pytest.mark.parametrize(("rewrites", "execution"), MODES)
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_recorded(path, rewrites):
+def test_recorded(path, rewrites, execution):
     differences = []
     with sqlvec.connect(":memory:", autocommit=True) as db:
         db.execute("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm")
-        db.execute(f"SET sqlvec.rewrites = {rewrites}")
+        db.execute(f"SET sqlvec.rewrites = {rewrites}; SET sqlvec.execution = {execution}")
         for sql, expected in read_cases(path):
             if (got := answer(db, sql, sqlvec.Error)) != expected:
                 differences.append(f"{sql}\n  PostgreSQL: {expected}\n  sqlvec:     {got}")

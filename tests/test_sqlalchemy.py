@@ -174,7 +174,7 @@ def test_a_pool_that_pings_replaces_its_connections_after_a_fork():
 
 
 def test_a_search_that_opens_a_transaction_is_part_of_it(engine):
-    """By its third run, such a statement takes the shortcut."""
+    """By its third run, such a statement is compiled."""
     with engine.connect() as connection:
         for _ in range(5):
             connection.execute(sa.select(Item.name).where(Item.id == 1))

@@ -5,51 +5,27 @@ SELECT * FROM up LIMIT 100
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, count, filterfalse, islice
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
-from sqlvec import errors
 from sqlvec.executor.batch import Batch, Renamed, gather, narrow, single_rows
+from sqlvec.executor.compiled import Round, Row, has_small_values
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import cte_key, remembered
-from sqlvec.executor.rowwise import FEW_ROWS, Row, are_integers, compile_round
 from sqlvec.executor.run import Run
 from sqlvec.executor.sets import compile_as
-from sqlvec.sql.plan import Columns, CteScan, Limit, Recursion, With
+from sqlvec.executor.spool import Spool, batch_of_rows
+from sqlvec.sql.plan import CteScan, Limit, Recursion, With
 from sqlvec.sql.tree import tables_written, walk
-from sqlvec.types.column import Column
-from sqlvec.types.keys import column_keys
+from sqlvec.types.keys import column_keys, value_key
 
 _ROWS_AHEAD = 64  # of small rounds, which may be made before a reader has asked for them
+_MOST_ROWS_GIVEN = 1024  # to a round that runs by rows
+_STEPS_BEFORE_COMPILING = 8  # runs of a plan in batches, which cost about what generating code does
 
-
-class _Spool:
-    """Batches that are made when a reader first needs them, and kept for the others."""
-
-    def __init__(self, batches: Iterable[Batch], columns: Columns) -> None:
-        self.ids = [column.id for column in columns]
-        self._made: list[Batch] = []
-        self._rest = iter(batches)
-        self._failure: errors.Error | None = None  # a reader may recover from it, and read again
-
-    def __iter__(self) -> Iterator[Batch]:
-        for position in count():
-            if position == len(self._made):
-                self._make_more()
-                if position == len(self._made):
-                    return
-            yield self._made[position]
-
-    def _make_more(self) -> None:
-        if self._failure:
-            raise self._failure
-        try:
-            self._made.extend(islice(self._rest, 1))
-        except errors.Error as error:
-            self._failure = error
-            raise
+_Seen = set[tuple[bytes, ...]]  # the keys of the rows that a UNION has given
 
 
 @build.register
@@ -60,8 +36,8 @@ def _with(plan: With, compiler: Compiler) -> Operator:
     def on_demand(run: Run) -> Iterator[Batch]:
         yield from body(run)
 
-    def start(run: Run) -> _Spool:
-        return _Spool(list(body(run)) if plan.timing == "first" else on_demand(run), columns)
+    def start(run: Run) -> Spool:
+        return Spool(list(body(run)) if plan.timing == "first" else on_demand(run), columns)
 
     spool = remembered(plan.body, start)
 
@@ -76,7 +52,7 @@ def _with(plan: With, compiler: Compiler) -> Operator:
     def for_each_row(run: Run) -> Iterator[Batch]:
         for row in single_rows(body(run)):
             run.host.check_for_interrupt()
-            run.outer[key] = _Spool([row], columns)
+            run.outer[key] = Spool([row], columns)
             yield from source(run)
 
     if plan.timing == "each row":
@@ -89,7 +65,7 @@ def _cte_scan(plan: CteScan, compiler: Compiler) -> Operator:
     key, ids = cte_key(plan.cte), [output.id for output in plan.outputs]
 
     def scan(run: Run) -> Iterable[Batch]:
-        spool: _Spool = run.outer[key]
+        spool: Spool = run.outer[key]
         old_ids = dict(zip(ids, spool.ids, strict=True))
         return (Renamed(batch, old_ids) for batch in spool)
 
@@ -101,7 +77,7 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
     outputs, key = plan.outputs, cte_key(plan.cte)
     seed, step = (compile_as(part, outputs, compiler) for part in (plan.seed, plan.step))
 
-    def unseen(rows: Batch, seen: set[tuple[bytes, ...]]) -> Batch:
+    def unseen(rows: Batch, seen: _Seen) -> Batch:
         keys = [column_keys(output.type, rows.column(output.id)) for output in outputs]
         fresh = []
         for position, row in enumerate(zip(*keys, strict=True)):
@@ -111,7 +87,7 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
         return narrow(rows, np.array(fresh, np.intp))
 
     def next_round(run: Run, rows: Batch) -> Iterator[Batch]:
-        last_round = _Spool([rows], outputs)
+        last_round = Spool([rows], outputs)
         batches = chain.from_iterable(map(step, [run]))
         while True:
             # The `With` that reads this may have the same number, and is part way through.
@@ -124,9 +100,37 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
                 return
             yield batch
 
+    pipeline, types = Round(plan, compiler), [output.type for output in outputs]
+    # Batches too run a LATERAL subquery with a LIMIT for one row at a time.
+    steps_by_row = any(isinstance(node, Limit) for node in walk(plan.step))
+    steps = 0  # in all runs so far
+
+    def small_rounds(run: Run, last: Batch, seen: _Seen) -> Generator[Batch, None, Batch]:
+        """Yield the rounds after `last` that the pipeline takes, and return the last of them."""
+        rows = [*zip(*[last.column(output.id).tolist() for output in outputs], strict=True)]
+        held: list[Row] = []
+        while rows and has_small_values(outputs, rows):
+            if (found := pipeline.rows(run, rows)) is None:
+                break
+            rows = found if plan.all else [row for row in found if is_new(row, seen)]
+            held += rows
+            if len(held) > _ROWS_AHEAD:
+                yield batch_of_rows(outputs, held)
+                held = []
+                run.host.check_for_interrupt()
+        if held:
+            yield batch_of_rows(outputs, held)
+        return batch_of_rows(outputs, rows)
+
+    def is_new(row: Row, seen: _Seen) -> bool:
+        size = len(seen)
+        seen.add((*map(value_key, types, row),))
+        return len(seen) > size
+
     def recurse(run: Run) -> Iterator[Batch]:
         """Yield each batch of a round as it comes, since a round itself may be endless."""
-        seen: set[tuple[bytes, ...]] = set()
+        nonlocal steps
+        seen: _Seen = set()
         batches = seed(run)
         while True:
             made = []
@@ -135,53 +139,13 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
                     # Fetch every column, or each round would hold on to all those before it.
                     made.append(Batch(rows.size, {x.id: rows.column(x.id) for x in outputs}))
                     yield made[-1]
-            if not made:
+            last = gather(made, outputs)
+            steps += last.size if steps_by_row else 1
+            if steps >= _STEPS_BEFORE_COMPILING and 0 < last.size <= _MOST_ROWS_GIVEN:
+                last = last if pipeline.is_given_up else (yield from small_rounds(run, last, seen))
+            if not last.size:
                 return
             run.host.check_for_interrupt()
-            batches = next_round(run, gather(made, outputs))
+            batches = next_round(run, last)
 
-    small_round = compile_round(plan.step, plan.cte, compiler) if are_integers(outputs) else None
-    if small_round is None:
-        return recurse
-    small_seed = compile_round(plan.seed, plan.cte, compiler)
-    # Operators too run a LATERAL subquery with a LIMIT for one row at a time.
-    suits_any_size = any(isinstance(node, Limit) for node in walk(plan.step))
-
-    def as_rows(batch: Batch) -> list[Row]:
-        return list(zip(*[batch.column(output.id).tolist() for output in outputs], strict=True))
-
-    def as_batch(rows: list[Row]) -> Batch:
-        columns = zip(outputs, zip(*rows, strict=True), strict=True)
-        return Batch(len(rows), {each.id: Column.of(each.type, values) for each, values in columns})
-
-    def recurse_by_rows(run: Run) -> Iterator[Batch]:
-        seen: set[Row] = set()
-        held: list[Row] = []
-
-        def fresh(rows: list[Row]) -> list[Row]:
-            if not plan.all:
-                rows = [*filterfalse(seen.__contains__, dict.fromkeys(rows))]
-                seen.update(rows)
-            return rows
-
-        rows: list[Row] = []  # of the last round, which has none only before the first
-        found = small_seed(run, []) if small_seed else None
-        while True:
-            if found is not None:
-                held += (rows := fresh(found))
-            if held and (found is None or not rows or len(held) > _ROWS_AHEAD):
-                yield as_batch(held)
-                held = []
-                run.host.check_for_interrupt()
-            if found is None:
-                batches, rows = next_round(run, as_batch(rows)) if rows else seed(run), []
-                for batch in batches:
-                    if more := fresh(as_rows(batch)):
-                        rows += more
-                        yield as_batch(more)
-                run.host.check_for_interrupt()
-            if not rows:
-                return
-            found = small_round(run, rows) if len(rows) <= FEW_ROWS or suits_any_size else None
-
-    return recurse_by_rows
+    return recurse

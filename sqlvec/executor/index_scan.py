@@ -4,20 +4,19 @@ SELECT * FROM orders WHERE customer = $1 AND placed >= $2
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import singledispatch
 from itertools import pairwise, product, starmap
 from math import inf
-from typing import Any, Protocol
-from uuid import UUID
+from typing import Protocol
 
 import numpy as np
 
 from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, narrow
 from sqlvec.executor.expressions import Scope, compile_condition, compile_value
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
-from sqlvec.executor.operator import Compiler, Operator, Picker, build
+from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
 from sqlvec.planner.access import (
@@ -30,7 +29,6 @@ from sqlvec.planner.access import (
     Test,
     index_names,
 )
-from sqlvec.sql.expressions import Param
 from sqlvec.storage.ordered import successor
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS
@@ -43,8 +41,6 @@ from sqlvec.types.keys import NULL, PRESENT, column_keys, value_key
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 
 Range = tuple[bytes, bytes | None]
-# The types whose values need nothing of the session to be read, and how Python spells them.
-_KEY_CLASSES = {"int2": int, "int4": int, "int8": int, "text": str, "varchar": str, "uuid": UUID}
 _FIXED_KEYS = {"null": [NULL], "not null": [PRESENT]}
 _FIXED_KEYS |= {"true": [value_key(BOOL, True)], "false": [value_key(BOOL, False)]}
 _SCAN_BEATS = 8  # a partial index that has more than one row in so many
@@ -243,30 +239,9 @@ def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
             if not table.count or (value := value_of(run)) is None:
                 return ()
             key += value_key(type, value)
-        return (StoredRows(table, layout, table.key_lookup(index).with_unique_key(key)),)
+        slot = table.key_lookup(index).slot_of(key)
+        return () if slot is None else (StoredRows(table, layout, np.array([slot])),)
 
-    def picker(run: Run) -> Picker | None:
-        table = run.view.table(definition)
-        lookup = table.key_lookup(index)
-
-        def pick(values: Sequence[Any]) -> Array | None:
-            key = b""
-            for position, kind, python_class in parameters:
-                if type(values[position]) is not python_class:
-                    return None
-                key += value_key(kind, kind.from_python(values[position]))
-            return lookup.with_unique_key(key)
-
-        is_all = len({position for position, _, _ in parameters}) == len(run.parameters)
-        return Picker.of(table, layout, pick) if is_all and table.count else None
-
-    parameters = [
-        (x.index, x.type, _KEY_CLASSES[x.type.name])
-        for x in sought
-        if isinstance(x, Param) and x.type.name in _KEY_CLASSES and not x.type.modifier
-    ]
-    if len(parameters) == len(sought):
-        compiler.pickers[id(plan)] = picker
     return find
 
 

@@ -4,7 +4,6 @@ SELECT id, price * quantity FROM items WHERE quantity > 0
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -13,15 +12,13 @@ from sqlvec import errors
 from sqlvec.executor.batch import Batch, Extended, Renamed, narrow
 from sqlvec.executor.expressions import Scope, compile_condition
 from sqlvec.executor.failures import ROW_ERRORS, bisect_failure
-from sqlvec.executor.operator import Compiler, Operator, Picker, build
+from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
-from sqlvec.sql.expressions import Call, Cast, ColumnRef, Const, Expr
+from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Filter, Project
-from sqlvec.sql.tree import free_columns, volatility, walk
-from sqlvec.types.base import Array
-from sqlvec.types.column import Column, concatenate
-from sqlvec.types.floats import FLOAT8
+from sqlvec.sql.tree import volatility
+from sqlvec.types.column import concatenate
 from sqlvec.types.registry import Volatility
 
 Projection = Callable[[Batch, Run], Batch]
@@ -58,37 +55,7 @@ def _filter(plan: Filter, compiler: Compiler) -> Operator:
 @build.register
 def _project(plan: Project, compiler: Compiler) -> Operator:
     source, project = compiler.compile(plan.source), compile_projection(plan, compiler)
-    if (picker := compiler.pickers.get(id(plan.source))) and all(map(_is_plain, plan.expressions)):
-        compiler.pickers[id(plan)] = partial(_projected, plan, compiler, picker)
     return source if project is None else lambda run: map(project, source(run), repeat(run))
-
-
-def _is_plain(expr: Expr) -> bool:
-    """Whether it needs no parameter and no session, as `1 - distance` does not."""
-    return isinstance(expr, ColumnRef) or all(
-        isinstance(node, ColumnRef | Const | Cast | Call)
-        and (node.type is FLOAT8 or isinstance(node, Const))
-        and (not isinstance(node, Call) or node.function.name in ("+", "-", "*", "/"))
-        and (not isinstance(node, Cast) or node.operand.type.category == "N")
-        for node in walk(expr)
-    )
-
-
-def _projected(
-    plan: Project, compiler: Compiler, picker_for: Callable[[Run], Picker | None], run: Run
-) -> Picker | None:
-    if (picker := picker_for(run)) is None:
-        return None
-    scope, readers = Scope(column_ids(plan.source), compiler), picker.readers
-
-    def reader(expr: Expr) -> Callable[[Array], Column]:
-        if isinstance(expr, ColumnRef):
-            return readers[expr.id]
-        evaluate, ids = scope.column(expr), free_columns(expr)
-        return lambda slots: evaluate(Batch(len(slots), {i: readers[i](slots) for i in ids}), run)
-
-    shown = zip(plan.outputs, plan.expressions, strict=True)
-    return Picker(picker.pick, {output.id: reader(expr) for output, expr in shown})
 
 
 def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:

@@ -9,7 +9,7 @@ from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
 from sqlvec.settings import Settings
 from sqlvec.tables.table import Table
-from sqlvec.tables.workspace import Workspace
+from sqlvec.tables.workspace import View, Workspace
 from sqlvec.types.base import Value
 from sqlvec.types.environment import environment
 
@@ -39,10 +39,12 @@ class Host(Protocol):
 class Run:
     __slots__ = ("host", "outer", "parameters", "scratch", "view")
 
-    def __init__(self, host: Host, parameters: Sequence[Value] = ()) -> None:
+    def __init__(
+        self, host: Host, parameters: Sequence[Value] = (), view: View | None = None
+    ) -> None:
         self.host = host
         self.parameters = parameters
-        self.view = host.workspace.view()
+        self.view = view or host.workspace.view()
         self.outer: dict[int, Value] = {}  # the values of outer references, by column id
         self.scratch: dict[object, Any] = {}  # what operators keep for the length of the run
 

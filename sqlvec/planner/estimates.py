@@ -25,7 +25,10 @@ SCANNED_ROW = 5.0
 HASHED_ROW = 50.0
 COMPARED_PAIR = 20.0  # in a join without an equality
 RESTART = 30_000.0  # to run a subplan for one outer row, an index look-up included
-LOOKED_UP_ROW = 10_000.0  # where a join can look many keys up at once
+COMPILED_RESTART = 3_000.0  # the same in a compiled pipeline, which is where a few outer rows run
+FEW_RESTARTS = 32
+LOOKED_UP_ROW = 2_500.0  # where a join can look many keys up at once
+PAIRING = 60_000.0  # to gather one side of a join at all
 
 # What is assumed where nothing is known.
 _DISTINCT_VALUES = 200.0
@@ -199,9 +202,9 @@ class Estimates:
                 return self.cost(plan.left) + self.cost(plan.right) + pairing
         return sum(self.cost(child) + self.rows(child) * HASHED_ROW for child in inputs(plan))
 
-    def repeated_cost(self, plan: p.Plan) -> float:
-        """Of each run, when it is run for one outer row after another."""
-        return RESTART + self.cost(plan)
+    def repeated_cost(self, plan: p.Plan, rows: float = inf) -> float:
+        """Return the cost of each run of `plan`, when it is run for one of `rows` after another."""
+        return (COMPILED_RESTART if rows <= FEW_RESTARTS else RESTART) + self.cost(plan)
 
     def lateral_cost(self, plan: p.Plan) -> float:
         """For each left row, when it is the right side of a lateral join."""
@@ -238,7 +241,8 @@ def joined_rows(kind: p.JoinKind, left: float, right: float, matches: float) -> 
 
 def pairing_cost(left: float, right: float, hashed: bool) -> float:
     # The gathered side is also sorted and kept, so it had better be the smaller.
-    return (left + 2 * right) * HASHED_ROW if hashed else (left + 1) * right * COMPARED_PAIR
+    rows = (left + 2 * right) * HASHED_ROW if hashed else (left + 1) * right * COMPARED_PAIR
+    return PAIRING + rows
 
 
 def _limit(count: e.Expr | None) -> float:

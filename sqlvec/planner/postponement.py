@@ -27,6 +27,7 @@ from sqlvec.planner.projections import is_small
 from sqlvec.planner.search import Search
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.memo import per_node
 from sqlvec.sql.plan import JoinKind
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns, substitute, transform
 from sqlvec.types.boolean import BOOL
@@ -58,14 +59,13 @@ class _Postponed(NamedTuple):
 def block_of(plan: p.Plan) -> Iterator[p.Plan]:
     """Yield `plan` and the nodes under it among which conditions can move."""
     yield plan
-    if isinstance(plan, p.Join):
-        yield from block_of(plan.left)
-        yield from block_of(plan.right)
-    elif isinstance(plan, p.Filter | p.Project | p.Unnest | _GROUPING):
-        yield from block_of(plan.source)
-    elif _is_union_all(plan):
-        for branch in inputs(plan):
-            yield from block_of(branch)
+    for input in _inputs_in_block(plan):
+        yield from block_of(input)
+
+
+def _inputs_in_block(plan: p.Plan) -> Iterable[p.Plan]:
+    passes = isinstance(plan, p.Join | p.Filter | p.Project | p.Unnest | _GROUPING)
+    return inputs(plan) if passes or _is_union_all(plan) else ()
 
 
 def _is_union_all(plan: p.Plan) -> bool:
@@ -75,12 +75,14 @@ def _is_union_all(plan: p.Plan) -> bool:
 def may_fail_early(plan: p.Plan) -> bool:
     """Whether `plan` computes something that can fail before it has rejected all that it will."""
     if isinstance(plan, p.Filter) or (isinstance(plan, Search) and plan.index):
-        return _may_fail(block_of(plan.source))
-    return isinstance(plan, p.Join) and _may_fail(block_of(plan))
+        return _may_fail(plan.source)
+    return isinstance(plan, p.Join) and _may_fail(plan)
 
 
-def _may_fail(nodes: Iterable[p.Plan]) -> bool:
-    return not all(cannot_raise(x) for node in nodes for x in _movable(node))
+@per_node
+def _may_fail(block: p.Plan) -> bool:
+    is_safe = all(map(cannot_raise, _movable(block)))
+    return not is_safe or any(map(_may_fail, _inputs_in_block(block)))
 
 
 def _movable(node: p.Plan) -> Terms:
@@ -177,7 +179,8 @@ def _postpone_in_union(union: p.SetOperation, in_order: bool) -> _Postponed:
 
 def _postpone_in_join(join: p.Join, in_order: bool) -> _Postponed:
     join = _without_fallible_lookup(join)
-    if join.kind in (JoinKind.SEMI, JoinKind.ANTI) and _may_fail([join, *block_of(join.right)]):
+    may_fail = _may_fail(join.right) or not all(map(cannot_raise, _movable(join)))
+    if join.kind in (JoinKind.SEMI, JoinKind.ANTI) and may_fail:
         # As a term of a filter it can wait, like any other.
         found = e.Subquery(BOOL, e.SubqueryKind.ANY, join.right, join.condition or _TRUE)
         term = e.Coalesce(BOOL, (found, e.Const(BOOL, False)))

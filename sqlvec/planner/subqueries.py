@@ -154,7 +154,7 @@ class _Decorrelator:
     def _pays(self, subquery: e.Subquery, inner: Uncorrelated, rows: float) -> bool:
         estimates = self.estimates
         once = estimates.cost(inner.plan) + pairing_cost(rows, estimates.rows(inner.plan), True)
-        return once < (rows - 1) * estimates.repeated_cost(subquery.plan)
+        return once < (rows - 1) * estimates.repeated_cost(subquery.plan, rows)
 
     def _scalar(
         self,

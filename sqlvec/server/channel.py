@@ -60,11 +60,8 @@ class Channel:
         self._at = end
         return kind, data[at:end]
 
-    def next_packet(self) -> bytes:
-        """Wait for the next query, and give what came in one read. It stays unread.
-
-        It gives nothing if some of the last read is left.
-        """
+    def await_query(self) -> None:
+        """Wait, idle, until some of the next query has come."""
         if self._at == len(self._input):
             self.idle_since = time()
             self._at_work.release()
@@ -73,15 +70,16 @@ class Channel:
             finally:
                 self._at_work.acquire()
         self.idle_since, self.asked_at = None, time()
-        return b"" if self._at or len(self._input) > self.most_bytes else self._input
 
     def is_next(self, starts: bytes | tuple[bytes, ...]) -> bool:
         """Tell whether what has arrived, and is still unread, begins with one of `starts`."""
         return self._input.startswith(starts, self._at)
 
-    def answer_packet(self, replies: bytes) -> None:
-        self._at = len(self._input)
-        self._write(replies)
+    def skip(self, known: bytes) -> bool:
+        """Pass over the messages `known` if they have arrived and are next. Return whether so."""
+        if is_next := self._input.startswith(known, self._at):
+            self._at += len(known)
+        return is_next
 
     def _check_length(self, kind: int, length: int) -> None:
         most = self.most_bytes if kind in _LARGE_KINDS else min(SMALL_MESSAGE, self.most_bytes)
@@ -113,13 +111,10 @@ class Channel:
     def flush(self) -> None:
         data = b"".join(self.output)
         self.output.clear()
-        for start in range(0, len(data), _SEND_BYTES):
-            self._write(data[start : start + _SEND_BYTES])
-
-    def _write(self, data: bytes) -> None:
-        self.waiting_since = monotonic()
         try:
-            self.socket.sendall(data)
+            for start in range(0, len(data), _SEND_BYTES):
+                self.waiting_since = monotonic()
+                self.socket.sendall(data[start : start + _SEND_BYTES])
         except OSError:
             raise Hangup(self.fate) from None
         self.waiting_since = None

@@ -9,11 +9,10 @@ from sqlvec import errors
 from sqlvec.server import messages, requests
 from sqlvec.server.channel import Channel, Hangup, violation
 from sqlvec.server.copying import CopyIn, CopyOut
-from sqlvec.server.express import Express
 from sqlvec.server.messages import RowFormat
-from sqlvec.server.portals import Binding, Parsed, Portal
+from sqlvec.server.portals import Parsed, Portal
 from sqlvec.server.requests import Formats
-from sqlvec.session.named import find_statement
+from sqlvec.session.named import StalePlan, find_statement
 from sqlvec.session.remote import RemoteSession, Statement
 from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import OpenCursor
@@ -23,6 +22,7 @@ from sqlvec.types.wire import decode_text
 log = logging.getLogger("sqlvec.server")
 
 _QUERY, _SYNC, _TERMINATE, _CALL = b"QSXF"
+_LAST = frozenset({_QUERY, _SYNC, _CALL})  # of a query's messages
 _REPORTED = (
     *("application_name", "client_encoding", "DateStyle", "default_transaction_read_only"),
     *("in_hot_standby", "integer_datetimes", "IntervalStyle", "is_superuser", "search_path"),
@@ -30,7 +30,6 @@ _REPORTED = (
     "standard_conforming_strings",
 )
 _FIRST_ROWS, _BYTES_AT_ONCE = 128, 2**18  # of a result, of which the rest waits unencoded
-_MOST_EXPRESSES = 4
 _MOST_WAITING = 512  # messages, in a pipeline without a Sync or a Flush
 
 
@@ -48,8 +47,6 @@ class Conversation:
         self._portal: Portal | None = None  # the unnamed one
         self._is_alone = True  # if not, a pipeline's earlier statements have opened a block
         self._text_format: RowFormat | None = None  # the latest
-        self._expresses: list[Express] = []
-        self._picked: Binding | None = None  # that has just run, and has a shortcut
         self._reported: dict[str, str] = {}
         self._reported_values: Mapping[str, Any] | None = None
 
@@ -57,38 +54,8 @@ class Conversation:
         """It ends by raising `Hangup`."""
         self._ready()
         while True:
-            packet = self._channel.next_packet()
-            if not self._answer_at_once(packet):
-                self._picked = None
-                self._converse_until_ready()
-                if self._picked:
-                    self._learn(packet, self._picked)
-
-    def _answer_at_once(self, data: bytes) -> bool:
-        for express in self._expresses:
-            packet = express.packet
-            if (fields := packet.values_in(data)) is None:
-                continue
-            if not (packet.statement or packet.parse or self._unnamed is express.parsed):
-                return False
-            if (answer := express.answer(fields, self._session)) is None:
-                return False
-            replies, self._portal = answer
-            self._channel.answer_packet(replies)
-            if packet.parse:
-                self._unnamed = express.parsed
-            return True
-        return False
-
-    def _learn(self, data: bytes, binding: Binding) -> None:
-        """The data has just been answered the long way, and its statement has a shortcut."""
-        if (packet := requests.Packet.of(data)) is None:
-            return
-        name = packet.statement.decode(errors="replace")
-        parsed = self._session.statements.get(name) if name else self._unnamed
-        if isinstance(parsed, Parsed) and parsed.statement is binding.statement:
-            others = [each for each in self._expresses if each.packet != packet]
-            self._expresses = [Express(packet, parsed, binding), *others[: _MOST_EXPRESSES - 1]]
+            self._channel.await_query()
+            self._converse_until_ready()
 
     def _converse_until_ready(self) -> None:
         channel, is_skipping = self._channel, False
@@ -109,7 +76,7 @@ class Conversation:
                 self._fail(error)
                 channel.flush()
                 is_skipping = True
-            if kind in (_QUERY, _SYNC, _CALL):
+            if kind in _LAST:
                 return self._ready()
             if len(self._output) > _MOST_WAITING:
                 channel.flush()
@@ -227,7 +194,7 @@ class Conversation:
             if result.shape:
                 self._output.append((format := self._as_text(result.shape)).description)
                 self._send_rows(format, result, 0, result.count)
-            self._output.append(messages.command_complete(result.status))
+            self._output.append(messages.command_complete(result.tag, result.count))
         if not statements:
             self._output.append(messages.EMPTY_QUERY)
         self._sync()
@@ -258,7 +225,7 @@ class Conversation:
             assert found.plans
             prepared = Statement(found.plans.statement, found.plans, found.types, found.shape)
             return Parsed.of(prepared)
-        if isinstance(fetch := found.statement.node, syntax.Fetch):  # it may mean another cursor
+        if type(fetch := found.statement.node) is syntax.Fetch:  # it may mean another cursor
             described = session.describe(fetch, found.types)
             return Parsed.of(described._replace(text=found.statement.text))
         return found
@@ -274,6 +241,10 @@ class Conversation:
         portal = self._parsed(statement).bind(formats, fields, result_formats)
         if not name:
             self._portal = portal
+            if portal.binding.statement.plans and not self._session.has_failed:
+                describes = self._channel.skip(requests.DESCRIBE_AND_EXECUTE)
+                if describes or self._channel.skip(requests.EXECUTE):
+                    return self._execute_at_once(portal, describes)
         elif self._session.cursors.setdefault(key := decode_text(name), portal) is not portal:
             raise errors.DuplicateCursor(f'cursor "{key}" already exists')
         executing, syncing = requests.sequels(name)
@@ -281,7 +252,23 @@ class Conversation:
             self._session.revalidate(portal.binding.statement)
             if self._session.in_transaction_block or not self._channel.is_next(syncing):
                 self._read_ahead(portal)
-        self._output.append(messages.BIND_COMPLETE)
+        return self._output.append(messages.BIND_COMPLETE)
+
+    def _execute_at_once(self, portal: Portal, describes: bool) -> None:
+        """Answer a Bind with the messages that drivers send right after it.
+
+        Nothing can come between them, so running the statement is what shows its plan to be good.
+        """
+        output, format = self._output, portal.binding.format
+        description = format.description if format else messages.NO_DATA
+        output.append(messages.BIND_COMPLETE + description * describes)
+        try:
+            self._start(portal)
+        except errors.Error as error:
+            if isinstance(error, StalePlan) or error.sqlstate.startswith("42"):
+                output.pop()  # PostgreSQL plans at Bind, and so fails there
+            raise
+        self._send_result(portal, format, 0)
 
     def _read_ahead(self, portal: Portal) -> None:
         self._session.latest_text = portal.binding.statement.text
@@ -330,8 +317,6 @@ class Conversation:
         statement, is_last = portal.binding.statement, self._channel.is_next(b"S")
         portal.rows = self._run(statement, portal.values, self._is_alone, is_last)
         portal.has_run = True
-        if statement.plans and statement.plans.shortcut:
-            self._picked = portal.binding
 
     def _execute(self, name: bytes, most: int) -> None:
         cursor = self._cursor(name)
@@ -345,18 +330,21 @@ class Conversation:
             if cursor.rows.shape is None:
                 message = f'portal "{decode_text(name)}" cannot be run'
                 raise errors.ObjectNotInPrerequisiteState(message)
+        self._send_result(cursor, self._format_of(cursor), most)
+
+    def _send_result(self, cursor: OpenCursor, format: RowFormat | None, most: int) -> None:
+        """Send the cursor's next rows, and no more than `most` if that is above zero."""
         result = cursor.rows
-        self._is_alone = result.tag in ("COMMIT", "ROLLBACK")
-        if format := self._format_of(cursor):
-            start = min(cursor.position, result.count)
-            cursor.position = stop = min(start + most, result.count) if most > 0 else result.count
+        self._is_alone, count = result.tag in ("COMMIT", "ROLLBACK"), result.count
+        if format:
+            start = min(cursor.position, count)
+            cursor.position = stop = min(start + most, count) if most > 0 else count
             self._send_rows(format, result, start, stop)
             if 0 < most == stop - start:
                 self._output.append(messages.PORTAL_SUSPENDED)
                 return
-            if start:
-                result = Result(result.tag, stop - start)
-        self._output.append(messages.command_complete(result.status))
+            count = stop - start
+        self._output.append(messages.command_complete(result.tag, count))
 
     def _close(self, is_portal: bool, name: bytes) -> None:
         if name:

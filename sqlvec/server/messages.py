@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from operator import call
 
-import numpy as np
-
 from sqlvec import errors
 from sqlvec.catalog.type_layout import type_length
 from sqlvec.executor.copy import Layout
@@ -50,13 +48,8 @@ def parameter_status(name: str, value: str) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def command_complete(status: str) -> bytes:
-    return message(b"C", _string(status))
-
-
-@lru_cache(maxsize=256)
-def selected(count: int) -> bytes:
-    return command_complete(Result("SELECT", count).status)
+def command_complete(tag: str, count: int) -> bytes:
+    return message(b"C", _string(Result(tag, count).status))
 
 
 def copy_response(kind: bytes, layout: Layout) -> bytes:
@@ -114,15 +107,13 @@ class RowFormat:
         self._encoders = [*map(wire.field_encoder, shape.types, map(bool, formats))]
 
     def rows(self, result: Result, start: int, stop: int) -> bytes:
-        shape, columns, width = result.shape, result.columns, len(self._encoders)
+        shape, width = result.shape, len(self._encoders)
         assert shape is not None
         if not width:
             return _row_header(b"D", 6, 0) * (stop - start)
-        if stop - start < result.count:
-            columns = [column.take(np.arange(start, stop)) for column in columns]
         token = environment.set(shape.context)  # type: ignore[arg-type]
         try:
-            fields = [*map(call, self._encoders, columns)]
+            fields = [*map(call, self._encoders, result.values(start, stop))]
         finally:
             environment.reset(token)
         bodies = fields[0] if width == 1 else map(b"".join, zip(*fields, strict=True))

@@ -20,7 +20,7 @@ from sqlvec.types.integers import INTEGERS
 from sqlvec.types.text import TEXT, VARCHAR
 from sqlvec.types.vector import VECTOR
 
-# The session's shortcuts know these by their Python values. Others are read when they are used.
+# These need nothing of the session to be read. Others are read when they are used.
 _READ_AT_ONCE = frozenset((*INTEGERS, TEXT, VARCHAR, VECTOR))
 _MOST_BINDINGS = 16
 
@@ -46,7 +46,7 @@ class Binding:
 def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
     if type not in _READ_AT_ONCE:
         return BinaryValue if is_binary else wire.decode_text
-    if is_binary and type is VECTOR:  # the session checks the elements, or a search shows them good
+    if is_binary and type is VECTOR:  # the session checks the elements
         return partial(wire.vector_elements, VECTOR)
     return wire.receiver(type) if is_binary else lambda data: type.parse(wire.decode_text(data))
 

@@ -6,7 +6,7 @@ Each reader takes a message's body. Names and SQL stay bytes, since bad UTF-8 is
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from sqlvec.types.wire.forms import Unpacker
 
@@ -14,8 +14,17 @@ MALFORMED = (struct.error, ValueError)
 
 T = TypeVar("T")
 Formats = tuple[int, ...]
-_BIND = ord("B")
+_LONGEST_REMEMBERED = 2048  # bytes
+# Of the unnamed portal, and for all its rows.
+EXECUTE = b"E\0\0\0\x09\0\0\0\0\0"
+DESCRIBE_AND_EXECUTE = b"D\0\0\0\x06P\0" + EXECUTE
 _length_at = struct.Struct(">i").unpack_from
+
+
+def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
+    """For what is short, and much the same from one query to the next."""
+    cached = lru_cache(maxsize=1024)(read)
+    return lambda data: cached(data) if len(data) < _LONGEST_REMEMBERED else read(data)
 
 
 def query(body: bytes) -> tuple[bytes]:
@@ -25,6 +34,7 @@ def query(body: bytes) -> tuple[bytes]:
     return (sql,)
 
 
+@_remembered
 def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
     """The statement's name, its text, and the oids of its parameters."""
     source = Unpacker(body)
@@ -35,7 +45,8 @@ def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
 
 def bind(body: bytes) -> tuple[bytes, bytes, Formats, list[bytes | None], Formats]:
     """The portal, the statement, the parameters' formats and values, and the results' formats."""
-    at = _first_field(body)
+    at = body.index(0, body.index(0) + 1) + 1
+    at += 4 + 2 * int.from_bytes(body[at : at + 2])
     portal, statement, formats, count = _bind_head(body[:at])
     fields, at = _fields(body, at, count)
     return portal, statement, formats, fields, _formats(body[at:])
@@ -50,11 +61,6 @@ def sequels(portal: bytes) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
     return (execute, describe + execute), (b"S", describe + b"S")
 
 
-def _first_field(bind: bytes) -> int:
-    at = bind.index(0, bind.index(0) + 1) + 1
-    return at + 4 + 2 * int.from_bytes(bind[at : at + 2])
-
-
 def _fields(data: bytes, at: int, count: int) -> tuple[list[bytes | None], int]:
     """And where they end, which may be past the end of the data."""
     fields: list[bytes | None] = []
@@ -65,12 +71,6 @@ def _fields(data: bytes, at: int, count: int) -> tuple[list[bytes | None], int]:
             raise ValueError("impossible length")
         fields.append(None if length < 0 else data[at : (at := at + length)])
     return fields, at
-
-
-def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
-    """For what is short, and much the same from one query to the next."""
-    cached = lru_cache(maxsize=1024)(read)
-    return lambda data: cached(data) if len(data) < 256 else read(data)
 
 
 @_remembered
@@ -112,55 +112,3 @@ def nothing(body: bytes) -> tuple[()]:
 
 def anything(body: bytes) -> tuple[()]:
     return ()
-
-
-class Packet(NamedTuple):
-    """[Parse] Bind [Describe] Execute Sync of the unnamed portal, less the parameters' values."""
-
-    parse: bytes  # the whole message, if there is one
-    head: bytes  # of the Bind's body, before the values
-    width: int  # how many there are
-    tail: bytes  # from after them to the end
-    after_bind: int  # how many bytes of that are the later messages
-    statement: bytes
-    describes: bool
-    most: int
-
-    @staticmethod
-    def of(data: bytes) -> "Packet | None":
-        """If that is what the data holds."""
-        bodies, starts, at = {}, {}, 0
-        try:
-            for kind in b"PBDES":
-                if data[at : at + 1] == bytes([kind]):
-                    starts[kind], at = at, at + 1 + _length_at(data, at + 1)[0]
-                    bodies[chr(kind)] = data[starts[kind] + 5 : at]
-            portal, name, _, width = _bind_head(head := bodies["B"][: _first_field(bodies["B"])])
-            start = starts[ord("B")]
-            executed, most = execute(bodies["E"])
-            is_unnamed = not (portal or executed or ("P" in bodies and (name or bodies["P"][0])))
-            if (
-                at != len(data)
-                or bodies["S"]
-                or not is_unnamed
-                or bodies.get("D", b"P\0") != b"P\0"
-            ):
-                return None
-            tail = data[_fields(data, start + 5 + len(head), width)[1] :]
-        except (KeyError, IndexError, *MALFORMED):
-            return None
-        after_bind = len(data) - (start + 5 + len(bodies["B"]))
-        return Packet(data[:start], head, width, tail, after_bind, name, "D" in bodies, most)
-
-    def values_in(self, data: bytes) -> list[bytes | None] | None:
-        """If the data is this packet in every other way."""
-        parse, head, width, tail, after_bind, _, _, _ = self
-        at = len(parse)
-        if not (data.startswith(head, at + 5) and data.startswith(parse) and data[at] == _BIND):
-            return None
-        try:
-            fields, end = _fields(data, at + 5 + len(head), width)
-        except MALFORMED:
-            return None
-        is_whole = _length_at(data, at + 1)[0] == len(data) - after_bind - at - 1
-        return fields if is_whole and data[end:] == tail else None

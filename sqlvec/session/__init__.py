@@ -60,33 +60,17 @@ class Session(Transactions):
         text = self._texts[parameters is not None].get(sql) if type(sql) is str else None
         if text is None:
             if parameters is None and type(sql) is str and (like := self._templates.instance(sql)):
-                result = self._by_shortcut(like.template.plans, like.values)
-                return result or self.as_statement(self._like_earlier, like)
+                return self.as_statement(self._like_earlier, like)
             text = self._text(sql, parameters is not None)
         if type(parameters) is not tuple or len(parameters) != text.width:
             parameters = in_order(text.script, () if parameters is None else parameters)
-        if (plans := text.plans) and (result := self._by_shortcut(plans, parameters)):
-            return result
         types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
         if not all(types):
             parameters = list(map(plain, parameters))
             types = tuple(map(type_of, parameters))
-        if plans is not None:
-            return self.as_statement(self._query, plans, parameters, types)
+        if text.plans is not None:
+            return self.as_statement(self._query, text.plans, parameters, types)
         return self.as_statement(self._script, text.script, Arguments(parameters, types, stream))
-
-    def _by_shortcut(self, plans: Plans, values: Sequence[Any]) -> Result | None:
-        if (shortcut := plans.shortcut) is None:
-            return None
-        try:
-            result = shortcut.run(self, values)
-        except BaseException:  # Ctrl-C may come just as it lets go of its snapshot
-            self.between_statements()
-            raise
-        if result and not (self.autocommit or self.in_transaction_block):
-            self.begin()
-            self.has_read = True
-        return result
 
     def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
         """Atomically. The result counts the rows of all runs, and with `returning` holds them."""
@@ -203,13 +187,7 @@ class Session(Transactions):
 
     def _query(self, plans: Plans, values: Sequence[Any], types: tuple[Type, ...]) -> Result:
         self.start_statement()
-        prepared = plans.ready(self, types, values)
-        self.has_read = True
-        result = prepared.run(run := prepared.start(self, values))
-        if prepared.picker:
-            plans.consider_shortcut(self, prepared, run)
-        result.only_read = prepared.only_reads
-        return result
+        return plans.run(self, types, values)
 
     def _like_earlier(self, like: Instance) -> Result:
         self.start_statement()

@@ -68,6 +68,8 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
     metrics: dict[int, Metrics] = {}
     start = perf_counter()
     prepared = Prepared.of(explained, types, session.context(), session, metrics)
+    if options["analyze"]:  # as it runs once it is repeated
+        prepared.compile_pipelines()
     run, planned = prepared.start(session, arguments.values), perf_counter()
     times = {"Planning Time": planned - start}
     if options["analyze"]:

@@ -22,7 +22,7 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
 from sqlvec.types.column import Column
 from sqlvec.types.floats import FLOAT4, FLOAT8
-from sqlvec.types.integers import INT2, INT4, INT8
+from sqlvec.types.integers import INT2, INT4, INT8, IntegerType
 from sqlvec.types.json import JSONB
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
@@ -134,9 +134,11 @@ def _from_library(value: Any) -> Any:
 def type_if_plain(value: Any) -> Type | None:
     """`type_of`, at once for the most usual values, and None for any that may not be plain."""
     kind = type(value)
+    if kind is int:
+        return INT2 if -(1 << 15) <= value < 1 << 15 else _integer_type(value)
     if kind is np.ndarray:
         return _SEQUENCE_BY_DTYPE.get(value.dtype) if value.ndim else None
-    return _integer_type(value) if kind is int else _PLAIN_TYPES.get(kind)
+    return _PLAIN_TYPES.get(kind)
 
 
 def type_of(value: Any) -> Type:
@@ -224,6 +226,9 @@ def reader(target: Type) -> Callable[[Any], Value]:
             return receiver(target)(bytes(value))
         return parse(checked(value)) if isinstance(value, str) else from_python(value)
 
+    if isinstance(target, IntegerType):
+        numbers = target.range
+        return lambda value: value if type(value) is int and value in numbers else read(value)
     return read
 
 

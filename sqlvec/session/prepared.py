@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import call
 from typing import Any
 
 from sqlvec.catalog.catalog import is_temporary
+from sqlvec.executor.compiled import EXECUTION, Pipeline, compile_pipelines
 from sqlvec.executor.embedding import is_embed
-from sqlvec.executor.memo import drop_outdated_memo, memo_of
+from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.same_model import with_models_checked
@@ -21,7 +20,6 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
 from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Context, Result, Shape, collect
-from sqlvec.session.shortcut import Shortcut
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -33,6 +31,7 @@ from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
 
 _REPLAN_GROWTH = 4  # of a joined table, up or down
+_RUNS_BEFORE_COMPILING = 3  # so that a statement that seldom runs pays for no generated code
 _PLANS_PER_STATEMENT = 32
 
 
@@ -67,9 +66,12 @@ class Prepared:
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
         self.sizes = [(table, view.table(table).count + 16) for table in scanned]
         self.readers = list(map(reader, bound.parameter_types))
-        compiler = Compiler(metrics)
-        self.operator = compiler.compile(self.plan)
-        self.picker = compiler.pickers.get(id(self.plan)) if self.only_reads else None
+        self._metrics, self._runs = metrics, 0
+        self._pipeline: Pipeline | None = None
+        if host.settings.values[EXECUTION] == "rows" and metrics is None:
+            self.compile_pipelines()
+        else:
+            self.operator = Compiler(metrics).compile(self.plan)
         self.ids = [column.id for column in self.plan.columns]
         self.shape = shape_of(bound, context)
 
@@ -93,7 +95,18 @@ class Prepared:
     def start(self, host: Host, values: Sequence[Any]) -> Run:
         return Run(host, [*map(call, self.readers, values)])
 
+    def compile_pipelines(self) -> None:
+        """From now on, run by rows whatever has few."""
+        self._pipeline, self.operator = compile_pipelines(self.plan, self._metrics)
+
     def run(self, run: Run) -> Result:
+        if self._pipeline is None:
+            self._runs += 1
+            if self._runs == _RUNS_BEFORE_COMPILING:
+                self.compile_pipelines()
+                return self.run(run)
+        elif (rows := self._pipeline.rows(run)) is not None:
+            return Result(self.tag, len(rows), self.shape, (), rows)
         batches, shape = self.operator(run), self.shape
         if shape is None:
             result = Result(self.tag, sum(batch.size for batch in batches))
@@ -101,7 +114,7 @@ class Prepared:
             result = collect(self.tag, batches, self.ids, shape)
         if self.writes:
             finish_statement(run)
-        drop_outdated_memo(run.host)
+            drop_outdated_memo(run.host)
         return result
 
 
@@ -110,32 +123,45 @@ def shape_of(bound: Bound, context: Context) -> Shape | None:
     return Shape(bound.column_names, types, context, bound.plan) if bound.returns_rows else None
 
 
-@dataclass(slots=True)
-class _Streak:
-    """A statement's runs in a row with the same plan, tables and settings."""
-
-    prepared: Prepared
-    settings: object
-    runs: int = 0
-    shortcut: Shortcut | None = None
-
-
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("__weakref__", "_by_types", "_latest", "_shortcut", "_types", "statement")
+    __slots__ = (
+        "__weakref__",
+        "_by_types",
+        "_latest",
+        "_settings",
+        "_types",
+        "_version",
+        "statement",
+    )
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
-        self._shortcut: weakref.ref[Shortcut] | None = None
+        # The version of the tables, and the settings, for which that one is known to be ready.
+        self._version: object = None
+        self._settings: object = None
 
-    @property
-    def shortcut(self) -> Shortcut | None:
-        """It holds tables, so it belongs to the session's memo."""
-        return self._shortcut() if self._shortcut else None
+    def run(self, session: Transactions, types: tuple[Type, ...], values: Sequence[Any]) -> Result:
+        """Run the statement, whose parameters have these types, under the session's snapshot."""
+        view, settings, prepared = session.workspace.view(), session.settings.values, self._latest
+        if not (
+            view.version is self._version
+            and settings is self._settings
+            and types == self._types
+            and prepared
+        ):
+            prepared, view = self.ready(session, types, values), session.workspace.view()
+            drop_outdated_memo(session)
+            if not prepared.needs_lock:
+                self._version, self._settings = view.version, settings
+        session.has_read = True
+        result = prepared.run(Run(session, [*map(call, prepared.readers, values)], view))
+        result.only_read = prepared.only_reads
+        return result
 
     def ready(
         self,
@@ -148,6 +174,7 @@ class Plans:
 
         With the `values` of its parameters, the texts that it will write are embedded first.
         """
+        self._version = None
         if types != self._types:  # which is quicker than hashing them
             self._types, self._latest = types, self._by_types.get(types)
         prepared, context = self._latest, session.context()
@@ -172,19 +199,6 @@ class Plans:
             if session.workspace.shared.writing != had_lock:  # the catalog may have changed
                 return self.ready(session, types)
         return prepared
-
-    def consider_shortcut(self, session: Transactions, prepared: Prepared, run: Run) -> None:
-        """It is made once, at the second run of a streak."""
-        memo, settings = memo_of(run), session.settings.values
-        streak: _Streak | None = memo.get(self)
-        if not (streak and streak.prepared is prepared and streak.settings is settings):
-            streak = memo[self] = _Streak(prepared, settings)
-        streak.runs += 1
-        if streak.runs != 2 or not prepared.picker or session.keeps_snapshot():
-            return
-        if prepared.shape and (picker := prepared.picker(run)):
-            streak.shortcut = Shortcut(session, picker, prepared.ids, prepared.shape)
-            self._shortcut = weakref.ref(streak.shortcut)
 
 
 def _writes_shared(node: Node) -> bool | None:

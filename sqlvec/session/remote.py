@@ -41,6 +41,7 @@ class Statement(NamedTuple):
     shape: Shape | None = None
     context: Context | None = None  # that it was described under, if it depends on nothing else
     text: str = ""  # the start of the SQL that it came in
+    has_builtin_types: bool = False  # for all its parameters, as far as is known
     like: Instance | None = None  # if it differs from earlier ones only in its literals
 
     def gives(self, shape: Shape | None) -> bool:
@@ -136,7 +137,7 @@ class RemoteSession(Session):
             writes = bound.locks_rows or any(issubclass(kind, p.Write) for kind in kinds)
             if not writes and kinds & {p.Scan, p.SystemScan}:
                 try:
-                    found.append(self._run(statement, Arguments(values, statement.types), False))
+                    found.append(self._run(statement, values, None, True, False))
                 except (errors.DataError, errors.ProgrammingError) as error:
                     found.append(error.with_traceback(None))
 
@@ -160,11 +161,8 @@ class RemoteSession(Session):
         is_last: bool = True,
     ) -> Result:
         """Run a statement. Unless it `is_last` before a sync, more may join its transaction."""
-        plans, values = statement.plans, statement.like.values if statement.like else values
-        if not (plans and plans.shortcut and (result := plans.shortcut.run(self, values))):
-            arguments = Arguments(values, statement.types, stream, is_alone)
-            result = self.as_statement(self._run, statement, arguments, is_last)
-        if statement.shape and not statement.gives(result.shape):
+        result = self.as_statement(self._run, statement, values, stream, is_alone, is_last)
+        if statement.shape and not same_columns(statement.shape, result.shape):
             raise StalePlan
         return result
 
@@ -204,29 +202,34 @@ class RemoteSession(Session):
     def end_statement(self) -> None:
         self.between_statements()
 
-    def _resume(self) -> None:
-        if self._unsynced_since:
-            self.transaction_time = self._unsynced_since
-
-    def _run(self, statement: Statement, arguments: Arguments, is_last: bool) -> Result:
-        assert statement.node is not None
-        self._resume()
-        if any(map(_is_user_defined, statement.types)):
+    def _run(
+        self,
+        statement: Statement,
+        values: Sequence[Any],
+        stream: IO[bytes] | None,
+        is_alone: bool,
+        is_last: bool,
+    ) -> Result:
+        node, types = statement.node, statement.types
+        self.transaction_time = self._unsynced_since or self.transaction_time
+        if not statement.has_builtin_types and any(map(_is_user_defined, types)):
             self.start_statement()  # an enum may have gained labels since
-            arguments = arguments._replace(types=self._types([t.oid for t in statement.types]))
+            types = self._types([type.oid for type in types])
         if statement.like:
             result = self._like_earlier(statement.like)
         elif statement.plans:
-            result = self._query(statement.plans, arguments.values, arguments.types)
+            result = self._query(statement.plans, values, types)
         else:
-            result = self._statement(statement.node, arguments)
-        if self.in_transaction_block or not isinstance(statement.node, s.Commit | s.Rollback):
-            result.only_read &= arguments.is_alone and is_last and not self._unsynced_since
-            self._unsynced_since = 0 if result.only_read else self.transaction_time
+            assert node is not None
+            result = self._statement(node, Arguments(values, types, stream, is_alone))
+            if isinstance(node, s.Commit | s.Rollback) and not self.in_transaction_block:
+                return result
+        result.only_read &= is_alone and is_last and not self._unsynced_since
+        self._unsynced_since = 0 if result.only_read else self.transaction_time
         return result
 
     def _commit_unsynced(self) -> None:
-        self._resume()
+        self.transaction_time = self._unsynced_since or self.transaction_time
         self.commit()
 
     def _end(self) -> None:
@@ -264,7 +267,8 @@ class RemoteSession(Session):
         if query is not node:
             return Statement(node, types=bound.parameter_types, shape=self._shape_of_command(node))
         shape = shape_of(bound, context)
-        return Statement(node, Plans(query), bound.parameter_types, shape, context)
+        are_builtin = not any(map(_is_user_defined, types := bound.parameter_types))
+        return Statement(node, Plans(query), types, shape, context, has_builtin_types=are_builtin)
 
     def _types(self, oids: Sequence[int]) -> tuple[Type, ...]:
         types = {oid: self.names().type_by_oid(oid) if oid else UNKNOWN for oid in set(oids)}

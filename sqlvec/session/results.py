@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import methodcaller
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +19,13 @@ from sqlvec.types.column import Column, Vectors, concatenate
 from sqlvec.types.environment import environment
 from sqlvec.types.text import TEXT
 
+Converter = Callable[[Value], object]
 Parsers = Mapping[int, Callable[[str], object]]
 
 # A plan, and the spelling of its results, depend on these and on no other settings.
 CONTEXT_SETTINGS = (
-    *("search_path", "sqlvec.rewrites", "timezone", "datestyle", "intervalstyle"),
-    "default_text_search_config",
+    *("search_path", "sqlvec.rewrites", "sqlvec.execution", "timezone", "datestyle"),
+    *("intervalstyle", "default_text_search_config"),
 )
 
 
@@ -70,7 +71,12 @@ class Shape:
     @cached_property
     def is_native(self) -> bool:
         """Whether every value is already what Python should get."""
-        return all(type(each).to_python is Type.to_python for each in self.types)
+        return not any(self.converters)
+
+    @cached_property
+    def converters(self) -> list[Converter | None]:
+        """For each column, what makes a Python value of its own, unless it is one already."""
+        return [None if type(t).to_python is Type.to_python else t.to_python for t in self.types]
 
 
 def _describe(name: str, type: Type) -> Description:
@@ -82,24 +88,28 @@ def _describe(name: str, type: Type) -> Description:
     return Description(name, type.oid, length, size)
 
 
-def _converter(type: Type, parsers: Parsers | None) -> Callable[[Value], object]:
-    parse = parsers.get(type.oid) if parsers else None
-    return (lambda value: parse(type.format(value))) if parse else type.to_python
-
-
-_to_list = methodcaller("tolist")
+def _parser(type: Type, parsers: Parsers, otherwise: Converter | None) -> Converter | None:
+    parse = parsers.get(type.oid)
+    return (lambda value: parse(type.format(value))) if parse else otherwise
 
 
 class Result:
-    __slots__ = ("columns", "count", "following", "only_read", "shape", "tag")
+    """Its values are in `columns`, or in `tuples` if a pipeline has made them a row at a time."""
+
+    __slots__ = ("_columns", "_tuples", "count", "following", "only_read", "shape", "tag")
 
     def __init__(
-        self, tag: str, count: int = -1, shape: Shape | None = None, columns: Sequence[Column] = ()
+        self,
+        tag: str,
+        count: int = -1,
+        shape: Shape | None = None,
+        columns: Sequence[Column] = (),
+        tuples: list[tuple[Value, ...]] | None = None,
     ) -> None:
         self.tag = tag
         self.count = count  # of rows returned or written; -1 where that has no meaning
         self.shape = shape  # None if the statement returns no rows
-        self.columns = columns
+        self._columns, self._tuples = columns, tuples
         self.only_read = False  # whether its statement surely left nothing to commit
         self.following: Result | None = None  # of the next statement in the same text
 
@@ -116,29 +126,51 @@ class Result:
         counts = self.count >= 0 and self.tag not in ("SHOW", "EXPLAIN")
         return f"{self.tag}{' 0' * (self.tag == 'INSERT')} {self.count}" if counts else self.tag
 
+    @property
+    def columns(self) -> Sequence[Column]:
+        if self._tuples is not None and self.shape and not self._columns:
+            self._columns = [*map(Column.of, self.shape.types, self.values(0, self.count))]
+        return self._columns
+
+    def values(self, start: int, stop: int) -> Sequence[Sequence[Value]]:
+        """Return each column's values in these rows."""
+        assert self.shape is not None
+        if self._tuples is not None:
+            return [*zip(*self._tuples[start:stop])] or [()] * len(self.shape.types)  # noqa: B905
+        if stop - start == self.count:
+            return [column.tolist() for column in self._columns]
+        return [column.take(np.arange(start, stop)).tolist() for column in self._columns]
+
     def rows(
         self, start: int, stop: int, as_text: bool = False, parsers: Parsers | None = None
     ) -> list[tuple[Any, ...]]:
-        assert self.shape is not None
-        columns = self.columns
-        if not columns:
-            return [()] * (stop - start)
-        if stop - start < self.count:
-            columns = [column.take(np.arange(start, stop)) for column in columns]
-        if self.shape.is_native and not (as_text or parsers):
-            if len(columns) == 1:
-                return [*zip(columns[0].tolist())]
-            return [*zip(*map(_to_list, columns))]  # noqa: B905
-        converters = [
-            type.format if as_text else _converter(type, parsers) for type in self.shape.types
-        ]
-        return list(zip(*map(self.converted, converters, columns), strict=True))
+        shape = self.shape
+        assert shape is not None
+        if shape.is_native and not (as_text or parsers):
+            if self._tuples is not None:
+                return self._tuples[start:stop]
+            return [*zip(*self.values(start, stop))] or [()] * (stop - start)  # noqa: B905
+        converters = shape.converters
+        if as_text:
+            converters = [type.format for type in shape.types]
+        elif parsers:
+            converters = [*map(_parser, shape.types, repeat(parsers), converters)]
+        columns = self.converted(converters, self.values(start, stop))
+        return [*zip(*columns)] or [()] * (stop - start)  # noqa: B905
 
-    def converted(self, convert: Callable[[Value], object], column: Column) -> list[object]:
+    def converted(
+        self, converters: Iterable[Converter | None], columns: Iterable[Sequence[Value]]
+    ) -> list[Sequence[object]]:
+        """Return the columns' values through their converters, in the statement's settings."""
         assert self.shape is not None
         token = environment.set(self.shape.context)  # type: ignore[arg-type]
         try:
-            return [None if value is None else convert(value) for value in column.tolist()]
+            return [
+                [None if value is None else convert(value) for value in values]
+                if convert
+                else values
+                for convert, values in zip(converters, columns)  # noqa: B905
+            ]
         finally:
             environment.reset(token)
 

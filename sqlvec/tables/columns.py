@@ -51,9 +51,7 @@ def as_vectors(type: Type, column: Column) -> Vectors:
 
 class StoredColumn(ABC):
     type: Type
-
-    @abstractmethod
-    def get(self, slot: int) -> Value: ...
+    get: Callable[[int], Value]  # one slot's value; made for each column, since it is called often
 
     @abstractmethod
     def take(self, slots: Array) -> Column: ...
@@ -84,9 +82,17 @@ class _FixedColumn(StoredColumn):
         return self.nulls.updated(slots, column.null_mask().__getitem__).id
 
 
+def _unless_null(nulls: FixedArray, get: Callable[[int], Value]) -> Callable[[int], Value]:
+    if nulls.is_zero:
+        return get
+    is_null = nulls.reader()
+    return lambda slot: None if is_null(slot) else get(slot)
+
+
 class NumberColumn(_FixedColumn):
-    def get(self, slot: int) -> Value:
-        return None if not self.nulls.is_zero and self.nulls.get(slot) else self.values.get(slot)
+    def __init__(self, type: Type, values: FixedArray, nulls: FixedArray) -> None:
+        super().__init__(type, values, nulls)
+        self.get = _unless_null(nulls, values.reader())
 
     def take(self, slots: Array) -> Column:
         nulls = self.nulls
@@ -109,11 +115,8 @@ class VectorColumn(_FixedColumn):
         self, type: Type, values: FixedArray, nulls: FixedArray, moves: FixedArray
     ) -> None:
         super().__init__(type, values, nulls)
-        self.moves = moves
-
-    def get(self, slot: int) -> Value:
-        is_null = not self.nulls.is_zero and self.nulls.get(slot)
-        return None if is_null else self.values.get(slot + self.moves.get(slot))
+        self.moves, move_of = moves, moves.reader()
+        self.get = _unless_null(nulls, lambda slot: values.get(slot + move_of(slot)))
 
     def take(self, slots: Array) -> Vectors:
         nulls = None if self.nulls.is_zero else self.nulls.take(slots)
@@ -151,10 +154,7 @@ class EncodedColumn(StoredColumn):
         self.type, self.values = type, values
         self._whole: Callable[[], _Whole | None] = lambda: None
         self._rows_read = self._bytes_read = 0
-
-    def get(self, slot: int) -> Value:
-        data = self.values.get(slot)
-        return None if data is None else self.type.decode(data)
+        self.get = values.reader(type.decode)
 
     def take(self, slots: Array) -> Column:
         if len(slots) == 1:

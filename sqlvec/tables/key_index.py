@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 
@@ -121,17 +122,39 @@ class KeyLookup:
             return np.concatenate([slots, [slot for _, slot in newer]])
         return slots
 
-    def with_unique_key(self, key: bytes) -> Array:
-        """`with_prefix` for a whole key of a unique index, once its table's writes are checked."""
-        if self.newer and (newer := self._newer_between(key, key + b"\0")):
-            return np.array([newer[0][1]])
-        slots = self.sealed.keys.only(key)
-        return NO_SLOTS if self.newer and len(slots) and slots.item() in self.newer else slots
+    def slot_of(self, key: bytes) -> int | None:
+        """Return the slot of a unique index's whole key, once its table's writes are checked."""
+        if not self.newer:
+            return self.sealed.keys.only(key)
+        place = bisect_left(entries := self._newer_entries, (key,))
+        if place < len(entries) and entries[place][0] == key:
+            return entries[place][1]
+        return None if (slot := self.sealed.keys.only(key)) in self.newer else slot
 
     def with_key(self, key: bytes) -> Array:
         """`with_prefix` for a whole key that has no NULL."""
         slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
         return self.with_prefix(key) if slots is None else slots
+
+    def slots_of(self, prefix: bytes, is_whole: bool, most: int) -> list[int] | None:
+        """Return `with_prefix` as an ascending list, or None if that is far longer than `most`.
+
+        A prefix `is_whole` if it has all the keys, and no NULL.
+        """
+        keys, newer = self.sealed.keys, self.newer
+        if is_whole and (found := keys.in_one_leaf(prefix)) is not None:
+            slots: list[int] = found.tolist()
+        else:
+            slots = []
+            for piece in keys.between(prefix, successor(prefix)):
+                slots += piece.tolist()
+                if len(slots) > most:
+                    return None
+        if newer:
+            slots = [*filterfalse(newer.__contains__, slots)]
+            slots += [slot for _, slot in self._newer_between(prefix, successor(prefix))]
+        slots.sort()
+        return slots
 
     def with_prefix(self, prefix: bytes) -> Array:
         return self.between(prefix, successor(prefix))

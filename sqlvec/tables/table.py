@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,24 @@ if TYPE_CHECKING:
     from sqlvec.tables.vectors.lookup import VectorLookup
 
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
+
+
+class _Readers(dict[int, Callable[[int], Value]]):
+    """By column id, the function from a live row's slot to its value, made when it is asked for."""
+
+    def __init__(self, sealed: Sealed, tail: Tail) -> None:
+        self._sealed, self._newer = sealed, tail.rows
+
+    def __missing__(self, id: int) -> Callable[[int], Value]:
+        columns, newer = self._sealed.columns, self._newer
+
+        def read(slot: int) -> Value:
+            if slot in newer and (row := newer[slot]) and id in row:
+                return row[id]
+            return columns[id].get(slot)
+
+        reader = self[id] = read if newer else columns[id].get
+        return reader
 
 
 class Table:
@@ -60,6 +78,7 @@ class Table:
             known = earlier._inherited | {oid: (one, ()) for oid, one in earlier._lookups.items()}
             self._inherited = {oid: (one, since + written) for oid, (one, since) in known.items()}
         self.count = self.tail.count
+        self.readers = _Readers(self.sealed, self.tail)
         self._offsets: dict[int, Array | None] = {}
         self._lookups: dict[int, Any] = {}
         self._tail_columns: dict[int, tuple[Array, Column]] = {}
@@ -116,10 +135,7 @@ class Table:
         return np.setdiff1d(self.sealed.sample, self._outdated, assume_unique=True)
 
     def value(self, column_id: int, slot: int) -> Value:
-        row = self.tail.rows.get(slot)
-        if row is not None and column_id in row:
-            return row[column_id]
-        return self.sealed.columns[column_id].get(slot)
+        return self.readers[column_id](slot)
 
     def read(self, column_id: int, slots: Array) -> Column:
         if column_id == SLOT:
@@ -205,7 +221,8 @@ class Table:
     def with_keys(self, index: IndexDef, keys: Sequence[tuple[bytes, ...]]) -> list[Array]:
         """For each, the slots of the rows whose first keys in a B-tree are these."""
         lookup = self.key_lookup(index)
-        return [lookup.with_prefix(b"".join(parts)) for parts in keys]
+        is_whole = bool(keys) and len(keys[0]) == len(index.keys)
+        return [*map(lookup.with_key if is_whole else lookup.with_prefix, map(b"".join, keys))]
 
     def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:
         """The rows with these values in a B-tree's first keys: positions in them, and slots."""

@@ -28,11 +28,12 @@ _NO_ROOTS: Roots = {}
 class View:
     """Every table at one moment. It is also a savepoint."""
 
-    __slots__ = ("_tables", "_workspace", "shared", "temporary")
+    __slots__ = ("_tables", "_workspace", "shared", "temporary", "version")
 
     def __init__(self, workspace: Workspace, shared: Roots, temporary: Roots) -> None:
         self._workspace = workspace
         self.shared, self.temporary = shared, temporary
+        self.version = object()  # stands for this view, and keeps none of its tables alive
         self._tables: dict[TableDef, Table] = {}
 
     def table(self, definition: TableDef) -> Table:

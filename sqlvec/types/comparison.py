@@ -37,7 +37,7 @@ def compare(symbol: str, types: tuple[Type, ...], left: Array, right: Array) -> 
 
 def register_comparisons(type: Type, other: Type | None = None) -> None:
     """Register `=`, `<` and the rest, between `type` and itself or `other`."""
-    register = partial(function, form=Form.ARRAYS, typed=True)
+    register = partial(function, form=Form.ARRAYS, typed=True, compares=True)
     as_in_python = type.dtype.kind in "biu" or type.name == "text"
     for symbol, test in COMPARISONS.items():
         single = test if as_in_python else None

@@ -133,8 +133,9 @@ for _left, _right in product(FLOATS, repeat=2):
     register_comparisons(_left, _right)
 
 for _float, _integer in product(FLOATS, INTEGERS):
-    cast(_integer, _float, CastContext.IMPLICIT, form=Form.ARRAYS)(_float.narrowed)
+    _single = float if _float is FLOAT8 else None
+    cast(_integer, _float, CastContext.IMPLICIT, form=Form.ARRAYS, single=_single)(_float.narrowed)
     cast(_float, _integer, CastContext.ASSIGNMENT, form=Form.ARRAYS)(partial(_to_integer, _integer))
 
-cast(FLOAT4, FLOAT8, CastContext.IMPLICIT, form=Form.ARRAYS)(FLOAT8.narrowed)
+cast(FLOAT4, FLOAT8, CastContext.IMPLICIT, form=Form.ARRAYS, single=float)(FLOAT8.narrowed)
 cast(FLOAT8, FLOAT4, CastContext.ASSIGNMENT, form=Form.ARRAYS)(FLOAT4.narrowed)

@@ -94,12 +94,16 @@ def aggregate(names: str, parameters: list[Type], result: Type, **options: Any) 
     """
 
     def register(run: F) -> F:
-        def on_groups(types: tuple[Type, ...], groups: Groups, *columns: Column) -> Column:
-            first = (types,) if options.get("typed") else ()
-            lists = zip(*map(groups.lists, columns), strict=True)
-            return Column.of(groups.result, [run(*first, *g) if g[0] else None for g in lists])
+        typed = options.get("typed")
 
-        settings = {**options, "typed": True, "form": Form.AGGREGATE}
+        def one_group(types: tuple[Type, ...], *lists: list[Value]) -> Value:
+            return None if not lists[0] else run(types, *lists) if typed else run(*lists)
+
+        def on_groups(types: tuple[Type, ...], groups: Groups, *columns: Column) -> Column:
+            lists = zip(*map(groups.lists, columns), strict=True)
+            return Column.of(groups.result, [one_group(types, *group) for group in lists])
+
+        settings = {**options, "typed": True, "form": Form.AGGREGATE, "one_group": one_group}
         function(names, parameters, result, **settings)(on_groups)
         return run
 

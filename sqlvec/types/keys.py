@@ -2,6 +2,8 @@
 
 import math
 import struct
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column
 
 PRESENT, NULL = b"\x01", b"\x02"  # each key begins with one, so NULL sorts last
+_INTEGER_ZERO = int.from_bytes(PRESENT + (1 << 63).to_bytes(8))
 _SHARING_KEYS = ({"int2", "int4", "int8"}, {"float4", "float8"}, {"text", "varchar", "name"})
 
 
@@ -34,7 +37,16 @@ def value_key(type: Type, value: Value) -> bytes:
     if kind == "f":
         bits = int.from_bytes(struct.pack(">d", value + 0.0 if value == value else math.nan))
         return PRESENT + (bits ^ ((1 << 64) - 1 if bits >> 63 else 1 << 63)).to_bytes(8)
-    return PRESENT + int(value + (1 << 63)).to_bytes(8)
+    return _integer_key(int(value))
+
+
+def key_function(type: Type) -> Callable[[Value], bytes]:
+    """Return `value_key` for one type, and for values that are not NULL."""
+    return _integer_key if type.dtype.kind in "biu" else partial(value_key, type)
+
+
+def _integer_key(number: int) -> bytes:
+    return (number + _INTEGER_ZERO).to_bytes(9)
 
 
 def column_keys(type: Type, column: Column) -> list[bytes]:

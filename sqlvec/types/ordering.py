@@ -10,9 +10,11 @@ from itertools import count
 import numpy as np
 
 from sqlvec.limits.pacing import paced, sorted_positions
-from sqlvec.types.base import OBJECT, Array, Type
+from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Repeated
 from sqlvec.types.keys import ordered_integers
+
+_ORDERED_IN_PYTHON = frozenset({"text", "varchar", "name", "bytea", "uuid", "numeric"})
 
 
 def ranks(type: Type, column: Column) -> Array:
@@ -23,6 +25,11 @@ def ranks(type: Type, column: Column) -> Array:
 def identities(type: Type, column: Column) -> Array:
     """Integers that are equal where the values are. Cheaper than `ranks`, but in no order."""
     return _numbered(type, column, _by_hashing)
+
+
+def python_key(type: Type) -> Callable[[Value], bytes] | None:
+    """Return what lets Python compare single values as SQL does; None if, but for NaN, it can."""
+    return None if type.dtype != OBJECT or type.name in _ORDERED_IN_PYTHON else type.key
 
 
 def _numbered(type: Type, column: Column, number_objects: Callable[[Array], Array]) -> Array:

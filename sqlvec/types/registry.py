@@ -68,6 +68,9 @@ class Function:
     columns: tuple[tuple[str, Type], ...] = ()  # OUT parameters, which name its columns in FROM
     single: Callable[..., Any] | None = None  # a short cut for one row: Form.VALUES, never typed
     bulk: Bulk | None = None
+    # A short cut for an AGGREGATE: it takes the arguments' types, then a list of each one's values.
+    one_group: Callable[..., Any] | None = None
+    compares: bool = False  # it is `=`, `<` or the like, in the order of its arguments' types
     costly: bool = False  # so it is called only for the rows that reach it, and on each run
     when_stored: Function | None = None  # what a view or an SQL function calls in its place
 

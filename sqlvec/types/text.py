@@ -67,8 +67,7 @@ class TextType(Type):
     def encode(self, value: str) -> bytes:
         return value.encode()
 
-    def decode(self, data: bytes) -> str:
-        return data.decode()
+    decode = staticmethod(bytes.decode)  # type: ignore[assignment]
 
     def key(self, value: str) -> bytes:
         return bytes_key(value.encode())

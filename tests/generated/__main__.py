@@ -29,7 +29,7 @@ def report(title, sql, expected, got):
     print(flush=True)
 
 
-def compare(postgres, seed, modes, counts):
+def compare(postgres, seed, modes, execution, counts):
     """Run one seed under each setting of the rewrites. Returns the digests of the right answers."""
     script = [
         (sql, is_query, answer(postgres, sql, psycopg.Error))
@@ -37,7 +37,7 @@ def compare(postgres, seed, modes, counts):
     ]
     counts.update(f"queries: {outcome(lines)}" for _, is_query, lines in script if is_query)
     for rewrites in modes:
-        with connect(rewrites) as db:
+        with connect(rewrites, execution) as db:
             for number, (sql, is_query, expected) in enumerate(script):
                 counts[f"{'queries' if is_query else 'other statements'}, rewrites {rewrites}"] += 1
                 if (got := answer(db, sql, sqlvec.Error)) != expected:
@@ -62,6 +62,7 @@ def main():
     parser.add_argument(
         "--record", action="store_true", help=f"write {RECORDED.name} for the tests"
     )
+    parser.add_argument("--execution", default="auto", choices=["auto", "rows"])
     options = parser.parse_args()
     gc.set_threshold(100_000)  # Every query is planned afresh, which makes many short-lived nodes.
     counts, lines = Counter(differences=0), []
@@ -69,7 +70,8 @@ def main():
         postgres.execute("SET jit = off; SET synchronous_commit = off")
         for seed in range(*map(int, options.seeds.split(":"))):
             modes = ["on"] if seed % options.off_every else ["on", "off"]
-            lines.append(f"{seed} {' '.join(compare(postgres, seed, modes, counts))}\n")
+            digests = compare(postgres, seed, modes, options.execution, counts)
+            lines.append(f"{seed} {' '.join(digests)}\n")
     if options.record:
         RECORDED.write_text("".join(lines))
     for name, number in sorted(counts.items()):

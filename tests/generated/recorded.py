@@ -19,8 +19,12 @@ def read_digests():
     return {int(seed): rest for seed, *rest in map(str.split, RECORDED.read_text().splitlines())}
 
 
-def connect(rewrites):
+# Values of sqlvec.rewrites and sqlvec.execution. A statement's first run is in batches anyway.
+MODES = [("on", "auto"), ("off", "auto"), ("on", "rows")]
+
+
+def connect(rewrites, execution="auto"):
     db = sqlvec.connect(":memory:", autocommit=True)
     db.execute("CREATE EXTENSION vector; CREATE EXTENSION pg_trgm; SET TIME ZONE 'UTC'")
-    db.execute(f"SET sqlvec.rewrites = {rewrites}")
+    db.execute(f"SET sqlvec.rewrites = {rewrites}; SET sqlvec.execution = {execution}")
     return db

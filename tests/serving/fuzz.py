@@ -141,7 +141,7 @@ def exchange(random):
             ]
         case 6:
             return [random.choice([raw.describe, raw.close])(random.choice("SP"), name), raw.SYNC]
-        case 8:  # often enough to earn a shortcut
+        case 8:  # often enough to be compiled
             sql = "SELECT id FROM points ORDER BY v <-> $1 LIMIT 2"
             bind = raw.bind(_ROW[2], statement=name, formats=(1,), results=results[:1])
             again = [bind, raw.execute("", random.randrange(4)), raw.SYNC]

@@ -216,7 +216,7 @@ class Machine(RuleBasedStateMachine):
         self.step(who, sql, model, parameters)
         if parameters and name in self.tables(client) and not client.has_failed:
             client.db.execute(sql, parameters)
-            model(client, client.db.execute(sql, parameters), None)  # a third run may be a shortcut
+            model(client, client.db.execute(sql, parameters), None)  # a third run is compiled
 
     # Writes
 

@@ -61,7 +61,8 @@ class _Binary:
 
     def rows(self, columns: list[Column], size: int) -> list[bytes]:
         counts = [len(columns).to_bytes(2)] * size
-        return list(map(b"".join, zip(counts, *map(call, self.encoders, columns), strict=True)))
+        fields = map(call, self.encoders, [column.tolist() for column in columns])
+        return list(map(b"".join, zip(counts, *fields, strict=True)))
 
 
 class _Text:

@@ -13,34 +13,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import weakref
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import repeat
-from math import isfinite, isnan
-from typing import Any
+from math import isnan
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Extended
+from sqlvec.executor.batch import Batch, Extended, gather
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.given import Given
 from sqlvec.executor.memo import memo_of
-from sqlvec.executor.operator import Compiler, Operator, Picker, build
+from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import exact_key
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
-from sqlvec.executor.search.route import Route, find_obstacle
+from sqlvec.executor.search.route import Query, Route, find_obstacle
 from sqlvec.executor.search.widening import Widening
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT
-from sqlvec.sql.expressions import Cast, Const, Param
 from sqlvec.sql.plan import Limit, Scan, Sort
-from sqlvec.sql.tree import walk
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
-from sqlvec.types.vector import FLOAT32
 
 
 class VectorSearch:
@@ -54,6 +51,9 @@ class VectorSearch:
             (compile_value(proviso, compiler), replace(plan, index=index))
             for index, proviso in plan.choices
         ]
+        # The memo holds routes. This finds the last one more quickly, on the same version.
+        self._latest: Callable[[], Route | None] = lambda: None
+        self._version: object = None
         self.source = compiler.compile(plan.source)
         self.widening = Widening(plan, self.source, compiler, self.report)
         self.given = Given(plan.outputs)
@@ -62,25 +62,30 @@ class VectorSearch:
         # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
         self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
+        # Under EXPLAIN ANALYZE, any other kind reports its strategy as it chooses one.
+        self.needs_preview = bool(self.report) and self.is_simple and not self.is_filtered
         if plan.measured:
             self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
 
     def route(self, run: Run) -> Route | None:
-        """None if an exact scan must answer."""
+        """Return how to search in this run, or None if an exact scan must answer."""
         count, offset = self.count(run), (self.offset and self.offset(run)) or 0
-        memo, settings = memo_of(run), run.host.settings.values
         key, plan = self._chosen(run) if self.choices else (self, self.plan)
         if plan is None:
             self._note_exact("no index matches these parameters")
             return None
-        route: Route | None = memo.get(key)
-        if route and route.settings is settings and route.count == count and route.offset == offset:
-            return route
-        table = run.table(self.plan.table)
-        if obstacle := find_obstacle(plan, table, count, offset, settings):
-            self._note_exact(obstacle)
-            return None
-        route = memo[key] = Route(plan, table, count, offset, settings, self.report)
+        version, settings = run.view.version, run.host.settings.values
+        route = self._latest() if version is self._version else memo_of(run).get(key)
+        if not (
+            route and route.settings is settings and route.count == count and route.offset == offset
+        ):
+            table = run.table(self.plan.table)
+            if obstacle := find_obstacle(plan, table, count, offset, settings):
+                self._note_exact(obstacle)
+                return None
+            route = memo_of(run)[key] = Route(plan, table, count, offset, settings, self.report)
+            if key is self:
+                self._latest, self._version = weakref.ref(route), version
         return route
 
     def _chosen(self, run: Run) -> tuple[object, Search | None]:
@@ -91,72 +96,60 @@ class VectorSearch:
         return key, plan
 
     def __call__(self, run: Run) -> Iterable[Batch]:
-        if (route := self.route(run)) is None:
+        if (route := self.route(run)) is None or (query := self._query(route, run)) is None:
             return self._exact(run)
-        lookup, value = route.lookup, self.query(run)
-        if (query := lookup.query_of(value)) is None:
-            return self._exact(run, "the query is NULL, or does not suit the index")
-        if self.respellings and not self._is_one_vector(value, run):
-            return self._exact(run, "the distances are from different vectors")
         if not self.is_simple:
             rows, is_all = self.widening.enough(route, query, run)
             return self._ordered(run, (rows,)) if is_all else self._completed(route, run, rows)
+        if (ranked := self._ranked(route, query, run)) is None:
+            return self._exact(run)
+        rows = StoredRows(route.table, self.plan.layout, ranked[0].copy())
+        if not route.is_in_order:
+            return self._completed(route, run, rows)
+        measured = self.plan.measured
+        return (Extended(rows, {measured.id: Column(ranked[1].copy())}) if measured else rows,)
+
+    def nearest(self, run: Run) -> tuple[Array, Array]:
+        """Return the slots of a search without joins, and their distances if they are `measured`.
+
+        The arrays are good only until the next search.
+        """
+        route = self.route(run)
+        if route and route.is_in_order and self.is_simple:
+            query = self._query(route, run)
+            if query is not None and (ranked := self._ranked(route, query, run)):
+                return ranked
+        rows, measured = gather(self(run), (*self.plan.columns, self.plan.slot)), self.plan.measured
+        slots = rows.column(self.plan.slot.id).values
+        return slots, np.array(rows.column(measured.id).tolist(), object) if measured else slots
+
+    def _query(self, route: Route, run: Run) -> Query | None:
+        """Return the vector as the index takes it, or None if an exact scan must answer."""
+        value = self.query(run)
+        if (query := route.lookup.query_of(value)) is None:
+            self._note_exact("the query is NULL, or does not suit the index")
+        elif self.respellings and not self._is_one_vector(value, run):
+            self._note_exact("the distances are from different vectors")
+            return None
+        return query
+
+    def _ranked(self, route: Route, query: Query, run: Run) -> tuple[Array, Array] | None:
+        """Return the nearest slots and their distances, or None if an exact scan must answer.
+
+        They are the page that is asked for if the route `is_in_order`, and otherwise include it.
+        """
+        k = route.k
         if self.is_filtered:
             slots = self.widening.contenders(route, query, run)
-            found, available = route.rank(query, slots, route.k), len(slots)
+            found, available = route.rank(query, slots, k), len(slots)
         else:
             found, available = route.nearest(query), route.table.count
-        searcher = lookup.searcher()
-        if (found < route.k and found < available) or (found and isnan(searcher.distances.item(0))):
-            return self._exact(run, "some of the rows have no distance")
-        if route.is_in_order:
-            page = slice(route.offset, route.k if route.k < found else found)
-            rows = StoredRows(route.table, self.plan.layout, searcher.slots[page].copy())
-            if (measured := self.plan.measured) is None:
-                return (rows,)
-            return (Extended(rows, {measured.id: Column(searcher.distances[page].copy())}),)
-        rows = StoredRows(route.table, self.plan.layout, searcher.slots[:found].copy())
-        return self._completed(route, run, rows)
-
-    def picker(self, run: Run) -> Picker | None:
-        """For a parameter as the query, with the same LIMIT and OFFSET."""
-        plan, route, query = self.plan, self.route(run), self.plan.queries[0]
-        if not (route and route.is_in_order and isinstance(query, Param)):
+        searcher = route.lookup.searcher()
+        if (found < k and found < available) or (found and isnan(searcher.distances.item(0))):
+            self._note_exact("some of the rows have no distance")
             return None
-        position, kind, lookup = query.index, query.type, route.lookup
-        first = self.query(run)
-        if query.type.name != "vector" or first is None:
-            return None
-        shape = first.shape
-        if lookup.query_of(first) is not first:
-            return None
-        bounds = [node for x in (plan.count, plan.offset) if x for node in walk(x)]
-        if not all(isinstance(node, Const | Param | Cast) for node in bounds):
-            return None
-        fixed = [(i, value) for i, value in enumerate(run.parameters) if i != position]
-        if {index for index, _ in fixed} != {x.index for x in bounds if isinstance(x, Param)}:
-            return None
-        searcher, k = lookup.searcher(), route.k
-        nearest, distances = searcher.slots[route.offset : k], searcher.distances[route.offset : k]
-
-        def pick(values: Sequence[Any]) -> Array | None:
-            for index, bound in fixed:
-                if type(values[index]) is not int or values[index] != bound:
-                    return None
-            vector = values[position]
-            if not (type(vector) is np.ndarray and vector.dtype is FLOAT32 and vector.flags.carray):
-                if type(vector) not in (np.ndarray, list, str):
-                    return None
-                vector = kind.parse(vector) if type(vector) is str else kind.from_python(vector)
-            if vector.shape != shape or route.nearest(vector) < k:
-                return None
-            # No distance is finite if an element is not.
-            return nearest if isfinite(searcher.distances.item(0)) else None
-
-        picker = Picker.of(route.table, plan.layout, pick)
-        if plan.measured:
-            picker.readers[plan.measured.id] = lambda _: Column(distances.copy())
-        return picker
+        start, stop = (route.offset, k if k < found else found) if route.is_in_order else (0, found)
+        return searcher.slots[start:stop], searcher.distances[start:stop]
 
     def preview(self, run: Run) -> None:
         """For EXPLAIN: report the strategy that a run would begin with."""
@@ -173,9 +166,7 @@ class VectorSearch:
         if self.report:
             self.report.note(strategy=EXACT, reason=reason)
 
-    def _exact(self, run: Run, reason: str | None = None) -> Iterable[Batch]:
-        if reason:
-            self._note_exact(reason)
+    def _exact(self, run: Run) -> Iterable[Batch]:
         batches = map(self.widening.within_bound, self.source(run), repeat(run))
         return self._ordered(run, batches)
 
@@ -197,11 +188,7 @@ class VectorSearch:
 @build.register
 def _search(plan: Search, compiler: Compiler) -> Operator:
     search = VectorSearch(plan, compiler)
-    if search.is_filtered or not search.is_simple:
-        return search.__call__
-    if search.report is None:
-        if not search.respellings:
-            compiler.pickers[id(plan)] = search.picker
+    if not search.needs_preview:
         return search.__call__
 
     def reporting(run: Run) -> Iterable[Batch]:

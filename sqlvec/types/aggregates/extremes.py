@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 
 from sqlvec.types.aggregates.sums import unless_empty
-from sqlvec.types.base import ANYARRAY, ANYELEMENT, ANYENUM, OBJECT, Array, Type
+from sqlvec.types.base import ANYARRAY, ANYELEMENT, ANYENUM, OBJECT, Array, Type, Value
 from sqlvec.types.bytea import BYTEA
 from sqlvec.types.column import Column
 from sqlvec.types.floats import FLOATS
 from sqlvec.types.groups import RowSets, folding
 from sqlvec.types.integers import INTEGERS, OID
+from sqlvec.types.keys import key_function
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.ordering import ranks
 from sqlvec.types.records import RECORD
@@ -46,6 +47,12 @@ def _extreme(greatest: bool, types: tuple[Type, ...], sets: RowSets, column: Col
         return unless_empty(sets, sets.fold(operation, column.values, identity))
 
 
+def _one_extreme(greatest: bool, types: tuple[Type, ...], values: list[Value]) -> Value:
+    is_plain = types[0].dtype.kind in "iu" or types[0] is TEXT
+    key = None if is_plain else key_function(types[0])
+    return (max if greatest else min)(reversed(values), key=key, default=None)
+
+
 @folding("any_value", [ANYELEMENT], ANYELEMENT)
 def _any_value(sets: RowSets, column: Column) -> Column:
     firsts = sets.fold(np.minimum, np.arange(column.size), column.size)
@@ -56,5 +63,7 @@ _NUMBERS = (*INTEGERS, OID, TID, *FLOATS, NUMERIC)
 _TIMES = (DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL)
 
 for _type in (*_NUMBERS, *_TIMES, TEXT, BPCHAR, BYTEA, ANYARRAY, ANYENUM, RECORD):
-    folding("min", [_type], _type, typed=True)(partial(_extreme, False))
-    folding("max", [_type], _type, typed=True)(partial(_extreme, True))
+    for _name, _greatest in (("min", False), ("max", True)):
+        _one_group = partial(_one_extreme, _greatest)
+        _register = folding(_name, [_type], _type, typed=True, one_group=_one_group)
+        _register(partial(_extreme, _greatest))

@@ -14,8 +14,8 @@ from sqlvec.types.integers import INT2, INT4, INT8, INTEGERS
 from sqlvec.types.numeric import EXACT, NUMERIC, ZERO, checked, divide, rounded, scale
 
 
-@folding("count", [], INT8)
-@folding("count", [ANY], INT8)
+@folding("count", [], INT8, one_group=lambda types, rows: len(rows))
+@folding("count", [ANY], INT8, one_group=lambda types, values: len(values))
 def _count(sets: RowSets, column: Column | None = None) -> Column:
     return Column(sets.sizes())
 
@@ -67,14 +67,28 @@ def check_overflow(sets: RowSets, results: Array, *inputs: Array) -> None:
             raise overflow()
 
 
-@folding("sum", [INT2], INT8)
-@folding("sum", [INT4], INT8)
+def _one_sum(types: object, numbers: list[int]) -> int | None:
+    return sum(numbers) if numbers else None
+
+
+def _one_exact_sum(types: object, numbers: list[Value]) -> Decimal | None:
+    with localcontext(EXACT):
+        return checked(sum(numbers, ZERO)) if numbers else None
+
+
+def _one_exact_average(types: object, numbers: list[Value]) -> Decimal | None:
+    total = _one_exact_sum(types, numbers)
+    return None if total is None else divide(total, Decimal(len(numbers)))
+
+
+@folding("sum", [INT2], INT8, one_group=_one_sum)
+@folding("sum", [INT4], INT8, one_group=_one_sum)
 def _sum_of_small_integers(sets: RowSets, column: Column) -> Column:
     return unless_empty(sets, sets.fold(np.add, column.values.astype(np.int64), 0))
 
 
-@folding("sum", [INT8], NUMERIC)
-@folding("sum", [NUMERIC], NUMERIC)
+@folding("sum", [INT8], NUMERIC, one_group=_one_exact_sum)
+@folding("sum", [NUMERIC], NUMERIC, one_group=_one_exact_sum)
 def _exact_sum(sets: RowSets, column: Column) -> Column:
     return unless_empty(sets, np.fromiter(_column_sums(sets, column), object))
 
@@ -98,7 +112,7 @@ def _fold(operation: np.ufunc, identity: Value, sets: RowSets, column: Column) -
 
 
 for _type in (*INTEGERS, NUMERIC):
-    folding("avg", [_type], NUMERIC)(_exact_average)
+    folding("avg", [_type], NUMERIC, one_group=_one_exact_average)(_exact_average)
 
 for _float in FLOATS:
     folding("sum", [_float], _float)(_float_sum)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sqlvec.types.base import Array
-from sqlvec.types.floats import FLOATS, overflow, underflow
+from sqlvec.types.floats import FLOAT8, FLOATS, FloatType, overflow, underflow
 from sqlvec.types.integers import INT4, INT8, INTEGERS, IntegerType
 from sqlvec.types.numeric import NUMERIC, division_by_zero
 from sqlvec.types.registry import Form, function
@@ -92,7 +92,8 @@ for _left, _right in product(INTEGERS, repeat=2):
 
 for _integer in INTEGERS:
     _on_arrays("% mod", [_integer, _integer], _integer, single=_one_remainder)(_remainder)
-    _on_arrays("-", [_integer], _integer)(partial(_signed, np.negative, _integer))
+    _negative = partial(_exactly_one, operator.sub, _integer, 0)
+    _on_arrays("-", [_integer], _integer, single=_negative)(partial(_signed, np.negative, _integer))
     _on_arrays("@ abs", [_integer], _integer)(partial(_signed, np.abs, _integer))
     _on_arrays("~", [_integer], _integer)(np.invert)
     _on_arrays("&", [_integer, _integer], _integer)(np.bitwise_and)
@@ -118,10 +119,24 @@ def _floating(operation: Operation, left: Array, right: Array) -> Array:
     return result
 
 
+def _one_floating(operation: Operation, result: FloatType, left: float, right: float) -> float:
+    """Return an ordinary result at once, and leave zeros and infinities to `_floating`."""
+    if right:
+        number: float = operation(left, right)
+        # A double has enough digits that rounding twice gives the nearest real.
+        number = number if result is FLOAT8 else result.nearest(number)
+        if number and number - number == 0:
+            return number
+    elif operation is not operator.truediv:
+        return operation(left, right)  # type: ignore[no-any-return]
+    return _floating(operation, *np.array([[left], [right]], result.dtype)).item()  # type: ignore[no-any-return]
+
+
 for _float, _other in product(FLOATS, repeat=2):
+    _result = max(_float, _other, key=FLOATS.index)
     for _symbol, _operation in {**_RING, "/": operator.truediv}.items():
-        _register = _on_arrays(_symbol, [_float, _other], max(_float, _other, key=FLOATS.index))
-        _register(partial(_floating, _operation))
+        _one = partial(_one_floating, _operation, _result)
+        _on_arrays(_symbol, [_float, _other], _result, single=_one)(partial(_floating, _operation))
 
 for _float in FLOATS:
     _on_arrays("-", [_float], _float, single=operator.neg)(np.negative)

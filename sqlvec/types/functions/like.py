@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.base import Array
+from sqlvec.types.base import Array, Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
 from sqlvec.types.functions.regex_syntax import Pattern, in_short_runs
@@ -84,14 +84,25 @@ def _like(
     return ~result if negated else result
 
 
-_operator = partial(function, result=BOOL, form=Form.ARRAYS)
+def _one_like(prepare: Callable[..., str] | None, negated: bool, text: str, pattern: str) -> bool:
+    if prepare:
+        text, pattern = prepare(text), prepare(pattern)
+    return any(_matcher(pattern)([text])) != negated
+
+
+def _register(name: str, types: list[Type], prepare: Callable[..., str] | None) -> None:
+    for prefix, negated in (("", False), ("!", True)):
+        single = partial(_one_like, prepare, negated)
+        register = function(prefix + name, types, BOOL, form=Form.ARRAYS, single=single)
+        register(partial(_like, prepare, negated))
+
+
 _bytes_as_text = operator.methodcaller("decode", "latin-1")
 
-for _prefix, _negated in (("", False), ("!", True)):
-    for _type in (TEXT, BPCHAR, NAME):
-        _operator(f"{_prefix}~~", [_type, TEXT])(partial(_like, None, _negated))
-        _operator(f"{_prefix}~~*", [_type, TEXT])(partial(_like, lower, _negated))
-    _operator(f"{_prefix}~~", [BYTEA, BYTEA])(partial(_like, _bytes_as_text, _negated))
+for _type in (TEXT, BPCHAR, NAME):
+    _register("~~", [_type, TEXT], None)
+    _register("~~*", [_type, TEXT], lower)
+_register("~~", [BYTEA, BYTEA], _bytes_as_text)
 
 
 def _escaped_tokens(pattern: str, escape: str) -> list[str]:

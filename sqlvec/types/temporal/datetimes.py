@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from sqlvec.types.temporal.zones import EPOCH, MICROSECOND, UNIVERSAL, format_of
 _EPOCH_ORDINAL = EPOCH.toordinal()
 _AWARE_EPOCH = EPOCH.replace(tzinfo=dt.UTC)
 _YEAR_2000 = calendar.days_of(2000, 1, 1) * DAY
+_YEAR_1, _YEAR_10000 = (calendar.days_of(year, 1, 1) * DAY for year in (1, 10_000))
+_formatted_offset = lru_cache(256)(format_offset)
 
 
 def _python_moment(value: Any) -> Moment | None:
@@ -133,6 +136,9 @@ class TimestampType(_Dated, _WithPrecision):
         if calendar.is_infinite(value):
             return _format_infinity(value)
         local, zone = self._local(value)
+        if _YEAR_1 <= local < _YEAR_10000:  # Python writes these several times as quickly
+            text = str(EPOCH + local * MICROSECOND)
+            return (text.rstrip("0") if local % 1_000_000 else text) + zone
         return calendar.format_date(local // DAY, f" {calendar.format_clock(local % DAY)}{zone}")
 
     def _local(self, value: int) -> tuple[int, str]:
@@ -151,7 +157,7 @@ class TimestampTzType(TimestampType):
 
     def _local(self, value: int) -> tuple[int, str]:
         offset = session_zone().offset(value)
-        return value + offset, format_offset(offset)
+        return value + offset, _formatted_offset(offset)
 
     def to_python(self, value: int) -> dt.datetime:
         try:

@@ -60,7 +60,8 @@ def elementwise(
     """Register a function whose fixed-width arguments may each be an int or an array."""
 
     def register(run: F) -> F:
-        function(names, parameters, result, form=Form.COLUMNS, **options)(_on_columns(run, result))
+        on_columns = _on_columns(run, result)
+        function(names, parameters, result, form=Form.COLUMNS, single=run, **options)(on_columns)
         return run
 
     return register
@@ -70,7 +71,8 @@ def elementwise_cast(
     source: Type, target: Type, context: CastContext, **options: Any
 ) -> Callable[[F], F]:
     def register(run: F) -> F:
-        cast(source, target, context, form=Form.COLUMNS, **options)(_on_columns(run, target))
+        on_columns = _on_columns(run, target)
+        cast(source, target, context, form=Form.COLUMNS, single=run, **options)(on_columns)
         return run
 
     return register

@@ -34,6 +34,8 @@ def textual(type: Type, version: bytes = b"") -> Form:
             raise ValueError("unknown version")
         return parse(decode_text(data[len(version) :]))
 
+    if type.category == "S":  # whose values are their own text
+        return Form(str.encode, receive)
     return Form(lambda value: version + format(value).encode(), receive)
 
 

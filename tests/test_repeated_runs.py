@@ -22,7 +22,7 @@ _spellings = count()
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    path = tmp_path_factory.mktemp("shortcut") / "docs.db"
+    path = tmp_path_factory.mktemp("repeated") / "docs.db"
     with sqlvec.connect(path, autocommit=True) as db:
         db.execute("CREATE TABLE docs (id int PRIMARY KEY, name text UNIQUE, e vector(8))")
         ids = np.arange(len(VECTORS))
@@ -44,9 +44,8 @@ def db(path):
 
 
 def warm(db, sql, *parameters):
-    for _ in range(3):
+    for _ in range(4):
         db.execute(sql, parameters)
-    assert db._session._texts[True][sql].plans.shortcut
 
 
 def outcome(db, sql, parameters):
@@ -165,7 +164,7 @@ def without_collector():
     gc.enable()
 
 
-@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize("runs", [1, 4])
 @pytest.mark.parametrize(
     ("sql", "parameter"),
     [

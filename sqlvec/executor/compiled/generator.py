@@ -1,0 +1,275 @@
+"""Generates a pipeline in HyPer's manner: each node produces rows by writing its consumer's code.
+
+No row is built between two nodes. A column is a variable, or a slot whose value is read from its
+table when something first asks for it. Each module here registers its nodes and expressions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import singledispatch
+from time import perf_counter
+from typing import NamedTuple
+
+from sqlvec.executor.compiled import runtime
+from sqlvec.executor.compiled.code import CALL, NULL, Code, Stops, tuple_of
+from sqlvec.executor.compiled.placement import Placement, is_invariant
+from sqlvec.executor.operator import Compiler
+from sqlvec.executor.outer import cte_key
+from sqlvec.planner.analysis import expressions
+from sqlvec.schema import TableDef
+from sqlvec.sql import expressions as e
+from sqlvec.sql.plan import Columns, Plan, Project
+from sqlvec.sql.tree import Node, conjuncts, free_columns, free_ctes
+from sqlvec.types.base import OBJECT
+
+OPERATOR = 500  # the cost of calling a batch operator, however few its rows
+
+Consumer = Callable[[], None]  # writes the code for one row, whose columns are bound
+
+
+class Binding(NamedTuple):
+    """Where a column's value is: in `variable` itself, or at the place that this holds.
+
+    That is a slot if `stored` is a table with its id for the column, and a row that `rows_of` gave
+    if `stored` is the column's id in its batch.
+    """
+
+    variable: str
+    stored: tuple[TableDef, int] | int | None = None
+    is_padded: bool = False  # by an outer join, so the place may be None
+
+
+class Layout(NamedTuple):
+    """How columns are kept in a tuple. Each binding's variable stands for a place in it."""
+
+    variables: list[str]
+    bindings: dict[int, Binding]
+
+
+class Kept(NamedTuple):
+    """A list of tuples, in `variable`."""
+
+    variable: str
+    layout: Layout
+
+
+class Cte(NamedTuple):
+    """The rows that a `CteScan` reads: a list of tuples of `columns`, in `variable`."""
+
+    variable: str
+    columns: Columns
+    spool: str  # an expression for the same rows as batch operators read them
+
+
+class Generator:
+    def __init__(self, placement: Placement, compiler: Compiler) -> None:
+        self.code, self.placement, self.compiler = Code(), placement, compiler
+        self.bindings: dict[int, Binding] = {}  # by column id, at the line being written
+        self.needed: set[int] = set()  # the columns that the nodes met so far read
+        self.ctes: dict[int, Cte] = {}
+        self.operators = 0  # that run by rows
+        self.measured_outside: Plan | None = None  # by the batch operator that it stands for
+        self.publishes_ctes = False
+
+    # Blocks
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Forget afterwards what has been bound or read meanwhile."""
+        bindings = self.bindings.copy()
+        yield
+        self.bindings = bindings
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        with self.code.block(header), self.scope():
+            yield
+
+    @contextmanager
+    def loop(self, target: str, rows: str, stops: Stops = ()) -> Iterator[None]:
+        with self.code.loop(target, rows, stops), self.scope():
+            yield
+
+    @contextmanager
+    def when(self, condition: e.Expr | None) -> Iterator[None]:
+        """Open a block that is entered if `condition` is true."""
+        with ExitStack() as blocks:
+            for term in conjuncts(condition):
+                blocks.enter_context(self.block(f"if {self.value(term)}"))
+            yield
+
+    def once(self, node: Node, compute: Callable[[], str]) -> str:
+        """Return a variable for what `compute` writes, done once a run if `node` allows that."""
+        if not is_invariant(node):
+            return compute()
+        key, result = self.code.constant(object()), self.code.variable()
+        self.code.line(f"{result} = run.scratch.get({key}, UNSET)")
+        with self.block(f"if {result} is UNSET"), self.code.seldom():
+            self.code.line(f"{result} = run.scratch[{key}] = {compute()}")
+        return result
+
+    # Values
+
+    def value(self, expression: e.Expr) -> str:
+        """Write the code for `expression`, and return the name of its value."""
+        return evaluate(expression, self)
+
+    def column(self, id: int) -> str:
+        code = self.code
+        if (binding := self.bindings.get(id)) is None:
+            return code.at_start(f"run.outer[{code.constant(id)}]")
+        place, stored, is_padded = binding
+        if stored is None:
+            return place
+        if isinstance(stored, int):
+            read, cost = f"{place}[0][{code.constant(stored)}][{place}[1]]", 2
+        else:
+            table, column_id = stored
+            reader = code.at_start(f"{self.table(table)}.readers[{code.constant(column_id)}]")
+            is_decoded = table.column(column_id).type.dtype == OBJECT
+            read, cost = f"{reader}({place})", 2 * CALL if is_decoded else CALL
+        value = code.let(f"None if {place} is None else " * is_padded + read, cost)
+        self.bindings[id] = Binding(value)
+        return value
+
+    def table(self, definition: TableDef) -> str:
+        return self.code.at_start(f"run.view.table({self.code.constant(definition)})")
+
+    def bind(self, columns: Iterable[e.ColumnRef], variables: Iterable[str]) -> None:
+        for column, variable in zip(columns, variables, strict=True):
+            self.bindings[column.id] = Binding(variable)
+
+    def any_null(self, values: Iterable[str]) -> str:
+        """Return a test of whether one of the values is NULL. It is empty if none can be."""
+        return " or ".join(
+            "True" if value == NULL else f"{value} is None"
+            for value in dict.fromkeys(values)
+            if not self.code.is_constant(value)
+        )
+
+    def unless_null(self, values: Iterable[str], expression: str, cost: int = 1) -> str:
+        """Return a new variable for `expression`, which is NULL if one of the values is."""
+        test = self.any_null(values)
+        return self.code.let(f"None if {test} else {expression}" if test else expression, cost)
+
+    def publish(self, node: Node) -> None:
+        """Write the code that lets batch operators see what `node` reads from this function."""
+        code = self.code
+        for id in sorted(free_columns(node).intersection(self.bindings)):
+            code.line(f"run.outer[{code.constant(id)}] = {self.column(id)}")
+        for cte in sorted(self.ctes.keys() & free_ctes(node)):
+            self.publishes_ctes = True
+            code.line(f"run.outer[{code.constant(cte_key(cte))}] = {self.ctes[cte].spool}", CALL)
+
+    # Rows
+
+    def wanted(self, columns: Iterable[e.ColumnRef]) -> list[e.ColumnRef]:
+        return [column for column in columns if column.id in self.needed]
+
+    def need(self, columns: Iterable[e.ColumnRef]) -> None:
+        self.needed.update(column.id for column in columns)
+
+    def produce(self, plan: Plan, consume: Consumer, stops: Stops = ()) -> None:
+        """Write the code that finds each row of `plan`, with that of `consume` within it, once."""
+        with self.scope():
+            if not self.placement.by_rows(plan):
+                return self._feed(plan, consume, stops)
+            self.operators += 1
+            if not isinstance(plan, Project):  # which computes only what is needed
+                self.needed.update(*map(free_columns, expressions(plan)))
+            with self._measuring(plan, consume) as consume:
+                return produce_rows(plan, self, consume, stops)
+
+    def _feed(self, plan: Plan, consume: Consumer, stops: Stops) -> None:
+        """Take the rows from the batch operator."""
+        code, rows, row = self.code, self.code.variable(), self.code.variable()
+        self.publish(plan)
+        batches = code.call(self.compiler.compile(plan), "run")
+        with self.block(f"for {rows} in {code.call(runtime.rows_of, batches)}"):
+            with self.loop(row, rows, stops):
+                self.bindings |= {column.id: Binding(row, column.id) for column in plan.columns}
+                consume()
+            code.stop_if(stops)
+
+    @contextmanager
+    def _measuring(self, plan: Plan, consume: Consumer) -> Iterator[Consumer]:
+        """Under EXPLAIN ANALYZE, count the node's loops and rows, and time all but its consumer."""
+        if (metrics := self.compiler.metrics_of(plan)) is None or plan is self.measured_outside:
+            yield consume
+            return
+        code = self.code
+        name, now = code.constant(metrics), code.call(perf_counter)
+
+        def counted() -> None:
+            code.line(f"{name}.rows += 1; {name}.seconds += {now}", 0)
+            consume()
+            code.line(f"{name}.seconds -= {now}", 0)
+
+        code.line(f"{name}.loops += 1; {name}.seconds -= {now}", 0)
+        yield counted
+        code.line(f"{name}.seconds += {now}", 0)
+
+    def each(
+        self, columns: Sequence[e.ColumnRef], rows: str, consume: Consumer, stops: Stops = ()
+    ) -> None:
+        """Loop over a list of tuples of the values of `columns`."""
+        variables = [self.code.variable() for _ in columns]
+        with self.loop(tuple_of(variables), rows, stops):
+            self.bind(columns, variables)
+            consume()
+
+    def values_of(self, plan: Plan, columns: Sequence[e.ColumnRef]) -> str:
+        """Return a variable for all the rows of `plan`, as tuples of the values of `columns`."""
+        rows = self.code.let("[]")
+        self.need(columns)
+        self.produce(plan, lambda: self.append(rows, map(self.value, columns)))
+        return rows
+
+    def append(self, rows: str, values: Iterable[str]) -> None:
+        self.code.line(f"{rows}.append({tuple_of(values)})")
+
+    def layout(self, columns: Iterable[e.ColumnRef]) -> Layout:
+        """Return what must be kept of the current row, for these columns to be had later."""
+        bindings = {column.id: self.bindings[column.id] for column in columns}
+        return Layout([*dict.fromkeys(each.variable for each in bindings.values())], bindings)
+
+    def keep(self, plan: Plan, keys: Callable[[], list[str]]) -> Kept:
+        """Collect the rows of `plan`, each after its `keys`. No other column is read yet."""
+        rows, columns, layouts = self.code.let("[]"), self.wanted(plan.columns), []
+
+        def add() -> None:
+            first = keys()
+            variables, bindings = self.layout(columns)
+            layouts.append(Layout(first + [v for v in variables if v not in first], bindings))
+            self.append(rows, layouts[0].variables)
+
+        self.produce(plan, add)
+        return Kept(rows, layouts[0])
+
+    def restore(self, layout: Layout, is_padded: bool = False) -> str:
+        """Bind the columns of `layout` to new variables, and return those as a target."""
+        variables = [self.code.variable() for _ in layout.variables]
+        renamed = dict(zip(layout.variables, variables, strict=True))
+        for id, (variable, stored, was_padded) in layout.bindings.items():
+            self.bindings[id] = Binding(renamed[variable], stored, was_padded or is_padded)
+        return tuple_of(variables)
+
+    def replay(
+        self, kept: Kept, consume: Consumer, stops: Stops = (), is_padded: bool = False
+    ) -> None:
+        with self.scope(), self.loop(self.restore(kept.layout, is_padded), kept.variable, stops):
+            consume()
+
+
+@singledispatch
+def produce_rows(plan: Plan, generator: Generator, consume: Consumer, stops: Stops) -> None:
+    """Write the code for one node. Each loop around that of `consume` ends at one of `stops`."""
+    raise NotImplementedError(type(plan).__name__)
+
+
+@singledispatch
+def evaluate(expression: e.Expr, generator: Generator) -> str:
+    """Write the code for one expression, and return the name of its value."""
+    raise NotImplementedError(type(expression).__name__)

@@ -1,0 +1,216 @@
+"""Decides which nodes of a plan run by rows. Batch operators feed a pipeline with the others."""
+
+from collections.abc import Iterator
+
+from sqlvec.executor.given import Given
+from sqlvec.executor.lookup import as_equality
+from sqlvec.planner.access import Adaptive, EntryMatch, IndexScan, KeyRange, OrderedScan
+from sqlvec.planner.analysis import column_ids, expressions, inputs, is_lateral, is_volatile
+from sqlvec.planner.constants import Switch
+from sqlvec.planner.search import Search
+from sqlvec.sql import expressions as e
+from sqlvec.sql import plan as p
+from sqlvec.sql.tree import Node, children, conjunction, conjuncts, free_columns, free_ctes, walk
+from sqlvec.tables.workspace import View
+from sqlvec.types.casts import converter
+from sqlvec.types.registry import Form, Function
+
+SMALL_TABLE = 48  # rows, which are read one by one about as quickly as in a batch
+
+_PASSING = (p.Filter, p.Project, p.Sort, p.Distinct)  # many rows in are many rows out
+_OF_NO_TABLE = (p.Values, p.CteScan, p.SetOperation, p.Recursion)
+_SLOW_IN_BATCHES = (p.Join, p.Aggregate, p.Sort, p.Distinct, p.Recursion, p.Unnest, e.Subquery)
+_EXPRESSIONS = (
+    *(e.Const, e.Param, e.ColumnRef, e.Call, e.Cast, e.And, e.Or, e.Not, e.IsNull, e.Case),
+    *(e.Coalesce, e.Let, e.Quantified, e.Subquery, e.AggregateCall),
+)
+
+
+def is_invariant(node: Node) -> bool:
+    """Return whether `node`, which is not volatile, gives the same throughout a run."""
+    return not free_columns(node) and not free_ctes(node)
+
+
+def can_run_again(plan: p.Plan, view: View) -> bool:
+    """Return whether the batch operators can start `plan` afresh after a pipeline has begun it."""
+    sources = [node for node in walk(plan) if isinstance(node, p.Source)]
+    if type(view) is not View:  # the tables are in other processes, which are asked only once
+        return not is_volatile(plan) and all(isinstance(node, _OF_NO_TABLE) for node in sources)
+    return not is_volatile(plan) and not any(isinstance(node, Given) for node in sources)
+
+
+def saves_work(plan: p.Plan) -> bool:
+    """Return whether `plan`, as a batch operator's input, may be quicker as a pipeline."""
+    node = plan
+    while isinstance(node, p.Filter | p.Project | p.Join):
+        node = next(inputs(node))
+    if isinstance(node, OrderedScan):  # it is read only as far as a Limit further up asks
+        return False
+    return any(isinstance(node, _SLOW_IN_BATCHES) for node in walk(plan))
+
+
+def function_of(expression: e.Expr) -> Function | None:
+    match expression:
+        case e.Call(function=function) | e.Quantified(operator=function):
+            return function
+        case e.Cast():
+            return converter(expression.operand.type, expression.type, expression.explicit)
+    return None
+
+
+def has_single_form(function: Function) -> bool:
+    """Return whether one call of it takes no arrays, which cost microseconds to make."""
+    return function.form in (Form.VALUES, Form.SET) or bool(function.single or function.compares)
+
+
+def hash_keys(join: p.Join) -> tuple[list[e.Expr], list[e.Expr], e.Expr | None]:
+    """Return the left and the right sides of a join's equalities, and the rest of its condition."""
+    left, right = column_ids(join.left), column_ids(join.right)
+    lefts, rights, others = [], [], []
+    for term in conjuncts(join.condition):
+        a, b, nulls_match = as_equality(term) or (term, term, True)
+        a, b = (b, a) if free_columns(a) & right else (a, b)
+        is_apart = free_columns(b) <= right and right.isdisjoint(free_columns(a))
+        if is_apart and free_columns(a) & left and not (nulls_match or free_ctes(b)):
+            lefts.append(a)
+            rights.append(b)
+        else:
+            others.append(term)
+    return lefts, rights, conjunction(others)
+
+
+def finds_one_row(scan: IndexScan) -> bool:
+    path = scan.paths[0]
+    return (
+        isinstance(path, KeyRange)
+        and path.index.unique
+        and len(scan.equal_keys) == len(path.index.keys)
+    )
+
+
+class Placement:
+    """Holds for one plan, while its tables are about as large as in `view`."""
+
+    def __init__(self, view: View, is_forced: bool) -> None:
+        self._view, self.is_forced = view, is_forced
+        self.known_ctes: set[int] = set()  # those whose rows are a list in the function
+        self._by_rows: dict[int, bool] = {}
+        self._bulk: dict[int, bool] = {}
+
+    def by_rows(self, plan: p.Plan) -> bool:
+        if isinstance(plan, p.CteScan):
+            return plan.cte in self.known_ctes
+        if id(plan) not in self._by_rows:
+            self._by_rows[id(plan)] = self._has_form(plan) and self._pays(plan)
+        return self._by_rows[id(plan)]
+
+    def _has_form(self, plan: p.Plan) -> bool:
+        if isinstance(plan, Search):  # whose own expressions are not run by rows
+            rows = plan.source.source if isinstance(plan.source, p.Filter) else plan.source
+            return bool(plan.keys) and isinstance(rows, p.Scan | IndexScan)
+        parts = [part for each in expressions(plan) for part in _parts(each)]
+        if not all(isinstance(part, _EXPRESSIONS) for part in parts):
+            return False
+        if any((function := function_of(part)) and function.costly for part in parts):
+            return False  # a model is called once for a batch
+        match plan:
+            case Adaptive():
+                return not self._is_fed(plan.ordered)
+            case Switch() | p.Scan() | IndexScan() | OrderedScan():
+                return True
+            case p.With():
+                return plan.timing == "on demand"
+            case p.SetOperation():
+                return plan.operation == "union"
+            case p.Unnest(calls=(e.Call() as call,), outputs=((output,),)):
+                return call.function.form is Form.SET and output.type == call.type
+            case p.Values():
+                return len(plan.rows) <= SMALL_TABLE
+            case p.Join():
+                is_full = plan.kind is p.JoinKind.FULL
+                return not (is_full and (is_lateral(plan) or hash_keys(plan)[2]))
+        return isinstance(plan, (*_PASSING, p.Limit, p.Aggregate, p.CteScan, p.Recursion))
+
+    def _pays(self, plan: p.Plan) -> bool:
+        if self.is_forced or isinstance(plan, Search):
+            return True
+        if self._is_bulk(plan):
+            return False
+        if isinstance(plan, p.Limit | p.Aggregate) and self._is_bulk(plan.source):
+            return False
+        if isinstance(plan, p.Limit) and isinstance(plan.source, p.Sort | p.Project):
+            return self.by_rows(plan.source)  # they do less if they know the limit
+        if isinstance(plan, p.Join) and is_lateral(plan) and self._is_fed(plan.right):
+            return _has_one_row(plan.left)  # searches are run many at a time
+        is_slow = any(map(self._is_slow, expressions(plan)))
+        return not is_slow or all(map(_has_one_row, [*inputs(plan)] or [plan]))
+
+    def _is_bulk(self, plan: p.Plan) -> bool:
+        """Return whether `plan` works through many rows, and may yield many."""
+        if id(plan) not in self._bulk:
+            self._bulk[id(plan)] = self._reads_many(plan)
+        return self._bulk[id(plan)]
+
+    def _reads_many(self, plan: p.Plan) -> bool:
+        match plan:
+            case IndexScan() if not all(isinstance(path, EntryMatch) for path in plan.paths):
+                return False
+            case p.Scan() | IndexScan():
+                return self._view.table(plan.table).count > SMALL_TABLE
+            case p.SystemScan():
+                return True
+            case p.Aggregate():
+                return bool(plan.keys) and self._is_bulk(plan.source)
+            case p.Join() if is_lateral(plan):
+                return self._is_bulk(plan.right)  # the planner expects few rows on the left
+            case p.With():
+                return self._is_bulk(plan.body) or self._is_bulk(plan.source)
+        is_passing = isinstance(plan, (*_PASSING, p.Join, p.SetOperation, p.Window, p.Unnest))
+        return is_passing and any(map(self._is_bulk, inputs(plan)))
+
+    def _is_fed(self, plan: p.Plan) -> bool:
+        """Return whether a batch operator is called each time that `plan` runs."""
+        if isinstance(plan, p.CteScan | Search):
+            return isinstance(plan, Search)
+        repeated = [plan.left] if _gathers_once(plan) else inputs(plan)
+        return not self.by_rows(plan) or any(map(self._is_fed, repeated))
+
+    def _is_slow(self, expression: e.Expr) -> bool:
+        """Return whether `expression` costs one row about as much as it does a batch."""
+        if isinstance(expression, e.AggregateCall):
+            if expression.function.one_group is None:
+                return True
+        elif is_invariant(expression):
+            return False
+        elif isinstance(expression, e.Subquery):
+            if not is_invariant(expression.plan) and self._is_fed(expression.plan):
+                return True
+        elif (function := function_of(expression)) and not has_single_form(function):
+            return True
+        return any(self._is_slow(x) for x in children(expression) if isinstance(x, e.Expr))
+
+
+def _gathers_once(plan: p.Plan) -> bool:
+    return isinstance(plan, p.Join) and is_invariant(plan.right)
+
+
+def _parts(expression: e.Expr) -> Iterator[e.Expr]:
+    """Yield `expression` and all within it, without going into subqueries' plans."""
+    yield expression
+    for child in children(expression):
+        if isinstance(child, e.Expr):
+            yield from _parts(child)
+
+
+def _has_one_row(plan: p.Plan) -> bool:
+    """Return whether `plan` is sure to yield one row at most."""
+    match plan:
+        case IndexScan():
+            return finds_one_row(plan)
+        case p.Values():
+            return len(plan.rows) == 1
+        case p.Aggregate(keys=()) | p.Limit(count=e.Const(value=1), ties=()):
+            return True
+        case p.Join(kind=p.JoinKind.FULL):
+            return False
+    return isinstance(plan, (*_PASSING, p.Limit, p.Join)) and all(map(_has_one_row, inputs(plan)))
