@@ -91,6 +91,8 @@ def _is_from(package: str, value: object) -> bool:
 def _column(name: str, values: Any) -> _Data:
     if _is_from("pandas", values):
         nulls = np.asarray(values.isna())  # in pandas, NaN is how a missing number is spelled
+        if values.dtype == "category":  # `to_numpy` would make floats of integers beside a NaN
+            values = values.astype(object)
         dtype = getattr(values.dtype, "numpy_dtype", values.dtype)
         is_number = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         array = (

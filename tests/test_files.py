@@ -443,6 +443,12 @@ def test_arrays_are_read_as_numpy_prints_them(db, load):
     assert rows(db) == [("{1700000000.5,1,NaN}",), ("{1.5,2}",)]
 
 
+def test_categories_keep_their_digits(db):
+    db.execute("CREATE TABLE t (n bigint)")
+    db.load("t", pd.DataFrame({"n": pd.Categorical([2**60 + 1, None])}))
+    assert db.execute("TABLE t").fetchall() == [(2**60 + 1,), (None,)]
+
+
 def test_lists_beyond_the_machines_numbers_are_numeric(db, load):
     load('{"a": [0.12345678901234567890123], "b": [18446744073709551615, 1]}', "jsonl")
     assert rows(db) == [("{0.12345678901234567890123}", "{18446744073709551615,1}")]
