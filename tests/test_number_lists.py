@@ -74,13 +74,17 @@ def test_a_long_array_keeps_its_meaning_wherever_it_stands(db):
 def test_a_decimal_is_rounded_to_a_real_only_once():
     rng = random.Random(1)
     for _ in range(200):
-        below = np.float32(rng.gauss(0, 1) * rng.choice([1, 1e20]))
+        below = np.float32(rng.gauss(0, 1) * rng.choice([1, 1e-40, 1e20]))
         above = np.nextafter(below, np.float32(np.inf))
         halfway = (float(below) + float(above)) / 2
         excess = Fraction(Decimal(text := repr(halfway))) - Fraction(halfway)
         nearest = above if excess > 0 else below if excess else np.float32(halfway)
         assert VECTOR.parse(f"[{text}]")[0] == VECTOR.parse(f"[+1, {text}]")[1] == nearest
-        assert array_of(FLOAT4).parse("{" + "0," * 40 + text + "}")[-1] == nearest
+        assert (
+            array_of(FLOAT4).parse("{" + "0," * 40 + text + "}")[-1]
+            == FLOAT4.parse(text)
+            == nearest
+        )
 
 
 @pytest.mark.parametrize("type", [FLOAT4, FLOAT8], ids=str)

@@ -49,7 +49,7 @@ for _type in (BOOL, ANYARRAY, ANYENUM):
 
 
 def _holds(symbol: str, type: Type, left: Column, right: Column) -> Array:
-    """Where the comparison is true, which it is not beside a NULL."""
+    """Return a mask of the rows where the comparison is true, which it is not beside a NULL."""
     if not type.comparable:
         raise errors.UndefinedFunction(f"operator does not exist: {type} {symbol} {type}")
     result = np.zeros(left.size, bool)

@@ -3,11 +3,9 @@
 Numbers as people send them are nearly always JSON too, which msgspec reads and writes in C.
 """
 
-import math
 import re
 import struct
 from collections.abc import Sequence
-from decimal import Decimal
 
 import msgspec
 import numpy as np
@@ -29,19 +27,6 @@ def doubles(numbers: Sequence[float]) -> Array:
     return np.frombuffer(struct.pack(f"={len(numbers)}d", *numbers))
 
 
-def nearest_real(number: float, digits: str) -> float:
-    """Return the real nearest to a decimal, given the double that is nearest to it."""
-    # Rounding twice goes wrong only where the first lands halfway between two reals. Such a
-    # double has few bits, and one step towards the decimal puts it on the right side.
-    real = FLOAT4.nearest(number)
-    if real != number and (math.frexp(number)[0] * 2**25).is_integer():
-        side = Decimal(digits).compare(Decimal.from_float(number))
-        return (
-            FLOAT4.nearest(math.nextafter(number, math.copysign(math.inf, side))) if side else real
-        )
-    return real
-
-
 def read_floats(type: FloatType, text: str, may_underflow: bool = False) -> Array | None:
     """Read `[1, 2.5]`, or return None if its numbers must be read, or refused, one by one."""
     try:
@@ -55,7 +40,7 @@ def read_floats(type: FloatType, text: str, may_underflow: bool = False) -> Arra
         ties = ((numbers.view(np.uint64) & _BELOW_A_TIE == 0) & (narrowed != numbers)).nonzero()[0]
         if len(ties):
             parts = text.strip()[1:-1].split(",")
-            narrowed[ties] = [nearest_real(numbers.item(at), parts[at]) for at in ties.tolist()]
+            narrowed[ties] = [type.rounded(numbers.item(at), parts[at]) for at in ties.tolist()]
         if not np.isfinite(narrowed).all():
             return None
     if not narrowed.all() and (
@@ -71,7 +56,7 @@ def _fewest_digits(reals: Array) -> Array:
     fine = _SCALES.take((reals.view(np.uint32) >> 23).astype(np.uint8))
     wide, coarse = reals.astype(float), fine / 10
     shorter, longer = np.rint(wide * coarse) / coarse, np.rint(wide * fine) / fine
-    chosen = np.where(shorter.astype(np.float32) == reals, shorter, longer)
+    chosen: Array = np.where(shorter.astype(np.float32) == reals, shorter, longer)
     chosen[chosen.astype(np.float32) != reals] = np.nan  # a power of two has less room below it
     return chosen
 

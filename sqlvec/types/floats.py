@@ -39,6 +39,16 @@ class FloatType(Type):
         """The closest value of this type, which may be zero or infinite."""
         return number
 
+    def rounded(self, number: float, digits: str) -> float:
+        """Return the value nearest to a decimal, given the double that is nearest to it."""
+        # Rounding twice goes wrong only where the first lands halfway between two reals. Such a
+        # double has few bits, and one step towards the decimal puts it on the right side.
+        nearest = self.nearest(number)
+        is_suspect = nearest != number and (math.frexp(number)[0] * 2**25).is_integer()
+        if is_suspect and (side := Decimal(digits).compare(Decimal.from_float(number))):
+            return self.nearest(math.nextafter(number, math.copysign(math.inf, side)))
+        return nearest
+
     def _round_trip(self, value: float) -> str:
         return repr(float(value))
 
@@ -60,7 +70,7 @@ class FloatType(Type):
             if _SPECIAL.fullmatch(digits):
                 return float(digits)
             raise self.malformed(text)
-        number = self.nearest(float(digits))
+        number = self.rounded(float(digits), digits)
         if math.isinf(number) or (number == 0 and match[1].strip("0.")):
             raise errors.NumericValueOutOfRange(f'"{text}" is out of range for type {self}')
         return number

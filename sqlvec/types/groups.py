@@ -23,7 +23,7 @@ class RowSets(Protocol):
         """How many rows each set has."""
 
     def fold(self, operation: np.ufunc, values: Array, identity: Value) -> Array:
-        """For each set, `operation` over its rows' values in order, in the dtype of `values`."""
+        """Apply `operation` over each set's values in order, in the dtype of `values`."""
 
     def runs(self, rows: int) -> tuple[Array, Array]:
         """An order of the rows in which each set begins a run, and where each row's run starts.

@@ -21,7 +21,7 @@ def share_keys(one: Type, other: Type) -> bool:
 
 
 def ordered_integers(numbers: Array) -> Array:
-    """Unsigned 64-bit integers in the order of `numbers`. NaN is last, and -0 is 0."""
+    """Map numbers to unsigned 64-bit integers in the same order. NaN is last, and -0 is 0."""
     if numbers.dtype.kind != "f":
         return numbers.astype(np.int64).view(np.uint64) ^ np.uint64(1 << 63)
     bits = np.where(np.isnan(numbers), np.nan, numbers.astype(np.float64) + 0.0).view(np.int64)

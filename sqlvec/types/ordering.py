@@ -54,7 +54,7 @@ def _numbered(type: Type, column: Column, number_objects: Callable[[Array], Arra
 
 
 def _by_hashing(values: Array) -> Array:
-    """For each value, the position of the first that equals it."""
+    """Return for each value the position of the first that equals it."""
     first_seen: dict[object, int] = {}
     firsts = map(first_seen.setdefault, paced(values.tolist()), count())
     return np.fromiter(firsts, np.int64, len(values))

@@ -13,7 +13,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.types.base import OBJECT, SPACES, Array, Type
 from sqlvec.types.column import Column, Vectors
-from sqlvec.types.float_text import nearest_real, read_floats, write_floats
+from sqlvec.types.float_text import read_floats, write_floats
 from sqlvec.types.floats import FLOAT4
 from sqlvec.types.registry import register_type
 
@@ -104,7 +104,7 @@ class EmbeddingType(Type):
         digits = match["number"]
         try:
             exact = Decimal.from_float(float.fromhex(digits)) if match["hex"] else digits
-            number = nearest_real(float(exact), str(exact))
+            number = FLOAT4.rounded(float(exact), str(exact))
         except OverflowError:
             number = math.inf
         if match["word"]:

@@ -42,7 +42,7 @@ def _exactly_one(operation: Operation, result: IntegerType, left: int, right: in
 
 
 def _quotient(result: IntegerType, left: Array, right: Array) -> Array:
-    """Rounded towards zero, where numpy rounds down."""
+    """Divide integers, rounding towards zero where numpy rounds down."""
     if left.min() >= 0 and right.min() > 0:
         return left // right
     if ((left == result.range.start) & (right == -1)).any():
@@ -51,7 +51,7 @@ def _quotient(result: IntegerType, left: Array, right: Array) -> Array:
 
 
 def _remainder(left: Array, right: Array) -> Array:
-    """With the sign of the dividend."""
+    """Return the remainder, which has the sign of the dividend."""
     if not right.all():
         raise division_by_zero()
     if len(right) == 1 and right[0] > 0 and left.min() >= 0:
@@ -76,7 +76,7 @@ def _signed(operation: Callable[[Array], Array], type: IntegerType, numbers: Arr
 
 
 def _shift(operation: Operation, numbers: Array, places: Array) -> Array:
-    """As x86 does: at least 32 bits wide, and by the count modulo the width."""
+    """Shift as x86 does: at least 32 bits wide, and by the count modulo the width."""
     wide = numbers.astype(np.promote_types(numbers.dtype, np.int32))
     return operation(wide, places & (8 * wide.itemsize - 1))  # type: ignore[no-any-return]
 

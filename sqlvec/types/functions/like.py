@@ -133,7 +133,7 @@ _SIMILAR = {"%": ".*", "_": ".", "(": "(?:", "\\": "\\\\", ".": "\\.", "^": "\\^
 @function("similar_to_escape", [TEXT, TEXT], TEXT)
 @function("similar_to_escape", [TEXT], TEXT)
 def similar_to_regex(pattern: str, escape: str = "\\") -> str:
-    """Escaped double quotes mark the part to capture, which is as long as it can be."""
+    """Translate a SIMILAR TO pattern. Escaped double quotes mark the part to capture."""
     separators = ["){1,1}?(", "){1,1}(?:"]
     parts: list[str] = []
     depth = opened_at = 0  # of brackets, within which little is translated

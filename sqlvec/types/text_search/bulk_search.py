@@ -41,7 +41,9 @@ class Entries(NamedTuple):
 def spans(starts: Array, counts: Array) -> Array:
     """Return `range(start, start + count)` for each pair, end to end."""
     ends = counts.cumsum()
-    return np.arange(ends[-1] if len(ends) else 0) + (starts + counts - ends).repeat(counts)
+    places: Array = (starts + counts - ends).repeat(counts)
+    places += np.arange(len(places))
+    return places
 
 
 def changes(keys: Array) -> Array:
@@ -105,7 +107,7 @@ class Documents:
             found.append(is_near.nonzero()[0] + start)
         starts: Array = (2 * np.concatenate(found)).repeat(2)
         starts[::2] -= 1
-        return starts[(self._windows(starts, len(key)) == key).nonzero()[0]]
+        return starts.compress(self._windows(starts, len(key)) == key)
 
     def _windows(self, starts: Array, width: int) -> Array:
         """Return the `width` bytes from each start on, as strings."""
@@ -126,7 +128,8 @@ class Documents:
         return found
 
     def _count_in_rows(self, mask: Array) -> Array:
-        return np.diff(mask.nonzero()[0].searchsorted(self._ends), prepend=0)
+        counts: Array = np.diff(mask.nonzero()[0].searchsorted(self._ends), prepend=0)
+        return counts
 
     @cached_property
     def sizes(self) -> Array:

@@ -128,8 +128,9 @@ def _compile(node: Node) -> Callable[[bytes], bool]:
 
 
 def _all_match(vectors: Column, query: Query) -> Column | None:
-    root = query.root
-    return root and scan(vectors, query, lambda documents: documents.satisfy(root))
+    if (root := query.root) is None:
+        return None
+    return scan(vectors, query, lambda documents: documents.satisfy(root))
 
 
 @function("@@ @@@ ts_match_vq", [TSVECTOR, TSQUERY], BOOL, bulk=Bulk(0, _all_match))
