@@ -10,7 +10,7 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4, INT8
 from sqlvec.types.registry import Volatility, function
 
-_volatile = partial(function, volatility=Volatility.VOLATILE)
+_with_effects = partial(function, volatility=Volatility.EFFECTS)
 
 
 def _claim(shared: bool, key: tuple[int, ...]) -> Claim:
@@ -42,7 +42,7 @@ def _unlock(shared: bool, *key: int) -> bool:
     return was_held
 
 
-@_volatile("pg_advisory_unlock_all", [], VOID)
+@_with_effects("pg_advisory_unlock_all", [], VOID)
 def _unlock_all() -> str:
     current_host().workspace.shared.advisory.release_session()
     return ""
@@ -50,8 +50,8 @@ def _unlock_all() -> str:
 
 for _key in ([INT8], [INT4, INT4]):
     for _mode in ("", "_shared"):
-        _volatile(f"pg_advisory_unlock{_mode}", _key, BOOL)(partial(_unlock, bool(_mode)))
+        _with_effects(f"pg_advisory_unlock{_mode}", _key, BOOL)(partial(_unlock, bool(_mode)))
         for _scope in ("", "_xact"):
             _name, _how = f"advisory{_scope}_lock{_mode}", (bool(_mode), bool(_scope))
-            _volatile(f"pg_{_name}", _key, VOID)(partial(_lock, *_how))
-            _volatile(f"pg_try_{_name}", _key, BOOL)(partial(_try_lock, *_how))
+            _with_effects(f"pg_{_name}", _key, VOID)(partial(_lock, *_how))
+            _with_effects(f"pg_try_{_name}", _key, BOOL)(partial(_try_lock, *_how))

@@ -23,7 +23,7 @@ from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.run import Run
 from sqlvec.planner.postponement import Lenient
 from sqlvec.sql import expressions as e
-from sqlvec.sql.tree import conjuncts, volatility
+from sqlvec.sql.tree import conjuncts, has_effects
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.registry import Volatility
@@ -54,7 +54,7 @@ def _all_of(expr: e.And, scope: Scope) -> Condition:
     operands = conjuncts(expr)
     terms = list(map(scope.condition, operands))
     first, *later = terms
-    once = {t for t, x in zip(terms, operands, strict=True) if volatility(x) is Volatility.WRITES}
+    once = {t for t, x in zip(terms, operands, strict=True) if has_effects(x)}
 
     def test(batch: Batch, run: Run) -> Array:
         term, rows = first, None

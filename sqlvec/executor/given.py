@@ -12,11 +12,11 @@ from sqlvec.sql.plan import Source
 @dataclass(frozen=True, slots=True)
 class Given(Source):
     def supply(self, run: Run, batches: Iterable[Batch]) -> Run:
-        """Make these the rows of the next call in `run`."""
+        """Make these the rows of later calls in `run`."""
         run.scratch[Given, self.outputs] = batches
         return run
 
 
 @build.register
 def _given(plan: Given, compiler: Compiler) -> Operator:
-    return lambda run: run.scratch.pop((Given, plan.outputs))
+    return lambda run: run.scratch[Given, plan.outputs]

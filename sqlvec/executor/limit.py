@@ -20,7 +20,8 @@ from sqlvec.executor.project import compile_projection
 from sqlvec.executor.run import Run
 from sqlvec.executor.sort import Head, compile_top
 from sqlvec.planner.analysis import column_ids
-from sqlvec.sql.plan import Limit, Plan, Project, Sort
+from sqlvec.sql.plan import Filter, Join, Limit, Plan, Project, Sort, Unnest
+from sqlvec.sql.tree import has_effects
 from sqlvec.types.keys import column_keys
 
 
@@ -44,6 +45,8 @@ def compile_bounds(plan: Limit, compiler: Compiler) -> Callable[[Run], tuple[int
 @build.register
 def _limit(plan: Limit, compiler: Compiler) -> Operator:
     bounds = compile_bounds(plan, compiler)
+    if plan.count is not None and has_effects(plan.source):
+        _spare_later_rows(plan.source, compiler)
     head = _head_with_ties(plan, compiler) if plan.ties else compile_head(plan.source, compiler)
 
     def limit(run: Run) -> Iterable[Batch]:
@@ -56,11 +59,20 @@ def _limit(plan: Limit, compiler: Compiler) -> Operator:
     return limit
 
 
+def _spare_later_rows(plan: Plan, compiler: Compiler) -> None:
+    """Keep effects from rows past the limit, as in `WHERE pg_try_advisory_lock(id) LIMIT 1`."""
+    while isinstance(plan, Project):  # `compile_head` sees to these
+        plan = plan.source
+    while isinstance(plan, Project | Filter | Unnest | Join):
+        compiler.step_into(plan, has_effects)
+        plan = plan.left if isinstance(plan, Join) else plan.source
+
+
 def compile_head(plan: Plan, compiler: Compiler) -> Head:
     """The first rows of `plan`. A Project computes no others, and a Sort orders no others."""
     if isinstance(plan, Sort):
         return compiler.measure(plan, compile_top(plan, compiler))
-    if isinstance(plan, Project):
+    if isinstance(plan, Project) and not compiler.sees_writes(plan):
         head, project = compile_head(plan.source, compiler), compile_projection(plan, compiler)
         if project is None:
             return compiler.measure(plan, head)

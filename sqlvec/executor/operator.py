@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial, singledispatch
+from functools import singledispatch
 from itertools import chain, islice
 from time import perf_counter
-from typing import Any, NamedTuple, ParamSpec
+from typing import ParamSpec
 
 from sqlvec.executor.batch import Batch, single_rows
 from sqlvec.executor.failures import with_fallback
@@ -16,10 +16,7 @@ from sqlvec.planner.analysis import expressions, inputs
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
 from sqlvec.sql.plan import Join, Plan
-from sqlvec.sql.tree import Node, tables_seen_anew, tables_written, volatility
-from sqlvec.tables.table import Table
-from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.sql.tree import Node, has_effects, tables_seen_anew, tables_written, volatility
 from sqlvec.types.registry import Volatility
 
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
@@ -28,48 +25,32 @@ Operator = Callable[[Run], Iterable[Batch]]
 P = ParamSpec("P")
 
 
-class Picker(NamedTuple):
-    """An operator that only picks rows, specialised for one version of its table.
-
-    `pick` takes all the statement's parameters as the client gave them. It gives slots, or None
-    for any values that the operator itself must see to. Until its next call, `readers` give the
-    columns of those slots, by `ColumnRef.id`.
-    """
-
-    pick: Callable[[Sequence[Any]], Array | None]
-    readers: dict[int, Callable[[Array], Column]]
-
-    @staticmethod
-    def of(
-        table: Table, layout: dict[int, int], pick: Callable[[Sequence[Any]], Array | None]
-    ) -> Picker:
-        return Picker(pick, {id: partial(table.read, column) for id, column in layout.items()})
-
-
 @dataclass(frozen=True)
 class Compiler:
     """Under EXPLAIN ANALYZE it has `metrics`, by the id() of each node; otherwise they are free."""
 
     metrics: dict[int, Metrics] | None = None
-    # By the id() of the nodes that offer one: the picker for runs that are like a given run.
-    pickers: dict[int, Callable[[Run], Picker | None]] = field(default_factory=dict)
     # By their id(), the nodes whose failures are left to the fallback of a node further up.
     covered: dict[int, Plan] = field(default_factory=dict)
     # The oids of the tables that the statement writes while its VOLATILE functions read them.
     watched: set[int] = field(default_factory=set)
-    # By their id(), the nodes whose rows go to such a function, and so must go one at a time.
+    # By their id(), the nodes whose rows must go one at a time: see `step_into`.
     stepped: dict[int, Plan] = field(default_factory=dict)
 
     def compile(self, plan: Plan) -> Operator:
         if tables_seen_anew(plan):
             self.watched.update(tables_seen_anew(plan) & tables_written(plan))
-            for_each_row: list[Node] = [plan.right] if isinstance(plan, Join) else []
-            if any(map(self.sees_writes, chain(expressions(plan), for_each_row))):
-                self.stepped.update((id(first), first) for first in islice(inputs(plan), 1))
+            self.step_into(plan, self.sees_writes)
         operator = self.measure(plan, self._build(plan))
         if id(plan) in self.stepped:
             return lambda run: single_rows(operator(run))
         return operator
+
+    def step_into(self, plan: Plan, needs_it: Callable[[Node], bool]) -> None:
+        """Give `plan` one row at a time, if something that it computes for each `needs_it`."""
+        for_each_row: list[Node] = [plan.right] if isinstance(plan, Join) else []
+        if any(map(needs_it, chain(expressions(plan), for_each_row))):
+            self.stepped.update((id(first), first) for first in islice(inputs(plan), 1))
 
     def sees_writes(self, node: Node) -> bool:
         """Whether the value of `node` depends on how far the statement's writes have got."""
@@ -78,7 +59,7 @@ class Compiler:
     def _build(self, plan: Plan) -> Operator:
         if id(plan) in self.covered or not may_fail_early(plan):
             return build(plan, self)
-        if volatility(plan) is Volatility.WRITES or self.sees_writes(plan):  # it cannot run twice
+        if has_effects(plan) or self.sees_writes(plan):  # it cannot run twice
             return build(plan, self)
         self._cover(plan)
         repeats = volatility(plan) < Volatility.VOLATILE

@@ -17,7 +17,7 @@ from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Filter, Project
-from sqlvec.sql.tree import volatility
+from sqlvec.sql.tree import has_effects
 from sqlvec.types.column import concatenate
 from sqlvec.types.registry import Volatility
 
@@ -28,7 +28,6 @@ Projection = Callable[[Batch, Run], Batch]
 def _filter(plan: Filter, compiler: Compiler) -> Operator:
     source = compiler.compile(plan.source)
     condition = compile_condition(plan.condition, column_ids(plan.source), compiler)
-    has_effects = volatility(plan.condition) is Volatility.WRITES
 
     def until_failure(batch: Batch, run: Run, error: errors.Error) -> Iterator[Batch]:
         """Yield what passes before the first row that fails, since a LIMIT may need no more."""
@@ -42,7 +41,7 @@ def _filter(plan: Filter, compiler: Compiler) -> Operator:
             try:
                 rows = condition(batch, run)
             except ROW_ERRORS as error:
-                if has_effects:
+                if has_effects(plan.condition):
                     raise
                 yield from until_failure(batch, run, error)
             else:

@@ -29,7 +29,7 @@ def _current_setting(name: str, missing_ok: bool = False) -> str | None:
         raise
 
 
-@function("set_config", [TEXT, TEXT, BOOL], TEXT, strict=False, volatility=Volatility.VOLATILE)
+@function("set_config", [TEXT, TEXT, BOOL], TEXT, strict=False, volatility=Volatility.EFFECTS)
 def _set_config(name: str | None, value: str | None, local: bool | None) -> str:
     if name is None:
         raise errors.NullValueNotAllowed("SET requires parameter name")
@@ -40,7 +40,7 @@ def _set_config(name: str | None, value: str | None, local: bool | None) -> str:
     return settings.show(name)
 
 
-@function("set_limit", [FLOAT4], FLOAT4, volatility=Volatility.VOLATILE)
+@function("set_limit", [FLOAT4], FLOAT4, volatility=Volatility.EFFECTS)
 def _set_trigram_limit(limit: float) -> float:
     current_host().settings.set("pg_trgm.similarity_threshold", FLOAT4.format(limit))
     return limit
@@ -51,7 +51,7 @@ def _process_id() -> int:
     return current_host().session_state.get(PROCESS_ID) or os.getpid()
 
 
-@function("pg_cancel_backend", [INT4], BOOL, volatility=Volatility.VOLATILE)
+@function("pg_cancel_backend", [INT4], BOOL, volatility=Volatility.EFFECTS)
 def _cancel_session(process_id: int, ends: bool = False) -> bool:
     """Only a server's sessions know of each other."""
     host = current_host()
@@ -61,12 +61,12 @@ def _cancel_session(process_id: int, ends: bool = False) -> bool:
     return False
 
 
-@function("pg_terminate_backend", [INT4], BOOL, volatility=Volatility.VOLATILE)
+@function("pg_terminate_backend", [INT4], BOOL, volatility=Volatility.EFFECTS)
 def _end_session(process_id: int) -> bool:
     return _cancel_session(process_id, ends=True)
 
 
-@function("pg_sleep", [FLOAT8], VOID, volatility=Volatility.VOLATILE)
+@function("pg_sleep", [FLOAT8], VOID, volatility=Volatility.EFFECTS)
 def _sleep(seconds: float) -> str:
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:

@@ -177,6 +177,11 @@ def volatility(node: Node) -> Volatility:
     return highest
 
 
+def has_effects(node: Node) -> bool:
+    """Whether to evaluate `node` once more, or once less, would leave something changed."""
+    return volatility(node) >= Volatility.EFFECTS
+
+
 @per_node
 def tables_seen_anew(node: Node) -> frozenset[int]:
     """Return the oids of the tables that VOLATILE functions under `node` read."""

@@ -31,7 +31,8 @@ class Volatility(IntEnum):
     IMMUTABLE = 0
     STABLE = 1  # reads settings, the catalog or the transaction's time
     VOLATILE = 2
-    WRITES = 3  # volatile, and its statement needs the write lock
+    EFFECTS = 3  # volatile, and it changes the session or takes a lock
+    WRITES = 4  # it has effects, and its statement needs the write lock
 
 
 class CastContext(IntEnum):

@@ -59,6 +59,7 @@ FALLIBLE = [
     "d.raw::int IN (SELECT doc FROM picks)",
     "d.id > (SELECT p.id FROM picks p WHERE p.id = 1 OR d.n = 0)",
 ]
+LEAKY = ["d.collection <> 1", "d.id % 3 = 0 OR d.id = 800"]  # they let some failing rows through
 GUARDS = [
     "d.kind = 'shop'",
     "d.collection = 0",
@@ -78,8 +79,7 @@ GUARDS = [
     "d.collection NOT IN (1, 2)",
     "d.v <-> '[3,1]' < 0.5",
     "(SELECT count(*) FROM nothing) > 0",
-    "d.collection <> 1",  # these two let some of the failing rows through
-    "d.id % 3 = 0 OR d.id = 800",
+    *LEAKY,
 ]
 NEUTRAL = ["d.id > {n}", "d.id % 2 = 0", "length(d.raw) > 1", "d.m ? 'price'"]
 
@@ -186,7 +186,9 @@ def main():
                     rolled_back(postgres, statement(seed, instead), psycopg.Error)
                     for instead in (True, False)
                 )
-                if FAILS in (if_true, if_false):
+                # A row that no term rejects may fail on its way into a sort, even if it comes late.
+                may_sort = "LIMIT" in sql and any(guard in sql for guard in LEAKY)
+                if FAILS in (if_true, if_false) or may_sort:
                     counts["PostgreSQL gives no verdict"] += 1
                     continue
                 expected = if_true if if_true == if_false else FAILS

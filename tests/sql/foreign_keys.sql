@@ -264,3 +264,78 @@ UPDATE books SET id = id
 
 UPDATE books SET id = 9 WHERE id = 1
 --> error 23503
+
+-- A child's value must equal the parent's as it is, and not once it is cut to the parent's type.
+CREATE TABLE days (d date PRIMARY KEY, r float4 UNIQUE, s int2 UNIQUE, v varchar(2) UNIQUE, c char(3) UNIQUE, n name UNIQUE, t timestamp UNIQUE)
+--> ok
+
+INSERT INTO days VALUES ('2020-01-01', 0.1, 1, 'ab', 'ab', repeat('x', 63), '2020-01-01')
+--> ok 1
+
+CREATE TABLE moments (d timestamp REFERENCES days ON UPDATE CASCADE ON DELETE CASCADE, z timestamptz REFERENCES days, r float8 REFERENCES days (r), s int8 REFERENCES days (s), v text REFERENCES days (v), c text REFERENCES days (c), n text REFERENCES days (n), t date REFERENCES days (t))
+--> ok
+
+INSERT INTO moments (d) VALUES ('2020-01-01 12:00')
+--> error 23503
+
+INSERT INTO moments (z) VALUES ('2020-01-01 12:00')
+--> error 23503
+
+INSERT INTO moments (r) VALUES (0.1)
+--> error 23503
+
+INSERT INTO moments (r) VALUES (1e300)
+--> error 23503
+
+INSERT INTO moments (s) VALUES (65537)
+--> error 23503
+
+INSERT INTO moments (v) VALUES ('abc')
+--> error 23503
+
+INSERT INTO moments (v) VALUES ('ab ')
+--> error 23503
+
+INSERT INTO moments (n) VALUES (repeat('x', 64))
+--> error 23503
+
+INSERT INTO moments (c) VALUES ('ab ')
+--> ok 1
+
+INSERT INTO moments (d, r, s, n) VALUES ('2020-01-01', 0.1::float4, 1, repeat('x', 63))
+--> ok 1
+
+INSERT INTO moments (z, t) VALUES ('2020-01-01', '2020-01-01')
+--> ok 1
+
+UPDATE moments SET d = d + interval '1 hour'
+--> error 23503
+
+UPDATE days SET d = '2021-01-01'
+--> error 23503
+
+DELETE FROM moments WHERE z IS NOT NULL
+--> ok 1
+
+UPDATE days SET d = '2021-01-01'
+--> ok 1
+
+SELECT d::text FROM moments WHERE d IS NOT NULL
+--> d:25
+--> '2021-01-01 00:00:00'
+
+CREATE TABLE noons AS SELECT '2021-01-01 12:00'::timestamp AS t
+--> ok
+
+ALTER TABLE noons ADD FOREIGN KEY (t) REFERENCES days
+--> error 23503
+
+DELETE FROM moments WHERE d IS NULL
+--> ok 1
+
+DELETE FROM days
+--> ok 1
+
+SELECT count(*) FROM moments
+--> count:20
+--> 0

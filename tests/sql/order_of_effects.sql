@@ -312,3 +312,57 @@ SELECT * FROM turns
 --> id:23 | n:23
 --> 1 | 6
 --> 2 | 0
+
+-- Rows that OFFSET skips have their effects, and rows past a LIMIT have none.
+CREATE SEQUENCE s
+--> ok
+
+SELECT g, nextval('s') FROM generate_series(1, 9) g ORDER BY g DESC LIMIT 2 OFFSET 3
+--> g:23 | nextval:20
+--> 6 | 4
+--> 5 | 5
+
+SELECT g, nextval('s') FROM generate_series(1, 3) g OFFSET 2
+--> g:23 | nextval:20
+--> 3 | 8
+
+SELECT g FROM generate_series(1, 99) g WHERE nextval('s') % 2 = 0 LIMIT 2
+--> g:23
+--> 2
+--> 4
+
+SELECT * FROM (SELECT g, nextval('s') FROM generate_series(1, 99) g) q WHERE nextval % 2 = 0 LIMIT 1
+--> g:23 | nextval:20
+--> 2 | 14
+
+SELECT currval('s')
+--> currval:20
+--> 14
+
+SELECT g FROM generate_series(1, 5) g WHERE pg_try_advisory_lock(g) LIMIT 2
+--> g:23
+--> 1
+--> 2
+
+SELECT g, pg_advisory_unlock(g) FROM generate_series(1, 3) g
+--> g:23 | pg_advisory_unlock:16
+--> 1 | True
+--> 2 | True
+--> 3 | False
+
+CREATE TABLE counted (n bigint)
+--> ok
+
+CREATE FUNCTION so_far() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM counted'
+--> ok
+
+INSERT INTO counted SELECT * FROM (SELECT so_far() FROM generate_series(1, 9)) q LIMIT 3 RETURNING n
+--> n:20
+--> 0
+--> 1
+--> 2
+
+INSERT INTO counted SELECT so_far() FROM generate_series(1, 9) LIMIT 2 OFFSET 1 RETURNING n
+--> n:20
+--> 3
+--> 4

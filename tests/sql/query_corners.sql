@@ -257,6 +257,35 @@ SELECT * FROM later, as_json
 DROP TABLE plain
 --> error 2BP01
 
+-- A row of NULLs is not a missing row.
+SELECT k, s::text FROM (VALUES (1), (2)) v(k) LEFT JOIN (SELECT NULL::int AS a) s ON k = 1
+--> k:23 | s:25
+--> 1 | '()'
+--> 2 | None
+
+SELECT a::text, b::text, (SELECT count(b)) FROM (SELECT NULL::int) a FULL JOIN (SELECT NULL::text, NULL::int) b ON false GROUP BY a, b
+--> a:25 | b:25 | count:20
+--> '()' | None | 0
+--> None | '(,)' | 1
+
+SELECT k, json_agg(s)::text FROM (VALUES (1), (2)) v(k) LEFT JOIN LATERAL (SELECT NULL::int AS a WHERE k = 1) s ON true GROUP BY k
+--> k:23 | json_agg:25
+--> 1 | '[{"a":null}]'
+--> 2 | '[null]'
+
+CREATE VIEW padded AS WITH w AS (SELECT NULL::int AS a) SELECT k, w::text AS w, j::text AS j FROM (VALUES (1), (2), (3)) v(k) LEFT JOIN (w RIGHT JOIN (VALUES (1), (2)) u(m) ON m = 1) ON m = k LEFT JOIN (w x CROSS JOIN w y) j ON k = 2
+--> ok
+
+SELECT * FROM padded
+--> k:23 | w:25 | j:25
+--> 1 | '()' | None
+--> 2 | None | '(,)'
+--> 3 | None | None
+
+SELECT pg_get_viewdef('padded') IS NULL
+--> ?column?:16
+--> False
+
 -- A parent's key that becomes an equal but different value.
 CREATE TABLE parent (k numeric PRIMARY KEY, f float8 UNIQUE, i interval UNIQUE)
 --> ok

@@ -15,7 +15,7 @@ from sqlvec.types.text_search import CONFIGURATIONS
 
 _FIRST_FUNCTION, _FIRST_OPERATOR, _FIRST_CAST = 7000, 10_000, 15_000
 _VOLATILITIES: tuple[Literal["immutable", "stable", "volatile"], ...]
-_VOLATILITIES = ("immutable", "stable", "volatile", "volatile")
+_VOLATILITIES = ("immutable", "stable", "volatile", "volatile", "volatile")
 # PostgreSQL names the input function of these `int4in`, and that of others `date_in`.
 _JOINED = ("bool", "bytea", "char", "name", "int", "text", "reg", "oid", "tid", "xid", "float")
 _ALSO_JOINED = ("bpchar", "varchar", "tsvector", "tsquery", "aclitem", "unknown")

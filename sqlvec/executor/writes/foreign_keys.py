@@ -49,19 +49,20 @@ def _enforce(change: KeyChange, run: Run) -> None:
     host, key = run.host, change.key
     reference = Reference(host.workspace, change.child, key, host.names().table(key.parent))
     if change.event == "referenced":
-        missing = reference.missing(reference.as_parent_keys(change.values))
+        missing = reference.missing(reference.keys_of_child(change.values))
         doubt = _Doubt(missing, key.match_full and any_partly_null(change.values))
         _settle(reference, doubt, host, by_child=True)
         return
+    gone = reference.keys_of_parent(change.values)
     action = key.on_delete if change.event == "deleted" else key.on_update
     if action == "no action":
-        _settle(reference, _Doubt(reference.missing(change.values)), host, by_child=False)
+        _settle(reference, _Doubt(reference.missing(gone)), host, by_child=False)
         return
-    slots, which = reference.referring(change.values)
+    slots, which = reference.referring(gone)
     if not len(slots):
         return
     if action == "restrict":
-        raise reference.still_referenced(change.values, which.min(), restrict=True)
+        raise reference.still_referenced(gone, which.min(), restrict=True)
     if action == "cascade" and change.event == "deleted":
         delete_rows(run, change.child, slots)
     elif action == "cascade":
@@ -72,7 +73,7 @@ def _enforce(change: KeyChange, run: Run) -> None:
         values_of = _nulls if action == "set null" else _defaults
         _assign(change.child, slots, values_of(change.child, ids, len(slots), run), run)
         if action == "set default":  # which may be the very key that has gone
-            _verify(reference, _Doubt(reference.missing(change.values)), by_child=False)
+            _verify(reference, _Doubt(reference.missing(gone)), by_child=False)
 
 
 def _nulls(table: TableDef, ids: tuple[int, ...], size: int, run: Run) -> Values:
@@ -174,6 +175,6 @@ def validate_foreign_key(host: Host, table: TableDef, key: ForeignKeyDef, parent
     values = reference.child_values()
     if key.match_full and any_partly_null(values):
         raise reference.partly_null()
-    missing = reference.missing(reference.as_parent_keys(values))
+    missing = reference.missing(reference.keys_of_child(values))
     if missing[0].size:
         raise reference.not_present(missing, 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
+from operator import is_
 
 import numpy as np
 
@@ -13,30 +14,36 @@ from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.apply import on_columns
 from sqlvec.types.base import Array, Type
-from sqlvec.types.casts import converter
+from sqlvec.types.casts import converter, find_cast
 from sqlvec.types.column import Column, take_each
+from sqlvec.types.registry import CastContext
 
 Keys = list[Column]  # a column for each column of the foreign key, in its order
 
 
 class Reference:
-    """A foreign key over the latest rows of its tables. Keys compare as the parent's types do."""
+    """A foreign key over the latest rows of its tables.
+
+    Keys compare in `types`: the parent's, but for a child's that holds more, such as a timestamp
+    which refers to a date.
+    """
 
     def __init__(
         self, workspace: Workspace, child: TableDef, key: ForeignKeyDef, parent: TableDef
     ) -> None:
         self.workspace, self.child, self.key, self.parent = workspace, child, key, parent
         self.child_types = [child.column(id).type for id in key.columns]
-        self.types = [parent.column(id).type for id in key.parent_columns]
+        self.parent_types = [parent.column(id).type for id in key.parent_columns]
+        self.types = list(map(_wider, self.child_types, self.parent_types))
 
-    def as_parent_keys(self, values: Sequence[Column]) -> Keys:
-        return [
-            column if same_keys(own, theirs) else _cast(column, own, theirs.base)
-            for column, own, theirs in zip(values, self.child_types, self.types, strict=True)
-        ]
+    def keys_of_child(self, values: Sequence[Column]) -> Keys:
+        return list(map(_as_key, values, self.child_types, self.types))
 
-    def as_child_values(self, keys: Sequence[Column]) -> Keys:
-        return list(map(_cast, keys, self.types, self.child_types))
+    def keys_of_parent(self, values: Sequence[Column]) -> Keys:
+        return list(map(_as_key, values, self.parent_types, self.types))
+
+    def as_child_values(self, parent_values: Sequence[Column]) -> Keys:
+        return list(map(_cast, parent_values, self.parent_types, self.child_types))
 
     def missing(self, keys: Keys) -> Keys:
         """Those of `keys` that have no NULL and that no row of the parent has."""
@@ -44,9 +51,14 @@ class Reference:
         if not keys[0].size:
             return keys
         index = next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
-        by_column = dict(zip(self.key.parent_columns, keys, strict=True))
-        ordered = [by_column[key.column] for key in index.keys]
-        slots = find_unique(self.workspace.table(self.parent), index, ordered)
+        stored, ids = self.workspace.table(self.parent), self.key.parent_columns
+        sought = list(map(_as_key, keys, self.types, self.parent_types))
+        by_column = dict(zip(ids, sought, strict=True))
+        slots = find_unique(stored, index, [by_column[key.column] for key in index.keys])
+        if not all(map(is_, sought, keys)):  # they were cut short, and may have found another key
+            found = slots[slots >= 0]
+            theirs = self.keys_of_parent([stored.read(id, found) for id in ids])
+            slots = matched(self.types, keys, theirs, found)
         # Taking copies the keys, so they outlive the statement that read them.
         return take_each(keys, np.flatnonzero(slots < 0))
 
@@ -63,7 +75,7 @@ class Reference:
             slots = np.unique(stored.find_all(index, leading)[1])
         else:
             slots = stored.slots()
-        values = self.as_parent_keys([stored.read(id, slots) for id in self.key.columns])
+        values = self.keys_of_child([stored.read(id, slots) for id in self.key.columns])
         found = matched(self.types, values, keys, complete)
         return slots[found >= 0], found[found >= 0]
 
@@ -126,6 +138,17 @@ def complete_rows(keys: Sequence[Column]) -> Array:
 def any_partly_null(keys: Sequence[Column]) -> bool:
     nulls = np.array([column.null_mask() for column in keys])
     return bool((nulls.any(axis=0) != nulls.all(axis=0)).any())
+
+
+def _wider(child: Type, parent: Type) -> Type:
+    if child.oid == parent.oid:
+        return parent
+    loses = parent.name == "name" or find_cast(child, parent) is not CastContext.IMPLICIT
+    return child if loses else parent
+
+
+def _as_key(column: Column, source: Type, target: Type) -> Column:
+    return column if same_keys(source, target) else _cast(column, source, target.base)
 
 
 def _cast(column: Column, source: Type, target: Type) -> Column:

@@ -75,18 +75,17 @@ def bind(
 
     The stored query of a view comes with its `pins`.
     """
-    parameters = Parameters(parameter_types)
-    bound = _bind(statement, names, parameters, pins or {})
+    state = Statement(parameters := Parameters(parameter_types), statement)
+    bound = _bind(statement, names, state, pins or {})
     # One use as a halfvec must not round what the other uses of that parameter see.
-    if shared := {index for index in parameters.rounded if parameters.uses[index] > 1}:
-        return _bind(statement, names, Parameters(parameter_types, shared), pins or {})
-    return bound
+    shared = {index for index in parameters.rounded if parameters.uses[index] > 1}
+    if not (shared or state.wants_marks):
+        return bound
+    again = Statement(Parameters(parameter_types, shared), statement, marks_rows=state.wants_marks)
+    return _bind(statement, names, again, pins or {})
 
 
-def _bind(
-    statement: Bindable, names: Names, parameters: Parameters, pins: Mapping[str, Pin]
-) -> Bound:
-    state = Statement(parameters, statement)
+def _bind(statement: Bindable, names: Names, state: Statement, pins: Mapping[str, Pin]) -> Bound:
     text = Text(state, names, pins=pins)
     query = bind_query(statement, Scope(text))
     plan = state.parameters.close(query.plan)

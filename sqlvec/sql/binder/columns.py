@@ -70,7 +70,8 @@ def whole_row(relation: Relation, scope: Scope) -> e.Expr:
     row = make_row(fields, relation.definition)
     if not relation.nullable:
         return row
-    # A table's slot tells a missing row from one of NULLs. Nothing does for other relations.
+    # A table's slot tells a missing row from one of NULLs. Other relations need a mark for that.
+    scope.text.statement.wants_marks |= not (relation.scan or relation.missing)
     witnesses = relation.scan.outputs[-1:] if relation.scan else values
     missing = relation.missing or all_of([e.IsNull(BOOL, witness) for witness in witnesses])
     return e.Case(row.type, (missing,), (e.Const(row.type, None),), row)

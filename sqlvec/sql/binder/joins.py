@@ -12,11 +12,12 @@ from sqlvec.sql.binder.coercion import unify
 from sqlvec.sql.binder.dispatch import Source, bind_source
 from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.relations import aliased
-from sqlvec.sql.binder.results import ONE_ROW
+from sqlvec.sql.binder.results import ONE_ROW, extend
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Field, Relation, Scope
-from sqlvec.sql.binder.values import all_of
+from sqlvec.sql.binder.values import TRUE, all_of
 from sqlvec.sql.tree import free_columns
+from sqlvec.types.boolean import BOOL
 
 
 def bind_from(items: Sequence[s.FromItem], scope: Scope, first: Source | None = None) -> Source:
@@ -90,6 +91,9 @@ def _join(node: s.Join, scope: Scope) -> Source:
     merged = tuple(_merge(node.kind, *pair) for pair in pairs)
     others = (field for field in (*left_fields, *right_fields) if field.name not in using)
     joined = Relation(None, (*merged, *others))
+    if scope.text.statement.marks_rows:
+        left = _marked(left) if node.kind in ("right", "full") else left
+        right = _marked(right) if node.kind in ("left", "full") else right
     plan = join_plans(node.kind, left.plan, right.plan, condition)
     if node.alias:
         return Source(plan, (aliased(joined, node.alias),))
@@ -102,6 +106,18 @@ def _join(node: s.Join, scope: Scope) -> Source:
         check_names([named], relations)
         relations.append(named)
     return Source(plan, (*relations, joined))
+
+
+def _marked(source: Source) -> Source:
+    """Return `source` with a column that is NULL only where an outer join has padded it."""
+    mark = e.ColumnRef.new(BOOL, "matched")
+    relations = (
+        relation
+        if relation.missing or relation.scan
+        else replace(relation, missing=e.IsNull(BOOL, mark))
+        for relation in source.relations
+    )
+    return Source(extend(source.plan, {mark: TRUE}), tuple(relations))
 
 
 def _fields(source: Source) -> tuple[Field, ...]:

@@ -17,6 +17,7 @@ from sqlvec.sql.binder.results import extend, project, unnest_sets
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.values import apart, is_repeatable, unequalled
 from sqlvec.sql.binder.windows import bind_count
+from sqlvec.sql.tree import has_effects
 
 
 @dataclass(slots=True)
@@ -141,6 +142,10 @@ def finish(
     if distinct is not None and not whole_rows:
         plan = p.Distinct(plan, tuple(distinct))
     plan = unnest_sets(plan, sets or {})
+    if node.offset:  # the rows that it skips draw their numbers too
+        effects = {i: e.column_for(x) for i, x in enumerate(values) if has_effects(x)}
+        plan = extend(plan, {column: values[i] for i, column in effects.items()})
+        values = [effects.get(i, value) for i, value in enumerate(values)]
     if node.limit or node.offset:
         if node.with_ties and not node.order:
             raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")

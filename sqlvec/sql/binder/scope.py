@@ -53,6 +53,9 @@ class Statement:
     has_target: bool = False  # whether the root's own is among them
     writing_calls: int = 0  # of SQL functions
     expansions: int = 0  # of views and SQL functions
+    # Whether outer joins mark their real rows. That has a cost, so it is done once it is asked for.
+    marks_rows: bool = False
+    wants_marks: bool = False
 
     @property
     def may_write_any(self) -> bool:
