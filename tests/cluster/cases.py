@@ -165,6 +165,8 @@ ALTER TABLE loose ADD PRIMARY KEY (b), ADD s serial,
     ADD twice int GENERATED ALWAYS AS (2 * b) STORED;
 ALTER TABLE loose ALTER a TYPE text, ADD CHECK (b > 0);
 SELECT count(DISTINCT s), sum(twice) FROM loose WHERE b IN (40, 41, 42, 43);
+ALTER TABLE loose DROP twice, DROP b, ALTER a TYPE text USING concat(a, b, twice);
+SELECT a FROM loose;
 ALTER TABLE c ALTER id TYPE text USING 'c' || id;
 SELECT * FROM c WHERE id IN ('c1', 'c2', 'c3', 'c4', 'c305');
 CREATE UNIQUE INDEX ON c (t, id);
