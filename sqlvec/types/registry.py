@@ -36,7 +36,7 @@ class Volatility(IntEnum):
 
 
 class CastContext(IntEnum):
-    """Where a cast is applied; each includes those before it."""
+    """The places where a cast is applied. Each includes those before it."""
 
     IMPLICIT = 0
     ASSIGNMENT = 1
