@@ -337,9 +337,17 @@ class Transaction:
         else:
             self._counters[key] = value
 
+    @property
+    def has_new_blocks(self) -> bool:
+        return self.writing and self._next_block != self._head.next_block
+
+    @property
+    def should_prune(self) -> bool:
+        return self._new.unpruned_bytes > STAGE_BYTES // 2
+
     def drop_superseded(self, savepoints: Iterable[Roots]) -> None:
-        """Between statements: rather than stage blocks that nothing reaches, forget them."""
-        if self._new.unpruned_bytes > STAGE_BYTES // 2:
+        """Between statements, forget the blocks that nothing reaches, rather than stage them."""
+        if self.should_prune:
             tops = (id for roots in (self.roots, *savepoints) for id in roots.values())
             obsolete = self._new.prune(tops)
             if obsolete or self._new.waiting_bytes > STAGE_BYTES // 4:
@@ -392,8 +400,11 @@ class Transaction:
             self._unlock()
             return
         try:
-            has_written = self._next_block != self._head.next_block
-            if has_written or self.roots is not self._head.roots or self._counters is not None:
+            if (
+                self.roots is not self._head.roots
+                or self._counters is not None
+                or self.has_new_blocks
+            ):
                 self._publish()
             self.commits += 1
         except BaseException:

@@ -209,7 +209,9 @@ class Shard:
     @served
     def prepare(self, lease: Lease, note: Note) -> None:
         with self._writing:
-            member = self._leased(lease).workspace.shared
+            workspace = self._leased(lease).workspace
+            workspace.store_write_set()
+            member = workspace.shared
             member.write_note(note.encode())
             self._is_in_doubt = True
             member.prepare(note.commit)

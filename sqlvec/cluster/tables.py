@@ -44,7 +44,7 @@ class SpreadView(View):
     def __init__(
         self, workspace: Workspace, shards: int, ask: Ask, asks_once: bool = False
     ) -> None:
-        super().__init__(workspace, workspace.shared.roots, {})
+        super().__init__(workspace, workspace.shared.roots, {}, {})
         self.shards, self.ask, self.asks_once = shards, ask, asks_once
 
     def table(self, definition: TableDef) -> Table:

@@ -15,7 +15,7 @@ from sqlvec.limits.watch import Watch
 from sqlvec.session import forking
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
-from sqlvec.tables.workspace import View, Workspace
+from sqlvec.tables.workspace import Savepoint, View, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
 _MOST_NOTICES = 1000
@@ -32,8 +32,7 @@ class OpenCursor:
 @dataclass(frozen=True)
 class _Savepoint:
     name: str
-    tables: View
-    had_lock: bool
+    tables: Savepoint
     settings: object
     read_only: str
     advisory_locks: int
@@ -124,14 +123,12 @@ class Transactions:
         self.workspace.shared.take_snapshot()
 
     def take_write_lock(self, command: str, nowait: bool = False) -> None:
-        """The snapshot is taken again after it, unless the transaction is bound to an older one."""
+        """Take the lock, and the latest snapshot unless the transaction is bound to its own."""
         self.require_read_write(command)
         shared = self.workspace.shared
         if not shared.writing:
-            if not self.keeps_snapshot():
-                shared.release_snapshot()
             timeout = 0 if nowait else self.settings.lock_timeout
-            shared.start_writing(timeout, self.watch.check_while_waiting)
+            shared.start_writing(timeout, self.watch.check_while_waiting, not self.keeps_snapshot())
 
     def lock_sequences(self, command: str) -> None:
         """Take the write lock for nextval and setval, which refuse what is read-only themselves."""
@@ -227,11 +224,10 @@ class Transactions:
 
     def savepoint(self, name: str) -> None:
         self.require_block("SAVEPOINT")
-        view, had_lock = self.workspace.view(), self.workspace.shared.writing
         held = len(self._advisory.of_transaction), frozenset(self.cursors.values())
         modes = self.transaction_state.get(CONSTRAINT_MODES, {})
         state = self.settings.state(), self.settings.show("transaction_read_only")
-        self._savepoints.append(_Savepoint(name, view, had_lock, *state, *held, modes))
+        self._savepoints.append(_Savepoint(name, self.workspace.savepoint(), *state, *held, modes))
 
     def release(self, name: str) -> None:
         position = self._find(name, "RELEASE SAVEPOINT")
@@ -243,7 +239,7 @@ class Transactions:
     def rollback_to(self, name: str) -> None:
         del self._savepoints[self._find(name, "ROLLBACK TO SAVEPOINT") + 1 :]
         savepoint = self._savepoints[-1]
-        self.workspace.restore(savepoint.tables if savepoint.had_lock else None, savepoint.tables)
+        self.workspace.restore(savepoint.tables)
         self.settings.restore(savepoint.settings)
         self._advisory.release_transaction(keep=savepoint.advisory_locks)
         self._keep_cursors(savepoint.cursors)

@@ -19,11 +19,6 @@ from sqlvec.types.base import Array, Value
 from sqlvec.types.operator_classes import Graded, Match, Term
 
 
-def index_columns(index: IndexDef) -> frozenset[int]:
-    """Those that decide a row's place in the index."""
-    return frozenset(filter(None, (index.predicate, *(key.column for key in index.keys))))
-
-
 def covered(index: IndexDef, rows: Rows, slots: Array) -> Array:
     """Those of `slots` that pass a partial index's predicate."""
     if index.predicate is None:
@@ -135,6 +130,13 @@ class KeyLookup:
         """`with_prefix` for a whole key that has no NULL."""
         slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
         return self.with_prefix(key) if slots is None else slots
+
+    def is_duplicated(self, key: bytes) -> bool:
+        """Return whether a second row has a unique index's key, which a row of the tail has."""
+        place = bisect_left(entries := self._newer_entries, (key,)) + 1
+        if place < len(entries) and entries[place][0] == key:
+            return True
+        return (slot := self.sealed.keys.only(key)) is not None and slot not in self.newer
 
     def slots_of(self, prefix: bytes, is_whole: bool, most: int) -> list[int] | None:
         """Return `with_prefix` as an ascending list, or None if that is far longer than `most`.

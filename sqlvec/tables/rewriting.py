@@ -16,7 +16,6 @@ from sqlvec.storage.copies import Rewrites
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.index_kinds import VECTOR_METHODS
-from sqlvec.tables.key_index import index_columns
 from sqlvec.tables.sealed import SealedRecord
 from sqlvec.tables.table import Table
 from sqlvec.tables.writing import Check
@@ -47,15 +46,17 @@ def dead_share(table: Table) -> float:
 def _repack(table: Table, check: Check, txn: Transaction) -> None:
     """Write the rows again, in order and without gaps, and build indexes for their new slots."""
     definition, slots = table.definition, table.slots()
-    packed = Table(txn, replace(definition, indexes=()), SealedRecord().write(txn))
+    packed = Table.open(txn, replace(definition, indexes=()), SealedRecord().write(txn))
     for start in range(0, len(slots), _ROWS_AT_ONCE):
         check()
         part = slots[start : start + _ROWS_AT_ONCE]
         columns = {column.id: _values(table, column.id, part) for column in definition.columns}
-        packed, _ = writing.insert(packed, columns, len(part), check)
+        packed = writing.seal(writing.insert(packed, columns, len(part), check)[0], check)
         txn.set_root(definition.oid, packed.root)
         txn.drop_superseded([])
-    txn.set_root(definition.oid, writing.conform(Table(txn, definition, packed.root), check).root)
+    txn.set_root(
+        definition.oid, writing.conform(Table.open(txn, definition, packed.root), check).root
+    )
 
 
 def _values(table: Table, column_id: int, slots: Array) -> Column:
@@ -70,7 +71,7 @@ def _scrub(table: Table, check: Check, txn: Transaction) -> None:
     definition = table.definition
     kept = tuple(index for index in definition.indexes if not _has_traces(table, index))
     sealed = writing.conform(
-        Table(txn, replace(definition, indexes=kept), table.root), check
+        Table.open(txn, replace(definition, indexes=kept), table.root), check
     ).sealed
     is_live = np.zeros(sealed.record.end, bool)
     is_live[sealed.slots()] = True
@@ -79,14 +80,15 @@ def _scrub(table: Table, check: Check, txn: Transaction) -> None:
         check()
         columns[id] = sealed.columns[id].scrubbed(is_live)
     root = msgspec.structs.replace(sealed.record, columns=columns).write(txn)
-    txn.set_root(definition.oid, writing.conform(Table(txn, definition, root), check).root)
+    txn.set_root(definition.oid, writing.conform(Table.open(txn, definition, root), check).root)
 
 
 def _has_traces(table: Table, index: IndexDef) -> bool:
     """Return whether an index may hold traces of old values, even once the tail is sealed."""
     if index.method not in VECTOR_METHODS:
         return False
-    changed = np.array(table.tail.touching(index_columns(index), table.tail.rows), np.int64)
+    columns = table.sealed.index_columns[index.oid]
+    changed = np.array(table.tail.touching(columns, table.tail.rows), np.int64)
     return (
         index.oid not in table.sealed.record.pristine or len(table.sealed.live_among(changed)) > 0
     )

@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from sqlvec.schema import TableDef
+from sqlvec.schema import IndexDef, TableDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.columns import CHUNK, NO_ARRAYS, ArrayIds, StoredColumn, open_column
+from sqlvec.tables.tail import RowCodec
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
@@ -70,6 +71,22 @@ class Sealed:
         self._dead = FixedArray(txn, record.dead, np.dtype(bool))
         self.columns = _Columns(txn, definition, record)
         self.memo: dict[object, Any] = {}  # what callers derive from the sealed rows
+
+    @cached_property
+    def codec(self) -> RowCodec:
+        return RowCodec(self.definition)
+
+    @cached_property
+    def index_columns(self) -> dict[int, frozenset[int]]:
+        """By the oid of each index, the columns that decide a row's place in it."""
+        return {
+            index.oid: frozenset(filter(None, (index.predicate, *(k.column for k in index.keys))))
+            for index in self.definition.indexes
+        }
+
+    @cached_property
+    def unique_indexes(self) -> list[IndexDef]:
+        return [i for i in self.definition.indexes if i.unique and i.oid in self.record.indexes]
 
     def remember(self, key: object, value: object) -> None:
         if len(self.memo) >= _MOST_REMEMBERED:

@@ -13,9 +13,10 @@ from sqlvec.schema import SLOT, IndexDef, TableDef
 from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.columns import CHUNK, as_vectors
-from sqlvec.tables.key_index import KeyIndex, KeyLookup, index_columns
+from sqlvec.tables.key_index import KeyIndex, KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS, Sealed, SealedRecord
-from sqlvec.tables.tail import Tail, TailRecord
+from sqlvec.tables.tail import Row, Tail, TailRecord
+from sqlvec.tables.write_set import Delta, merged
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column, concatenate
 from sqlvec.types.keys import NULL, column_keys
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from sqlvec.tables.vectors.lookup import VectorLookup
 
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
+_NO_LOOKUP = None, 0
 
 
 class _Readers(dict[int, Callable[[int], Value]]):
@@ -45,44 +47,76 @@ class _Readers(dict[int, Callable[[int], Value]]):
 
 
 class Table:
-    sealed: Sealed
-    tail: Tail
-    sealed_root: int
+    """The rows that the blocks under `root` hold, as changed by a transaction's `delta`."""
 
     def __init__(
-        self, txn: Transaction, definition: TableDef, root: int, earlier: Table | None = None
+        self,
+        sealed: Sealed,
+        sealed_root: int,
+        tail: Tail,
+        root: int,
+        earlier: Table | None = None,
+        delta: Delta | None = None,
     ) -> None:
-        """If `root` is an `earlier` version plus some small writes, only those are read."""
-        self.txn, self.definition, self.root = txn, definition, root
-        if earlier is not None and earlier.definition is not definition:
-            earlier = None
-        records = []
-        while earlier is None or root != earlier.root:
-            payload = txn.read(root)
-            record = _root_decoder.decode(payload)
-            if isinstance(record, SealedRecord):
-                self.sealed, self.sealed_root = Sealed(txn, definition, record), root
-                self.tail, earlier = Tail(record.count, record.end), None
-                break
-            records.append((record, len(payload)))
-            root = record.previous
-        else:
-            self.sealed, self.sealed_root = earlier.sealed, earlier.sealed_root
-            self.tail = earlier.tail
-        for change, size in reversed(records):
-            self.tail = self.tail.after(definition, change, size)
-        # By index oid: the last look-up made for an earlier version, and the slots written since.
-        self._inherited: dict[int, tuple[Any, tuple[int, ...]]] = {}
-        if earlier is not None:
-            written = tuple(slot for change, _ in records for slot in change.rows)
-            known = earlier._inherited | {oid: (one, ()) for oid, one in earlier._lookups.items()}
-            self._inherited = {oid: (one, since + written) for oid, (one, since) in known.items()}
-        self.count = self.tail.count
-        self.readers = _Readers(self.sealed, self.tail)
+        """An `earlier` version has the same sealed part, and a tail that this one's continues."""
+        self.txn, self.definition = sealed.txn, sealed.definition
+        self.sealed, self.sealed_root, self.tail = sealed, sealed_root, tail
+        self.root, self.delta, self.count = root, delta, tail.count
+        self._without_delta: Table | None = (
+            delta and earlier and (earlier._without_delta or earlier)
+        )
+        # By index oid: the latest look-up, and how many of the tail's writes it has seen.
+        self._lookups: dict[int, tuple[Any, int]] = earlier._lookups.copy() if earlier else {}
+        self.readers = _Readers(sealed, tail)
         self._offsets: dict[int, Array | None] = {}
-        self._lookups: dict[int, Any] = {}
         self._tail_columns: dict[int, tuple[Array, Column]] = {}
         self.memo: dict[object, Any] = {}  # for what callers derive from this version
+
+    @staticmethod
+    def open(
+        txn: Transaction, definition: TableDef, root: int, earlier: Table | None = None
+    ) -> Table:
+        """Read the table at `root`. Of what it shares with an `earlier` one, nothing is read."""
+        if earlier is not None:
+            earlier = (
+                earlier._without_delta or earlier if earlier.definition is definition else None
+            )
+        records: list[TailRecord] = []
+        block, size = root, 0
+        while earlier is None or block != earlier.root:
+            record = _root_decoder.decode(payload := txn.read(block))
+            if isinstance(record, SealedRecord):
+                sealed = Sealed(txn, definition, record)
+                earlier = Table(sealed, block, Tail(record.count, record.end), block)
+            else:
+                records.append(record)
+                block, size = record.previous, size + len(payload)
+        if not records:
+            return earlier
+        record = merged(reversed(records), records[0])
+        rows = earlier.sealed.codec.decode(record.rows)
+        tail = earlier.tail.after(record, rows, len(records), size)
+        return Table(earlier.sealed, earlier.sealed_root, tail, root, earlier)
+
+    # The write set
+
+    def with_rows(self, rows: dict[int, Row], count: int, reused: int, end: int) -> Table:
+        """Return the version after a small write. It keeps `rows`, and has these counts."""
+        stored, size = self.sealed.codec.encode(rows)
+        record, before = TailRecord(self.root, count, reused, end, stored), self.delta
+        delta = Delta(self.definition, record, before, size + (before.size if before else 0))
+        tail = self.tail.after(record, rows, before is None, size)
+        return Table(self.sealed, self.sealed_root, tail, self.root, self, delta)
+
+    def with_delta(self, delta: Delta) -> Table:
+        """Return the version after a transaction's writes, of which this one has none."""
+        record = delta.record()
+        tail = self.tail.after(record, self.sealed.codec.decode(record.rows), 1, delta.size)
+        return Table(self.sealed, self.sealed_root, tail, self.root, self, delta)
+
+    def adopt_root(self, root: int) -> None:
+        """Note that `delta` has been stored as the block `root`. No row changes."""
+        self.root, self.delta, self._without_delta = root, None, None
 
     @property
     def lasting_memo(self) -> dict[object, Any]:
@@ -177,45 +211,57 @@ class Table:
         indexes = self.sealed.record.indexes
         if index is not None:
             return self.txn.size_under(indexes.get(index.oid, 0))
-        return self.txn.size_under(self.root, skipping=set(indexes.values()))
+        unstored = self.delta.size if self.delta else 0
+        return self.txn.size_under(self.root, skipping=set(indexes.values())) + unstored
 
     # Indexes
 
     def has_index(self, index: IndexDef) -> bool:
         return index.oid in self.sealed.record.indexes
 
-    def _last_lookup(self, index: IndexDef) -> tuple[Any, list[int]]:
-        """An earlier version's look-up, if there is one, and the slots that it is wrong about."""
-        lookup, written = self._inherited.get(index.oid, (None, self.tail.rows))
-        return lookup, self.tail.touching(index_columns(index), written)
+    def _unseen(self, index: IndexDef, seen: int) -> list[int]:
+        """Return the slots that a look-up is wrong about, if it has `seen` so many writes."""
+        return self.tail.touching(self.sealed.index_columns[index.oid], self.tail.written[seen:])
 
     def key_lookup(self, index: IndexDef) -> KeyLookup:
-        lookup: KeyLookup | None = self._lookups.get(index.oid)
+        lookup: KeyLookup | None
+        lookup, seen = self._lookups.get(index.oid, _NO_LOOKUP)
         if lookup is None:
-            lookup, slots = self._last_lookup(index)
-            if lookup is None:
-                keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
-                lookup = KeyLookup(KeyIndex(self.definition, index, keys), {}, [])
-            changes = {slot: self._keys_of(lookup.sealed, slot) for slot in slots}
-            lookup = self._lookups[index.oid] = lookup.after(changes)
+            keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
+            lookup = KeyLookup(KeyIndex(self.definition, index, keys), {}, [])
+        elif seen == len(self.tail.written):
+            return lookup
+        if slots := self._unseen(index, seen):
+            lookup = lookup.after(self._keys_of(lookup.sealed, slots))
+        self._lookups[index.oid] = lookup, len(self.tail.written)
         return lookup
 
-    def _keys_of(self, sealed: KeyIndex, slot: int) -> list[bytes]:
-        index = sealed.index
-        is_deleted = self.tail.rows[slot] is None
-        if is_deleted or (index.predicate and not self.value(index.predicate, slot)):
-            return []
-        return sealed.row_keys([self.value(key.column, slot) for key in index.keys], slot)
+    def _keys_of(self, sealed: KeyIndex, slots: list[int]) -> dict[int, list[bytes]]:
+        """Return the keys that an index has for each of some rows of the tail."""
+        index, keys = sealed.index, {}
+        for slot in slots:
+            row = self.tail.rows[slot]
+            if row is None or (index.predicate and not self.value(index.predicate, slot)):
+                keys[slot] = []
+            else:
+                values = [
+                    row[key.column] if key.column in row else self.value(key.column, slot)
+                    for key in index.keys
+                ]
+                keys[slot] = sealed.row_keys(values, slot)
+        return keys
 
     def vector_lookup(self, index: IndexDef) -> VectorLookup:
-        lookup: VectorLookup | None = self._lookups.get(index.oid)
+        lookup: VectorLookup | None
+        lookup, seen = self._lookups.get(index.oid, _NO_LOOKUP)
         if lookup is None:
-            lookup, slots = self._last_lookup(index)
-            if lookup is None:
-                from sqlvec.tables.vectors.lookup import VectorLookup  # numba is slow to import
+            from sqlvec.tables.vectors.lookup import VectorLookup  # numba is slow to import
 
-                lookup = VectorLookup.of(self.sealed, index)
-            lookup = self._lookups[index.oid] = lookup.after(self, slots)
+            lookup = VectorLookup.of(self.sealed, index)
+        elif seen == len(self.tail.written):
+            return lookup
+        lookup = lookup.after(self, self._unseen(index, seen))
+        self._lookups[index.oid] = lookup, len(self.tail.written)
         return lookup
 
     def with_keys(self, index: IndexDef, keys: Sequence[tuple[bytes, ...]]) -> list[Array]:

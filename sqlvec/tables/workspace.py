@@ -6,8 +6,10 @@ remember their roots, which cannot fail, so they stand or fall with the shared f
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.msgpack import encode
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
@@ -15,6 +17,8 @@ from sqlvec.storage.transaction import Roots, Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.sealed import SealedRecord
 from sqlvec.tables.table import Table
+from sqlvec.tables.tail import Row, Values
+from sqlvec.tables.write_set import Delta, WriteSet
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
 
@@ -23,24 +27,36 @@ if TYPE_CHECKING:
 
 _CATALOG = 0  # its key among the roots, where a table's is its oid
 _NO_ROOTS: Roots = {}
+_NO_WRITES: WriteSet = {}
+
+
+class Savepoint(NamedTuple):
+    """A transaction's whole state at one moment. It keeps no table in memory."""
+
+    shared: Roots
+    temporary: Roots
+    write_set: WriteSet
+    had_lock: bool
 
 
 class View:
-    """Every table at one moment. It is also a savepoint."""
+    """Every table at one moment."""
 
-    __slots__ = ("_tables", "_workspace", "shared", "temporary", "version")
+    __slots__ = ("_tables", "_workspace", "shared", "temporary", "version", "write_set")
 
-    def __init__(self, workspace: Workspace, shared: Roots, temporary: Roots) -> None:
+    def __init__(
+        self, workspace: Workspace, shared: Roots, temporary: Roots, write_set: WriteSet
+    ) -> None:
         self._workspace = workspace
-        self.shared, self.temporary = shared, temporary
+        self.shared, self.temporary, self.write_set = shared, temporary, write_set
         self.version = object()  # stands for this view, and keeps none of its tables alive
         self._tables: dict[TableDef, Table] = {}
 
     def table(self, definition: TableDef) -> Table:
         table = self._tables.get(definition)
         if table is None:
-            roots = self.temporary if definition.temporary else self.shared
-            table = self._workspace.table_at(definition, roots.get(definition.oid, 0))
+            roots, oid = self.temporary if definition.temporary else self.shared, definition.oid
+            table = self._workspace.table_at(definition, roots.get(oid, 0), self.write_set.get(oid))
             self._tables[definition] = table
         return table
 
@@ -56,7 +72,8 @@ class Workspace:
         self.has_temporary = False
         self._draft: Draft | None = None
         self._latest: dict[int, Table] = {}  # by oid
-        self._view = View(self, _NO_ROOTS, _NO_ROOTS)
+        self._write_set = _NO_WRITES  # replaced, never changed
+        self._view = View(self, _NO_ROOTS, _NO_ROOTS, _NO_WRITES)
 
     def _transaction(self, temporary: bool) -> Transaction:
         if not temporary:
@@ -75,40 +92,62 @@ class Workspace:
 
     def view(self) -> View:
         view = self._view
-        if view.shared is not self.shared.roots or view.temporary is not self._private_roots:
-            view = self._view = View(self, self.shared.roots, self._private_roots)
+        if (
+            view.shared is not self.shared.roots
+            or view.write_set is not self._write_set
+            or view.temporary is not self._private_roots
+        ):
+            view = self._view = View(self, self.shared.roots, self._private_roots, self._write_set)
         return view
 
-    def restore(self, savepoint: View | None, temporary: View) -> None:
-        """Undo writes. With no `savepoint`, all those made under the write lock."""
-        self.shared.undo(savepoint.shared if savepoint else None)
-        if self._private is not None:
-            self._private.roots = self._private_roots = temporary.temporary
+    def savepoint(self) -> Savepoint:
+        shared = self.shared
+        return Savepoint(shared.roots, self._private_roots, self._write_set, shared.writing)
 
-    def drop_superseded(self, savepoints: Iterable[View]) -> None:
-        """Between statements."""
-        savepoints = list(savepoints)
-        if self.shared.writing:
-            self.shared.drop_superseded(view.shared for view in savepoints)
+    def restore(self, savepoint: Savepoint) -> None:
+        """Undo the writes that have been made since a savepoint."""
+        self.shared.undo(savepoint.shared if savepoint.had_lock else None)
+        self._write_set = savepoint.write_set
         if self._private is not None:
-            kept = [self._committed_private_roots, *(view.temporary for view in savepoints)]
-            self._private.drop_superseded(kept)
+            self._private.roots = self._private_roots = savepoint.temporary
+
+    def drop_superseded(self, kept: Iterable[Savepoint | View]) -> None:
+        """Between statements, free the blocks that only versions other than the `kept` need."""
+        private = self._private
+        if self.shared.should_prune or (private is not None and private.should_prune):
+            kept = list(kept)  # only now, as there may be many
+            self.shared.drop_superseded(each.shared for each in kept)
+            if private is not None:
+                roots = (each.temporary for each in kept)
+                private.drop_superseded([self._committed_private_roots, *roots])
+
+    def store_write_set(self) -> None:
+        """Turn each table's small writes into one block, which becomes its root."""
+        for oid, delta in self._write_set.items():
+            record, temporary = delta.record(), delta.table.temporary
+            root = self._transaction(temporary).write(encode(record), [record.previous])
+            self._set_root(temporary, oid, root)
+            if (table := self._latest.get(oid)) and table.delta is delta:
+                table.adopt_root(root)
+        self._write_set = _NO_WRITES
 
     def commit_shared(self) -> None:
-        """If it raises, `rollback` must follow."""
+        """Commit the shared tables. If this raises, `rollback` must follow."""
         self._draft = None
-        if self._private is not None:
-            self._private.drop_superseded([self._committed_private_roots])
-        if self.shared.writing:
+        if self.shared.has_new_blocks:
             # What was read before it reached the file is a private copy.
             self._forget(lambda table: self._is_uncommitted(table, table.sealed_root))
+        if self._write_set:
+            self.store_write_set()
+        if self._private is not None:
+            self._private.drop_superseded([self._committed_private_roots])
         self.shared.commit()
 
     def commit_temporary(self) -> None:
         self._committed_private_roots = self._private_roots
 
     def rollback(self) -> None:
-        self._draft = None
+        self._draft, self._write_set = None, _NO_WRITES
         tables = self._latest.values()
         if self.shared.writing or any(self._is_uncommitted(each, each.root) for each in tables):
             self._forget(lambda table: self._is_uncommitted(table, table.root))
@@ -121,7 +160,7 @@ class Workspace:
 
     def _forget(self, is_unwanted: Callable[[Table], bool]) -> None:
         self._latest = {oid: table for oid, table in self._latest.items() if not is_unwanted(table)}
-        self._view = View(self, _NO_ROOTS, _NO_ROOTS)
+        self._view = View(self, _NO_ROOTS, _NO_ROOTS, _NO_WRITES)
 
     def close(self) -> None:
         self._forget(lambda _: True)
@@ -133,7 +172,7 @@ class Workspace:
     # The catalog and counters
 
     def catalog_version(self, temporary: bool) -> int:
-        """A rollback lets an uncommitted version be used again."""
+        """Return a number that changes with the catalog. A rollback lets one be used again."""
         return (self._private_roots if temporary else self.shared.roots).get(_CATALOG, 0)
 
     def read_catalog(self, temporary: bool) -> bytes:
@@ -150,38 +189,56 @@ class Workspace:
         return list(self._transaction(temporary).counters)
 
     def set_counter(self, oid: int, temporary: bool, value: int | None) -> None:
-        """No rollback undoes this."""
+        """Set a counter, or remove it. No rollback undoes this."""
         self._transaction(temporary).set_counter(oid, value)
 
     # Tables
 
     def table(self, definition: TableDef) -> Table:
-        """With every write so far."""
+        """Return a table with every write so far."""
         return self.view().table(definition)
 
-    def table_at(self, definition: TableDef, root: int) -> Table:
+    def table_at(self, definition: TableDef, root: int, delta: Delta | None) -> Table:
         if not root:
             raise errors.DataCorrupted(f'table "{definition.name}" has no storage')
         table = self._latest.get(definition.oid)
-        if table is None or table.root != root or table.definition is not definition:
-            table = Table(self._transaction(definition.temporary), definition, root, table)
-            self._latest[definition.oid] = table
+        if (
+            table is None
+            or table.root != root
+            or table.delta is not delta
+            or table.definition is not definition
+        ):
+            table = Table.open(self._transaction(definition.temporary), definition, root, table)
+            table = self._latest[definition.oid] = table.with_delta(delta) if delta else table
         return table
 
     def _publish(self, table: Table) -> None:
-        self._latest[table.definition.oid] = table
-        self._set_root(table.definition.temporary, table.definition.oid, table.root)
+        """Make a version of a table the latest. One with a delta has the root of the last."""
+        definition = table.definition
+        self._latest[definition.oid] = table
+        if table.delta is None:
+            self._replace(definition, table.root)
+        else:
+            self._write_set = {**self._write_set, definition.oid: table.delta}
+
+    def _replace(self, definition: TableDef, root: int) -> None:
+        """Give a table a root that takes the place of its small writes too; 0 removes it."""
+        self._set_root(definition.temporary, definition.oid, root)
+        if definition.oid in self._write_set:
+            write_set = self._write_set.copy()
+            del write_set[definition.oid]
+            self._write_set = write_set
 
     def create(self, definition: TableDef) -> None:
         transaction = self._transaction(definition.temporary)
-        empty = Table(transaction, definition, SealedRecord().write(transaction))
+        empty = Table.open(transaction, definition, SealedRecord().write(transaction))
         self._publish(writing.conform(empty, self.check_for_interrupt))
 
     truncate = create
 
     def drop(self, definition: TableDef) -> None:
         self._latest.pop(definition.oid, None)
-        self._set_root(definition.temporary, definition.oid, 0)
+        self._replace(definition, 0)
 
     def alter(self, definition: TableDef) -> None:
         """Build the indexes that are new, and drop the indexes and columns that are gone."""
@@ -195,7 +252,7 @@ class Workspace:
         self._draft = draft(type, index, slots, vectors, self.check_for_interrupt)
 
     def forget_tables(self) -> None:
-        """Their addresses may be those of a file that has been replaced."""
+        """Forget every table, as their addresses may be those of a file that has been replaced."""
         self._forget(lambda _: True)
 
     def insert(self, definition: TableDef, columns: Mapping[int, Column], size: int) -> Array:
@@ -206,9 +263,22 @@ class Workspace:
         return slots
 
     def update(self, definition: TableDef, slots: Array, columns: Mapping[int, Column]) -> None:
-        """The `slots` are of live rows, each once; likewise for `delete`."""
+        """Change rows. The `slots` are of live rows, each once, as they are for `delete`."""
         table = self.table(definition)
         self._publish(writing.update(table, slots, columns, self.check_for_interrupt))
 
     def delete(self, definition: TableDef, slots: Array) -> None:
         self._publish(writing.delete(self.table(definition), slots, self.check_for_interrupt))
+
+    # The same for a few rows of a local table, as plain values. It keeps the dictionaries.
+
+    def insert_rows(self, definition: TableDef, rows: Sequence[Values]) -> list[int]:
+        table, slots = writing.insert_rows(self.table(definition), rows, self.check_for_interrupt)
+        self._publish(table)
+        return slots
+
+    def update_rows(self, definition: TableDef, rows: dict[int, Row]) -> None:
+        self._publish(writing.update_rows(self.table(definition), rows, self.check_for_interrupt))
+
+    def delete_rows(self, definition: TableDef, slots: Sequence[int]) -> None:
+        self._publish(writing.delete_rows(self.table(definition), slots, self.check_for_interrupt))

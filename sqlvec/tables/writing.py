@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -13,10 +12,10 @@ from sqlvec import errors
 from sqlvec.schema import IndexDef
 from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.tables.index_kinds import VECTOR_METHODS
-from sqlvec.tables.key_index import KeyIndex, index_columns
+from sqlvec.tables.key_index import KeyIndex
 from sqlvec.tables.sealed import NO_SLOTS, Edit, Sealed
 from sqlvec.tables.table import Table
-from sqlvec.tables.tail import MAX_ROWS, Row, TailRecord, encode_rows
+from sqlvec.tables.tail import MAX_ROWS, Row, Values
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
@@ -30,25 +29,21 @@ Check = Callable[[], None]
 def insert(
     table: Table, columns: Mapping[int, Column], size: int, check: Check
 ) -> tuple[Table, Array]:
-    """Also returns the new rows' slots. Those of deleted rows are used first."""
-    table = table if size < MAX_ROWS else seal(table, check)
-    tail = table.tail
-    if tail.end + size > MAX_SLOTS:
-        raise errors.ProgramLimitExceeded(f"a table can hold at most {MAX_SLOTS} rows")
-    free = table.sealed.free_slots[tail.reused : tail.reused + size]
-    slots = np.arange(tail.end - len(free), tail.end + size - len(free))
-    slots[: len(free)] = free
-    if size >= MAX_ROWS:
-        written = {id: (slots, column) for id, column in columns.items()}
-        return _edit(table, Edit(written, slots, NO_SLOTS), check), slots
-    counts = tail.count + size, tail.reused + len(free), tail.end + size - len(free)
-    return _append(table, _as_rows(slots, columns), counts, check), slots
+    """Add rows, and also return their slots. Those of deleted rows are used first."""
+    if size < MAX_ROWS:
+        table, listed = insert_rows(table, _as_rows(columns, size), check)
+        return table, np.array(listed, np.int64)
+    table = seal(table, check)
+    free, new = _new_slots(table, size)
+    slots = np.concatenate([free, np.arange(new.start, new.stop)])
+    written = {id: (slots, column) for id, column in columns.items()}
+    return _edit(table, Edit(written, slots, NO_SLOTS), check), slots
 
 
 def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Check) -> Table:
     if len(slots) < MAX_ROWS:
-        tail = table.tail
-        return _append(table, _as_rows(slots, columns), (tail.count, tail.reused, tail.end), check)
+        rows = zip(slots.tolist(), _as_rows(columns, len(slots)), strict=True)
+        return update_rows(table, dict(rows), check)
     order = np.argsort(slots, kind="stable")
     ascending = slots[order]
     written = {id: (ascending, column.take(order)) for id, column in columns.items()}
@@ -57,17 +52,44 @@ def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Che
 
 def delete(table: Table, slots: Array, check: Check) -> Table:
     if len(slots) < MAX_ROWS:
-        counts = table.count - len(slots), table.tail.reused, table.tail.end
-        return _append(table, dict.fromkeys(slots.tolist()), counts, check)
+        return delete_rows(table, slots.tolist(), check)
     return _edit(seal(table, check), Edit({}, NO_SLOTS, np.sort(slots)), check)
 
 
-def _as_rows(slots: Array, columns: Mapping[int, Column]) -> dict[int, Row]:
-    lists = {id: column.tolist() for id, column in columns.items()}
-    return {
-        slot: {id: values[position] for id, values in lists.items()}
-        for position, slot in enumerate(slots.tolist())
-    }
+def _new_slots(table: Table, size: int) -> tuple[Array, range]:
+    """Return the slots for so many new rows: some that are free, and some past the end."""
+    tail = table.tail
+    if tail.end + size > MAX_SLOTS:
+        raise errors.ProgramLimitExceeded(f"a table can hold at most {MAX_SLOTS} rows")
+    free = table.sealed.free_slots[tail.reused : tail.reused + size]
+    return free, range(tail.end, tail.end + size - len(free))
+
+
+def _as_rows(columns: Mapping[int, Column], size: int) -> list[Values]:
+    lists = [column.tolist() for column in columns.values()]
+    rows = zip(*lists, strict=True) if lists else [()] * size
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+# Small writes. The table keeps the dictionaries that it is given.
+
+
+def insert_rows(table: Table, rows: Sequence[Values], check: Check) -> tuple[Table, list[int]]:
+    """Add rows to the tail, and also return their slots."""
+    tail, (free, new) = table.tail, _new_slots(table, len(rows))
+    slots = [*free.tolist(), *new]
+    counts = tail.count + len(rows), tail.reused + len(free), new.stop
+    return _append(table, dict(zip(slots, rows, strict=True)), counts, check), slots
+
+
+def update_rows(table: Table, rows: dict[int, Row], check: Check) -> Table:
+    """Give new values for the same columns to rows, by slot."""
+    return _append(table, rows, (table.count, table.tail.reused, table.tail.end), check)
+
+
+def delete_rows(table: Table, slots: Sequence[int], check: Check) -> Table:
+    counts = table.count - len(slots), table.tail.reused, table.tail.end
+    return _append(table, dict.fromkeys(slots), counts, check)
 
 
 def _append(
@@ -75,26 +97,24 @@ def _append(
 ) -> Table:
     if not rows:
         return table
-    record = TailRecord(table.root, *counts, encode_rows(table.definition, rows))
-    root = table.txn.write(msgspec.msgpack.encode(record), [table.root])
-    table = Table(table.txn, table.definition, root, table)
+    table = table.with_rows(rows, *counts)
     if written := next(iter(rows.values())):
-        for index in table.definition.indexes:
-            if index.unique and table.has_index(index) and index_columns(index) & written.keys():
-                _check_unique(table, index, list(rows))
+        for index in table.sealed.unique_indexes:
+            if not table.sealed.index_columns[index.oid].isdisjoint(written):
+                _check_unique(table, index, rows)
     return seal(table, check) if table.tail.is_full else table
 
 
-def _check_unique(table: Table, index: IndexDef, slots: list[int]) -> None:
+def _check_unique(table: Table, index: IndexDef, slots: Iterable[int]) -> None:
     lookup = table.key_lookup(index)
     for slot in slots:
-        if any(len(lookup.with_prefix(key)) > 1 for key in lookup.newer[slot]):
+        if any(map(lookup.is_duplicated, lookup.newer[slot])):
             raise lookup.sealed.violation([table.value(key.column, slot) for key in index.keys])
 
 
 def seal(table: Table, check: Check) -> Table:
     """Move the tail's rows into blocks."""
-    if not table.tail.blocks:
+    if not table.tail.records:
         return table
     columns = {column.id: table.tail_column(column.id) for column in table.definition.columns}
     live = table.tail_slots
@@ -111,7 +131,7 @@ def _edit(table: Table, edit: Edit, check: Check) -> Table:
     indexes, pristine = {}, set(old.record.pristine)
     for index in filter(table.has_index, table.definition.indexes):
         check()
-        touched = edit.touching(index_columns(index))
+        touched = edit.touching(old.index_columns[index.oid])
         id = old.record.indexes[index.oid] if new.record.count else 0
         if len(touched) and new.record.count:
             removed, added = old.live_among(touched), new.live_among(touched)
@@ -127,7 +147,7 @@ def _edit(table: Table, edit: Edit, check: Check) -> Table:
 def _follow(
     index: IndexDef, id: int, old: Sealed, removed: Array, new: Sealed, added: Array, check: Check
 ) -> int:
-    """The block of an index, once it has lost some old rows and gained some new ones."""
+    """Return the block of an index, once it has lost some old rows and gained some new ones."""
     if index.method in VECTOR_METHODS:
         from sqlvec.tables.vectors import stored, upkeep  # numba is slow to import
 
@@ -155,7 +175,7 @@ def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[i
     of_vectors = (each.oid for each in sealed.definition.indexes if each.method in VECTOR_METHODS)
     kept = tuple(oid for oid in of_vectors if oid in pristine)
     record = replace(sealed.record, columns=columns, indexes=indexes, pristine=kept)
-    return Table(sealed.txn, sealed.definition, record.write(sealed.txn))
+    return Table.open(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
 def conform(table: Table, check: Check, draft: Draft | None = None) -> Table:
