@@ -209,8 +209,8 @@ class Session(Transactions):
             if text.plans:
                 bulk.rehearse_many(self, text.plans, chunk)
             batched = None
-            if isinstance(statement, syntax.Insert) and len(chunk) > 8:
-                batched = bulk.insert_many(self, statement, chunk, returning)
+            if text.plans and isinstance(statement, syntax.Insert) and len(chunk) > 8:
+                batched = bulk.insert_many(self, text.plans, chunk, returning)
             for result in [batched] if batched else (self._one_of_many(text, row) for row in chunk):
                 if returning:
                     results.append(result)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from types import NoneType
 from typing import Any, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,7 +26,6 @@ from sqlvec.session.transactions import Transactions
 from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bound, Uses, bind_insert_from
 from sqlvec.sql.tree import transform, walk
 from sqlvec.types.base import Type
@@ -36,11 +36,11 @@ _SCALARS = {int, float, str}
 
 class ColumnSource(Protocol):
     def read(self, target: Type) -> tuple[Type, Column]:
-        """Its values for a column of type `target`, in a type that can be assigned to that."""
+        """Return its values for a column of type `target`, in a type that is assignable to it."""
 
 
 def kept(value: Any) -> Any:
-    """A copy of whatever its owner could still change."""
+    """Return a value with a copy of whatever its owner could still change."""
     if (kind := type(value)) in _SCALARS:
         return value
     if kind is np.ndarray:
@@ -67,49 +67,69 @@ def rehearse_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[A
         rehearsal.embed(session)
 
 
+class _Batched:
+    """An INSERT of one row of VALUES, as an INSERT of a row for each row of its parameters."""
+
+    def __init__(self, bound: Bound, insert: p.Insert, values: p.Values) -> None:
+        self.insert, self.row = insert, values.rows[0]
+        self.given = Given(tuple(e.ColumnRef.new(t, "parameter") for t in bound.parameter_types))
+        plan: p.Plan = replace(insert, source=p.Project(self.given, values.outputs, self.row))
+        if isinstance(bound.plan, p.Project):
+            plan = replace(bound.plan, source=plan)
+        columns = self.given.outputs
+        self.plan = transform(plan, lambda n: columns[n.index] if isinstance(n, e.Param) else n)
+        self.operands = {index for value in self.row for index in _operands_in(value)}
+        self.prepared: dict[bool, Prepared] = {}  # by whether it returns rows
+
+    @staticmethod
+    def of(bound: Bound) -> "_Batched | None":
+        returned = bound.plan.expressions if isinstance(bound.plan, p.Project) else ()
+        insert = bound.plan.source if isinstance(bound.plan, p.Project) else bound.plan
+        if (
+            isinstance(insert, p.Insert)
+            and isinstance(insert.source, p.Values)
+            and len(insert.source.rows) == 1
+            and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
+            and not any(isinstance(node, e.Param) for each in returned for node in walk(each))
+        ):
+            return _Batched(bound, insert, insert.source)
+        return None
+
+
+_batched: WeakKeyDictionary[Prepared, _Batched | None] = WeakKeyDictionary()
+
+
 def insert_many(
-    session: Transactions, statement: syntax.Insert, rows: Sequence[Sequence[Any]], returning: bool
+    session: Transactions, plans: Plans, rows: Sequence[Sequence[Any]], returning: bool
 ) -> Result | None:
-    """One run for all `rows` of parameters; None if that could differ from a run for each."""
+    """Insert all `rows` of parameters in one run. Return None if a run for each could differ."""
     by_parameter = list(zip(*rows, strict=True))
-    types = [type for values in by_parameter if (type := common_type(values)) is not None]
+    types = [found for values in by_parameter if (found := common_type(values)) is not None]
     if not types or len(types) < len(by_parameter):
         return None
-    bound = Plans(statement).ready(session, tuple(types)).bound
-    returned = bound.plan if isinstance(bound.plan, p.Project) else None
-    insert = returned.source if returned else bound.plan
-    if not (
-        isinstance(insert, p.Insert)
-        and isinstance(insert.source, p.Values)
-        and len(insert.source.rows) == 1
-        and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
-    ):
-        return None
-    if returned and any(isinstance(n, e.Param) for x in returned.expressions for n in walk(x)):
+    single = plans.ready(session, tuple(types))
+    if single not in _batched:
+        _batched[single] = _Batched.of(single.bound)
+    if (batched := _batched[single]) is None:
         return None
     # An integer is stored the same if it comes as a float or a numeric, but divides differently.
-    if any(_computes(value, by_parameter) for value in insert.source.rows[0]):
+    if any(len(set(map(type, by_parameter[i])) - {NoneType}) > 1 for i in batched.operands):
         return None
-    columns = list(map(column_of, bound.parameter_types, by_parameter))
-    if not are_independent(insert, insert.source.rows[0], columns):
+    columns = list(map(column_of, single.bound.parameter_types, by_parameter))
+    if not are_independent(batched.insert, batched.row, columns):
         return None
-    given = Given(tuple(e.ColumnRef.new(type, "parameter") for type in bound.parameter_types))
-    rows_given = p.Project(given, insert.source.outputs, insert.source.rows[0])
-    plan: p.Plan = replace(insert, source=rows_given)
-    if returned:
-        plan = replace(returned, source=plan)
-    plan = transform(plan, lambda n: given.outputs[n.index] if isinstance(n, e.Param) else n)
-    return _insert(session, plan, given, columns, bound.column_names if returning else ())
+    if returning not in batched.prepared:
+        names = single.bound.column_names if returning else ()
+        batched.prepared[returning] = _prepare(session, batched.plan, names)
+    return batched.prepared[returning].run(_supplied(session, batched.given, columns))
 
 
-def _computes(value: e.Expr, by_parameter: Sequence[Sequence[Any]]) -> bool:
-    """Whether it does more than cast a parameter whose values are of several classes."""
+def _operands_in(value: e.Expr) -> list[int]:
+    """Return the positions of the parameters in `value`, if it does more than cast them."""
     nodes = list(walk(value))
-    return any(isinstance(node, e.Call) and len(node.arguments) > 1 for node in nodes) and any(
-        len(set(map(type, by_parameter[node.index])) - {NoneType}) > 1
-        for node in nodes
-        if isinstance(node, e.Param)
-    )
+    if any(isinstance(node, e.Call) and len(node.arguments) > 1 for node in nodes):
+        return [node.index for node in nodes if isinstance(node, e.Param)]
+    return []
 
 
 def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> Result:
@@ -138,21 +158,15 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
         session.take_write_lock("INSERT")
         if session.context() is not context:  # the catalog changed during the wait
             return load(session, name, data)
-    return _insert(session, plan, given, columns)
-
-
-def _insert(
-    session: Transactions,
-    plan: p.Plan,
-    given: Given,
-    columns: list[Column],
-    returned: tuple[str, ...] = (),
-) -> Result:
-    bound = Bound(plan, returned, bool(returned), (), False, False, Uses())
-    prepared = Prepared(bound, "INSERT", session.context(), session)
+    prepared = _prepare(session, plan)
     if prepared.needs_lock:
         session.take_write_lock("INSERT")
     return prepared.run(_supplied(session, given, columns))
+
+
+def _prepare(session: Transactions, plan: p.Plan, returned: tuple[str, ...] = ()) -> Prepared:
+    bound = Bound(plan, returned, bool(returned), (), False, False, Uses())
+    return Prepared(bound, "INSERT", session.context(), session)
 
 
 def _supplied(session: Transactions, given: Given, columns: list[Column]) -> Run:
@@ -161,7 +175,7 @@ def _supplied(session: Transactions, given: Given, columns: list[Column]) -> Run
 
 
 def _find_table(names: Names, name: str) -> TableDef:
-    """By its exact name, or else as SQL would spell it."""
+    """Find a table by its exact name, or else as SQL would spell it."""
     table = names.find_relation(None, name) or names.relation(*split_name(name))
     if not isinstance(table, TableDef) or table.query is not None:
         raise errors.WrongObjectType(f'cannot load into "{table.name}", which is not a table')
