@@ -7,7 +7,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.catalog.sequences import read_position, write_position
 from sqlvec.catalog.system.object_ids import REGCLASS
-from sqlvec.executor.run import Host, current_host
+from sqlvec.executor.run import Host, Run, current_host
 from sqlvec.schema import SequenceDef
 from sqlvec.types.base import Array
 from sqlvec.types.boolean import BOOL
@@ -16,6 +16,7 @@ from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form, Volatility, function
 
 SESSION_KEY = "sequences"
+_TENTATIVE = "tentative values"  # in `Run.scratch`: by oid, a sequence with its last value
 
 
 @dataclass
@@ -48,7 +49,13 @@ def _writable_sequence(host: Host, oid: int, caller: str) -> SequenceDef:
     return sequence
 
 
-@function("nextval", [REGCLASS], INT8, form=Form.COLUMNS, volatility=Volatility.WRITES)
+def _next_value(oid: int) -> int:
+    return int(_draw(current_host(), oid, 1)[0])
+
+
+@function(
+    "nextval", [REGCLASS], INT8, form=Form.COLUMNS, volatility=Volatility.WRITES, single=_next_value
+)
 def nextval(sequences: Column) -> Column:
     host = current_host()
     if isinstance(sequences, Repeated) and sequences.value is not None:
@@ -61,26 +68,63 @@ def nextval(sequences: Column) -> Column:
 
 
 def _draw(host: Host, oid: int, count: int) -> Array:
-    """The next `count` values of a sequence, for one change to its counter."""
+    """Return the next `count` values of a sequence, for one change to its counter."""
     sequence = _writable_sequence(host, oid, "nextval")
     step = sequence.increment
     near, far = (sequence.minimum, sequence.maximum)[:: 1 if step > 0 else -1]
-    position, called = read_position(host.workspace, sequence)
-    first = position + step if called else position
+    first = _upcoming(host, sequence)
     available = max((far - first) // step + 1, 0)
     values = _progression(first, step, np.arange(min(count, available)))
     if count > available and sequence.cycle:
         lap = min((far - near) // step + 1, count)
         values = np.append(values, _progression(near, step, np.arange(count - available) % lap))
     if len(values):
-        drawn = _drawn(host)
-        drawn.values[oid], drawn.latest = int(values[-1]), oid
-        write_position(host.workspace, sequence, drawn.values[oid], True)
+        _advance(host, sequence, int(values[-1]))
     if len(values) < count:
-        bound = "maximum" if step > 0 else "minimum"
-        message = f'nextval: reached {bound} value of sequence "{sequence.name}" ({far})'
-        raise errors.SequenceGeneratorLimitExceeded(message)
+        raise _exhausted(sequence)
     return values
+
+
+def _upcoming(host: Host, sequence: SequenceDef) -> int:
+    """Return the value that comes next, though it may be out of bounds."""
+    position, called = read_position(host.workspace, sequence)
+    return position + sequence.increment if called else position
+
+
+def _advance(host: Host, sequence: SequenceDef, last: int) -> None:
+    drawn = _drawn(host)
+    drawn.values[sequence.oid], drawn.latest = last, sequence.oid
+    write_position(host.workspace, sequence, last, True)
+
+
+def _exhausted(sequence: SequenceDef) -> errors.Error:
+    ascends = sequence.increment > 0
+    bound, value = ("maximum", sequence.maximum) if ascends else ("minimum", sequence.minimum)
+    message = f'nextval: reached {bound} value of sequence "{sequence.name}" ({value})'
+    return errors.SequenceGeneratorLimitExceeded(message)
+
+
+def next_tentative_value(run: Run, oid: int) -> int:
+    """Return what `nextval` would, but leave the sequence alone until `keep_tentative_values`.
+
+    It raises at the end of a sequence, even of one that cycles.
+    """
+    tentative: dict[int, tuple[SequenceDef, int]] = run.scratch.setdefault(_TENTATIVE, {})
+    if earlier := tentative.pop(oid, None):  # so that the latest comes last
+        sequence, value = earlier[0], earlier[1] + earlier[0].increment
+    else:
+        sequence = _writable_sequence(run.host, oid, "nextval")
+        value = _upcoming(run.host, sequence)
+    if not sequence.minimum <= value <= sequence.maximum:
+        raise _exhausted(sequence)
+    tentative[oid] = sequence, value
+    return value
+
+
+def keep_tentative_values(run: Run) -> None:
+    if _TENTATIVE in run.scratch:
+        for sequence, last in run.scratch.pop(_TENTATIVE).values():
+            _advance(run.host, sequence, last)
 
 
 def _progression(first: int, step: int, counts: Array) -> Array:

@@ -106,6 +106,8 @@ class Prepared:
                 self.compile_pipelines()
                 return self.run(run)
         elif (rows := self._pipeline.rows(run)) is not None:
+            if self.writes:
+                _finish_writes(run)
             return Result(self.tag, len(rows), self.shape, (), rows)
         batches, shape = self.operator(run), self.shape
         if shape is None:
@@ -113,9 +115,13 @@ class Prepared:
         else:
             result = collect(self.tag, batches, self.ids, shape)
         if self.writes:
-            finish_statement(run)
-            drop_outdated_memo(run.host)
+            _finish_writes(run)
         return result
+
+
+def _finish_writes(run: Run) -> None:
+    finish_statement(run)
+    drop_outdated_memo(run.host)
 
 
 def shape_of(bound: Bound, context: Context) -> Shape | None:

@@ -279,6 +279,3 @@ class Workspace:
 
     def update_rows(self, definition: TableDef, rows: dict[int, Row]) -> None:
         self._publish(writing.update_rows(self.table(definition), rows, self.check_for_interrupt))
-
-    def delete_rows(self, definition: TableDef, slots: Sequence[int]) -> None:
-        self._publish(writing.delete_rows(self.table(definition), slots, self.check_for_interrupt))

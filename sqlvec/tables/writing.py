@@ -52,7 +52,8 @@ def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Che
 
 def delete(table: Table, slots: Array, check: Check) -> Table:
     if len(slots) < MAX_ROWS:
-        return delete_rows(table, slots.tolist(), check)
+        counts = table.count - len(slots), table.tail.reused, table.tail.end
+        return _append(table, dict.fromkeys(slots.tolist()), counts, check)
     return _edit(seal(table, check), Edit({}, NO_SLOTS, np.sort(slots)), check)
 
 
@@ -85,11 +86,6 @@ def insert_rows(table: Table, rows: Sequence[Values], check: Check) -> tuple[Tab
 def update_rows(table: Table, rows: dict[int, Row], check: Check) -> Table:
     """Give new values for the same columns to rows, by slot."""
     return _append(table, rows, (table.count, table.tail.reused, table.tail.end), check)
-
-
-def delete_rows(table: Table, slots: Sequence[int], check: Check) -> Table:
-    counts = table.count - len(slots), table.tail.reused, table.tail.end
-    return _append(table, dict.fromkeys(slots), counts, check)
 
 
 def _append(

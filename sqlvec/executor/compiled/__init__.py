@@ -28,6 +28,7 @@ from sqlvec.executor.compiled.ctes import has_small_values
 from sqlvec.executor.compiled.pipeline import EXECUTION, Input, Pipeline, Round
 from sqlvec.executor.compiled.placement import saves_work
 from sqlvec.executor.compiled.runtime import Row
+from sqlvec.executor.compiled.writes import WritePipeline, write_of
 from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.run import Run
 from sqlvec.planner.metrics import Metrics
@@ -42,7 +43,8 @@ def compile_pipelines(plan: Plan, metrics: dict[int, Metrics] | None) -> tuple[P
     Each input of that operator, and of those below it, tries a pipeline of its own first.
     """
     compiler = _PipelineCompiler(metrics, root=plan)
-    return Pipeline(plan, compiler), compiler.compile(plan)
+    kind = WritePipeline if write_of(plan) else Pipeline
+    return kind(plan, compiler), compiler.compile(plan)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from sqlvec.executor.compiled.placement import function_of, has_single_form, is_
 from sqlvec.executor.compiled.runtime import NeedsBatches
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.lookup import same_keys
+from sqlvec.executor.sequences import next_tentative_value
 from sqlvec.sql import expressions as e
 from sqlvec.types.apply import on_values
 from sqlvec.types.arrays import ArrayType, flatten
@@ -88,6 +89,9 @@ def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
     operands = expression.arguments if isinstance(expression, e.Call) else (expression.operand,)
     if function is None:
         return generator.value(operands[0])
+    if function.name == "nextval":
+        oid = generator.value(operands[0])
+        return generator.unless_null([oid], code.call(next_tentative_value, "run", oid), 5 * CALL)
     if Scope(frozenset(), generator.compiler).is_constant(expression):
         value_of = compile_value(expression, generator.compiler)
         if isinstance(expression, e.Cast) and isinstance(expression.operand, e.Const):

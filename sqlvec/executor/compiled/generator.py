@@ -12,6 +12,7 @@ from functools import singledispatch
 from time import perf_counter
 from typing import NamedTuple
 
+from sqlvec.catalog.names import Names
 from sqlvec.executor.compiled import runtime
 from sqlvec.executor.compiled.code import CALL, NULL, Code, Stops, tuple_of
 from sqlvec.executor.compiled.placement import Placement, is_invariant
@@ -64,8 +65,9 @@ class Cte(NamedTuple):
 
 
 class Generator:
-    def __init__(self, placement: Placement, compiler: Compiler) -> None:
+    def __init__(self, placement: Placement, compiler: Compiler, names: Names) -> None:
         self.code, self.placement, self.compiler = Code(), placement, compiler
+        self.names = names
         self.bindings: dict[int, Binding] = {}  # by column id, at the line being written
         self.needed: set[int] = set()  # the columns that the nodes met so far read
         self.ctes: dict[int, Cte] = {}

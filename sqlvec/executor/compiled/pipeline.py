@@ -14,6 +14,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.sql.plan import Columns, Join, Plan, Recursion
 from sqlvec.sql.tree import walk
+from sqlvec.tables.workspace import View
 from sqlvec.types.column import Column
 
 EXECUTION = "sqlvec.execution"
@@ -23,19 +24,19 @@ _FORCED_BUDGET = 1_000_000
 _LONGEST_PAUSE = 1024  # runs
 _PAUSE_BEFORE_REGENERATING = 16  # by then a table has probably grown
 
-_Function = Callable[[Run, list[Row] | None], list[Row]]
+Function = Callable[[Run, list[Row] | None], list[Row]]
 
 
 class Pipeline:
     """Runs a plan by rows for as long as that pays. It is generated when it is first run.
 
-    Only a plan without effects is taken, so the batch operators can always start again. They do so
-    after an error too: they alone decide whether a row that fails was needed.
+    It leaves no effect unless it finishes, so the batch operators can always start again. They do
+    so after an error too: they alone decide whether a row that fails was needed.
     """
 
     def __init__(self, plan: Plan, compiler: Compiler) -> None:
         self.plan, self._compiler = plan, compiler
-        self._function: _Function | None = None
+        self._function: Function | None = None
         self._waiting = 0  # runs that are left to the batches; negative for all
         self._pause = 0  # how many were, after the last hand-over
 
@@ -62,14 +63,15 @@ class Pipeline:
         self._pause >>= 1
         return rows
 
-    def _generate(self, run: Run) -> _Function | None:
+    def _generate(self, run: Run) -> Function | None:
         mode, plan = run.host.settings.values[EXECUTION], self.plan
         self._waiting = -1
-        if mode == "batches" or not can_run_again(plan, run.view):
+        if mode == "batches" or sum(1 for _ in walk(plan)) > _MOST_NODES:
             return None
-        if sum(1 for _ in walk(plan)) > _MOST_NODES:
+        placement = Placement(run.view, mode == "rows")
+        if not self._may_start_again(run.view, placement):
             return None
-        generator = Generator(Placement(run.view, mode == "rows"), self._compiler)
+        generator = Generator(placement, self._compiler, run.host.names())
         try:
             if (rows := self._write(generator)) is None:
                 return None
@@ -78,11 +80,21 @@ class Pipeline:
             function = generator.code.function(budget)
         except (SyntaxError, RecursionError):  # it is nested more deeply than Python allows
             return None
+        except NeedsBatches:
+            return None
+        function = self._guarded(function)
         if generator.publishes_ctes:
             function = _with_own_outer(function)
         if self._compiler.metrics is not None:
             function = _reporting(function, plan, self._compiler)
         self._function, self._waiting = function, 0
+        return function
+
+    def _may_start_again(self, view: View, placement: Placement) -> bool:
+        return can_run_again(self.plan, view)
+
+    def _guarded(self, function: Function) -> Function:
+        """Return `function`, made to leave no effect if it raises."""
         return function
 
     def _write(self, generator: Generator) -> str | None:
@@ -144,7 +156,7 @@ class _KeptRows(Batch):
         return table.read(column_id, slots).spread(np.array([v is not None for v in values]))
 
 
-def _with_own_outer(function: _Function) -> _Function:
+def _with_own_outer(function: Function) -> Function:
     """An enclosing `With` may have the number of a recursion within, and be part way through."""
 
     def call(run: Run, given: list[Row] | None) -> list[Row]:
@@ -157,7 +169,7 @@ def _with_own_outer(function: _Function) -> _Function:
     return call
 
 
-def _reporting(function: _Function, plan: Plan, compiler: Compiler) -> _Function:
+def _reporting(function: Function, plan: Plan, compiler: Compiler) -> Function:
     """Under EXPLAIN ANALYZE, the figures are those of the way that gave the rows."""
     nodes = [compiler.metrics_of(node) for node in walk(plan) if isinstance(node, Plan)]
     figures = [each for each in nodes if each is not None]

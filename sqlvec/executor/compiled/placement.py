@@ -27,8 +27,8 @@ _EXPRESSIONS = (
 
 
 def is_invariant(node: Node) -> bool:
-    """Return whether `node`, which is not volatile, gives the same throughout a run."""
-    return not free_columns(node) and not free_ctes(node)
+    """Return whether `node` gives the same throughout a run."""
+    return not (free_columns(node) or free_ctes(node) or is_volatile(node))
 
 
 def can_run_again(plan: p.Plan, view: View) -> bool:
@@ -116,7 +116,7 @@ class Placement:
         match plan:
             case Adaptive():
                 return not self._is_fed(plan.ordered)
-            case Switch() | p.Scan() | IndexScan() | OrderedScan():
+            case Switch() | p.Write() | p.Scan() | IndexScan() | OrderedScan():
                 return True
             case p.With():
                 return plan.timing == "on demand"
@@ -165,7 +165,9 @@ class Placement:
                 return self._is_bulk(plan.right)  # the planner expects few rows on the left
             case p.With():
                 return self._is_bulk(plan.body) or self._is_bulk(plan.source)
-        is_passing = isinstance(plan, (*_PASSING, p.Join, p.SetOperation, p.Window, p.Unnest))
+        is_passing = isinstance(
+            plan, (*_PASSING, p.Join, p.SetOperation, p.Window, p.Unnest, p.Write)
+        )
         return is_passing and any(map(self._is_bulk, inputs(plan)))
 
     def _is_fed(self, plan: p.Plan) -> bool:

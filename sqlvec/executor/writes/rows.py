@@ -29,6 +29,17 @@ def compile_values(
     return lambda batch, run: {id: evaluate(batch, run) for id, evaluate in evaluators}
 
 
+def recomputed(rules: Rules, assigned: Iterable[int] | None) -> list[tuple[int, Expr]]:
+    """Return the generated columns that change with those `assigned`, or all for a new row."""
+    refs = {id: ref.id for id, ref in rules.row}
+    changed, found = {refs[id] for id in (refs if assigned is None else assigned)}, []
+    for id, value in rules.generated:
+        if refs[id] in changed or not changed.isdisjoint(free_columns(value)):
+            changed.add(refs[id])
+            found.append((id, value))
+    return found
+
+
 class RowRules:
     """A table's `Rules`, compiled for a write that gives values to the columns `assigned`.
 
@@ -45,11 +56,10 @@ class RowRules:
         written = set(self.refs if assigned is None else assigned)
         self._generated: list[tuple[int, Evaluator]] = []
         self._indexed: list[tuple[int, Evaluator]] = []
-        for id, value in rules.generated:
-            if id in written or any(self.layout[ref] in written for ref in free_columns(value)):
-                written.add(id)
-                steps = self._indexed if table.column(id).hidden else self._generated
-                steps.append((id, compile_expression(value, available, compiler)))
+        for id, value in recomputed(rules, written):
+            written.add(id)
+            steps = self._indexed if table.column(id).hidden else self._generated
+            steps.append((id, compile_expression(value, available, compiler)))
         self._not_null = [c for c in table.columns if c.not_null and c.id in written]
         self._checks = [
             (name, compile_condition(Not(condition.type, condition), available, compiler))
