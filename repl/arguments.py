@@ -31,7 +31,10 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def words(text: str, variables: Mapping[str, str]) -> list[str]:
-    """Single quotes are removed, double quotes stay, and backquotes run a command."""
+    """Split a command's text into its arguments.
+
+    Single quotes are removed, double quotes stay, and backquotes run a command.
+    """
     found: list[list[str]] = [[]]
     for piece in _PIECE.finditer(text):
         if piece["unclosed"]:
@@ -49,7 +52,10 @@ def words(text: str, variables: Mapping[str, str]) -> list[str]:
 
 
 def is_true(word: str, setting: str) -> bool:
-    """Any unambiguous start of true, false, yes, no, on or off will do, as will 1 and 0."""
+    """Read `word` as a boolean.
+
+    Any unambiguous start of true, false, yes, no, on or off will do, as will 1 and 0.
+    """
     spellings = dict.fromkeys(("true", "yes", "on", "1"), True)
     spellings |= dict.fromkeys(("false", "no", "off", "0"), False)
     meanings = {value for name, value in spellings.items() if name.startswith(word.lower() or "1")}

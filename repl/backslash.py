@@ -52,7 +52,10 @@ COMMANDS: dict[str, Command] = {}
 
 
 def _command(usage: str, summary: str) -> Callable[[Action], Action]:
-    """The usage tells how many arguments there may be. The function gets them after the shell."""
+    """Return a decorator that registers a backslash command.
+
+    The usage tells how many arguments there may be. The function gets them after the shell.
+    """
 
     def register(function: Action) -> Action:
         name, *arguments = usage.split()
@@ -235,7 +238,7 @@ class _Reported(Exception):
 
 
 def _split_query(text: str) -> tuple[str, str]:
-    """A query in parentheses has a FROM of its own. All but its last parenthesis comes first."""
+    """Split the text before the parenthesis that closes its query, which has a FROM of its own."""
     depth = 0
     for token in re.finditer(rf"{_QUOTED}|[()]", text) if text.startswith("(") else ():
         if not (depth := depth + (token[0] == "(") - (token[0] == ")")):

@@ -132,7 +132,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _drop_unwritable_output() -> None:
-    """Python would try again at exit, and complain."""
+    """Discard output that cannot be flushed. Python would try again at exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -40,7 +40,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(text: str, cursor: int, known: Vocabulary) -> tuple[str, list[Suggestion]]:
-    """The start of a word that is before the cursor, and what it could become."""
+    """Return the start of a word that is before the cursor, and what it could become."""
     tokens = list(_TOKEN.finditer(text[:cursor]))
     line_start = text.rfind("\n", 0, cursor) + 1
     if slashes := [t.start() for t in tokens if t[0] == "\\" and t.start() >= line_start]:
@@ -156,7 +156,7 @@ def _open_parentheses(words: Sequence[str]) -> list[int]:
 
 
 def _column_list_of(before: list[str]) -> str | None:
-    """The table whose columns are being listed, as after INSERT INTO."""
+    """Return the table whose columns are being listed, as after INSERT INTO."""
     at = (_open_parentheses(before) or [0])[-1]
     is_list = at > 1 and before[at - 2] in ("into", "copy", "references", ".")
     return before[at - 1].strip('"') if is_list else None
@@ -203,7 +203,7 @@ def _common_tables(statement: list[str]) -> list[str]:
 
 
 def _scope(statement: list[str], known: Vocabulary) -> dict[str, Relation]:
-    """The tables that the statement names, by their aliases."""
+    """Return the tables that the statement names, by their aliases."""
     scope: dict[str, Relation] = {}
     words, clause = [*statement, "", "", "", ""], ""
     for at, word in enumerate(statement):

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def abbreviated(vector: str, elements: int) -> str:
-    """Of a dense or sparse vector, as in `[0.1,0.2,0.3,...] (384)`."""
+    """Shorten the text of a long dense or sparse vector, as in `[0.1,0.2,0.3,...] (384)`."""
     if (count := vector.count(",") + 1) <= _MOST_ELEMENTS:
         return vector
     start = ",".join(vector.split(",", elements)[:-1])
@@ -88,7 +88,10 @@ class Display:
         ]
 
     def grid(self, grid: Grid, may_expand: bool = True) -> None:
-        """On a terminal, wide text wraps, and a row that still does not fit becomes a record."""
+        """Print a grid.
+
+        On a terminal, wide text wraps, and a row that still does not fit becomes a record.
+        """
         room = _room()
         is_wide = room is not None and grid.full_width > room
         widths = grid.squeezed(room) if room and is_wide else grid.widths
@@ -114,7 +117,7 @@ class Display:
 
 
 def write_data(text: str) -> None:
-    """Exactly, and in UTF-8, unless a terminal would act on it."""
+    """Write `text` to stdout exactly, and in UTF-8, unless a terminal would act on it."""
     if sys.stdout.isatty():
         sys.stdout.write(render.printable(text))
     else:

@@ -20,7 +20,7 @@ def _pad(text: str, room: int, share_on_left: float) -> str:
 
 
 def _wrapped(line: str, room: int) -> Iterator[str]:
-    """Between words, where there is a space to break at."""
+    """Cut a line into pieces that fit `room`, between words where there is a space."""
     start = used = 0
     for at, character in enumerate(line):
         used += max(wcwidth(character), 0)
@@ -33,7 +33,10 @@ def _wrapped(line: str, room: int) -> Iterator[str]:
 
 
 def _marked_lines(cell: Cell, room: int) -> list[tuple[str, str]]:
-    """A plus sign follows each line that the value itself ends."""
+    """Return a cell's wrapped lines, each with its mark.
+
+    A plus sign follows each line that the value itself ends.
+    """
     lines: list[tuple[str, str]] = []
     for number, line in enumerate(cell, 1):
         *parts, last = _wrapped(line, room) if width(line) > room else [line]
@@ -58,7 +61,7 @@ class Grid:
         title: str = "",
         footer: Sequence[str] | None = None,
     ) -> None:
-        """NULL is blank, and `numeric` columns align to the right."""
+        """Measure the rows. NULL is blank, and `numeric` columns align to the right."""
         self.header, *self.body = (
             [printable(text or "").split("\n") for text in row] for row in (names, *rows)
         )
@@ -77,7 +80,7 @@ class Grid:
         return sum(self.widths) + 3 * len(self.widths) - 1
 
     def squeezed(self, room: int) -> list[int] | None:
-        """Widths that fit, with the widest columns of text wrapped, if that stays readable."""
+        """Return widths that fit, with the widest text wrapped, or None if that is unreadable."""
         room -= 3 * len(self.widths) - 1
         for most in range(min(max(self.widths, default=0), room), 0, -1):
             pairs = zip(self.widths, self.alignments, strict=True)
@@ -102,7 +105,7 @@ class Grid:
             yield from self.footer
 
     def records(self, room: int | None = None, bare: bool = False) -> Iterator[str]:
-        """A line for each value, as in psql's expanded display."""
+        """Yield a line for each value, as in psql's expanded display."""
         if not self.body or not self.header:
             yield from () if bare else self.footer
             return
@@ -127,7 +130,7 @@ class Grid:
 def markdown(
     names: Sequence[str], rows: Sequence[Sequence[str | None]], numeric: Sequence[bool]
 ) -> Iterator[str]:
-    """A table in which every value shows as the text that it is."""
+    """Yield the lines of a Markdown table in which every value shows as the text that it is."""
     header, *body = (
         [_MARKUP.sub(r"\\\g<0>", printable(text or "")).replace("\n", "<br>") for text in row]
         for row in (names, *rows)

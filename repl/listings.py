@@ -72,7 +72,7 @@ _OTHERS = {
 
 
 def matching(pattern: str, name: str, visible: str, system: bool) -> tuple[str, list[str]]:
-    """A condition and its parameters, for a psql pattern. The schema is to be called `n`."""
+    """Return a condition and its parameters, for a psql pattern. The schema is to be called `n`."""
     parts = [""]
     for piece in _PATTERN_PIECE.finditer(pattern):
         if piece[0] == ".":
@@ -93,7 +93,7 @@ def matching(pattern: str, name: str, visible: str, system: bool) -> tuple[str, 
 def listing(
     db: sqlvec.Connection, letters: str, pattern: str, verbose: bool, system: bool
 ) -> tuple[str, sqlvec.Cursor]:
-    """What is listed, in words, and the list."""
+    """Return what is listed, in words, and a cursor over the list."""
     if letters in _OTHERS:
         what, sql, name, visible = _OTHERS[letters]
         condition, parameters = matching(pattern, name, visible, system or letters == "x")

@@ -46,7 +46,10 @@ _STYLE = {
 
 
 def _history() -> History:
-    """Statements can hold secrets, so only their author may read the file."""
+    """Open the history of statements.
+
+    Statements can hold secrets, so only their author may read the file.
+    """
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     path = Path(os.environ.get("SQLVEC_HISTORY") or Path(state, "sqlvec", "history"))
     try:
@@ -93,7 +96,7 @@ class Prompt(Completer):
         self._session.app.create_background_task(self._follow_loading())
 
     async def _follow_loading(self) -> None:
-        """Begins once the prompt is drawn, and ends with it.
+        """Redraw the prompt once the engine has loaded, or end it if connecting failed.
 
         It polls, because each prompt has an event loop of its own, which can close under another
         thread's call: even `invalidate` is not safe from the thread that loads.
@@ -117,7 +120,7 @@ class Prompt(Completer):
                 self._known = read_vocabulary(self._shell.db)
 
     def _wait(self) -> None:
-        """Until the connection is open and idle."""
+        """Wait until the connection is open and idle."""
         self._start().result()
         if self._reading:
             self._reading.result()
@@ -133,7 +136,7 @@ class Prompt(Completer):
         return [Completion(text, -len(word), display_meta=kind) for text, kind in found]
 
     def _tab(self, event: KeyPressEvent) -> None:
-        """At once, so that keys which are typed ahead come after the completed word."""
+        """Complete the word or indent, at once, so that keys typed ahead come after it."""
         buffer = event.current_buffer
         if buffer.complete_state:
             buffer.complete_next()

@@ -18,7 +18,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with no control characters left but newlines."""
+    """Return `text` with no control characters left but newlines."""
     return text if text.isprintable() else _UNSAFE.sub(_escape, text).expandtabs()
 
 
@@ -32,7 +32,7 @@ def warn(message: str) -> None:
 
 
 def report(error: sqlvec.Error, sql: str = "", first_line: int = 1) -> str:
-    """An error, with a caret under its place in `sql`, whose lines count from `first_line`."""
+    """Format an error, with a caret under its place in `sql`. Its lines count from `first_line`."""
     lines = [printable(f"ERROR:  {error.message}")]
     if error.position and sql and error.position <= len(sql) + 1:
         *above, before = re.split(r"\r\n?|\n", sql[: error.position - 1])

@@ -42,7 +42,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def substituted(reference: re.Match[str], variables: Mapping[str, str]) -> str:
-    """What a match of `VARIABLE` stands for: itself, if there is no such variable."""
+    """Return what a match of `VARIABLE` stands for: itself, if there is no such variable."""
     if reference["asked"]:
         return "TRUE" if reference["asked"] in variables else "FALSE"
     if (value := variables.get(reference["name"])) is None:
@@ -54,7 +54,10 @@ def substituted(reference: re.Match[str], variables: Mapping[str, str]) -> str:
 
 
 class Script:
-    """Each character is looked at once, so a dump of any size can be run."""
+    """An iterator over the statements and backslash commands in some lines.
+
+    Each character is looked at once, so a dump of any size can be run.
+    """
 
     def __init__(self, lines: Iterable[str], variables: Mapping[str, str]) -> None:
         self._lines, self._variables = iter(lines), variables
@@ -75,7 +78,7 @@ class Script:
         return "(" if self._parentheses else "-" if self._pieces else ""
 
     def take(self) -> Statement | None:
-        """The statement so far, which is then over."""
+        """End the statement so far, and return it."""
         text, self._pieces, self._open, self._parentheses = self.pending.rstrip(), [], "", 0
         return Statement(text, self._first_line) if text else None
 
@@ -86,7 +89,7 @@ class Script:
             list(self._scan(line, {}))
 
     def copy_data(self) -> Iterator[str]:
-        """The lines after a COPY FROM STDIN, up to a backslash and a dot."""
+        """Yield the lines after a COPY FROM STDIN, up to a backslash and a dot."""
         for line in self._lines:
             self._line += 1
             if line.rstrip("\r\n") == "\\.":
@@ -94,7 +97,10 @@ class Script:
             yield line
 
     def __iter__(self) -> Iterator[Statement | Backslash]:
-        """What is left at the end is for the caller to `take`."""
+        """Yield each statement and command as it ends.
+
+        What is left at the end is for the caller to `take`.
+        """
         for line in self._lines:
             self._line += 1
             yield from self._scan(line, self._variables)
@@ -165,7 +171,10 @@ class Script:
 
 
 def unfinished(text: str, variables: Mapping[str, str]) -> str:
-    """What `text` still waits for, as `Script.waits_for` has it. A backslash command ends it."""
+    """Return what `text` still waits for, as `Script.waits_for` has it.
+
+    A backslash command ends it.
+    """
     script, last_line = Script(lines := lines_of(text), variables), len(lines)
     commands = [command for command in script if isinstance(command, Backslash)]
     return "" if commands and commands[-1].line == last_line else script.waits_for

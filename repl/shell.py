@@ -29,7 +29,10 @@ _MOST_NESTED_FILES = 50
 
 
 def open_script(file: Path | int) -> IO[str]:
-    """Bytes that are not UTF-8 get as far as the parser, whose error shows their line."""
+    """Open a script as text.
+
+    Bytes that are not UTF-8 get as far as the parser, whose error shows their line.
+    """
     is_path = isinstance(file, Path)
     return open(file, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=is_path)
 
@@ -62,7 +65,10 @@ class Shell:
         return is_true(self.variables.get(variable, "off"), variable)
 
     def say(self, message: str) -> None:
-        """What is not a result stays out of output that a program will read."""
+        """Print a message for the user.
+
+        What is not a result stays out of output that a program will read.
+        """
         if self.is_on("QUIET"):
             return
         if not self.display.is_for_programs:
@@ -135,7 +141,7 @@ class Shell:
         warn(self._place + message)
 
     def check_transaction(self) -> None:
-        """After an error, find out whether it has failed the transaction."""
+        """Find out whether the last error has failed the transaction."""
         self.has_failed = False
         if self.db.in_transaction:
             try:
@@ -149,7 +155,10 @@ class Shell:
         show: Callable[[sqlvec.Cursor], None] | None = None,
         file: IO[bytes] | None = None,
     ) -> bool:
-        """`file` is the STDIN or STDOUT of a COPY."""
+        """Run a statement, show its result or its error, and return whether it succeeded.
+
+        `file` is the STDIN or STDOUT of a COPY.
+        """
         self.last, sql = statement, statement.text
         if self.variables.get("ECHO") in ("queries", "all"):
             print(render.printable(sql))
@@ -181,7 +190,7 @@ class Shell:
         return True
 
     def show(self, cursor: sqlvec.Cursor) -> None:
-        """The rows of a statement, and its command tag unless the rows say it all."""
+        """Print the rows of a statement, and its command tag unless the rows say it all."""
         tag, has_rows = cursor.statusmessage or "", cursor.description is not None
         self.may_have_new_names |= tag.startswith(("CREATE", "ALTER", "DROP"))
         if has_rows:

@@ -33,7 +33,7 @@ _OTHER_TYPES = ("bigserial", "serial", "timestamptz", "varchar")
 
 @dataclass
 class Relation:
-    """Names are as SQL spells them."""
+    """A table or view and its columns, with names as SQL spells them."""
 
     schema: str
     name: str

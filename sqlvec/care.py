@@ -24,7 +24,7 @@ _MOST_DEAD = 0.25
 
 
 def check(path: Path, *, immutable: bool = False) -> list[Problem]:
-    """What is damaged in the database at `path`: nothing, if the list is empty.
+    """Return what is damaged in the database at `path`: nothing, if the list is empty.
 
     It verifies the file's tree, every checksum, each index against its table, and the constraints.
     It raises only if it cannot look, as when there is no such file.
@@ -85,7 +85,7 @@ def _borrowed(connection: Connection) -> Iterator[Session]:
 
 @contextmanager
 def existing_session(path: Path, immutable: bool) -> Iterator[Session]:
-    """On a database that exists."""
+    """Open a session for the block, on a database that must exist."""
     name = path_name(path)
     try:
         if os.path.getsize(name) == 0 and os.path.isfile(name):

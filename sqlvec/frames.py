@@ -138,7 +138,10 @@ def data_frame(result: Result, start: int) -> pd.DataFrame:
 
 
 def _series(pandas: Any, result: Result, type: Type, column: Column) -> Any:
-    """Integers and booleans with NULLs get pandas' nullable types, so no value is rounded."""
+    """Convert a column for a DataFrame.
+
+    Integers and booleans with NULLs get pandas' nullable types, so no value is rounded.
+    """
     if type.name in _NUMBERS:
         if column.nulls is None or not column.nulls.any():
             return column.values

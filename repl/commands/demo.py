@@ -43,7 +43,7 @@ class Passage(NamedTuple):
 
 
 def read_passages(library: Path) -> Iterator[Passage]:
-    """Each distinct paragraph of prose in the docstrings under `library`."""
+    """Yield each distinct paragraph of prose in the docstrings under `library`."""
     seen = set()
     for top in sorted(set(library.iterdir()) - {library / name for name in _SKIPPED}):
         for path in sorted(top.rglob("*.py")) if top.is_dir() else [top]:
@@ -64,7 +64,10 @@ def _words(text: str) -> set[str]:
 
 
 class WordVectors:
-    """Each word is hashed to a random direction. A text is their sum, rare words counting most."""
+    """A toy embedding model.
+
+    Each word is hashed to a random direction. A text is their sum, rare words counting most.
+    """
 
     def __init__(self, texts: Sequence[str]) -> None:
         counts = Counter(word for text in texts for word in _words(text))
@@ -89,7 +92,7 @@ def _timed(step: str) -> Iterator[None]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It takes none."""
+    """Add nothing, since the demo takes no arguments."""
 
 
 def run(arguments: Namespace) -> int:

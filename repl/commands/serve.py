@@ -63,7 +63,10 @@ def run(arguments: Namespace) -> int:
 
 
 def _allow_many_files() -> None:
-    """Each connection has a few open, and the usual soft limit is as low as 256."""
+    """Raise the limit on open files.
+
+    Each connection has a few open, and the usual soft limit is as low as 256.
+    """
     if sys.platform != "win32":
         import resource
 

@@ -28,7 +28,7 @@ _FEW_ROWS = 256  # take less time to convert than to hand to the thread and back
 def connect_async(
     path: str | os.PathLike[str], autocommit: bool = False, immutable: bool = False
 ) -> Opening:
-    """Like `connect`. Await it, or use it in `async with`."""
+    """Open an `AsyncConnection`, as `connect` would. Await it, or use it in `async with`."""
     return Opening(_open(partial(connect, path, autocommit, immutable)))
 
 
@@ -68,7 +68,10 @@ class Opening(Coroutine[Any, Any, "AsyncConnection"]):
 
 
 class AsyncConnection:
-    """Tasks may share it, and its transaction. Their statements run in the order of the calls."""
+    """A `Connection` for asyncio.
+
+    Tasks may share it, and its transaction. Their statements run in the order of the calls.
+    """
 
     __slots__ = ("__weakref__", "_stop", "_sync", "_worker")
 
@@ -119,7 +122,7 @@ class AsyncConnection:
             self._stop()
 
     def terminate(self) -> None:
-        """Like `close`, without waiting for it, so that it works outside any task."""
+        """Close the connection without waiting, so that it works outside any task."""
         self._stop()
 
     def cancel(self) -> None:
@@ -154,7 +157,10 @@ class AsyncConnection:
         return await self.run(Connection.load, table, data)
 
     async def commit(self) -> None:
-        """Once it is called it is carried out, even if the task is cancelled. So is `rollback`."""
+        """Commit the transaction.
+
+        Once it is called it is carried out, even if the task is cancelled. So is `rollback`.
+        """
         await self._end_transaction(self._sync.commit)
 
     async def rollback(self) -> None:
@@ -168,7 +174,7 @@ class AsyncConnection:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Self]:
-        """A transaction, or within one a savepoint, that an exception rolls back."""
+        """Run the block in a transaction, or in a savepoint, that an exception rolls back."""
         block = ExitStack()
         try:
             await self._worker.run(None, block.enter_context, self._sync.transaction())
@@ -181,7 +187,7 @@ class AsyncConnection:
 
 
 class AsyncCursor:
-    """Like `Cursor`."""
+    """A `Cursor` for asyncio."""
 
     __slots__ = ("_sync", "connection")
 

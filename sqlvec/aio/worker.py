@@ -47,7 +47,7 @@ class _Job:
 
 
 class Worker:
-    """Runs functions one at a time, in the order of the calls."""
+    """A thread that runs functions one at a time, in the order of the calls."""
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
@@ -68,20 +68,21 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        """Not after `stop`, nor in the child of a fork."""
+        """Whether it takes jobs: not after `stop`, nor in the child of a fork."""
         return not self._is_stopped and self._thread.is_alive()
 
     def stop(self, clean_up: Callable[[], None]) -> None:
-        """After the jobs that it has been given, the thread calls `clean_up` and ends."""
+        """Have the thread finish the jobs that it has, call `clean_up` and end."""
         self._is_stopped, self._clean_up = True, clean_up
         self._jobs.put(None)
 
     async def run(
         self, interrupt: Callable[[], None] | None, function: Callable[..., T], *arguments: Any
     ) -> T:
-        """If the task is cancelled, `interrupt` stops the job. Without one, it runs to its end.
+        """Run `function` on the thread, and return its result.
 
-        The cancellation goes on once the job has ended, or at once if it is repeated.
+        If the task is cancelled, `interrupt` stops the job. Without one, it runs to its end. The
+        cancellation goes on once the job has ended, or at once if it is repeated.
         """
         if not self.is_alive:
             raise errors.InterfaceError(
@@ -107,7 +108,10 @@ class Worker:
             job.error = None  # or its traceback would hold it, through this frame
 
     def _stop_job(self, job: _Job, interrupt: Callable[[], None]) -> bool:
-        """Whether it is running. A statement misses an interrupt that comes before its start."""
+        """Interrupt `job` until it ends, and return whether it is running.
+
+        A statement misses an interrupt that comes before its start.
+        """
         with self._changing:
             job.is_wanted = False
             if self._running is not job:

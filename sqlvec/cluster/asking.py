@@ -28,7 +28,10 @@ T = TypeVar("T")
 
 class AskingSession(Session):
     def scene(self) -> Scene:
-        """For one call, so that a late cancel cannot reach the next attempt."""
+        """Make the context of one call.
+
+        Its id is new, so a late cancel cannot reach the next attempt.
+        """
         times = self.transaction_time, self.statement_time
         return Scene(secrets.randbits(63), changed_settings(self), *times)
 

@@ -80,7 +80,7 @@ class CoordinatorSession(AskingSession):
 
 class Coordinator:
     def __init__(self, path: str) -> None:
-        """As for `Shard`, nothing that could fail."""
+        """Set up the actor's state. As for `Shard`, nothing here may fail."""
         self._path, self._folder = path, os.path.dirname(path)
         self._claim: Claim | None = None
         self._lock = threading.Lock()
@@ -106,7 +106,7 @@ class Coordinator:
             return list(ledger.shards)
 
     def _serves_old_files(self) -> bool:
-        """Whether the folder has been deleted, or a file restored, since the actors started."""
+        """Return whether the folder was deleted, or a file restored, since the actors started."""
         if self._claim and (self._claim.is_replaced or not os.path.exists(self._path)):
             return True
         with suppress(errors.ConnectionFailure):
@@ -116,7 +116,7 @@ class Coordinator:
 
     @served
     def detach(self, client: int) -> None:
-        """The last to leave stops all the actors, and gets no answer."""
+        """Forget a client. The last to leave stops all the actors, and gets no answer."""
         with self._lock:
             self._clients.discard(client)
             if not self._clients:
@@ -129,7 +129,10 @@ class Coordinator:
 
     @served
     def ping(self) -> None:
-        """A write is sent only once this is answered: afterwards, a failure leaves it in doubt."""
+        """Answer, to show that the actor is alive.
+
+        A write is sent only once this is answered: afterwards, a failure leaves it in doubt.
+        """
 
     @served
     def run(self, request: Request) -> Response:
@@ -154,7 +157,10 @@ class Coordinator:
         return self._opened
 
     def _start(self, asked: int | None, creates: bool) -> Ledger:
-        """The coordinator's file is made first and gets its note last, so creation can resume."""
+        """Open or create the database, start its shards and return its ledger.
+
+        The coordinator's file is made first and gets its note last, so creation can resume.
+        """
         found = survey(self._folder)
         if not (creates and found.is_new):
             found.holder(os.path.basename(self._path))

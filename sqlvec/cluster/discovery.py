@@ -26,7 +26,7 @@ class Survey(NamedTuple):
     files: dict[str, dict[str, object]]  # by name, then by node: what tells one file from another
 
     def holder(self, name: str, turn: int = 0) -> str:
-        """The address of a node with this file. Those on one machine take turns."""
+        """Return the address of a node with this file. Those on one machine take turns."""
         path, holders = os.path.join(self.folder, name), self.files.get(name)
         if not holders:
             raise lost(path, "any node of the Ray cluster")
@@ -45,7 +45,7 @@ class Survey(NamedTuple):
 
 
 def _look(folder: str) -> dict[str, object] | str:
-    """Its files, or why there is no telling."""
+    """Return the files in `folder` on this node, or why they cannot be listed."""
     try:
         with os.scandir(folder) as entries:
             return {entry.name: (socket.gethostname(), entry.inode()) for entry in entries}
@@ -82,7 +82,7 @@ def _remote(code: Any) -> Any:
 
 
 def actor_for(kind: type, path: str, node: str) -> Actor:
-    """The one that serves this file, started if need be. It outlives whoever started it.
+    """Return the actor that serves this file, started if need be. It outlives whoever started it.
 
     It is bound to the node's address, which unlike its id is the same when the node comes back.
     """

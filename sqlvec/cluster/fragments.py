@@ -46,7 +46,7 @@ Ids = frozenset[int]  # of the columns that will be read, as far as can be told
 
 
 class _Rows(NamedTuple):
-    """Those of one table that pass some terms."""
+    """The rows of one table that pass some terms."""
 
     scan: p.Scan
     terms: Terms
@@ -63,7 +63,7 @@ class _Rows(NamedTuple):
         return None
 
     def can_compute(self, values: Iterable[e.Expr]) -> bool:
-        """Whether a shard can test the terms, and compute these."""
+        """Return whether a shard can test the terms, and compute these."""
         return all(is_portable(value, self.scan) for value in (*self.terms, *values))
 
 
@@ -80,7 +80,10 @@ class _Splitter:
         self.statistics = statistics
 
     def split(self, plan: p.Plan, wanted: Ids) -> p.Plan:
-        """With the same rows and columns."""
+        """Rewrite `plan` so that the shards do what they can.
+
+        Its rows and columns stay the same.
+        """
         match plan:
             case p.Project():
                 return self._projected(plan, wanted)
@@ -118,7 +121,7 @@ class _Splitter:
         return map_children(node, self._in_expression)
 
     def _with_subqueries(self, plan: p.Plan) -> p.Plan:
-        """Those of the node itself."""
+        """Split the subqueries in the expressions of the node itself."""
         return map_expressions(plan, self._in_expression)
 
     def _projected(self, plan: p.Project, wanted: Ids) -> p.Plan:
@@ -130,7 +133,10 @@ class _Splitter:
         return p.Project(source, plan.outputs, tuple(map(self._in_expression, values)))
 
     def _looks_up_keys(self, join: p.Join) -> bool:
-        """If so, the join asks for many keys at a time."""
+        """Return whether `join` looks its right side up by key.
+
+        If so, it asks for many keys at a time.
+        """
         rows = _Rows.of(join.right)
         if not (rows and is_lateral(join)) or any(map(has_subquery, rows.terms)):
             return False
@@ -146,7 +152,10 @@ class _Splitter:
     # What the shards do
 
     def _filtered(self, rows: _Rows, wanted: Ids) -> p.Plan:
-        """A term may rely on those before it, so the shards test only the first that they can."""
+        """Gather the rows that pass the terms.
+
+        A term may rely on those before it, so the shards test only the first that they can.
+        """
         scan, terms = rows
         count = next((i for i, x in enumerate(terms) if not is_portable(x, scan)), len(terms))
         gathered = self._of_rows(scan, filtered(scan, terms[:count]), wanted | _ids(terms[count:]))
@@ -155,9 +164,10 @@ class _Splitter:
     def _reduced(
         self, plan: p.Plan, wanted: Ids, shown: list[e.Expr] | None = None
     ) -> tuple[p.Plan, dict[e.Expr, e.ColumnRef]] | None:
-        """The first or the distinct rows of all are among those of each shard.
+        """Have each shard apply a limit or a DISTINCT first, or return None.
 
-        The result has more columns than `plan`: the keys, which the shards have computed anyway.
+        The first or the distinct rows of all are among those of each shard. The result has more
+        columns than `plan`: the keys, which the shards have computed anyway.
         """
         top = _as_sorted(plan)
         if not isinstance(top, p.Limit | p.Distinct):
@@ -248,7 +258,7 @@ class _Splitter:
         wanted: Ids,
         computed: dict[e.Expr, e.ColumnRef] | None = None,
     ) -> Gather:
-        """`plan` yields rows of `scan`."""
+        """Return a Gather of `plan`, which yields rows of `scan`."""
         computed, slot = computed or {}, e.ColumnRef.new(INT8, "slot")
         layout = {ref.id: id for ref, id in zip(scan.outputs, scan.column_ids, strict=True)}
         ahead = [ref for ref in scan.outputs if ref.id in wanted and layout[ref.id] != SLOT]
@@ -284,7 +294,7 @@ def _whole_primary_key(scan: IndexScan | None) -> KeyRange | None:
 
 
 def _replacing(plan: p.Plan, old: p.Plan, new: p.Plan) -> p.Plan:
-    """Its last input."""
+    """Replace `old`, the last input of `plan`, with `new`."""
     if plan is old:
         return new
     assert isinstance(plan, p.Pipe)
@@ -304,14 +314,17 @@ def _reusing(computed: dict[e.Expr, e.ColumnRef], value: e.Expr) -> e.Expr:
 
 
 def _as_sorted(plan: p.Plan) -> p.Plan:
-    """With the Limit and the Sort that a search has taken over."""
+    """Return `plan` with the Limit and the Sort that a search has taken over."""
     if isinstance(plan, Search) and plan.keys:
         return p.Limit(p.Sort(replace(plan, keys=()), plan.keys), plan.count, plan.offset)
     return plan
 
 
 def _as_scanned(plan: p.Plan) -> p.Plan:
-    """A search as all the rows that it chooses among. A shard will see the search in it again."""
+    """Return a search as all the rows that it chooses among.
+
+    A shard will see the search in it again.
+    """
     if isinstance(plan, Search) and not plan.keys:  # with them, it has a limit of its own
         return filtered(plan.source, conjuncts(plan.bound))
     return plan

@@ -29,7 +29,7 @@ class Image(NamedTuple):
 
 
 def take_image(session: Session, is_for_shards: bool = False) -> Image:
-    """Of one snapshot."""
+    """Copy one snapshot of the session's database into the object store."""
 
     def take() -> Image:
         session.start_statement()
@@ -54,7 +54,7 @@ def _pieces(table: Table, session: Session) -> "list[ray.ObjectRef[Packed]]":
 
 
 def restore_image(session: Session, image: Image) -> None:
-    """Into a database that was never written to, as one commit."""
+    """Load a dump, as one commit, into a database that was never written to."""
 
     def restore() -> None:
         session.take_write_lock("COPY")

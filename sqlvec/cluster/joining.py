@@ -17,7 +17,10 @@ _own_node: str | None = None  # its id, if a local Ray was started here
 
 
 def join(address: str | None) -> None:
-    """With no address, start a local Ray. If the program has joined a cluster, that is it."""
+    """Connect to Ray at `address`, or with none start a local Ray.
+
+    If the program has joined a cluster, that is it.
+    """
     global _own_node
     with _lock:
         ray = require("ray", "cluster", "a sharded database")
@@ -70,7 +73,10 @@ def _start_local(ray: Any) -> None:
 
 
 def _knock(address: str) -> None:
-    """Where nothing listens, Ray would go on trying for many minutes."""
+    """Raise unless something listens at `address`.
+
+    Where nothing listens, Ray would go on trying for many minutes.
+    """
     host, _, port = str(address).rpartition(":")
     if port.isdecimal() and "//" not in host:
         socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()

@@ -34,7 +34,7 @@ class Ledger:
 
     @contextmanager
     def _settled(self, check: Check) -> Iterator[Lease]:
-        """Between two commits."""
+        """Hold off commits for the block, and yield the lease."""
         while not self._lock.acquire(timeout=_POLL):
             check()
         try:
@@ -73,12 +73,18 @@ class Ledger:
         return notes
 
     def lease(self, check: Check) -> Lease:
-        """Only the holder of the coordinator's write lock may use it."""
+        """Return the right to write to the shards.
+
+        Only the holder of the coordinator's write lock may use it.
+        """
         with self._settled(check) as lease:
             return lease
 
     def abort(self) -> None:
-        """With that lock. The shards hear of it when they are next needed."""
+        """End the lease, with the write lock held.
+
+        The shards hear of it when they are next needed.
+        """
         self._lease = None
 
     # Snapshots
@@ -112,7 +118,7 @@ class Ledger:
         own: Member,
         commit_own: Callable[[], None],
     ) -> None:
-        """Of the shards `written` and the coordinator; `catalog` is the digest of a new one.
+        """Commit the shards `written` and the coordinator. `catalog` is the digest of a new one.
 
         A `ConnectionFailure` means that nothing was committed.
         """
@@ -136,7 +142,7 @@ class Ledger:
             self._catalog = self._catalog if catalog is None else catalog
 
     def _has_committed(self, expected: Note) -> bool:
-        """Of a shard that failed while it committed alone."""
+        """Return whether a shard that failed while it committed alone did commit."""
         with suppress(errors.Error):
             patiently(self._settle)
             return self._note == expected

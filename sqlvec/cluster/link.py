@@ -25,7 +25,10 @@ class Link:
         self._id, self._process = secrets.randbits(63), os.getpid()
 
     def attach(self, folder: str, shards: int | None, creates: bool) -> None:
-        """Even if it fails, `detach` must follow."""
+        """Connect to the coordinator, which is started if need be.
+
+        Even if it fails, `detach` must follow.
+        """
         found, path = survey(folder), os.path.join(folder, COORDINATOR_FILE)
         if found.is_new and not creates:
             raise lost(path, "any node of the Ray cluster")
@@ -35,7 +38,10 @@ class Link:
 
     @property
     def _is_attached(self) -> bool:
-        """After a fork it is still the parent's, and Ray does not work in the child."""
+        """Whether this process has a hold on the coordinator.
+
+        After a fork it is still the parent's, and Ray does not work in the child.
+        """
         return bool(self._coordinator and self._process == os.getpid() and ray.is_initialized())
 
     def detach(self) -> None:
@@ -45,7 +51,10 @@ class Link:
         self._coordinator = None
 
     def detach_soon(self) -> None:
-        """For the garbage collector, which may run in the middle of another call to Ray."""
+        """Detach on another thread.
+
+        This is for the garbage collector, which may run in the middle of another call to Ray.
+        """
         if self._coordinator is not None:
             with suppress(RuntimeError):  # Python is exiting
                 threading.Thread(target=self.detach, name="sqlvec detach", daemon=True).start()

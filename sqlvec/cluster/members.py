@@ -25,10 +25,10 @@ def shard_file(number: int | str) -> str:
 
 
 class Note(msgspec.Struct, frozen=True, array_like=True):
-    """In MessagePack, under `layout.MEMBER_ROOT`. Commits are numbered from 1.
+    """A file's record of its commits, which are numbered from 1.
 
-    `clock` has, for each shard and then the coordinator, the last commit that it took part in,
-    as of this file's own last one.
+    It is MessagePack, under `layout.MEMBER_ROOT`. `clock` has, for each shard and then the
+    coordinator, the last commit that it took part in, as of this file's own last one.
     """
 
     database: str
@@ -44,7 +44,7 @@ class Note(msgspec.Struct, frozen=True, array_like=True):
 
 
 def lagging(notes: Sequence[Note]) -> Note | None:
-    """One that lacks a commit which another knows it to be part of.
+    """Return a note that lacks a commit which another knows it to be part of, if there is one.
 
     If there is none, they all show the database as it was after the latest of their commits.
     """
@@ -53,7 +53,7 @@ def lagging(notes: Sequence[Note]) -> Note | None:
 
 
 def advanced(clock: tuple[int, ...], members: Iterable[int]) -> tuple[int, ...]:
-    """After one more commit, of these members."""
+    """Return `clock` after one more commit, of these members."""
     number, members = max(clock) + 1, set(members)
     return tuple(number if member in members else last for member, last in enumerate(clock))
 
@@ -70,14 +70,14 @@ class MemberWorkspace(Workspace):
         return _decode_note(data) if (data := self.shared.read_note()) else None
 
     def catalog_digest(self) -> int:
-        """Of the committed catalog. Every member has the same bytes."""
+        """Return the digest of the committed catalog. Every member has the same bytes."""
         if (version := self.catalog_version(False)) != self._digest[0]:
             self._digest = version, xxh3_64_intdigest(self.read_catalog(False))
         return self._digest[1]
 
 
 class Claim:
-    """Of the one actor that serves a file, until its process ends."""
+    """The lock of the one actor that serves a file, held until its process ends."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -104,7 +104,10 @@ class Claim:
             return False
 
     def check(self) -> None:
-        """Before the path is opened again, which would give another file or make a new one."""
+        """Raise if the file is gone or replaced.
+
+        Opening its path again would give another file, or make a new one.
+        """
         if self.is_replaced or not os.path.exists(self._path):
             raise errors.IoError(
                 f'"{self._path}" on {socket.gethostname()} was deleted or replaced while in use',

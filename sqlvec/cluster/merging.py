@@ -21,7 +21,10 @@ def _cast(value: e.Expr, type: Type) -> e.Expr:
 
 
 def split_aggregate(plan: p.Aggregate) -> tuple[p.Aggregate, Callable[[p.Plan], p.Plan]] | None:
-    """What each shard is to run, and what makes `plan` of all their rows; if every call allows."""
+    """Split an aggregate in two, or return None if some call forbids it.
+
+    The halves are the plan that each shard runs, and a function that merges their rows.
+    """
     partials: dict[e.AggregateCall, e.ColumnRef] = {}
     merges: dict[e.AggregateCall, e.ColumnRef] = {}
 

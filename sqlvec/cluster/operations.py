@@ -24,14 +24,14 @@ def count(run: Run, table: TableDef) -> int:
 
 
 def call(run: Run, table: TableDef, method: Callable[..., Any], *arguments: object) -> Any:
-    """A method of `Table`, or a function that takes one first."""
+    """Call a method of `Table`, or a function that takes one first."""
     return method(run.table(table), *arguments)
 
 
 def with_keys(
     run: Run, table: TableDef, index: IndexDef, keys: list[tuple[bytes, ...]]
 ) -> tuple[Array, Array]:
-    """How many rows each key has, and their slots end to end."""
+    """Return how many rows each key has, and their slots end to end."""
     found = run.table(table).with_keys(index, keys)
     return np.fromiter(map(len, found), np.intp), np.concatenate([NO_SLOTS, *found])
 
@@ -59,7 +59,10 @@ def delete(run: Run, table: TableDef, slots: Array) -> None:
 def update(
     run: Run, table: TableDef, place: tuple[int, int], slots: Array, values: Values
 ) -> Values | None:
-    """`place` is the shard's number and how many there are. See `_evicted` for the result."""
+    """Update rows, and hand back those whose new key belongs to another shard.
+
+    `place` is the shard's number and how many there are. See `_evicted` for the result.
+    """
     run.host.workspace.update(table, slots, values)
     is_rekeyed = not values.keys().isdisjoint(key_columns(table))
     return _evicted(run, table, place, slots) if is_rekeyed else None

@@ -36,7 +36,10 @@ Packed = bytes | _WithAttachments  # Ray passes on plain bytes most quickly
 
 
 def is_registered(function: Function) -> bool:
-    """If not, it was made for one statement, and no other process knows it."""
+    """Return whether `function` is in the registry.
+
+    If not, it was made for one statement, and no other process knows it.
+    """
     return function in FUNCTIONS.get(function.name, ())
 
 
@@ -53,7 +56,7 @@ def _type(name: str) -> Type:
 
 
 def _reference(position: int) -> None:
-    """`_Unpickler` knows which is meant."""
+    """Stand in a pickle for an object reference. `_Unpickler` knows which is meant."""
 
 
 def _itself(value: object) -> object:
@@ -62,12 +65,12 @@ def _itself(value: object) -> object:
 
 @lru_cache(256)
 def _is_foreign(kind: type) -> bool:
-    """Whether it may be, or hold, something of the application's that no other process knows."""
+    """Return whether `kind` may be, or hold, something that only the application knows."""
     return kind.__module__.partition(".")[0] not in _EVERYWHERE
 
 
 def _simpler(value: object) -> object:
-    """What it stands for in SQL, in one of Python's own classes if it can be."""
+    """Return what it stands for in SQL, in one of Python's own classes if it can be."""
     value = plain(value)
     return next((base(value) for base in _BASES if isinstance(value, base)), value)
 

@@ -34,7 +34,10 @@ class Rows(NamedTuple):
 
 
 def _planned(run: Run, packed: bytes) -> p.Plan:
-    """An argument that failed raises its error only for a row that reaches it."""
+    """Unpack a fragment and optimize it.
+
+    An argument that failed raises its error only for a row that reaches it.
+    """
     failures = failed_arguments(run.parameters)
 
     def failing(node: Node) -> Node:

@@ -35,12 +35,15 @@ def shards_of_rows(table: TableDef, columns: Mapping[int, Column], size: int, sh
 
 
 def by_shard(owners: Array) -> dict[int, Array]:
-    """For each shard among `owners`, the ascending positions where it stands."""
+    """Return, for each shard among `owners`, the ascending positions where it stands."""
     return {shard: np.flatnonzero(owners == shard) for shard in np.unique(owners).tolist()}
 
 
 def check_unique_keys(table: TableDef) -> None:
-    """A shard sees only its own rows, so rows that could clash must be on one."""
+    """Refuse a unique key that lacks a column of the primary key.
+
+    A shard sees only its own rows, so rows that could clash must be on one.
+    """
     needed = set(key_columns(table))
     for index in table.indexes:
         if index.unique and not (needed and needed <= {key.column for key in index.keys}):

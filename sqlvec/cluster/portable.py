@@ -15,13 +15,16 @@ def _function_of(node: Node) -> Function | None:
 
 
 def _stays_here(node: Node) -> bool:
-    """A subquery needs all shards' rows."""
+    """Return whether no shard can compute `node`. A subquery needs all shards' rows."""
     function = _function_of(node)
     return isinstance(node, e.Subquery) or bool(function and not is_registered(function))
 
 
 def is_portable(value: e.Expr, scan: p.Scan) -> bool:
-    """Over the rows of `scan`. Whatever is the same for all of them can be an argument."""
+    """Return whether a shard can compute `value` over the rows of `scan`.
+
+    Whatever is the same for all of them can be an argument.
+    """
     columns = dict(zip((ref.id for ref in scan.outputs), scan.column_ids, strict=True))
     slots = {id for id, column in columns.items() if column == SLOT}
     varying = columns.keys() | {node.column.id for node in walk(value) if isinstance(node, e.Let)}
@@ -36,7 +39,7 @@ def is_portable(value: e.Expr, scan: p.Scan) -> bool:
 
 
 def closed(plan: p.Plan) -> tuple[p.Plan, list[e.Expr]]:
-    """`plan` with parameters of its own in place of what a shard lacks, and their values."""
+    """Return `plan` with parameters of its own in place of what a shard lacks, and their values."""
     outer, parameters = free_columns(plan), dict[e.Expr, e.Param]()
 
     def is_given(node: e.Expr) -> bool:

@@ -71,7 +71,10 @@ class Stale(errors.ConnectionFailure):
 
 
 def served(method: Callable[..., Any]) -> Callable[[Any, Packed], Packed]:
-    """For an actor's method. Our errors go back as values, and so as they are."""
+    """Wrap an actor's method to take and return packed values.
+
+    Our errors go back as values, and so as they are.
+    """
 
     @wraps(method, assigned=("__name__", "__doc__"))
     def serve(self: Any, arguments: Packed) -> Packed:
@@ -91,7 +94,7 @@ def send(actor: Actor, method: str, *arguments: object) -> ray.ObjectRef[Packed]
 
 
 def receive(calls: Mapping[str, ray.ObjectRef[Packed]], check: Check = lambda: None) -> list[Any]:
-    """Every result, or else the first error. The keys name those who were called."""
+    """Return every result, or else the first error. The keys name those who were called."""
     while True:
         try:
             results = list(map(unpack, ray.get(list(calls.values()), timeout=_POLL)))
@@ -126,7 +129,7 @@ def call_shards(
     arguments: Arguments,
     check: Check = lambda: None,
 ) -> dict[int, Any]:
-    """All at once."""
+    """Call `method` on several shards at once, and return their results by shard."""
     calls = {f"shard {n}": send(shards[n], method, *own) for n, own in arguments.items()}
     return dict(zip(arguments, receive(calls, check), strict=True))
 

@@ -64,13 +64,16 @@ class SentResult:
 
 
 def nothing(session: Session) -> None:
-    """The response still brings the catalog."""
+    """Do nothing. The response still brings the catalog."""
 
 
 def execute(
     session: Session, sql: str, parameters: Parameters | None, data: bytes | None
 ) -> tuple[list[SentResult], bytes]:
-    """`data` is COPY's input. Its output comes after the results."""
+    """Run `sql`, and return its results and COPY's output.
+
+    `data` is COPY's input. Its output comes after the results.
+    """
     stream, results = None if data is None else io.BytesIO(data), []
     result = session.execute(sql, parameters, stream)
     while result:

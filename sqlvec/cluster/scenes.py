@@ -27,7 +27,10 @@ def changed_settings(session: Transactions) -> Changes:
 
 
 def adopt_settings(session: Transactions, changes: Changes) -> None:
-    """Equal ones are left as they are, and with them whatever was cached under them."""
+    """Give the session these settings.
+
+    Equal ones are left as they are, and with them whatever was cached under them.
+    """
     if changes != changed_settings(session):
         settings = Settings()
         for name, text in changes:
@@ -64,7 +67,7 @@ class SessionPool(Generic[S]):
 
     @contextmanager
     def serving(self, session: S, call: int) -> Iterator[None]:
-        """Meanwhile, `cancel` reaches it."""
+        """Let `cancel(call)` reach the session during the block."""
         session.is_cancelled = False
         self._serving[session] = call
         if call in self._cancelled.copy():

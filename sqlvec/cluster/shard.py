@@ -59,7 +59,10 @@ class ShardSession(Transactions):
 
 class Shard:
     def __init__(self, path: str) -> None:
-        """This cannot fail, or Ray would not restart it. The file is opened when it is needed."""
+        """Set up the actor's state.
+
+        This cannot fail, or Ray would not restart it. The file is opened when it is needed.
+        """
         self._path = path
         self._claim: Claim | None = None
         self._opening = threading.Lock()
@@ -90,7 +93,10 @@ class Shard:
 
     @served
     def create(self, note: Note) -> None:
-        """An earlier attempt may have left the file, with nothing in it."""
+        """Create the shard's file.
+
+        An earlier attempt may have left the file, with nothing in it.
+        """
         try:
             os.makedirs(os.path.dirname(self._path), exist_ok=True)
             open(self._path, "ab").close()
@@ -156,7 +162,7 @@ class Shard:
         self._unpin(token)
 
     def _unpin_all_but(self, live: set[int]) -> None:
-        """The others are those of a coordinator that has died."""
+        """Release the snapshots not in `live`, which are those of a coordinator that has died."""
         for token in self._pins.copy().keys() - live:
             self._unpin(token)
 

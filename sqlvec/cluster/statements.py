@@ -22,7 +22,7 @@ def refusal(feature: str, hint: str | None = None) -> errors.Error:
 
 
 def is_local(statement: s.Statement) -> bool:
-    """Whether it touches nothing but the session's settings and state."""
+    """Return whether it touches nothing but the session's settings and state."""
     return isinstance(
         statement, s.Set | s.SetTransaction | s.Reset | s.Show | s.Commit | s.Rollback
     )

@@ -32,7 +32,10 @@ AND id NOT IN (SELECT target_id FROM graph.edges WHERE target_id = ANY($1))
 def add_spellings(
     db: sqlvec.Connection, types: dict[int, str], pairs: list[tuple[int, str]]
 ) -> None:
-    """Unlike `tidy`, this reads no edges, so hubs do not make it slower."""
+    """Add aliases, and the entities that they name if those are new.
+
+    Unlike `tidy`, this reads no edges, so hubs do not make it slower.
+    """
     spellings = _grouped(pairs)
     sql = "SELECT id FROM graph.entities WHERE id = ANY(?::bigint[])"
     known = set(column(db, sql, list(spellings)))
@@ -64,7 +67,10 @@ def tidy(db: sqlvec.Connection, entities: set[int]) -> None:
 
 
 def _best_name(id: int, type: str, spellings: Collection[str]) -> str:
-    """Of the name proper rather than an alias: in mixed case, with its accents, and short."""
+    """Choose an entity's name from its spellings.
+
+    It is the name proper rather than an alias: in mixed case, with its accents, and short.
+    """
 
     def rank(name: str) -> tuple[bool, bool, bool, int, str]:
         is_alias = entity_id(Entity(name, type)) != id

@@ -10,7 +10,7 @@ from sqlvec.graph.documents import Document
 
 
 def each_of(values: Any) -> Iterable[Any]:
-    """One value stands for a list of it."""
+    """Return `values` as an iterable. One value stands for a list of it."""
     is_one = isinstance(values, str | bytes | Mapping | Document) or not isinstance(
         values, Iterable
     )

@@ -18,9 +18,10 @@ _turns: WeakKeyDictionary[sqlvec.Connection, threading.RLock] = WeakKeyDictionar
 
 
 class borrowed:
-    """Statements join the caller's transaction if one is open, and otherwise leave none open.
+    """A block that uses the caller's connection.
 
-    It is a class, since generators would add a tenth to the time of a short walk.
+    Statements join the caller's transaction if one is open, and otherwise leave none open. It is a
+    class, since generators would add a tenth to the time of a short walk.
     """
 
     def __init__(self, db: sqlvec.Connection) -> None:
@@ -46,7 +47,7 @@ class borrowed:
 
 
 class reading(borrowed):
-    """Likewise, where there must be a graph."""
+    """A `caller_transaction` that raises if the database has no graph."""
 
     def __enter__(self) -> None:
         # A statement that failed for want of a table would spoil the caller's transaction.
@@ -62,7 +63,7 @@ class reading(borrowed):
 
 @contextmanager
 def writing(db: sqlvec.Connection) -> Iterator[None]:
-    """A transaction that has the write lock from its start, so what it reads stays true."""
+    """Run the block with the write lock held from its start, so that what it reads stays true."""
     with reading(db), db.transaction():
         db.execute("LOCK TABLE graph.jobs")
         yield

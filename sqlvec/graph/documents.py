@@ -14,7 +14,10 @@ class Section(NamedTuple):
 
 
 class Document(NamedTuple):
-    """`source` identifies it, so that a later version replaces it. The default is its title."""
+    """A text to ingest.
+
+    `source` identifies it, so that a later version replaces it. The default is its title.
+    """
 
     title: str
     text: str
@@ -34,7 +37,7 @@ class Failure(NamedTuple):
 
 
 class Unreadable(Exception):
-    """Its message says why."""
+    """A source cannot be read. The message says why."""
 
 
 def check_length(characters: int) -> None:

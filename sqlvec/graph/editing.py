@@ -21,7 +21,10 @@ from sqlvec.integrations.connections import (
 
 
 def entity_id(entity: Entity) -> int:
-    """Spellings of one name share an id, unless their types or qualifiers differ."""
+    """Return an entity's id.
+
+    Spellings of one name share an id, unless their types or qualifiers differ.
+    """
     name, qualifier = names.unqualified(entity.full_name)
     key = names.key(name) or name
     return identifier("entity", entity.type, key, names.key(qualifier))

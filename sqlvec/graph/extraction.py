@@ -18,7 +18,10 @@ from sqlvec.graph.schema import (
 
 
 class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Entities of one name stay apart if their types or qualifiers differ."""
+    """Something that a text names.
+
+    Entities of one name stay apart if their types or qualifiers differ.
+    """
 
     name: str
     type: str = NAME
@@ -35,7 +38,7 @@ class Entity(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Relation(msgspec.Struct, frozen=True):
-    """Between two of the chunk's entities, by their names."""
+    """A link between two of the chunk's entities, by their names."""
 
     source: str
     type: str
@@ -52,7 +55,7 @@ Extractor = Callable[[str], Found | Awaitable[Found]]
 
 
 def _converted(value: Any, kind: type[Any]) -> Any:
-    """From a struct, a dict, its fields in order, or its first field alone."""
+    """Make a `kind` from a struct, a dict, its fields in order, or its first field alone."""
     try:
         if isinstance(value, str | tuple | list):
             fields = [value] if isinstance(value, str) else value
@@ -86,7 +89,10 @@ def checked_entity(value: Any) -> Entity:
 
 
 def checked(found: Any) -> Extraction:
-    """What a user's extractor gave. A relation's end that is not among the entities joins them."""
+    """Validate what a user's extractor gave.
+
+    A relation's end that is not among the entities joins them.
+    """
     if isinstance(found, Extraction):
         found = msgspec.structs.asdict(found)
     elif isinstance(found, Iterable) and not isinstance(found, Mapping | str | bytes):
@@ -136,7 +142,9 @@ _BREAK = regex.compile(r"[.!?:|\n]")
 
 
 def extract(text: str) -> Extraction:
-    """Runs of capitalised words, and names in backticks. Neighbours in a sentence are related.
+    """Find entities: runs of capitalised words, and names in backticks.
+
+    Neighbours in a sentence are related.
 
     >>> [entity.name for entity in extract("She joined the Bank of England in May.").entities]
     ['Bank of England']
@@ -165,7 +173,10 @@ def extract(text: str) -> Extraction:
 
 
 def type_of(name: str) -> str:
-    """It depends on the key alone, so that the spellings of a name agree."""
+    """Guess an entity's type from its name.
+
+    It depends on the key alone, so that the spellings of a name agree.
+    """
     head = names.key(name).partition(" of ")[0].split() if " " in names.key(name) else []
     return next((_TYPES_BY_HEAD[w] for w in head[-1:] + head[:1] if w in _TYPES_BY_HEAD), NAME)
 
@@ -218,7 +229,7 @@ def _continues(text: str, run: list[Token], token: Token) -> bool:
 
 
 def _trimmed(text: str, run: list[Token], opens: bool, common: set[str]) -> list[Token]:
-    """Without the words that have a capital only because they open a sentence."""
+    """Return `run` without the words that have a capital only because they open a sentence."""
 
     def is_plain(token: Token) -> bool:
         return token.end - token.start < 2 or text[token.start + 1 : token.end].islower()

@@ -107,7 +107,7 @@ def ingest(
 async def ingest_async(
     database: Database, sources: Source | Iterable[Source] = (), **options: Any
 ) -> Ingested:
-    """`ingest` on another thread, with an async extractor on this event loop."""
+    """Run `ingest` on another thread, with an async extractor on this event loop."""
     shared = Options(loop=asyncio.get_running_loop())
     work = partial(ingest, database, sources, **options, _options=shared)
     running = asyncio.ensure_future(asyncio.to_thread(work))
@@ -160,7 +160,10 @@ def _name(source: object) -> str:
 
 @contextmanager
 def _turn(db: sqlvec.Connection, options: Options) -> Iterator[None]:
-    """One run works off the queue at a time. The lock ends with its process, however that ends."""
+    """Hold the queue's lock for the block.
+
+    One run works off the queue at a time. The lock ends with its process, however that ends.
+    """
     if db.in_transaction:  # which may hold the write lock that the other run needs: it times out
         db.execute("SELECT pg_advisory_xact_lock(?)", (_LOCK,))
         yield

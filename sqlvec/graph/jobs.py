@@ -65,13 +65,13 @@ def ask_to_link(db: sqlvec.Connection, ids: list[int]) -> None:
 
 
 def waiting(db: sqlvec.Connection, to_link: bool) -> list[tuple[int, int]]:
-    """The id of each job's document, and how many chunks it has."""
+    """Return the id of each job's document, and how many chunks it has."""
     sql = "SELECT document_id, chunks FROM graph.jobs WHERE (stage = 'link') = ? ORDER BY source"
     return rows(db, sql, to_link)
 
 
 def batches(sizes: Iterable[tuple[int, int]], chunks: int) -> Iterator[tuple[list[int], int]]:
-    """Ids that have about so many chunks together, and how many they have."""
+    """Yield lists of ids that have about `chunks` chunks together, and how many they have."""
     ids, total = [], 0
     for id, size in sizes:
         ids.append(id)

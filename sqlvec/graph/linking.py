@@ -29,7 +29,10 @@ _Edge = tuple[int, str, int, int, str | None]
 
 
 def link_waiting(db: sqlvec.Connection, options: Options) -> None:
-    """It comes last, when all titles are known, so that no document is linked twice."""
+    """Link the documents that wait for it.
+
+    It comes last, when all titles are known, so that no document is linked twice.
+    """
     if not (sizes := jobs.waiting(db, to_link=True)):
         return
     resolver, total = Resolver(db), sum(size for _, size in sizes)

@@ -83,7 +83,10 @@ def content_words(text: str) -> set[str]:
 
 @lru_cache(1 << 16)
 def key(name: str) -> str:
-    """Without case, accents, punctuation, a leading "the", an honorific or a company's form."""
+    """Return a name's key, which its spellings share.
+
+    It has no case, accents, punctuation, leading "the", honorific or company's form.
+    """
     parts = words(name[:LONGEST_NAME])
     if len(parts) > 1 and (parts[0] == "the" or (parts[0] in HONORIFICS and len(parts) > 2)):
         del parts[0]
@@ -93,7 +96,7 @@ def key(name: str) -> str:
 
 
 def unqualified(name: str) -> tuple[str, str]:
-    """A name, and what tells it from its namesakes.
+    """Split a name from the qualifier that tells it from its namesakes.
 
     >>> unqualified("Mercury (planet)")
     ('Mercury', 'planet')
@@ -103,7 +106,7 @@ def unqualified(name: str) -> tuple[str, str]:
 
 
 def phrases(parts: list[str], longest: int) -> list[tuple[int, int, str]]:
-    """The start, end and key of each run of up to `longest` words."""
+    """Return the start, end and key of each run of up to `longest` words."""
     return [
         (start, end, " ".join(parts[start:end]))
         for start in range(len(parts))

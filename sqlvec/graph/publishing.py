@@ -29,7 +29,10 @@ _decode = msgspec.json.Decoder(_Extracted).decode
 
 
 def publish(db: sqlvec.Connection, jobs: list[Job]) -> set[int]:
-    """In a transaction: store these documents, to be linked later. Return the ids it replaced."""
+    """Store these documents, to be linked later, and return the ids of those replaced.
+
+    The caller has a transaction open.
+    """
     ids = [job.document_id for job in jobs]
     known = set(column(db, "SELECT id FROM graph.documents WHERE id = ANY(?::bigint[])", ids))
     keys = _undefine(db, list(known))
@@ -65,7 +68,10 @@ def publish(db: sqlvec.Connection, jobs: list[Job]) -> set[int]:
 
 
 def withdraw(db: sqlvec.Connection, ids: list[int]) -> None:
-    """In a transaction: remove these documents and their jobs. Others are relinked later."""
+    """Remove these documents and their jobs, in the caller's transaction.
+
+    Others are relinked later.
+    """
     keys = _undefine(db, ids)
     chunks = column(db, "SELECT id FROM graph.chunks WHERE document_id = ANY(?::bigint[])", ids)
     left = _delete_chunks(db, chunks)
@@ -76,7 +82,7 @@ def withdraw(db: sqlvec.Connection, ids: list[int]) -> None:
 
 
 def stored_chunks(db: sqlvec.Connection, documents: list[int]) -> Iterator[tuple[int, int, Chunk]]:
-    """Each with its document's id and its own."""
+    """Yield the chunks of these documents, each after its document's id and its own."""
     sql = """SELECT document_id, id, heading, section, text, extracted::text FROM graph.chunks
         WHERE document_id = ANY(?::bigint[])"""
     for document, id, heading, section, text, extracted in rows(db, sql, documents):
@@ -84,14 +90,17 @@ def stored_chunks(db: sqlvec.Connection, documents: list[int]) -> Iterator[tuple
 
 
 def _words(draft: Draft) -> list[str]:
-    """By these, a later title finds the documents that may mention it."""
+    """Return the words by which a later title finds that this document may mention it."""
     entities = (e.full_name for c in draft.chunks if c.found for e in c.found.entities)
     text = " | ".join(chain((chunk.passage for chunk in draft.chunks), entities))
     return sorted(word for word in names.content_words(text) if len(word) <= names.LONGEST_NAME)
 
 
 def _replace_chunks(db: sqlvec.Connection, jobs: list[Job], known: list[int]) -> set[int]:
-    """A chunk whose text is unchanged keeps its row and vector. Gives the entities left behind."""
+    """Store the documents' chunks, and return the entities left behind.
+
+    A chunk whose text is unchanged keeps its row and vector.
+    """
     chunks = {}
     for job in jobs:
         repeats: defaultdict[str, Iterator[int]] = defaultdict(count)
@@ -131,7 +140,7 @@ def _undefine(db: sqlvec.Connection, documents: list[int]) -> set[str]:
 
 
 def _relink_mentions_of(db: sqlvec.Connection, keys: set[str]) -> None:
-    """What these names stand for may have changed."""
+    """Queue for linking the documents that may use these names, whose meanings may have changed."""
     sql = """SELECT (SELECT count(*) FROM graph.documents)
         > (SELECT count(*) FROM graph.jobs WHERE stage = 'link')"""
     if not scalar(db, sql):

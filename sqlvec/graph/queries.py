@@ -74,7 +74,10 @@ FIND_CONTAINING = _FIND.format("to_tsvector('simple', key) @@ plainto_tsquery('s
 def find(
     connection: sqlvec.Connection, name: str, limit: int = 10, types: Iterable[str] | None = None
 ) -> list[Match]:
-    """Entities with an alias that is spelt like `name`, or else has all its words. Best first."""
+    """Find entities with an alias that is spelt like `name`, or else has all its words.
+
+    The best come first.
+    """
     limit, wanted = check_count("limit", limit), None if types is None else listed(types)
     if not isinstance(name, str):
         raise errors.DatatypeMismatch(f"a name must be a str, not {type(name).__name__}")
@@ -102,9 +105,10 @@ _STEPS["both"] = " UNION ALL ".join(_STEPS.values())
 
 @cache
 def walk_sql(direction: str, from_one: bool, by_relation: bool, by_type: bool) -> str:
-    """$1 is the start or starts, $2 the hops and $3 the fan-out. The relations and types follow.
+    """Return the recursive query of a walk.
 
-    UNION keeps each entity once at each depth, so cycles cost no more than other edges.
+    $1 is the start or starts, $2 the hops and $3 the fan-out. The relations and types follow. UNION
+    keeps each entity once at each depth, so cycles cost no more than other edges.
     """
     tests = ["s.here = w.id"]
     if by_relation:
@@ -135,7 +139,7 @@ def traverse(
     types: Iterable[str] | None = None,
     fanout: int = 100,
 ) -> dict[int, int]:
-    """The ids within `hops` of the start, each with its fewest hops, nearest first.
+    """Return the ids within `hops` of the start, each with its fewest hops, nearest first.
 
     No entity leads on to more than `fanout` others.
     """
@@ -183,7 +187,7 @@ def subgraph(
     fanout: int = 100,
     limit: int = 2000,
 ) -> Subgraph:
-    """The first `limit` entities that `traverse` reaches, and all the edges among them.
+    """Return the first `limit` entities that `traverse` reaches, and all the edges among them.
 
     With no start, they are the best connected. Both ends of each edge are among the nodes.
     """
@@ -231,7 +235,7 @@ _MENTIONING = (
 
 
 def passages(connection: sqlvec.Connection, entity_id: int, limit: int = 20) -> list[Passage]:
-    """The chunks of the entity's own document, and then those that mention it."""
+    """Return the chunks of the entity's own document, and then those that mention it."""
     limit = check_count("limit", limit)
     found: list[Passage] = []
     with reading(connection):

@@ -23,7 +23,7 @@ WHERE a.key = ANY(?::text[]) ORDER BY 3 DESC, 2
 
 
 def entities_in(db: sqlvec.Connection, question: str) -> dict[int, float]:
-    """Their ids, each with a confidence of up to 1, the surest first."""
+    """Return the ids of the entities named, each with a confidence of up to 1, the surest first."""
     if not (tokens := names.tokens(question)[:_MOST_WORDS]):
         return {}
     phrases = names.phrases([token.word for token in tokens], _LONGEST_NAME)
@@ -60,7 +60,7 @@ def documents_with(db: sqlvec.Connection, key: str) -> int:
 
 
 def _is_mostly_a_name(db: sqlvec.Connection, key: str, entities: list[int]) -> bool:
-    """For a word typed in lower case: do most documents that have it mean one of these?"""
+    """Return whether most documents with this word, typed in lower case, mean one of `entities`."""
     sql = """SELECT source_id FROM graph.edges WHERE target_id = ANY($1::bigint[])
         UNION SELECT id FROM graph.documents WHERE id = ANY($1)"""
     return 2 * len(rows(db, sql, entities)) > documents_with(db, key)

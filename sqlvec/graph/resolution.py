@@ -75,7 +75,10 @@ def _surname(entity: Entity) -> list[str]:
 
 
 def _own_names(draft: Draft) -> list[str]:
-    """The title, with and without what qualifies it, and a fuller form that opens the text."""
+    """Return a document's own names.
+
+    They are the title, with and without what qualifies it, and a fuller form that opens the text.
+    """
     title = draft.title[: names.LONGEST_NAME]
     bare = names.unqualified(_SITE.split(title)[0])[0]
     own, first = [title, bare], draft.chunks[0]
@@ -128,7 +131,7 @@ class Resolver:
         return names.content_words(" ".join(column(self._db, sql, document_id)))
 
     def mentions(self, document_id: int, chunk: Chunk) -> list[Mention]:
-        """The entities that the extractor found, and the documents whose titles appear."""
+        """Return the entities that the extractor found, and the documents whose titles appear."""
         text, entities = chunk.passage, chunk.found.entities if chunk.found else []
         tokens = names.tokens(text)
         context = {token.word for token in tokens} - FUNCTION_WORDS
@@ -163,7 +166,7 @@ class Resolver:
         return Mention(entity_id(entity), entity.type, spellings)
 
     def _choose(self, key: str, entity: Entity, document: int, context: set[str]) -> Subject | None:
-        """The document of that name which the context points to, if it points to one."""
+        """Return the document of that name which the context points to, if it points to one."""
         namesakes = self._subjects.get(key, {})
         if len(namesakes) > _MOST_NAMESAKES:
             return namesakes.get(document)
@@ -189,7 +192,7 @@ class Resolver:
         return scores[0][1] if is_clear and scores[0][0] >= _ENOUGH_IN_COMMON else None
 
     def _titles(self, tokens: list[names.Token]) -> Iterator[tuple[str, int, int]]:
-        """The longest known title at each place, if it is written as a name or is a rare phrase."""
+        """Yield the longest known title at each place, if it is written as a name or is rare."""
         reached, common = 0, {token.word for token in tokens if not token.is_capital}
         for start, first in enumerate(tokens):
             key, end, best = first.word, start + 1, None
@@ -205,7 +208,7 @@ class Resolver:
 
 
 def _rest_of_title(title: str, key: str) -> set[str]:
-    """The words that qualify `key` in a title, as "planet" does in "Mercury (planet)"."""
+    """Return the words that qualify `key` in a title, as "planet" does in "Mercury (planet)"."""
     if _SITE.search(title) or not names.key(title).startswith(f"{key} "):
         return set()
     return names.content_words(title) - set(key.split())

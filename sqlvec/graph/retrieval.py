@@ -100,7 +100,7 @@ class _Candidate:
 
 
 class _Known(NamedTuple):
-    """Of an entity."""
+    """What retrieval knows of an entity."""
 
     key: str
     has_document: bool
@@ -108,7 +108,10 @@ class _Known(NamedTuple):
     rarity: float
 
     def opens(self, chunk: _Candidate) -> bool:
-        """A chunk is usually about the name that it begins with."""
+        """Return whether the chunk begins with this name.
+
+        A chunk is usually about the name that it begins with.
+        """
         return any(f"{opening} ".startswith(f"{self.key} ") for opening in chunk.openings)
 
 
@@ -124,10 +127,10 @@ class _Link(NamedTuple):
 
 
 def retrieve(connection: sqlvec.Connection, question: str, k: int = 10, hops: int = 2) -> list[Hit]:
-    """The `k` chunks that best answer `question`, up to `hops` links beyond those that match it.
+    """Return the `k` chunks that best answer `question`.
 
-    If the question names no entity, this is plain search. It only reads, and leaves the
-    connection's transaction as it was.
+    They lie up to `hops` links beyond those that match it. If the question names no entity, this is
+    plain search. It only reads, and leaves the connection's transaction as it was.
     """
     db, k, hops = connection, check_count("k", k), check_count("hops", hops)
     if not isinstance(question, str) or not question.strip():
@@ -150,7 +153,7 @@ def retrieve(connection: sqlvec.Connection, question: str, k: int = 10, hops: in
 
 
 def _stems(text: str) -> set[str]:
-    """The first five letters of each word: crude, quick, and the same in most languages."""
+    """Return the first five letters of each word: crude, quick, and the same in most languages."""
     return set(re.findall(r"\b\w{1,5}", text.casefold()))
 
 
@@ -167,7 +170,7 @@ class _Search:
         self._known: dict[int, _Known] = {}
 
     def nearest(self, test: str, limit: int, *values: object) -> list[_Candidate]:
-        """A vector search, filtered by `test`, whose parameters start at $3."""
+        """Run a vector search, filtered by `test`, whose parameters start at $3."""
         sql = f"""SELECT id, document_id, heading, text, embedding <=> $1 AS distance
             FROM graph.chunks WHERE {test} ORDER BY distance LIMIT $2"""
         found = []
@@ -276,7 +279,10 @@ class _Search:
                 yield _Link(lender, target, best, (*steps, (target.document, MENTIONS)))
 
     def _namesakes(self, ways: list[_Way]) -> list[_Way]:
-        """To documents of the same name, since resolution keeps apart what it is unsure of."""
+        """Extend `ways` to documents of the same name.
+
+        Resolution keeps apart what it is unsure of.
+        """
         sql = "SELECT DISTINCT entity_id, key FROM graph.aliases WHERE entity_id = ANY(?::bigint[])"
         keys = rows(self.db, sql, [id for _, id, _, _ in ways])
         sql = """SELECT DISTINCT key, document_id FROM graph.definitions
@@ -295,7 +301,7 @@ class _Search:
         ]
 
     def _further(self, ways: list[_Way]) -> list[_Way]:
-        """Along the edges that a user added, which no chunk states."""
+        """Extend `ways` along the edges that a user added, which no chunk states."""
         sql = """SELECT source_id, relation, target_id FROM graph.edges
             WHERE source_id = ANY($1::bigint[]) AND chunk_id IS NULL
             UNION SELECT target_id, relation, source_id FROM graph.edges
@@ -318,7 +324,7 @@ class _Search:
 
 
 def _joined(path: _Path, steps: _Path) -> _Path:
-    """Without the loop, if the steps come back to an entity on the path."""
+    """Append `steps` to `path`, without the loop if they come back to an entity on it."""
     for step in steps:
         ids = [id for id, _ in path]
         path = path[: ids.index(step[0]) + 1] if step[0] in ids else (*path, step)

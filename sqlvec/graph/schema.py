@@ -135,7 +135,7 @@ def record_setting(db: sqlvec.Connection, name: str, value: str) -> None:
 
 
 def identifier(*parts: object) -> int:
-    """An id that depends on what a row is, and not on when or by whom it was written.
+    """Return an id that depends on what a row is, and not on when or by whom it was written.
 
     It is above 2**62, out of the way of those that the identity column gives.
     """
@@ -150,7 +150,10 @@ def insert(db: sqlvec.Connection, table: str, names: str, new: Sequence[Sequence
 
 
 def adopt_model(db: sqlvec.Connection, model: sqlvec.Model) -> None:
-    """The first model is the graph's for good, since vectors of two cannot be compared."""
+    """Record the graph's model, or check that it is this one.
+
+    The first model is the graph's for good, since vectors of two cannot be compared.
+    """
     if (recorded := setting(db, "model")) is None:
         name, vector = literal(db, model.pinned_name), f"vector({model.dimensions})"
         with writing(db):

@@ -169,7 +169,10 @@ class Pipeline(ExitStack):
             self._early[job] = self._embedder.submit(self._embed, self._new_texts([job]))
 
     def _refuse_a_forgotten_extractor(self) -> None:
-        """A database never chooses code to run, so the extractor has to be named again."""
+        """Raise if the graph was built with an extractor that this run lacks.
+
+        A database never chooses code to run, so the extractor has to be named again.
+        """
         if self.options.extractor or self._has_extracted:
             return
         if (recorded := setting(self.db, "extractor")) not in (None, DEFAULT_EXTRACTOR):
@@ -230,7 +233,7 @@ class Pipeline(ExitStack):
         return [text for text in texts if text not in stored]
 
     def _embed(self, texts: list[str]) -> Any:
-        """Ahead of the write, so that the lock is held only to store the vectors."""
+        """Embed texts ahead of the write, so that the lock is held only to store the vectors."""
 
         def check() -> None:
             if self._is_over.is_set():

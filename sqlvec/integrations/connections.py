@@ -13,7 +13,7 @@ Database = sqlvec.Connection | str | os.PathLike[str]
 
 @contextmanager
 def opened(database: Database, may_create: bool = False) -> Iterator[sqlvec.Connection]:
-    """The caller's own connection, which stays open, or else a new one for the block."""
+    """Yield the caller's own connection, which stays open, or else a new one for the block."""
     if not isinstance(database, str | bytes | os.PathLike):
         check_connection(database)
         yield database

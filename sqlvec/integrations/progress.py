@@ -9,7 +9,10 @@ PROGRESS_DELAY = 0.3  # seconds
 
 
 def progress_bar(shown: bool, doing: str, total: int | None, unit: str) -> "tqdm[NoReturn]":
-    """It is drawn only on a terminal, and only once the work has taken a moment."""
+    """Make a progress bar.
+
+    It is drawn only on a terminal, and only once the work has taken a moment.
+    """
     from tqdm import tqdm
 
     hidden = None if shown else True

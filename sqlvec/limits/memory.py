@@ -12,7 +12,7 @@ _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 @cache
 def total() -> int:
-    """The bytes of the machine, or of the container if that has fewer."""
+    """Return the bytes of the machine, or of the container if that has fewer."""
     sizes = [psutil.virtual_memory().total]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
@@ -22,12 +22,15 @@ def total() -> int:
 
 @lru_cache(maxsize=1)
 def in_use_at(moment: int) -> int | None:
-    """One reading for all who ask at the same moment, as hundreds of statements may."""
+    """Return one reading for all who ask at the same moment, as hundreds of statements may."""
     return in_use()
 
 
 def in_use() -> int | None:
-    """None if the system will not say, as when the process has no file descriptor to spare."""
+    """Return the bytes that this process holds.
+
+    None if the system will not say, as when the process has no file descriptor to spare.
+    """
     try:
         return _private_bytes()
     except (OSError, psutil.Error):
@@ -35,7 +38,7 @@ def in_use() -> int | None:
 
 
 def _private_bytes() -> int:
-    """Without the pages of mapped files, which the system can take back."""
+    """Return the bytes held, without the pages of mapped files, which the system can take back."""
     if sys.platform == "linux":
         own = psutil.Process().memory_info()
         return int(own.rss - own.shared)

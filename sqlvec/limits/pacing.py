@@ -19,7 +19,7 @@ _NUMBERS_AT_ONCE = 1 << 19
 
 
 def steps(size: int, first: int = 1) -> Iterator[slice]:
-    """`range(size)` in pieces, which grow for as long as the caller is quick with them."""
+    """Yield `range(size)` in pieces, which grow for as long as the caller is quick with them."""
     start, length = 0, first
     while start < size:
         began = monotonic()
@@ -30,14 +30,17 @@ def steps(size: int, first: int = 1) -> Iterator[slice]:
 
 
 def paced(items: Sequence[T]) -> Iterable[T]:
-    """`items`, for a loop in C, with a pause for a check now and then."""
+    """Return `items`, for a loop in C, with a pause for a check now and then."""
     if len(items) <= _OBJECTS_AT_ONCE:
         return items
     return chain.from_iterable(items[step] for step in steps(len(items), 4096))
 
 
 def sorted_positions(keys: Sequence[Any]) -> list[int]:
-    """The positions of `keys` in a stable sort: runs are sorted, then merged a range at a time."""
+    """Return the positions of `keys` in a stable sort.
+
+    Runs are sorted, then merged a range at a time.
+    """
     key, everything = keys.__getitem__, range(len(keys))
     if len(keys) <= _OBJECTS_AT_ONCE:
         return sorted(everything, key=key)

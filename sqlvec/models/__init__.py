@@ -36,7 +36,7 @@ def register_model(name: str, function: Callable[[list[str]], Any]) -> Model:
 
 
 def load_model(name: str | os.PathLike[str] | None = None, download: bool = True) -> Model:
-    """The default model, a registered one, one in a folder, or one on the Hugging Face hub."""
+    """Load the default model, a registered one, one in a folder, or one on the Hugging Face hub."""
     if isinstance(name, os.PathLike):
         name = os.path.abspath(name)
     key = identity(DEFAULT_MODEL if name is None else name)
@@ -75,7 +75,7 @@ def loaded(name: str) -> Model | None:
 
 
 def identity(name: str) -> str:
-    """The same for all the names of one model. Nothing is loaded to find it."""
+    """Return a key that all the names of one model share. Nothing is loaded to find it."""
     _check_name(name)
     return name if name in _models else str(parse(name))
 

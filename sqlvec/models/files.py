@@ -78,7 +78,7 @@ class Files(ABC):
         return None
 
     def note_complete(self) -> None:  # noqa: B027
-        """The model has loaded, so it can do without the files that were not found."""
+        """Note that the model has loaded, and so can do without the files that were not found."""
 
 
 def open_files(name: Name, download: bool) -> Files:
@@ -134,7 +134,10 @@ class _Folder(Files):
 
 
 class _Repository(Files):
-    """The hub is asked only about what the cache cannot answer, so a cached revision stays."""
+    """A model's files on the hub.
+
+    The hub is asked only about what the cache cannot answer, so a cached revision stays.
+    """
 
     def __init__(self, name: Name, download: bool) -> None:
         super().__init__(name)

@@ -57,7 +57,7 @@ class Model(ABC):
 
     @abstractmethod
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[Array, Embedded]]:
-        """For each batch, the positions of its texts and what they give."""
+        """Yield, for each batch, the positions of its texts and what they give."""
 
     def _count_tokens(self, text: str) -> int:
         """Count what the model would have to read, with its prompt and special tokens."""
@@ -87,30 +87,33 @@ class Model(ABC):
         return int(self.embed(["text"]).shape[1])
 
     def embed(self, texts: Iterable[str]) -> Array:
-        """A float32 matrix, with a row for each text."""
+        """Return a float32 matrix, with a row for each text."""
         listed = _checked(texts)
         return self.compute(listed).vectors if listed else np.empty((0, self.dimensions), "f4")
 
     def ahead(self) -> Ahead:
-        """A place to embed texts now, so that the statements that will write them need not."""
+        """Return a place to embed texts now, so that the statements that write them need not."""
         ahead = Ahead(self)
         with self._lock:
             self._ahead = (*(ref for ref in self._ahead if ref()), weakref.ref(ahead))
         return ahead
 
     def not_ahead(self, texts: list[str]) -> list[str]:
-        """Those that would have to be computed."""
+        """Return those of `texts` that were not embedded ahead."""
         for ref in self._ahead:
             if ahead := ref():
                 texts = [text for text in texts if text not in ahead]
         return texts
 
     def compute_one(self, text: str) -> Embedded:
-        """A query may be asked for many times in a statement. The result is shared."""
+        """Embed one text.
+
+        A query may be asked for many times in a statement. The result is shared.
+        """
         return self._recent(text) if len(text) <= _LONGEST_QUERY else self.compute([text])
 
     def compute(self, texts: Sequence[str], check: Check = _carry_on) -> Embedded:
-        """For one or more texts. Each goes through the model once, unless it has already."""
+        """Embed one or more texts. Each goes through the model once, unless it has already."""
         numbers: dict[str, int] = {}
         positions = [numbers.setdefault(text, len(numbers)) for text in texts]
         whole = None
@@ -222,7 +225,7 @@ class Ahead:
             self.truncated += int(embedded.truncated.sum())
 
     def find(self, texts: Sequence[str]) -> tuple[list[int], Embedded] | None:
-        """The positions of those texts that are here, if any are, and what they give."""
+        """Return the positions of those texts that are here, if any are, and what they give."""
         rows, data = [], bytearray()
         with self._lock:
             if self._record is None or not self._offsets:
@@ -237,7 +240,7 @@ class Ahead:
 
 
 def batches_by_length(texts: Sequence[str], size: int) -> Iterator[tuple[Array, list[str]]]:
-    """The positions of each batch's texts, and those texts."""
+    """Yield the positions of each batch's texts, and those texts."""
     by_length = np.argsort([len(text) for text in texts], kind="stable")
     for start in range(0, len(texts), size):
         rows = by_length[start : start + size]
@@ -246,7 +249,10 @@ def batches_by_length(texts: Sequence[str], size: int) -> Iterator[tuple[Array, 
 
 @contextmanager
 def reporting(name: str, problem: str) -> Iterator[None]:
-    """The libraries that run models raise classes that derive from Exception alone."""
+    """Turn a library's error in the block into an SQL error.
+
+    The libraries that run models raise classes that derive from Exception alone.
+    """
     try:
         yield
     except (errors.Error, MemoryError):

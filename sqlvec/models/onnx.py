@@ -85,7 +85,10 @@ class OnnxModel(Model):
             )
 
     def _session(self) -> Any:
-        """A fork loses a session's threads, and even to free it would wait for them."""
+        """Return this process's ONNX session.
+
+        A fork loses a session's threads, and even to free it would wait for them.
+        """
         if (process := os.getpid()) not in self._sessions:
             options = self._runtime.SessionOptions()
             options.log_severity_level = 4  # what goes wrong is raised
@@ -161,7 +164,10 @@ class OnnxModel(Model):
 
 
 def _tokenizer(path: Path, max_tokens: int) -> Any:
-    """transformers holds `tokenizers` below version 1, so the options go in by way of the file."""
+    """Load a tokenizer that truncates and does not pad.
+
+    transformers holds `tokenizers` below version 1, so the options go in by way of the file.
+    """
     cut = {"max_length": max_tokens, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
     parts = msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
     text = msgspec.json.encode({**parts, "padding": None, "truncation": cut}).decode()
@@ -170,7 +176,10 @@ def _tokenizer(path: Path, max_tokens: int) -> Any:
 
 
 def _pooling_modes(settings: dict[str, Any]) -> list[str]:
-    """Newer files name the modes, and older ones have a flag for each."""
+    """Return the pooling modes that the settings ask for.
+
+    Newer files name the modes, and older ones have a flag for each.
+    """
     if named := settings.get("pooling_mode"):
         return [named] if isinstance(named, str) else list(named)
     flagged = (m for m in _POOLINGS if settings.get(f"pooling_mode_{_POOLING_FLAGS.get(m, m)}"))

@@ -16,7 +16,7 @@ _JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
 
 
 def files_in(path: str) -> Iterator[str | Failure]:
-    """A file, or those of known kinds in a folder, without the hidden ones."""
+    """Yield a file, or those of known kinds in a folder, without the hidden ones."""
     if not os.path.isdir(path):
         yield path
         return
@@ -38,7 +38,7 @@ def is_collection(path: str) -> bool:
 
 
 def read(path: str, encoding: str | None = None) -> Iterator[Parsed | Failure]:
-    """A file's documents. One of an unknown kind is read as text."""
+    """Yield a file's documents. One of an unknown kind is read as text."""
     try:
         if not os.path.isfile(path):
             os.stat(path)

@@ -22,7 +22,7 @@ _OPENINGS = {"br": "\n", "tr": "\n", "td": " | ", "th": " | "} | dict.fromkeys(
 
 
 def outline(page: Any) -> tuple[str, list[Section]]:
-    """The first top heading, and the text that a reader sees under each heading."""
+    """Return the first top heading, and the text that a reader sees under each heading."""
     from bs4.element import NavigableString  # bs4 has parsed the page
 
     sections: list[tuple[str, list[str]]] = [("", [])]

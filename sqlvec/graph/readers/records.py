@@ -24,7 +24,10 @@ from sqlvec.graph.documents import (
 
 
 def records(path: str, encoding: str | None) -> Iterator[Parsed | Failure]:
-    """A record is known by its id, or else its title. Namesakes are numbered."""
+    """Yield the document on each line.
+
+    A record is known by its id, or else its title. Namesakes are numbered.
+    """
     file, taken, seen, is_empty = os.path.realpath(path), Counter[str](), set(), True
     for number, line in enumerate(_lines(path, encoding), 1):
         if not (line := line.lstrip("\ufeff")).strip():
@@ -50,7 +53,7 @@ def records(path: str, encoding: str | None) -> Iterator[Parsed | Failure]:
 
 
 def _lines(path: str, encoding: str | None) -> Iterator[str]:
-    """Of a line past the limit, only enough to show that it is."""
+    """Yield a file's lines, and of a line past the limit only enough to show that it is."""
     with cast(IO[bytes], (gzip.open if path.lower().endswith(".gz") else open)(path, "rb")) as raw:
         encoding = encoding or json.detect_encoding(raw.read(4))
         raw.seek(0)

@@ -139,7 +139,10 @@ class ArraySource(Source):
 
 
 class ArrayWriter(Writer):
-    """The header needs the number of rows and the longest text, so batches wait in a file."""
+    """A writer of .npy files.
+
+    The header needs the number of rows and the longest text, so batches wait in a file.
+    """
 
     takes_binary_vectors = True
 

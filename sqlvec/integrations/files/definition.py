@@ -108,7 +108,7 @@ def _found_type(source: Source, name: str) -> str:
 
 
 def _checked(db: sqlvec.Connection, type: str | None) -> str | None:
-    """A type that the user named, as the catalog spells it."""
+    """Return a type that the user named, as the catalog spells it."""
     if type is None:
         return None
     scalar(db, "SELECT ?::text::regtype::text", type)  # which takes nothing but a type's name
@@ -157,7 +157,7 @@ def _embeddings(
 
 
 def _matched(source: Source, existing: Sequence[Column]) -> dict[str, Column | None]:
-    """The table's column for each of the file's."""
+    """Return the table's column for each of the file's."""
     by_name = {folded(column.name): column for column in existing}
     matched = {
         name: by_name.get(abridged(name)) or by_name.get(short)
@@ -192,7 +192,7 @@ def _has_same_columns(source: Source, existing: Sequence[Column], request: Reque
 def _is_designed(
     db: sqlvec.Connection, table: str, existing: Sequence[Column], request: Request
 ) -> bool:
-    """Whether a table's definition says anything that an import could not have found out."""
+    """Return whether a table's definition says anything that an import could not have found out."""
     remade = {
         each.column
         for each in tables.embeddings_of(db, table)

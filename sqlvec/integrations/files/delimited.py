@@ -113,7 +113,7 @@ class DelimitedSource(TextSource):
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
     def _records(self) -> Iterator[tuple[int, list[str], str]]:
-        """Each record below the header: its first line, its fields and its text."""
+        """Yield each record below the header: its first line, its fields and its text."""
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
@@ -174,7 +174,10 @@ class DelimitedSource(TextSource):
             yield self._batch(rows, lines)
 
     def _values(self, fields: list[str], text: str) -> list[str | None]:
-        """A quoted field is text as it stands. A bare one is trimmed, and is NULL if empty."""
+        """Return a record's values.
+
+        A quoted field is text as it stands. A bare one is trimmed, and is NULL if empty.
+        """
         if self._is_plain(fields, text):
             cells = [field or None for field in fields]
         else:
@@ -186,7 +189,7 @@ class DelimitedSource(TextSource):
         return cells
 
     def _is_plain(self, fields: list[str], text: str) -> bool:
-        """Whether it makes no difference which fields were quoted, as in nearly all rows."""
+        """Return whether it makes no difference which fields were quoted, as in nearly all rows."""
         text = text.rstrip("\r\n")
         if '""' in text or NULL in text or f" {self.delimiter}" in text or text.endswith(" "):
             return False

@@ -46,7 +46,7 @@ class _Scanner:
         self.read, self.at = self.read + to - self.at, to
 
     def peek(self) -> str:
-        """The next character that is not a space, or "" at the end."""
+        """Return the next character that is not a space, or "" at the end."""
         while True:
             self._advance(_SPACE.match(self.text, self.at).end())  # type: ignore[union-attr]
             if self.at < len(self.text) or not self._refill():
@@ -114,7 +114,7 @@ class JsonSource(TextSource):
             yield from ((line, row) for row in (self._unwrapped(value) if is_alone else [value]))
 
     def _unwrapped(self, value: Any) -> list[Any]:
-        """The rows of a file that is one value."""
+        """Return the rows of a file that is one value."""
         if self._is_lines:
             return value if is_table(value) else [value]
         if not isinstance(value, dict):
@@ -165,7 +165,10 @@ class JsonSource(TextSource):
             raise errors.BadCopyFileFormat(message, column=name) from None
 
     def _document(self, name: str, value: Any) -> str:
-        """Python writes NaN and Infinity bare, where JSON allows them only as strings."""
+        """Return a value's JSON text.
+
+        Python writes NaN and Infinity bare, where JSON allows them only as strings.
+        """
         text = _encode(value).decode()
         if ("NaN" in text or "Infinity" in text) and (valid := strict_json(text)) != text:
             self.note(f'In column "{name}", NaN and Infinity became strings, as in to_jsonb().')
@@ -182,7 +185,10 @@ class JsonSource(TextSource):
         return type in ("json", "jsonb")
 
     def may_be(self, name: str, spelling: Spelling) -> bool:
-        """A string stays one, unless it holds what JSON has no other way to write."""
+        """Return whether a column may be read with `spelling`.
+
+        A string stays one, unless it holds what JSON has no other way to write.
+        """
         if self._kinds[name] != {str}:
             return True
         if spelling.kind == "number":

@@ -164,7 +164,7 @@ def _source(format: str, file: Input, options: Options) -> Source:
 def _texts_to_embed(
     db: sqlvec.Connection, definition: Definition, request: Request
 ) -> list[tuple[str, Any]]:
-    """The file's columns that will be embedded as they are stored, and the model for each."""
+    """Return the file's columns that are embedded as they are stored, each with its model."""
     in_file = {column.name: name for name, column in definition.columns.items()}
     is_kept = not any(sql.startswith("DROP") for sql in definition.before)
     wanted = {
@@ -177,7 +177,7 @@ def _texts_to_embed(
 
 
 def _embed_ahead(source: Source, name: str, model: Any, ahead: Any) -> None:
-    """Before the write lock is taken, since this is the slow part."""
+    """Embed a column before the write lock is taken, since this is the slow part."""
     with progress_bar(source.options.progress, "Embedding", source.rows, " rows") as bar:
         for batch in source.batches({name: "text"}):
             values = batch.columns[name]

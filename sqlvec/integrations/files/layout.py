@@ -50,12 +50,15 @@ def _sample(lines: Sequence[str], delimiter: str, quotes: bool) -> Iterator[Reco
 
 
 def kind_of(text: str) -> str | None:
-    """What a cell holds, if that is not just text."""
+    """Return what a cell holds, if that is not just text."""
     return next((each.kind for each in SPELLINGS if each.fits([text.strip()])), None)
 
 
 def find_layout(lines: Sequence[str], delimiters: str, header: int | None, quotes: bool) -> Layout:
-    """From a file's first lines. Of `delimiters` that do equally well, the first is taken."""
+    """Find the delimiter and the header from a file's first lines.
+
+    Of `delimiters` that do equally well, the first is taken.
+    """
     if stated := _EXCEL_DELIMITER.fullmatch(lines[0]):
         lines, delimiters = ["\n", *lines[1:]], stated[1]
     layouts = []
@@ -77,7 +80,10 @@ def _regularity(layout: Layout) -> tuple[bool, bool, int, float]:
 
 
 def _header(records: list[Record]) -> int:
-    """The first record, unless all that come before a later one that has names are titles."""
+    """Return the position of the header.
+
+    It is the first record, unless all that come before a later one that has names are titles.
+    """
     if not records:
         return 0
     ((width, count),) = Counter(len(record.fields) for record in reversed(records)).most_common(1)
@@ -107,7 +113,10 @@ def _is_title(records: list[Record], at: int, width: int) -> bool:
 
 
 def looks_like_data(record: Record) -> bool:
-    """Years and dates may name columns, but not the first. pandas numbers them from 0."""
+    """Return whether a record holds values rather than names.
+
+    Years and dates may name columns, but not the first. pandas numbers them from 0.
+    """
     filled = record.filled
     if filled == list(map(str, range(len(filled)))):
         return False
@@ -118,7 +127,7 @@ def looks_like_data(record: Record) -> bool:
 
 
 def is_like_the_rows_below(records: Sequence[Record]) -> bool:
-    """Whether the first record has a number or a date above others, as in "Alice,30"."""
+    """Return whether the first record has a number or a date above others, as in "Alice,30"."""
     rows = [record.fields for record in records[:6]]
     if len(rows[0]) == 1:  # perhaps spaces separate the fields
         rows = [row[0].split() for row in rows]
@@ -137,7 +146,7 @@ def is_like_the_rows_below(records: Sequence[Record]) -> bool:
 
 
 def may_be_joined_rows(text: str, delimiter: str, width: int) -> bool:
-    """Whether each line of a record would be a row, if its quotes were ordinary text."""
+    """Return whether each line of a record would be a row, if its quotes were ordinary text."""
     first, *others = (line.split(delimiter) for line in re.split(r"[\r\n]+", text.strip("\r\n")))
     if not others or width < 2 or '""' in text or {*map(len, (first, *others))} != {width}:
         return False
@@ -148,7 +157,7 @@ def may_be_joined_rows(text: str, delimiter: str, width: int) -> bool:
 
 
 def looks_like_second_header(records: Sequence[Record], is_below_prose: bool) -> bool:
-    """Whether the row under the header, alone, has words wherever the others have other things."""
+    """Return whether only the row under the header has words where the others have values."""
     if len(records) < 4 or len({len(record.fields) for record in records[1:6]}) > 1:
         return False
     typed = [
@@ -163,7 +172,7 @@ def looks_like_second_header(records: Sequence[Record], is_below_prose: bool) ->
 
 
 def may_be_first_row(title: Record, records: Sequence[Record], is_prose: bool) -> bool:
-    """Whether the title may be the header, above rows that have too many fields."""
+    """Return whether the title may be the header, above rows that have too many fields."""
     header, rows = records[0], records[1:6]
     if _has_gap(title, header) or not (is_prose or all(map(str.isidentifier, title.filled))):
         return False
@@ -178,7 +187,10 @@ def _are_names(record: Record) -> bool:
 
 
 def may_be_title_of_one_column(records: Sequence[Record], lines: Sequence[str]) -> bool:
-    """Only the empty line under it would tell such a title from a header."""
+    """Return whether the first record may be a title above a single column.
+
+    Only the empty line under it would tell such a title from a header.
+    """
     gaps = [_has_gap(*pair) for pair in pairwise(records[:3])]
     return (
         len(records[0].fields) == 1 and gaps == [True, False] and not lines[records[0].line].strip()

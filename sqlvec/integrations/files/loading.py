@@ -38,7 +38,7 @@ class Inserter:
         self.db, self.table, self.source = db, table, source
 
     def add(self, batch: Batch) -> None:
-        """A batch that fails is halved until its first bad row stands alone."""
+        """Store a batch. A batch that fails is halved until its first bad row stands alone."""
         try:
             with self.db.transaction():
                 self._store(batch)
@@ -67,7 +67,7 @@ class Inserter:
         )
 
     def _column_at_fault(self, row: Batch) -> str | None:
-        """The one whose value does not fit its type, if that is the matter."""
+        """Return the column whose value does not fit its type, if that is the matter."""
         for name in row.columns:
             try:
                 with self.db.transaction():
@@ -82,7 +82,7 @@ class Inserter:
         self.db.execute(f"CREATE TEMP TABLE {name} AS SELECT {columns} FROM {self.table} LIMIT 0")
 
     def finish(self) -> None:
-        """Called after the last batch."""
+        """Clean up after the last batch."""
 
 
 class Merger(Inserter):

@@ -13,7 +13,7 @@ _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")  # Postgr
 
 
 def folded(heading: str) -> str:
-    """The name by which an import knows a file's column. It may be too long for a table."""
+    """Return the name by which an import knows a file's column. It may be too long for a table."""
     name = unicodedata.normalize("NFC", " ".join(heading.replace("\0", "").split()).lower())
     return name + "_" if name in _SYSTEM_COLUMNS else name.encode(errors="replace").decode()
 

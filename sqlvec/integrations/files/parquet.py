@@ -130,7 +130,7 @@ class ParquetSource(Source):
             raise errors.BadCopyFileFormat(message, detail=str(error).strip()) from None
 
     def _values(self, name: str) -> Iterator[Any]:
-        """A column's values that are not NULL, some at a time."""
+        """Yield a column's values that are not NULL, some at a time."""
         with self._reading():
             columns = [self._fields[name].name]
             for batch in self._parquet.iter_batches(_SURVEYED_ROWS, columns=columns):
@@ -181,7 +181,7 @@ class ParquetSource(Source):
         return f"{'halfvec' if is_half else 'vector'}({lists.dimensions})"
 
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
-        """The next batch is decoded while this one is stored."""
+        """Yield the rows in batches. The next batch is decoded while this one is stored."""
         metadata = self._parquet.metadata
         stored = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
         size = min(max(2 * BATCH_BYTES * self.rows // max(stored, 1), 1), BATCH_ROWS)
@@ -282,7 +282,7 @@ class _Digits:
             self.is_finite &= text[-1].isdigit()
 
     def type(self) -> Any:
-        """A decimal that holds them all, or text if there is none."""
+        """Return a decimal that holds them all, or text if there is none."""
         digits = self.whole + self.scale
         if not self.is_finite or digits > _DECIMAL256_DIGITS:
             return pa.string()
@@ -305,7 +305,10 @@ def _array(texts: Sequence[Any], kind: Any) -> Any:
 
 
 class ParquetWriter(Writer):
-    """A decimal's size is in the schema, so if only the values show it, rows wait in a file."""
+    """A writer of Parquet files.
+
+    A decimal's size is in the schema, so if only the values show it, rows wait in a file.
+    """
 
     takes_binary_vectors = True
     _GROUP_BYTES = 64 << 20

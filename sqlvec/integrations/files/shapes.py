@@ -16,7 +16,10 @@ def is_table(value: Any) -> bool:
 
 
 def rows_of(whole: dict[str, Any], file: str) -> tuple[list[Any], str]:
-    """With a note on how they were found. What may be several tables is refused."""
+    """Return the rows of an object, and a note on how they were found.
+
+    What may be several tables is refused.
+    """
     values = list(whole.values())
     tables = [key for key, value in whole.items() if is_table(value)]
     if len(tables) == 1:
@@ -39,7 +42,7 @@ def rows_of(whole: dict[str, Any], file: str) -> tuple[list[Any], str]:
 
 
 def _split(whole: dict[str, Any]) -> list[Any] | None:
-    """What pandas writes for orient="split"."""
+    """Return the rows of what pandas writes for orient="split", or None."""
     names, data = whole.get("columns"), whole.get("data")
     if not (isinstance(names, list) and isinstance(data, list)):
         return None
@@ -56,7 +59,7 @@ def _split(whole: dict[str, Any]) -> list[Any] | None:
 
 
 def _by_column_and_label(whole: dict[str, Any]) -> list[Any] | None:
-    """What pandas writes by default."""
+    """Return the rows of what pandas writes by default, or None."""
     indexes = {tuple(value) if isinstance(value, dict) else () for value in whole.values()}
     if len(indexes) != 1 or not (labels := indexes.pop()) or not all(map(str.isdigit, labels)):
         return None
@@ -64,14 +67,17 @@ def _by_column_and_label(whole: dict[str, Any]) -> list[Any] | None:
 
 
 def _are_records(values: Sequence[Any]) -> bool:
-    """The sections of one object, unlike rows, have no key in common."""
+    """Return whether the values are rows.
+
+    The sections of one object, unlike rows, have no key in common.
+    """
     if not all(isinstance(value, dict) for value in values):
         return False
     return len(set().union(*values)) < sum(map(len, values))
 
 
 def _labelled(labels: Sequence[str], rows: list[dict[str, Any]]) -> list[Any]:
-    """Labels become the first column, unless they only count the rows or repeat their ids."""
+    """Make the labels the first column, unless they only count the rows or repeat their ids."""
     ids = [_text(row.get("id")) for row in rows]
     if list(labels) in (ids, list(map(str, range(len(rows))))):
         return rows

@@ -57,14 +57,14 @@ class Source(ABC):
 
     @abstractmethod
     def type_of(self, name: str) -> str:
-        """The SQL type that holds all of a column's values."""
+        """Return the SQL type that holds all of a column's values."""
 
     @abstractmethod
     def batches(self, types: Mapping[str, str]) -> Iterator[Batch]:
-        """The rows, with the named columns alone, ready to be stored as those types."""
+        """Return the rows, with the named columns alone, ready to be stored as those types."""
 
     def lists(self, name: str) -> ListSurvey | None:
-        """What is known of a column's lists of numbers, if it has such."""
+        """Return what is known of a column's lists of numbers, if it has such."""
         return None
 
     def place(self, number: int, column: str | None = None) -> str:
@@ -79,7 +79,7 @@ class Source(ABC):
 
 
 def family(type: str) -> str:
-    """A type without its modifier."""
+    """Return a type without its modifier."""
     return re.sub(r"\(.*?\)", "", type)
 
 
@@ -92,7 +92,10 @@ def is_text(type: str) -> bool:
 
 
 def unrounded(numbers: Sequence[Any]) -> list[str | None]:
-    """As text, for a column of integers. It refuses "1.5", where it would round 1.5."""
+    """Return numbers as text, for a column of integers.
+
+    It refuses "1.5", where it would round 1.5.
+    """
     return [
         None if n is None else str(int(n) if math.isfinite(n) and n == int(n) else n)
         for n in numbers

@@ -29,7 +29,10 @@ class Spelling:
         return re.compile(rf"(?:(?:{self.pattern}){_SEPARATOR})*+", re.ASCII | re.DOTALL)
 
     def fits(self, values: Collection[str]) -> bool:
-        """Whether all of `values` are spelled so. One match for all is many times the faster."""
+        """Return whether all of `values` are spelled so.
+
+        One match for all is many times the faster.
+        """
         if not self._many.fullmatch(joined(values)):
             return False
         return self.check is None or all(map(self.check, values))
@@ -68,7 +71,7 @@ _SHORT = Spelling("double precision", rf"(?=[^\0]{{1,15}}\0)-?\d*+(?:\.(?:0|\d*[
 
 
 def number_types(values: Collection[str]) -> set[str]:
-    """Those of `NUMBER_TYPES` that give all these numbers back as they are written."""
+    """Return those of `NUMBER_TYPES` that give all these numbers back as they are written."""
     if _SMALL_WHOLE.fits(values):
         return set(NUMBER_TYPES)
     types = {"numeric"}
@@ -140,7 +143,10 @@ SERIAL_DATE = Spelling("number", r"[2-6]\d{4}(?:\.\d++)?")  # from 1954 to 2091
 
 
 def from_serial(text: str) -> str:
-    """Spreadsheets count days from the end of 1899, and give a time as a fraction."""
+    """Convert a serial date to a timestamp's text.
+
+    Spreadsheets count days from the end of 1899, and give a time as a fraction.
+    """
     if not SERIAL_DATE.fits([text]):
         return text
     return str(datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86_400)))
@@ -201,7 +207,7 @@ FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])")
 
 
 def marked(text: str) -> str:
-    """`text` as a spreadsheet must get it, to show it and not run it."""
+    """Return `text` as a spreadsheet must get it, to show it and not run it."""
     return "'" + text if FORMULA.match(text) else text
 
 

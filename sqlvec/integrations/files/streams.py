@@ -58,7 +58,10 @@ class Input:
 
     @contextmanager
     def text(self, encoding: str, newline: str | None) -> Iterator[IO[str]]:
-        """Bytes that do not decode come as surrogates, for `check_text` to find on their line."""
+        """Open the file as text.
+
+        Bytes that do not decode come as surrogates, for `check_text` to find on their line.
+        """
         try:
             text = io.TextIOWrapper(self.binary(), encoding, "surrogateescape", newline)
         except LookupError:
@@ -72,7 +75,7 @@ class Input:
                 text.detach()
 
     def check_text(self, text: str, line: int) -> None:
-        """`text` starts on `line`."""
+        """Raise if `text`, which starts on `line`, has bytes that did not decode."""
         try:
             text.isascii() or text.encode()
         except UnicodeEncodeError as error:
@@ -110,7 +113,7 @@ def reading(file: FileName) -> Iterator[Input]:
 
 @contextmanager
 def writing(file: FileName, overwrite: bool, database: FileName | None) -> Iterator[IO[bytes]]:
-    """The file appears, or is replaced, only when the block ends well."""
+    """Open a file to write. The file appears, or is replaced, only when the block ends well."""
     if file == _STANDARD_STREAM:
         yield sys.stdout.buffer
         return

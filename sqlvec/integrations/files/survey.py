@@ -73,7 +73,7 @@ class Survey:
             self._see_lists(values)
 
     def _part_strays(self, values: list[str]) -> tuple[list[Spelling], set[str]]:
-        """The spellings of most of the column, if there are any, and the values that stray."""
+        """Return the spellings of most of the column, if any, and the values that stray."""
         sample = values[:: max(len(values) // _SAMPLE, 1)]
         scores = {s: sum(s.fits([value]) for value in sample) for s in self.spellings}
         best = max(scores.values())
@@ -138,7 +138,7 @@ def _is_number(text: str) -> bool:
 
 
 def _element_types(elements: list[str]) -> set[str]:
-    """The types that hold these numbers. In a list, a trailing zero is only padding."""
+    """Return the types that hold these numbers. In a list, a trailing zero is only padding."""
     if not re.search(r"[^-\d\0]", joined(elements)):
         return number_types(elements)
     long = [re.sub(r"(\.\d+?)0+\Z", r"\1", text) for text in elements if len(text) > 15]

@@ -41,7 +41,10 @@ def quoted(db: sqlvec.Connection, name: str) -> str:
 
 
 def table_name(db: sqlvec.Connection, name: str) -> str:
-    """For SQL: the table of exactly that name, else the name as SQL reads it, else as it is."""
+    """Return a table's name as SQL.
+
+    It means the table of exactly that name, else the name as SQL reads it, else as it is.
+    """
     if not isinstance(name, str) or not name:
         raise errors.InvalidName("a table needs a name")
     exact = quoted(db, name)

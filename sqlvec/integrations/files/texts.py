@@ -44,10 +44,10 @@ class TextSource(Source):
 
     @abstractmethod
     def cells(self) -> Iterator[Batch]:
-        """The rows as the file has them."""
+        """Return the rows as the file has them."""
 
     def texts(self, name: str, values: Sequence[Any], type: str | None) -> Sequence[str | None]:
-        """The values of `cells` as text: for a column of `type`, or else for the survey."""
+        """Return the values of `cells` as text: for a column of `type`, or else for the survey."""
         return values
 
     def may_be(self, name: str, spelling: Spelling) -> bool:
@@ -103,7 +103,7 @@ class TextSource(Source):
         return survey.lists if survey and survey.spellings[:1] == [LIST] else None
 
     def _spelling(self, survey: Survey) -> Spelling | None:
-        """The one of the spellings that fit which the file means. None if it may be just text."""
+        """Choose, among the spellings that fit, the one that the file means, or None for text."""
         first = survey.spellings[0]
         rivals = [spelling for spelling in survey.spellings if spelling.kind == first.kind]
         if first.kind == "number":
@@ -147,7 +147,10 @@ class TextSource(Source):
         return PLAIN_NUMBER if PLAIN_NUMBER in rivals else None
 
     def _decimal_mark(self, survey: Survey) -> str | None:
-        """The one that a column proves. Between commas, "1,2" is as likely to be a list."""
+        """Return the decimal mark that a column proves.
+
+        Between commas, "1,2" is as likely to be a list.
+        """
         styles = {each.style for each in survey.spellings if each.kind == "number"}
         if len(styles) != 1 or survey.first_stray or (mark := styles.pop()) not in survey.marks:
             return None
@@ -231,18 +234,21 @@ class TextSource(Source):
         return convert
 
     def is_exact(self, type: str) -> bool:
-        """Whether `texts` leaves nothing to convert."""
+        """Return whether `texts` leaves nothing to convert."""
         return False
 
 
 def _date_order(survey: Survey) -> str | None:
-    """The order of day and month that a column proves."""
+    """Return the order of day and month that a column proves."""
     styles = {spelling.style for spelling in survey.spellings}
     return styles.pop() if styles in ({"dmy"}, {"mdy"}) else None
 
 
 def _elements(text: str) -> Any:
-    """A JSON list as nested lists of text. Anything else may be an array as PostgreSQL has it."""
+    """Return a JSON list as nested lists of text.
+
+    Anything else may be an array as PostgreSQL has it.
+    """
 
     def as_text(value: Any) -> Any:
         if isinstance(value, list):

@@ -47,7 +47,7 @@ def fields_of(db: sqlvec.Connection, description: Sequence[Any]) -> list[Field]:
 
 
 def array_items(text: str) -> list[Any]:
-    """An array as nested lists of its elements' texts."""
+    """Return an array as nested lists of its elements' texts."""
     open_lists: list[list[Any]] = [[]]
     for token in _ARRAY_TOKEN.finditer(text, text.index("{")):
         brace, quoted, bare = token.groups()
@@ -64,6 +64,6 @@ def array_items(text: str) -> list[Any]:
 
 
 def vector_of(text: str, type: str) -> NDArray[np.float32]:
-    """From the hex of pgvector's binary form: two 16-bit words, and then the elements."""
+    """Decode the hex of pgvector's binary form: two 16-bit words, and then the elements."""
     element = ">f2" if type.startswith("halfvec") else ">f4"
     return np.frombuffer(bytes.fromhex(text), element, offset=4).astype(np.float32)

@@ -32,16 +32,17 @@ class Writer(ABC):
     def write(self, rows: Sequence[Row]) -> None: ...
 
     def finish(self) -> None:  # noqa: B027 (most formats have no ending)
-        """Called after the last rows."""
+        """Write what follows the last rows."""
 
     def close(self) -> None:  # noqa: B027
-        """Called whatever happened."""
+        """Release what the writer holds, whether or not it finished."""
 
 
 class DelimitedWriter(Writer):
-    """NULL is an empty field and the empty string is quoted, as in PostgreSQL's CSV.
+    """A writer of CSV and TSV.
 
-    The csv module cannot write that difference before Python 3.12.
+    NULL is an empty field and the empty string is quoted, as in PostgreSQL's CSV. The csv module
+    cannot write that difference before Python 3.12.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class DelimitedWriter(Writer):
             out(delimiter.join(self._text(field.name) for field in fields) + "\n")
 
     def _speller(self, field: Field) -> Callable[[Sequence[str]], Iterable[str]]:
-        """Of a column's values that are not NULL."""
+        """Return a function that spells a column's values that are not NULL."""
         if field.category == "B":
             return partial(map, _BOOLEANS.__getitem__)
         if field.category in "NDT":  # the sign of a number or an interval starts no formula
@@ -87,7 +88,7 @@ def _cells(
 
 
 class JsonWriter(Writer):
-    """An object for each row, on a line of its own."""
+    """A writer of one JSON object for each row, on a line of its own."""
 
     def __init__(self, out: Output, fields: Sequence[Field], lines: bool) -> None:
         names = [field.name for field in fields]
@@ -117,7 +118,7 @@ class JsonWriter(Writer):
 
 
 def _json_speller(type: str) -> Callable[[str], str]:
-    """As `to_json` spells a value, except that a vector is a list."""
+    """Return a function that spells a value as `to_json` does, but a vector as a list."""
     if type.endswith("[]"):
         element = _json_speller(type[:-2])
 

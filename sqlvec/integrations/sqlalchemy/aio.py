@@ -13,7 +13,10 @@ from sqlvec.integrations.sqlalchemy.dialect import SqlvecDialect
 
 
 class _Cursor(sqlvec.Cursor):
-    """Only running a statement can wait. Its rows are in memory afterwards."""
+    """A cursor that awaits its statements.
+
+    Only running a statement can wait. Its rows are in memory afterwards.
+    """
 
     __slots__ = ("_driver",)
 
@@ -30,7 +33,7 @@ class _Cursor(sqlvec.Cursor):
         return await_only(self._driver.run(lambda _: execute(sql, rows, **options)))
 
     async def _async_soft_close(self) -> None:
-        """SQLAlchemy calls this before it hands a result to code that cannot await."""
+        """Do nothing. SQLAlchemy calls this before it hands a result to code that cannot await."""
 
 
 class _Connection(AdaptedConnection):
@@ -71,7 +74,7 @@ class _Connection(AdaptedConnection):
 
 
 class _Module:
-    """`sqlvec`, with another `connect`."""
+    """A stand-in for the module `sqlvec`, with another `connect`."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(sqlvec, name)
@@ -98,5 +101,5 @@ class AsyncSqlvecDialect(SqlvecDialect):
         return connection.driver_connection
 
     def do_terminate(self, dbapi_connection: Any) -> None:
-        """After a cancellation, or from the garbage collector, where nothing can be awaited."""
+        """Close without awaiting, as after a cancellation or from the garbage collector."""
         dbapi_connection.driver_connection.terminate()

@@ -45,7 +45,7 @@ def _wrap_creation(table_class: Any) -> None:
 
 
 def _type_of(name: str, values: list[Any]) -> TypeEngine[Any] | None:
-    """None where text will do."""
+    """Return the column type for these values, or None where text will do."""
     if not values:
         return None
     if all(isinstance(value, bytes) for value in values):
@@ -56,7 +56,7 @@ def _type_of(name: str, values: list[Any]) -> TypeEngine[Any] | None:
 
 
 def _type_of_sequences(name: str, values: list[Any]) -> TypeEngine[Any] | None:
-    """A vector, unless that would lose something: then an SQL array."""
+    """Return a vector type or, if that would lose something, an SQL array."""
     try:
         arrays = [array for array in map(np.asarray, values) if array.size]
     except ValueError:  # ragged within one value

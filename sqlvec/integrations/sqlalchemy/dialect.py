@@ -30,7 +30,10 @@ class _Context(PGExecutionContext):
         return cursor
 
     def create_server_side_cursor(self) -> Any:
-        """Any cursor keeps its rows as columns, and makes Python values only when asked."""
+        """Return an ordinary cursor.
+
+        Any cursor keeps its rows as columns, and makes Python values only when asked.
+        """
         return self._dbapi_connection.cursor()
 
 
@@ -50,7 +53,10 @@ class SqlvecDialect(PGDialect):
     update_executemany_returning = delete_executemany_returning = True
 
     def __init__(self, paramstyle: str = "numeric_dollar", **options: Any) -> None:
-        """With numbers, a value that is named twice is one parameter, as GROUP BY needs."""
+        """Default to numbered parameters.
+
+        With numbers, a value that is named twice is one parameter, as GROUP BY needs.
+        """
         super().__init__(paramstyle=paramstyle, **options)  # type: ignore[no-untyped-call]
 
     @classmethod
@@ -86,7 +92,10 @@ class SqlvecDialect(PGDialect):
     # Statements
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
-        """Programs written for psycopg2 pass values to any statement, such as SET."""
+        """Run a statement, with its values written in where it takes no parameters.
+
+        Programs written for psycopg2 pass values to any statement, such as SET.
+        """
         if parameters:
             cursor.execute(*sqlvec.bind_literals(statement, parameters))
         else:
@@ -143,7 +152,7 @@ def _set_default(connection: Any, characteristic: str, value: str) -> None:
 
 
 def _outside_transaction(connection: Any, sql: str, parameters: Any = None) -> str:
-    """The value that `sql` returns. It opens no transaction, but joins one that is open."""
+    """Return the value that `sql` returns. It opens no transaction, but joins one that is open."""
     was_autocommit = connection.autocommit
     connection.autocommit = was_autocommit or not connection.in_transaction
     try:

@@ -19,7 +19,10 @@ Colspecs = dict[type[types.TypeEngine[Any]], type[types.TypeEngine[Any]]]
 
 
 class _Number:
-    """A column that is declared as one kind of number may hold another."""
+    """A mixin for numeric types.
+
+    A column that is declared as one kind of number may hold another.
+    """
 
     asdecimal: bool
     _effective_decimal_return_scale: int
@@ -46,7 +49,10 @@ class _Float(_Number, types.Float[Any]):
 
 
 class _Document:
-    """The driver parses JSON itself, with the engine's `json_deserializer` if it has one."""
+    """A mixin for JSON types.
+
+    The driver parses JSON itself, with the engine's `json_deserializer` if it has one.
+    """
 
     render_bind_cast = True
 
@@ -66,7 +72,10 @@ class _Array(postgresql.ARRAY[Any]):
     render_bind_cast = True
 
     def bind_processor(self, dialect: Dialect) -> Processor | None:
-        """Vectors in an array go as text, or their elements would be another dimension of it."""
+        """Return the converter of an array parameter.
+
+        Vectors in an array go as text, or their elements would be another dimension of it.
+        """
         process = super().bind_processor(dialect)
         if process is None or not is_dense(self.item_type):
             return process

@@ -55,19 +55,19 @@ class _Embedding(UserDefinedType[Any]):
 
 
 class VECTOR(_Embedding):
-    """Takes a list or an array, and gives a float32 array."""
+    """A `vector` column. It takes a list or an array, and gives a float32 array."""
 
     cache_ok, name = True, "VECTOR"
 
 
 class HALFVEC(_Embedding):
-    """Like `VECTOR`."""
+    """A `halfvec` column, which takes and gives what `VECTOR` does."""
 
     cache_ok, name = True, "HALFVEC"
 
 
 class SPARSEVEC(_Embedding):
-    """Takes a list, an array or its text, and gives its text."""
+    """A `sparsevec` column. It takes a list, an array or its text, and gives its text."""
 
     cache_ok, name = True, "SPARSEVEC"
 
@@ -80,7 +80,7 @@ def as_text(vector: Any) -> str:
 
 
 def as_printed(vector: NDArray[np.float32]) -> list[float]:
-    """The numbers that a client reads from the text: 0.1, and not 0.10000000149."""
+    """Return the numbers that a client reads from the text: 0.1, and not 0.10000000149."""
     exact = vector.astype(np.float64)
     with np.errstate(divide="ignore"):
         places = np.where(exact, 5 - np.floor(np.log10(np.abs(exact))), 0).astype(np.intp)
@@ -104,7 +104,7 @@ def is_dense(type: TypeEngine[Any]) -> bool:
 
 
 def passing_arrays(type: TypeEngine[Any]) -> TypeEngine[Any]:
-    """A copy of pgvector-python's type, or an application's own, that understands this driver."""
+    """Copy pgvector-python's type, or an application's own, so that it understands this driver."""
     if isinstance(type, _PassesArrays):
         return type
     kind: Any = type.__class__
@@ -119,7 +119,10 @@ def _with_arrays(kind: type[Any]) -> type[Any]:
 
 
 def _packed(value: Any) -> Any:
-    """As a float32 array, which the driver takes fastest. It has the errors for what is not one."""
+    """Convert a list to a float32 array, which the driver takes fastest.
+
+    The driver has the errors for what is not one.
+    """
     if type(value) is np.ndarray and value.dtype == np.float64:
         value = value.tolist()
     if type(value) is list:
@@ -133,7 +136,10 @@ def _is_pgvectors(process: Processor) -> bool:
 
 
 class _PassesArrays(UserDefinedType[Any]):
-    """Writing and reading a vector's text would take many times as long as a search."""
+    """A mixin that passes vectors as arrays.
+
+    Writing and reading a vector's text would take many times as long as a search.
+    """
 
     def bind_processor(self, dialect: Dialect) -> Processor | None:
         to_text = super().bind_processor(dialect)
@@ -158,7 +164,10 @@ class _PassesArrays(UserDefinedType[Any]):
 
 
 def _shortcut_for(from_text: Processor) -> Processor | None:
-    """pgvector-python gives an array, a list or a `HalfVector`, by its version and the type."""
+    """Return a converter that skips the text, if `from_text` is pgvector-python's.
+
+    pgvector-python gives an array, a list or a `HalfVector`, by its version and the type.
+    """
     if not _is_pgvectors(from_text):
         return None
     kind = type(from_text("[0]"))

@@ -41,10 +41,11 @@ class Hit(NamedTuple):
 
 
 class VectorStore:
-    """In the database at `path`, where each change is on disk when it returns; or throw-away.
+    """A collection of vectors, in the database at `path` or in a throw-away one.
 
-    `metric` is "cosine", "l2", "ip" or "l1". A store that exists keeps its own, and a new one
-    gets "cosine". The first vectors fix the dimension, and whether ids are int or str.
+    With a path, each change is on disk when it returns. `metric` is "cosine", "l2", "ip" or "l1". A
+    store that exists keeps its own, and a new one gets "cosine". The first vectors fix the
+    dimension, and whether ids are int or str.
 
     >>> store = VectorStore()
     >>> store.add(["east", "north"], [[1, 0], [0, 1]], [{"year": 2020}, {"year": 2024}])
@@ -105,11 +106,11 @@ class VectorStore:
     # Writing
 
     def add(self, ids: Iterable[Id], vectors: ArrayLike, metadata: Metadata = None) -> None:
-        """All of them or, if an id is taken or a vector does not fit, none."""
+        """Add all of the items or, if an id is taken or a vector does not fit, none."""
         self._write(arguments.columns(ids, vectors, metadata), replace=False)
 
     def upsert(self, ids: Iterable[Id], vectors: ArrayLike, metadata: Metadata = None) -> None:
-        """Like `add`, but an id that is taken gets the new vector and the new metadata."""
+        """Add the items, and give an id that is taken the new vector and the new metadata."""
         self._write(arguments.columns(ids, vectors, metadata), replace=True)
 
     def delete(self, ids: Id | Iterable[Id]) -> int:
@@ -144,7 +145,10 @@ class VectorStore:
         self._db.load("vector_items", columns)
 
     def _index_if_due(self) -> None:
-        """From then on the database keeps the index up."""
+        """Create the index once there are enough items.
+
+        From then on the database keeps the index up.
+        """
         if not exists(self._db, "vector_items_hnsw") and len(self) >= _INDEXED_FROM:
             self._execute(
                 "CREATE INDEX vector_items_hnsw ON vector_items "
@@ -152,7 +156,7 @@ class VectorStore:
             )
 
     def _holds(self, ids: list[Id]) -> bool:
-        """Whether it may have any of these ids. They must be of the kind that it has."""
+        """Return whether it may have any of these ids, which must be of the kind that it has."""
         if not (ids and exists(self._db, "vector_items")):
             return False
         (column,) = self._execute("SELECT id FROM vector_items LIMIT 0").description or ()
@@ -178,7 +182,10 @@ class VectorStore:
     def get(self, ids: Iterable[Id]) -> list[Item]: ...
 
     def get(self, ids: Id | Iterable[Id]) -> Item | list[Item] | None:
-        """For several ids, those items that are there, in the order asked for."""
+        """Return the item with an id, or None.
+
+        For several ids, return those items that are there, in the order asked for.
+        """
         if arguments.is_one_id(ids):
             return next(iter(self.get([ids])), None)
         listed = arguments.ids(ids)
@@ -191,13 +198,13 @@ class VectorStore:
     def search(
         self, query: ArrayLike, top_k: int = 10, filters: Mapping[str, Any] | None = None
     ) -> list[Id]:
-        """The ids of the `top_k` nearest vectors that pass the filters, nearest first."""
+        """Return the ids of the `top_k` nearest vectors that pass the filters, nearest first."""
         return [id for (id,) in self._nearest(query, top_k, filters, False)]
 
     def hits(
         self, query: ArrayLike, top_k: int = 10, filters: Mapping[str, Any] | None = None
     ) -> list[Hit]:
-        """As `search`, with each one's distance and metadata."""
+        """Search as `search` does, and return each id with its distance and metadata."""
         return list(map(Hit._make, self._nearest(query, top_k, filters, True)))
 
     def _nearest(
@@ -258,7 +265,10 @@ class VectorStore:
                 self._copy_from(snapshot, metric)
 
     def _copy_from(self, snapshot: sqlvec.Connection, metric: str) -> None:
-        """In one transaction, since others may have the file open."""
+        """Replace the items with a snapshot's.
+
+        It is one transaction, since others may have the file open.
+        """
         with self._writing():
             if exists(self._db, "vector_items"):
                 if metric != self.metric:
@@ -281,7 +291,7 @@ def _count(db: sqlvec.Connection) -> int:
 
 
 def _metric_of(db: sqlvec.Connection) -> str | None:
-    """None if the database holds no store."""
+    """Return the store's metric, or None if the database holds no store."""
     if not exists(db, "vector_store"):
         return None
     row = db.execute("SELECT metric FROM vector_store").fetchone()
@@ -301,7 +311,7 @@ def _is_only_a_store(path: Path) -> bool:
 
 
 def _pages(db: sqlvec.Connection) -> Iterator[Iterable[tuple[Any, ...]]]:
-    """The items' ids, vectors and metadata, some rows at a time."""
+    """Yield the items' ids, vectors and metadata, some rows at a time."""
     sql = "SELECT id, embedding, metadata::text FROM vector_items {} ORDER BY id LIMIT {}"
     rows = exists(db, "vector_items") and db.execute(sql.format("", _COPIED_AT_ONCE)).fetchall()
     while rows:

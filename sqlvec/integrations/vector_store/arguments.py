@@ -17,7 +17,7 @@ ID_TYPES = {int: "bigint", str: "text"}
 
 
 def columns(keys: Any, vectors: Any, metadata: Metadata) -> dict[str, Any]:
-    """Of the table, for `Connection.load`."""
+    """Check the items, and return them as the table's columns, for `Connection.load`."""
     listed = ids(keys)
     if len(set(listed)) < len(listed):
         ((repeated, _),) = Counter(listed).most_common(1)
@@ -38,7 +38,7 @@ def is_one_id(value: object) -> TypeGuard[Id]:
 
 
 def ids(values: Any) -> list[Id]:
-    """All `int`, or all `str`."""
+    """Return the ids as a list, all `int` or all `str`."""
     listed = [
         value.item() if isinstance(value, np.generic) else value for value in _listed(values, "ids")
     ]

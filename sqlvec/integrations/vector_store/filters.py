@@ -21,7 +21,7 @@ _could_be_json = re.compile(r"-?[\d.]+|true|false|[\[{].*", re.DOTALL).fullmatch
 
 
 class Translator:
-    """It appends a filter's values to `parameters`.
+    """A translator of filters into SQL, which appends their values to `parameters`.
 
     Unless `is_wary`, a condition fails with 22023 if it looks for a number and meets another
     type. That spares a test of each row's type.
@@ -113,7 +113,7 @@ class Translator:
         return f"{self._typed(key, kind)} {_COMPARISONS[operator]} {self._parameter(value)}"
 
     def _typed(self, key: str, kind: str) -> str:
-        """The key's value as that SQL type, or NULL if it is of another."""
+        """Return the key's value as that SQL type, or NULL if it is of another."""
         member = f"metadata -> {_quoted(key)}"
         if kind == "text":
             return (
