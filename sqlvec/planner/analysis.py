@@ -53,7 +53,7 @@ def is_volatile(node: Node) -> bool:
 
 
 def is_fixed(expression: e.Expr, row: frozenset[int]) -> bool:
-    """Whether the expression has one value for all the rows that have the columns `row`."""
+    """Return whether the expression has one value for all the rows that have the columns `row`."""
     return row.isdisjoint(free_columns(expression)) and not is_volatile(expression)
 
 
@@ -68,7 +68,7 @@ def is_widening(cast: e.Cast) -> bool:
 
 
 def cannot_raise(expression: e.Expr) -> bool:
-    """Whether no row can make it fail or have an effect. When in doubt, it can."""
+    """Return whether no row can make it fail or have an effect. When in doubt, it can."""
     match expression:
         case e.Const() | e.Param() | e.ColumnRef():
             return True
@@ -83,14 +83,14 @@ def cannot_raise(expression: e.Expr) -> bool:
 
 
 def equality(term: e.Expr) -> tuple[e.Expr, e.Expr] | None:
-    """The two sides of `a = b`."""
+    """Return the two sides of `a = b`."""
     if isinstance(term, e.Call) and term.function.name == "=" and len(term.arguments) == 2:
         return term.arguments[0], term.arguments[1]
     return None
 
 
 def operation(one: e.Expr, symbol: str, other: e.Expr) -> e.Expr | None:
-    """`one symbol other`, if there is such an operator that needs no cast."""
+    """Return `one symbol other`, if there is such an operator that needs no cast."""
     oids = [(TEXT if x.type.name == "varchar" else x.type).oid for x in (one, other)]
     found = (f for f in FUNCTIONS[symbol] if [type.oid for type in f.parameters] == oids)
     return next((e.Call(function.result, function, (one, other)) for function in found), None)
@@ -99,7 +99,7 @@ def operation(one: e.Expr, symbol: str, other: e.Expr) -> e.Expr | None:
 def join_key(
     term: e.Expr, left: frozenset[int], right: frozenset[int]
 ) -> tuple[e.Expr, e.Expr] | None:
-    """For an equality that a hash join can use, its side over `left` and its side over `right`."""
+    """Return the sides over `left` and over `right` of an equality that a hash join can use."""
     if (sides := equality(term)) is None:
         return None
     for one, other in (sides, sides[::-1]):
@@ -110,7 +110,7 @@ def join_key(
 
 
 def split(terms: Terms, test: Callable[[e.Expr], bool]) -> tuple[Terms, Terms]:
-    """Those that pass `test`, and the others."""
+    """Return the terms that pass `test`, and the others."""
     passed: Terms = []
     failed: Terms = []
     for term in terms:
@@ -119,7 +119,7 @@ def split(terms: Terms, test: Callable[[e.Expr], bool]) -> tuple[Terms, Terms]:
 
 
 def filtered(plan: p.Plan, terms: Iterable[e.Expr]) -> p.Plan:
-    """`plan` under one `Filter`, whose own terms come first."""
+    """Return `plan` under one `Filter`, whose own terms come first."""
     added = list(terms)
     if not added:
         return plan
@@ -131,12 +131,12 @@ def filtered(plan: p.Plan, terms: Iterable[e.Expr]) -> p.Plan:
 
 
 def with_columns(plan: p.Plan, columns: p.Columns) -> p.Plan:
-    """`plan` with just `columns`, in that order."""
+    """Return `plan` with just `columns`, in that order."""
     return plan if plan.columns == columns else p.Project(plan, columns, columns)
 
 
 def definitions(project: p.Project) -> dict[int, e.Expr]:
-    """The expression behind each output that is not simply passed on."""
+    """Return the expression behind each output that is not simply passed on."""
     pairs = zip(project.outputs, project.expressions, strict=True)
     return {output.id: expression for output, expression in pairs if output != expression}
 
@@ -146,7 +146,7 @@ def inputs(plan: p.Plan) -> Iterator[p.Plan]:
 
 
 def expressions(plan: p.Plan) -> Iterator[e.Expr]:
-    """Those of the node itself, not of its inputs."""
+    """Yield the expressions of the node itself, not of its inputs."""
     return (child for child in children(plan) if isinstance(child, e.Expr))
 
 
@@ -155,7 +155,7 @@ def map_expressions(plan: p.Plan, change: Callable[[e.Expr], e.Expr]) -> p.Plan:
 
 
 def map_plans(node: N, change: Callable[[p.Plan], p.Plan]) -> N:
-    """`node` with `change` applied to the nearest plans under it: inputs, and subqueries' plans."""
+    """Apply `change` to the nearest plans under `node`: its inputs, and its subqueries' plans."""
 
     def visit(child: Node) -> Node:
         if isinstance(child, p.Plan):

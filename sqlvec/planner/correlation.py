@@ -34,7 +34,7 @@ class Uncorrelated:
 def uncorrelate(
     plan: p.Plan, outer: frozenset[int], tests: Terms | None = None
 ) -> Uncorrelated | None:
-    """`plan` freed of the columns `outer`, if it can be and then joins by hashing.
+    """Return `plan` freed of the columns `outer`, if it can be and then joins by hashing.
 
     `tests` are further terms over the outer row and the subquery's.
     """
@@ -85,7 +85,7 @@ def _lift(plan: p.Plan, outer: frozenset[int]) -> tuple[p.Plan, Terms]:
 
 
 def for_existence(plan: p.Plan) -> p.Plan:
-    """Without the nodes on top that have no say in whether there is a row."""
+    """Strip the nodes on top of `plan` that have no say in whether there is a row."""
     match plan:
         case p.Project() | p.Sort() | p.Distinct() if not is_volatile(plan):
             return for_existence(plan.source)

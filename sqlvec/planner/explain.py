@@ -32,7 +32,7 @@ class Described(Protocol):
     """A node that knows how it is to be shown."""
 
     def describe(self) -> tuple[str, dict[str, Any]]:
-        """Its title, and by label an expression, a tuple of them or None."""
+        """Return its title, and by label an expression, a tuple of them or None."""
 
 
 @dataclass
@@ -53,7 +53,7 @@ def explain(
     costs: bool = True,
     timing: bool = True,
 ) -> list[str]:
-    """The lines of the text format. Actual rows and times are averages over the loops."""
+    """Return the lines of the text format. Actual rows and times are averages over the loops."""
 
     def lines(node: Shown, indent: str | None) -> Iterator[str]:
         title = node.title + (f"  (rows={node.estimate:.0f})" if costs else "")
@@ -79,7 +79,7 @@ def explain_tree(
     costs: bool = True,
     timing: bool = True,
 ) -> dict[str, object]:
-    """What FORMAT JSON has under "Plan"."""
+    """Return what FORMAT JSON has under "Plan"."""
 
     def tree(node: Shown) -> dict[str, object]:
         fields: dict[str, object] = {"Node Type": node.title}
@@ -101,7 +101,7 @@ def explain_tree(
 
 
 def shown(plan: p.Plan, statistics: Statistics, metrics: dict[int, Metrics]) -> Shown:
-    """For `Metrics.elsewhere`."""
+    """Describe a plan as a tree that can be sent to another process, for `Metrics.elsewhere`."""
     return _Printer(plan, statistics, metrics).show(plan)
 
 

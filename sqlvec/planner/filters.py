@@ -33,7 +33,10 @@ def simplify_outer_joins(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
 
 def _simplify(node: p.Plan, needed: frozenset[int]) -> p.Plan:
-    """`needed` are columns without which no row of `node` counts."""
+    """Simplify the outer joins under `node`.
+
+    `needed` are columns without which no row of `node` counts.
+    """
     if isinstance(node, p.Join):
         return _simplify_join(node, needed)
     source = node.source if isinstance(node, p.Filter | p.Project | p.Sort) else None
@@ -72,7 +75,7 @@ def _simplify_join(join: p.Join, needed: frozenset[int]) -> p.Plan:
 
 
 def _rejected_nulls(condition: e.Expr) -> frozenset[int]:
-    """Columns that keep `condition` from being true by being NULL."""
+    """Return the columns that keep `condition` from being true by being NULL."""
     match condition:
         case e.And(operands=operands):
             return frozenset[int]().union(*map(_rejected_nulls, operands))
@@ -86,7 +89,7 @@ def _rejected_nulls(condition: e.Expr) -> frozenset[int]:
 
 
 def _null_with(expression: e.Expr) -> frozenset[int]:
-    """Columns that make `expression` NULL by being NULL."""
+    """Return the columns that make `expression` NULL by being NULL."""
     match expression:
         case e.ColumnRef(id=id):
             return frozenset({id})
@@ -106,7 +109,7 @@ def push_filters(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
 
 def push(plan: p.Plan, terms: Terms) -> p.Plan:
-    """The rows of `plan` that satisfy `terms`, none of which is volatile."""
+    """Return the rows of `plan` that satisfy `terms`, none of which is volatile."""
     match plan:
         case p.Filter(source=source, condition=condition):
             volatile, movable = split(_terms_of(condition), is_volatile)
@@ -138,12 +141,15 @@ def _push_own(plan: p.Plan) -> p.Plan:
 
 
 def _terms_of(condition: e.Expr | None) -> Terms:
-    """With the filters of their subqueries pushed, and less those that are always true."""
+    """Return a condition's terms, less those that are always true.
+
+    The filters of their subqueries are pushed.
+    """
     return [map_plans(term, _push_own) for term in conjuncts(condition) if not _is_true(term)]
 
 
 def passed_through(plan: p.Pipe, terms: Terms) -> dict[int, e.Expr]:
-    """The columns on which a filter may as well come before `plan`, as its source has them."""
+    """Return the columns on which a filter may come before `plan`, as its source has them."""
     keys: Iterable[e.Expr] = ()
     match plan:
         case p.Project() if can_inline(plan, terms):
@@ -184,7 +190,7 @@ def _push_into_join(join: p.Join, terms: Terms) -> p.Plan:
 
 
 def _facts(plan: p.Plan) -> Iterator[e.Expr]:
-    """Terms that hold for every row of `plan`."""
+    """Yield the terms that hold for every row of `plan`."""
     if isinstance(plan, p.Filter):
         yield from conjuncts(plan.condition)
         yield from _facts(plan.source)
@@ -197,7 +203,7 @@ def _facts(plan: p.Plan) -> Iterator[e.Expr]:
 def _carried(
     condition: Terms, known: Terms, ids: frozenset[int], there: Terms, ids_there: frozenset[int]
 ) -> Terms:
-    """From `a = 5` among the terms `known` on one side and `a = b` in the `condition`, `b = 5`."""
+    """Derive `b = 5` from `a = 5` among the `known` terms and `a = b` in `condition`."""
     constants = {
         column: value
         for sides in filter(None, map(equality, known))

@@ -65,7 +65,10 @@ _Part = tuple[JoinKind, p.Plan, Terms]  # an input, with the condition of a join
 
 
 def _can_take_apart(plan: p.Plan) -> bool:
-    """Moving anything volatile would change how often it runs."""
+    """Return whether a filter or join may be reordered.
+
+    Moving anything volatile would change how often it runs.
+    """
     if isinstance(plan, p.Filter):
         return _can_take_apart(plan.source) and not is_volatile(plan.condition)
     if not isinstance(plan, p.Join) or plan.kind is JoinKind.FULL:
@@ -74,7 +77,10 @@ def _can_take_apart(plan: p.Plan) -> bool:
 
 
 def _take_apart(plan: p.Plan, parts: list[_Part], terms: Terms) -> None:
-    """An outer, semi or anti join may wait until after any inner join: it keeps its right side."""
+    """Add a join tree's inputs to `parts`, and its conditions to `terms`.
+
+    An outer, semi or anti join may wait until after any inner join: it keeps its right side.
+    """
     if not _can_take_apart(plan):
         parts.append((JoinKind.INNER, plan, []))
     elif isinstance(plan, p.Filter):
@@ -214,8 +220,11 @@ class _Search:
         return min(starmap(self._complete, starts), key=lambda whole: whole.cost).plan
 
     def _leads(self, input: _Input) -> bool:
-        """Whether the input goes left: an ordered scan does, so that the joins keep its order,
-        and a recursion's last round, so that the right side is gathered once."""
+        """Return whether the input must go left.
+
+        An ordered scan does, so that the joins keep its order, and a recursion's last round, so
+        that the right side is gathered once.
+        """
         return _is_ordered(input) or not input.columns.isdisjoint(self.estimates.last_rounds)
 
     def _starts(self) -> Iterator[tuple[_Input, _Partial]]:
@@ -265,7 +274,7 @@ class _Search:
         return _tested(_Partial(plan, rows, cost, left.leads or self._leads(input)), step.then)
 
     def _methods(self, input: _Input, condition: tuple[_Term, ...]) -> tuple[bool, float | None]:
-        """Whether `condition` can be hashed, and the cost for each left row of using an index."""
+        """Return whether `condition` can be hashed, and what an index costs per left row."""
         if (input, condition) not in self.methods:
             terms, others = [term.expression for term in condition], self.columns - input.columns
             hashed = any(join_key(term, others, input.columns) for term in terms)

@@ -35,7 +35,7 @@ Rewrite = Callable[[Plan, Statistics], Plan]
 
 @singledispatch
 def placed(view: View, plan: Plan, statistics: Statistics) -> Plan:
-    """`plan`, with its parts set to run where the rows are. Here, they are all at hand."""
+    """Return `plan` with its parts set to run where the rows are. Here, they are all at hand."""
     return plan
 
 
@@ -76,7 +76,7 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
 
 
 def optimize(plan: Plan, statistics: Statistics, rewrites: bool) -> Plan:
-    """A plan with the rows and columns of `plan`; without `rewrites`, `plan` itself."""
+    """Return a plan with the rows and columns of `plan`; without `rewrites`, `plan` itself."""
     if not rewrites:
         return plan
     present = set(map(type, walk(plan)))

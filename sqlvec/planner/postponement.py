@@ -73,7 +73,7 @@ def _is_union_all(plan: p.Plan) -> bool:
 
 
 def may_fail_early(plan: p.Plan) -> bool:
-    """Whether `plan` computes something that can fail before it has rejected all that it will."""
+    """Return whether `plan` computes what can fail before it has rejected all that it will."""
     if isinstance(plan, p.Filter) or (isinstance(plan, Search) and plan.index):
         return _may_fail(plan.source)
     return isinstance(plan, p.Join) and _may_fail(plan)

@@ -62,7 +62,7 @@ def _lift(node: p.Plan) -> p.Plan:
 
 
 def can_inline(project: p.Project, users: Iterable[Node]) -> bool:
-    """Whether `users` may compute what they need of `project` for themselves."""
+    """Return whether `users` may compute what they need of `project` for themselves."""
     computed = _computed(project)
     if any(map(is_volatile, computed.values())):
         return False
@@ -84,12 +84,12 @@ def _can_copy(expression: e.Expr, times: int) -> bool:
 
 
 def is_small(expression: e.Expr, times: int = 1) -> bool:
-    """Whether `times` copies of `expression` leave a plan of a reasonable size."""
+    """Return whether `times` copies of `expression` leave a plan of a reasonable size."""
     return next(islice(walk(expression), _MOST_COPIED // times, None), None) is None
 
 
 def _leaves_work(project: p.Project, node: p.Pipe) -> bool:
-    """Whether `node` needs nothing that `project` computes, and makes it no more rows."""
+    """Return whether `node` needs nothing that `project` computes, and makes it no more rows."""
     computed = _computed(project)
     if not computed:
         return True
@@ -101,7 +101,7 @@ def _leaves_work(project: p.Project, node: p.Pipe) -> bool:
 
 
 def _bypass(node: p.Pipe, project: p.Project) -> p.Plan:
-    """`node` reading from the source of `project`."""
+    """Return `node` reading from the source of `project`."""
     moved = substitute_in_node(replace(node, source=project.source), definitions(project))
     if isinstance(moved, p.Filter):
         return filtered(moved.source, conjuncts(moved.condition))
@@ -161,7 +161,7 @@ def _can_leave(side: p.Project, users: list[Node], padded: bool) -> bool:
 
 
 def _without_single_row(join: p.Join) -> p.Plan:
-    """What is left of joining a SELECT without FROM, once its `Project` has gone up."""
+    """Return what is left of joining a SELECT without FROM, once its `Project` has gone up."""
     if join.kind is p.JoinKind.INNER:
         terms = conjuncts(join.condition)
         if _is_single_row(join.left):

@@ -13,7 +13,7 @@ from sqlvec.types.keys import column_keys
 
 @singledispatch
 def is_local(view: View) -> bool:
-    """Whether the tables' rows and indexes are in this process."""
+    """Return whether the tables' rows and indexes are in this process."""
     return True
 
 
@@ -41,7 +41,10 @@ class Statistics:
 
 
 def _estimate_distinct(table: Table, column_id: int) -> float:
-    """Haas and Stokes's estimator: values seen just once stand for those not seen."""
+    """Estimate a column's distinct values from a sample, as Haas and Stokes do.
+
+    Values seen just once stand for those not seen.
+    """
     sample = table.read(column_id, table.live_sample())
     keys = column_keys(table.definition.column(column_id).type, sample)
     counts = Counter(keys).values()

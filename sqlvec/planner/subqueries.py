@@ -116,7 +116,10 @@ class _Decorrelator:
         return plan if isinstance(plan, p.Write) else with_columns(plan, columns)
 
     def _filter(self, node: p.Filter) -> p.Plan:
-        """Term by term, so that each subquery meets only the rows that got as far as it."""
+        """Decorrelate a filter term by term.
+
+        Each subquery then meets only the rows that got as far as it.
+        """
         plan, plain = node.source, Terms()
         for term in conjuncts(node.condition):
             if has_subquery(term):
@@ -164,7 +167,7 @@ class _Decorrelator:
         rows: float,
         certain: bool,
     ) -> tuple[p.Plan, e.Expr] | None:
-        """`source` joined to what `subquery` needs, and its value as an expression over that."""
+        """Return `source` joined to what `subquery` needs, and its value over that."""
         plan = subquery.plan
         plan = plan if self.copies[plan.columns] == 1 else renumbered(plan)
         value: e.Expr = plan.columns[0]
@@ -197,7 +200,7 @@ class _Decorrelator:
     def _restricted_join(
         self, source: p.Plan, aggregate: p.Aggregate, inner: Uncorrelated
     ) -> p.Plan | None:
-        """As `_grouped_join`, but only rows that some outer row asks for may raise an error."""
+        """Join as `_grouped_join` does, but let only rows that some outer row asks for raise."""
         table, terms = _without_filter(inner.plan)
         if not _reads_safely(table):
             return None
@@ -215,7 +218,7 @@ class _Decorrelator:
 
 
 def _subqueries(expression: e.Expr, certain: bool) -> Iterator[tuple[e.Subquery, bool]]:
-    """The outermost subqueries, each with whether every row is sure to reach it."""
+    """Yield the outermost subqueries, each with whether every row is sure to reach it."""
     if isinstance(expression, e.Subquery):
         yield expression, certain
         return
@@ -243,7 +246,7 @@ def _grouped_join(source: p.Plan, aggregate: p.Aggregate, inner: Uncorrelated) -
 
 
 def _on_keys(inner: Uncorrelated, columns: p.Columns) -> Terms:
-    """The equalities of `inner`, with `columns` in place of their inner sides."""
+    """Return the equalities of `inner`, with `columns` in place of their inner sides."""
     return [
         replace(term, arguments=tuple(column if x is key else x for x in term.arguments))
         for term, (_, key), column in zip(inner.terms, inner.keys, columns, strict=True)
@@ -256,7 +259,7 @@ def _without_filter(plan: p.Plan) -> tuple[p.Plan, Terms]:
 
 
 def _is_unique_lookup(inner: Uncorrelated) -> bool:
-    """Whether it finds one row at most, and the rows that it does not find cannot raise."""
+    """Return whether it finds one row at most, and the rows that it does not find cannot raise."""
     scan, _ = _without_filter(inner.plan)
     if not isinstance(scan, p.Scan) or not _reads_safely(inner.plan):
         return False
@@ -267,7 +270,7 @@ def _is_unique_lookup(inner: Uncorrelated) -> bool:
 
 
 def _reads_safely(plan: p.Plan) -> bool:
-    """Whether reading all of it raises no error that reading a part would not."""
+    """Return whether reading all of it raises no error that reading a part would not."""
     if isinstance(plan, p.Scan | p.SystemScan | p.CteScan):
         return True
     return isinstance(plan, p.Filter | p.Project | p.Join) and all(

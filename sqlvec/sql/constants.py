@@ -13,7 +13,7 @@ from sqlvec.types.registry import Volatility
 
 
 def is_run_constant(expression: e.Expr) -> bool:
-    """Whether the expression has one value for a whole run, which is cheap to work out."""
+    """Return whether the expression has one value for a whole run, which is cheap to work out."""
     if free_columns(expression) or volatility(expression) >= Volatility.VOLATILE:
         return False
     return not any(map(_is_costly, walk(expression)))

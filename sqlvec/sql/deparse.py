@@ -36,7 +36,10 @@ class Verbatim(e.Expr):
 
 
 def deparse(expression: e.Expr) -> str:
-    """A cast that was added to fit the whole expression to a column is left out."""
+    """Return the SQL text of a bound expression.
+
+    A cast that was added to fit the whole expression to a column is left out.
+    """
     if isinstance(expression, e.Cast) and not (
         expression.explicit or e.deferred_literal(expression)
     ):
@@ -111,7 +114,10 @@ def _constant(node: e.Const) -> str:
 
 
 def _elements(array: e.Expr, operand: e.Expr) -> str:
-    """An IN list was folded into one constant. It is shown with the types that it had before."""
+    """Print the array of an ANY or ALL.
+
+    An IN list was folded into one constant. It is shown with the types that it had before.
+    """
     type, items = array.type, array.value if isinstance(array, e.Const) else None
     if not (items and isinstance(type, ArrayType)) or isinstance(items[0], list):
         return _text(array)
@@ -123,7 +129,7 @@ def _elements(array: e.Expr, operand: e.Expr) -> str:
 
 
 def _truth_test(node: e.Expr, verb: str) -> str | None:
-    """IS TRUE and IS FALSE are bound as a COALESCE with false."""
+    """Print IS TRUE or IS FALSE, which are bound as a COALESCE with false, or return None."""
     match node:
         case e.Coalesce(operands=(operand, e.Const(value=False))):
             if isinstance(operand, e.Not):
@@ -171,7 +177,10 @@ def _call(node: e.Call) -> str:
 
 
 def keyword_call(name: str, arguments: list[str], first: object) -> str | None:
-    """The call, if only a keyword spells it. `first` is its first argument, if that is constant."""
+    """Return the call, if only a keyword spells it.
+
+    `first` is its first argument, if that is constant.
+    """
     if name in _KEYWORD_FUNCTIONS:
         return name.upper() + (f"({', '.join(arguments)})" if arguments else "")
     if name == "extract" and isinstance(first, str):
@@ -180,7 +189,7 @@ def keyword_call(name: str, arguments: list[str], first: object) -> str | None:
 
 
 def _construct(node: e.Call) -> str:
-    """The syntax that one of the binder's own functions stands for."""
+    """Return the syntax that one of the binder's own functions stands for."""
     name, arguments = node.function.name[1:], node.arguments
     match name, arguments:
         case "tid", (slot,):
@@ -219,6 +228,6 @@ def _sort_key(key: e.SortKey) -> str:
 
 
 def direction(key: e.SortKey | SortItem) -> str:
-    """What follows a key of ORDER BY, less what goes without saying."""
+    """Return what follows a key of ORDER BY, less what goes without saying."""
     nulls = " NULLS FIRST" if key.nulls_first else " NULLS LAST"
     return " DESC" * key.descending + nulls * (key.nulls_first != key.descending)

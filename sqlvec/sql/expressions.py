@@ -97,7 +97,7 @@ NAMES_OF_OBJECTS = ("regclass", "regtype", "regnamespace", "regproc", "regproced
 
 
 def deferred_literal(node: object) -> str | None:
-    """The text of a literal that is read on each run: a time, or the name of an object.
+    """Return the text of a literal that is read on each run: a time, or the name of an object.
 
     The binder adds no other unasked cast from a text constant to those types.
     """
@@ -110,7 +110,7 @@ def deferred_literal(node: object) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class And(Expr):
-    """Later operands see only the rows that earlier ones have not decided."""
+    """A conjunction. Later operands see only the rows that earlier ones have not decided."""
 
     operands: tuple[Expr, ...]
 
@@ -197,7 +197,7 @@ class SortKey:
 
 @dataclass(frozen=True, slots=True)
 class AggregateCall(Expr):
-    """Found only directly in an `Aggregate` or `Window` node, where it may be a window function.
+    """A call of an aggregate or a window function, directly in an `Aggregate` or `Window` node.
 
     For `WITHIN GROUP`, the ordered expression is the first argument and also `order`.
     """
@@ -210,7 +210,7 @@ class AggregateCall(Expr):
 
 
 def column_for(value: Expr) -> ColumnRef:
-    """A new column to hold `value`, named after it."""
+    """Return a new column to hold `value`, named after it."""
     if isinstance(value, ColumnRef):
         return ColumnRef.new(value.type, value.name, value.table)
     name = value.function.name if isinstance(value, Call | AggregateCall) else "key"

@@ -182,7 +182,10 @@ def _implied(fact: _Claim, needed: _Claim) -> Proviso:
 
 
 def _implied_by_arm(arm: _Claim, needed: _Claim) -> Proviso:
-    """An arm such as `$1 IS NULL` admits no row at all in the runs where it is not true."""
+    """Return the proviso under which one arm of an OR implies `needed`.
+
+    An arm such as `$1 IS NULL` admits no row at all in the runs where it is not true.
+    """
     if not is_run_constant(arm.expression):
         return _implied(arm, needed)
     return unless(arm.expression if arm.truth else e.Not(BOOL, arm.expression))

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def per_node(compute: Callable[[N], T]) -> Callable[[N], T]:
-    """`compute`, done once for each node. It must depend on nothing else, and not give None.
+    """Memoize `compute` on each node. It must depend on nothing else, and not give None.
 
     Nodes are frozen and rewrites share what they leave alone, so to ask at every level of a deep
     tree costs no more than to ask at its top. `functools.cache` would hash the whole subtree.

@@ -212,9 +212,10 @@ class Limit(Pipe):
 
 @dataclass(frozen=True, slots=True)
 class SetOperation(Source):
-    """Inputs whose columns have the types of `outputs`, position by position.
+    """The UNION, INTERSECT or EXCEPT of `inputs`.
 
-    Only a UNION has more than two inputs.
+    Their columns have the types of `outputs`, position by position. Only a UNION has more than two
+    inputs.
     """
 
     operation: Literal["union", "intersect", "except"]
@@ -282,7 +283,10 @@ class Write(Pipe):
 
 @dataclass(frozen=True, slots=True)
 class OnConflict:
-    """DO NOTHING when there are no `assignments`. EXCLUDED is the `rules.row` of the INSERT."""
+    """An ON CONFLICT clause.
+
+    DO NOTHING when there are no `assignments`. EXCLUDED is the `rules.row` of the INSERT.
+    """
 
     arbiters: tuple[IndexDef, ...]
     existing: Scan  # names the columns of the row that is in the way
@@ -295,7 +299,10 @@ class OnConflict:
 
 @dataclass(frozen=True, slots=True)
 class Insert(Write):
-    """`values` has an expression over `source` for every column that is not generated."""
+    """An INSERT.
+
+    `values` has an expression over `source` for every column that is not generated.
+    """
 
     values: tuple[tuple[int, Expr], ...]
     on_conflict: OnConflict | None = None
@@ -309,7 +316,10 @@ class Insert(Write):
 
 @dataclass(frozen=True, slots=True)
 class Update(Write):
-    """`source` holds the columns of `target`, slot included. A row met twice changes once."""
+    """An UPDATE.
+
+    `source` holds the columns of `target`, slot included. A row met twice changes once.
+    """
 
     target: Scan
     assignments: tuple[tuple[int, Expr], ...]
@@ -318,7 +328,7 @@ class Update(Write):
 
 @dataclass(frozen=True, slots=True)
 class Delete(Write):
-    """`source` is as for `Update`."""
+    """A DELETE. `source` is as for `Update`."""
 
     target: Scan
     only_once: bool = False

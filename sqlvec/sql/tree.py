@@ -47,7 +47,7 @@ def _collect(items: Iterable[Any], found: list[Node]) -> list[Node]:
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    """The expressions and plans directly under `node`."""
+    """Return the expressions and plans directly under `node`."""
     return () if type(node) in _LEAVES else _children(node)
 
 
@@ -57,7 +57,7 @@ def _children(node: Node) -> tuple[Node, ...]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """`node` and everything under it, subqueries included, parents first."""
+    """Yield `node` and everything under it, subqueries included, parents first."""
     pending = [node]
     while pending:
         yield (node := pending.pop())
@@ -83,7 +83,7 @@ def _map_fields(item: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
-    """`node` with `change` applied to each child; the same object if nothing changed."""
+    """Return `node` with `change` applied to each child; the same object if nothing changed."""
     if type(node) in _LEAVES:
         return node
     if not isinstance(node, _NODES):
@@ -106,12 +106,12 @@ def transform(node: N, change: Callable[[Any], Any]) -> N:
 
 
 def substitute(node: N, replacements: dict[int, e.Expr]) -> N:
-    """`node` with uses of columns replaced, by column id."""
+    """Return `node` with uses of columns replaced, by column id."""
     return transform(node, lambda n: replacements.get(n.id, n) if isinstance(n, e.ColumnRef) else n)
 
 
 def renumbered(node: p.Plan) -> p.Plan:
-    """A copy of `node` in which the columns that it produces have new ids."""
+    """Return a copy of `node` in which the columns that it produces have new ids."""
     free, copies = free_columns(node), dict[int, e.ColumnRef]()
 
     def visit(item: Any) -> Any:
@@ -127,7 +127,7 @@ def renumbered(node: p.Plan) -> p.Plan:
 
 @per_node
 def free_columns(node: Node) -> frozenset[int]:
-    """Ids of the columns that `node` uses and that nothing within it produces."""
+    """Return the ids of the columns that `node` uses and that nothing within it produces."""
     if isinstance(node, e.ColumnRef):
         return frozenset([node.id])
     used = _NO_IDS.union(*[free_columns(child) for child in children(node)])
@@ -137,7 +137,7 @@ def free_columns(node: Node) -> frozenset[int]:
 
 
 def _in_sight(node: Node) -> list[p.Columns]:
-    """The columns that `node` and its inputs provide for its expressions."""
+    """Return the columns that `node` and its inputs provide for its expressions."""
     if isinstance(node, e.Let):
         return [(node.column,)]
     provided = [x.columns for x in (node, *children(node)) if isinstance(x, p.Plan)]
@@ -150,7 +150,7 @@ def _in_sight(node: Node) -> list[p.Columns]:
 
 @per_node
 def free_ctes(node: Node) -> tuple[int, ...]:
-    """For each `CteScan` under `node` that reads rows from outside it, the number of the CTE."""
+    """Return the CTE's number for each `CteScan` under `node` that reads rows from outside it."""
     if isinstance(node, p.CteScan):
         return (node.cte,)
     own = node.cte if isinstance(node, p.With | p.Recursion) else None
@@ -159,7 +159,7 @@ def free_ctes(node: Node) -> tuple[int, ...]:
 
 @per_node
 def volatility(node: Node) -> Volatility:
-    """The highest volatility of anything under `node`."""
+    """Return the highest volatility of anything under `node`."""
     highest = Volatility.IMMUTABLE
     if isinstance(node, e.Call | e.AggregateCall):
         highest = node.function.volatility
@@ -178,7 +178,7 @@ def volatility(node: Node) -> Volatility:
 
 
 def has_effects(node: Node) -> bool:
-    """Whether to evaluate `node` once more, or once less, would leave something changed."""
+    """Return whether to evaluate `node` once more, or once less, would leave something changed."""
     return volatility(node) >= Volatility.EFFECTS
 
 
@@ -201,14 +201,14 @@ def tables_written(node: Node) -> frozenset[int]:
 
 
 def conjuncts(condition: e.Expr | None) -> list[e.Expr]:
-    """The terms that must all be true for `condition` to be."""
+    """Return the terms that must all be true for `condition` to be."""
     if isinstance(condition, e.And):
         return [term for operand in condition.operands for term in conjuncts(operand)]
     return [] if condition is None else [condition]
 
 
 def conjunction(terms: list[e.Expr]) -> e.Expr | None:
-    """The inverse of `conjuncts`."""
+    """Join terms with AND, as the inverse of `conjuncts`."""
     if len(terms) > 1:
         return e.And(terms[0].type, tuple(terms))
     return terms[0] if terms else None

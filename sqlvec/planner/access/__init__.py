@@ -17,7 +17,7 @@ from sqlvec.types.text import quote_identifier
 
 @dataclass(frozen=True)
 class Test:
-    """`key operator value`, or with `many`, against any element of the array `value`."""
+    """A test of one key: `key operator value`, or with `many`, against any element of `value`."""
 
     operator: str
     value: e.Expr | None  # None for the operators "null", "not null", "true" and "false"

@@ -32,7 +32,7 @@ class Indexed:
         return all_hold([self.spelled, implied(terms, self.predicate)])
 
     def guarantees(self, term: e.Expr) -> bool:
-        """Whether every row in the index satisfies `term`."""
+        """Return whether every row in the index satisfies `term`."""
         return self.predicate is not None and implied([self.predicate], term) is ALWAYS
 
 

@@ -51,7 +51,7 @@ def _of_limit(limit: p.Limit) -> Demand | None:
 
 
 def _of_ranks(node: p.Filter) -> Demand | None:
-    """For `WHERE rank <= 20`, or `= 1`, just above the window."""
+    """Return the demand made by `WHERE rank <= 20`, or `= 1`, just above the window."""
     window = node.source
     if not isinstance(window, p.Window) or is_volatile(node.condition):
         return None
@@ -70,7 +70,7 @@ def _of_ranks(node: p.Filter) -> Demand | None:
 
 
 def _with_order(node: p.Plan) -> p.Plan:
-    """A search of one table finds its rows in order, so it takes over the Sort and the Limit."""
+    """Let a search of one table, which finds its rows in order, take over the Sort and Limit."""
     match node:
         case p.Limit(source=p.Sort(source=Search(nearby=None, bound=None) as search, keys=keys)):
             if search.index and not (search.keys or search.ties or search.groups):
@@ -79,7 +79,7 @@ def _with_order(node: p.Plan) -> p.Plan:
 
 
 def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
-    """`plan` with a `Search` somewhere in it, if it can have one."""
+    """Return `plan` with a `Search` somewhere in it, if it can have one."""
     below: Demand | None
     match plan:
         case p.Project():
@@ -112,7 +112,7 @@ def _in_terms_of(demand: Demand, defined: dict[int, e.Expr]) -> Demand:
 
 
 def _in_each_branch(demand: Demand, union: p.SetOperation, context: Context) -> p.Plan | None:
-    """The nearest rows of all are among the nearest of each."""
+    """Search each branch of a union. The nearest rows of all are among the nearest of each."""
     ids, branches = [column.id for column in union.outputs], []
     for branch in union.inputs:
         own = _in_terms_of(demand, dict(zip(ids, branch.columns, strict=True)))
@@ -122,7 +122,7 @@ def _in_each_branch(demand: Demand, union: p.SetOperation, context: Context) -> 
 
 
 def _through_window(demand: Demand, window: p.Window) -> Demand | None:
-    """A rank depends only on the rows before it."""
+    """Carry a demand below a window. A rank depends only on the rows before it."""
     if demand.groups:
         return None
     ranks = all(call.function.name in RANKINGS for call in window.calls)
@@ -134,7 +134,10 @@ def _through_window(demand: Demand, window: p.Window) -> Demand | None:
 
 
 def _through_aggregate(demand: Demand, aggregate: p.Aggregate) -> Demand | None:
-    """The least distance in a group is that of the first of its rows to be found."""
+    """Carry a demand below a GROUP BY.
+
+    The least distance in a group is that of the first of its rows to be found.
+    """
     if not aggregate.keys or not demand.orders or demand.groups:
         return None
     extremes: dict[Order, e.SortKey] = {}
@@ -151,7 +154,10 @@ def _through_aggregate(demand: Demand, aggregate: p.Aggregate) -> Demand | None:
 
 
 def _through_distinct(demand: Demand, distinct: p.Distinct) -> Demand | None:
-    """A group's first row is its nearest, if its rows are sorted so or are all as near."""
+    """Carry a demand below a DISTINCT.
+
+    A group's first row is its nearest, if its rows are sorted so or are all as near.
+    """
     if demand.groups or any(map(is_volatile, distinct.keys)):
         return None
     demand = replace(demand, groups=distinct.keys)
@@ -165,7 +171,10 @@ def _through_distinct(demand: Demand, distinct: p.Distinct) -> Demand | None:
 
 
 def _through_cutoffs(demand: Demand, node: p.Filter) -> Demand | None:
-    """`HAVING min(distance) < 0.3` drops only groups that come after all those it keeps."""
+    """Carry a demand below a filter.
+
+    `HAVING min(distance) < 0.3` drops only groups that come after all those it keeps.
+    """
     cutoffs = [cutoff_of(term, column_ids(node)) for term in conjuncts(node.condition)]
     if not demand.orders or not all(cutoffs):
         return None

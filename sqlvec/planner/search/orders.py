@@ -28,7 +28,7 @@ class Order(NamedTuple):
 
 
 def simplified(order: Order) -> Order:
-    """The same order, without arithmetic on constants or casts that round only far digits."""
+    """Return the same order, without arithmetic on constants or casts that round far digits."""
     expression, rising = order
     match expression:
         case e.Cast(type=type, operand=operand) if not type.modifier:
@@ -63,13 +63,13 @@ class Distance(NamedTuple):
     call: e.Call
 
     def from_vector(self, vector: e.Expr) -> e.Expr | None:
-        """The other argument, if `vector` is one."""
+        """Return the other argument, if `vector` is one."""
         left, right = self.call.arguments
         return right if left == vector else left if right == vector else None
 
 
 def distance_of(order: Order) -> Distance | None:
-    """The distance by which `order` puts the nearest first."""
+    """Return the distance by which `order` puts the nearest first."""
     call, rising = simplified(order)
     if not isinstance(call, e.Call) or call.function.name not in _DISTANCES:
         return None
@@ -79,7 +79,7 @@ def distance_of(order: Order) -> Distance | None:
 
 
 def cutoff_of(term: e.Expr, row: frozenset[int]) -> tuple[Order, e.Expr] | None:
-    """If `term` keeps the first rows in some order, that order and the value at which it stops."""
+    """Return the order whose first rows `term` keeps, and the value at which it stops, or None."""
     if not isinstance(term, e.Call) or term.function.name not in ("<", "<=", ">", ">="):
         return None
     is_less = term.function.name.startswith("<")

@@ -57,7 +57,10 @@ class Demand:
 
     @property
     def unindexed(self) -> Placement:
-        """NaN is above every number, so it leads under DESC as NULL does."""
+        """Where the rows without a distance come.
+
+        NaN is above every number, so it leads under DESC as NULL does.
+        """
         if self.directions == {(False, False)}:
             return "last"
         return "mixed" if self.groups or len(self.directions) > 1 else "first"
@@ -74,7 +77,7 @@ class _Descent(NamedTuple):
 
 
 def search_in(plan: p.Plan, demand: Demand, context: Context) -> p.Plan | None:
-    """`plan`, or enough of its rows for `demand`; None if that is not for the nearest ones."""
+    """Return `plan`, or enough of its rows for `demand`, or None if that is not for the nearest."""
     distances = [found for order in demand.orders if (found := distance_of(order))]
     expression, rising = demand.orders[0]
     if not distances and (opposite := distance_of(Order(expression, not rising))):
@@ -104,7 +107,7 @@ def search_in(plan: p.Plan, demand: Demand, context: Context) -> p.Plan | None:
 
 
 def _without_input(plan: p.Plan, ids: frozenset[int]) -> tuple[p.Plan, p.Plan] | None:
-    """The joined input that has the columns `ids`, and `plan` with that as its outer row."""
+    """Return the joined input that has the columns `ids`, and `plan` with that as its outer row."""
     if isinstance(plan, p.Filter) and (parts := _without_input(plan.source, ids)):
         return parts[0], filtered(parts[1], conjuncts(plan.condition))
     if not isinstance(plan, p.Join) or plan.kind is JoinKind.FULL:
@@ -181,7 +184,10 @@ def _is_column(vector: e.Expr) -> bool:
 
 
 def _descend(plan: p.Plan, ids: frozenset[int]) -> _Descent | None:
-    """To the table with the columns `ids`, through nodes that treat each of its rows alone."""
+    """Find the way to the table with the columns `ids`.
+
+    It leads through nodes that treat each of its rows alone.
+    """
     if not ids <= column_ids(plan):
         return None
     match plan:

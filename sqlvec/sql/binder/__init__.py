@@ -71,9 +71,10 @@ def bind(
     parameter_types: Sequence[Type] = (),
     pins: Mapping[str, Pin] | None = None,
 ) -> Bound:
-    """A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context.
+    """Bind a query or a write into a typed plan.
 
-    The stored query of a view comes with its `pins`.
+    A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context. The
+    stored query of a view comes with its `pins`.
     """
     state = Statement(parameters := Parameters(parameter_types), statement)
     bound = _bind(statement, names, state, pins or {})
@@ -96,7 +97,7 @@ def _bind(statement: Bindable, names: Names, state: Statement, pins: Mapping[str
 
 
 def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.Expr:
-    """An expression that reads no row, converted as for a column of `type` if given."""
+    """Bind an expression that reads no row, converted as for a column of `type` if given."""
     scope = Scope.outermost(names)
     value = bind_expression(expression, scope)
     return assign(value, type, column_name(expression, scope)) if type else settle(value)

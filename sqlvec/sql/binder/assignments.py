@@ -22,7 +22,7 @@ Value = e.Expr | None  # None is DEFAULT
 
 
 def bind_values(nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
-    """A row to be written, where DEFAULT may stand."""
+    """Bind a row to be written, where DEFAULT may stand."""
     return [
         value
         for node in nodes
@@ -33,7 +33,11 @@ def bind_values(nodes: Sequence[s.Expr], scope: Scope) -> list[Value]:
 def bind_assignments(
     nodes: Sequence[s.Assignment], target: Target, scope: Scope
 ) -> tuple[tuple[tuple[int, e.Expr], ...], dict[e.ColumnRef, e.Expr]]:
-    """The new values by column id, and the rows of subqueries that some of them are taken from."""
+    """Bind a SET clause.
+
+    The result is the new values by column id, and the rows of subqueries that some of them are
+    taken from.
+    """
     scope = scope.within(clauses.UPDATE)
     table, old = target.table, target.stored
     rows: dict[e.ColumnRef, e.Expr] = {}

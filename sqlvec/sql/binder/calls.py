@@ -60,7 +60,7 @@ def _call(node: s.FunctionCall, scope: Scope) -> e.Expr:
 
 
 def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
-    """The call itself, for FROM or an expression to make what it needs of a set or an SQL body."""
+    """Bind the call itself. FROM, or an expression, makes what it needs of a set or an SQL body."""
     name, schema = node.name.name, node.name.schema
     if schema is None and name in (*_CONDITIONALS, "grouping"):
         _check_plain(node)
@@ -113,7 +113,7 @@ def _candidates(node: s.FunctionCall, count: int, scope: Scope) -> list[Overload
 
 
 def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | None:
-    """Besides a function, `name(x)` can be a question about its type, a field or a cast."""
+    """Bind `name(x)` as a question about its type, a field or a cast, if it is one."""
     if name == "pg_typeof":
         type = argument.type if isinstance(argument, Quoted) else settle(argument).type
         return e.Const(TYPES["regtype"], type.oid)
@@ -154,7 +154,7 @@ def _check_plain(node: s.FunctionCall) -> None:
 
 @cache
 def _taking_an_array(function: Function) -> Function:
-    """A variadic function as `f(VARIADIC array)` calls it."""
+    """Return a variadic function as `f(VARIADIC array)` calls it."""
     if function.form in (Form.SET, Form.AGGREGATE):
         raise errors.unsupported(f"VARIADIC in a call of {function.name}")
     *fixed, repeated = function.parameters
@@ -243,7 +243,7 @@ def _check_markers(node: s.FunctionCall, function: Function) -> None:
 
 
 def _aggregating_level(used: frozenset[int], scope: Scope) -> Scope:
-    """The query that an aggregate belongs to: the innermost whose columns it reads."""
+    """Return the query that an aggregate belongs to: the innermost whose columns it reads."""
     level = scope
     if scope.parent:
         level = next((outer for outer in scope.outwards() if used & outer.column_ids()), scope)

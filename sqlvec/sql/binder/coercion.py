@@ -47,7 +47,7 @@ def can_coerce(source: Type, target: Type, context: CastContext = CastContext.IM
 
 
 def coerce(value: e.Expr, target: Type, context: CastContext = CastContext.IMPLICIT) -> e.Expr:
-    """`value` as `target`. It keeps its own modifier if `target` has none."""
+    """Return `value` as `target`. It keeps its own modifier if `target` has none."""
     converted = try_coerce(value, target, context)
     if converted is None:
         raise errors.CannotCoerce(
@@ -69,7 +69,10 @@ def try_coerce(value: e.Expr, target: Type, context: CastContext) -> e.Expr | No
 
 
 def _check_same_columns(source: Type, target: Type) -> None:
-    """Anonymous records are one type, but a value is read by the fields that its column has."""
+    """Refuse records whose columns differ.
+
+    Anonymous records are one type, but a value is read by the fields that its column has.
+    """
     if isinstance(source, ArrayType) and isinstance(target, ArrayType):
         source, target = source.element, target.element
     if not (isinstance(source, RecordType) and isinstance(target, RecordType)):
@@ -100,12 +103,12 @@ def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:
 
 
 def settle(value: e.Expr) -> e.Expr:
-    """`value` with a type, in a place that asks for none."""
+    """Return `value` with a type, in a place that asks for none."""
     return coerce(value, default_type(value.type)) if is_untyped(value.type) else value
 
 
 def fold(value: e.Expr) -> e.Expr:
-    """`value` as a constant, if it is only immutable casts of one."""
+    """Return `value` as a constant, if it is only immutable casts of one."""
     if not (isinstance(value, e.Cast) and isinstance(operand := fold(value.operand), e.Const)):
         return value
     convert = _immutable_converter(operand.type, value.type, value.explicit)
@@ -121,7 +124,7 @@ def _immutable_converter(
 
 
 def require(value: e.Expr, target: Type, construct: str) -> e.Expr:
-    """The argument of a construct such as WHERE or LIMIT, which takes one type."""
+    """Return the argument of a construct such as WHERE or LIMIT, which takes one type."""
     converted = try_coerce(value, target, CastContext.ASSIGNMENT)
     if converted is None:
         raise errors.DatatypeMismatch(
@@ -135,7 +138,7 @@ def as_boolean(value: e.Expr, construct: str) -> e.Expr:
 
 
 def assign(value: e.Expr, target: Type, column: str, what: str = "expression") -> e.Expr:
-    """`value` as it is stored in `column`."""
+    """Return `value` as it is stored in `column`."""
     converted = try_coerce(value, target, CastContext.ASSIGNMENT)
     if converted is None:
         raise errors.DatatypeMismatch(
@@ -147,7 +150,7 @@ def assign(value: e.Expr, target: Type, column: str, what: str = "expression") -
 
 
 def leading_type(types: Iterable[Type]) -> Type | None:
-    """The type that the others would be converted to, or None if they are of unlike categories."""
+    """Return the type that the others would become, or None if they are of unlike categories."""
     best = UNKNOWN
     for type in dict.fromkeys(types):
         if is_untyped(type):
@@ -167,7 +170,10 @@ def find_common_type(types: Sequence[Type]) -> Type | None:
 
 
 def common_type(types: Sequence[Type], construct: str) -> Type:
-    """The type of a CASE, UNION or the like. It has a modifier if all of `types` have that one."""
+    """Return the type of a CASE, UNION or the like.
+
+    It has a modifier if all of `types` have that one.
+    """
     best = leading_type(types)
     if best is None:
         first, *others = (type for type in types if not is_untyped(type))
@@ -183,13 +189,13 @@ def common_type(types: Sequence[Type], construct: str) -> Type:
 
 
 def unify(values: Sequence[e.Expr], construct: str) -> tuple[Type, tuple[e.Expr, ...]]:
-    """The common type of `values`, and each of them as that type."""
+    """Return the common type of `values`, and each of them as that type."""
     type = common_type([value.type for value in values], construct)
     return type, tuple(coerce(value, type) for value in values)
 
 
 def comparable(value: e.Expr, need: str = "equality") -> e.Expr:
-    """`value` as a key to sort or group by."""
+    """Return `value` as a key to sort or group by."""
     value = settle(value)
     check_comparable(value.type, need)
     return value

@@ -40,7 +40,7 @@ def _column(node: s.ColumnName, scope: Scope) -> e.Expr:
 
 
 def _function_of_row(node: s.ColumnName, scope: Scope) -> e.Expr | None:
-    """`t.f` is `f(t)`, if there is such a function."""
+    """Bind `t.f` as `f(t)`, if there is such a function."""
     *qualifier, name = node.parts
     scope.relation(qualifier)
     try:
@@ -50,7 +50,7 @@ def _function_of_row(node: s.ColumnName, scope: Scope) -> e.Expr | None:
 
 
 def _function_argument(parts: tuple[str, ...], scope: Scope) -> e.Expr | None:
-    """In a function's body: `argument`, `function.argument` or `argument.field`."""
+    """Resolve `argument`, `function.argument` or `argument.field` in a function's body."""
     function = scope.text.function
     if function is None:
         return None
@@ -111,7 +111,7 @@ def is_star(node: s.Expr) -> bool:
 
 
 def bind_item(node: s.Expr, scope: Scope, alias: str | None = None) -> list[Field]:
-    """An item of a select list or a row, which is several columns if it ends in a star."""
+    """Bind an item of a select list or a row, which is several columns if it ends in a star."""
     if not is_star(node):
         value = bind_expression(node, scope)
         return [Field(alias or column_name(node, scope), value)]
@@ -128,7 +128,7 @@ def bind_item(node: s.Expr, scope: Scope, alias: str | None = None) -> list[Fiel
 
 
 def bind_items(nodes: tuple[s.Expr, ...], scope: Scope) -> list[e.Expr]:
-    """The values of a row, some of which may be untyped."""
+    """Bind the values of a row, some of which may stay untyped."""
     if any(map(is_star, nodes)):
         return [field.value for node in nodes for field in bind_item(node, scope)]
     return [bind_expression(node, scope) for node in nodes]

@@ -36,7 +36,7 @@ def _array(node: s.Array, scope: Scope) -> e.Expr:
 
 
 def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> e.Expr:
-    """With the `target` of a cast around it, each element is cast instead."""
+    """Bind `ARRAY[...]`. With the `target` of a cast around it, each element is cast instead."""
     if node.elements and isinstance(numbers := node.elements[0], s.Numbers):
         own = array_of(literals_type(numbers.text))
         value = e.Const(own, own.parse(f"{{{numbers.text}}}"))
@@ -78,7 +78,7 @@ def _subscript(node: s.Subscript, scope: Scope) -> e.Expr:
 
 
 def assign_subscript(whole: e.Expr, target: s.ColumnTarget, value: e.Expr, scope: Scope) -> e.Expr:
-    """What `whole` becomes by `SET target = value`."""
+    """Return what `whole` becomes by `SET target = value`."""
     if _is_jsonb(whole):
         if "$assign_jsonb" not in FUNCTIONS:
             raise errors.unsupported("assignment to a jsonb subscript")
@@ -108,7 +108,7 @@ def _is_slice(subscripts: Subscripts) -> bool:
 
 
 def _positions(subscripts: Subscripts, scope: Scope) -> list[e.Expr]:
-    """One for each subscript, or two if any of them is a slice."""
+    """Return a position for each subscript, or two if any of them is a slice."""
 
     def position(node: s.Expr | None, omitted: int = 1) -> e.Expr:
         if node is None:

@@ -122,7 +122,7 @@ def _fresh_columns(query: Query, table: str) -> p.Columns:
 
 
 def _mentions(node: object, name: str) -> bool:
-    """Whether some FROM within `node` has this name, and no WITH in between defines it."""
+    """Return whether some FROM within `node` has this name, and no WITH in between defines it."""
     if isinstance(node, s.FromTable):
         return node.name == s.Name(name)
     if isinstance(node, tuple):
@@ -141,7 +141,7 @@ def _is_top_level(node: s.Statement, scope: Scope) -> bool:
 
 
 def with_ctes(node: W, scope: Scope, bind: Callable[[W, Scope], Query]) -> Query:
-    """`node` bound by `bind`, with its WITH clause in scope."""
+    """Bind `node` by `bind`, with its WITH clause in scope."""
     if node.with_ is None:
         return bind(node, scope)
     finished: list[CommonTable] = []

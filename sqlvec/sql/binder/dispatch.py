@@ -37,7 +37,10 @@ class Source:
 
 
 class Binder(Generic[R]):
-    """Binds one family of nodes. An error without a position takes that of the node."""
+    """A table of the functions that bind one family of nodes.
+
+    An error without a position takes that of the node.
+    """
 
     def __init__(self) -> None:
         self._by_kind: dict[type, Callable[[Any, Scope], R]] = {}
@@ -71,7 +74,7 @@ def located(node: s.Node) -> Iterator[None]:
 
 @contextmanager
 def stored_text() -> Iterator[None]:
-    """For binding SQL from the catalog, where positions mean nothing to the client."""
+    """Drop the positions of errors in SQL from the catalog, which mean nothing to the client."""
     try:
         yield
     except errors.Error as error:

@@ -26,7 +26,7 @@ _MOST_GROUPING_SETS = 4096
 def grouping_sets(
     items: Sequence[s.Expr], bind_key: Callable[[s.Expr], e.Expr]
 ) -> list[GroupingSet]:
-    """The sets of keys that a GROUP BY list stands for: one, without ROLLUP and the like."""
+    """Return the sets of keys that a GROUP BY list stands for: one, without ROLLUP and the like."""
 
     def keys(node: s.Expr) -> GroupingSet:
         if isinstance(node, s.Row):
@@ -73,7 +73,7 @@ class Grouping:
         self._dependent = _determined_by(set(sets[0]).intersection(*sets), scope)
 
     def restate(self, node: N) -> N:
-        """`node` over the grouped rows."""
+        """Return `node` over the grouped rows."""
         if isinstance(node, e.SortKey | p.Window):
             return map_children(node, self.restate)
         if isinstance(node, e.Const) and self._is_constant_key(node):
@@ -81,7 +81,7 @@ class Grouping:
         return self._restate(node)  # type: ignore[no-any-return]
 
     def _is_constant_key(self, item: e.Const) -> bool:
-        """Whether a grouping set that lacks the key `item` makes this mention of it NULL.
+        """Return whether a grouping set that lacks the key `item` makes this mention of it NULL.
 
         That happens to one whole item of the select list, and not to other equal constants.
         """
@@ -131,7 +131,7 @@ class Grouping:
         return p.With(union, cte, "grouped", p.Project(self._source, columns, columns))
 
     def _branch(self, keys: GroupingSet, cte: int, columns: p.Columns) -> p.Plan:
-        """The rows of one grouping set, with NULL for the keys that it lacks."""
+        """Return the rows of one grouping set, with NULL for the keys that it lacks."""
         scan = p.CteScan(tuple(map(e.column_for, columns)), cte, "grouped")
         copies: dict[int, e.Expr] = {
             c.id: copy for c, copy in zip(columns, scan.outputs, strict=True)
@@ -148,7 +148,10 @@ class Grouping:
 
 
 def _grouping_mask(asked: Sequence[e.Expr], present: GroupingSet) -> e.Expr:
-    """GROUPING(...) has a bit for each argument, set if the row is not grouped by it."""
+    """Return the value of a GROUPING call.
+
+    GROUPING(...) has a bit for each argument, set if the row is not grouped by it.
+    """
     return e.Const(INT4, sum(1 << i for i, key in enumerate(reversed(asked)) if key not in present))
 
 

@@ -59,7 +59,7 @@ def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text)
 
 
 def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
-    """The rows of the body, with a column for each one that the function declares."""
+    """Return the rows of the body, with a column for each one that the function declares."""
     types = [column.type for column in function.columns] or [function.result]
     if not scope.names.reads_bodies:
         nulls = [e.Const(type.base, None) for type in types]
@@ -94,7 +94,7 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
 
 
 def _for_effect(plan: p.Plan, name: str) -> p.Plan:
-    """One row of void, once all of `plan` has been computed."""
+    """Return one row of void, once all of `plan` has been computed."""
     plan = convert_columns(plan, lambda _, value: settle(value))
     rows = _subquery(e.SubqueryKind.ARRAY, project(plan, [anonymous_row(plan.columns)], [name]))
     nothing = e.Let(VOID, e.ColumnRef.new(rows.type, name), rows, e.Const(VOID, None))
@@ -153,13 +153,13 @@ def returns_row(function: FunctionDef) -> bool:
 
 
 def _null_tests(function: FunctionDef, arguments: Sequence[e.Expr]) -> list[e.Expr]:
-    """A STRICT function gives nothing if any of these is true."""
+    """Return the tests for NULL arguments. A STRICT function gives nothing if any is true."""
     doubtful = [a for a in arguments if not isinstance(a, e.Const) or a.value is None]
     return [e.IsNull(BOOL, argument) for argument in doubtful] if function.strict else []
 
 
 def inline_rows(call: Invocation, scope: Scope) -> p.Plan:
-    """A set-returning function in FROM."""
+    """Replace a set-returning function in FROM by its body."""
     function = call.function
     shared = {
         place: e.ColumnRef.new(argument.type, "argument")
@@ -203,7 +203,10 @@ def changing_tables(function: FunctionDef, body: Node, scope: Scope) -> frozense
 
 
 def inline_value(call: Invocation, scope: Scope) -> e.Expr:
-    """A function in an expression. One that returns a set becomes `unnest(ARRAY(body))`."""
+    """Replace a function in an expression by its body.
+
+    One that returns a set becomes `unnest(ARRAY(body))`.
+    """
     function = call.function
 
     def one_column(plan: p.Plan) -> p.Plan:
@@ -248,7 +251,10 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
 
 
 def _left_as_call(call: Invocation, inlined: e.Expr) -> e.Call:
-    """As in PostgreSQL, it is as immutable as either its declaration or its body makes it."""
+    """Return a call that is not inlined.
+
+    As in PostgreSQL, it is as immutable as either its declaration or its body makes it.
+    """
     function = call.function
     declared = e.SqlFunction(
         function.name,

@@ -45,7 +45,7 @@ def bind_insert_from(
 
 
 def filled_columns(target: Target, listed: Sequence[s.ColumnTarget], width: int) -> list[ColumnDef]:
-    """The columns that rows of `width` values go into: those listed, or else the first."""
+    """Return the columns that rows of `width` values go into: those listed, or else the first."""
     places = listed or [s.ColumnTarget(field.name) for field in target.relation.fields[:width]]
     columns: dict[int, ColumnDef] = {}
     for place in places:
@@ -82,7 +82,7 @@ def make_insert(
     overriding: str | None,
     names: Names,
 ) -> p.Insert:
-    """With `values`, already converted, for `columns`, and defaults for the rest."""
+    """Make an Insert with `values`, already converted, for `columns`, and defaults for the rest."""
     given = {
         column.id: value
         for column, value in zip(columns, values, strict=True)
@@ -123,7 +123,7 @@ def _bind_insert(node: s.Insert, scope: Scope) -> Query:
 def _listed_rows(
     node: s.Insert, values: s.Values, target: Target, scope: Scope
 ) -> tuple[p.Plan, list[ColumnDef]]:
-    """VALUES, with each cell converted for its own column rather than to a common type."""
+    """Bind VALUES, with each cell converted for its own column rather than to a common type."""
     inner = scope.within(clauses.INSERTED_ROW if len(values.rows) == 1 else clauses.VALUES)
     rows = [bind_values(row, inner) for row in values.rows]
     check_same_length(rows)

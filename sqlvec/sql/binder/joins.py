@@ -21,7 +21,7 @@ from sqlvec.types.boolean import BOOL
 
 
 def bind_from(items: Sequence[s.FromItem], scope: Scope, first: Source | None = None) -> Source:
-    """The product of `items`. `first` is the target of an UPDATE or DELETE."""
+    """Return the product of `items`. `first` is the target of an UPDATE or DELETE."""
     source = first
     hidden = _forbidden(first.relations) if first else ()
     for item in items:
@@ -56,7 +56,7 @@ def _inner_join(left: p.Plan, right: p.Plan, condition: e.Expr | None = None) ->
 
 
 def _onto(left: p.Plan, right: p.Plan) -> p.Plan | None:
-    """A lateral function as an `Unnest` over the rows on its left, rather than a run for each."""
+    """Make a lateral function an `Unnest` over the rows on its left, rather than a run for each."""
     if isinstance(right, p.Unnest) and right.source is ONE_ROW:
         return replace(right, source=left)
     if isinstance(right, p.Project) and isinstance(right.source, p.Unnest):
@@ -121,7 +121,7 @@ def _marked(source: Source) -> Source:
 
 
 def _fields(source: Source) -> tuple[Field, ...]:
-    """An item's own columns. A join lists itself after its inputs."""
+    """Return an item's own columns. A join lists itself after its inputs."""
     return source.relations[-1].fields
 
 
@@ -149,7 +149,7 @@ def _only(fields: Sequence[Field], name: str, side: str) -> Field:
 
 
 def _merge(kind: str, left: Field, right: Field) -> Field:
-    """The one column that USING makes of two."""
+    """Return the one column that USING makes of two."""
     type, (first, second) = unify([left.value, right.value], "JOIN/USING")
     if kind == "full":
         return Field(left.name, e.Coalesce(type, (first, second)))

@@ -83,7 +83,7 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
 def _choose_clause(
     nodes: tuple[s.MergeClause, ...], cases: dict[str, tuple[e.Expr, Scope]]
 ) -> e.Expr:
-    """The number of the first clause that applies to a row, or NULL if that does nothing."""
+    """Return the number of the first clause that applies to a row, or NULL if that does nothing."""
     conditions, results, settled = [], [], set[str]()
     for number, clause in enumerate(nodes):
         if clause.when in settled:
@@ -117,7 +117,7 @@ def _write(clause: s.MergeClause, rows: p.Plan, target: Target, scope: Scope) ->
 
 
 def _in_turn(writes: list[p.Plan], written: tuple[p.Plan, ...]) -> p.Plan:
-    """The rows of all the writes, each of which runs to its end before any is read."""
+    """Return the rows of all the writes, each of which runs to its end before any is read."""
     if writes:
         return after(writes[0], lambda rows: _in_turn(writes[1:], (*written, rows)))
     outputs = tuple(e.ColumnRef.new(c.type.base, c.name) for c in written[0].columns)

@@ -41,7 +41,7 @@ class SelectList:
     def key(
         self, node: s.Expr, scope: Scope, need: str, by_name: bool = True, in_sets: bool = False
     ) -> e.Expr:
-        """A key to sort or group by: the name or number of a result column, or an expression.
+        """Bind a key to sort or group by: a result column's name or number, or an expression.
 
         In grouping sets, two columns with one expression are two keys: a set may have only one.
         """
@@ -88,7 +88,10 @@ class SelectList:
     def distinct_keys(
         self, node: s.Select, order: list[e.SortKey], scope: Scope
     ) -> list[e.Expr] | None:
-        """What DISTINCT compares. For DISTINCT ON, `order` is made to begin with all of them."""
+        """Return what DISTINCT compares.
+
+        For DISTINCT ON, `order` is made to begin with all of them.
+        """
         if not node.distinct:
             return None
         if not node.distinct_on:

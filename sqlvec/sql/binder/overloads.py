@@ -51,7 +51,7 @@ class Overload:
 def overloads(
     functions: Iterable[Function | FunctionDef], count: int, named: Sequence[str] = ()
 ) -> list[Overload]:
-    """Those of `functions` that can take `count` arguments, of which the last are `named`."""
+    """Return those of `functions` that can take `count` arguments. The last are `named`."""
     return [found for function in functions if (found := _arrange(function, count, named))]
 
 
@@ -74,7 +74,10 @@ def _arrange(function: Function | FunctionDef, count: int, named: Sequence[str])
 
 
 def choose(candidates: Sequence[Overload], given: Sequence[Type]) -> list[Overload]:
-    """The best candidates for arguments of the types `given`: one, unless the call is ambiguous."""
+    """Return the best candidates for arguments of the types `given`.
+
+    There is one, unless the call is ambiguous.
+    """
     remaining = _exact(candidates, given) or [c for c in candidates if _accepts(c.wanted, given)]
     for narrow in _TIE_BREAKERS:
         if len(remaining) > 1:
@@ -95,7 +98,7 @@ def _accepts(wanted: Sequence[Type], given: Sequence[Type]) -> bool:
 
 
 def _element_types(wanted: Sequence[Type], given: Sequence[Type]) -> dict[Type, Type] | None:
-    """What each polymorphic parameter stands for, or None if the arguments disagree.
+    """Return what each polymorphic parameter stands for, or None if the arguments disagree.
 
     One that only untyped arguments meet is left out.
     """
@@ -157,7 +160,10 @@ def _best_for_sequences(candidates: list[Overload], given: Sequence[Type]) -> li
 
 
 def _by_category_of_unknowns(candidates: list[Overload], given: Sequence[Type]) -> list[Overload]:
-    """An untyped argument is a string if it can be, or else of the only category on offer."""
+    """Narrow the candidates by their untyped arguments.
+
+    An untyped argument is a string if it can be, or else of the only category on offer.
+    """
     remaining = candidates
     for place, type in enumerate(given):
         if is_untyped(type):
@@ -182,7 +188,7 @@ def _not_variadic(candidates: list[Overload], given: Sequence[Type]) -> list[Ove
 
 
 def _built_in(candidates: list[Overload], given: Sequence[Type]) -> list[Overload]:
-    """Of two with one signature, pg_catalog's comes first on the search path."""
+    """Keep pg_catalog's of two with one signature, since it comes first on the search path."""
     if len({candidate.wanted for candidate in candidates}) > 1:
         return candidates
     return [candidate for candidate in candidates if isinstance(candidate.function, Function)]
@@ -239,7 +245,7 @@ def _spell(type: Type) -> str:
 
 
 def concrete_types(declared: Sequence[Type], arguments: Sequence[e.Expr]) -> list[Type]:
-    """What the types `declared` for `arguments`, and any that follow them, are in this call."""
+    """Return what the types `declared` for `arguments`, and any that follow, are in this call."""
     if _POLYMORPHIC.isdisjoint(declared):
         return list(declared)
     elements = _element_types(declared[: len(arguments)], [a.type for a in arguments]) or {}
@@ -267,7 +273,7 @@ def pass_argument(argument: e.Expr, parameter: Type) -> e.Expr:
 
 
 def make_call(overload: Overload, arguments: Sequence[e.Expr]) -> e.Call:
-    """The call of a built-in function, with its arguments cast and its defaults filled in."""
+    """Make the call of a built-in function, with its arguments cast and its defaults filled in."""
     function = overload.function
     assert isinstance(function, Function)
     declared = (*overload.wanted, function.result, *(type for _, type in function.columns))
@@ -298,5 +304,5 @@ def call_function(name: str, *arguments: e.Expr) -> e.Call:
 
 
 def construct(name: str, type: Type, *arguments: e.Expr) -> e.Call:
-    """The call that stands for a piece of syntax, whose types the binder has worked out."""
+    """Return the call that stands for a piece of syntax, whose types the binder has worked out."""
     return e.Call(type, FUNCTIONS[name][0], arguments)

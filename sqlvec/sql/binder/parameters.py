@@ -35,7 +35,7 @@ class SequenceParameter(Type):
         object.__setattr__(self, "element", element)
 
     def can_be(self, target: Type) -> bool:
-        """Whether the sequence can be read as `target` with no cast."""
+        """Return whether the sequence can be read as `target` with no cast."""
         if not isinstance(target, ArrayType):
             return sequence_rank(target) is not None
         widens = find_cast(self.element, target.element) is CastContext.IMPLICIT
@@ -43,19 +43,19 @@ class SequenceParameter(Type):
 
 
 def is_untyped(type: Type) -> bool:
-    """Whether this is the type of a literal or parameter that waits for its context."""
+    """Return whether this is the type of a literal or parameter that waits for its context."""
     return type.category == UNKNOWN.category
 
 
 def default_type(type: Type) -> Type:
-    """What a value of `type` is when its context does not say."""
+    """Return what a value of `type` is when its context does not say."""
     if isinstance(type, SequenceParameter):
         return array_of(default_type(type.element))
     return TEXT if is_untyped(type) else type
 
 
 def sequence_rank(target: Type) -> int | None:
-    """How well a Python sequence fits `target`: lower is better, and None is not at all."""
+    """Return how well a Python sequence fits `target`: lower is better, and None is not at all."""
     if isinstance(target, ArrayType):
         return 0
     return _SEQUENCE_TYPES.index(target.name) + 1 if target.name in _SEQUENCE_TYPES else None
@@ -103,7 +103,7 @@ class OpenParameter(e.Expr):
     parameters: Parameters
 
     def offer(self, type: Type) -> e.Expr:
-        """The parameter, with this type unless another use has given it one meanwhile."""
+        """Return the parameter, with this type unless another use has given it one meanwhile."""
         types = self.parameters.types
         current = types[self.index]
         if isinstance(current, SequenceParameter) and not current.can_be(type):
@@ -117,6 +117,6 @@ class OpenParameter(e.Expr):
         return self.parameters.value(self.index)
 
     def leave_open(self) -> e.Expr:
-        """For a use that takes any type, so that `$1 IS NULL OR id = $1` makes it that of `id`."""
+        """Leave the type for another use to fix, as `id = $1` does in `$1 IS NULL OR id = $1`."""
         self.parameters.some_left_open = True
         return self

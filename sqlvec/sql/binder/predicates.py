@@ -75,7 +75,7 @@ def _subquery(node: s.Subquery, scope: Scope) -> e.Expr:
 
 
 def only_row(plan: p.Plan) -> e.Expr:
-    """The one row of a subquery, as a record."""
+    """Return the one row of a subquery, as a record."""
     row = anonymous_row(plan.columns)
     return e.Subquery(row.type, e.SubqueryKind.SCALAR, project(plan, [row], ["row"]))
 
@@ -106,7 +106,7 @@ def _pairs(left: Row, right: Row) -> list[tuple[e.Expr, e.Expr]]:
 
 
 def compare_rows(symbol: str, left: Row, right: Row) -> e.Expr:
-    """Field by field. The first pair that differs decides an inequality."""
+    """Compare two rows field by field. The first pair that differs decides an inequality."""
     pairs = _pairs(left, right)
     if not pairs:
         raise errors.FeatureNotSupported("cannot compare rows of zero length")
@@ -145,7 +145,7 @@ def _is(node: s.Is, scope: Scope) -> e.Expr:
 
 
 def _is_null(value: e.Expr, negated: bool) -> e.Expr:
-    """A row is NULL if all its fields are, and NOT NULL if none is."""
+    """Bind IS NULL or IS NOT NULL. A row is NULL if all its fields are, and NOT NULL if none is."""
 
     def test(operand: e.Expr) -> e.Expr:
         return negate(e.IsNull(BOOL, operand), negated)

@@ -68,7 +68,7 @@ def _bind_set_operation(node: s.SetOperation, scope: Scope) -> Query:
 
 
 def _operands(node: s.SetOperation) -> list[s.Query]:
-    """The inputs. A chain of the same UNION is one operation, however long."""
+    """Return the inputs. A chain of the same UNION is one operation, however long."""
     operands, left = [node.right], node.left
     while (
         isinstance(left, s.SetOperation)
@@ -81,7 +81,7 @@ def _operands(node: s.SetOperation) -> list[s.Query]:
 
 
 def has_clauses(query: s.Query) -> bool:
-    """Whether it has WITH, ORDER BY or any other of the clauses that all queries can have."""
+    """Return whether it has WITH, ORDER BY or another of the clauses that all queries can have."""
     return bool(query.with_ or query.order or query.limit or query.offset or query.locking)
 
 

@@ -61,7 +61,7 @@ def _key(names: Sequence[str], seed: Query, clause: str) -> Callable[[Values], V
 
 
 def _trail(name: str, key: Callable[[Values], Values]) -> Tracked:
-    """The keys of every row on the way to this one."""
+    """Return the keys of every row on the way to this one."""
 
     def first(row: Values) -> e.Expr:
         record = anonymous_row(key(row))
@@ -101,7 +101,10 @@ def track_seed(seed: p.Plan, tracked: Sequence[Tracked]) -> p.Plan:
 
 
 def track_step(step: p.Plan, tracked: Sequence[Tracked], last_round: p.Columns) -> p.Plan:
-    """`last_round` is the columns by which `step` reads the rows before."""
+    """Add the tracked columns to a recursion's step.
+
+    `last_round` is the columns by which `step` reads the rows before.
+    """
     if not tracked:
         return step
     before = last_round[-len(tracked) :]

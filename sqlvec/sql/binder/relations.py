@@ -22,7 +22,7 @@ from sqlvec.types.tid import TID
 
 
 def scan_table(table: TableDef, alias: str | None = None) -> p.Scan:
-    """Every column of `table`, hidden ones too, and last its slot."""
+    """Return a scan of every column of `table`, hidden ones too, and last its slot."""
     alias = alias or table.name
     outputs = [e.ColumnRef.new(column.type, column.name, alias) for column in table.columns]
     slot = e.ColumnRef.new(INT8, "ctid", alias)
@@ -45,7 +45,7 @@ def find_relation(name: s.Name, scope: Scope) -> catalog.Relation:
 def fields_of(
     relation: TableDef | ViewDef, values: dict[int, e.Expr], pin: Pin | None = None
 ) -> tuple[Field, ...]:
-    """The columns that a query can name, given their values by id."""
+    """Return the columns that a query can name, given their values by id."""
     columns = pin.columns if pin else [(c.name, c.id) for c in relation.visible_columns]
     return tuple(
         Field(name, values[id], ((relation.oid, id),)) for name, id in columns if id in values
@@ -142,7 +142,7 @@ def aliased(relation: Relation, alias: s.Alias | None) -> Relation:
 
 
 def renamed(names: Sequence[str], aliases: Sequence[str], owner: str) -> tuple[str, ...]:
-    """`names`, of which the first have `aliases`."""
+    """Return `names`, of which the first have `aliases`."""
     if len(aliases) > len(names):
         raise errors.InvalidColumnReference(
             f"{owner} has {len(names)} columns available but {len(aliases)} columns specified"

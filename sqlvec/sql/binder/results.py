@@ -19,7 +19,10 @@ new_cte_id = count(1).__next__
 
 
 def project(source: p.Plan, values: Sequence[e.Expr], names: Sequence[str]) -> p.Project:
-    """`values` as columns. One of `source` is passed on as itself, the first time it is listed."""
+    """Return `values` as columns.
+
+    One of `source` is passed on as itself, the first time it is listed.
+    """
     unlisted = {column.id for column in source.columns}
     outputs = []
     for value, name in zip(values, names, strict=True):
@@ -32,14 +35,14 @@ def project(source: p.Plan, values: Sequence[e.Expr], names: Sequence[str]) -> p
 
 
 def extend(source: p.Plan, added: dict[e.ColumnRef, e.Expr]) -> p.Plan:
-    """`source` with more columns."""
+    """Return `source` with more columns."""
     if not added:
         return source
     return p.Project(source, (*source.columns, *added), (*source.columns, *added.values()))
 
 
 def after(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
-    """`then` of the rows of `write`, which runs to its end whether or not they are read."""
+    """Return `then` of the rows of `write`, which runs to its end whether or not they are read."""
     outputs = tuple(e.ColumnRef.new(column.type, column.name) for column in write.columns)
     rows = p.CteScan(outputs, new_cte_id(), "written")
     return p.With(then(rows), rows.cte, rows.name, write, timing="first")
@@ -48,7 +51,7 @@ def after(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
 def unnest_sets(
     source: p.Plan, pending: dict[e.ColumnRef, e.Call], wanted: frozenset[int] | None = None
 ) -> p.Plan:
-    """`source` with the `wanted` set-returning calls, or all, which are taken out of `pending`.
+    """Add to `source` the `wanted` set-returning calls, or all, and take them out of `pending`.
 
     Calls run in step, after those whose results are their arguments.
     """
@@ -68,7 +71,7 @@ def unnest_sets(
 
 
 def convert_columns(plan: p.Plan, convert: Callable[[int, e.Expr], e.Expr]) -> p.Plan:
-    """`plan` with each column converted, given its position.
+    """Return `plan` with each column converted, given its position.
 
     A select list's quoted literals and parameters stay untyped until here, so that a UNION or an
     INSERT can decide their type. The `Project` that holds them is on top, but for any `With`.
@@ -85,14 +88,14 @@ def convert_columns(plan: p.Plan, convert: Callable[[int, e.Expr], e.Expr]) -> p
 
 
 def bind_query(node: s.Statement, scope: Scope) -> Query:
-    """A query within `scope`, where nothing decides the types of its columns."""
+    """Bind a query within `scope`, where nothing decides the types of its columns."""
     query = bind_statement(node, scope.nested())
     plan = convert_columns(query.plan, lambda _, value: settle(value))
     return Query(plan, query.names, query.returns_rows)
 
 
 def column_name(node: s.Expr, scope: Scope) -> str:
-    """What PostgreSQL calls a result column without an alias, once it is bound in `scope`."""
+    """Return what PostgreSQL calls a result column without an alias, once bound in `scope`."""
     return _given_name(node, scope) or _fallback_name(node)
 
 

@@ -22,7 +22,7 @@ from sqlvec.types.boolean import BOOL
 def bind_returning(
     items: Sequence[s.Target], write: p.Write, target: Target, scope: Scope
 ) -> Query:
-    """The target's own name means the row as written, or as it was if it is gone.
+    """Bind RETURNING. The target's own name means the row as written, or as it was if it is gone.
 
     `scope` has the other relations of the statement, and perhaps the target as it was.
     """
@@ -53,5 +53,8 @@ def bind_returning(
 
 
 def _xmax(is_new: e.Expr) -> Field:
-    """Programs test `xmax = 0` to learn whether an upsert inserted its row. It means no more."""
+    """Return the system column `xmax`.
+
+    Programs test `xmax = 0` to learn whether an upsert inserted its row. It means no more.
+    """
     return Field("xmax", e.Case(XID, (is_new,), (e.Const(XID, 0),), e.Const(XID, 1)))

@@ -48,7 +48,7 @@ def _literal(node: s.Literal, scope: Scope) -> e.Expr:
 
 
 def integer_type(digits: str) -> Type | None:
-    """Of a literal; None if only numeric holds it."""
+    """Return the type of an integer literal, or None if only numeric holds it."""
     if len(digits) > len(str(INT8.range.start)):
         return None
     return INT4 if (number := int(digits)) in INT4.range else INT8 if number in INT8.range else None
@@ -91,7 +91,7 @@ def explicit_cast(value: e.Expr, target: Type) -> e.Expr:
 
 
 def cast_row(value: e.Expr, target: RecordType) -> e.Expr:
-    """`value` as the row of a table."""
+    """Return `value` as the row of a table."""
     if isinstance(value, Quoted) and value.text is None:
         return e.Const(target, None)
     if not isinstance(value.type, RecordType):
@@ -134,7 +134,10 @@ def _not(node: s.Not, scope: Scope) -> e.Expr:
 
 
 def _without_sets(scope: Scope, construct: str) -> Scope:
-    """A set-returning function would run even for rows that take another branch."""
+    """Return `scope` with set-returning functions forbidden.
+
+    A set-returning function would run even for rows that take another branch.
+    """
     clause = scope.clause
     return scope.within(replace(clause, name=construct, sets=False)) if clause.sets else scope
 
@@ -162,7 +165,7 @@ def _case(node: s.Case, scope: Scope) -> e.Expr:
 
 
 def bind_conditional(node: s.FunctionCall, scope: Scope) -> e.Expr:
-    """COALESCE, GREATEST, LEAST or NULLIF."""
+    """Bind COALESCE, GREATEST, LEAST or NULLIF."""
     name = node.name.name
     if not node.arguments or (name == "nullif" and len(node.arguments) != 2):
         raise errors.SqlSyntaxError(f"wrong number of arguments for {name.upper()}")

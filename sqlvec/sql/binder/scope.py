@@ -92,7 +92,7 @@ class Text:
         return self.statement.root is not None and not is_stored
 
     def around(self, oid: int) -> tuple[int, ...]:
-        """The `expanding` of a view or function that this text uses."""
+        """Return the `expanding` of a view or function that this text uses."""
         self.statement.expansions += 1
         if len(self.expanding) >= MAX_NESTED or self.statement.expansions > MAX_EXPANSIONS:
             raise errors.StatementTooComplex(
@@ -173,7 +173,7 @@ class Scope:
 
     @staticmethod
     def outermost(names: Names, inline: bool = True) -> Scope:
-        """For SQL that has no parameters."""
+        """Return a scope for SQL that has no parameters."""
         return Scope(Text(Statement(Parameters(())), names, inline=inline))
 
     @property
@@ -201,7 +201,7 @@ class Scope:
             scope = scope.parent
 
     def column_ids(self) -> set[int]:
-        """Of the columns that this level's own FROM provides."""
+        """Return the ids of the columns that this level's own FROM provides."""
         ids: set[int] = set()
         for relation in self.relations:
             ids.update(column.id for column in (relation.scan.outputs if relation.scan else ()))
@@ -214,7 +214,7 @@ class Scope:
         return field.value
 
     def local_field(self, name: str) -> Field | None:
-        """The column of this level's own FROM that an unqualified name means."""
+        """Return the column of this level's own FROM that an unqualified name means."""
         found = [(r, f) for r in self.relations if not r.qualified_only for f in r.find(name)]
         if len(found) > 1:
             raise errors.AmbiguousColumn(f'column reference "{name}" is ambiguous')

@@ -80,7 +80,10 @@ def filtered(plan: p.Plan, where: s.Expr | None, scope: Scope) -> p.Plan:
 
 
 def _group_key(node: s.Expr, targets: SelectList, scope: Scope, in_sets: bool) -> e.Expr:
-    """Here, unlike in ORDER BY, a name means a column of FROM before one of the select list."""
+    """Bind a key of GROUP BY.
+
+    Here, unlike in ORDER BY, a name means a column of FROM before one of the select list.
+    """
     scope = scope.within(clauses.GROUP_BY)
     with located(node):
         name = node.parts if isinstance(node, s.ColumnName) else ()
@@ -95,7 +98,10 @@ def _group_key(node: s.Expr, targets: SelectList, scope: Scope, in_sets: bool) -
 
 
 def _lock_rows(node: s.Select, grouped: bool, scope: Scope) -> None:
-    """FOR UPDATE and its kin take the one write lock, whichever rows they name."""
+    """Check a query's locking clauses, and note them on the statement.
+
+    FOR UPDATE and its kin take the one write lock, whichever rows they name.
+    """
     for locking in node.locking:
         clause = f"FOR {locking.strength.upper()}"
         obstacles = {

@@ -55,7 +55,7 @@ def bind_table_expression(
     type: Type | None = None,
     inline: bool = True,
 ) -> TableExpression:
-    """An expression over one row of `table`, converted as for a column of `type` if given.
+    """Bind an expression over one row of `table`, converted as for a column of `type` if given.
 
     As in PostgreSQL, its literals of time and names of objects are read now and for good.
     Unless `inline`, calls of SQL functions are kept, so that it can be deparsed but not run.
@@ -143,5 +143,5 @@ def bind_default(column: ColumnDef, names: Names) -> e.Expr:
 
 
 def bind_defaults(table: TableDef, names: Names) -> dict[int, e.Expr]:
-    """By column id, for each column that is not generated; NULL for one without a default."""
+    """Return by column id the default, or else NULL, of each column that is not generated."""
     return {c.id: bind_default(c, names) for c in table.columns if not c.generated}

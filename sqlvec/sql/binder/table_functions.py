@@ -73,7 +73,7 @@ def _inlined(call: Invocation, scope: Scope) -> p.Plan | None:
 
 
 def _split_unnest(call: s.Expr) -> list[s.Expr]:
-    """`unnest(a, b)` is `ROWS FROM (unnest(a), unnest(b))`."""
+    """Read `unnest(a, b)` as `ROWS FROM (unnest(a), unnest(b))`."""
     if isinstance(call, s.FunctionCall) and call.name == s.Name("unnest") and call.arguments:
         return [replace(call, arguments=(argument,)) for argument in call.arguments]
     return [call]
@@ -111,7 +111,7 @@ def _is_anonymous_record(call: e.Call) -> bool:
 
 
 def _lacks_fields(call: e.Expr | Invocation) -> bool:
-    """Whether it populates `NULL::record`, so that only definitions can say what it returns."""
+    """Return whether it populates `NULL::record`, so that only definitions can give its columns."""
     if not isinstance(call, e.Call) or call.function.name not in _SHAPED_BY_DEFINITIONS.values():
         return False
     return call.type.category != "C" and not row_fields(call)
@@ -131,7 +131,10 @@ def _defined_as(
 
 
 def _value_name(call: e.Expr | Invocation, otherwise: str) -> str:
-    """A function of one value calls it after its OUT parameter, if it has one."""
+    """Name a function's one column.
+
+    A function of one value calls it after its OUT parameter, if it has one.
+    """
     if isinstance(call, Invocation) and call.function.columns:
         return call.function.columns[0].name or otherwise
     if isinstance(call, e.Call) and call.function.columns:
@@ -140,7 +143,7 @@ def _value_name(call: e.Expr | Invocation, otherwise: str) -> str:
 
 
 def _unnest(values: list[e.Expr], names: list[str], numbered: bool) -> tuple[p.Plan, list[Field]]:
-    """The rows of `values` side by side, with a column for each field of a record."""
+    """Return the rows of `values` side by side, with a column for each field of a record."""
     columns = [e.ColumnRef.new(value.type, name) for value, name in zip(values, names, strict=True)]
     ordinality = e.ColumnRef.new(INT8, "ordinality") if numbered else None
     plan: p.Plan

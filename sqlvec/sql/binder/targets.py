@@ -42,7 +42,10 @@ class Target:
         return Source(plan, (self.relation,))
 
     def seen_as(self, row: Row) -> Relation:
-        """The relation, with `row` in place of the stored one. It has no slot, and so no `ctid`."""
+        """Return the relation, with `row` in place of the stored one.
+
+        It has no slot, and so no `ctid`.
+        """
         values = {self.scan.outputs[self.scan.column_ids.index(id)].id: row[id] for id in row}
         relation = _with_values(self.relation, lambda value: substitute(value, values))
         return replace(relation, scan=None, system=relation.system[1:])
@@ -63,7 +66,7 @@ class Target:
         return replace(relation, system=system, missing=missing)
 
     def column(self, name: str, position: int | None = None) -> ColumnDef:
-        """The table's column that a value for `name` is stored in."""
+        """Return the table's column that a value for `name` is stored in."""
         found = [field for field in self.relation.fields if field.name == name]
         if not found:
             raise errors.UndefinedColumn(

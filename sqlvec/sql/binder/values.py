@@ -38,14 +38,14 @@ def columns_used(values: Iterable[e.Expr]) -> frozenset[int]:
 
 
 def is_repeatable(value: e.Expr) -> bool:
-    """Whether writing `value` twice gives one result, and runs no query twice for each row."""
+    """Return whether `value` written twice gives one result, and runs no query twice for a row."""
     return volatility(value) < Volatility.VOLATILE and not any(
         isinstance(node, e.Subquery) and free_columns(node) for node in walk(value)
     )
 
 
 def _is_small(value: e.Expr) -> bool:
-    """Whether to copy `value`. Copies of copies double at each level of nesting."""
+    """Return whether to copy `value`. Copies of copies double at each level of nesting."""
     steps = (node for node in walk(value) if not isinstance(node, e.Const))
     return next(islice(steps, _MOST_COPIED, None), None) is None
 
@@ -53,7 +53,7 @@ def _is_small(value: e.Expr) -> bool:
 def sharing(
     values: Sequence[e.Expr], build: Callable[..., e.Expr], queries_first: bool = False
 ) -> e.Expr:
-    """`build(*values)`, which may use each of them any number of times.
+    """Return `build(*values)`, which may use each of them any number of times.
 
     With `queries_first`, no subquery among them is copied into the result either.
     """
@@ -72,7 +72,10 @@ def sharing(
 
 
 def apart(value: e.Expr) -> e.Expr:
-    """`value`, but if it is volatile equal to no other expression, which might stand in for it."""
+    """Return `value`, made unequal to every other expression if it is volatile.
+
+    An equal one might stand in for it.
+    """
     return value if volatility(value) < Volatility.VOLATILE else unequalled(value)
 
 
@@ -108,7 +111,7 @@ def make_array(element: Type, items: Sequence[e.Expr]) -> e.Expr:
 
 
 def constant_array(array: e.Expr) -> e.Expr:
-    """`array` as one constant, if it is an `ARRAY[...]` of constants."""
+    """Return `array` as one constant, if it is an `ARRAY[...]` of constants."""
     if isinstance(array, e.Cast):
         folded = fold(replace(array, operand=constant_array(array.operand)))
         return folded if isinstance(folded, e.Const) else array

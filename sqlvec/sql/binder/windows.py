@@ -27,7 +27,7 @@ def bind_sort_key(item: s.SortItem, scope: Scope) -> e.SortKey:
 
 
 def bind_count(node: s.Expr, scope: Scope, type: Type = INT8) -> e.Expr:
-    """The operand of LIMIT, OFFSET or a frame's edge, which is the same for every row."""
+    """Bind the operand of LIMIT, OFFSET or a frame's edge, which is the same for every row."""
     with located(node):
         return fold(require(_without_columns(node, scope), type, scope.clause.name))
 
@@ -112,7 +112,7 @@ def _check_edges(frame: s.Frame) -> None:
 
 
 def _range_edge(bound: s.FrameBound, is_end: bool, key: e.SortKey, scope: Scope) -> e.Expr:
-    """The value of the sort key at the edge of the current row's frame, or how far that is."""
+    """Return the sort key's value at the edge of the current row's frame, or how far that is."""
     assert bound.offset
     type = key.expression.type
     given = _without_columns(bound.offset, scope)

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 def parse(sql: str, placeholders: bool = False) -> s.Script:
-    """Every statement of `sql`. `$1` is always a parameter; `?` and `%s` if `placeholders`.
+    """Parse every statement of `sql`. `$1` is always a parameter; `?` and `%s` if `placeholders`.
 
     >>> parse("SELECT meta ? ? FROM notes", placeholders=True).parameter_count
     1

@@ -58,7 +58,7 @@ def alter(reader: Reader) -> s.Alter:
 
 
 def _sole_action(reader: Reader, kind: s.ObjectKind) -> s.Action | None:
-    """An action that cannot be listed with others."""
+    """Read an action that cannot be listed with others."""
     if kind != "extension" and reader.accept("rename to"):
         return s.Rename("object", None, reader.name())
     if kind == "extension" and not reader.at("update to") and reader.accept("update"):

@@ -18,7 +18,7 @@ def call(name: str, *arguments: s.Expr, position: int | None) -> s.FunctionCall:
 
 
 def ordinary_call(reader: Reader, name: s.Name) -> s.FunctionCall:
-    """What follows a function's name."""
+    """Read what follows a function's name."""
     result = s.FunctionCall(name, position=name.position)
     reader.expect("(")
     if reader.accept("* )"):

@@ -74,7 +74,7 @@ def _cycle(reader: Reader) -> s.Cycle:
 
 
 def whole_query(reader: Reader) -> s.Query:
-    """An operand of UNION and the like that is not a bare SELECT."""
+    """Read an operand of UNION and the like that is not a bare SELECT."""
     position = reader.token.position
     if reader.accept("values"):
         rows = reader.listed(lambda reader: reader.enclosed_list(read_expression))
@@ -86,14 +86,14 @@ def whole_query(reader: Reader) -> s.Query:
 
 
 def into(reader: Reader) -> tuple[s.Name, bool]:
-    """The table that SELECT INTO creates, and whether it is temporary."""
+    """Read the table that SELECT INTO creates, and whether it is temporary."""
     temporary = persistence(reader)
     reader.accept("table")
     return reader.qualified_name(), temporary
 
 
 def persistence(reader: Reader) -> bool:
-    """Whether TEMPORARY is here. UNLOGGED only allows losing data, so it changes nothing."""
+    """Return whether TEMPORARY is here. UNLOGGED only allows losing data, so it changes nothing."""
     spellings = ("temporary", "temp", "local temporary", "local temp", "global temporary")
     return reader.choose("unlogged", "global temp", *spellings) not in (None, "unlogged")
 
@@ -193,7 +193,7 @@ def named_window(reader: Reader) -> tuple[str, s.Window]:
 
 
 def limit(reader: Reader) -> tuple[s.Expr, bool]:
-    """The count, and whether it comes WITH TIES."""
+    """Read the count, and whether it comes WITH TIES."""
     position = reader.token.position
     count = s.Literal("null", "null") if reader.accept("all") else reader.expression()
     if reader.at(","):
@@ -290,7 +290,7 @@ def merge_clause(reader: Reader) -> s.MergeClause:
 
 
 def changed_table(reader: Reader) -> s.FromTable:
-    """The table of an UPDATE or DELETE."""
+    """Read the table of an UPDATE or DELETE."""
     name = reader.table_name()
     aliased = reader.accept("as") or (reader.at_name() and not reader.at("set"))
     return s.FromTable(name, s.Alias(reader.name()) if aliased else None, position=name.position)

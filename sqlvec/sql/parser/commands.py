@@ -100,7 +100,7 @@ def set_(reader: Reader) -> s.Statement:
 
 
 def set_clause(reader: Reader) -> s.Set:
-    """What follows SET, in the statement or in a function's definition."""
+    """Read what follows SET, in the statement or in a function's definition."""
     if reader.accept("time zone"):
         return s.Set("timezone", _time_zone(reader))
     if reader.accept("session authorization"):
@@ -172,7 +172,7 @@ def lock(reader: Reader) -> s.Lock:
 
 
 def keyword_options(reader: Reader, *keywords: str) -> s.Options:
-    """Options in parentheses, or else those of `keywords` that are here, in that order."""
+    """Read options in parentheses, or else those of `keywords` that are here, in that order."""
     if reader.at("(") and not reader.at_query():
         return command_options(reader)
     return tuple(

@@ -15,12 +15,15 @@ _CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"
 
 
 def decimal_digits(literal: str) -> str:
-    """`0x1f` as "31". Decimal prints any number of digits, which `str` of an int does not."""
+    """Return `0x1f` as "31".
+
+    Decimal prints any number of digits, which `str` of an int does not.
+    """
     return str(Decimal(int(literal, 0)))
 
 
 def _characters(code_points: list[int], position: int) -> str:
-    """The text of code points, among which surrogates must come in pairs."""
+    """Return the text of code points, among which surrogates must come in pairs."""
     if not all(0 < point <= 0x10FFFF for point in code_points):
         raise errors.SqlSyntaxError("invalid Unicode escape value", position=position)
     try:

@@ -51,7 +51,10 @@ def _type(reader: Reader) -> s.TypeName:
 
 
 def _at_parameter_name(reader: Reader) -> bool:
-    """A word is a name and not a type if a type follows it."""
+    """Return whether a parameter's name is here.
+
+    A word is a name and not a type if a type follows it.
+    """
     if reader.at("double precision") or not reader.at_name(NOT_FUNCTION_NAMES):
         return False
     return reader.peek().key not in (",", ")", "(", "[", ".", "=", "%", "default", "array")

@@ -88,7 +88,10 @@ def expression(reader: Reader, restricted: bool = False) -> s.Expr:
 
 
 def _plain_literal(reader: Reader) -> s.Expr | None:
-    """The quick way through the items of long lists."""
+    """Read an item that is only a literal, or return None.
+
+    This is the quick way through long lists.
+    """
     token, following = reader.token, reader.peek()
     if following.key in _ENDINGS and (literal := constant(token)):
         reader.advance()
@@ -181,7 +184,7 @@ def _zone(reader: Reader) -> s.Expr:
 
 
 def _operator_name(reader: Reader) -> str:
-    """A symbol, or `OPERATOR(schema.symbol)`. Each symbol has one meaning in every schema."""
+    """Read a symbol, or `OPERATOR(schema.symbol)`. Each symbol has one meaning in every schema."""
     if not reader.accept("operator ("):
         return reader.advance().key
     while reader.at_name():
@@ -376,7 +379,7 @@ def _build(node: Any, outline: Outline, operators: Iterator[_Operator]) -> s.Exp
 
 
 def _connect(operator: _Operator, operands: list[s.Expr]) -> s.Expr:
-    """One flat AND or OR, even of operands that were in parentheses."""
+    """Return one flat AND or OR, even of operands that were in parentheses."""
     connective = s.And if operator.shown == "and" else s.Or
     flat: list[s.Expr] = []
     for operand in operands:

@@ -19,7 +19,7 @@ def _storage_option(reader: Reader) -> tuple[str, str | None]:
 
 
 def storage_options(reader: Reader) -> s.Options:
-    """`(name = value, name)`."""
+    """Read `(name = value, name)`."""
     return reader.enclosed_list(_storage_option)
 
 
@@ -38,5 +38,5 @@ def _command_option(reader: Reader) -> tuple[str, str | None]:
 
 
 def command_options(reader: Reader) -> s.Options:
-    """`(name value, name)`, as EXPLAIN and VACUUM take them."""
+    """Read `(name value, name)`, as EXPLAIN and VACUUM take them."""
     return reader.enclosed_list(_command_option)

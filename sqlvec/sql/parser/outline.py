@@ -67,7 +67,7 @@ class Outline:
             self._parts.append((part, origin))
 
     def parse(self) -> Any:
-        """sqlglot's tree, which is shared and must not be changed."""
+        """Return sqlglot's tree, which is shared and must not be changed."""
         parse = _parse_cached if len(self.phrases) <= _LONGEST_CACHED else _parse
         try:
             return parse(tuple(self.phrases))
@@ -77,7 +77,7 @@ class Outline:
             raise self.reader.error(self._origins[error.errors[0]["line"]]) from None
 
     def take(self, node: exp.Expr) -> Any:
-        """What a stand-in of the tree stands for."""
+        """Return what a stand-in of the tree stands for."""
         if type(node) not in _STAND_INS or not node.name.isdigit():
             raise self.rejection(node)
         number = int(node.name)

@@ -91,7 +91,7 @@ class _Converter:
         return node
 
     def items(self, node: Any, clause: str) -> tuple[Any, ...]:
-        """The items of a clause that is a list."""
+        """Return the items of a clause that is a list."""
         found = node.args.get(clause)
         return tuple(map(self.take, found.expressions)) if found else ()
 
@@ -158,7 +158,7 @@ class _Converter:
         )
 
     def modified(self, node: Any, query: s.Query) -> s.Query:
-        """`query` with the clauses that any query may have, beside those it has already."""
+        """Return `query` with the clauses that any query may have, beside those it has already."""
         if not any(map(node.args.get, _MODIFIERS)):
             return query
         order = node.args.get("order")
@@ -184,7 +184,10 @@ class _Converter:
         return replace(query, with_ties=with_ties, locking=locking, **changes)
 
     def from_list(self, table: Any, joins: list[Any] | None = None) -> tuple[s.FromItem, ...]:
-        """sqlglot lists commas among the joins, but they bind less tightly."""
+        """Convert the items of FROM.
+
+        sqlglot lists commas among the joins, but they bind less tightly.
+        """
         found = [self.take(self.admit(table))]
         for join in (*(table.args.get("joins") or ()), *(joins or ())):
             (right,) = self.from_list(self.admit(join).this)

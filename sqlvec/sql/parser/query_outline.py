@@ -121,7 +121,7 @@ def outline_statement(reader: Reader, writes: bool) -> Outline:
 
 
 def outline_joins(reader: Reader) -> Outline:
-    """Tables joined inside parentheses, shown as the FROM clause of an empty SELECT."""
+    """Outline tables joined inside parentheses, as the FROM clause of an empty SELECT."""
     return _outline(reader, "nested", {"nested", *_JOINS.split()})
 
 

@@ -64,7 +64,10 @@ def make_room_for_chain(length: int) -> None:
 
 
 class Reader(ABC):
-    """A phrase is a string of keywords and symbols with spaces between, as in "if not exists"."""
+    """A cursor over tokens.
+
+    A phrase is a string of keywords and symbols with spaces between, as in "if not exists".
+    """
 
     def __init__(self, sql: str, placeholders: bool) -> None:
         if len(sql) > MAX_LENGTH:
@@ -121,7 +124,7 @@ class Reader(ABC):
         return self.token.kind is Kind.END or self.token.key == ";"
 
     def at_query(self) -> bool:
-        """Whether the parenthesis that opens here holds a query and nothing else."""
+        """Return whether the parenthesis that opens here holds a query and nothing else."""
         tokens, index = self._tokens, self.index
         if tokens[index].key != "(":
             return False
@@ -198,14 +201,14 @@ class Reader(ABC):
         return kind is Kind.QUOTED or (kind is Kind.WORD and self.token.key not in keywords)
 
     def name(self, keywords: frozenset[str] = NOT_COLUMN_NAMES) -> str:
-        """An identifier, which must be quoted if it is one of `keywords`."""
+        """Read an identifier, which must be quoted if it is one of `keywords`."""
         if not self.at_name(keywords):
             hint = f'Write "{self.token.text}" in double quotes if it is meant as a name.'
             raise self.error(hint=hint if self.token.key in ("user", "order", "group") else None)
         return self.advance().text
 
     def label(self) -> str:
-        """An identifier where any keyword will do, as after a dot or AS."""
+        """Read an identifier where any keyword will do, as after a dot or AS."""
         return self.name(frozenset())
 
     def word_or_string(self) -> str:
@@ -241,7 +244,7 @@ class Reader(ABC):
         return self.advance().text
 
     def number(self) -> str:
-        """The text of a number with an optional sign."""
+        """Read a number with an optional sign, and return its text."""
         sign = "-" if self.choose("+", "-") == "-" else ""
         if self.token.kind not in (Kind.INTEGER, Kind.DECIMAL):
             raise self.error()
@@ -251,7 +254,7 @@ class Reader(ABC):
         return self.token.kind in (Kind.INTEGER, Kind.DECIMAL) or self.token.key in ("+", "-")
 
     def integer(self) -> int:
-        """An unsigned integer that fits 32 bits."""
+        """Read an unsigned integer that fits 32 bits."""
         token = self.token
         if token.kind is not Kind.INTEGER or len(token.text) > 10 or int(token.text) >= 2**31:
             raise self.error()
@@ -263,7 +266,7 @@ class Reader(ABC):
         return s.Stored(expression, self.text_since(first), position=first.position)
 
     def at_parameter(self) -> bool:
-        """Whether a placeholder is here, given that an operand is expected."""
+        """Return whether a placeholder is here, given that an operand is expected."""
         token = self.token
         return token.kind is Kind.PARAMETER or (self._lexer.qmark_style and token.key[:1] == "?")
 

@@ -16,7 +16,7 @@ _NUMBERS = {phrase.split()[0] for phrase in _NUMBERED}
 
 
 def sequence_option(reader: Reader) -> tuple[str, Any] | None:
-    """The name of one of `SequenceOptions.numbers` or of another field, and its value."""
+    """Read the name of one of `SequenceOptions.numbers` or of another field, and its value."""
     if phrase := reader.choose(*_NUMBERED):
         return phrase.split()[0], INT8.parse(reader.number())
     if reader.accept("restart"):
@@ -53,7 +53,7 @@ def generated_always(reader: Reader) -> bool:
 
 
 def identity(reader: Reader) -> s.Identity:
-    """What follows GENERATED."""
+    """Read what follows GENERATED."""
     always = generated_always(reader)
     reader.expect("as identity")
     if not reader.at("("):

@@ -4,7 +4,7 @@ from sqlvec.sql.parser.tokenizer import scan
 
 
 def split_statements(text: str) -> tuple[list[str], str]:
-    """The statements that a semicolon ends, and the unfinished rest: "" if there is none.
+    """Return the statements that a semicolon ends, and the unfinished rest: "" if there is none.
 
     Each is a slice of `text` that starts at its first token, so comments before it are left out.
     As in psql, a semicolon ends nothing inside parentheses or a `BEGIN ATOMIC` body.

@@ -110,7 +110,7 @@ def column_definition(reader: Reader) -> s.ColumnDefinition:
 
 
 def _column_property(reader: Reader) -> dict[str, Any]:
-    """Fields of a `ColumnDefinition`."""
+    """Read one property of a column, as fields of a `ColumnDefinition`."""
     if reader.accept("null"):
         return {"nullable": True}
     if reader.accept("default"):
@@ -216,7 +216,7 @@ def _references(reader: Reader, columns: tuple[str, ...]) -> s.ForeignKey:
 
 
 def constraint_flags(reader: Reader, not_valid: bool = False) -> set[str]:
-    """The attributes after a constraint, with "deferrable" added where it is implied."""
+    """Read the attributes after a constraint, and add "deferrable" where it is implied."""
     flags: set[str] = set()
     position = reader.token.position
     phrases = ("deferrable", "not deferrable", "initially deferred", "initially immediate")

@@ -91,7 +91,7 @@ def _named(reader: Reader) -> s.Expr:
 
 
 def _call_or_literal(reader: Reader, name: s.Name) -> s.Expr:
-    """`f(1)`, or a constant such as `date '2020-01-01'` or `vector(2) '[1,2]'`."""
+    """Read `f(1)`, or a constant such as `date '2020-01-01'` or `vector(2) '[1,2]'`."""
     modifiers: tuple[int, ...] = ()
     if reader.token.key == "(":
         if reader.peek(reader.token.close + 1 - reader.index).kind is not Kind.STRING:

@@ -116,9 +116,10 @@ class Lexer:
         self.tokens = self._read_all()
 
     def _hide_runs(self, start: int) -> str:
-        """A window of the text, without long lists of numbers: `_read_run` is many times faster.
+        """Return a window of the text without long lists of numbers.
 
-        If one proves to be inside a string or comment no harm is done: texts come from `sql`.
+        `_read_run` is many times faster for those. If one proves to be inside a string or comment
+        no harm is done: texts come from `sql`.
         """
 
         def hide(match: re.Match[str]) -> str:
@@ -280,7 +281,7 @@ class Lexer:
         return self._raw[index] if index < len(self._raw) else None
 
     def _decode_unicode(self, text: str, start: int, end: int) -> tuple[str, int]:
-        """The text of `U&'...'`, and where it ends once any UESCAPE clause is counted."""
+        """Return the text of `U&'...'`, and where it ends once any UESCAPE clause is counted."""
         word, escape = self._ahead(1), self._ahead(2)
         if word and escape and self.sql[word.start : word.end + 1].lower() == "uescape":
             return escapes.decode_unicode(text, escape.text, start + 1), escape.end + 1

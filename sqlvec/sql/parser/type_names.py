@@ -60,7 +60,7 @@ def type_name(reader: Reader) -> s.TypeName:
 
 
 def at_standard_literal(reader: Reader) -> bool:
-    """Whether a constant such as `time with time zone '10:00'` is here, and not a column."""
+    """Return whether a constant such as `time with time zone '10:00'` is here, and not a column."""
     if reader.token.key not in _FIRST_WORDS:
         return False
     following = reader.peek()

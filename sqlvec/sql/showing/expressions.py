@@ -45,7 +45,7 @@ _FAMILIES = (
 
 
 def _written_type(call: Function, argument: e.Expr, position: int) -> Type | None:
-    """The type to show an argument as, unless its parameter takes any."""
+    """Return the type to show an argument as, unless its parameter takes any."""
     parameter = call.parameters[min(position, len(call.parameters) - 1)]
     return None if parameter.name == "any" else argument.type
 
@@ -67,7 +67,7 @@ class ExpressionPrinter(ABC):
 
     @abstractmethod
     def star(self, relations: Sequence[Relation]) -> list[tuple[str, str]]:
-        """The text and the name of each column that a star stood for."""
+        """Return the text and the name of each column that a star stood for."""
 
     def note(self, node: s.Node) -> Note | None:
         return (self.text.notes or {}).get(id(node))
@@ -109,7 +109,10 @@ class ExpressionPrinter(ABC):
     # Operands
 
     def expression(self, node: s.Expr, outer: str = LIST, first: bool = False) -> str:
-        """`node` as an operand of `outer`, in parentheses if it needs them or is not `pretty`."""
+        """Print `node` as an operand of `outer`.
+
+        It gets parentheses if it needs them or is not `pretty`.
+        """
         text, inner = self._bare(node)
         needed = inner and (not self.pretty or needs_parentheses(inner, outer, first))
         return f"({text})" if needed else text
@@ -147,12 +150,12 @@ class ExpressionPrinter(ABC):
         return f"{text}::{type}" if self.pretty else f"({text})::{type}"
 
     def _enclosed(self, node: s.Expr) -> str:
-        """An operand of a subscript or of a selection of a field."""
+        """Print an operand of a subscript or of a selection of a field."""
         text = self.expression(node)
         return text if isinstance(node, s.Field) else f"({text})"
 
     def _bare(self, node: s.Expr) -> tuple[str, str | None]:
-        """The text, and the operator that holds it together if it is not one term."""
+        """Return the text, and the operator that holds it together if it is not one term."""
         match node:
             case s.Operator():
                 return self._operation(node), node.name if node.left else "prefix"

@@ -48,7 +48,10 @@ class QueryPrinter(SourcePrinter):
         return f"({self.query(node, named=False)})"
 
     def query(self, node: s.Query, names: Sequence[str] = (), named: bool = True) -> str:
-        """`names` replace those of its columns. Unless `named`, nothing reads them."""
+        """Print a query.
+
+        `names` replace those of its columns. Unless `named`, nothing reads them.
+        """
         if self.note(node) is None:  # a subquery that repeats a key of GROUP BY is bound once
             equals = (note.node for note in (self.text.notes or {}).values() if note.node == node)
             node = next((equal for equal in equals if isinstance(equal, s.Query)), node)
@@ -215,7 +218,7 @@ class QueryPrinter(SourcePrinter):
         return _Target(text, text, name, label, written, value, is_named)
 
     def _target_named(self, node: s.Expr, targets: Sequence[_Target]) -> _Target | None:
-        """The result column that a key of GROUP BY, ORDER BY or DISTINCT ON stands for."""
+        """Return the result column that a key of GROUP BY, ORDER BY or DISTINCT ON stands for."""
         if isinstance(node, s.Literal):
             return targets[int(node.text) - 1]
         if self.note(node):  # it was bound in its own right

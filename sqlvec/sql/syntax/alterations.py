@@ -34,7 +34,7 @@ class Action(Node):
 
 @node
 class Rename(Action):
-    """Of the object itself, or of its column, constraint or enum label called `old`."""
+    """A renaming of the object itself, or of its column, constraint or enum label called `old`."""
 
     what: typing.Literal["object", "column", "constraint", "value"]
     old: str | None
@@ -56,7 +56,7 @@ class SetOptions(Action):
 
 @node
 class NoEffect(Action):
-    """Tuning that no result depends on. `column`, if any, must exist."""
+    """An action that tunes what no result depends on. `column`, if any, must exist."""
 
     what: str  # "storage", "statistics", ...
     column: str | None = None

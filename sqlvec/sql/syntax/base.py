@@ -14,7 +14,7 @@ Options = tuple[tuple[str, str | None], ...]  # `(name = value, name)`, each val
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def node(cls: type[T]) -> type[T]:
-    """A dataclass that is quick to create, since every import creates over a hundred.
+    """Make a dataclass that is quick to create, since every import creates over a hundred.
 
     Only `__init__` is generated. `Node` has the other methods, and mypy keeps the fields frozen.
     """

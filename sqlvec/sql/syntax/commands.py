@@ -63,7 +63,10 @@ class SetConstraints(Statement):
 
 @node
 class Set(Statement):
-    """`value` is ready for `Settings.set`. SET TIME ZONE, SCHEMA and NAMES come here too."""
+    """A SET statement.
+
+    `value` is ready for `Settings.set`. SET TIME ZONE, SCHEMA and NAMES come here too.
+    """
 
     name: str
     value: str | None  # None is DEFAULT
@@ -87,7 +90,10 @@ class Discard(Statement):
 
 @node
 class Explain(Statement):
-    """`EXPLAIN ANALYZE VERBOSE` is given as the options `(analyze, verbose)`."""
+    """An EXPLAIN statement.
+
+    `EXPLAIN ANALYZE VERBOSE` is given as the options `(analyze, verbose)`.
+    """
 
     statement: Statement
     options: Options = ()

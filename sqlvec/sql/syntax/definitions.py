@@ -61,9 +61,10 @@ class ForeignKey(Constraint):
 
 @node
 class SequenceOptions(Node):
-    """`numbers` holds "start", "increment", "minvalue", "maxvalue", "cache" and "restart".
+    """The options of a sequence.
 
-    A value of None is NO MINVALUE, NO MAXVALUE or a bare RESTART.
+    `numbers` holds "start", "increment", "minvalue", "maxvalue", "cache" and "restart". A value of
+    None is NO MINVALUE, NO MAXVALUE or a bare RESTART.
     """
 
     numbers: tuple[tuple[str, int | None], ...] = ()
@@ -81,7 +82,10 @@ class Identity(Node):
 
 @node
 class ColumnDefinition(Node):
-    """`constraints` are those written on the column, each naming it as a table's would."""
+    """A column as it is declared.
+
+    `constraints` are those written on the column, each naming it as a table's would.
+    """
 
     name: str
     type: TypeName
@@ -115,7 +119,7 @@ class CreateTable(Definition):
 
 @node
 class CreateTableAs(Definition):
-    """Also SELECT ... INTO."""
+    """CREATE TABLE AS, or SELECT ... INTO."""
 
     name: Name
     columns: tuple[str, ...]
@@ -193,7 +197,7 @@ class CreateEnum(Definition):
 
 @node
 class FunctionParameter(Node):
-    """A column of RETURNS TABLE is a parameter of mode "table"."""
+    """A function's parameter. A column of RETURNS TABLE is a parameter of mode "table"."""
 
     name: str | None
     type: TypeName
@@ -203,7 +207,10 @@ class FunctionParameter(Node):
 
 @node
 class CreateFunction(Definition):
-    """LANGUAGE sql. `body` is text for `parse`: `RETURN a` is given as `SELECT a`."""
+    """CREATE FUNCTION ...
+
+    LANGUAGE sql. `body` is text for `parse`: `RETURN a` is given as `SELECT a`.
+    """
 
     name: Name
     parameters: tuple[FunctionParameter, ...]

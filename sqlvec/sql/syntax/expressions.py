@@ -121,7 +121,7 @@ class Collate(Expr):
 
 @node
 class Case(Expr):
-    """With an `operand`, each of `conditions` is a value to compare it with."""
+    """A CASE expression. With an `operand`, each of `conditions` is a value to compare it with."""
 
     operand: Expr | None
     conditions: tuple[Expr, ...]
@@ -220,7 +220,10 @@ class FunctionCall(Expr):
 
 @node
 class GroupingSet(Expr):
-    """Only in GROUP BY. An item that is a `Row` stands for its fields, `()` for none."""
+    """ROLLUP, CUBE or GROUPING SETS, in GROUP BY.
+
+    An item that is a `Row` stands for its fields, `()` for none.
+    """
 
     kind: typing.Literal["rollup", "cube", "sets"]
     items: tuple[Expr, ...]

@@ -38,7 +38,7 @@ class IndexElement(Node):
 
 @node
 class OnConflict(Node):
-    """DO NOTHING if there are no `assignments`."""
+    """An ON CONFLICT clause, which is DO NOTHING if there are no `assignments`."""
 
     elements: tuple[IndexElement, ...] = ()
     index_where: Expr | None = None
@@ -103,7 +103,10 @@ Write = Insert | Update | Delete | Merge
 
 @node
 class Copy(Statement):
-    """Older option syntax is translated: `CSV HEADER` is `(format csv, header)`."""
+    """A COPY statement.
+
+    Older option syntax is translated: `CSV HEADER` is `(format csv, header)`.
+    """
 
     source: Name | Query | Write
     columns: tuple[str, ...]
