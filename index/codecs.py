@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -79,6 +79,10 @@ class Codec(ABC):
         """What the kernels take for one vector: its float32s if it is dense, then its code row."""
         return self.encode(np.fromiter([vector], object), np.zeros(1)).ravel().view(np.float32)
 
+    @abstractmethod
+    def blend(self, vectors: Sequence[Any]) -> Any:
+        """Return a vector that lies between these. All are in the form that `query` takes."""
+
     def centres(self, rows: Array, starts: Array) -> Array:
         """A row to stand for each run of `rows` that begins at one of `starts`."""
         return rows[starts]
@@ -98,6 +102,12 @@ class _Dense(Codec):
 
     def _sample(self, addresses: Array) -> Array:
         return self._matrix(np.random.default_rng(0).permutation(addresses)[:_TRAINING_ROWS])
+
+    def blend(self, vectors: Sequence[Array]) -> Array:
+        matrix = np.array(vectors, np.float64)
+        if self.metric == COSINE:
+            matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+        return matrix.mean(axis=0).astype(np.float32)  # type: ignore[no-any-return]
 
     @cached_property
     def _centre(self) -> Array:
@@ -210,6 +220,10 @@ class BitsCodec(Codec):
         packed = np.frombuffer(b"".join(vectors), np.uint8).reshape(len(rows), -1)
         rows[:, : packed.shape[1]] = packed
 
+    def blend(self, vectors: Sequence[bytes]) -> bytes:
+        """Take their bytes by turns."""
+        return bytes(vectors[i % len(vectors)][i] for i in range(len(vectors[0])))
+
     def centres(self, rows: Array, starts: Array) -> Array:
         """By majority, bit by bit."""
         centres = rows[starts]
@@ -232,6 +246,11 @@ class SparseCodec(Codec):
     def trained(self, vectors: Array) -> Self:
         usual = np.quantile([len(indexes) for indexes, _ in vectors], 0.99)
         return replace(self, spread=min(float(np.ceil(usual)), _MOST_SPARSE_ELEMENTS))
+
+    def blend(self, vectors: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+        indexes, values = map(np.concatenate, zip(*vectors, strict=True))
+        distinct, places = np.unique(indexes, return_inverse=True)
+        return distinct, (np.bincount(places, values) / len(vectors)).astype(np.float32)
 
     def _encode(self, vectors: Array, rows: Array) -> None:
         room = self.size // 8

@@ -5,13 +5,28 @@ They come in chunks, so that each is screened against the best that earlier ones
 
 from typing import Any
 
+import numpy as np
+
 from sqlvec.index.jit import helper, inline
 from sqlvec.index.memory import locate, prefetch_item
+from sqlvec.index.scores import score_error
 from sqlvec.index.simd import GROUP, count_bits, int32s, int64, int64s
-from sqlvec.index.sketches import may_beat
-from sqlvec.index.walk import NO_KEY, SKETCHES, score_in
+from sqlvec.index.sketches import aim_screen, may_beat
+from sqlvec.index.walk import (
+    NO_KEY,
+    SKETCHES,
+    code_of,
+    entry_in,
+    keys_below,
+    last_key,
+    offer,
+    score_in,
+)
 
 _CHUNK = 256
+KTH_DOUBT = np.float32(0.4)  # the k-th estimate is uncertain too, though less than any one row's
+# In standard errors: sketches are held against a bound that is looser than the final one.
+_SCREEN_LEEWAY = 0.4
 
 
 @inline
@@ -64,3 +79,53 @@ def next_chunk(state: Any, done: int, listed: int, worst: int) -> tuple[int, int
             rows &= rows - 1
             count += 1
     return state.passed, count
+
+
+@helper
+def screen_spans(state: Any, margin: float) -> None:
+    """Prepare to skip the entries whose sketches are `margin` standard errors too far."""
+    if state.screen.dimensions:
+        aim_screen(state.screen, state.probe, margin - _SCREEN_LEEWAY)
+
+
+@inline
+def doubtful_key(state: Any, k: int, margin: float) -> int:
+    """Return the worst key whose entry may yet be nearer than the beam's k-th."""
+    kth = int64s(state.beam)[k - 1]
+    error = score_error(state.codec, state.probe, code_of(state, entry_in(kth)))
+    return last_key(score_in(kth) + np.float32(margin) * (error + KTH_DOUBT * error))
+
+
+@inline
+def _is_hidden(state: Any, entry: int) -> bool:
+    found = False
+    for i in range(state.hidden_count):
+        found |= int32s(state.hidden)[i] == entry
+    return found
+
+
+@helper
+def scan_into_beam(
+    state: Any, listed: int, size: int, k: int, width: int, most: int, margin: float
+) -> int:
+    """Offer the listed entries and the spans to the beam, and return its size.
+
+    It keeps the best `width`, and any others that may be among the nearest k, up to `most`.
+    """
+    beam, done = int64s(state.beam), int64(0)
+    while True:
+        worst = NO_KEY
+        if size >= width:
+            worst = max(beam[width - 1], doubtful_key(state, min(k, width), margin))
+            while beam[size - 1] > worst:
+                size -= 1
+            worst = beam[most - 1] if size == most else worst
+        entries, count = next_chunk(state, done, listed, worst)
+        if not count:
+            return size
+        for i in range(keys_below(state, entries, count, worst, state.estimates)):
+            key = int64s(state.keys)[i]
+            if not _is_hidden(state, entry_in(key)):
+                offer(state.beam, size, key)
+                size = min(size + 1, most)
+        done += count

@@ -5,18 +5,28 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
 from sqlvec.index.codecs import Codec
 from sqlvec.index.distances import distance
+from sqlvec.index.hardness import FEATURES, hardness_of
 from sqlvec.index.jit import helper, inline, kernel
+from sqlvec.index.lists import probe_lists
 from sqlvec.index.memory import Array, Paged, aligned, locate, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
-from sqlvec.index.scanning import add_rest, add_span, forget_spans, next_chunk
-from sqlvec.index.scores import score, score_error, slot_of
+from sqlvec.index.scanning import (
+    KTH_DOUBT,
+    add_rest,
+    doubtful_key,
+    forget_spans,
+    next_chunk,
+    scan_into_beam,
+    screen_spans,
+)
+from sqlvec.index.scores import PROBE_TRAILER, score, score_error, slot_of
 from sqlvec.index.simd import (
     CACHE_LINE,
     GROUP,
@@ -27,11 +37,10 @@ from sqlvec.index.simd import (
     int64,
     int64s,
 )
-from sqlvec.index.sketches import aim_screen
 from sqlvec.index.walk import (
     AHEAD,
-    CODES,
     ENTRIES,
+    LEAST_K,
     MOVES,
     NO_KEY,
     SKETCHES,
@@ -41,23 +50,31 @@ from sqlvec.index.walk import (
     code_of,
     entry_in,
     fetch_codes,
-    keys_below,
     make_key,
     missed,
     offer,
     score_in,
+    slack_to,
     walk_layer,
+    widen_beam,
 )
 
 MAX_TAIL = 4096
-LEAST_K = 10  # a graph is walked as for this many: fewer give too unsteady a horizon
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
-MOST_SPARE = 64  # and one more for each list that is probed, up to this
-_MOST_HOPS = 20  # times the average query's, and times k in a large graph
-# In standard errors: sketches are held against a bound that is looser than the final one.
-_SCREEN_LEEWAY = 0.4
+_MOST_SPARE = 64  # and one more for each list that is probed, up to this
+LEAST_REACH = 0.5  # of its slack: a walk whose beam is full before that gives way to a scan
+_SCAN_MARGIN = 0.5  # more standard errors than a walk's: a scan's misses are not calibrated
+_UPPER_WIDTH = 4  # of the beam in the upper layers, where few of the nearest are
 _TURN = aligned(CACHE_LINE, np.uint8)  # set while a thread is in Python between two searches
 _MOST_TRIES = 2000  # for the turn: about as long as sleeping on the GIL and being woken
+
+
+class Tuning(NamedTuple):
+    """How far a walk goes."""
+
+    slack: float
+    gain: float  # more slack for each unit of the query's hardness
+    least: int  # the effort that it makes regardless
 
 
 @dataclass(frozen=True)
@@ -81,28 +98,33 @@ class Stored:
     links: Sequence[Paged] = ()  # by layer
     centres: Array | None = None  # a code row for each list
     starts: Array | None = None  # for each run of entries, where each list begins, and the end
-    # For a k and an effort: the slack of a graph's walk, and the effort that it makes regardless.
-    slack_for: Callable[[int, int], tuple[float, int]] = lambda k, effort: (0.0, effort)
+    tuning_for: Callable[[int, int], Tuning] = lambda k, effort: Tuning(0, 0, effort)
+    hardness: Sequence[float] = ()  # a graph's model of it
 
 
-def widest_walk(entries: int) -> int:
-    """For a small k. Calibration looks no further, so nothing that it promises needs more."""
-    return min(max(entries // 200, 200), 1000)
+def widest_beam(entries: int, k: int) -> int:
+    """Return how many entries a beam may grow to. Calibration looks no further."""
+    return min(max(entries // 200, 200), 1000) + 3 * max(k, LEAST_K)
+
+
+@inline
+def narrowest_beam(k: int) -> int:
+    return k + k // 4 + SPARE
 
 
 class Searcher(Walker):
     """Searches one index from one thread. Each result is a view that the next call overwrites.
 
-    A walk's *effort* is the lists that it probes or, in a graph, its hops for an average query.
+    A walk's *effort* is the lists that it probes, or its hops in a graph, for an average query.
     """
 
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
         """Searchers that work at the same time share the lock `resolving`."""
         capacity = stored.count + MAX_TAIL
         super().__init__(stored.codec, capacity)
-        self._resolving, self._slack_for = resolving, stored.slack_for
-        self._tuned_for, self._least, self._widest = (0, 0), 0, widest_walk(stored.count)
-        self._slacks = LRUCache[tuple[int, int], tuple[float, int]](4096)
+        self._resolving, self._tuning_for = resolving, stored.tuning_for
+        self._tuned_for, self._least, self._count = (0, 0), 0, stored.count
+        self._tunings = LRUCache[tuple[int, int], Tuning](4096)
         with resolving:
             self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
             self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
@@ -119,11 +141,15 @@ class Searcher(Walker):
             self.state["lists"], self.state["runs"] = len(stored.centres), len(stored.starts)
             self.own("centres", stored.centres)
             self.own("starts", stored.starts)
+            self.own("list_keys", np.empty(len(stored.centres), np.int64))
             self.own("nearest_lists", np.empty(len(stored.centres) + 1, np.int64))
         spans = int(self.state["lists"] * self.state["runs"]) + 2
         self.own("spans", np.empty((spans, 2), np.int64))
         self.state["has_dead"] = stored.has_dead
         self.own("turn", _TURN)
+        self.own("hardness", np.array(stored.hardness or [0] * (3 * FEATURES + 1), np.float32))
+        self.own("kept", aligned(2 * stored.codec.size + PROBE_TRAILER, np.int8))
+        self.features = self.own("features", np.zeros(FEATURES, np.float32))
         self.chosen = self.own("chosen", np.empty(capacity, np.int32))
         self.slots = self.own("slots", np.empty(capacity, np.int64))
         self.distances = self.own("distances", np.empty(capacity, np.float64))
@@ -143,27 +169,42 @@ class Searcher(Walker):
         with self._resolving:
             self.resolve_wanted()
 
-    def nearest(self, query: Array, k: int, effort: int, margin: float, avoid: int = 0) -> int:
+    def nearest(self, query: Array, k: int, effort: int, margin: float) -> int:
         """Walk, then `rank` what the beam holds, unless the margin is negative.
 
-        It finds nothing if the codes are too coarse here for so narrow a beam to be trusted.
+        It finds nothing if the codes are too coarse here for so narrow a beam to be trusted. If
+        even the widest is too narrow, it scans, and `state["gave_up"]` says so.
         `state["depth"]` is left as the k-th live entry's place in the beam, counted from 1.
         """
         if (k, effort) != self._tuned_for:
-            if (k, effort) not in self._slacks:
-                self._slacks[k, effort] = self._slack_for(k, effort)
-            self._tuned_for = k, effort
-            self.state["most"] = min(_MOST_HOPS * effort, max(self._widest, _MOST_HOPS * k))
-            self.state["slack"], self._least = self._slacks[k, effort]
-        while (found := _nearest(self.states, query, k, self._least, margin, avoid)) < 0:
+            self._tune(k, effort)
+        while (found := _nearest(self.states, query, k, self._least, margin)) < 0:
+            if found == _GAVE_UP:
+                return self._scan_instead(query, k, margin)
             self._resolve()
         return found
 
-    def candidates(
-        self, query: Array, depth: int, effort: int, margin: float, avoid: int = 0
-    ) -> Array:
-        """The slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
-        return self.slots[: self.nearest(query, depth, effort, -margin, avoid)]
+    def _tune(self, k: int, effort: int) -> None:
+        if (k, effort) not in self._tunings:
+            self._tunings[k, effort] = self._tuning_for(k, effort)
+        state, self._tuned_for = self.state, (k, effort)
+        state["base_slack"], state["gain"], self._least = self._tunings[k, effort]
+        state["most"] = widest_beam(self._count, k)
+        state["spare"] = min(effort, _MOST_SPARE) if state["lists"] else 0
+
+    def _scan_instead(self, query: Array, k: int, margin: float) -> int:
+        wanted = k if margin >= 0 else 2 * k + SPARE  # a filter may look past the k-th
+        found = self.rank(query, None, wanted, abs(margin) + _SCAN_MARGIN)
+        self.state["depth"] = min(found, k)
+        return found if margin >= 0 else min(found, wanted)
+
+    def candidates(self, query: Array, depth: int, effort: int, margin: float) -> Array:
+        """Return the slots of a walk's beam, roughly nearest first, with -1 for dead entries."""
+        return self.slots[: self.nearest(query, depth, effort, -margin)]
+
+    def estimated(self) -> int:
+        """Return how many distances the last walk estimated."""
+        return int(self.state["visited"] + self.state["gave_up"] * self._count)
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.
@@ -178,6 +219,7 @@ class Searcher(Walker):
 
 
 _NO_SLOTS = np.empty(0, np.int64)
+_UNRESOLVED, _GAVE_UP = -1, -2  # what kernels return in place of a count
 
 
 @inline
@@ -213,61 +255,39 @@ def _live_slot(state: Any, entry: int) -> int:
 
 
 @helper
-def _aim_screen(state: Any, margin: float) -> None:
-    """Once the spans are known: a walk alone has no use for it."""
-    if state.screen.dimensions and state.span_count:
-        aim_screen(state.screen, state.probe, margin - _SCREEN_LEEWAY)
+def _walk_graph(state: Any, k: int, least: int, width: int, most: int) -> int:
+    """Find the query's neighbourhood, judge its hardness there, and walk on to its horizon."""
+    bottom, narrow, upper = int64(0), int64(narrowest_beam(LEAST_K)), int64(_UPPER_WIDTH)
+    size = begin_walk(state, bottom)
+    for layer in range(state.layers - 1, 0, -1):
+        size = walk_layer(state, layer, size, bottom, int64(1), upper, upper)
+    size = walk_layer(state, bottom, size, bottom, int64(LEAST_K), narrow, narrow)
+    state.slack = max(state.base_slack + state.gain * hardness_of(state, size), np.float32(0))
+    size = widen_beam(state, size, k, width, most)
+    return walk_layer(state, bottom, size, k, least, width, most)
 
 
 @helper
-def _add_lists(state: Any, probes: int) -> None:
-    """Add the spans of the lists with the nearest centres."""
-    nearest, probes = int64s(state.nearest_lists), min(probes, state.lists)
-    state.visited = state.lists
-    for list in range(state.lists):
-        centre = state.centres + list * state.pages[CODES].stride
-        key = make_key(score(state.codec, state.probe, centre), list)
-        if list < probes or key < nearest[probes - 1]:
-            offer(state.nearest_lists, min(list, probes), key)
-    for place in range(probes):
-        for run in range(state.runs):
-            at = run * (state.lists + 1) + entry_in(nearest[place])
-            first, stop = int64s(state.starts)[at], int64s(state.starts)[at + 1]
-            add_span(state, first, stop)
-            state.visited += stop - first
-            for entry in range(first, stop if state.reach else first):
-                int32s(state.reach)[entry] = place + 1
-
-
-@helper
-def _fill_beam(state: Any, k: int, effort: int, margin: float, avoid: int) -> int:
-    everything, size = state.count + state.tail_size, int64(0)
-    k = k if state.lists else max(k, LEAST_K)
-    width = k + k // 4 + SPARE
-    width = min(width + min(effort, MOST_SPARE) if state.lists else max(width, effort), everything)
+def _fill_beam(state: Any, k: int, least: int, margin: float) -> int:
+    everything, size, k = state.count + state.tail_size, int64(0), max(k, LEAST_K)
+    width = min(max(narrowest_beam(k) + state.spare, 0 if state.lists else least), everything)
+    most, state.gave_up = min(max(state.most, width), everything), False
     if state.lists:
-        _add_lists(state, effort)
+        screen_spans(state, margin)
+        size = probe_lists(state, k, least, width, most, margin)
     elif state.linked:
-        size = begin_walk(state, avoid)
-        above = width // 8 + 2  # few of the nearest are in the upper layers
-        for layer in range(state.layers - 1, 0, -1):
-            size = walk_layer(state, layer, size, int64(0), int64(1), above, above)
-        size = walk_layer(
-            state, int64(0), size, k, effort, width, min(max(state.most, width), everything)
-        )
+        size = _walk_graph(state, k, least, width, most)
+        if size == most < everything:
+            reach = slack_to(state, int64s(state.beam)[size - 1], size, k)
+            state.gave_up = reach <= np.float32(LEAST_REACH) * state.slack
         width = max(width, size)
     listed = add_rest(state, state.linked)
-    _aim_screen(state, margin)
-    beam, done = int64s(state.beam), int64(0)
-    while True:
-        worst = beam[size - 1] if size == width else NO_KEY
-        entries, count = next_chunk(state, done, listed, worst)
-        if not count:
-            return size
-        for i in range(keys_below(state, entries, count, worst)):
-            offer(state.beam, size, int64s(state.keys)[i])
-            size = min(size + 1, width)
-        done += count
+    if state.span_count and not state.lists:  # a walk alone has no use for the screen
+        screen_spans(state, margin)
+    size = scan_into_beam(state, listed, size, k, width, most, margin)
+    if size == most < everything:
+        state.gave_up |= int64s(state.beam)[size - 1] <= doubtful_key(state, k, margin)
+    return size
 
 
 @helper
@@ -290,8 +310,7 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
             if not estimate - doubt > bound and _live_slot(state, entry) >= 0:
                 chosen[kept], lowest[kept] = entry, estimate - doubt
                 kept += 1
-                # The k-th estimate is uncertain too, though less so than any one row's.
-                offer(state.beam, ranked, make_key(estimate + np.float32(0.4) * doubt, entry))
+                offer(state.beam, ranked, make_key(estimate + KTH_DOUBT * doubt, entry))
                 ranked = min(ranked + 1, k)
                 if ranked == k:
                     bound = score_in(best[k - 1])
@@ -375,14 +394,15 @@ def _wait_for_turn(state: Any) -> None:
 
 
 @kernel
-def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoid: int) -> int:
-    """With a negative margin, it only lists the beam's slots."""
+def _nearest(states: Array, query: Any, k: int, least: int, margin: float) -> int:
+    """Walk and rank, or with a negative margin only list the beam's slots."""
     state, source, live = states[0], int64(query.ctypes.data), 0
     _give_up_turn(state)
     make_probe(state.codec, source, state.probe)
     forget_spans(state)
-    size = _fill_beam(state, k, effort, abs(margin), avoid)
-    if not state.reach and _is_blurred(state, size, k):
+    size = _fill_beam(state, k, least, abs(margin))
+    gave_up = state.gave_up and not state.trace
+    if gave_up or (not state.trace and not state.lists and _is_blurred(state, size, k)):
         size = 0
     state.depth = 0
     for i in range(size):
@@ -394,7 +414,7 @@ def _nearest(states: Array, query: Any, k: int, effort: int, margin: float, avoi
     if margin >= 0:
         size = _rank_chosen(state, source, live, k, margin)
     _wait_for_turn(state)
-    return -1 if missed(state) else size
+    return _UNRESOLVED if missed(state) else _GAVE_UP if gave_up else size
 
 
 @kernel
@@ -405,7 +425,7 @@ def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, mar
     forget_spans(state)
     if everything:
         size = add_rest(state, int64(0))
-        _aim_screen(state, margin)
+        screen_spans(state, margin)
     for slot in slots:
         entry = _entry_of(state, slot)
         if entry >= 0 and size < state.count + state.tail_size:
@@ -413,4 +433,4 @@ def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, mar
             size += 1
     size = _rank_chosen(state, source, size, k, margin)
     _wait_for_turn(state)
-    return -1 if missed(state) else size
+    return _UNRESOLVED if missed(state) else size

@@ -5,6 +5,8 @@ need no bookkeeping, and entry 0 is the way in. A row of links is padded with ze
 
 The *beam* holds the best entries met so far, as sorted int64 keys:
 score << 32 | entry << 1 | whether its links have been followed.
+
+A walk ends at its *horizon*, a score that lies a *slack* beyond the k-th best.
 """
 
 from collections.abc import Sequence
@@ -41,7 +43,8 @@ from sqlvec.index.sketches import SCREEN
 
 LAYER_SHIFT = 5
 MAX_DEGREE = 320
-TRACED_KS = (1, 3, 10, 30, 100, 300, 1000, 3000)
+LEAST_K = 10  # a search walks as for this many: fewer give too unsteady a horizon
+TRACED_KS = (LEAST_K, 30, 100, 300, 1000, 3000)
 # Positions in `pages`; layer L's links are LINKS + L.
 CODES, SKETCHES, ENTRIES, VECTORS, MOVES, LINKS = range(6)
 AHEAD = 16  # how many rows are prefetched
@@ -50,17 +53,19 @@ _MAX_LAYERS = 7
 
 _NUMBERS = (
     *("blank", "probe", "beam", "seen", "visits", "rows", "keys"),  # addresses of scratch memory
-    "passed",
+    *("passed", "estimates", "features"),
+    *("hidden", "hidden_count", "first_met"),  # entries that a search is not to meet
     *("trace", "reach", "chosen", "slots", "distances", "kept", "locks", "turn"),
-    *("most", "layers", "linked", "count", "has_dead"),
-    *("lists", "runs", "centres", "starts", "nearest_lists"),
+    *("hardness", "spare", "most", "layers", "linked", "count", "has_dead"),
+    *("lists", "runs", "centres", "starts", "list_keys", "nearest_lists"),
     *("spans", "span", "span_count"),
     *("tail_size", "tail_slots", "tail_codes", "tail_vectors"),
-    *("hops", "visited", "reranked", "depth"),  # what the last call did
+    *("hops", "visited", "reranked", "depth", "gave_up"),  # what the last call did
 )
 STATE = np.dtype(
     [("codec", CODEC), ("screen", SCREEN), ("pages", PAGES, (LINKS + _MAX_LAYERS,))]
-    + [("slack", np.float32)]
+    # `slack` is this query's: the calibrated `base_slack`, and `gain` times its hardness.
+    + [(name, np.float32) for name in ("slack", "base_slack", "gain", "anchor")]
     + [(name, np.int64) for name in _NUMBERS],
     align=True,
 )
@@ -92,6 +97,7 @@ class Walker:
         # The system gives these pages only as they are touched.
         self.own("beam", np.empty(capacity + 1, np.int64))
         self.own("visits", np.empty(capacity + 1, np.int32))
+        self.own("estimates", np.empty(capacity + 1, np.float32))  # of the visits
 
     def own(self, field: str, array: Array) -> Array:
         self._owned[field] = array
@@ -165,16 +171,16 @@ def fetch_codes(state: Any, entries: int, first: int, stop: int) -> None:
 
 
 @inline
-def keys_below(state: Any, entries: int, count: int, worst: int) -> int:
+def keys_below(state: Any, entries: int, count: int, worst: int, estimates: int) -> int:
     """Put in `state.keys` the keys of up to `MAX_DEGREE` entries that beat `worst`. Count them.
 
-    All are scored before any is acted on: no branch then waits for a cache miss.
+    All are scored, into `estimates`, before any is acted on: no branch then waits for a cache miss.
     """
     codec, probe, keys, better = state.codec, state.probe, int64s(state.keys), int64(0)
     fetch_codes(state, entries, int64(0), min(2 * AHEAD, count))
     for i in range(count):
         fetch_codes(state, entries, i + 2 * AHEAD, min(i + 2 * AHEAD + 1, count))
-        estimate = score(codec, probe, int64s(state.rows)[i])
+        float32s(estimates)[i] = estimate = score(codec, probe, int64s(state.rows)[i])
         keys[better] = make_key(estimate, int64(int32s(entries)[i]))
         better += keys[better] < worst
     return better
@@ -192,12 +198,16 @@ def _visit(state: Any, entry: int, visited: int) -> int:
 
 @helper
 def begin_walk(state: Any, avoid: int) -> int:
-    """Put entry 0 in the beam, and return its size. The walk will not meet `avoid`."""
+    """Put entry 0 in the beam, and return its size. The walk meets no hidden entry, nor `avoid`."""
     for i in range(state.visited):
         uint8s(state.seen)[int32s(state.visits)[i] >> 3] = 0
-    state.visited = _visit(state, int64(0), _visit(state, avoid, int64(0)))
+    visited = _visit(state, avoid, int64(0)) if avoid else int64(0)
+    for i in range(state.hidden_count):
+        visited = _visit(state, int64(int32s(state.hidden)[i]), visited)
+    state.first_met, state.visited, state.hops = visited, _visit(state, int64(0), visited), 0
     row = locate(state.pages[CODES], int64(0), state.blank)
-    int64s(state.beam)[0] = make_key(score(state.codec, state.probe, row), int64(0))
+    float32s(state.estimates)[visited] = estimate = score(state.codec, state.probe, row)
+    int64s(state.beam)[0] = make_key(estimate, int64(0))
     return 1
 
 
@@ -207,35 +217,72 @@ def score_in(key: int) -> Any:
 
 
 @inline
-def slack_unit(state: Any, kth: Any) -> Any:
-    """What a slack is a share of: the k-th distance, or for inner products the query's length."""
-    own = float32s(state.probe + 2 * state.codec.size)
-    if state.codec.metric == NEGATIVE_INNER_PRODUCT:
-        return own[LENGTH]
-    return max(kth + own[BIAS], np.float32(0))
+def last_key(estimate: Any) -> int:
+    """Return the worst key that has this score."""
+    return make_key(estimate, int64(2**31 - 1)) | 1
 
 
 @inline
-def _horizon(state: Any, size: int, k: int) -> int:
-    """The key of a score that is the slack beyond the k-th best."""
+def slack_scale(state: Any, kth: Any) -> tuple[Any, Any]:
+    """Return the score that a slack counts from, and its unit.
+
+    In a graph the unit is the k-th distance. A list's rows scatter about its centre by an amount
+    that goes as the root of that, and lists are measured from halfway to a near centre, the
+    `anchor`. Inner products have no zero to measure from, so their unit is the query's length.
+    """
+    own = float32s(state.probe + 2 * state.codec.size)
+    origin = (kth + state.anchor) * np.float32(0.5) if state.lists else kth
+    if state.codec.metric == NEGATIVE_INNER_PRODUCT:
+        return origin, own[LENGTH]
+    distance = max(kth + own[BIAS], np.float32(0))
+    return origin, np.sqrt(distance) if state.lists else distance
+
+
+@inline
+def horizon_of(state: Any, size: int, k: int) -> int:
+    """Return the worst key that is within the slack of the beam's k-th."""
     if k == 0:
         return -(2**63)
     if size < k:
         return NO_KEY
-    kth = score_in(int64s(state.beam)[k - 1])
-    return make_key(kth + state.slack * slack_unit(state, kth), int64(2**31 - 1))
+    origin, unit = slack_scale(state, score_in(int64s(state.beam)[k - 1]))
+    return last_key(origin + state.slack * unit)
 
 
 @helper
-def _trace(state: Any, hop: int, cursor: int, size: int) -> None:
-    """For calibration: for each k, the slack that this hop needs."""
-    beam, slacks = int64s(state.beam), float32s(state.trace + 4 * hop * len(TRACED_KS))
+def slack_to(state: Any, key: int, size: int, k: int) -> Any:
+    """Return the least slack that brings a key within the horizon; -inf if any would."""
+    if size < k:
+        return np.float32(-np.inf)
+    origin, unit = slack_scale(state, score_in(int64s(state.beam)[k - 1]))
+    gap = score_in(key) - origin
+    return gap / unit if gap > 0 or (state.lists and unit > 0) else np.float32(-np.inf)
+
+
+@helper
+def trace_hop(state: Any, hop: int, key: int, size: int) -> None:
+    """Record for calibration the slack that this hop needs, for each k."""
+    slacks = float32s(state.trace + 4 * hop * len(TRACED_KS))
     for i, k in enumerate(TRACED_KS):
-        slacks[i] = 0
-        if cursor >= k and size >= k:
-            kth = score_in(beam[k - 1])
-            gap = score_in(beam[cursor]) - kth
-            slacks[i] = gap / slack_unit(state, kth) if gap > 0 else 0
+        slacks[i] = slack_to(state, key, size, k)
+
+
+@helper
+def widen_beam(state: Any, size: int, k: int, width: int, most: int) -> int:
+    """Take back the entries that a narrower walk met and dropped. Return the beam's size."""
+    beam, visits, estimates = int64s(state.beam), int32s(state.visits), float32s(state.estimates)
+    worst = max(beam[width - 1], horizon_of(state, size, k)) if size >= width else NO_KEY
+    for i in range(state.first_met, state.visited):
+        key, place = make_key(estimates[i], int64(visits[i])), size
+        if key >= worst:
+            continue
+        while place and beam[place - 1] > key | 1:
+            place -= 1
+        if not place or beam[place - 1] < key:
+            offer(state.beam, size, key)
+            size = min(size + 1, most)
+            worst = max(beam[width - 1], horizon_of(state, size, k)) if size >= width else NO_KEY
+    return size
 
 
 @helper
@@ -250,10 +297,14 @@ def walk_layer(
     links, blank = state.pages[LINKS + layer], state.blank
     beam, visits, keys = int64s(state.beam), int32s(state.visits), int64s(state.keys)
     shift, degree = LAYER_SHIFT * layer, links.stride >> 2
-    for i in range(size):
-        beam[i] &= ~1
-    visited, cursor, hops, horizon = state.visited, 0, 0, _horizon(state, size, k)
-    while cursor < size and (cursor < effort or beam[cursor] <= horizon):
+    visited, cursor, hops, horizon = state.visited, 0, state.hops, horizon_of(state, size, k)
+    while True:
+        while size > width and beam[size - 1] > horizon:
+            size -= 1
+        while cursor < size and beam[cursor] & 1:
+            cursor += 1
+        if cursor >= size or (cursor >= effort and beam[cursor] > horizon):
+            break
         beam[cursor] |= 1
         neighbours = int32s(locate(links, entry_in(beam[cursor]) >> shift, blank))
         first = visited
@@ -261,21 +312,20 @@ def walk_layer(
             visited = _visit(state, int64(neighbours[i]), visited)
         fresh = visited - first
         if state.trace:
-            _trace(state, int64(hops), int64(cursor), size)
+            trace_hop(state, hops, beam[cursor], size)
             for i in range(fresh):
                 int32s(state.reach)[visits[first + i]] = 0 if layer else hops
-        hops += 1
+        hops += layer == 0
         worst = max(beam[width - 1], horizon) if size >= width else NO_KEY
-        for i in range(keys_below(state, state.visits + 4 * first, fresh, worst)):
+        entries, estimates = state.visits + 4 * first, state.estimates + 4 * first
+        for i in range(keys_below(state, entries, fresh, worst, estimates)):
             cursor = min(cursor, offer(state.beam, size, keys[i]))
             size = min(size + 1, most)
             at = locate(links, entry_in(keys[i]) >> shift, blank)
             prefetch(at)
             prefetch(at + 64)
-        horizon = _horizon(state, size, k)
-        while size > width and beam[size - 1] > horizon:
-            size -= 1
-        while cursor < size and beam[cursor] & 1:
-            cursor += 1
+        horizon = horizon_of(state, size, k)
+    for i in range(size if layer else 0):  # each has other links in the layer below
+        beam[i] &= ~1
     state.visited, state.hops = visited, hops
     return size

@@ -115,7 +115,7 @@ class Route:
         while effort < inf:
             found = searcher.nearest(query, k, ceil(effort), self.margin)
             if self.report:
-                visited, reranked = searcher.state["visited"], searcher.state["reranked"]
+                visited, reranked = searcher.estimated(), searcher.state["reranked"]
                 self.report.add(distances_estimated=visited, distances_computed=reranked)
                 self.report.add(rows_matched=found, widenings=0)
             if found >= k and lookup.live == lookup.entries:

@@ -113,7 +113,7 @@ class Widening:
             searcher = lookup.searcher()  # a subquery may have used it for another version
             beam = searcher.candidates(query, ceil(depth), ceil(effort), route.margin)
             if self.report:
-                self.report.add(distances_estimated=searcher.state["visited"], widenings=0)
+                self.report.add(distances_estimated=searcher.estimated(), widenings=0)
             size, places = len(beam), (beam >= 0).nonzero()[0]
             slots, reached = beam[places], inf
             if self.bound:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,7 @@ from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Searcher
 from sqlvec.schema import IndexDef
 from sqlvec.tables.sealed import Sealed
+from sqlvec.tables.vectors.calibrating import calibration_of
 from sqlvec.tables.vectors.stored import VectorIndex
 from sqlvec.types.base import Array, Value
 
@@ -38,10 +40,12 @@ class _Shared:
 
     def __init__(self, index: VectorIndex) -> None:
         self.index = index
-        self.efforts_at = lru_cache(_MOST_RECALLS)(index.record.calibration.efforts_at)
         self.tail_in_use: object = None
-        self._resolving = threading.Lock()
-        self._stored = index.for_kernels()
+        self._resolving, calibration = threading.Lock(), calibration_of(index)
+        self.efforts_at = lru_cache(_MOST_RECALLS)(calibration.efforts_at)
+        self._stored = replace(
+            index.for_kernels(), tuning_for=calibration.tuning_for, hardness=calibration.hardness
+        )
 
     @cached_property
     def searcher(self) -> Searcher:

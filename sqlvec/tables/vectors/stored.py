@@ -139,5 +139,4 @@ class VectorIndex:
             links=[self.links(layer) for layer in range(len(record.links))],
             centres=self.centres if record.runs else None,
             starts=self.starts,
-            slack_for=record.calibration.slack_for,
         )

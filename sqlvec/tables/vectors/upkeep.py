@@ -8,14 +8,13 @@ is built beside it, a step with each change, and takes over.
 
 import numpy as np
 
-from sqlvec.index import calibration, clustering
-from sqlvec.index.calibration import Calibration
+from sqlvec.index import clustering
 from sqlvec.index.codecs import slots_of
 from sqlvec.index.simd import GROUP
 from sqlvec.index.walk import layer_size
-from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.vectors import building
-from sqlvec.tables.vectors.building import FEWEST_LINKED, HELD_OUT_EVERY, Built, Check
+from sqlvec.tables.vectors.building import FEWEST_LINKED, Built, Check
+from sqlvec.tables.vectors.calibrating import calibrated_if_due
 from sqlvec.tables.vectors.spaces import Points
 from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex
 from sqlvec.types.base import Array
@@ -27,12 +26,6 @@ _DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting fo
 _REFILLED_PARTS = 4  # of the first run of lists, one of which is rewritten at a time
 _PACE = 12  # entries handed to the successor for each row that changes
 _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
-_NEW_TO_RECALIBRATE = 0.25
-_DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of the index
-_DRIFT_QUERIES, _DRIFT_K = 12, 10
-_QUERIES_AFTER_DRIFT = 300  # it may recur soon; a smaller sample only aims a little higher
-_DRIFT_LOSS = 0.01  # of recall
-_DRIFTED_RECALLS = (0.98, 0.9), (0.8, 0.5)  # what gave the first no longer gives the second
 
 
 def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> VectorIndex:
@@ -48,7 +41,7 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
         return build(index, check)
     index = _added(_without(index, removed), points, check)
-    index = _calibrated_if_due(index, check, points.slots)
+    index = calibrated_if_due(index, check, points.slots)
     if record.successor:
         successor = VectorIndex.open(index.rows, index.index, record.successor)
         successor = _without(successor, successor.indexed_among(removed))
@@ -66,7 +59,7 @@ def build(index: VectorIndex, check: Check, draft: Built | None = None) -> Vecto
         return VectorIndex(index.rows, index.index, IndexRecord())
     if draft is None:
         built = building.build(index.space, index.index, points, check)
-        return _calibrated_if_due(_stored(index, built, len(points.slots)), check)
+        return calibrated_if_due(_stored(index, built, len(points.slots)), check)
     # An entry holds nothing but its code, so it is good if its row still has that code.
     index, drafted = _stored(index, draft, len(draft.rows)), slots_of(draft.rows)
     entries, rows = (
@@ -75,7 +68,7 @@ def build(index: VectorIndex, check: Check, draft: Built | None = None) -> Vecto
     )
     is_good = (entries >= 0) & (draft.rows[entries] == rows).all(axis=1)
     outdated = np.setdiff1d(drafted, points.slots[is_good])
-    return _calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
+    return calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
 
 
 def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
@@ -258,51 +251,4 @@ def _hand_over(
     successor = _added(successor, index.points(index.rows, slots), check)
     if stop < end:
         return index.replace(successor=successor.write(), handed_over=stop)
-    return _calibrated_if_due(successor, check)
-
-
-def _calibrated_if_due(index: VectorIndex, check: Check, added: Array = NO_SLOTS) -> VectorIndex:
-    record = index.record
-    is_due = record.added >= record.calibrated_at * _NEW_TO_RECALIBRATE
-    if not record.linked or not (is_due or _has_drifted(index, added, check)):
-        return index
-    by_slot = index.entries.read(0, index.rows.record.end)
-    queries = calibration.QUERIES if is_due else _QUERIES_AFTER_DRIFT
-    measured = _measured(index, np.flatnonzero(by_slot > 0), queries, check)
-    return index.replace(
-        calibration=measured,
-        calibrated_at=record.count,
-        added=0,
-        first_cost=record.first_cost or measured.cost,
-    )
-
-
-def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
-    """Whether the rows just added are much harder to search among than calibration says.
-
-    A few are tried each time that the index has taken a step of new rows.
-    """
-    record = index.record
-    step = max(record.calibrated_at // _DRIFT_STEPS, _LEAST_DRIFT_STEP)
-    if record.added % step >= len(added):
-        return False
-    measured = _measured(index, added, _DRIFT_QUERIES, check)
-    # Calibration is for all the rows, so the fewer are new, the worse they must be to matter.
-    allowance = _DRIFT_LOSS * record.live / record.added
-    return any(
-        measured.need_for(_DRIFT_K, min(lower, higher - allowance))
-        > record.calibration.need_for(_DRIFT_K, higher)
-        for higher, lower in _DRIFTED_RECALLS
-    )
-
-
-def _measured(index: VectorIndex, slots: Array, most: int, check: Check) -> Calibration:
-    """With at most so many of these rows as the queries."""
-    slots = np.random.default_rng(0).permutation(slots)
-    if index.record.centres:
-        slots = slots[np.argsort(slots % HELD_OUT_EVERY > 0, kind="stable")]
-    slots = slots[:most]
-    values = index.rows.read(index.index.keys[0].column, slots).tolist()
-    queries = [index.codec.query(index.space.vector(value)) for value in values]
-    entries = index.entries.take(slots)
-    return calibration.calibrate(index.for_kernels(), entries, slots, queries, check)
+    return calibrated_if_due(successor, check)
