@@ -23,7 +23,9 @@ from sqlvec.index.trials import KS, Sample, Trial, Trials
 QUERIES = 1000
 # These are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
-_TOLERANCE = 0.02
+_TOLERANCE = 0.015
+# Hiding a row leaves a hole in the graph, so its trial misses more than a new query would.
+_HOLE_TOLERANCE = 0.004
 _TYPICAL_K, _TYPICAL_MISSES, _DEFAULT_MISSES = 10, 0.1, 0.02
 _GAINS = (0, 0.12, 0.25, 0.5, 1, 2)  # times the slack that is needed without any
 _ROWS_A_HOP = 20.0  # new ones that it meets
@@ -111,10 +113,12 @@ def calibrate(stored: Stored, sample: Sample, check: Callable[[], None]) -> Cali
     if not alike:
         return Calibration([[math.inf] * len(_MISSES)], [[0.0] * len(_MISSES)], gains=[0.0])
     # A new query may or may not have twins among the rows, so the first two families set the cost.
-    families = [[trial for family in alike[:2] for trial in family], *alike]
-    families += trials.unlike(sample, twins)
-    tolerances = [0 if place <= len(alike) else _TOLERANCE for place in range(len(families))]
-    model, hardnesses = _fit_hardness(families, stored)
+    ordinary = [trial for family in alike[:2] for trial in family]
+    unlike, is_graph = trials.unlike(sample, twins), stored.centres is None
+    model = _fit_hardness(ordinary[-len(alike[0]) :], unlike) if is_graph and unlike else []
+    families = [ordinary, *alike, *unlike]
+    tolerances = [_HOLE_TOLERANCE * is_graph] * (1 + len(alike)) + [_TOLERANCE] * len(unlike)
+    hardnesses = [hardness.predict(model, _features(family)) for family in families]
     efforts, slacks, gains, cost = [], [], [], 0.0
     for k in KS[: max(len(trial.outcomes) for trial in families[0])]:
         check()
@@ -143,8 +147,8 @@ def recalls_of(
     """Return the recall that searches for these rows get at each target, with a typical k."""
     families, recalls = Trials(stored, check).alike(sample)[0], [1.0] * len(targets)
     for trials in families:
-        features = np.array([trial.features for trial in trials])
-        family = _Family(trials, hardness.predict(calibration.hardness, features), _TYPICAL_K)
+        hardnesses = hardness.predict(calibration.hardness, _features(trials))
+        family = _Family(trials, hardnesses, _TYPICAL_K)
         for place, target in enumerate(targets):
             if (effort := calibration.efforts_at(target)(_TYPICAL_K)) < math.inf:
                 slack, gain, _ = calibration.tuning_for(_TYPICAL_K, math.ceil(effort))
@@ -152,16 +156,14 @@ def recalls_of(
     return recalls
 
 
-def _fit_hardness(families: list[list[Trial]], stored: Stored) -> tuple[list[float], list[Array]]:
-    """Return a graph's model of hardness, and the hardnesses of each family's trials."""
-    features = [np.array([trial.features for trial in trials]) for trials in families]
-    model = []
-    if stored.centres is None:
-        distinct = {id(trial): trial for trials in families for trial in trials}
-        trials = list(distinct.values())
-        needs = _Family(trials, np.zeros(len(trials)), _TYPICAL_K).needs.clip(0).mean(axis=1)
-        model = hardness.fit(np.array([trial.features for trial in trials]), needs, features[0])
-    return model, [hardness.predict(model, rows) for rows in features]
+def _features(trials: list[Trial]) -> Array:
+    return np.array([trial.features for trial in trials])
+
+
+def _fit_hardness(ordinary: list[Trial], families: list[list[Trial]]) -> list[float]:
+    unlike = [trial for family in families for trial in family]
+    needs = _Family(unlike, np.zeros(len(unlike)), _TYPICAL_K).needs.clip(0).mean(axis=1)
+    return hardness.fit(_features(ordinary), _features(unlike), needs)
 
 
 def _sufficient(

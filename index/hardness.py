@@ -18,7 +18,7 @@ from sqlvec.index.simd import float32s, int64s
 from sqlvec.index.walk import LEAST_K, code_of, entry_in, score_in, slack_scale
 
 FEATURES = 7  # they and their order are part of the file format
-_EASY_SHARE = 0.6  # of ordinary queries, whose hardness is 0
+_EASY_SHARE = 0.7  # of ordinary queries, whose hardness is 0
 _FARTHEST = 4  # standard deviations: the model is not trusted beyond
 _RIDGE = 0.005
 
@@ -54,21 +54,21 @@ def hardness_of(state: Any, size: int) -> Any:
     return max(total, np.float32(0))
 
 
-def fit(features: Array, needs: Array, ordinary: Array) -> list[float]:
-    """Return a model of which trials have the greatest needs.
+def fit(ordinary: Array, unlike: Array, needs: Array) -> list[float]:
+    """Return a model that tells the `unlike` queries with great `needs` from `ordinary` ones.
 
-    Its hardness counts in standard deviations among the features of `ordinary` queries.
+    Each has a row of features. Hardness counts in standard deviations among the ordinary.
     """
     usual = np.ma.masked_invalid(ordinary.astype(np.float64))
     middle, spread = usual.mean(axis=0).filled(0), usual.std(axis=0).filled(0)
     spread = np.maximum(spread, 1e-3 * (1 + np.abs(middle)))
     low, high = middle - _FARTHEST * spread, middle + _FARTHEST * spread
-    clipped = _clipped(features, low, high)
+    clipped = _clipped(np.concatenate([ordinary, unlike]), low, high)
     standard = (clipped - clipped.mean(axis=0)) / spread
     ranks = np.sort(needs).searchsorted(needs) / len(needs)
-    products = standard.T @ standard + _RIDGE * len(needs) * np.eye(FEATURES)
-    weights = np.linalg.solve(products, standard.T @ ranks**3) / spread  # the worst count most
-    sums = _clipped(ordinary, low, high) @ weights
+    products = standard.T @ standard + _RIDGE * len(standard) * np.eye(FEATURES)
+    weights = np.linalg.solve(products, ranks @ standard[len(ordinary) :]) / spread
+    sums = clipped[: len(ordinary)] @ weights
     scale = max(sums.std(), 1e-3)
     table = np.stack([low, high, weights / scale], axis=1)
     return [*table.ravel().tolist(), -float(np.quantile(sums, _EASY_SHARE) / scale)]

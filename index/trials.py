@@ -6,7 +6,7 @@ come in families:
 - The index's own rows, each hidden from its own walk.
 - The same with their *twins* hidden too. A copy, a near copy or an overlapping chunk would lead the
   walk straight to the neighbours, as nothing leads a new query's.
-- Queries unlike the rows: blends of them, noisy rows, and noise.
+- Queries unlike the rows: blends of them, analogies (a - b + c), noisy rows, and noise.
 """
 
 import threading
@@ -29,12 +29,13 @@ R = TypeVar("R")
 
 KS = (1, 3, *TRACED_KS)  # part of the file format: they label a calibration's tables
 _CERTAIN = 4.0  # standard errors
-# Recall at a large k varies little from query to query, so few are followed that deep.
-_SHALLOW_K, _DEEP_EVERY = 30, 12
+# Recall at a large k varies little from query to query, so few trials are followed that deep:
+# one in so many goes to each k.
+_FOLLOWED = {30: 1, 100: 3, 300: 12, 1000: 24, 3000: 48}
 _TWIN_GAP = 2  # rows are twins if all others are this many times as far, in squared distance
 _LEVELS = 3  # of twins: copies may lie among near copies, and those in a tight cluster
 # For each of the index's rows that is tried, so many queries of each unlike family.
-_PAIRS, _NEW_PAIRS, _CROWDS, _NOISY = 0.35, 0.25, 0.2, 0.1
+_PAIRS, _NEW_PAIRS, _CROWDS, _ANALOGIES, _NOISY = 0.3, 0.3, 0.15, 0.15, 0.08
 _CROWD = 5
 _NONE_HIDDEN = np.zeros((0, 2), np.int32)
 
@@ -71,7 +72,7 @@ class _Tracer(Searcher):
         self.own("reach", np.zeros(len(self.slots), np.int32))
         self._trace = self.own("trace", np.empty((2 * len(self.slots), len(TRACED_KS)), np.float32))
         self._places = np.full(stored.slots + 1, -1, np.int32)  # in the beam, by slot
-        self._beam_size = 0
+        self._beam = np.zeros(0, np.int64)  # the slots in it
 
     @staticmethod
     def _by_effort_alone(k: int, effort: int) -> Tuning:
@@ -82,22 +83,29 @@ class _Tracer(Searcher):
         if self.state["lists"]:  # room for twins, and for the rows that show them to be that
             self.state["spare"] = widest_beam(0, 0)
 
-    def trial(self, number: int, vector: Any, hidden: Array) -> Trial | None:
+    def trial(self, depth: int, vector: Any, hidden: Array) -> Trial | None:
         """Search for a vector as if the `hidden` rows were not there. None if it is near none."""
-        deepest = max(self._count // 50, 300) if number % _DEEP_EVERY == 0 else _SHALLOW_K
-        ks, query = [k for k in KS if k <= deepest], self.codec.query(vector)
-        found = self.rank(query, None, ks[-1] + len(hidden), _CERTAIN)
-        others = (self.slots[:found, None] != hidden[:, 1]).all(axis=1)
-        true_slots, distances = self.slots[:found][others], self.distances[:found][others]
+        ks, query = [k for k in KS if k <= depth], self.codec.query(vector)
         self.state["hidden_count"] = len(self.own("hidden", hidden[:, 0].copy()))
-        effort = -(-2 * int(self.state["lists"]) // 3) or widest_beam(self._count, ks[-1])
-        beam = self.candidates(query, ks[-1], effort, _CERTAIN)
-        self._beam_size = len(beam)
+        effort = int(self.state["lists"]) or widest_beam(self._count, ks[-1])
+        beam = self._beam = self.candidates(query, ks[-1], effort, _CERTAIN).copy()
+        true_slots, distances = self._truth(query, ks[-1], hidden[:, 1])
         if not len(distances) or np.isnan(distances[0]):
             return None
         self._places[beam] = np.arange(len(beam))  # dead entries mark the last
         places, self._places[beam] = self._places[true_slots], -1
         return Trial([self._outcome(k, places, distances) for k in ks], self.features.copy())
+
+    def _truth(self, query: Array, k: int, hidden: Array) -> tuple[Array, Array]:
+        """Return the slots and distances of the true nearest, and leave the beam as it is."""
+        keys = self._owned["beam"][: len(self._beam)]
+        walked = keys.copy()
+        # Every list has just been scanned.
+        among = self._beam[self._beam >= 0] if self.state["lists"] else None
+        found = self.rank(query, among, k + len(hidden), _CERTAIN)
+        keys[:] = walked
+        others = (self.slots[:found, None] != hidden).all(axis=1)
+        return self.slots[:found][others], self.distances[:found][others]
 
     def _outcome(self, k: int, places: Array, distances: Array) -> Outcome:
         walked = max(k, LEAST_K)
@@ -105,16 +113,17 @@ class _Tracer(Searcher):
         hops = np.maximum.accumulate(self._trace[: self.state["hops"], TRACED_KS.index(walked)])
         # Any row tied with the k-th will do.
         needs = np.empty(distances.searchsorted(distances[:k][-1], "right"))
-        reach = _find_needs(self.states, places, walked, self._beam_size, most, hops, needs)
+        reach = _find_needs(self.states, places, walked, len(self._beam), most, hops, needs)
         needs.sort()
         needs = needs[:k] if len(needs) >= k else np.resize(needs, k)
         return Outcome(needs, hops if self.state["lists"] else hops[:most], reach)
 
     def twins(self, own: Array) -> list[Array]:
         """Return ever larger groups of the rows that the last walk found close about its `own`."""
-        rows, gaps = np.empty((self._beam_size, 2), np.int32), np.empty(self._beam_size)
-        while not _find_gaps(self.states, own.item(0), rows, gaps):
+        entries, gaps = np.empty(len(self._beam), np.int32), np.empty(len(self._beam))
+        while not _find_gaps(self.states, own.item(0), entries, gaps):
             self._resolve()
+        rows = np.stack([entries, self._beam], axis=1, dtype=np.int32)
         order = gaps.argsort()
         gaps = gaps[order].clip(0)[: 3 * len(gaps) // 4]
         ends = (np.flatnonzero(_TWIN_GAP * gaps[:-1] < gaps[1:]) + 1).tolist()
@@ -144,14 +153,13 @@ def _find_needs(
 
 
 @kernel
-def _find_gaps(states: Array, entry: int, rows: Array, gaps: Array) -> bool:
-    """List the beam's rows, and how far each is from an entry. False if blocks are unresolved."""
+def _find_gaps(states: Array, entry: int, entries: Array, gaps: Array) -> bool:
+    """List the beam's entries, and how far each is from this one. False if any are unresolved."""
     state, codec = states[0], states[0].codec
     probe_from_code(codec, code_of(state, entry), state.kept)
     own = score(codec, state.kept, code_of(state, entry))
     for place in range(len(gaps)):
-        other = entry_in(int64s(state.beam)[place])
-        rows[place, 0], rows[place, 1] = other, int64s(state.slots)[place]
+        entries[place] = other = entry_in(int64s(state.beam)[place])
         gaps[place] = score(codec, state.kept, code_of(state, other)) - own
     return not missed(state)
 
@@ -162,6 +170,10 @@ class Trials:
     def __init__(self, stored: Stored, check: Callable[[], None]) -> None:
         self._stored, self._check = stored, check
         self._local, self._resolving = threading.local(), threading.Lock()
+
+    def _depth(self, number: int) -> int:
+        deepest = max(self._stored.count // 50, 300)
+        return max(k for k, every in _FOLLOWED.items() if k <= deepest and not number % every)
 
     def _each(self, run: Callable[[_Tracer, int, T], R], items: Sequence[T]) -> list[R]:
         def run_some(numbers: Array) -> list[R]:
@@ -177,9 +189,9 @@ class Trials:
 
         def run(tracer: _Tracer, number: int, vector: Any) -> tuple[list[Trial], Array]:
             own = np.array([[sample.entries[number], sample.slots[number]]], np.int32)
-            first = tracer.trial(number, vector, own)
+            first = tracer.trial(depth := self._depth(number), vector, own)
             groups = tracer.twins(own)
-            trials = [first, *(tracer.trial(number, vector, group) for group in groups)]
+            trials = [first, *(tracer.trial(depth, vector, group) for group in groups)]
             return list(filter(None, trials)), [*groups, own][0]
 
         found = self._each(run, sample.vectors)
@@ -193,7 +205,7 @@ class Trials:
         # Lists hold their recall on these by themselves, so fewer will do to confirm it.
         count = len(twins) // (1 if self._stored.centres is None else 2)
         families = (
-            self._each(lambda tracer, number, query: tracer.trial(number, *query), queries)
+            self._each(lambda tracer, n, query: tracer.trial(self._depth(n), *query), queries)
             for queries in _unlike_queries(self._stored.codec, sample.vectors, twins, count)
         )
         return [kept for trials in families if (kept := list(filter(None, trials)))]
@@ -204,10 +216,10 @@ def _unlike_queries(
 ) -> Iterator[list[_Query]]:
     random = np.random.default_rng(0)
 
-    def parents(share: float, size: int) -> list[list[int]]:
-        return random.integers(len(vectors), size=(int(share * count), size)).tolist()  # type: ignore[no-any-return]
+    def parents(share: float, size: int) -> Array:
+        return random.integers(len(vectors), size=(int(share * count), size))
 
-    def blend(numbers: list[int]) -> Any:
+    def blend(numbers: Array) -> Any:
         return codec.blend([vectors[number] for number in numbers])
 
     yield [_Query(blend(pair)) for pair in parents(_PAIRS, 2)]
@@ -216,9 +228,11 @@ def _unlike_queries(
         for pair in parents(_NEW_PAIRS, 2)
     ]
     yield [_Query(blend(crowd)) for crowd in parents(_CROWDS, _CROWD)]
-    if isinstance(vectors[0], np.ndarray) and (chosen := parents(_NOISY, 1)):
-        rows = np.array([vectors[number] for (number,) in chosen], np.float64)
-        size, largest = np.sqrt(np.median((rows * rows).mean(axis=1))), np.finfo(np.float32).max
-        noise = random.normal(0, size, rows.shape)
-        for matrix in ((rows + noise) / 2, noise):
-            yield list(map(_Query, matrix.clip(-largest, largest).astype(np.float32)))
+    if not isinstance(vectors[0], np.ndarray):
+        return
+    rows, largest = np.array(vectors[: count // 2 + 1], np.float64), np.finfo(np.float32).max
+    noisy = rows[: int(_NOISY * count)]
+    noise = random.normal(0, np.sqrt(np.median((rows * rows).mean(axis=1))), noisy.shape)
+    analogies = np.array([1, -1, 1]) @ rows[parents(_ANALOGIES, 3) % len(rows)]
+    for matrix in (analogies, (noisy + noise) / 2, noise):
+        yield list(map(_Query, matrix.clip(-largest, largest).astype(np.float32)))
