@@ -19,6 +19,7 @@ SUITES = (
     "filters",
     "planner",
     "recall",
+    "hard",
     "processes",
     "wire",
     "tools",
@@ -34,6 +35,7 @@ SUITES = (
     "hops",
 )
 _WITH_OWN_DATA = ("sql", "everyday", "graph", "ingest", "hops")
+_FROM_FILES = {"hotpot": datasets.hotpot, "words": datasets.words}
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
 
 
@@ -54,7 +56,7 @@ def parse_arguments():
     add(
         "--data",
         nargs="+",
-        choices=[*datasets.DATASETS, "hotpot"],
+        choices=[*datasets.DATASETS, *_FROM_FILES],
         default=["small", "medium", "large"],
     )
     add(
@@ -63,6 +65,7 @@ def parse_arguments():
         metavar="FILE",
         help="HotpotQA as .jsonl.gz: for hotpot, ingest, hops",
     )
+    add("--words", type=Path, metavar="FILE", help="word vectors as .npy, for --data words")
     add("--peers", nargs="+", choices=[*PACKAGES, "none"], default=list(PACKAGES))
     add("--postgres", metavar="URL", help="a server with pgvector, for a scratch database")
     sizes = list(suite("everyday").SIZES)
@@ -76,8 +79,9 @@ def parse_arguments():
     options = parser.parse_args()
     if unknown := set(options.suites) - {*SUITES, "all"}:
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    if "hotpot" in options.data and not options.hotpot:
-        parser.error("--data hotpot needs --hotpot FILE")
+    for name in _FROM_FILES:
+        if name in options.data and not getattr(options, name):
+            parser.error(f"--data {name} needs --{name} FILE")
     asked = options.suites or ["search"]
     options.suites = [name for name in SUITES if name in asked or "all" in asked]
     return options
@@ -101,7 +105,8 @@ def available_peers(options, report):
 
 
 def load(name, options):
-    data = datasets.hotpot(options.hotpot) if name == "hotpot" else datasets.DATASETS[name]()
+    read = _FROM_FILES.get(name)
+    data = read(getattr(options, name)) if read else datasets.DATASETS[name]()
     return data.cut(options.rows, options.queries)
 
 

@@ -42,10 +42,14 @@ class Dataset:
         )
 
     def nearest(self, k, allowed=None):
-        """For each query, the distance to its true k-th neighbour among the `allowed` rows."""
+        """For each query, the distance to its true k-th neighbour among the `allowed` rows.
+
+        With a list for k, each query has a row of them.
+        """
         rows = self.vectors if allowed is None else self.vectors[allowed]
         lengths = np.einsum("ij,ij->i", rows, rows)
-        k, spare = min(k, len(rows)), min(2 * k + 10, len(rows))  # the scores below are rounded
+        k = np.minimum(k, len(rows))
+        spare = min(2 * k.max() + 10, len(rows))  # the scores below are rounded
         bounds = []
         for queries in np.array_split(self.queries, len(self.queries) // 50 + 1):
             for query, scores in zip(queries, lengths - 2 * queries @ rows.T, strict=True):
@@ -156,6 +160,14 @@ def fashion():
 
     images = read("images-idx3", 16).reshape(-1, 784).astype(np.float32)
     return _hold_out("fashion-mnist", "l2", images, read("labels-idx1", 8).astype(np.int64))
+
+
+def words(path):
+    """The first 200,000 word vectors of a .npy file, such as a spaCy model's `vocab/vectors`."""
+    vectors = np.array(np.load(path, mmap_mode="r")[:200_000], np.float32)
+    vectors = vectors[vectors.any(axis=1)]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return _hold_out("words", "cosine", vectors, np.zeros(len(vectors), np.int64))
 
 
 DATASETS = {"small": wordnet_small, "medium": wordnet, "large": wordnet_million, "fashion": fashion}

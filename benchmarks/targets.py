@@ -40,6 +40,7 @@ PLANNER = ceiling("Time of auto / the best forced strategy's", 1.3)
 STORE_OVER_SQL = ceiling("Time of VectorStore.search / the same search's in SQL", 1.3)
 
 RECALL_MARGIN = Target("Least recall minus its target", -0.01)
+UNLIKE_MARGIN = Target("Least recall minus its target, for queries unlike the rows", -0.03)
 SHORT_ANSWERS = ceiling("Short answers", 0)
 CHURNED_TIME = ceiling("Query time after churn / fresh", 1.5)
 CHURNED_SIZE = ceiling("File size after churn / fresh", 1.5)

@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,7 +21,7 @@ from sqlvec.index.memory import Array
 from sqlvec.index.search import LEAST_REACH, Stored, Tuning
 from sqlvec.index.trials import KS, Sample, Trial, Trials
 
-QUERIES = 1000
+QUERIES = _ENOUGH_QUERIES = 1000  # with fewer, calibration is more cautious
 # These are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
 _TOLERANCE = 0.015
@@ -67,6 +68,11 @@ class Calibration(msgspec.Struct, frozen=True, array_like=True):
         )
 
 
+class _Aim(NamedTuple):
+    tolerance: float  # the share of misses that is allowed beyond the target's
+    caution: float
+
+
 class _Family:
     """The outcomes of a family's trials at one k."""
 
@@ -84,8 +90,11 @@ class _Family:
         """Return the needs, less the slack that their queries' hardness earns."""
         return self.needs - gain * self._hardnesses[:, None]  # type: ignore[no-any-return]
 
-    def sufficient(self, gain: float, shares: Sequence[float]) -> Array:
-        """Return the base slacks that meet all but these shares of the needs."""
+    def sufficient(self, gain: float, shares: Sequence[float], caution: float = 1) -> Array:
+        """Return the base slacks that meet all but these shares of the needs.
+
+        The trials are a sample, so it aims `caution` standard errors higher.
+        """
         needs = self.base_needs(gain)
         if not len(needs):
             return np.full(len(shares), -np.inf)
@@ -94,9 +103,8 @@ class _Family:
         def allowing(misses: float) -> float:
             return float(ordered[len(ordered) - 1 - int(max(misses, 0) * len(ordered))])
 
-        # The queries are a sample: aim one standard error above the target.
         doubts = [(needs > allowing(m)).mean(axis=1).std() / math.sqrt(len(needs)) for m in shares]
-        return np.array([allowing(m - doubt) for m, doubt in zip(shares, doubts, strict=True)])
+        return np.array([allowing(m - caution * d) for m, d in zip(shares, doubts, strict=True)])
 
     def efforts(self, gain: float, slacks: Array, entries: int) -> Array:
         """Return the mean hops or probes at each base slack. A scan counts as many."""
@@ -117,13 +125,14 @@ def calibrate(stored: Stored, sample: Sample, check: Callable[[], None]) -> Cali
     unlike, is_graph = trials.unlike(sample, twins), stored.centres is None
     model = _fit_hardness(ordinary[-len(alike[0]) :], unlike) if is_graph and unlike else []
     families = [ordinary, *alike, *unlike]
-    tolerances = [_HOLE_TOLERANCE * is_graph] * (1 + len(alike)) + [_TOLERANCE] * len(unlike)
+    strict = _Aim(_HOLE_TOLERANCE * is_graph, math.sqrt(max(_ENOUGH_QUERIES / len(alike[0]), 1)))
+    aims = [strict] * (1 + len(alike)) + [_Aim(_TOLERANCE, 1)] * len(unlike)
     hardnesses = [hardness.predict(model, _features(family)) for family in families]
     efforts, slacks, gains, cost = [], [], [], 0.0
     for k in KS[: max(len(trial.outcomes) for trial in families[0])]:
         check()
         at_k = [_Family(*pair, k) for pair in zip(families, hardnesses, strict=True)]
-        usual, sufficient = at_k[0], partial(_sufficient, at_k, tolerances)
+        usual, sufficient = at_k[0], partial(_sufficient, at_k, aims)
         gain = _cheapest_gain(usual, sufficient, stored.count) if model else 0.0
         base = sufficient(gain, _MISSES)
         # Where any slack will do, the table still needs a number to interpolate from.
@@ -167,12 +176,12 @@ def _fit_hardness(ordinary: list[Trial], families: list[list[Trial]]) -> list[fl
 
 
 def _sufficient(
-    families: list[_Family], tolerances: list[float], gain: float, shares: Sequence[float]
+    families: list[_Family], aims: list[_Aim], gain: float, shares: Sequence[float]
 ) -> Array:
     """Return the base slacks at which no family misses more than each share and its tolerance."""
     slacks = [
-        family.sufficient(gain, [share + tolerance for share in shares])
-        for family, tolerance in zip(families, tolerances, strict=True)
+        family.sufficient(gain, [share + aim.tolerance for share in shares], aim.caution)
+        for family, aim in zip(families, aims, strict=True)
     ]
     return np.max(slacks, axis=0)  # type: ignore[no-any-return]
 

@@ -97,7 +97,8 @@ def doubtful_key(state: Any, k: int, margin: float) -> int:
 
 
 @inline
-def _is_hidden(state: Any, entry: int) -> bool:
+def is_hidden(state: Any, entry: int) -> bool:
+    """Whether calibration has hidden this entry from the search."""
     found = False
     for i in range(state.hidden_count):
         found |= int32s(state.hidden)[i] == entry
@@ -125,7 +126,7 @@ def scan_into_beam(
             return size
         for i in range(keys_below(state, entries, count, worst, state.estimates)):
             key = int64s(state.keys)[i]
-            if not _is_hidden(state, entry_in(key)):
+            if not is_hidden(state, entry_in(key)):
                 offer(state.beam, size, key)
                 size = min(size + 1, most)
         done += count

@@ -22,6 +22,7 @@ from sqlvec.index.scanning import (
     add_rest,
     doubtful_key,
     forget_spans,
+    is_hidden,
     next_chunk,
     scan_into_beam,
     screen_spans,
@@ -307,7 +308,9 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
             entry, row = int64(int32s(entries)[i]), int64s(state.rows)[i]
             estimate = score(codec, probe, row)
             doubt = np.float32(margin) * score_error(codec, probe, row)
-            if not estimate - doubt > bound and _live_slot(state, entry) >= 0:
+            if estimate - doubt > bound:
+                continue
+            if _live_slot(state, entry) >= 0 and not is_hidden(state, entry):
                 chosen[kept], lowest[kept] = entry, estimate - doubt
                 kept += 1
                 offer(state.beam, ranked, make_key(estimate + KTH_DOUBT * doubt, entry))

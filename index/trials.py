@@ -24,7 +24,6 @@ from sqlvec.index.search import Searcher, Stored, Tuning, narrowest_beam, widest
 from sqlvec.index.simd import int32s, int64s
 from sqlvec.index.walk import LEAST_K, TRACED_KS, code_of, entry_in, missed, slack_to
 
-T = TypeVar("T")
 R = TypeVar("R")
 
 KS = (1, 3, *TRACED_KS)  # part of the file format: they label a calibration's tables
@@ -37,14 +36,13 @@ _LEVELS = 3  # of twins: copies may lie among near copies, and those in a tight 
 # For each of the index's rows that is tried, so many queries of each unlike family.
 _PAIRS, _NEW_PAIRS, _CROWDS, _ANALOGIES, _NOISY = 0.3, 0.3, 0.15, 0.15, 0.08
 _CROWD = 5
-_NONE_HIDDEN = np.zeros((0, 2), np.int32)
+_TWIN_TRIES = 3  # to hide the twins that a walk did not reach
 
 
 class Sample(NamedTuple):
     """Some live rows, in random order."""
 
-    entries: Array
-    slots: Array
+    entries: Sequence[int]
     vectors: Sequence[Any]  # as `Codec.query` takes them
 
 
@@ -63,7 +61,7 @@ class Trial(NamedTuple):
 
 class _Query(NamedTuple):
     vector: Any
-    hidden: Array = _NONE_HIDDEN  # rows of an entry and its slot
+    hidden: Array = np.zeros(0, np.int32)  # entries
 
 
 class _Tracer(Searcher):
@@ -72,7 +70,7 @@ class _Tracer(Searcher):
         self.own("reach", np.zeros(len(self.slots), np.int32))
         self._trace = self.own("trace", np.empty((2 * len(self.slots), len(TRACED_KS)), np.float32))
         self._places = np.full(stored.slots + 1, -1, np.int32)  # in the beam, by slot
-        self._beam = np.zeros(0, np.int64)  # the slots in it
+        self._keys = self._ranked = np.zeros(0, np.int64)  # the last trial's beam, and true nearest
 
     @staticmethod
     def _by_effort_alone(k: int, effort: int) -> Tuning:
@@ -84,28 +82,24 @@ class _Tracer(Searcher):
             self.state["spare"] = widest_beam(0, 0)
 
     def trial(self, depth: int, vector: Any, hidden: Array) -> Trial | None:
-        """Search for a vector as if the `hidden` rows were not there. None if it is near none."""
+        """Search for a vector as if the `hidden` entries were absent. None if it is near no row."""
         ks, query = [k for k in KS if k <= depth], self.codec.query(vector)
-        self.state["hidden_count"] = len(self.own("hidden", hidden[:, 0].copy()))
-        effort = int(self.state["lists"]) or widest_beam(self._count, ks[-1])
-        beam = self._beam = self.candidates(query, ks[-1], effort, _CERTAIN).copy()
-        true_slots, distances = self._truth(query, ks[-1], hidden[:, 1])
-        if not len(distances) or np.isnan(distances[0]):
+        self.state["hidden_count"] = len(self.own("hidden", hidden.astype(np.int32)))
+        effort = int(self.state["lists"]) or widest_beam(self._count, depth)
+        slots = self.candidates(query, depth, effort, _CERTAIN).copy()
+        beam = self._owned["beam"][: len(slots)]
+        self._keys = beam.copy()
+        # Where there are lists, all of them have just been scanned.
+        found = self.rank(
+            query, slots[slots >= 0] if self.state["lists"] else None, depth, _CERTAIN
+        )
+        beam[:], self._ranked = self._keys, self.chosen[:found]
+        if not found or np.isnan(self.distances[0]):
             return None
-        self._places[beam] = np.arange(len(beam))  # dead entries mark the last
-        places, self._places[beam] = self._places[true_slots], -1
-        return Trial([self._outcome(k, places, distances) for k in ks], self.features.copy())
-
-    def _truth(self, query: Array, k: int, hidden: Array) -> tuple[Array, Array]:
-        """Return the slots and distances of the true nearest, and leave the beam as it is."""
-        keys = self._owned["beam"][: len(self._beam)]
-        walked = keys.copy()
-        # Every list has just been scanned.
-        among = self._beam[self._beam >= 0] if self.state["lists"] else None
-        found = self.rank(query, among, k + len(hidden), _CERTAIN)
-        keys[:] = walked
-        others = (self.slots[:found, None] != hidden).all(axis=1)
-        return self.slots[:found][others], self.distances[:found][others]
+        self._places[slots] = np.arange(len(slots))  # dead entries mark the last
+        places, self._places[slots] = self._places[self.slots[:found]], -1
+        outcomes = [self._outcome(k, places, self.distances[:found]) for k in ks]
+        return Trial(outcomes, self.features.copy())
 
     def _outcome(self, k: int, places: Array, distances: Array) -> Outcome:
         walked = max(k, LEAST_K)
@@ -113,22 +107,37 @@ class _Tracer(Searcher):
         hops = np.maximum.accumulate(self._trace[: self.state["hops"], TRACED_KS.index(walked)])
         # Any row tied with the k-th will do.
         needs = np.empty(distances.searchsorted(distances[:k][-1], "right"))
-        reach = _find_needs(self.states, places, walked, len(self._beam), most, hops, needs)
+        reach = _find_needs(self.states, places, walked, len(self._keys), most, hops, needs)
         needs.sort()
         needs = needs[:k] if len(needs) >= k else np.resize(needs, k)
         return Outcome(needs, hops if self.state["lists"] else hops[:most], reach)
 
-    def twins(self, own: Array) -> list[Array]:
-        """Return ever larger groups of the rows that the last walk found close about its `own`."""
-        entries, gaps = np.empty(len(self._beam), np.int32), np.empty(len(self._beam))
-        while not _find_gaps(self.states, own.item(0), entries, gaps):
+    def of_row(self, depth: int, vector: Any, entry: int) -> tuple[list[Trial], Array]:
+        """Try a row, then again without each level of its twins. Also return the closest twins."""
+        groups = [np.array([entry])]
+        trials = [self.trial(depth, vector, groups[0])]
+        met = (self._keys & 0xFFFFFFFF) >> 1
+        gaps = self._gaps(entry, met)
+        nearest = np.sort(gaps)[: 3 * len(gaps) // 4]
+        radii = (nearest[1:][_TWIN_GAP * nearest[:-1] < nearest[1:]] / _TWIN_GAP).tolist()
+        del radii[_LEVELS - 1 : -1]
+        for radius in radii:
+            hidden = np.union1d(groups[-1], met[gaps < radius])
+            for _ in range(_TWIN_TRIES):
+                trial = self.trial(depth, vector, hidden)
+                strays = self._ranked[self._gaps(entry, self._ranked) < radius]
+                if not len(strays):
+                    groups.append(hidden)
+                    trials.append(trial)
+                    break
+                hidden = np.union1d(hidden, strays)
+        return list(filter(None, trials)), groups[:2][-1]
+
+    def _gaps(self, entry: int, others: Array) -> Array:
+        gaps, others = np.empty(len(others)), others.astype(np.int64)
+        while not _find_gaps(self.states, entry, others, gaps):
             self._resolve()
-        rows = np.stack([entries, self._beam], axis=1, dtype=np.int32)
-        order = gaps.argsort()
-        gaps = gaps[order].clip(0)[: 3 * len(gaps) // 4]
-        ends = (np.flatnonzero(_TWIN_GAP * gaps[:-1] < gaps[1:]) + 1).tolist()
-        del ends[_LEVELS - 1 : -1]
-        return [np.concatenate([own, rows[order[:end]]]) for end in ends]
+        return gaps
 
 
 @kernel
@@ -153,14 +162,13 @@ def _find_needs(
 
 
 @kernel
-def _find_gaps(states: Array, entry: int, entries: Array, gaps: Array) -> bool:
-    """List the beam's entries, and how far each is from this one. False if any are unresolved."""
+def _find_gaps(states: Array, entry: int, others: Array, gaps: Array) -> bool:
+    """Estimate how far the others are from an entry. False if any block is unresolved."""
     state, codec = states[0], states[0].codec
     probe_from_code(codec, code_of(state, entry), state.kept)
     own = score(codec, state.kept, code_of(state, entry))
-    for place in range(len(gaps)):
-        entries[place] = other = entry_in(int64s(state.beam)[place])
-        gaps[place] = score(codec, state.kept, code_of(state, other)) - own
+    for i in range(len(others)):
+        gaps[i] = max(score(codec, state.kept, code_of(state, others[i])) - own, 0)
     return not missed(state)
 
 
@@ -175,26 +183,22 @@ class Trials:
         deepest = max(self._stored.count // 50, 300)
         return max(k for k, every in _FOLLOWED.items() if k <= deepest and not number % every)
 
-    def _each(self, run: Callable[[_Tracer, int, T], R], items: Sequence[T]) -> list[R]:
+    def _each(self, run: Callable[..., R], arguments: Sequence[tuple[Any, Any]]) -> list[R]:
+        """Call a method of `_Tracer` with a depth and each pair of arguments."""
+
         def run_some(numbers: Array) -> list[R]:
             if not hasattr(self._local, "tracer"):
                 self._local.tracer = _Tracer(self._stored, self._resolving)
-            return [run(self._local.tracer, n, items[n]) for n in numbers.tolist()]
+            return [
+                run(self._local.tracer, self._depth(n), *arguments[n]) for n in numbers.tolist()
+            ]
 
-        pieces = np.array_split(np.arange(len(items)), len(items) // 32 + 1)
+        pieces = np.array_split(np.arange(len(arguments)), len(arguments) // 32 + 1)
         return [found for piece in on_all_cores(run_some, pieces, self._check) for found in piece]
 
     def alike(self, sample: Sample) -> tuple[list[list[Trial]], list[Array]]:
         """Try the rows. Return a family for each level of twins hidden, and each row's twins."""
-
-        def run(tracer: _Tracer, number: int, vector: Any) -> tuple[list[Trial], Array]:
-            own = np.array([[sample.entries[number], sample.slots[number]]], np.int32)
-            first = tracer.trial(depth := self._depth(number), vector, own)
-            groups = tracer.twins(own)
-            trials = [first, *(tracer.trial(depth, vector, group) for group in groups)]
-            return list(filter(None, trials)), [*groups, own][0]
-
-        found = self._each(run, sample.vectors)
+        found = self._each(_Tracer.of_row, list(zip(sample.vectors, sample.entries, strict=True)))
         rows = [trials for trials, _ in found if trials]
         levels = range(max(map(len, rows), default=0))
         families = [[trials[: level + 1][-1] for trials in rows] for level in levels]
@@ -205,7 +209,7 @@ class Trials:
         # Lists hold their recall on these by themselves, so fewer will do to confirm it.
         count = len(twins) // (1 if self._stored.centres is None else 2)
         families = (
-            self._each(lambda tracer, n, query: tracer.trial(self._depth(n), *query), queries)
+            self._each(_Tracer.trial, queries)
             for queries in _unlike_queries(self._stored.codec, sample.vectors, twins, count)
         )
         return [kept for trials in families if (kept := list(filter(None, trials)))]

@@ -17,7 +17,8 @@ from sqlvec.types.base import Array
 _NEW_TO_RECALIBRATE = 0.25
 _DRIFT_STEPS, _LEAST_DRIFT_STEP = 32, 256  # new rows are tried at each 32nd of the index
 _DRIFT_QUERIES = 12
-_QUERIES_AFTER_DRIFT = 300  # it may recur soon; a smaller sample only aims a little higher
+# A small index is not worth many trials, nor a drift that may recur. Fewer aim a little higher.
+_FEWEST_QUERIES, _ROWS_A_QUERY = 250, 10
 _DRIFT_LOSS = 0.01  # of recall
 _DRIFTED_RECALLS = {0.98: 0.92, 0.8: 0.55}  # by target: new rows that get less have drifted
 
@@ -28,7 +29,7 @@ def calibrated_if_due(index: VectorIndex, check: Check, added: Array = NO_SLOTS)
     is_due = is_outdated or record.added >= record.calibrated_at * _NEW_TO_RECALIBRATE
     if not record.linked or not (is_due or _has_drifted(index, added, check)):
         return index
-    measured = _measure(index, calibration.QUERIES if is_due else _QUERIES_AFTER_DRIFT, check)
+    measured = _measure(index, calibration.QUERIES if is_due else _FEWEST_QUERIES, check)
     return index.replace(
         calibration=measured,
         calibrated_at=record.count,
@@ -50,6 +51,7 @@ def _measure_in_memory(index: VectorIndex) -> Calibration:
 
 def _measure(index: VectorIndex, queries: int, check: Check) -> Calibration:
     slots = np.flatnonzero(index.entries.read(0, index.rows.record.end) > 0)
+    queries = min(queries, max(len(slots) // _ROWS_A_QUERY, _FEWEST_QUERIES))
     return calibration.calibrate(index.for_kernels(), _sample(index, slots, queries), check)
 
 
@@ -78,4 +80,4 @@ def _sample(index: VectorIndex, slots: Array, most: int) -> Sample:
         slots = slots[np.argsort(slots % HELD_OUT_EVERY > 0, kind="stable")]
     slots = slots[:most]
     values = index.rows.read(index.index.keys[0].column, slots).tolist()
-    return Sample(index.entries.take(slots), slots, list(map(index.space.vector, values)))
+    return Sample(index.entries.take(slots).tolist(), list(map(index.space.vector, values)))

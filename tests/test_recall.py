@@ -1,0 +1,102 @@
+"""The recall target holds among copies, and nearly holds for queries that are unlike the rows."""
+
+import numpy as np
+import pytest
+
+import sqlvec
+from sqlvec.index import calibration
+from tests.searches import METHODS, WALK, create, figure, uses
+from tests.vectors import plan_of, recall
+
+ROWS, DIMENSIONS = 10_000, 192
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+def noise(count, seed):
+    return np.random.default_rng(seed).normal(size=(count, DIMENSIONS)) / np.sqrt(DIMENSIONS)
+
+
+def topical(count, seed):
+    """Each vector is about a broad topic and a narrow one, as a sentence's is."""
+    broad, narrow = np.random.default_rng(seed).integers([[60], [600]], size=(2, count))
+    vectors = noise(60, 100)[broad] + noise(600, 101)[narrow] + noise(count, seed)
+    return vectors.astype(np.float32)
+
+
+VECTORS, NEW = topical(ROWS, 0), topical(900, 1)
+UNLIKE = {
+    "two rows' sum": VECTORS[:300] + VECTORS[300:600],
+    "two others' sum": NEW[:300] + NEW[300:600],
+    "a - b + c": NEW[:300] - NEW[300:600] + NEW[600:],
+    "shifted and noisy": NEW[:300] + 2 * noise(1, 2) + 2 * noise(300, 3),
+    "noise": noise(300, 4),
+}
+
+
+def search(k, condition="true"):
+    return f"SELECT id FROM chunks WHERE {condition} ORDER BY e <=> $1 LIMIT {k}"
+
+
+def index(db, method, vectors):
+    """Tables this small are often scanned, which would prove nothing."""
+    create(db, method, vectors, "cosine")
+    db.execute(f"SET sqlvec.strategy = '{WALK}'")
+
+
+def with_copies(copies, spread):
+    vectors = np.repeat(VECTORS[: ROWS // copies], copies, axis=0) + spread * noise(ROWS, 5)
+    return np.random.default_rng(6).permutation(vectors).astype(np.float32)
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def plain(request):
+    with sqlvec.connect(":memory:", autocommit=True) as db:
+        index(db, request.param, VECTORS)
+        yield db
+
+
+@pytest.mark.parametrize("family", UNLIKE)
+@pytest.mark.parametrize("k, queries", [(1, 300), (10, 200), (100, 60)])
+def test_queries_unlike_the_rows(plain, family, k, queries):
+    assert recall(plain, search(k), "cosine", VECTORS, UNLIKE[family][:queries], k) >= 0.95
+
+
+@pytest.mark.parametrize("family", ["two rows' sum", "noise"])
+def test_queries_unlike_the_rows_under_a_filter(plain, family):
+    sql, allowed = search(10, "id % 3 = 0"), np.arange(ROWS) % 3 == 0
+    assert recall(plain, sql, "cosine", VECTORS, UNLIKE[family][:200], 10, allowed) >= 0.95
+
+
+def test_ordinary_queries_do_not_pay_for_hard_ones(plain):
+    def work(queries):
+        plans = [plan_of(plain, search(10), (query,)) for query in queries[:40]]
+        assert all(uses(plan, WALK) for plan in plans)
+        return np.median([figure(plan, "Distances Estimated") for plan in plans])
+
+    assert work(NEW) < work(UNLIKE["noise"]) / 2
+
+
+@each_method
+@pytest.mark.parametrize("copies, spread", [(2, 0), (20, 0), (5, 0.17)])
+def test_every_row_has_copies(db, method, copies, spread):
+    index(db, method, vectors := with_copies(copies, spread))
+    for k in (1, 10):
+        assert recall(db, search(k), "cosine", vectors, NEW[:500], k) >= 0.97
+
+
+@each_method
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_calibration_on_the_rows_alone_is_not_trusted(path, monkeypatch, method):
+    """This is the one that sqlvec 0.1.0 stored among copies: one hop or probe finds everything."""
+    efforts, slacks = [[1.0] * 10] * 6, [[0.0] * 10] * 6 if method == "hnsw" else []
+    with monkeypatch.context() as patched, sqlvec.connect(path) as db:
+        outdated = calibration.Calibration(efforts, slacks, 20)
+        patched.setattr(calibration, "calibrate", lambda *_: outdated)
+        create(db, method, vectors := with_copies(5, 0), "cosine")
+    with sqlvec.connect(path, autocommit=True) as db:
+        db.execute(f"SET sqlvec.strategy = '{WALK}'")
+        assert recall(db, search(10), "cosine", vectors, NEW[:300], 10) >= 0.97
+        db.load("chunks", {"id": ROWS + np.arange(300), "e": VECTORS[-300:]})
+        monkeypatch.delattr(calibration, "calibrate")  # the write has stored a new one
+        vectors = np.vstack([vectors, VECTORS[-300:]])
+        assert recall(db, search(10), "cosine", vectors, NEW[:300], 10) >= 0.97
