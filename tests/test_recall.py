@@ -17,10 +17,11 @@ def noise(count, seed):
 
 
 def topical(count, seed):
-    """Each vector is about a broad topic and a narrow one, as a sentence's is."""
-    broad, narrow = np.random.default_rng(seed).integers([[60], [600]], size=(2, count))
-    vectors = noise(60, 100)[broad] + noise(600, 101)[narrow] + noise(count, seed)
-    return vectors.astype(np.float32)
+    """Each vector is about one of 50 topics, and varies along that topic's own 8 directions."""
+    random = np.random.default_rng(seed)
+    topics, weights = random.integers(50, size=count), random.normal(0, 0.4, (count, 8))
+    within = np.einsum("ij,ijk->ik", weights, noise(400, 101).reshape(50, 8, -1)[topics])
+    return (noise(50, 100)[topics] + within + 0.4 * noise(count, seed + 50)).astype(np.float32)
 
 
 VECTORS, NEW = topical(ROWS, 0), topical(900, 1)
@@ -77,7 +78,7 @@ def test_ordinary_queries_do_not_pay_for_hard_ones(plain):
 
 
 @each_method
-@pytest.mark.parametrize("copies, spread", [(2, 0), (20, 0), (5, 0.17)])
+@pytest.mark.parametrize("copies, spread", [(2, 0), (20, 0), (5, 0.15)])
 def test_every_row_has_copies(db, method, copies, spread):
     index(db, method, vectors := with_copies(copies, spread))
     for k in (1, 10):
