@@ -79,7 +79,7 @@ def predict(model: Sequence[float], features: Array) -> Array:
     if not model:
         return np.zeros(len(features))
     low, high, weights = np.reshape(model[:-1], (FEATURES, 3)).T
-    return np.maximum(_clipped(features, low, high) @ weights + model[-1], 0)  # type: ignore[no-any-return]
+    return np.maximum(_clipped(features, low, high) @ weights + model[-1], 0)
 
 
 def _clipped(features: Array, low: Array, high: Array) -> Array:
