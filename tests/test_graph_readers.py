@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import sqlvec
-from sqlvec.graph import documents, drafts, readers
+from sqlvec.graph import chunking, documents, readers
 from sqlvec.models.chunks import LONGEST_CHUNK
 from sqlvec.repl.cli import main
 from tests.graphs import MODEL, pdf, register
@@ -37,7 +37,9 @@ def read(tmp_path, name, data, encoding=None):
     (tmp_path / name).write_bytes(data)
     found = list(readers.read(str(tmp_path / name), encoding))
     assert not [each for each in found if isinstance(each, documents.Failure)]
-    chunks = (chunk for each in found for chunk in drafts.draft_of(each, BAG_OF_WORDS).chunks)
+    chunks = (
+        chunk for each in found for chunk in chunking.chunk_document(each, BAG_OF_WORDS).chunks
+    )
     return [(chunk.heading, chunk.text) for chunk in chunks]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlvec import errors
 from sqlvec.care import Path, existing_session, path_name
-from sqlvec.cluster.joining import join
+from sqlvec.cluster.ray_init import init_ray
 from sqlvec.dbapi import Connection
 from sqlvec.session import Session
 from sqlvec.storage import copies
@@ -38,12 +38,12 @@ def from_file(
 ) -> None:
     """Copy the last commit of a single-file database into new shards, wholly or not at all."""
     with existing_session(source, immutable=False) as file:
-        join(address)
-        from sqlvec.cluster.images import restore_image, take_image
+        init_ray(address)
+        from sqlvec.cluster.database_dump import dump_database, restore_database
 
-        image = take_image(file, is_for_shards=True)
+        dump = dump_database(file, is_for_shards=True)
     with closing(_session(path, shards, address, creates=True)) as session:
-        session.forward(restore_image, image)
+        session.forward(restore_database, dump)
 
 
 def to_file(path: Path, destination: Path, address: str | None = None) -> None:
@@ -52,11 +52,11 @@ def to_file(path: Path, destination: Path, address: str | None = None) -> None:
         copies.new_file(path_name(destination)) as partial,
         closing(_session(path, None, address, creates=False)) as session,
     ):
-        from sqlvec.cluster.images import restore_image, take_image
+        from sqlvec.cluster.database_dump import dump_database, restore_database
 
-        image = session.forward(take_image, is_repeatable=True)
+        dump = session.forward(dump_database, is_repeatable=True)
         with closing((file := Session(partial, True, False)).workspace):
-            restore_image(file, image)
+            restore_database(file, dump)
 
 
 def _session(path: Path, shards: int | None, address: str | None, creates: bool) -> ClientSession:
@@ -66,7 +66,7 @@ def _session(path: Path, shards: int | None, address: str | None, creates: bool)
         raise errors.InvalidParameterValue(
             f"shards must be a whole number from 1 to {MOST_SHARDS}, not {shards!r}"
         )
-    join(address)
+    init_ray(address)
     from sqlvec.cluster.client import ClientSession
 
     return ClientSession(os.path.realpath(folder), shards, creates)

@@ -17,14 +17,14 @@ from typing import Any
 import ray
 
 from sqlvec import errors
-from sqlvec.cluster.asking import AskingSession
+from sqlvec.cluster.call_context import SessionPool, adopt_settings, changed_settings
 from sqlvec.cluster.discovery import Survey, actor_for, survey
 from sqlvec.cluster.ledger import Ledger
 from sqlvec.cluster.members import Claim, MemberWorkspace, Note, shard_file
-from sqlvec.cluster.protocol import Access, Actor, Arguments, Operation, call_shards, served
+from sqlvec.cluster.protocol import Access, Actor, Arguments, Operation, actor_method, call_shards
 from sqlvec.cluster.requests import Request, Response, WouldWrite, carried_state
-from sqlvec.cluster.scenes import SessionPool, adopt_settings, changed_settings
 from sqlvec.cluster.shard import Shard
+from sqlvec.cluster.shard_calls import ShardCallingSession
 from sqlvec.cluster.workspace import SpreadWorkspace
 from sqlvec.session import commands
 from sqlvec.session.results import Result
@@ -32,7 +32,7 @@ from sqlvec.sql import syntax
 from sqlvec.storage.failures import translate
 
 
-class CoordinatorSession(AskingSession):
+class CoordinatorSession(ShardCallingSession):
     workspace_class = SpreadWorkspace
     workspace: SpreadWorkspace
 
@@ -67,7 +67,7 @@ class CoordinatorSession(AskingSession):
 
         self._only_reads = request.is_repeatable
         try:
-            adopt_settings(self, request.scene.settings)
+            adopt_settings(self, request.context.settings)
             value = self.patiently(attempt)
         except errors.Error as error:
             value = error
@@ -90,7 +90,7 @@ class Coordinator:
         is_restarted = ray.get_runtime_context().was_current_actor_reconstructed
         self._clients: set[int] = {0} if is_restarted else set()
 
-    @served
+    @actor_method
     def attach(self, client: int, shards: int | None, creates: bool) -> list[Actor]:
         with self._lock:
             if self._serves_old_files():
@@ -114,7 +114,7 @@ class Coordinator:
             return any(call_shards(self._shards, "is_replaced", each).values())
         return False
 
-    @served
+    @actor_method
     def detach(self, client: int) -> None:
         """Forget a client. The last to leave stops all the actors, and gets no answer."""
         with self._lock:
@@ -127,23 +127,23 @@ class Coordinator:
             ray.kill(actor)
         threading.Event().wait()  # with the lock, so that nobody attaches meanwhile
 
-    @served
+    @actor_method
     def ping(self) -> None:
         """Answer, to show that the actor is alive.
 
         A write is sent only once this is answered: afterwards, a failure leaves it in doubt.
         """
 
-    @served
+    @actor_method
     def run(self, request: Request) -> Response:
         with self._lock:
             if self._claim:
                 self._claim.check()
             _, sessions = self._open(None, False)
-        with sessions.lent() as session, sessions.serving(session, request.scene.call):
+        with sessions.lent() as session, sessions.serving(session, request.context.call):
             return session.answer(request)
 
-    @served
+    @actor_method
     def cancel(self, call: int) -> None:
         if self._opened:
             self._opened[1].cancel(call)

@@ -12,7 +12,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sqlvec import errors
-from sqlvec.cluster.members import COORDINATOR_FILE, lost, shard_file
+from sqlvec.cluster.members import COORDINATOR_FILE, missing_file_error, shard_file
 from sqlvec.cluster.protocol import Actor, translating
 
 _NAMESPACE = "sqlvec"
@@ -29,7 +29,7 @@ class Survey(NamedTuple):
         """Return the address of a node with this file. Those on one machine take turns."""
         path, holders = os.path.join(self.folder, name), self.files.get(name)
         if not holders:
-            raise lost(path, "any node of the Ray cluster")
+            raise missing_file_error(path, "any node of the Ray cluster")
         if len(set(holders.values())) > 1:
             raise errors.DuplicateFile(
                 f'several nodes have a file "{path}": {", ".join(holders)}',

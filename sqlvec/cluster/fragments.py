@@ -12,10 +12,10 @@ from dataclasses import fields, replace
 from itertools import takewhile
 from typing import Any, NamedTuple, cast
 
-from sqlvec.cluster.deepening import Deepening
 from sqlvec.cluster.gather import Fragment, Gather
-from sqlvec.cluster.merging import split_aggregate
-from sqlvec.cluster.portable import closed, is_portable
+from sqlvec.cluster.iterative_search import IterativeSearch
+from sqlvec.cluster.partial_aggregates import split_aggregate
+from sqlvec.cluster.portable import is_portable, parameterize
 from sqlvec.cluster.tables import SpreadView
 from sqlvec.executor.given import Given
 from sqlvec.planner.access import IndexScan, KeyRange
@@ -220,10 +220,10 @@ class _Splitter:
         if search.keys:
             return self.split(_as_sorted(search), wanted)
         is_suited = search.index and not is_volatile(search.source)
-        deepening = self._deepening(search, wanted | _used(search)) if is_suited else None
-        return deepening or with_columns(self.split(_as_scanned(search), wanted), search.columns)
+        iterative = self._iterative_search(search, wanted | _used(search)) if is_suited else None
+        return iterative or with_columns(self.split(_as_scanned(search), wanted), search.columns)
 
-    def _deepening(self, search: Search, wanted: Ids) -> Deepening | None:
+    def _iterative_search(self, search: Search, wanted: Ids) -> IterativeSearch | None:
         scans = (node for node in walk(search.source) if isinstance(node, p.Scan))
         scan = next(scan for scan in scans if search.slot in scan.outputs)
         if (nearby := search.nearby) is None:
@@ -247,7 +247,7 @@ class _Splitter:
             "source": self.split(search.source, wanted),
             "nearby": self.split(nearby, wanted),
         }
-        return Deepening(**parts, nearest=p.Join(p.JoinKind.INNER, Given((depth,)), first[0]))
+        return IterativeSearch(**parts, nearest=p.Join(p.JoinKind.INNER, Given((depth,)), first[0]))
 
     # Fragments
 
@@ -279,7 +279,7 @@ class _Splitter:
         layout: dict[int, int] | None,
         computed: int,
     ) -> Gather:
-        plan, arguments = closed(plan)
+        plan, arguments = parameterize(plan)
         rows = next(node for node in walk(plan) if isinstance(node, p.Plan) and _Rows.of(node))
         key = _whole_primary_key(self._index_scan(rows))
         fragment = Fragment(plan, scan.table, layout, computed, key)

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any, cast
 
 from sqlvec import errors
-from sqlvec.cluster.packing import pack
-from sqlvec.cluster.performing import Rows, explain_fragment, failed_arguments, run_fragment
+from sqlvec.cluster.fragment_execution import Rows, explain_fragment, failed_arguments, run_fragment
 from sqlvec.cluster.placement import shards_of_keys
+from sqlvec.cluster.serialization import pack
 from sqlvec.cluster.tables import SpreadView, spread_slots
 from sqlvec.executor.batch import Batch, Extended
 from sqlvec.executor.expressions import compile_value

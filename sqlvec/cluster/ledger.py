@@ -15,7 +15,7 @@ from functools import partial
 from itertools import count
 
 from sqlvec import errors
-from sqlvec.cluster.members import MemberWorkspace, Note, advanced, lagging, shard_file
+from sqlvec.cluster.members import MemberWorkspace, Note, advance_clock, find_lagging, shard_file
 from sqlvec.cluster.protocol import Actor, Check, Lease, Stale, call_shards, patiently, send
 from sqlvec.storage.two_phase import Member
 
@@ -64,7 +64,7 @@ class Ledger:
                     f'"{shard_file(shard)}" is not shard {shard} of this database'
                 )
             notes.append(note)
-        if late := lagging(notes):
+        if late := find_lagging(notes):
             name = "the coordinator's file" if late is own else f'"{shard_file(late.member)}"'
             raise errors.DataCorrupted(
                 f"{name} is an older copy than the other files of the sharded database",
@@ -125,7 +125,9 @@ class Ledger:
         with self._lock:
             self._lease, before = None, self._note
             has_two_phases = len(written) > 1 or catalog is not None
-            clock = advanced(before.clock, [*written, before.member] if has_two_phases else written)
+            clock = advance_clock(
+                before.clock, [*written, before.member] if has_two_phases else written
+            )
             after = Note(before.database, before.member, clock)
             each = {n: (lease, Note(after.database, n, clock)) for n in written}
             if has_two_phases:

@@ -13,9 +13,9 @@ import ray
 from sqlvec import errors
 from sqlvec.cluster.coordinator import Coordinator
 from sqlvec.cluster.discovery import actor_for, survey
-from sqlvec.cluster.members import COORDINATOR_FILE, lost
-from sqlvec.cluster.packing import Packed
+from sqlvec.cluster.members import COORDINATOR_FILE, missing_file_error
 from sqlvec.cluster.protocol import Actor, Check, receive, send
+from sqlvec.cluster.serialization import Packed
 
 
 class Link:
@@ -31,7 +31,7 @@ class Link:
         """
         found, path = survey(folder), os.path.join(folder, COORDINATOR_FILE)
         if found.is_new and not creates:
-            raise lost(path, "any node of the Ray cluster")
+            raise missing_file_error(path, "any node of the Ray cluster")
         node = ray.util.get_node_ip_address() if found.is_new else found.holder(COORDINATOR_FILE)
         self._coordinator = actor_for(Coordinator, path, node)
         self.shards = self.call("attach", self._id, shards, creates)

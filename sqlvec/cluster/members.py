@@ -43,7 +43,7 @@ class Note(msgspec.Struct, frozen=True, array_like=True):
         return msgspec.msgpack.encode(self)
 
 
-def lagging(notes: Sequence[Note]) -> Note | None:
+def find_lagging(notes: Sequence[Note]) -> Note | None:
     """Return a note that lacks a commit which another knows it to be part of, if there is one.
 
     If there is none, they all show the database as it was after the latest of their commits.
@@ -52,7 +52,7 @@ def lagging(notes: Sequence[Note]) -> Note | None:
     return next((note for note in notes if note.commit < latest.clock[note.member]), None)
 
 
-def advanced(clock: tuple[int, ...], members: Iterable[int]) -> tuple[int, ...]:
+def advance_clock(clock: tuple[int, ...], members: Iterable[int]) -> tuple[int, ...]:
     """Return `clock` after one more commit, of these members."""
     number, members = max(clock) + 1, set(members)
     return tuple(number if member in members else last for member, last in enumerate(clock))
@@ -115,7 +115,7 @@ class Claim:
             )
 
 
-def lost(path: str, where: str) -> errors.Error:
+def missing_file_error(path: str, where: str) -> errors.Error:
     return errors.UndefinedFile(
         f'part of the sharded database is missing: "{path}" is not on {where}',
         hint="Start the node that has it, or put the file back.",

@@ -1,6 +1,6 @@
 """Which expressions a shard can compute, and what it must be given for them."""
 
-from sqlvec.cluster.packing import is_registered
+from sqlvec.cluster.serialization import is_registered
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -38,7 +38,7 @@ def is_portable(value: e.Expr, scan: p.Scan) -> bool:
     return is_steady and slots.isdisjoint(free_columns(value)) and can_go(value)
 
 
-def closed(plan: p.Plan) -> tuple[p.Plan, list[e.Expr]]:
+def parameterize(plan: p.Plan) -> tuple[p.Plan, list[e.Expr]]:
     """Return `plan` with parameters of its own in place of what a shard lacks, and their values."""
     outer, parameters = free_columns(plan), dict[e.Expr, e.Param]()
 

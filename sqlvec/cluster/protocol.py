@@ -12,7 +12,7 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from sqlvec import errors
-from sqlvec.cluster.packing import Packed, pack, unpack
+from sqlvec.cluster.serialization import Packed, pack, unpack
 
 T = TypeVar("T")
 Check = Callable[[], None]
@@ -57,7 +57,7 @@ class Writing(NamedTuple):
 Access = Latest | Pinned | Writing
 
 
-class Scene(NamedTuple):
+class CallContext(NamedTuple):
     """What an operation may know of the statement that it serves."""
 
     call: int  # by which it is cancelled
@@ -70,7 +70,7 @@ class Stale(errors.ConnectionFailure):
     """What was asked for is gone: the catalog has changed, or a shard has been restarted."""
 
 
-def served(method: Callable[..., Any]) -> Callable[[Any, Packed], Packed]:
+def actor_method(method: Callable[..., Any]) -> Callable[[Any, Packed], Packed]:
     """Wrap an actor's method to take and return packed values.
 
     Our errors go back as values, and so as they are.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlvec import errors
-from sqlvec.cluster.protocol import Changes, Scene
+from sqlvec.cluster.protocol import CallContext, Changes
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.session import Session
 from sqlvec.session.bulk import ColumnSource
@@ -27,7 +27,7 @@ def carried_state(session: Session) -> dict[str, Any]:
 class Request(NamedTuple):
     work: Callable[..., Any]  # it takes the session first
     arguments: tuple[Any, ...]
-    scene: Scene
+    context: CallContext
     state: dict[str, Any]
     catalog: int  # the digest of the client's copy
     is_repeatable: bool  # if so, the client may send it twice, and it must not write

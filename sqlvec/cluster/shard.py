@@ -10,21 +10,21 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from sqlvec import errors
-from sqlvec.cluster.members import Claim, MemberWorkspace, Note, lost
-from sqlvec.cluster.packing import Packed, pack
+from sqlvec.cluster.call_context import SessionPool, adopt_settings
+from sqlvec.cluster.members import Claim, MemberWorkspace, Note, missing_file_error
 from sqlvec.cluster.protocol import (
     PATIENCE,
     Access,
+    CallContext,
     Latest,
     Lease,
     Operation,
     Pinned,
-    Scene,
     Stale,
     Writing,
-    served,
+    actor_method,
 )
-from sqlvec.cluster.scenes import SessionPool, adopt_settings
+from sqlvec.cluster.serialization import Packed, pack
 from sqlvec.executor.run import Run
 from sqlvec.limits.watchdog import supervise
 from sqlvec.session.transactions import Transactions
@@ -43,9 +43,14 @@ class ShardSession(Transactions):
     workspace_class = MemberWorkspace
     workspace: MemberWorkspace
 
-    def perform(self, scene: Scene, view: View, operation: Operation, arguments: Any) -> Any:
-        adopt_settings(self, scene.settings)
-        self.transaction_time, self.statement_time = scene.transaction_time, scene.statement_time
+    def perform(
+        self, context: CallContext, view: View, operation: Operation, arguments: Any
+    ) -> Any:
+        adopt_settings(self, context.settings)
+        self.transaction_time, self.statement_time = (
+            context.transaction_time,
+            context.statement_time,
+        )
         self.notices = []
         self.watch.restart()
         run = Run(self)
@@ -78,7 +83,7 @@ class Shard:
 
     def _open(self) -> ShardSession:
         if not os.path.exists(self._path):
-            raise lost(self._path, socket.gethostname())
+            raise missing_file_error(self._path, socket.gethostname())
         if self._claim:
             self._claim.check()
         session = ShardSession(self._path, False)
@@ -91,7 +96,7 @@ class Shard:
                 self._claim = held
         return session
 
-    @served
+    @actor_method
     def create(self, note: Note) -> None:
         """Create the shard's file.
 
@@ -109,21 +114,23 @@ class Shard:
             session.workspace.shared.write_note(note.encode())
             session.commit()
 
-    @served
+    @actor_method
     def is_replaced(self) -> bool:
         return bool(self._claim and self._claim.is_replaced)
 
     # Operations
 
-    @served
-    def do(self, access: Access, scene: Scene, operation: Operation, arguments: Any) -> Packed:
+    @actor_method
+    def do(
+        self, access: Access, context: CallContext, operation: Operation, arguments: Any
+    ) -> Packed:
         with self._session_for(access) as (session, view):
             note = session.workspace.note() if isinstance(access, Latest) else None
-            with self._sessions.serving(session, scene.call):
-                value = session.perform(scene, view, operation, arguments)
+            with self._sessions.serving(session, context.call):
+                value = session.perform(context, view, operation, arguments)
             return pack(Reply(value, session.notices, note))  # while vectors can be read in place
 
-    @served
+    @actor_method
     def cancel(self, call: int) -> None:
         self._sessions.cancel(call)
 
@@ -148,7 +155,7 @@ class Shard:
 
     # Snapshots
 
-    @served
+    @actor_method
     def pin(self, token: int, live: set[int]) -> Note | None:
         self._unpin_all_but(live)
         session = self._sessions.take()
@@ -157,7 +164,7 @@ class Shard:
         self._pins[token] = session, threading.Lock()  # last, as `unpin` may come at any moment
         return note
 
-    @served
+    @actor_method
     def unpin(self, token: int) -> None:
         self._unpin(token)
 
@@ -185,7 +192,7 @@ class Shard:
 
     # Transactions
 
-    @served
+    @actor_method
     def settle(self, lease: Lease, decided: int, live: set[int]) -> Note | None:
         """End what was left open: by a commit, if it was prepared as `decided`. Accept `lease`.
 
@@ -212,7 +219,7 @@ class Shard:
             self._lease, self._is_in_doubt = lease, False
             return note
 
-    @served
+    @actor_method
     def prepare(self, lease: Lease, note: Note) -> None:
         with self._writing:
             workspace = self._leased(lease).workspace
@@ -223,7 +230,7 @@ class Shard:
             member.prepare(note.commit)
             self._prepared = note.commit
 
-    @served
+    @actor_method
     def commit(self, lease: Lease, note: Note) -> None:
         with self._writing:
             writer = self._leased(lease)

@@ -34,7 +34,7 @@ def add_spellings(
 ) -> None:
     """Add aliases, and the entities that they name if those are new.
 
-    Unlike `tidy`, this reads no edges, so hubs do not make it slower.
+    Unlike `refresh_entities`, this reads no edges, so hubs do not make it slower.
     """
     spellings = _grouped(pairs)
     sql = "SELECT id FROM graph.entities WHERE id = ANY(?::bigint[])"
@@ -51,7 +51,7 @@ def add_spellings(
     _rename(db, {id: had.get(id, set()) | added[id] for id in known if added[id]})
 
 
-def tidy(db: sqlvec.Connection, entities: set[int]) -> None:
+def refresh_entities(db: sqlvec.Connection, entities: set[int]) -> None:
     """Leave these entities the aliases that documents still give them, and drop unused ones."""
     if not (ids := list(entities)):
         return

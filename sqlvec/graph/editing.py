@@ -8,7 +8,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
 from sqlvec.graph.arguments import listed
-from sqlvec.graph.borrowing import writing
+from sqlvec.graph.caller_transaction import writing
 from sqlvec.graph.extraction import Entity, checked_entity
 from sqlvec.graph.schema import (
     identifier,

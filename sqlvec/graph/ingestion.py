@@ -14,9 +14,9 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.graph import jobs, publishing, readers
 from sqlvec.graph.arguments import check_count, each_of, listed
-from sqlvec.graph.borrowing import borrowed, reading, writing
+from sqlvec.graph.caller_transaction import caller_transaction, reading, writing
+from sqlvec.graph.chunking import chunk_document
 from sqlvec.graph.documents import Document, Failure, Parsed, given
-from sqlvec.graph.drafts import draft_of
 from sqlvec.graph.extraction import Extractor
 from sqlvec.graph.jobs import BATCH, Job
 from sqlvec.graph.linking import link_waiting
@@ -89,7 +89,7 @@ def ingest(
     except (LookupError, TypeError, ValueError):
         raise errors.InvalidParameterValue(f'there is no encoding "{encoding}"') from None
     named_model = None if model is None else sqlvec.load_model(model)
-    with opened(database, may_create=True) as db, borrowed(db), _turn(db, options):
+    with opened(database, may_create=True) as db, caller_transaction(db), _turn(db, options):
         create(db, entity_types, relation_types)
         if named_model:
             adopt_model(db, named_model)
@@ -241,7 +241,7 @@ class _Intake:
         if isinstance(document, Failure):
             self.result.failures.append(document)
             return None
-        id, draft = identifier("document", document.source), draft_of(document, self._model)
+        id, draft = identifier("document", document.source), chunk_document(document, self._model)
         self._batch[id] = Job(id, document.source, document.file, draft)
         self._chunks += len(draft.chunks)
         self._bar.update()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 
 import sqlvec
-from sqlvec.graph.drafts import Draft
+from sqlvec.graph.chunking import ChunkedDocument
 from sqlvec.graph.schema import (
     insert,
 )
@@ -24,7 +24,7 @@ class Job:
     document_id: int
     source: str
     file: str | None
-    draft: Draft
+    draft: ChunkedDocument
     stage: str = "extract"
     attempts: int = 0  # that failed
     error: str | None = None
@@ -86,7 +86,7 @@ def load(db: sqlvec.Connection, ids: list[int]) -> list[Job]:
     sql = """SELECT document_id, source, file, draft::text, stage, attempts FROM graph.jobs
         WHERE document_id = ANY(?::bigint[]) AND stage <> 'link' ORDER BY source"""
     return [
-        Job(id, source, file, msgspec.json.decode(draft, type=Draft), stage, attempts)
+        Job(id, source, file, msgspec.json.decode(draft, type=ChunkedDocument), stage, attempts)
         for id, source, file, draft, stage, attempts in rows(db, sql, ids)
     ]
 

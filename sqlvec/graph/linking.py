@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import sqlvec
 from sqlvec.graph import jobs, names
-from sqlvec.graph.aliases import add_spellings, tidy
-from sqlvec.graph.borrowing import writing
-from sqlvec.graph.drafts import Chunk
+from sqlvec.graph.aliases import add_spellings, refresh_entities
+from sqlvec.graph.caller_transaction import writing
+from sqlvec.graph.chunking import Chunk
 from sqlvec.graph.options import Options
 from sqlvec.graph.publishing import delete_edges, stored_chunks
 from sqlvec.graph.resolution import Mention, Resolver
@@ -71,7 +71,7 @@ def _replace_edges(
     new = [edge for id in changed for edge in edges[id]]
     add_spellings(db, types, [(edge[2], edge[4]) for edge in new if edge[4]])
     insert(db, "edges", _EDGE, new)
-    tidy(db, left)
+    refresh_entities(db, left)
 
 
 def _edges(document: int, id: int, chunk: Chunk, mentions: list[Mention]) -> Iterator[_Edge]:

@@ -10,8 +10,8 @@ import msgspec
 
 import sqlvec
 from sqlvec.graph import names
-from sqlvec.graph.aliases import tidy
-from sqlvec.graph.drafts import Chunk, Draft
+from sqlvec.graph.aliases import refresh_entities
+from sqlvec.graph.chunking import Chunk, ChunkedDocument
 from sqlvec.graph.extraction import Extraction
 from sqlvec.graph.jobs import Job, ask_to_link, encode, forget
 from sqlvec.graph.schema import (
@@ -60,7 +60,7 @@ def publish(db: sqlvec.Connection, jobs: list[Job]) -> set[int]:
         SET name = excluded.name, type = excluded.type, document_id = excluded.document_id""",
         [(job.document_id, job.draft.title, job.draft.type, job.document_id) for job in jobs],
     )
-    tidy(db, {*ids, *_replace_chunks(db, jobs, list(known))})
+    refresh_entities(db, {*ids, *_replace_chunks(db, jobs, list(known))})
     forget(db, ids)
     ask_to_link(db, ids)
     _relink_mentions_of(db, keys | {row[2] for row in definitions})
@@ -77,7 +77,7 @@ def withdraw(db: sqlvec.Connection, ids: list[int]) -> None:
     left = _delete_chunks(db, chunks)
     db.execute("DELETE FROM graph.documents WHERE id = ANY(?::bigint[])", (ids,))
     db.execute("DELETE FROM graph.jobs WHERE document_id = ANY(?::bigint[])", (ids,))
-    tidy(db, {*ids, *left})
+    refresh_entities(db, {*ids, *left})
     _relink_mentions_of(db, keys)
 
 
@@ -89,7 +89,7 @@ def stored_chunks(db: sqlvec.Connection, documents: list[int]) -> Iterator[tuple
         yield document, id, Chunk(heading, section, text, *_decode(extracted))
 
 
-def _words(draft: Draft) -> list[str]:
+def _words(draft: ChunkedDocument) -> list[str]:
     """Return the words by which a later title finds that this document may mention it."""
     entities = (e.full_name for c in draft.chunks if c.found for e in c.found.entities)
     text = " | ".join(chain((chunk.passage for chunk in draft.chunks), entities))

@@ -11,7 +11,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
 from sqlvec.graph.arguments import check_count, listed
-from sqlvec.graph.borrowing import reading
+from sqlvec.graph.caller_transaction import reading
 from sqlvec.graph.schema import (
     MENTIONS,
 )

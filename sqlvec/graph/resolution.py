@@ -15,7 +15,7 @@ import regex
 
 import sqlvec
 from sqlvec.graph import names
-from sqlvec.graph.drafts import Chunk, Definition, Draft
+from sqlvec.graph.chunking import Chunk, ChunkedDocument, Definition
 from sqlvec.graph.editing import entity_id
 from sqlvec.graph.extraction import Entity
 from sqlvec.graph.names import FUNCTION_WORDS, HONORIFICS
@@ -37,7 +37,7 @@ def _agree(a: str | None, b: str | None) -> bool:
     return a == b or a in (DOCUMENT, NAME) or b in (DOCUMENT, NAME)
 
 
-def resolve_within(draft: Draft) -> None:
+def resolve_within(draft: ChunkedDocument) -> None:
     """Settle the names of the document itself, and what its short names stand for."""
     entities = dict.fromkeys(e for c in draft.chunks if c.found for e in c.found.entities)
     own = _own_names(draft)
@@ -74,7 +74,7 @@ def _surname(entity: Entity) -> list[str]:
     return [] if parts[0] in names.PLACE_PREFIXES else parts[-1:]
 
 
-def _own_names(draft: Draft) -> list[str]:
+def _own_names(draft: ChunkedDocument) -> list[str]:
     """Return a document's own names.
 
     They are the title, with and without what qualifies it, and a fuller form that opens the text.

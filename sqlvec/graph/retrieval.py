@@ -19,7 +19,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.graph import names
 from sqlvec.graph.arguments import check_count
-from sqlvec.graph.borrowing import reading
+from sqlvec.graph.caller_transaction import reading
 from sqlvec.graph.questions import documents_with, entities_in
 from sqlvec.graph.schema import (
     MENTIONS,

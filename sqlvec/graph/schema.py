@@ -10,7 +10,7 @@ import xxhash
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph.arguments import listed
-from sqlvec.graph.borrowing import borrowed, has_graph, writing
+from sqlvec.graph.caller_transaction import caller_transaction, has_graph, writing
 from sqlvec.integrations.connections import (
     column,
     literal,
@@ -109,7 +109,7 @@ def create(
 ) -> None:
     """Make the graph's tables if they are not there, and declare these types beside the others."""
     db = connection
-    with borrowed(db), db.transaction():
+    with caller_transaction(db), db.transaction():
         if not has_graph(db):
             db.execute("CREATE SCHEMA IF NOT EXISTS graph")
         if not has_graph(db):  # still, now that this has the write lock

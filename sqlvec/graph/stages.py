@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import sqlvec
 from sqlvec import errors
 from sqlvec.graph import jobs, publishing
-from sqlvec.graph.awaiting import Awaiter
-from sqlvec.graph.borrowing import writing
+from sqlvec.graph.awaiter import Awaiter
+from sqlvec.graph.caller_transaction import writing
+from sqlvec.graph.chunking import Chunk
 from sqlvec.graph.documents import Failure
-from sqlvec.graph.drafts import Chunk
 from sqlvec.graph.extraction import Extraction, checked, extract
 from sqlvec.graph.jobs import BATCH, Job
 from sqlvec.graph.options import DEFAULT_EXTRACTOR, Options

@@ -357,14 +357,14 @@ def test_a_statement_can_be_stopped(db, sql, how):
 
 
 def test_a_cancel_that_overtakes_its_call_still_stops_it(connection, folder):
-    actor, scene = crashes.actor(folder / "shard-0.db"), protocol.Scene(77, ())
-    protocol.call_shards([actor], "cancel", {0: (scene.call,)})
+    actor, context = crashes.actor(folder / "shard-0.db"), protocol.CallContext(77, ())
+    protocol.call_shards([actor], "cancel", {0: (context.call,)})
     with closing(MemberWorkspace(str(folder / "shard-0.db"), False)) as file:
         file.shared.take_snapshot()
         access = protocol.Latest(file.catalog_digest())
     check = operator.attrgetter("host.is_cancelled")
     for call, is_cancelled in ((77, True), (78, False)):
-        asked = {0: (access, scene._replace(call=call), check, ())}
+        asked = {0: (access, context._replace(call=call), check, ())}
         assert protocol.call_shards([actor], "do", asked)[0].value is is_cancelled
 
 

@@ -27,7 +27,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.extras import require
 from sqlvec.graph.arguments import check_count
-from sqlvec.graph.borrowing import reading
+from sqlvec.graph.caller_transaction import reading
 from sqlvec.graph.viewer.requests import REQUESTS, Ask, Json, Request
 from sqlvec.integrations.connections import (
     opened,

@@ -39,7 +39,7 @@ class Definition(msgspec.Struct, array_like=True):
     type: str | None = None
 
 
-class Draft(msgspec.Struct, omit_defaults=True):
+class ChunkedDocument(msgspec.Struct, omit_defaults=True):
     title: str
     chunks: list[Chunk]
     extractor: str = ""
@@ -51,7 +51,7 @@ class Draft(msgspec.Struct, omit_defaults=True):
         return xxhash.xxh3_128_hexdigest(msgspec.json.encode(content))
 
 
-def draft_of(document: Parsed, model: Model) -> Draft:
+def chunk_document(document: Parsed, model: Model) -> ChunkedDocument:
     """Cut a document into chunks that `model` reads whole, each with its title and heading."""
     whole_title = " ".join(document.title.split())
     title, chunks, above = whole_title[:_LONGEST_TITLE], list[Chunk](), list[str]()
@@ -70,7 +70,7 @@ def draft_of(document: Parsed, model: Model) -> Draft:
             above, unsaid = [], []
     heading = _shortened(title, model)
     chunks += [Chunk(heading, "", part) for part in model.split("\n".join(above), f"{heading}\n")]
-    return Draft(title, chunks)
+    return ChunkedDocument(title, chunks)
 
 
 def _shortened(heading: str, model: Model) -> str:

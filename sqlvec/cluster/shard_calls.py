@@ -8,32 +8,32 @@ from typing import TypeVar
 
 from sqlvec import errors
 from sqlvec.cluster import fragments  # noqa: F401 (it registers its rewrite)
+from sqlvec.cluster.call_context import changed_settings
 from sqlvec.cluster.protocol import (
     Access,
     Actor,
     Arguments,
+    CallContext,
     Operation,
-    Scene,
     Stale,
     call_shards,
     patiently,
     send,
 )
-from sqlvec.cluster.scenes import changed_settings
 from sqlvec.cluster.shard import Reply
 from sqlvec.session import Session
 
 T = TypeVar("T")
 
 
-class AskingSession(Session):
-    def scene(self) -> Scene:
+class ShardCallingSession(Session):
+    def call_context(self) -> CallContext:
         """Make the context of one call.
 
         Its id is new, so a late cancel cannot reach the next attempt.
         """
         times = self.transaction_time, self.statement_time
-        return Scene(secrets.randbits(63), changed_settings(self), *times)
+        return CallContext(secrets.randbits(63), changed_settings(self), *times)
 
     def patiently(self, attempt: Callable[[], T]) -> T:
         timeout = self.settings.values["statement_timeout"] / 1000
@@ -46,13 +46,13 @@ class AskingSession(Session):
         arguments: Arguments,
         access: Callable[[int], Access],
     ) -> dict[int, Reply]:
-        scene = self.scene()
-        each = {shard: (access(shard), scene, operation, own) for shard, own in arguments.items()}
+        context = self.call_context()
+        each = {shard: (access(shard), context, operation, own) for shard, own in arguments.items()}
         try:
             replies: dict[int, Reply] = call_shards(shards, "do", each, self.check_for_interrupt)
         except (KeyboardInterrupt, errors.OperationalError) as error:
             for shard in () if isinstance(error, Stale) else arguments:  # some may be at work
-                send(shards[shard], "cancel", scene.call)
+                send(shards[shard], "cancel", context.call)
             raise
         self.notices += dict.fromkeys(text for reply in replies.values() for text in reply.notices)
         return replies

@@ -11,9 +11,9 @@ import ray
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import Catalog
-from sqlvec.cluster.packing import Packed, pack, unpack
 from sqlvec.cluster.placement import check_unique_keys
 from sqlvec.cluster.protocol import translating
+from sqlvec.cluster.serialization import Packed, pack, unpack
 from sqlvec.schema import TableDef
 from sqlvec.session import Session
 from sqlvec.tables.table import Table
@@ -22,22 +22,22 @@ _ROWS_AT_ONCE = 32_768
 _STORE = "Ray's object store"
 
 
-class Image(NamedTuple):
+class Dump(NamedTuple):
     catalog: bytes
     counters: dict[int, int]
     pieces: "dict[int, list[ray.ObjectRef[Packed]]]"  # of rows, by the table's oid
 
 
-def take_image(session: Session, is_for_shards: bool = False) -> Image:
+def dump_database(session: Session, is_for_shards: bool = False) -> Dump:
     """Copy one snapshot of the session's database into the object store."""
 
-    def take() -> Image:
+    def take() -> Dump:
         session.start_statement()
         workspace, tables = session.workspace, list(session.names().shared.all(TableDef))
         for table in tables if is_for_shards else ():
             check_unique_keys(table)
         pieces = {table.oid: _pieces(workspace.table(table), session) for table in tables}
-        return Image(workspace.read_catalog(False), workspace.shared.counters, pieces)
+        return Dump(workspace.read_catalog(False), workspace.shared.counters, pieces)
 
     return session.as_statement(take)
 
@@ -53,7 +53,7 @@ def _pieces(table: Table, session: Session) -> "list[ray.ObjectRef[Packed]]":
     return pieces
 
 
-def restore_image(session: Session, image: Image) -> None:
+def restore_database(session: Session, dump: Dump) -> None:
     """Load a dump, as one commit, into a database that was never written to."""
 
     def restore() -> None:
@@ -61,15 +61,15 @@ def restore_image(session: Session, image: Image) -> None:
         workspace = session.workspace
         if workspace.catalog_version(False):
             raise errors.DuplicateFile("the destination is a database that is in use")
-        if image.catalog:
-            workspace.write_catalog(False, image.catalog)
-        for key, value in image.counters.items():
+        if dump.catalog:
+            workspace.write_catalog(False, dump.catalog)
+        for key, value in dump.counters.items():
             workspace.set_counter(key, False, value)
-        for table in Catalog.decode(image.catalog).all(TableDef):
+        for table in Catalog.decode(dump.catalog).all(TableDef):
             # Other indexes are built faster afterwards. This one tells where each row goes.
             bare = replace(table, indexes=tuple(filter(None, [table.primary_key])))
             workspace.create(bare)
-            for piece in image.pieces[table.oid]:
+            for piece in dump.pieces[table.oid]:
                 with translating(_STORE):
                     workspace.insert(bare, *unpack(ray.get(piece)))
                 session.between_statements()

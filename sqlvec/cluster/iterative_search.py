@@ -31,12 +31,12 @@ _SPARE = 2  # times the depth that is expected to be needed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Deepening(Search):
+class IterativeSearch(Search):
     nearest: p.Join  # of a given depth, and so many of the table's nearest rows, in order
 
 
 @build.register
-def _deepening(plan: Deepening, compiler: Compiler) -> Operator:
+def _iterative_search(plan: IterativeSearch, compiler: Compiler) -> Operator:
     source, nearest = compiler.compile(plan.source), compiler.compile(plan.nearest)
     widening, given = Widening(plan, source, compiler, None), plan.nearest.left
     bounds = compile_bounds(p.Limit(plan, plan.count, plan.offset), compiler)
@@ -74,5 +74,5 @@ def _deepening(plan: Deepening, compiler: Compiler) -> Operator:
 
 
 @preview.register
-def _preview(plan: Deepening, run: Run, metrics: dict[int, Metrics]) -> None:
+def _preview(plan: IterativeSearch, run: Run, metrics: dict[int, Metrics]) -> None:
     metrics[id(plan)].details["Strategy"] = "the shards' nearest rows, then the joins"

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 from cachetools import LRUCache
 
 from sqlvec import errors
-from sqlvec.cluster.packing import unpack
+from sqlvec.cluster.serialization import unpack
 from sqlvec.executor.batch import gather
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run

@@ -17,7 +17,7 @@ from sqlvec.integrations.connections import (
 _turns: WeakKeyDictionary[sqlvec.Connection, threading.RLock] = WeakKeyDictionary()
 
 
-class borrowed:
+class caller_transaction:
     """A block that uses the caller's connection.
 
     Statements join the caller's transaction if one is open, and otherwise leave none open. It is a
@@ -46,7 +46,7 @@ class borrowed:
             self._turn.release()
 
 
-class reading(borrowed):
+class reading(caller_transaction):
     """A `caller_transaction` that raises if the database has no graph."""
 
     def __enter__(self) -> None:

@@ -16,7 +16,7 @@ _lock = threading.Lock()
 _own_node: str | None = None  # its id, if a local Ray was started here
 
 
-def join(address: str | None) -> None:
+def init_ray(address: str | None) -> None:
     """Connect to Ray at `address`, or with none start a local Ray.
 
     If the program has joined a cluster, that is it.
@@ -34,7 +34,7 @@ def join(address: str | None) -> None:
             return
         try:
             if address:
-                _knock(address)
+                _check_reachable(address)
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
             else:
                 _start_local(ray)
@@ -72,7 +72,7 @@ def _start_local(ray: Any) -> None:
         )
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Raise unless something listens at `address`.
 
     Where nothing listens, Ray would go on trying for many minutes.
