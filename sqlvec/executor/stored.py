@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 from itertools import repeat
+from math import inf
 from operator import is_not
 from sys import getsizeof
 from types import NoneType
@@ -17,11 +18,15 @@ from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.schema import SLOT
 from sqlvec.sql.plan import Columns, Scan
+from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.table import Table
 from sqlvec.types.base import OBJECT, Array
-from sqlvec.types.column import Coded, Column
+from sqlvec.types.column import Coded, Column, concatenate
+
+_ROWS_PER_RENT = 4  # that are computed in bulk for what one costs among a few
+_MOST_DERIVED = 8 * CHUNK  # rows, so that no statement waits long for them
 
 Layout = dict[int, int]  # a table's column ids, by `ColumnRef.id`
 
@@ -50,6 +55,16 @@ class StoredRows(Batch):
 
     def take(self, rows: Array) -> Batch:
         return StoredRows(self.table, self.layout, self.slots[rows])
+
+    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+        """Take scattered rows from the values of the whole table, once those have paid their way."""
+        table = self.table
+        is_few = type(table) is Table and 1 < self.size < CHUNK // 16
+        if is_few and table.tail.rows.keys().isdisjoint(self.slots.tolist()):
+            whole = _derived_for_all(table.sealed, self.layout, id, key, compute, self.size)
+            if whole is not None:
+                return whole.take(self.slots)
+        return compute(self.column(id))
 
 
 class ChunkRows(Batch):
@@ -118,6 +133,32 @@ class ChunkRows(Batch):
                 whole = error.with_traceback(None)
             cache.put(key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
         return self._own(whole) if isinstance(whole, Column) else compute(self.column(id))
+
+
+def _derived_for_all(
+    sealed: Sealed, layout: Layout, id: int, key: Hashable, compute: Derivation, wanted: int
+) -> Column | None:
+    """Return a function of a column for every sealed slot, or None while too few have asked."""
+    column, end = sealed.columns[layout[id]], sealed.record.end
+    assert isinstance(column, EncodedColumn)
+    newest = column.values.id
+    cache = sealed.txn.cache_for(newest)
+    whole_key = newest, column.values.directory.fill, column.type, end, key
+    known: Column | float = cache.get(whole_key) or 0  # until there is a column, the rows so far
+    if isinstance(known, Column):
+        return known
+    if known * _ROWS_PER_RENT < end or end > _MOST_DERIVED:
+        cache.put(whole_key, known + wanted, 0, newest)
+        return None
+    try:
+        chunks = (ChunkRows(sealed, layout, start, None) for start in range(0, end, CHUNK))
+        whole = concatenate([chunk.derived(id, key, compute) for chunk in chunks])
+    except (errors.DataError, errors.ProgrammingError):  # perhaps for a row that nobody asks for
+        cache.put(whole_key, -inf, 0, newest)
+        return None
+    fits = (size := _size_of(whole)) < CACHE_BYTES // 8
+    cache.put(whole_key, whole if fits else -inf, size if fits else 0, newest)
+    return whole
 
 
 def _coded(column: Column) -> Column:

@@ -8,6 +8,7 @@ It becomes a column at the first step that computes it for every row, so no row 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from sqlvec.planner.access import ChunkIndexScan
 from sqlvec.planner.analysis import (
@@ -57,7 +58,7 @@ def _shared_within(top: p.Plan) -> p.Plan:
 
 def _with_searched_distance(project: p.Project) -> p.Project:
     """Show the distance that a search has computed anyway, and do not read the vectors again."""
-    search = project.source
+    *steps, search = _left_spine(project)
     if not (isinstance(search, Search) and search.index and search.keys and not search.measured):
         return project
     distance, column = search.distance, e.ColumnRef.new(search.distance.type, "distance")
@@ -71,10 +72,27 @@ def _with_searched_distance(project: p.Project) -> p.Project:
             return column
         return proviso and e.Case(node.type, (proviso,), (column,), node)
 
-    shown = tuple(_replaced(expression, reused) for expression in project.expressions)
-    if not any(column.id in free_columns(expression) for expression in shown):
-        return project
-    return replace(project, source=replace(search, measured=column), expressions=shown)
+    plan: p.Plan = replace(search, measured=column)
+    is_used = False
+    for step in reversed(steps):
+        step = map_expressions(step, lambda expression: _replaced(expression, reused))
+        is_used |= any(column.id in free_columns(expression) for expression in expressions(step))
+        plan = replace(step, left=plan) if isinstance(step, p.Join) else replace(step, source=plan)
+    assert isinstance(plan, p.Project)
+    return plan if is_used else project
+
+
+def _left_spine(project: p.Project) -> list[Any]:
+    """Return `project`, the steps beneath it that pass on an input's columns, and that input."""
+    spine: list[Any] = [project, project.source]
+    while True:
+        match step := spine[-1]:
+            case p.Join(kind=kind) if kind is not p.JoinKind.FULL:
+                spine.append(step.left)
+            case p.Limit() | p.Sort() | p.Filter() if not isinstance(step, ChunkIndexScan):
+                spine.append(step.source)
+            case _:
+                return spine
 
 
 def _below(step: p.Plan) -> p.Plan | None:

@@ -193,10 +193,10 @@ class VectorType(EmbeddingType):
             and value.ndim == 1
             and 0 < len(value) <= MAX_DIMENSIONS
         ):
-            # Every search comes this way. The sum of squares is finite only if each element is,
-            # and `vdot`, unlike `dot`, does not warn when it overflows.
+            # Every search comes this way, and numpy's tests cost several times as much. Only an
+            # element that is huge or not finite has all its exponent's high bits set.
             vector = value.copy()
-            if math.isfinite(np.vdot(vector, vector)):
+            if 0x7F not in (high_bytes := vector.tobytes()[3::4]) and 0xFF not in high_bytes:
                 return vector
         return self.narrow(self.numbers_of(value, 1)).copy()
 

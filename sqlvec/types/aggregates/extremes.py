@@ -53,7 +53,7 @@ def _one_extreme(greatest: bool, types: tuple[Type, ...], values: list[Value]) -
     return (max if greatest else min)(reversed(values), key=key, default=None)
 
 
-@folding("any_value", [ANYELEMENT], ANYELEMENT)
+@folding("any_value", [ANYELEMENT], ANYELEMENT, one_group=lambda _, each: next(iter(each), None))
 def _any_value(sets: RowSets, column: Column) -> Column:
     firsts = sets.fold(np.minimum, np.arange(column.size), column.size)
     return values_at(column, np.where(firsts < column.size, firsts, -1))

@@ -123,5 +123,7 @@ for _type in INTEGERS:
     folding("bit_or", [_type], _type)(partial(_fold, np.bitwise_or, 0))
     folding("bit_xor", [_type], _type)(partial(_fold, np.bitwise_xor, 0))
 
-folding("bool_and every", [BOOL], BOOL)(partial(_fold, np.logical_and, True))
-folding("bool_or", [BOOL], BOOL)(partial(_fold, np.logical_or, False))
+_every = folding("bool_and every", [BOOL], BOOL, one_group=lambda _, each: min(each, default=None))
+_every(partial(_fold, np.logical_and, True))
+_some = folding("bool_or", [BOOL], BOOL, one_group=lambda _, each: max(each, default=None))
+_some(partial(_fold, np.logical_or, False))

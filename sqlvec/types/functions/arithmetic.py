@@ -37,8 +37,17 @@ def _exactly(operation: Operation, result: IntegerType, left: Array, right: Arra
     return result.narrowed(operation(left.astype(wider), right.astype(wider)))
 
 
-def _exactly_one(operation: Operation, result: IntegerType, left: int, right: int) -> int:
-    return result.checked(operation(left, right))
+def _exactly_one(operation: Operation, result: IntegerType) -> Callable[[int, int], int]:
+    """Return `operation` on single numbers."""
+    low, high = result.range.start, result.range.stop
+
+    def compute(left: int, right: int) -> int:
+        number: int = operation(left, right)
+        if low <= number < high:
+            return number
+        raise result.out_of_range()
+
+    return compute
 
 
 def _quotient(result: IntegerType, left: Array, right: Array) -> Array:
@@ -84,15 +93,15 @@ def _shift(operation: Operation, numbers: Array, places: Array) -> Array:
 for _left, _right in product(INTEGERS, repeat=2):
     _wider = max(_left, _right, key=INTEGERS.index)
     for _symbol, _operation in _RING.items():
-        _single = partial(_exactly_one, _operation, _wider)
+        _single = _exactly_one(_operation, _wider)
         _register = _on_arrays(_symbol, [_left, _right], _wider, single=_single)
         _register(partial(_exactly, _operation, _wider))
-    _single = partial(_exactly_one, _one_quotient, _wider)
+    _single = _exactly_one(_one_quotient, _wider)
     _on_arrays("/", [_left, _right], _wider, single=_single)(partial(_quotient, _wider))
 
 for _integer in INTEGERS:
     _on_arrays("% mod", [_integer, _integer], _integer, single=_one_remainder)(_remainder)
-    _negative = partial(_exactly_one, operator.sub, _integer, 0)
+    _negative = partial(_exactly_one(operator.sub, _integer), 0)
     _on_arrays("-", [_integer], _integer, single=_negative)(partial(_signed, np.negative, _integer))
     _on_arrays("@ abs", [_integer], _integer)(partial(_signed, np.abs, _integer))
     _on_arrays("~", [_integer], _integer)(np.invert)
