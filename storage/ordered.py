@@ -6,11 +6,13 @@ keys are held without them, as numpy's byte strings are. Changes are merged in b
 
 from __future__ import annotations
 
+import weakref
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
+from types import NoneType
 
 import msgspec
 import numpy as np
@@ -145,9 +147,14 @@ class OrderedKeys:
         self.txn, self.id = txn, id
         empty: tuple[Entries, list[int], list[int]] = NO_ENTRIES, [], [0]
         self._firsts, self._leaves, self._before = txn.decoded(id, _directory) if id else empty
+        # A leaf is found again without asking the cache, for as long as the cache keeps it.
+        self._known: list[Callable[[], Entries | None]] = [NoneType] * len(self._leaves)
 
     def _leaf(self, number: int) -> Entries:
-        return self.txn.decoded(self._leaves[number], Entries.decode)
+        if (leaf := self._known[number]()) is None:
+            leaf = self.txn.decoded(self._leaves[number], Entries.decode)
+            self._known[number] = weakref.ref(leaf)
+        return leaf
 
     def _span(self, low: bytes, high: bytes | None) -> range:
         first, stop = self._firsts.span(low, high)
@@ -186,7 +193,7 @@ class OrderedKeys:
         place = bisect_right(firsts, key)
         if not place or firsts[place - 1] == key:
             return None
-        leaf = self.txn.decoded(self._leaves[before[place] - 1], Entries.decode)
+        leaf = self._leaf(before[place] - 1)
         keys, starts = leaf.listed
         place = bisect_right(keys, key)
         return (
@@ -198,7 +205,7 @@ class OrderedKeys:
         key = key.rstrip(b"\0")
         if not (number := bisect_right(self._firsts.listed[0], key)):
             return None
-        leaf = self.txn.decoded(self._leaves[number - 1], Entries.decode)
+        leaf = self._known[number - 1]() or self._leaf(number - 1)
         keys = leaf.listed[0]
         place = bisect_right(keys, key) - 1
         return leaf.slots.item(place) if keys[place] == key else None

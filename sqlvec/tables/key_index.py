@@ -75,6 +75,8 @@ class KeyLookup:
         self, sealed: KeyIndex, newer: dict[int, list[bytes]], entries: list[tuple[bytes, int]]
     ) -> None:
         self.sealed, self.newer, self._newer_entries = sealed, newer, entries
+        if not newer:
+            self.slot_of = sealed.keys.only  # type: ignore[method-assign]
 
     def after(self, changes: dict[int, list[bytes]]) -> KeyLookup:
         """With these keys for these slots."""
@@ -119,8 +121,6 @@ class KeyLookup:
 
     def slot_of(self, key: bytes) -> int | None:
         """Return the slot of a unique index's whole key, once its table's writes are checked."""
-        if not self.newer:
-            return self.sealed.keys.only(key)
         place = bisect_left(entries := self._newer_entries, (key,))
         if place < len(entries) and entries[place][0] == key:
             return entries[place][1]
@@ -146,6 +146,8 @@ class KeyLookup:
         keys, newer = self.sealed.keys, self.newer
         if is_whole and (found := keys.in_one_leaf(prefix)) is not None:
             slots: list[int] = found.tolist()
+            if not newer:
+                return slots
         else:
             slots = []
             for piece in keys.between(prefix, successor(prefix)):

@@ -10,6 +10,7 @@ from sqlvec.types.comparison import register_comparisons
 from sqlvec.types.registry import register_type
 
 _UUID = re.compile(r"(\{)?((?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4})(?(1)\})")
+_UNKNOWN_SAFETY = uuid.SafeUUID.unknown
 
 
 class UuidType(ByteaType):
@@ -24,7 +25,10 @@ class UuidType(ByteaType):
         return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
     def to_python(self, value: bytes) -> uuid.UUID:
-        return uuid.UUID(bytes=value)
+        made = object.__new__(uuid.UUID)  # its constructor's checks take several times as long
+        object.__setattr__(made, "int", int.from_bytes(value))
+        object.__setattr__(made, "is_safe", _UNKNOWN_SAFETY)
+        return made
 
     def from_python(self, value: Any) -> Value:
         return value.bytes if isinstance(value, uuid.UUID) else Type.from_python(self, value)

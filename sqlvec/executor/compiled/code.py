@@ -139,4 +139,4 @@ def _compiled(text: str) -> Callable[..., Any]:
     # By the module's name, the watchdog knows that it may interrupt this code.
     namespace = {"__name__": __name__, **{name: getattr(runtime, name) for name in runtime.SHARED}}
     exec(compile(text, "<pipeline>", "exec"), namespace)
-    return namespace["bind"]  # type: ignore[return-value]
+    return namespace["bind"]  # type: ignore[no-any-return]

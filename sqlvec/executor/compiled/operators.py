@@ -38,8 +38,8 @@ def _project(plan: p.Project, generator: Generator, consume: Consumer, stops: St
         passed = isinstance(expression, e.ColumnRef) and generator.bindings.get(expression.id)
         return passed or Binding(generator.value(expression))
 
-    pairs = [*zip(plan.outputs, plan.expressions, strict=True)]
-    pairs = [(output.id, value) for output, value in pairs if output.id in generator.needed]
+    defined = zip(plan.outputs, plan.expressions, strict=True)
+    pairs = [(output.id, value) for output, value in defined if output.id in generator.needed]
     generator.needed.update(*[free_columns(value) for _, value in pairs])
 
     def project() -> None:
