@@ -69,6 +69,8 @@ STATEMENTS = [
     " FROM documents d WHERE tenant = $1 ORDER BY at LIMIT 6",
     "SELECT id % 3, count(DISTINCT score), min(title), max(at), sum(id), avg(tenant),"
     " count(*) FILTER (WHERE 'a1' = ANY (tags)) FROM documents WHERE tenant = $1 GROUP BY 1",
+    "SELECT id, row_number() OVER w, rank() OVER w, dense_rank() OVER w FROM documents"
+    " WHERE tenant = $1 WINDOW w AS (PARTITION BY nullif(id % 3, 1) ORDER BY score DESC)",
     "SELECT n, title FROM unnest(ARRAY[9, $1::int, 2]) WITH ORDINALITY u (id, n)"
     " JOIN documents USING (id) ORDER BY n",
     "SELECT id FROM documents WHERE parent = $1 UNION SELECT document FROM chunks WHERE id = $1",

@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import tracemalloc
 import weakref
 from itertools import count
 from uuid import UUID
@@ -13,6 +14,7 @@ import sqlvec
 from sqlvec import errors
 from sqlvec.executor.memo import memo_of
 from sqlvec.executor.run import Run
+from sqlvec.session import plan_cache
 
 SEARCH = "SELECT id, name FROM docs ORDER BY e <-> ? LIMIT 5"
 BY_KEY = "SELECT name, e FROM docs WHERE id = ?"
@@ -199,3 +201,25 @@ def test_a_plan_that_is_not_cached_leaves_nothing_behind(db):
         db.execute(f"SELECT 1; {SEARCH.replace('?', repr(str(VECTORS[1].tolist())))}")
     gc.collect()
     assert not memo_of(Run(db._session))
+
+
+def test_the_plan_cache_is_bounded_in_bytes(db, monkeypatch):
+    monkeypatch.setattr(plan_cache, "MOST_BYTES", 2 << 20)
+    gc.collect()
+    tracemalloc.start()
+    for size in range(60, 100):
+        sql = f"SELECT count(*) FROM docs WHERE id IN ({', '.join('?' * size)})"
+        assert db.execute(sql, [*range(size)]).fetchone() == (size,)
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 4 << 20  # of about 12 MB in all
+    assert db._session.plan_cache.get(sql)
+
+
+def test_a_filter_on_scattered_rows_follows_their_changes(db):
+    sql = "SELECT id FROM docs WHERE substr(name, 2)::int % 2 = 0 ORDER BY e <-> ? LIMIT 5"
+    for vector in VECTORS[:200]:  # enough for the expression to be computed for the whole table
+        assert all(id % 2 == 0 for (id,) in db.execute(sql, (vector,)))
+    db.execute("UPDATE docs SET name = 'n' || id + 10001 WHERE id IN (2, 3)")
+    assert [db.execute(sql, (VECTORS[id],)).fetchone()[0] == id for id in (2, 3)] == [False, True]

@@ -57,7 +57,7 @@ class StoredRows(Batch):
         return StoredRows(self.table, self.layout, self.slots[rows])
 
     def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
-        """Take scattered rows from the values of the whole table, once those have paid their way."""
+        """Take scattered rows from the values for the whole table, once those would pay."""
         table = self.table
         is_few = type(table) is Table and 1 < self.size < CHUNK // 16
         if is_few and table.tail.rows.keys().isdisjoint(self.slots.tolist()):

@@ -26,7 +26,6 @@ from sqlvec.types.environment import environment
 
 R = TypeVar("R")
 
-_CACHED_TEXTS, _LONGEST_CACHED = 512, 50_000
 _QUICKLY_PARSED = 1000  # characters
 _ROWS_AT_ONCE = 16_384  # of executemany
 
@@ -47,8 +46,7 @@ class Session(Transactions):
     def __init__(self, path: str | None, autocommit: bool, immutable: bool) -> None:
         super().__init__(path, immutable)
         self.autocommit = autocommit  # if not, a statement outside a transaction block opens one
-        self._texts: tuple[dict[str, _Text], ...] = {}, {}  # without and with placeholders
-        self._templates = Templates()
+        self._templates = Templates(self.plan_cache)
 
     def execute(
         self, sql: str, parameters: Parameters | None = None, stream: IO[bytes] | None = None
@@ -57,7 +55,8 @@ class Session(Transactions):
 
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
-        text = self._texts[parameters is not None].get(sql) if type(sql) is str else None
+        key = (sql, False) if parameters is None else sql
+        text: _Text | None = self.plan_cache.get(key) if type(sql) is str else None
         if text is None:
             if parameters is None and type(sql) is str and (like := self._templates.instance(sql)):
                 return self.as_statement(self._like_earlier, like)
@@ -128,8 +127,7 @@ class Session(Transactions):
     def _text(self, sql: str, placeholders: bool) -> _Text:
         if not isinstance(sql, str):
             raise errors.SqlSyntaxError(f"a query must be a str, not {type(sql).__name__}")
-        texts = self._texts[placeholders]
-        text = texts.get(sql)
+        text: _Text | None = self.plan_cache.get(key := sql if placeholders else (sql, False))
         if text is None:
             try:
                 script = self._parse(sql, placeholders)
@@ -141,10 +139,7 @@ class Session(Transactions):
                 self.in_transaction_block |= not self.autocommit
                 self.fail_statement()
                 raise
-        if len(sql) <= _LONGEST_CACHED:
-            texts[sql] = text  # the oldest makes room
-            if len(texts) > _CACHED_TEXTS:
-                del texts[next(iter(texts))]
+            self.plan_cache.put(key, text, sql, text.plans)
         return text
 
     def _parse(self, sql: str, placeholders: bool) -> syntax.Script:

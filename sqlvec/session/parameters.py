@@ -220,6 +220,8 @@ def reader(target: Type) -> Callable[[Any], Value]:
     from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
 
     def read(value: Any) -> Value:
+        if type(value) is np.ndarray:
+            return from_python(value)
         if value is None:
             return None
         if type(value) is BinaryValue:

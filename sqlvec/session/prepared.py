@@ -18,6 +18,7 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.session.parameters import reader
+from sqlvec.session.plan_cache import MOST_BYTES
 from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Context, Result, Shape, collect
 from sqlvec.session.transactions import Transactions
@@ -32,6 +33,7 @@ from sqlvec.types.registry import Volatility
 
 _REPLAN_GROWTH = 4  # of a joined table, up or down
 _RUNS_BEFORE_COMPILING = 3  # so that a statement that seldom runs pays for no generated code
+_BYTES_PER_NODE = 2000  # of a bound plan, with its syntax and its operators
 _PLANS_PER_STATEMENT = 32
 
 
@@ -48,6 +50,10 @@ class Prepared:
     ) -> None:
         self.bound, self.tag, self.context = bound, tag, context
         nodes = list(walk(bound.plan))
+        self.size = _BYTES_PER_NODE * len(nodes)
+        # The tables and the settings for which it was last found good, if it takes no lock.
+        self.version: object = None
+        self.settings: object = None
         effects = [is_shared for node in nodes if (is_shared := _writes_shared(node)) is not None]
         self.writes, self.needs_lock = bool(effects), bound.locks_rows or any(effects)
         self.locks_tables = bound.locks_rows or any(
@@ -132,38 +138,24 @@ def shape_of(bound: Bound, context: Context) -> Shape | None:
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = (
-        "__weakref__",
-        "_by_types",
-        "_latest",
-        "_settings",
-        "_types",
-        "_version",
-        "statement",
-    )
+    __slots__ = ("__weakref__", "_by_types", "_latest", "_types", "size", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
+        self.size = 0  # roughly the bytes of its plans
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
-        # The version of the tables, and the settings, for which that one is known to be ready.
-        self._version: object = None
-        self._settings: object = None
 
     def run(self, session: Transactions, types: tuple[Type, ...], values: Sequence[Any]) -> Result:
         """Run the statement, whose parameters have these types, under the session's snapshot."""
-        view, settings, prepared = session.workspace.view(), session.settings.values, self._latest
-        if not (
-            view.version is self._version
-            and settings is self._settings
-            and types == self._types
-            and prepared
-        ):
+        prepared = self._latest if types == self._types else self._by_types.get(types)
+        view, settings = session.workspace.view(), session.settings.values
+        if not (prepared and prepared.version is view.version and prepared.settings is settings):
             prepared, view = self.ready(session, types, values), session.workspace.view()
             drop_outdated_memo(session)
             if not prepared.needs_lock:
-                self._version, self._settings = view.version, settings
+                prepared.version, prepared.settings = view.version, settings
         session.has_read = True
         result = prepared.run(Run(session, [*map(call, prepared.readers, values)], view))
         result.only_read = prepared.only_reads
@@ -180,7 +172,6 @@ class Plans:
 
         With the `values` of its parameters, the texts that it will write are embedded first.
         """
-        self._version = None
         if types != self._types:  # which is quicker than hashing them
             self._types, self._latest = types, self._by_types.get(types)
         prepared, context = self._latest, session.context()
@@ -189,10 +180,12 @@ class Plans:
             or prepared.context is not context
             or (prepared.sizes and not prepared.fits(session.workspace.view()))
         ):
-            if len(self._by_types) >= _PLANS_PER_STATEMENT:
+            if len(self._by_types) >= _PLANS_PER_STATEMENT or self.size > MOST_BYTES // 8:
                 self._by_types.clear()
             prepared = Prepared.of(self.statement, types, context, session)
             self._latest = self._by_types[types] = prepared
+            self.size = sum(each.size for each in self._by_types.values())
+            session.plan_cache.note_growth(prepared.size)
         if prepared.needs_lock and lock:
             if prepared.rehearsal and values is not None:
                 session.require_read_write(prepared.tag)

@@ -5,9 +5,8 @@ Outside a transaction block, all that runs between two syncs is one transaction.
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Hashable, Sequence
-from typing import IO, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import IO, Any, NamedTuple, TypeVar
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import element_of
@@ -28,7 +27,6 @@ from sqlvec.types.base import UNKNOWN, Type
 
 T = TypeVar("T")
 
-_CACHED_STATEMENTS, _LONGEST_CACHED = 256, 50_000
 _LONGEST_SHOWN = 1023  # characters of a query, in pg_stat_activity
 
 
@@ -49,27 +47,6 @@ class Statement(NamedTuple):
         return same_columns(self.shape, shape)
 
 
-class _Repeated(Generic[T]):
-    """A cache of what is offered twice.
-
-    Some drivers write values into the SQL. Hundreds of sessions would each keep hundreds of
-    plans that never run again.
-    """
-
-    def __init__(self) -> None:
-        self._seen: deque[int] = deque(maxlen=_CACHED_STATEMENTS)
-        self._kept: dict[Hashable, T] = {}
-        self.get = self._kept.get
-
-    def offer(self, key: Hashable, value: T, size: int) -> None:
-        if key not in self._kept and (size > _LONGEST_CACHED or hash(key) not in self._seen):
-            self._seen.append(hash(key))
-            return
-        self._kept[key] = value
-        if len(self._kept) > _CACHED_STATEMENTS:
-            del self._kept[next(iter(self._kept))]
-
-
 class RemoteSession(Session):
     def __init__(self, path: str) -> None:
         super().__init__(path, autocommit=True, immutable=False)
@@ -78,12 +55,11 @@ class RemoteSession(Session):
         self.awaits_lock = False
         self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
         self._roots_at_shedding: object = None
-        self._scripts: _Repeated[list[Statement]] = _Repeated()
-        self._described: _Repeated[tuple[s.Script, Statement]] = _Repeated()
 
     def split(self, sql: str) -> list[Statement]:
         """The statements of a simple query, which are not described."""
-        if (statements := self._scripts.get(sql)) is None:
+        statements: list[Statement] | None = self.plan_cache.get(key := (sql, None))
+        if statements is None:
             if like := self._templates.instance(sql):
                 shared = like.template.plans
                 return [Statement(shared.statement, shared, text=sql[:_LONGEST_SHOWN], like=like)]
@@ -91,17 +67,17 @@ class RemoteSession(Session):
             only = nodes[0] if len(nodes) == 1 else None
             plans = Plans(only) if isinstance(only, Bindable) else None
             statements = [Statement(node, plans, text=sql[:_LONGEST_SHOWN]) for node in nodes]
-            self._scripts.offer(sql, statements, len(sql))
+            self.plan_cache.offer(key, statements, sql, plans)
         return statements
 
     def prepare(self, sql: str, oids: tuple[int, ...]) -> Statement:
         """A parameter without an oid, or with 0, takes its type from the context."""
-        known = self._described.get((sql, oids))
+        known: tuple[s.Script, Statement] | None = self.plan_cache.get((sql, oids))
         if known and not self.has_failed and known[1].context is self._latest_context():
             return known[1]
         script = known[0] if known else self._parse(sql, False)
         statement = self._look(self._describe, script, oids)._replace(text=sql[:_LONGEST_SHOWN])
-        self._described.offer((sql, oids), (script, statement), len(sql) + len(oids))
+        self.plan_cache.offer((sql, oids), (script, statement), sql, statement.plans)
         return statement
 
     def describe(self, node: s.Statement, types: Sequence[Type]) -> Statement:

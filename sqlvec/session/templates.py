@@ -14,10 +14,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cachetools import LRUCache
-
 from sqlvec import errors
 from sqlvec.session.parameters import reader
+from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Context
 from sqlvec.sql import expressions as e
@@ -33,7 +32,7 @@ from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.number_lists import literals_type
 from sqlvec.types.numeric import NUMERIC
 
-_MOST_FORMS, _LONGEST, _MOST_LITERALS = 128, 1 << 20, 5000
+_LONGEST, _MOST_LITERALS = 1 << 20, 5000
 _PLANNED = re.compile(r"\s*(?:select|insert|update|delete|with)\b", re.IGNORECASE)
 _NUMBER = r"[0-9]++(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+(?![\w.])"
 _TOKEN = re.compile(
@@ -111,8 +110,8 @@ class _Form:
 
 
 class Templates:
-    def __init__(self) -> None:
-        self._forms: LRUCache[object, _Form] = LRUCache(_MOST_FORMS)
+    def __init__(self, cache: PlanCache) -> None:
+        self._cache = cache
 
     def instance(self, sql: str) -> Instance | None:
         """Note a text that is not cached, and give it as a template's instance if it is one."""
@@ -123,14 +122,15 @@ class Templates:
         if not 0 < len(tokens) <= _MOST_LITERALS or _UNREAD.search(between) or "\0" in sql:
             return None
         kinds = tuple(map(_kind, tokens))
-        if (form := self._forms.get(key := (between, kinds))) is None:
-            self._forms[key] = _Form(dict(enumerate(map(hash, tokens))))
+        if (form := self._cache.get(key := (_Form, between, kinds))) is None:
+            self._cache.put(key, _Form(dict(enumerate(map(hash, tokens)))), between, None)
             return None
         if changed := [at for at, was in form.fixed.items() if hash(tokens[at]) != was]:
             for at in changed:
                 del form.fixed[at]
             form.varying = sorted([*form.varying, *changed])
             form.template = _template(parts, form.varying, kinds)
+            self._cache.put(key, form, between, form.template and form.template.plans)
         if (template := form.template) is None or template.is_bad:
             return None
         values = map(_value, map(tokens.__getitem__, form.varying), template.types)

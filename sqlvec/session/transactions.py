@@ -13,6 +13,7 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.writes import CONSTRAINT_MODES, check_deferred
 from sqlvec.limits.watch import Watch
 from sqlvec.session import forking
+from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.tables.workspace import Savepoint, View, Workspace
@@ -54,6 +55,7 @@ class Transactions:
         self.session_state: dict[str, Any] = {}
         self.transaction_state: dict[str, Any] = {}
         self.statements: dict[str, object] = {}  # by PREPARE
+        self.plan_cache = PlanCache()
         self.cursors: dict[str, OpenCursor] = {}
         self.is_remote = False
         self.in_transaction_block = False

@@ -184,20 +184,17 @@ class VectorType(EmbeddingType):
         return value.astype(FLOAT32)
 
     def from_python(self, value: Any) -> Array:
-        if type(value) is list and self.element is FLOAT32:
+        if type(value) is np.ndarray:
+            if value.dtype is FLOAT32 is self.element and value.ndim == 1:
+                # Every search comes this way, and numpy's tests cost several times as much. Only an
+                # element that is huge or not finite has all the high bits of its exponent set.
+                high = value.tobytes()[3::4]
+                if 0 < len(high) <= MAX_DIMENSIONS and 0x7F not in high and 0xFF not in high:
+                    return value.copy()
+        elif type(value) is list and self.element is FLOAT32:
             with suppress(struct.error, OverflowError):  # numpy reads a list more slowly
-                value = np.frombuffer(struct.pack(f"={len(value)}f", *value), FLOAT32)
-        if (
-            type(value) is np.ndarray
-            and value.dtype is FLOAT32 is self.element
-            and value.ndim == 1
-            and 0 < len(value) <= MAX_DIMENSIONS
-        ):
-            # Every search comes this way, and numpy's tests cost several times as much. Only an
-            # element that is huge or not finite has all its exponent's high bits set.
-            vector = value.copy()
-            if 0x7F not in (high_bytes := vector.tobytes()[3::4]) and 0xFF not in high_bytes:
-                return vector
+                packed = np.frombuffer(struct.pack(f"={len(value)}f", *value), FLOAT32)
+                return self.from_python(packed)
         return self.narrow(self.numbers_of(value, 1)).copy()
 
     def from_matrix(self, matrix: Any, nulls: Array | None = None) -> Column:

@@ -23,6 +23,7 @@ from sqlvec.executor.compiled import (  # noqa: F401
     scans,
     searches,
     subqueries,
+    windows,
 )
 from sqlvec.executor.compiled.ctes import has_small_values
 from sqlvec.executor.compiled.pipeline import EXECUTION, Input, Pipeline, Round

@@ -13,11 +13,13 @@ from sqlvec.executor.compiled.runtime import NeedsBatches
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.lookup import same_keys
 from sqlvec.executor.sequences import next_tentative_value
+from sqlvec.planner.analysis import is_widening
 from sqlvec.sql import expressions as e
 from sqlvec.types.apply import on_values
 from sqlvec.types.arrays import ArrayType, flatten
 from sqlvec.types.base import Type, Value
 from sqlvec.types.floats import FloatType
+from sqlvec.types.integers import IntegerType
 from sqlvec.types.ordering import python_key
 from sqlvec.types.registry import Form, Function
 
@@ -87,7 +89,7 @@ def _column(expression: e.ColumnRef, generator: Generator) -> str:
 def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
     code, function = generator.code, function_of(expression)
     operands = expression.arguments if isinstance(expression, e.Call) else (expression.operand,)
-    if function is None:
+    if function is None or _widens_integer(expression):
         return generator.value(operands[0])
     if function.name == "nextval":
         oid = generator.value(operands[0])
@@ -104,6 +106,11 @@ def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
         return _apply(generator, function, types, expression.type, values)
 
     return generator.once(expression, compute) if code.is_in_loop else compute()
+
+
+def _widens_integer(expression: e.Expr) -> bool:
+    is_integer = isinstance(expression.type, IntegerType)
+    return is_integer and isinstance(expression, e.Cast) and is_widening(expression)
 
 
 @evaluate.register

@@ -64,6 +64,17 @@ class Cte(NamedTuple):
     spool: str  # an expression for the same rows as batch operators read them
 
 
+class Append(NamedTuple):
+    """A consumer that only lists the rows. A source may instead add them all, column by column."""
+
+    generator: Generator
+    rows: str
+    columns: Sequence[e.ColumnRef]
+
+    def __call__(self) -> None:
+        self.generator.append(self.rows, map(self.generator.value, self.columns))
+
+
 class Generator:
     def __init__(self, placement: Placement, compiler: Compiler, names: Names) -> None:
         self.code, self.placement, self.compiler = Code(), placement, compiler
@@ -106,8 +117,8 @@ class Generator:
         """Return a variable for what `compute` writes, done once a run if `node` allows that."""
         if not is_invariant(node):
             return compute()
-        key, result = self.code.constant(object()), self.code.variable()
-        self.code.line(f"{result} = run.scratch.get({key}, UNSET)")
+        key = self.code.constant(object())
+        result = self.code.at_start(f"run.scratch.get({key}, UNSET)")
         with self.block(f"if {result} is UNSET"), self.code.seldom():
             self.code.line(f"{result} = run.scratch[{key}] = {compute()}")
         return result
@@ -226,7 +237,7 @@ class Generator:
         """Return a variable for all the rows of `plan`, as tuples of the values of `columns`."""
         rows = self.code.let("[]")
         self.need(columns)
-        self.produce(plan, lambda: self.append(rows, map(self.value, columns)))
+        self.produce(plan, Append(self, rows, columns))
         return rows
 
     def append(self, rows: str, values: Iterable[str]) -> None:
@@ -250,19 +261,21 @@ class Generator:
         self.produce(plan, add)
         return Kept(rows, layouts[0])
 
-    def restore(self, layout: Layout, is_padded: bool = False) -> str:
-        """Bind the columns of `layout` to new variables, and return those as a target."""
+    def restore(self, layout: Layout, is_padded: bool = False) -> list[str]:
+        """Bind the columns of `layout` to new variables, and return those."""
         variables = [self.code.variable() for _ in layout.variables]
         renamed = dict(zip(layout.variables, variables, strict=True))
         for id, (variable, stored, was_padded) in layout.bindings.items():
             self.bindings[id] = Binding(renamed[variable], stored, was_padded or is_padded)
-        return tuple_of(variables)
+        return variables
 
     def replay(
         self, kept: Kept, consume: Consumer, stops: Stops = (), is_padded: bool = False
     ) -> None:
-        with self.scope(), self.loop(self.restore(kept.layout, is_padded), kept.variable, stops):
-            consume()
+        with self.scope():
+            target = tuple_of(self.restore(kept.layout, is_padded))
+            with self.loop(target, kept.variable, stops):
+                consume()
 
 
 @singledispatch

@@ -127,8 +127,8 @@ def _full_join(plan: Join, generator: Generator, consume: Consumer, stops: Stops
     right = generator.keep(plan.right, lambda: [_key(generator, right_keys)])
     padding = _nulls(left.layout), _nulls(right.layout)
     rows = code.let(code.call(_paired, left.variable, right.variable, *padding), OPERATOR // 4)
-    target = ", ".join(generator.restore(side.layout, is_padded=True) for side in (left, right))
-    with generator.loop(target, rows, stops):
+    sides = [tuple_of(generator.restore(side.layout, is_padded=True)) for side in (left, right)]
+    with generator.loop(tuple_of(sides), rows, stops):
         consume()
 
 

@@ -7,7 +7,14 @@ from operator import itemgetter
 from sqlvec.executor.compiled import runtime
 from sqlvec.executor.compiled.code import CALL, NULL, Stops, tuple_of
 from sqlvec.executor.compiled.expressions import comparable, identity, keys_of, stored_form
-from sqlvec.executor.compiled.generator import Binding, Consumer, Generator, produce_rows
+from sqlvec.executor.compiled.generator import (
+    Append,
+    Binding,
+    Consumer,
+    Generator,
+    Kept,
+    produce_rows,
+)
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import free_columns
@@ -46,7 +53,11 @@ def _project(plan: p.Project, generator: Generator, consume: Consumer, stops: St
         generator.bindings |= {id: binding(value) for id, value in pairs}
         consume()
 
-    generator.produce(plan.source, project, stops)
+    renamed = {id: value for id, value in pairs if isinstance(value, e.ColumnRef)}
+    if isinstance(consume, Append) and all(column.id in renamed for column in consume.columns):
+        columns = [renamed[column.id] for column in consume.columns]
+        return generator.produce(plan.source, consume._replace(columns=columns), stops)
+    return generator.produce(plan.source, project, stops)
 
 
 def _bound(generator: Generator, bound: e.Expr | None, default: int) -> str:
@@ -91,18 +102,23 @@ def orders_of(keys: Sequence[e.SortKey], first: int = 0) -> list[runtime.Order]:
     ]
 
 
-@produce_rows.register
-def _sort(plan: p.Sort, generator: Generator, consume: Consumer, stops: Stops) -> None:
+def sorted_rows(generator: Generator, plan: p.Plan, keys: Sequence[e.SortKey]) -> Kept:
+    """Collect the rows of `plan` in order. Each begins with its keys."""
     code = generator.code
 
-    def keys() -> list[str]:
-        code.earn(-2 * len(plan.keys))
-        return keys_of(generator, [key.expression for key in plan.keys])
+    def key_values() -> list[str]:
+        code.earn(-2 * len(keys))  # the sort's own cost
+        return keys_of(generator, [key.expression for key in keys])
 
-    kept = generator.keep(plan.source, keys)
-    ordered = code.call(runtime.sort, kept.variable, code.constant(orders_of(plan.keys)))
+    kept = generator.keep(plan, key_values)
+    ordered = code.call(runtime.sort, kept.variable, code.constant(orders_of(keys)))
     code.line(f"{kept.variable} = {ordered}", 3 * CALL)
-    generator.replay(kept, consume, stops)
+    return kept
+
+
+@produce_rows.register
+def _sort(plan: p.Sort, generator: Generator, consume: Consumer, stops: Stops) -> None:
+    generator.replay(sorted_rows(generator, plan.source, plan.keys), consume, stops)
 
 
 def unless_seen(generator: Generator, seen: str, keys: Sequence[str], consume: Consumer) -> None:

@@ -1,6 +1,7 @@
 """A plan's generated function, and the choice on each run between that and the batch operators."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from sqlvec.executor.batch import Batch
 from sqlvec.executor.compiled.ctes import define
 from sqlvec.executor.compiled.generator import OPERATOR, Generator, Layout
 from sqlvec.executor.compiled.placement import Placement, can_run_again
-from sqlvec.executor.compiled.runtime import NeedsBatches, Row
+from sqlvec.executor.compiled.runtime import NeedsBatches, Row, column_of
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.sql.plan import Columns, Join, Plan, Recursion
 from sqlvec.sql.tree import walk
 from sqlvec.tables.workspace import View
+from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
 
 EXECUTION = "sqlvec.execution"
@@ -131,29 +133,36 @@ class Input(Pipeline):
 
     def batch(self, run: Run) -> Batch | None:
         rows = self.rows(run)
-        return None if rows is None else _KeptRows(rows, self.plan.columns, self._layout, run)
+        return None if rows is None else _KeptRows(rows, self.plan.columns, self._layout, run.view)
 
 
 class _KeptRows(Batch):
     __slots__ = ("layout", "outputs", "rows", "view")
 
-    def __init__(self, rows: list[Row], outputs: Columns, layout: Layout, run: Run) -> None:
+    def __init__(self, rows: list[Row], outputs: Columns, layout: Layout, view: View) -> None:
         self.size, self.columns = len(rows), {}
-        self.rows, self.outputs, self.layout, self.view = rows, outputs, layout, run.view
+        self.rows, self.outputs, self.layout, self.view = rows, outputs, layout, view
+
+    def take(self, rows: Array) -> Batch:
+        kept = [*map(self.rows.__getitem__, rows.tolist())]
+        return _KeptRows(kept, self.outputs, self.layout, self.view)
 
     def fetch(self, id: int) -> Column:
         variable, stored, is_padded = self.layout.bindings[id]
-        place = self.layout.variables.index(variable)
-        values = [row[place] for row in self.rows]
-        if not isinstance(stored, tuple):
-            if stored is not None:
-                values = [None if row is None else row[0][stored][row[1]] for row in values]
-            return Column.of(next(c.type for c in self.outputs if c.id == id), values)
-        table, column_id = self.view.table(stored[0]), stored[1]
-        if not (is_padded and None in values):
-            return table.read(column_id, np.array(values, np.int64))
-        slots = np.array([slot for slot in values if slot is not None], np.int64)
-        return table.read(column_id, slots).spread(np.array([v is not None for v in values]))
+        values = [*map(itemgetter(self.layout.variables.index(variable)), self.rows)]
+        if stored is None or not values:
+            return Column.of(self._type_of(id), values)
+        places = [place for place in values if place is not None] if is_padded else values
+        if isinstance(stored, int):
+            column = column_of(places, stored, self._type_of(id))
+        else:
+            column = self.view.table(stored[0]).read(stored[1], np.array(places, np.int64))
+        if len(places) == len(values):
+            return column
+        return column.spread(np.array([place is not None for place in values]))
+
+    def _type_of(self, id: int) -> Type:
+        return next(column.type for column in self.outputs if column.id == id)
 
 
 def _with_own_outer(function: Function) -> Function:

@@ -1,13 +1,14 @@
 """Decides which nodes of a plan run by rows. Batch operators feed a pipeline with the others."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from sqlvec.executor.given import Given
 from sqlvec.executor.lookup import as_equality
 from sqlvec.planner.access import Adaptive, EntryMatch, IndexScan, KeyRange, OrderedScan
 from sqlvec.planner.analysis import column_ids, expressions, inputs, is_lateral, is_volatile
 from sqlvec.planner.constants import Switch
-from sqlvec.planner.search import Search
+from sqlvec.planner.search import Nearest, Search
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import Node, children, conjunction, conjuncts, free_columns, free_ctes, walk
@@ -18,6 +19,7 @@ from sqlvec.types.registry import Form, Function
 SMALL_TABLE = 48  # rows, which are read one by one about as quickly as in a batch
 
 _PASSING = (p.Filter, p.Project, p.Sort, p.Distinct)  # many rows in are many rows out
+_NUMBERING = ("row_number", "rank", "dense_rank")
 _OF_NO_TABLE = (p.Values, p.CteScan, p.SetOperation, p.Recursion)
 _SLOW_IN_BATCHES = (p.Join, p.Aggregate, p.Sort, p.Distinct, p.Recursion, p.Unnest, e.Subquery)
 _EXPRESSIONS = (
@@ -116,8 +118,10 @@ class Placement:
         match plan:
             case Adaptive():
                 return not self._is_fed(plan.ordered)
-            case Switch() | p.Write() | p.Scan() | IndexScan() | OrderedScan():
+            case Switch() | p.Write() | p.Scan() | IndexScan() | OrderedScan() | Nearest():
                 return True
+            case p.Window():
+                return all(call.function.name in _NUMBERING for call in plan.calls)
             case p.With():
                 return plan.timing == "on demand"
             case p.SetOperation():
@@ -142,7 +146,10 @@ class Placement:
             return self.by_rows(plan.source)  # they do less if they know the limit
         if isinstance(plan, p.Join) and is_lateral(plan) and self._is_fed(plan.right):
             return _has_one_row(plan.left)  # searches are run many at a time
-        is_slow = any(map(self._is_slow, expressions(plan)))
+        is_grouped = isinstance(plan, p.Aggregate) and bool(plan.keys)
+        is_slow = any(map(self._is_slow, expressions(plan))) or (
+            is_grouped and not all(map(_finishes_quickly, expressions(plan)))
+        )
         return not is_slow or all(map(_has_one_row, [*inputs(plan)] or [plan]))
 
     def _is_bulk(self, plan: p.Plan) -> bool:
@@ -174,17 +181,15 @@ class Placement:
         """Return whether a batch operator is called each time that `plan` runs."""
         if isinstance(plan, p.CteScan | Search):
             return isinstance(plan, Search)
-        repeated = [plan.left] if _gathers_once(plan) else inputs(plan)
+        gathers_once = isinstance(plan, p.Join) and is_invariant(plan.right)
+        repeated = islice(inputs(plan), 1 if gathers_once else None)
         return not self.by_rows(plan) or any(map(self._is_fed, repeated))
 
     def _is_slow(self, expression: e.Expr) -> bool:
         """Return whether `expression` costs one row about as much as it does a batch."""
-        if isinstance(expression, e.AggregateCall):
-            if expression.function.one_group is None:
-                return True
-        elif is_invariant(expression):
+        if is_invariant(expression):
             return False
-        elif isinstance(expression, e.Subquery):
+        if isinstance(expression, e.Subquery):
             if not is_invariant(expression.plan) and self._is_fed(expression.plan):
                 return True
         elif (function := function_of(expression)) and not has_single_form(function):
@@ -192,8 +197,8 @@ class Placement:
         return any(self._is_slow(x) for x in children(expression) if isinstance(x, e.Expr))
 
 
-def _gathers_once(plan: p.Plan) -> bool:
-    return isinstance(plan, p.Join) and is_invariant(plan.right)
+def _finishes_quickly(expression: e.Expr) -> bool:
+    return not isinstance(expression, e.AggregateCall) or bool(expression.function.one_group)
 
 
 def _parts(expression: e.Expr) -> Iterator[e.Expr]:

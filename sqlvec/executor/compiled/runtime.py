@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, repeat
+from operator import is_
 from typing import NamedTuple
+
+import numpy as np
 
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.run import Run
-from sqlvec.types.base import Array, Value
+from sqlvec.types.base import Array, Type, Value
+from sqlvec.types.column import Column
 
 SHARED = ("MOST_ROWS", "NeedsBatches", "UNSET", "earned")  # known to every function by these names
 MOST_ROWS = 1024  # that one loop takes, whatever its budget
@@ -61,6 +65,14 @@ def rows_of(batches: Iterable[Batch]) -> Iterator[list[tuple[_Lists, int]]]:
         lists = _Lists()
         lists.batch = batch
         yield [*zip(repeat(lists), range(batch.size))]
+
+
+def column_of(rows: Sequence[tuple[_Lists, int]], id: int, type: Type) -> Column:
+    """Return one column of some rows that `rows_of` gave."""
+    lists, positions = zip(*rows, strict=True) if rows else ((), ())
+    if lists and all(map(is_, lists, repeat(lists[0]))):
+        return lists[0].batch.take(np.array(positions)).column(id)
+    return Column.of(type, [own[id][position] for own, position in rows])
 
 
 class Order(NamedTuple):

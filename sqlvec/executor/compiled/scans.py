@@ -16,6 +16,7 @@ from sqlvec.executor.compiled.placement import finds_one_row
 from sqlvec.executor.index_scan import compile_probe
 from sqlvec.executor.ordered_scan import compile_ordered_slots
 from sqlvec.planner.access import IndexScan, KeyRange, OrderedScan
+from sqlvec.planner.search import Nearest
 from sqlvec.schema import SLOT
 from sqlvec.sql import expressions as e
 from sqlvec.sql.plan import Scan
@@ -28,8 +29,10 @@ from sqlvec.types.keys import key_function
 PROBE = 25  # the cost of finding one key in a B-tree
 
 
-def bind_slot(generator: Generator, scan: Scan | IndexScan | OrderedScan, slot: str) -> None:
-    for output, id in zip(scan.outputs, scan.column_ids, strict=True):
+def bind_slot(
+    generator: Generator, scan: Scan | IndexScan | OrderedScan | Nearest, slot: str
+) -> None:
+    for output, id in zip(scan.outputs, scan.column_ids, strict=False):
         generator.bindings[output.id] = Binding(slot, None if id == SLOT else (scan.table, id))
 
 

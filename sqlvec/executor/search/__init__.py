@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import repeat
 from math import isnan
+from types import NoneType
 
 import numpy as np
 
@@ -35,9 +36,18 @@ from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT
+from sqlvec.sql.expressions import Const
 from sqlvec.sql.plan import Limit, Scan, Sort
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
+
+
+class _Page:
+    """Where a search without a filter leaves its rows, while its tables and its route stay."""
+
+    def __init__(self, version: object, route: Route, ranked: tuple[Array, Array]) -> None:
+        self.version, self.route, self.ranked = version, route, ranked
+        self.distances = route.lookup.searcher().distances
 
 
 class VectorSearch:
@@ -46,14 +56,13 @@ class VectorSearch:
         self.report = None if metrics is None else Report(metrics)
         self.count = compile_value(plan.count, compiler)
         self.offset = plan.offset and compile_value(plan.offset, compiler)
+        self._has_fixed_bounds = all(isinstance(x, Const | None) for x in (plan.count, plan.offset))
         self.query, *self.respellings = [compile_value(x, compiler) for x in plan.queries]
         self.choices = [
             (compile_value(proviso, compiler), replace(plan, index=index))
             for index, proviso in plan.choices
         ]
-        # The memo holds routes. This finds the last one more quickly, on the same version.
-        self._latest: Callable[[], Route | None] = lambda: None
-        self._version: object = None
+        self._page: Callable[[], _Page | None] = NoneType  # the last run's, which the memo holds
         self.source = compiler.compile(plan.source)
         self.widening = Widening(plan, self.source, compiler, self.report)
         self.given = Given(plan.outputs)
@@ -74,18 +83,15 @@ class VectorSearch:
         if plan is None:
             self._note_exact("no index matches these parameters")
             return None
-        version, settings = run.view.version, run.host.settings.values
-        route = self._latest() if version is self._version else memo_of(run).get(key)
-        if not (
-            route and route.settings is settings and route.count == count and route.offset == offset
-        ):
-            table = run.table(self.plan.table)
-            if obstacle := find_obstacle(plan, table, count, offset, settings):
-                self._note_exact(obstacle)
-                return None
-            route = memo_of(run)[key] = Route(plan, table, count, offset, settings, self.report)
-            if key is self:
-                self._latest, self._version = weakref.ref(route), version
+        memo, settings = memo_of(run), run.host.settings.values
+        route: Route | None = memo.get(key)
+        if route and route.settings is settings and route.count == count and route.offset == offset:
+            return route
+        table = run.table(self.plan.table)
+        if obstacle := find_obstacle(plan, table, count, offset, settings):
+            self._note_exact(obstacle)
+            return None
+        route = memo[key] = Route(plan, table, count, offset, settings, self.report)
         return route
 
     def _chosen(self, run: Run) -> tuple[object, Search | None]:
@@ -114,10 +120,28 @@ class VectorSearch:
 
         The arrays are good only until the next search.
         """
+        page = self._page()
+        if (
+            page
+            and page.version is run.view.version
+            and (route := page.route).settings is run.host.settings.values
+            and (self._has_fixed_bounds or self.route(run) is route)
+            and (query := route.lookup.query_of(self.query(run))) is not None
+            and route.nearest(query) >= route.k
+            and not isnan(page.distances.item(0))
+        ):
+            return page.ranked
+        return self._nearest_anew(run)
+
+    def _nearest_anew(self, run: Run) -> tuple[Array, Array]:
         route = self.route(run)
         if route and route.is_in_order and self.is_simple:
             query = self._query(route, run)
             if query is not None and (ranked := self._ranked(route, query, run)):
+                is_full = len(ranked[0]) == route.count
+                if is_full and not (self.is_filtered or self.respellings or self.choices):
+                    page = memo_of(run)[self.widening] = _Page(run.view.version, route, ranked)
+                    self._page = weakref.ref(page)
                 return ranked
         rows, measured = gather(self(run), (*self.plan.columns, self.plan.slot)), self.plan.measured
         slots = rows.column(self.plan.slot.id).values

@@ -50,6 +50,8 @@ def compile_searches(
 
 def _compile_stage(node: Plan, left_ids: frozenset[int], compiler: Compiler) -> _Stage:
     """What a node does to the results of all the searches, each beside its left row."""
+    if isinstance(node, Search) and (measured := node.measured):
+        node = Project(node.source, (measured,), (node.distance,))
     if not isinstance(node, Project | Filter):
         return lambda owners, rows, run: (owners, rows)
     scope = Scope(left_ids | column_ids(node.source), compiler)

@@ -1,0 +1,63 @@
+"""What a session has made of the SQL texts that it has been sent, within a bound in bytes."""
+
+from collections import deque
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol
+
+MOST_BYTES = 32 << 20
+_BYTES_PER_ENTRY = 8 << 10
+_BYTES_PER_CHARACTER = 32  # of a text, for its syntax tree
+_REMEMBERED_OFFERS = 512
+
+
+class Sized(Protocol):
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it holds now."""
+
+
+class PlanCache:
+    """Every front end keeps its statements here, under keys of its own. The oldest makes room.
+
+    An entry grows as plans are made for it, so sizes are asked for when room may be needed.
+    """
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._sizes: dict[Hashable, tuple[int, Sized | None]] = {}
+        self._most_held = 0  # bytes, since some of the plans noted are in no entry
+        self._offered: deque[int] = deque(maxlen=_REMEMBERED_OFFERS)
+        self.get: Callable[[Hashable], Any] = self._values.get  # a hit costs no Python call
+
+    def put(self, key: Hashable, value: object, sql: str, plans: Sized | None) -> None:
+        """Keep `value`, which was made of `sql` and holds `plans`."""
+        own = _BYTES_PER_ENTRY + _BYTES_PER_CHARACTER * len(sql)
+        self._sizes[key], self._values[key] = (own, plans), value
+        self.note_growth(own + (plans.size if plans else 0))
+
+    def offer(self, key: Hashable, value: object, sql: str, plans: Sized | None) -> None:
+        """Keep `value` if its key has been offered before.
+
+        Some drivers write values into the SQL. Each of a server's hundreds of sessions would fill
+        its cache with plans that never run again.
+        """
+        if key in self._values or hash(key) in self._offered:
+            self.put(key, value, sql, plans)
+        else:
+            self._offered.append(hash(key))
+
+    def note_growth(self, size: int) -> None:
+        """Make room, if need be, for so many more bytes that an entry may now hold."""
+        self._most_held += size
+        if self._most_held <= MOST_BYTES:
+            return
+        sizes = {key: own + (x.size if x else 0) for key, (own, x) in self._sizes.items()}
+        held = sum(sizes.values())
+        # One huge statement goes before any other, and enough go that this is seldom done.
+        for key in sorted(sizes, key=lambda key: sizes[key] < MOST_BYTES // 8):
+            if held <= MOST_BYTES * 3 // 4:
+                break
+            self._values.pop(key, None)
+            del self._sizes[key]
+            held -= sizes[key]
+        self._most_held = held
