@@ -8,6 +8,7 @@ from sqlvec.schema import ColumnDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import row_fields
 from sqlvec.sql.binder.coercion import assign, fold
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.containers import assign_subscript
@@ -16,7 +17,6 @@ from sqlvec.sql.binder.predicates import bind_subquery, only_row
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.table_expressions import bind_default
 from sqlvec.sql.binder.targets import Target
-from sqlvec.sql.binder.values import row_fields
 
 Value = e.Expr | None  # None is DEFAULT
 

@@ -10,6 +10,7 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import apart, columns_used, row_fields
 from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, settle
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import Invocation, inline_value, invoke
@@ -23,7 +24,6 @@ from sqlvec.sql.binder.overloads import (
 )
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import apart, columns_used, row_fields
 from sqlvec.sql.binder.windows import bind_sort_key, bind_window
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.apply import on_values

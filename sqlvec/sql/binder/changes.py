@@ -7,11 +7,11 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.assignments import Value, bind_assignments, stored_value
 from sqlvec.sql.binder.ctes import with_ctes
-from sqlvec.sql.binder.dispatch import Query, bind_statement
+from sqlvec.sql.binder.dispatch import bind_statement
 from sqlvec.sql.binder.joins import bind_from
 from sqlvec.sql.binder.results import extend
 from sqlvec.sql.binder.returning import bind_returning
-from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.select import filtered
 from sqlvec.sql.binder.table_expressions import bind_rules
 from sqlvec.sql.binder.targets import Target, bind_target

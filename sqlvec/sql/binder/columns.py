@@ -3,10 +3,10 @@
 from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import all_of, make_row, row_fields
 from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.results import column_name
 from sqlvec.sql.binder.scope import Field, Relation, Scope
-from sqlvec.sql.binder.values import all_of, make_row, row_fields
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.records import RecordType
 

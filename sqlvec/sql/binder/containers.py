@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import make_array, make_row
 from sqlvec.sql.binder.coercion import assign, coerce, settle, try_coerce, unify
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import call_function, call_operator, construct
 from sqlvec.sql.binder.scope import Field, Scope
-from sqlvec.sql.binder.values import make_array, make_row
 from sqlvec.types.arrays import ArrayType, array_of, stacks
 from sqlvec.types.integers import INT4, INTEGERS
 from sqlvec.types.number_lists import literals_type

@@ -12,7 +12,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.coercion import check_comparable, coerce, common_type
-from sqlvec.sql.binder.dispatch import Query, bind_statement, located
+from sqlvec.sql.binder.dispatch import bind_statement, located
 from sqlvec.sql.binder.recursion import (
     check_step,
     misplaced,
@@ -22,7 +22,7 @@ from sqlvec.sql.binder.recursion import (
 )
 from sqlvec.sql.binder.relations import renamed
 from sqlvec.sql.binder.results import bind_query, convert_columns, new_cte_id
-from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.scope import Query, Scope
 
 W = TypeVar("W", bound=s.Query | s.Insert | s.Update | s.Delete | s.Merge)
 

@@ -13,19 +13,10 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.scope import Relation, Scope
+from sqlvec.sql.binder.scope import Query, Relation, Scope
 
 R = TypeVar("R")
 N = TypeVar("N", bound=s.Node)
-
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    """A plan, with a name for each of its columns."""
-
-    plan: p.Plan
-    names: tuple[str, ...]
-    returns_rows: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,11 +9,11 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import columns_used
 from sqlvec.sql.binder.calls import ORDERED_SET
 from sqlvec.sql.binder.overloads import call_function
 from sqlvec.sql.binder.results import new_cte_id
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import columns_used
 from sqlvec.sql.tree import map_children, substitute
 from sqlvec.types.integers import INT4
 

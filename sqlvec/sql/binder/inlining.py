@@ -8,13 +8,13 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import any_of, is_repeatable, make_row, negate, row_fields, sharing
 from sqlvec.sql.binder.coercion import coerce, fold, settle, try_coerce
 from sqlvec.sql.binder.containers import anonymous_row
 from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
 from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
 from sqlvec.sql.binder.results import ONE_ROW, after, convert_columns, extend, project
 from sqlvec.sql.binder.scope import Field, Scope, Text
-from sqlvec.sql.binder.values import any_of, is_repeatable, make_row, negate, row_fields, sharing
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, free_columns, tables_written, transform, volatility, walk
 from sqlvec.types.arrays import ArrayType, array_of

@@ -14,12 +14,12 @@ from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.assignments import Value, bind_values, stored_value
 from sqlvec.sql.binder.conflicts import bind_conflict
 from sqlvec.sql.binder.ctes import with_ctes
-from sqlvec.sql.binder.dispatch import Query, bind_statement
+from sqlvec.sql.binder.dispatch import bind_statement
 from sqlvec.sql.binder.queries import check_same_length, has_clauses
 from sqlvec.sql.binder.relations import table_source
 from sqlvec.sql.binder.results import ONE_ROW, convert_columns, unnest_sets
 from sqlvec.sql.binder.returning import bind_returning
-from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.table_expressions import bind_default, bind_rules
 from sqlvec.sql.binder.targets import Target, bind_target
 

@@ -8,6 +8,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import TRUE, all_of
 from sqlvec.sql.binder.coercion import unify
 from sqlvec.sql.binder.dispatch import Source, bind_source
 from sqlvec.sql.binder.overloads import call_operator
@@ -15,7 +16,6 @@ from sqlvec.sql.binder.relations import aliased
 from sqlvec.sql.binder.results import ONE_ROW, extend
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Field, Relation, Scope
-from sqlvec.sql.binder.values import TRUE, all_of
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.boolean import BOOL
 

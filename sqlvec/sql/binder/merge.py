@@ -9,18 +9,18 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.assignments import bind_values
+from sqlvec.sql.binder.builders import FALSE, TRUE, all_of, negate
 from sqlvec.sql.binder.changes import bind_delete_from, make_update
 from sqlvec.sql.binder.ctes import with_ctes
-from sqlvec.sql.binder.dispatch import Query, bind_source, bind_statement, located
+from sqlvec.sql.binder.dispatch import bind_source, bind_statement, located
 from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
 from sqlvec.sql.binder.joins import check_names, join_plans
 from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.results import after, extend, new_cte_id, project
 from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scalars import bind_condition
-from sqlvec.sql.binder.scope import Block, Scope
+from sqlvec.sql.binder.scope import Block, Query, Scope
 from sqlvec.sql.binder.targets import Target, bind_target
-from sqlvec.sql.binder.values import FALSE, TRUE, all_of, negate
 from sqlvec.sql.tree import tables_seen_anew
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4

@@ -10,12 +10,12 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import apart, is_repeatable, unequalled
 from sqlvec.sql.binder.coercion import comparable
 from sqlvec.sql.binder.columns import bind_item, is_star
-from sqlvec.sql.binder.dispatch import Query, bind_expression, located
+from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.results import extend, project, unnest_sets
-from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import apart, is_repeatable, unequalled
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.windows import bind_count
 from sqlvec.sql.tree import has_effects
 

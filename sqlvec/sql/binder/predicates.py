@@ -8,6 +8,16 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import (
+    FALSE,
+    all_of,
+    any_of,
+    constant_array,
+    make_array,
+    negate,
+    row_fields,
+    sharing,
+)
 from sqlvec.sql.binder.coercion import (
     Quoted,
     as_boolean,
@@ -19,7 +29,7 @@ from sqlvec.sql.binder.coercion import (
 )
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.containers import anonymous_row
-from sqlvec.sql.binder.dispatch import Query, bind_expression
+from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import (
     call_operator,
     choose_operator,
@@ -29,17 +39,7 @@ from sqlvec.sql.binder.overloads import (
 )
 from sqlvec.sql.binder.parameters import OpenParameter, SequenceParameter, is_untyped
 from sqlvec.sql.binder.results import bind_query, project
-from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import (
-    FALSE,
-    all_of,
-    any_of,
-    constant_array,
-    make_array,
-    negate,
-    row_fields,
-    sharing,
-)
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import UNKNOWN, Type

@@ -11,11 +11,11 @@ from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.coercion import check_comparable, coerce, common_type, fold, unify
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.ctes import with_ctes
-from sqlvec.sql.binder.dispatch import Query, bind_statement
+from sqlvec.sql.binder.dispatch import bind_statement
 from sqlvec.sql.binder.ordering import SelectList, finish
 from sqlvec.sql.binder.relations import query_relation
 from sqlvec.sql.binder.results import convert_columns
-from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.types.base import Type
 
 

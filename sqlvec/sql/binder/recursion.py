@@ -7,14 +7,14 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import FALSE, TRUE, make_array, row_fields
 from sqlvec.sql.binder.coercion import check_comparable, unify
 from sqlvec.sql.binder.containers import anonymous_row
-from sqlvec.sql.binder.dispatch import Query, bind_expression
+from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import call_function, call_operator
 from sqlvec.sql.binder.predicates import quantify
 from sqlvec.sql.binder.results import project
-from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import FALSE, TRUE, make_array, row_fields
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.tree import children
 from sqlvec.types.integers import INT8
 

@@ -11,10 +11,10 @@ from sqlvec.schema import SLOT, Pin, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.dispatch import Query, Source, bind_source, stored_text
+from sqlvec.sql.binder.dispatch import Source, bind_source, stored_text
 from sqlvec.sql.binder.overloads import construct
 from sqlvec.sql.binder.results import bind_query
-from sqlvec.sql.binder.scope import Field, Relation, Scope, Text
+from sqlvec.sql.binder.scope import Field, Query, Relation, Scope, Text
 from sqlvec.sql.parser import parse
 from sqlvec.types.integers import INT8, OID
 from sqlvec.types.text import TEXT

@@ -8,8 +8,8 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.coercion import settle
-from sqlvec.sql.binder.dispatch import Query, bind_statement
-from sqlvec.sql.binder.scope import Scope
+from sqlvec.sql.binder.dispatch import bind_statement
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.tree import free_columns
 
 ONE_ROW = p.Values((), ((),))

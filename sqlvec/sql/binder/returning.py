@@ -9,13 +9,12 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import FALSE, TRUE, columns_used
 from sqlvec.sql.binder.coercion import settle
-from sqlvec.sql.binder.dispatch import Query
 from sqlvec.sql.binder.ordering import SelectList
 from sqlvec.sql.binder.results import project
-from sqlvec.sql.binder.scope import Field, Scope
+from sqlvec.sql.binder.scope import Field, Query, Scope
 from sqlvec.sql.binder.targets import Target
-from sqlvec.sql.binder.values import FALSE, TRUE, columns_used
 from sqlvec.types.boolean import BOOL
 
 

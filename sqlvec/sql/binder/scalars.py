@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
+from sqlvec.sql.binder.builders import FALSE, TRUE, negate, row_fields, sharing
 from sqlvec.sql.binder.coercion import (
     Quoted,
     as_boolean,
@@ -18,7 +19,6 @@ from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.overloads import call_operator, construct
 from sqlvec.sql.binder.parameters import is_untyped
 from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import FALSE, TRUE, negate, row_fields, sharing
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.bits import BIT

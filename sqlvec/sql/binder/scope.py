@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
@@ -17,10 +17,6 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.parameters import Parameters
 from sqlvec.sql.tree import free_columns
-
-if TYPE_CHECKING:
-    from sqlvec.sql.binder.ctes import CommonTable
-    from sqlvec.sql.binder.dispatch import Query
 
 T = TypeVar("T")
 
@@ -136,6 +132,22 @@ class Relation:
         return found or [field for field in self.system if field.name == name]
 
 
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A plan, with a name for each of its columns."""
+
+    plan: p.Plan
+    names: tuple[str, ...]
+    returns_rows: bool = True
+
+
+class Cte(Protocol):
+    """An entry of WITH, as FROM sees it."""
+
+    def scan(self) -> Query:
+        """Return a new scan of its rows."""
+
+
 WindowKey = tuple[tuple[e.Expr, ...], tuple[e.SortKey, ...], p.Frame]
 
 
@@ -167,7 +179,7 @@ class Scope:
     text: Text
     parent: Scope | None = None  # that of the expression or FROM item that this query stands in
     relations: tuple[Relation, ...] = ()
-    ctes: Mapping[str, CommonTable] = field(default_factory=dict)
+    ctes: Mapping[str, Cte] = field(default_factory=dict)
     clause: clauses.Clause = clauses.VALUE
     block: Block = field(default_factory=Block)
 

@@ -7,15 +7,15 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import columns_used
 from sqlvec.sql.binder.ctes import with_ctes
-from sqlvec.sql.binder.dispatch import Query, bind_statement, located
+from sqlvec.sql.binder.dispatch import bind_statement, located
 from sqlvec.sql.binder.grouping import Grouping, grouping_sets
 from sqlvec.sql.binder.joins import bind_from
 from sqlvec.sql.binder.ordering import SelectList, finish
 from sqlvec.sql.binder.results import unnest_sets
 from sqlvec.sql.binder.scalars import bind_condition
-from sqlvec.sql.binder.scope import Scope
-from sqlvec.sql.binder.values import columns_used
+from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.windows import declare_windows
 from sqlvec.sql.tree import free_columns
 

@@ -7,6 +7,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import columns_used, make_array, row_fields
 from sqlvec.sql.binder.calls import bind_call
 from sqlvec.sql.binder.coercion import settle
 from sqlvec.sql.binder.dispatch import Source, bind_expression, bind_source, located
@@ -23,7 +24,6 @@ from sqlvec.sql.binder.relations import aliased
 from sqlvec.sql.binder.results import ONE_ROW, column_name, project
 from sqlvec.sql.binder.scalars import bind_type
 from sqlvec.sql.binder.scope import Field, Relation, Scope
-from sqlvec.sql.binder.values import columns_used, make_array, row_fields
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.integers import INT8
 from sqlvec.types.records import RecordType, record_of

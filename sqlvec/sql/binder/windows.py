@@ -7,11 +7,11 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
+from sqlvec.sql.binder.builders import all_of
 from sqlvec.sql.binder.coercion import Quoted, coerce, comparable, fold, require, try_coerce
 from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.scope import Scope, WindowKey
-from sqlvec.sql.binder.values import all_of
 from sqlvec.sql.tree import free_columns
 from sqlvec.types.base import UNKNOWN, Type
 from sqlvec.types.floats import FLOAT8
