@@ -11,7 +11,7 @@ from sqlvec.cluster.serialization import unpack
 from sqlvec.executor.batch import gather
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
-from sqlvec.planner.explain import Shown, shown
+from sqlvec.planner.explain import Shown, explain_nodes
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
@@ -80,7 +80,9 @@ def run_fragment(
     rows = gather(operator(run), plan.columns)
     sent = plan.columns if rows.size <= _FEW_ROWS else plan.columns[:needed]
     columns = [rows.column(column.id) for column in sent]
-    return Rows(rows.size, columns, shown(plan, _statistics(run), metrics) if is_measured else None)
+    return Rows(
+        rows.size, columns, explain_nodes(plan, _statistics(run), metrics) if is_measured else None
+    )
 
 
 def explain_fragment(run: Run, packed: bytes, arguments: Sequence[Value] | None) -> Shown:
@@ -88,4 +90,4 @@ def explain_fragment(run: Run, packed: bytes, arguments: Sequence[Value] | None)
     if arguments is not None:
         run.parameters = arguments
         preview_all(plan, run, metrics)
-    return shown(plan, _statistics(run), metrics)
+    return explain_nodes(plan, _statistics(run), metrics)

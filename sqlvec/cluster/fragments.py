@@ -32,7 +32,7 @@ from sqlvec.planner.analysis import (
     with_columns,
 )
 from sqlvec.planner.limits import rows_read
-from sqlvec.planner.optimizer import placed
+from sqlvec.planner.optimizer import distribute
 from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.search.orders import Order, distance_of
 from sqlvec.planner.statistics import Statistics, is_local
@@ -70,7 +70,7 @@ class _Rows(NamedTuple):
 is_local.register(SpreadView, lambda view: False)
 
 
-@placed.register
+@distribute.register
 def _across_shards(view: SpreadView, plan: p.Plan, statistics: Statistics) -> p.Plan:
     return _Splitter(statistics).split(plan, column_ids(plan))
 

@@ -11,7 +11,7 @@ from sqlvec.catalog.system import (  # noqa: F401
     visibility,
 )
 from sqlvec.executor.run import current_host
-from sqlvec.sql import showing  # noqa: F401
+from sqlvec.sql import definition_printer  # noqa: F401
 from sqlvec.sql.parser import parse_type_name
 from sqlvec.types.integers import OID
 from sqlvec.types.registry import Volatility, function

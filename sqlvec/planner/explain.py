@@ -100,7 +100,7 @@ def explain_tree(
     return tree(_Printer(plan, statistics, metrics).show(plan))
 
 
-def shown(plan: p.Plan, statistics: Statistics, metrics: dict[int, Metrics]) -> Shown:
+def explain_nodes(plan: p.Plan, statistics: Statistics, metrics: dict[int, Metrics]) -> Shown:
     """Describe a plan as a tree that can be sent to another process, for `Metrics.elsewhere`."""
     return _Printer(plan, statistics, metrics).show(plan)
 

@@ -182,9 +182,9 @@ def _push_into_join(join: p.Join, terms: Terms) -> p.Plan:
             to_left += also
         to_right, own = split(own, lambda term: not free_columns(term) & left_ids)
         on_left, on_right = [*_facts(join.left), *to_left], [*_facts(join.right), *to_right]
-        to_right += _carried(own, on_left, left_ids, on_right, right_ids)
+        to_right += _derived_equalities(own, on_left, left_ids, on_right, right_ids)
         if kind in (JoinKind.INNER, JoinKind.SEMI):
-            to_left += _carried(own, on_right, right_ids, on_left, left_ids)
+            to_left += _derived_equalities(own, on_right, right_ids, on_left, left_ids)
     left, right = push(join.left, to_left), push(join.right, to_right)
     return filtered(p.Join(kind, left, right, conjunction(own + volatile)), terms)
 
@@ -200,7 +200,7 @@ def _facts(plan: p.Plan) -> Iterator[e.Expr]:
             yield from _facts(plan.right)
 
 
-def _carried(
+def _derived_equalities(
     condition: Terms, known: Terms, ids: frozenset[int], there: Terms, ids_there: frozenset[int]
 ) -> Terms:
     """Derive `b = 5` from `a = 5` among the `known` terms and `a = b` in `condition`."""

@@ -34,13 +34,13 @@ Rewrite = Callable[[Plan, Statistics], Plan]
 
 
 @singledispatch
-def placed(view: View, plan: Plan, statistics: Statistics) -> Plan:
+def distribute(view: View, plan: Plan, statistics: Statistics) -> Plan:
     """Return `plan` with its parts set to run where the rows are. Here, they are all at hand."""
     return plan
 
 
 def move_work_to_rows(plan: Plan, statistics: Statistics) -> Plan:
-    return placed(statistics.view, plan, statistics)
+    return distribute(statistics.view, plan, statistics)
 
 
 # Each runs only if the bound plan has one of the nodes beside it, so simple statements skip most.

@@ -1,7 +1,7 @@
-"""Bound expressions as SQL text, in the style of PostgreSQL's `pg_get_expr` and EXPLAIN.
+"""Prints bound expressions as SQL text, in the style of PostgreSQL's `pg_get_expr` and EXPLAIN.
 
-The catalog stores this text, so it must bind again to an equal expression. A plan cannot be turned
-back into its query, so what users and pg_dump see of stored SQL is printed by `showing/`.
+The catalog stores this text, so it must bind again to an equal expression. `definition_printer/`
+cannot do this job, since it prints syntax trees, and an expression that the planner made has none.
 """
 
 import re

@@ -37,9 +37,9 @@ def recognise_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
     def recognise(node: p.Plan) -> p.Plan:
         if not isinstance(node, p.Limit | p.Filter):
             return node
-        demand = _of_limit(node) if isinstance(node, p.Limit) else _of_ranks(node)
-        source = demand and _meet(demand, node.source, context)
-        return _with_order(replace(node, source=source)) if source else node
+        demand = _of_limit(node) if isinstance(node, p.Limit) else _rank_demand(node)
+        source = demand and _push_demand(demand, node.source, context)
+        return _absorb_sort(replace(node, source=source)) if source else node
 
     return transform_plans(plan, recognise)
 
@@ -50,7 +50,7 @@ def _of_limit(limit: p.Limit) -> Demand | None:
     return Demand(limit.count, limit.offset, ties=bool(limit.ties))
 
 
-def _of_ranks(node: p.Filter) -> Demand | None:
+def _rank_demand(node: p.Filter) -> Demand | None:
     """Return the demand made by `WHERE rank <= 20`, or `= 1`, just above the window."""
     window = node.source
     if not isinstance(window, p.Window) or is_volatile(node.condition):
@@ -69,7 +69,7 @@ def _of_ranks(node: p.Filter) -> Demand | None:
     return None
 
 
-def _with_order(node: p.Plan) -> p.Plan:
+def _absorb_sort(node: p.Plan) -> p.Plan:
     """Let a search of one table, which finds its rows in order, take over the Sort and Limit."""
     match node:
         case p.Limit(source=p.Sort(source=Search(nearby=None, bound=None) as search, keys=keys)):
@@ -78,7 +78,7 @@ def _with_order(node: p.Plan) -> p.Plan:
     return node
 
 
-def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
+def _push_demand(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
     """Return `plan` with a `Search` somewhere in it, if it can have one."""
     below: Demand | None
     match plan:
@@ -101,7 +101,7 @@ def _meet(demand: Demand, plan: p.Plan, context: Context) -> p.Plan | None:
             return _in_each_branch(demand, plan, context)
         case _:
             return search_in(plan, demand, context) if demand.orders else None
-    source = _meet(below, plan.source, context) if below else None
+    source = _push_demand(below, plan.source, context) if below else None
     return source and replace(plan, source=source)
 
 
@@ -116,7 +116,7 @@ def _in_each_branch(demand: Demand, union: p.SetOperation, context: Context) -> 
     ids, branches = [column.id for column in union.outputs], []
     for branch in union.inputs:
         own = _in_terms_of(demand, dict(zip(ids, branch.columns, strict=True)))
-        branches.append(_meet(own, branch, context) or branch)
+        branches.append(_push_demand(own, branch, context) or branch)
     is_same = all(map(is_, branches, union.inputs))
     return None if is_same else replace(union, inputs=tuple(branches))
 

@@ -13,7 +13,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import merge, table_functions  # noqa: F401 (they register their binders)
 from sqlvec.sql.binder.changes import bind_delete_from, bind_update_from
-from sqlvec.sql.binder.coercion import assign, settle
+from sqlvec.sql.binder.coercion import assign, resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import bind_body, body_scope
 from sqlvec.sql.binder.inserts import bind_insert_from
@@ -100,7 +100,7 @@ def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.
     """Bind an expression that reads no row, converted as for a column of `type` if given."""
     scope = Scope.outermost(names)
     value = bind_expression(expression, scope)
-    return assign(value, type, column_name(expression, scope)) if type else settle(value)
+    return assign(value, type, column_name(expression, scope)) if type else resolve_unknown(value)
 
 
 def check_function(function: FunctionDef, names: Names) -> Uses:

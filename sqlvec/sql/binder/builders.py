@@ -1,4 +1,4 @@
-"""Small pieces that several kinds of expression are built from."""
+"""Builds the small pieces that several kinds of bound expression are made of."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -50,7 +50,7 @@ def _is_small(value: e.Expr) -> bool:
     return next(islice(steps, _MOST_COPIED, None), None) is None
 
 
-def sharing(
+def evaluate_once(
     values: Sequence[e.Expr], build: Callable[..., e.Expr], queries_first: bool = False
 ) -> e.Expr:
     """Return `build(*values)`, which may use each of them any number of times.
@@ -71,15 +71,15 @@ def sharing(
     return body
 
 
-def apart(value: e.Expr) -> e.Expr:
+def unique_if_volatile(value: e.Expr) -> e.Expr:
     """Return `value`, made unequal to every other expression if it is volatile.
 
     An equal one might stand in for it.
     """
-    return value if volatility(value) < Volatility.VOLATILE else unequalled(value)
+    return value if volatility(value) < Volatility.VOLATILE else made_unique(value)
 
 
-def unequalled(value: e.Expr) -> e.Expr:
+def made_unique(value: e.Expr) -> e.Expr:
     """Return an expression for `value` that is equal to no other."""
     column = e.ColumnRef.new(value.type, "value")
     return e.Let(value.type, column, value, column)

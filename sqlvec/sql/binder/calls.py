@@ -10,8 +10,8 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
-from sqlvec.sql.binder.builders import apart, columns_used, row_fields
-from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, settle
+from sqlvec.sql.binder.builders import columns_used, row_fields, unique_if_volatile
+from sqlvec.sql.binder.coercion import Quoted, can_coerce, comparable, resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.inlining import Invocation, inline_value, invoke
 from sqlvec.sql.binder.overloads import (
@@ -115,7 +115,7 @@ def _candidates(node: s.FunctionCall, count: int, scope: Scope) -> list[Overload
 def _without_function(name: str, argument: e.Expr, scope: Scope) -> e.Expr | None:
     """Bind `name(x)` as a question about its type, a field or a cast, if it is one."""
     if name == "pg_typeof":
-        type = argument.type if isinstance(argument, Quoted) else settle(argument).type
+        type = argument.type if isinstance(argument, Quoted) else resolve_unknown(argument).type
         return e.Const(TYPES["regtype"], type.oid)
     if isinstance(argument.type, RecordType):
         return next((field.value for field in row_fields(argument) if field.name == name), None)
@@ -182,7 +182,7 @@ def _taking_an_array(function: Function) -> Function:
 
 def _aggregate_or_window(node: s.FunctionCall, call: e.Call, scope: Scope) -> e.Expr:
     _check_markers(node, call.function)
-    arguments = tuple(map(apart, call.arguments))
+    arguments = tuple(map(unique_if_volatile, call.arguments))
     if node.distinct:
         arguments = tuple(map(comparable, arguments))
     if node.within_group:
@@ -267,6 +267,6 @@ def _check_no_sets(used: frozenset[int], scope: Scope, kind: str) -> None:
 def _grouping(node: s.FunctionCall, scope: Scope) -> e.Expr:
     if not 0 < len(node.arguments) < INT4.dtype.itemsize * 8:
         raise errors.SqlSyntaxError("GROUPING takes between 1 and 31 arguments")
-    keys = tuple(settle(bind_expression(argument, scope)) for argument in node.arguments)
+    keys = tuple(resolve_unknown(bind_expression(argument, scope)) for argument in node.arguments)
     level = _aggregating_level(columns_used(keys), scope)
     return level.block.groupings.setdefault(keys, e.ColumnRef.new(INT4, "grouping"))

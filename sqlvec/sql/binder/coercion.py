@@ -102,7 +102,7 @@ def _read_literal(literal: Quoted, target: Type, explicit: bool) -> e.Expr:
     return e.Const(target if explicit else target.base, fitted)
 
 
-def settle(value: e.Expr) -> e.Expr:
+def resolve_unknown(value: e.Expr) -> e.Expr:
     """Return `value` with a type, in a place that asks for none."""
     return coerce(value, default_type(value.type)) if is_untyped(value.type) else value
 
@@ -196,7 +196,7 @@ def unify(values: Sequence[e.Expr], construct: str) -> tuple[Type, tuple[e.Expr,
 
 def comparable(value: e.Expr, need: str = "equality") -> e.Expr:
     """Return `value` as a key to sort or group by."""
-    value = settle(value)
+    value = resolve_unknown(value)
     check_comparable(value.type, need)
     return value
 

@@ -9,7 +9,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.assignments import bind_assignments
-from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.coercion import resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Scope
@@ -52,7 +52,8 @@ def _arbiters(
         raise errors.InvalidColumnReference("ASC/DESC is not allowed in ON CONFLICT clause")
     inner = scope.within(clauses.INDEX_KEY)
     keys = [
-        freeze_literals(settle(bind_expression(x.key.expression, inner))) for x in node.elements
+        freeze_literals(resolve_unknown(bind_expression(x.key.expression, inner)))
+        for x in node.elements
     ]
     where = (
         bind_condition(node.index_where, scope.within(clauses.INDEX_PREDICATE))

@@ -6,7 +6,7 @@ from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.builders import make_array, make_row
-from sqlvec.sql.binder.coercion import assign, coerce, settle, try_coerce, unify
+from sqlvec.sql.binder.coercion import assign, coerce, resolve_unknown, try_coerce, unify
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.dispatch import bind_expression
 from sqlvec.sql.binder.overloads import call_function, call_operator, construct
@@ -27,7 +27,9 @@ def _row(node: s.Row, scope: Scope) -> e.Expr:
 
 
 def anonymous_row(values: Sequence[e.Expr]) -> e.Expr:
-    return make_row([Field(f"f{number}", settle(value)) for number, value in enumerate(values, 1)])
+    return make_row(
+        [Field(f"f{number}", resolve_unknown(value)) for number, value in enumerate(values, 1)]
+    )
 
 
 @bind_expression.of(s.Array)
@@ -61,7 +63,7 @@ def bind_array(node: s.Array, scope: Scope, target: ArrayType | None = None) -> 
 
 @bind_expression.of(s.Subscript)
 def _subscript(node: s.Subscript, scope: Scope) -> e.Expr:
-    value = settle(bind_expression(node.operand, scope))
+    value = resolve_unknown(bind_expression(node.operand, scope))
     if value.type == NAME and len(node.subscripts) == 1 and isinstance(node.subscripts[0], s.Expr):
         # A name is also an array of "char", from 0, by which clients tell array types.
         start = call_operator("+", bind_expression(node.subscripts[0], scope), e.Const(INT4, 1))
@@ -132,7 +134,7 @@ def _jsonb_path(subscripts: Subscripts, scope: Scope) -> list[e.Expr]:
     for subscript in subscripts:
         if isinstance(subscript, s.Slice):
             raise errors.DatatypeMismatch("jsonb subscript does not support slices")
-        step = settle(bind_expression(subscript, scope))
+        step = resolve_unknown(bind_expression(subscript, scope))
         if step.type.category != "S" and step.type not in INTEGERS[:2]:
             raise errors.DatatypeMismatch(
                 f"subscript type {step.type.base} is not supported",

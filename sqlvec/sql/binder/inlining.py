@@ -8,12 +8,19 @@ from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.builders import any_of, is_repeatable, make_row, negate, row_fields, sharing
-from sqlvec.sql.binder.coercion import coerce, fold, settle, try_coerce
+from sqlvec.sql.binder.builders import (
+    any_of,
+    evaluate_once,
+    is_repeatable,
+    make_row,
+    negate,
+    row_fields,
+)
+from sqlvec.sql.binder.coercion import coerce, fold, resolve_unknown, try_coerce
 from sqlvec.sql.binder.containers import anonymous_row
 from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
 from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
-from sqlvec.sql.binder.results import ONE_ROW, after, convert_columns, extend, project
+from sqlvec.sql.binder.results import ONE_ROW, after_write, convert_columns, extend, project
 from sqlvec.sql.binder.scope import Field, Scope, Text
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, free_columns, tables_written, transform, volatility, walk
@@ -95,7 +102,7 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
 
 def _for_effect(plan: p.Plan, name: str) -> p.Plan:
     """Return one row of void, once all of `plan` has been computed."""
-    plan = convert_columns(plan, lambda _, value: settle(value))
+    plan = convert_columns(plan, lambda _, value: resolve_unknown(value))
     rows = _subquery(e.SubqueryKind.ARRAY, project(plan, [anonymous_row(plan.columns)], [name]))
     nothing = e.Let(VOID, e.ColumnRef.new(rows.type, name), rows, e.Const(VOID, None))
     return project(ONE_ROW, [nothing], [name])
@@ -119,7 +126,9 @@ def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
             f"calling {function.name}, which writes, from anything but a SELECT of it alone"
         )
     plan = query.plan if query.returns_rows else project(query.plan, (), ())
-    return after(convert_columns(plan, lambda _, value: settle(value)), lambda rows: rows)
+    return after_write(
+        convert_columns(plan, lambda _, value: resolve_unknown(value)), lambda rows: rows
+    )
 
 
 def _is_only_a_call(body: Text) -> bool:
@@ -241,7 +250,7 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
 
     writing_calls = scope.text.statement.writing_calls
     build = gather if function.returns_set else compute
-    value = sharing(call.arguments, build, queries_first=_may_see_writes(function, scope))
+    value = evaluate_once(call.arguments, build, queries_first=_may_see_writes(function, scope))
     if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
         raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
     if function.returns_set:
@@ -274,7 +283,7 @@ def _subquery(kind: e.SubqueryKind, plan: p.Plan) -> e.Expr:
     if free_columns(plan) or volatility(plan) < Volatility.VOLATILE:
         return query
     # A subquery that reads nothing of the row runs once, but a volatile function runs for each.
-    return sharing(
+    return evaluate_once(
         [call_function("random")],
         lambda token: replace(query, plan=p.Filter(plan, negate(e.IsNull(BOOL, token)))),
     )

@@ -49,18 +49,22 @@ def check_names(left: Sequence[Relation], right: Sequence[Relation]) -> None:
 
 
 def _inner_join(left: p.Plan, right: p.Plan, condition: e.Expr | None = None) -> p.Plan:
-    onto = _onto(left, right) if free_columns(right) & {c.id for c in left.columns} else None
+    onto = (
+        _unnest_laterally(left, right)
+        if free_columns(right) & {c.id for c in left.columns}
+        else None
+    )
     if onto is None:
         return p.Join(p.JoinKind.INNER, left, right, condition)
     return p.Filter(onto, condition) if condition else onto
 
 
-def _onto(left: p.Plan, right: p.Plan) -> p.Plan | None:
+def _unnest_laterally(left: p.Plan, right: p.Plan) -> p.Plan | None:
     """Make a lateral function an `Unnest` over the rows on its left, rather than a run for each."""
     if isinstance(right, p.Unnest) and right.source is ONE_ROW:
         return replace(right, source=left)
     if isinstance(right, p.Project) and isinstance(right.source, p.Unnest):
-        source = _onto(left, right.source)
+        source = _unnest_laterally(left, right.source)
         columns = left.columns
         return source and p.Project(source, columns + right.outputs, columns + right.expressions)
     return None

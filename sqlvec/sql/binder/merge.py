@@ -16,7 +16,7 @@ from sqlvec.sql.binder.dispatch import bind_source, bind_statement, located
 from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
 from sqlvec.sql.binder.joins import check_names, join_plans
 from sqlvec.sql.binder.overloads import call_operator
-from sqlvec.sql.binder.results import after, extend, new_cte_id, project
+from sqlvec.sql.binder.results import after_write, extend, new_cte_id, project
 from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Block, Query, Scope
@@ -119,6 +119,6 @@ def _write(clause: s.MergeClause, rows: p.Plan, target: Target, scope: Scope) ->
 def _in_turn(writes: list[p.Plan], written: tuple[p.Plan, ...]) -> p.Plan:
     """Return the rows of all the writes, each of which runs to its end before any is read."""
     if writes:
-        return after(writes[0], lambda rows: _in_turn(writes[1:], (*written, rows)))
+        return after_write(writes[0], lambda rows: _in_turn(writes[1:], (*written, rows)))
     outputs = tuple(e.ColumnRef.new(c.type.base, c.name) for c in written[0].columns)
     return p.SetOperation(outputs, "union", True, written)

@@ -10,7 +10,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
-from sqlvec.sql.binder.builders import apart, is_repeatable, unequalled
+from sqlvec.sql.binder.builders import is_repeatable, made_unique, unique_if_volatile
 from sqlvec.sql.binder.coercion import comparable
 from sqlvec.sql.binder.columns import bind_item, is_star
 from sqlvec.sql.binder.dispatch import bind_expression, located
@@ -54,7 +54,7 @@ class SelectList:
     def _key_at(self, position: int, need: str, in_sets: bool = False) -> e.Expr:
         value = comparable(self.values[position], need)
         if self.keys.setdefault(value, position) != position:
-            value = unequalled(value) if in_sets else apart(value)
+            value = made_unique(value) if in_sets else unique_if_volatile(value)
             self.keys.setdefault(value, position)
         self.values[position] = value
         return value
@@ -112,7 +112,7 @@ class SelectList:
         return keys
 
 
-def finish(
+def order_and_limit(
     node: s.Query,
     plan: p.Plan,
     values: Sequence[e.Expr],

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlvec import errors
 from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
-from sqlvec.sql.binder.coercion import can_coerce, coerce, find_common_type, settle
+from sqlvec.sql.binder.coercion import can_coerce, coerce, find_common_type, resolve_unknown
 from sqlvec.sql.binder.parameters import (
     OpenParameter,
     SequenceParameter,
@@ -268,7 +268,7 @@ def concrete_types(declared: Sequence[Type], arguments: Sequence[e.Expr]) -> lis
 
 def pass_argument(argument: e.Expr, parameter: Type) -> e.Expr:
     if parameter == ANY or (parameter == RECORD and not is_untyped(argument.type)):
-        return settle(argument)
+        return resolve_unknown(argument)
     return coerce(argument, parameter)
 
 

@@ -13,10 +13,10 @@ from sqlvec.sql.binder.builders import (
     all_of,
     any_of,
     constant_array,
+    evaluate_once,
     make_array,
     negate,
     row_fields,
-    sharing,
 )
 from sqlvec.sql.binder.coercion import (
     Quoted,
@@ -24,7 +24,7 @@ from sqlvec.sql.binder.coercion import (
     can_coerce,
     coerce,
     find_common_type,
-    settle,
+    resolve_unknown,
     unify,
 )
 from sqlvec.sql.binder.columns import bind_items
@@ -90,7 +90,7 @@ def _operator(node: s.Operator, scope: Scope) -> e.Expr:
         case s.Row(fields=fields), s.Subquery(kind="scalar", query=query):
             row, plan = bind_items(fields, scope), bind_subquery(query, scope).plan
             _check_width(row, plan)
-            return sharing(
+            return evaluate_once(
                 [only_row(plan)],
                 lambda found: compare_rows(node.name, row, [f.value for f in row_fields(found)]),
             )
@@ -128,7 +128,7 @@ def compare_rows(symbol: str, left: Row, right: Row) -> e.Expr:
 
     result: e.Expr = tests[-1]
     for test in reversed(tests[:-1]):
-        result = sharing(test.arguments, partial(unless_tied, result))
+        result = evaluate_once(test.arguments, partial(unless_tied, result))
     return result
 
 
@@ -151,10 +151,10 @@ def _is_null(value: e.Expr, negated: bool) -> e.Expr:
         return negate(e.IsNull(BOOL, operand), negated)
 
     if isinstance(value.type, RecordType) and value.type.fields:
-        return sharing([value], lambda row: all_of([test(f.value) for f in row_fields(row)]))
+        return evaluate_once([value], lambda row: all_of([test(f.value) for f in row_fields(row)]))
     if isinstance(value.type, RecordType) and not negated:
         return negate(e.Coalesce(BOOL, (construct("$has_value", BOOL, value), FALSE)))
-    return test(value.leave_open() if isinstance(value, OpenParameter) else settle(value))
+    return test(value.leave_open() if isinstance(value, OpenParameter) else resolve_unknown(value))
 
 
 @bind_expression.of(s.IsDistinct)
@@ -169,7 +169,7 @@ def _is_distinct(node: s.IsDistinct, scope: Scope) -> e.Expr:
 def _distinct(left: e.Expr, right: e.Expr) -> e.Expr:
     for value, other in ((left, right), (right, left)):
         if isinstance(other, Quoted) and other.text is None:
-            return negate(e.IsNull(BOOL, settle(value)))
+            return negate(e.IsNull(BOOL, resolve_unknown(value)))
     _, operands = unify(call_operator("=", left, right).arguments, "IS DISTINCT FROM")
     return construct("$distinct", BOOL, *operands)
 
@@ -181,7 +181,9 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
     if isinstance(node.operand, s.Row) and len(rows) == len(node.items):
         row = bind_items(node.operand.fields, scope)
         listed = [bind_items(each.fields, scope) for each in rows]
-        return sharing(row, lambda *own: combine([compare_rows(symbol, own, r) for r in listed]))
+        return evaluate_once(
+            row, lambda *own: combine([compare_rows(symbol, own, r) for r in listed])
+        )
     operand = bind_expression(node.operand, scope)
     items = [bind_expression(item, scope) for item in node.items]
     fixed: list[e.Expr] = []
@@ -198,7 +200,7 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
         others = [as_boolean(call_operator(symbol, value, item), "IN") for item in items]
         return combine([*(quantify(symbol, value, a, node.negated) for a in arrays), *others])
 
-    return sharing([operand], build) if len(arrays) + len(items) > 1 else build(operand)
+    return evaluate_once([operand], build) if len(arrays) + len(items) > 1 else build(operand)
 
 
 @bind_expression.of(s.Quantified)

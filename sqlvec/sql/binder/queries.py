@@ -12,7 +12,7 @@ from sqlvec.sql.binder.coercion import check_comparable, coerce, common_type, fo
 from sqlvec.sql.binder.columns import bind_items
 from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import bind_statement
-from sqlvec.sql.binder.ordering import SelectList, finish
+from sqlvec.sql.binder.ordering import SelectList, order_and_limit
 from sqlvec.sql.binder.relations import query_relation
 from sqlvec.sql.binder.results import convert_columns
 from sqlvec.sql.binder.scope import Query, Scope
@@ -102,4 +102,4 @@ def _ordered(node: s.Query, query: Query, scope: Scope) -> Query:
             "invalid UNION/INTERSECT/EXCEPT ORDER BY clause",
             detail="Only result column names can be used, not expressions or functions.",
         )
-    return finish(node, query.plan, columns.values, query.names, order, None, scope)
+    return order_and_limit(node, query.plan, columns.values, query.names, order, None, scope)

@@ -7,7 +7,7 @@ from itertools import count
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.coercion import resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_statement
 from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.tree import free_columns
@@ -41,7 +41,7 @@ def extend(source: p.Plan, added: dict[e.ColumnRef, e.Expr]) -> p.Plan:
     return p.Project(source, (*source.columns, *added), (*source.columns, *added.values()))
 
 
-def after(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
+def after_write(write: p.Plan, then: Callable[[p.Plan], p.Plan]) -> p.Plan:
     """Return `then` of the rows of `write`, which runs to its end whether or not they are read."""
     outputs = tuple(e.ColumnRef.new(column.type, column.name) for column in write.columns)
     rows = p.CteScan(outputs, new_cte_id(), "written")
@@ -90,7 +90,7 @@ def convert_columns(plan: p.Plan, convert: Callable[[int, e.Expr], e.Expr]) -> p
 def bind_query(node: s.Statement, scope: Scope) -> Query:
     """Bind a query within `scope`, where nothing decides the types of its columns."""
     query = bind_statement(node, scope.nested())
-    plan = convert_columns(query.plan, lambda _, value: settle(value))
+    plan = convert_columns(query.plan, lambda _, value: resolve_unknown(value))
     return Query(plan, query.names, query.returns_rows)
 
 

@@ -10,7 +10,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.builders import FALSE, TRUE, columns_used
-from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.coercion import resolve_unknown
 from sqlvec.sql.binder.ordering import SelectList
 from sqlvec.sql.binder.results import project
 from sqlvec.sql.binder.scope import Field, Query, Scope
@@ -44,7 +44,7 @@ def bind_returning(
         if name not in taken
     ]
     returned = SelectList.bind(items, scope.seeing(visible).within(clauses.RETURNING))
-    values = list(map(settle, returned.values))
+    values = list(map(resolve_unknown, returned.values))
     reads_old = columns_used(values) & {column.id for column in target.scan.outputs}
     if isinstance(write, p.Insert) and conflict and reads_old:
         write = replace(write, on_conflict=replace(conflict, returned=True))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
-from sqlvec.sql.binder.builders import FALSE, TRUE, negate, row_fields, sharing
+from sqlvec.sql.binder.builders import FALSE, TRUE, evaluate_once, negate, row_fields
 from sqlvec.sql.binder.coercion import (
     Quoted,
     as_boolean,
     check_comparable,
     coerce,
-    settle,
+    resolve_unknown,
     unify,
 )
 from sqlvec.sql.binder.containers import bind_array
@@ -161,7 +161,7 @@ def _case(node: s.Case, scope: Scope) -> e.Expr:
 
     if node.operand is None:
         return build()
-    return sharing([settle(bind_expression(node.operand, scope))], build)
+    return evaluate_once([resolve_unknown(bind_expression(node.operand, scope))], build)
 
 
 def bind_conditional(node: s.FunctionCall, scope: Scope) -> e.Expr:
@@ -188,4 +188,4 @@ def _null_if(left: e.Expr, right: e.Expr) -> e.Expr:
         equal = call_operator("=", value, right)
         return e.Case(value.type, (equal,), (e.Const(value.type, None),), value)
 
-    return sharing([left], build)
+    return evaluate_once([left], build)

@@ -12,7 +12,7 @@ from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import bind_statement, located
 from sqlvec.sql.binder.grouping import Grouping, grouping_sets
 from sqlvec.sql.binder.joins import bind_from
-from sqlvec.sql.binder.ordering import SelectList, finish
+from sqlvec.sql.binder.ordering import SelectList, order_and_limit
 from sqlvec.sql.binder.results import unnest_sets
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Query, Scope
@@ -64,7 +64,7 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     keyed = columns_used(key.expression for key in order)
     if not (node.distinct_on and node.order) or any(column.id in keyed for column in pending):
         plan = unnest_sets(plan, pending)
-    return finish(node, plan, values, targets.names, order, distinct, scope, pending)
+    return order_and_limit(node, plan, values, targets.names, order, distinct, scope, pending)
 
 
 def _subqueries_among_keys(node: s.Select) -> list[s.Subquery]:

@@ -11,7 +11,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
-from sqlvec.sql.binder.coercion import as_boolean, assign, fold, settle
+from sqlvec.sql.binder.coercion import as_boolean, assign, fold, resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_expression, located, stored_text
 from sqlvec.sql.binder.relations import fields_of
 from sqlvec.sql.binder.results import column_name
@@ -67,7 +67,7 @@ def bind_table_expression(
         value, name = bind_expression(node, scope), column_name(node, scope)
         if kind in ("check", "predicate"):
             value = as_boolean(value, "CHECK" if kind == "check" else "WHERE")
-        value = assign(value, type, name, scope.clause.name) if type else settle(value)
+        value = assign(value, type, name, scope.clause.name) if type else resolve_unknown(value)
         value = freeze_literals(value)
         if kind in ("generated", "index", "predicate") and volatility(value) > Volatility.IMMUTABLE:
             if not (inline and scope.text.uses.functions):
@@ -116,7 +116,7 @@ def row_scope(table: TableDef, row: Row, names: Names, inline: bool = True) -> S
 
 def bind_stored(text: str, scope: Scope) -> e.Expr:
     with stored_text():
-        return freeze_literals(settle(bind_expression(_parse_stored(text), scope)))
+        return freeze_literals(resolve_unknown(bind_expression(_parse_stored(text), scope)))
 
 
 def _stored_value(text: str, column: ColumnDef, scope: Scope) -> e.Expr:

@@ -9,7 +9,7 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.builders import columns_used, make_array, row_fields
 from sqlvec.sql.binder.calls import bind_call
-from sqlvec.sql.binder.coercion import settle
+from sqlvec.sql.binder.coercion import resolve_unknown
 from sqlvec.sql.binder.dispatch import Source, bind_expression, bind_source, located
 from sqlvec.sql.binder.inlining import (
     Invocation,
@@ -83,7 +83,7 @@ def _bind(
     node: s.Expr, definitions: tuple[tuple[str, s.TypeName], ...], scope: Scope
 ) -> e.Expr | Invocation:
     if not isinstance(node, s.FunctionCall):
-        return settle(bind_expression(node, scope))
+        return resolve_unknown(bind_expression(node, scope))
     with located(node):
         populate = _SHAPED_BY_DEFINITIONS.get(node.name.name)
         if populate and definitions:

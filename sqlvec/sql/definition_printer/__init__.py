@@ -1,8 +1,9 @@
-"""Stored SQL as PostgreSQL would show it: true under the reader's `search_path`, after any rename.
+"""Prints stored SQL as PostgreSQL would: true under the reader's `search_path`, after any rename.
 
 The catalog keeps a view as it was written. To show it, it is bound again with a note of what each
 node means, and its syntax tree is printed from those notes. pg_dump writes the result as it is, so
-this is what lets a dump restore into PostgreSQL.
+this is what lets a dump restore into PostgreSQL. `deparse.py` cannot do this job, since it prints
+bound trees, and a plan, with its views and functions inlined, cannot be turned back into its query.
 """
 
 from dataclasses import replace
@@ -17,8 +18,8 @@ from sqlvec.sql.binder.results import bind_query
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.table_expressions import new_row, row_scope
 from sqlvec.sql.binder.targets import bind_target
+from sqlvec.sql.definition_printer.queries import QueryPrinter
 from sqlvec.sql.parser import parse, parse_expression
-from sqlvec.sql.showing.queries import QueryPrinter
 
 
 @per_catalog

@@ -8,8 +8,8 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.results import UNNAMED, column_name
 from sqlvec.sql.binder.scope import Text
+from sqlvec.sql.definition_printer.sources import STEP, SourcePrinter, name_list
 from sqlvec.sql.deparse import direction
-from sqlvec.sql.showing.sources import STEP, SourcePrinter, name_list
 from sqlvec.types.text import TEXT, quote_identifier
 
 

@@ -9,7 +9,7 @@ from sqlvec.schema import TableDef, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.scope import Field, Relation, Text
-from sqlvec.sql.showing.expressions import ExpressionPrinter
+from sqlvec.sql.definition_printer.expressions import ExpressionPrinter
 from sqlvec.types.text import quote_identifier
 
 STEP = 8
