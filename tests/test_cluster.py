@@ -51,15 +51,7 @@ def test_the_manuals_example_runs_on_loopback(tmp_path, unused_address):
         assert db.execute("SELECT count(*), max(id) FROM docs").fetchone() == (5000, 5000)
 
 
-ISOLATED = [
-    "unshare",
-    "--map-root-user",
-    "--net",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "-",
-]
+OFFLINE = Path(__file__).parent.parent / ".ci" / "offline"
 TRACED = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg,sendmmsg"]
 RAY_FIRST = """
 import os, ray, sqlvec.cluster
@@ -71,7 +63,7 @@ assert ray._private.ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR not in os.environ
 
 
 def test_a_local_ray_contacts_nothing_off_the_machine(tmp_path, unused_address):
-    command = [*ISOLATED, *TRACED, f"--output={tmp_path / 'calls'}"]
+    command = [OFFLINE, *TRACED, f"--output={tmp_path / 'calls'}"]
     if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
         pytest.skip("it needs strace, ip and a network namespace")
     program = [sys.executable, "-c", RAY_FIRST + LISTENING, unused_address]

@@ -1,4 +1,4 @@
-"""The long runs, on three shards over two Ray nodes."""
+"""The long runs, on three shards over two Ray nodes. Run them under .ci/offline."""
 
 import argparse
 import random

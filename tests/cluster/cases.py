@@ -1,6 +1,6 @@
 """Three shards on two Ray nodes. Ray takes over a process, so these run in one of their own:
 
-python -m pytest tests/cluster/cases.py
+.ci/offline python -m pytest tests/cluster/cases.py
 """
 
 import _thread

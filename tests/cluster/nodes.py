@@ -62,6 +62,8 @@ class Cluster:
 @contextmanager
 def two_nodes():
     """This process, and those that it starts, hold its token."""
+    if any(name != "lo" and link.isup for name, link in psutil.net_if_stats().items()):
+        raise RuntimeError("`ray start` asks cloud metadata services: run this under .ci/offline")
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex())
     with socket.create_server((HEAD, 0)) as probe:
         port = probe.getsockname()[1]
