@@ -50,12 +50,12 @@ class Environment:
         _open.add(self)
 
     def _take_first_place(self, memory: mmap.mmap) -> None:
-        with self.lmdb.begin() as reader:
-            commit, start = reader.id(), memory[:256]
-        count, place = struct.pack("=QI", commit, 1), struct.pack("=Qi", commit, os.getpid())
+        # A reader gives up its place when its object is freed, not when it ends, so it has no name.
+        commit, start = self.lmdb.begin().id(), memory[:256]
+        count, vacated = struct.pack("=QI", commit, 1), struct.pack("=qi", -1, 0)
         at_count = next(at for at in range(8, 128, 8) if start.startswith(count, at))
-        at_place = next(at for at in range(128, 256, 64) if start.startswith(place, at))
-        memory[at_place + 8 : at_place + len(place)] = place[8:]
+        at_place = next(at for at in range(128, 256, 64) if start.startswith(vacated, at))
+        struct.pack_into("=i", memory, at_place + 8, os.getpid())
         self._words = memoryview(memory).cast("q")
         self._commit, self._oldest = at_count // 8, at_place // 8
 

@@ -54,6 +54,14 @@ def test_a_process_that_copies_its_folder_keeps_its_snapshot(path, tmp_path_fact
     assert sqlvec.check(path) == []
 
 
+def test_a_snapshot_outlasts_two_processes_that_write_by_turns(path):
+    with client(create(path), "this process") as reader:
+        hold_snapshot(reader)
+        with client(path, "another") as one, client(path, "another") as other:
+            assert {writer(RAISE) for writer in 5 * (one, other)} == {str(ROWS)}
+        assert reader(SUM) == str(ROWS)
+
+
 def test_processes_with_one_pid_share_a_file(path):
     if not shutil.which("unshare") or subprocess.run([*NEW_PIDS, "true"]).returncode:
         pytest.skip("needs pid namespaces")
