@@ -4,7 +4,10 @@ from typing import ClassVar, NamedTuple
 
 
 class Warning(Exception):
-    """Required by PEP 249. Notices are collected on the connection instead of raised."""
+    """The warning class that PEP 249 requires.
+
+    Notices are collected on the connection instead of raised.
+    """
 
 
 class Caution(str):
@@ -248,5 +251,5 @@ class DataCorrupted(InternalError): sqlstate = "XX001"
 
 
 def unsupported(feature: str, position: int | None = None) -> FeatureNotSupported:
-    """The refusal of valid SQL that is not built, by the feature's name."""
+    """Return the refusal of valid SQL that is not built, by the feature's name."""
     return FeatureNotSupported(f"{feature} is not supported", position=position)

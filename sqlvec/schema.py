@@ -71,7 +71,7 @@ class IndexDef:
 
     @property
     def column_ids(self) -> tuple[int, ...]:
-        """Of all the columns, hidden or not, that it is made of."""
+        """The ids of all the columns, hidden or not, that it is made of."""
         predicate = () if self.predicate is None else (self.predicate,)
         return (*(key.column for key in self.keys), *predicate, *self.included)
 
@@ -143,7 +143,7 @@ class HasColumns:
         return tuple(column for column in self.columns if not column.hidden)
 
     def with_column(self, column: ColumnDef) -> Self:
-        """With `column` in place of the one that has its id."""
+        """Return a copy with `column` in place of the one that has its id."""
         columns = tuple(column if old.id == column.id else old for old in self.columns)
         return replace(self, columns=columns)  # type: ignore[type-var]
 
@@ -182,7 +182,7 @@ class TableDef(HasColumns):
         return next((found for found in self.constraints if found.name == name), None)
 
     def with_part(self, part: ConstraintDef) -> Self:
-        """With an index or a constraint in place of the one that has its oid."""
+        """Return a copy with an index or a constraint in place of the one that has its oid."""
 
         def swap(old: Any) -> Any:
             return part if old is not None and old.oid == part.oid else old
@@ -198,7 +198,7 @@ class TableDef(HasColumns):
         )
 
     def without_indexes(self, oids: Collection[int]) -> Self:
-        """Without these indexes and their hidden columns."""
+        """Return a copy without these indexes and their hidden columns."""
         indexes = tuple(index for index in self.indexes if index.oid not in oids)
         needed = {id for index in indexes for id in index.column_ids}
         columns = tuple(c for c in self.columns if not c.hidden or c.id in needed)
@@ -210,7 +210,10 @@ NO_TABLE = TableDef(0, "", "", ())  # for an expression that reads no row
 
 @dataclass(frozen=True, eq=False)
 class ViewDef(HasColumns):
-    """Column i, whose id is i + 1, is result column i of `query` under a name of its own."""
+    """A view.
+
+    Column i, whose id is i + 1, is result column i of `query` under a name of its own.
+    """
 
     oid: int
     schema: str
@@ -224,7 +227,10 @@ class ViewDef(HasColumns):
 
 @dataclass(frozen=True)
 class SequenceDef:
-    """Its last value is kept outside the catalog, in counters that no rollback undoes."""
+    """A sequence.
+
+    Its last value is kept outside the catalog, in counters that no rollback undoes.
+    """
 
     oid: int
     schema: str

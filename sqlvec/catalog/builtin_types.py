@@ -44,7 +44,7 @@ FIRST_OID = 16_400  # of the objects that users create
 
 
 def element_of(type: Type) -> Type:
-    """The type itself, unless it is an array."""
+    """Return the type itself, unless it is an array."""
     return type.element if isinstance(type, ArrayType) else type
 
 

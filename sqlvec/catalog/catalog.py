@@ -79,7 +79,7 @@ class _Lookup(Generic[K, V]):
 
 
 class _GroupedLookup(_Lookup[K, V]):
-    """One in which a key has several values, by the oid of the object that lists each."""
+    """A lookup in which a key has several values, by the oid of the object that lists each."""
 
     def patch(
         self, table: dict[K, Any], old: Iterable[Definition], new: Iterable[Definition]
@@ -212,14 +212,14 @@ class Catalog:
         return self._group(_FUNCTIONS, (schema, name))
 
     def constraint_owners(self, schema: str, name: str) -> list[TableDef]:
-        """The tables that have a constraint of this name."""
+        """Return the tables that have a constraint of this name."""
         return self._group(_CONSTRAINTS, (schema, name))
 
     def owned_sequences(self, table: int) -> list[SequenceDef]:
         return self._group(_SEQUENCES, table)
 
     def references(self, parent: int) -> list[tuple[TableDef, ForeignKeyDef]]:
-        """The foreign keys that point at a table, oldest first, each with the table it is on."""
+        """Return the foreign keys that point at a table, oldest first, each with its own table."""
         children = self._group(_CHILDREN, parent)
         keys = ((child, key) for child in children for key in child.foreign_keys)
         return sorted((pair for pair in keys if pair[1].parent == parent), key=lambda p: p[1].oid)

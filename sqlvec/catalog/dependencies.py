@@ -50,7 +50,7 @@ class Edge(NamedTuple):
 
 
 def enum_oid(type: Type | None) -> int | None:
-    """The enum that `type` is, or is an array of."""
+    """Return the enum that `type` is, or is an array of."""
     element = type and element_of(type)
     return element.oid if element and element.category == "E" else None
 

@@ -45,7 +45,7 @@ def extension_of_function(function: Function) -> str | None:
 
 
 def extension_of_class(method: str, name: str | None) -> str | None:
-    """The extension that an operator class belongs to."""
+    """Return the extension that an operator class belongs to."""
     if method in VECTOR_METHODS:
         return "vector"
     if name == "scalar_ops":

@@ -116,7 +116,7 @@ class Names:
             raise errors.InvalidSchemaName(f'schema "{schema}" does not exist', position=position)
 
     def is_builtin_schema(self, schema: str | None) -> bool:
-        """Whether built-in functions, operators and operator classes answer to this qualifier.
+        """Return whether built-in functions, operators and operator classes take this qualifier.
 
         An extension may have been installed in any schema, and ours are always there.
         """
@@ -146,14 +146,14 @@ class Names:
         return dict.fromkeys(EXTENSIONS, usual) | installed
 
     def extension_prefix(self, extension: str | None) -> str:
-        """What PostgreSQL needs before the name of one of its objects: a schema, or nothing."""
+        """Return what PostgreSQL needs before the name of one of its objects: a schema or ""."""
         schema = self.extension_schemas[extension] if extension else "pg_catalog"
         return "" if schema in self.search_order else f"{quote_identifier(schema)}."
 
     # Any object
 
     def everything(self) -> Iterator[Definition]:
-        """Every object, shared and then temporary."""
+        """Yield every object, shared and then temporary."""
         yield from self.shared.objects.values()
         yield from (found for found in self.temporary.objects.values() if is_temporary(found.oid))
 
@@ -170,7 +170,7 @@ class Names:
         return [found for found in map(self.by_oid, oids) if isinstance(found, kind)]
 
     def as_seen(self, text: str, uses: Iterable[Reference]) -> str:
-        """A stored expression for display: without the schemas that the search path supplies."""
+        """Return a stored expression without the schemas that the search path supplies."""
         for found in (self.by_oid(oid) for oid, column in uses if column == WHOLE):
             if isinstance(found, EnumDef):
                 stored, shown = qualified(found.schema, found.name), self.enum_type(found)
@@ -203,7 +203,7 @@ class Names:
         return found
 
     def finds_relation(self, relation: Relation) -> bool:
-        """Whether its name alone means it."""
+        """Return whether its name alone means it."""
         found = self.find_relation(None, relation.name)
         return found is not None and found.oid == relation.oid
 
@@ -218,7 +218,7 @@ class Names:
         return found
 
     def referencing(self, table: TableDef) -> Sequence[tuple[TableDef, ForeignKeyDef]]:
-        """The foreign keys that point at `table`, oldest first, each with the table it is on."""
+        """Return the foreign keys that point at `table`, oldest first, each with its own table."""
         return self.catalog_of(table.schema).references(table.oid)
 
     # Types
@@ -274,7 +274,7 @@ class Names:
         return replace(enum_type(enum.name, enum.oid, enum.labels, enum.orders), sql_name=spelling)
 
     def spelled(self, type: Type) -> Type:
-        """The same type, printing with its schema unless the search path finds it."""
+        """Return the same type, printing with its schema unless the search path finds it."""
         if type.name.startswith("_") and isinstance(type, ArrayType):
             element = self.spelled(type.element)
             return type if element is type.element else array_of(element)
@@ -298,7 +298,10 @@ class Names:
     # Functions
 
     def functions(self, schema: str | None, name: str) -> list[FunctionDef]:
-        """The overloads written in SQL. One hides those of its signature later on the path."""
+        """Return the overloads written in SQL.
+
+        One hides those of its signature later on the path.
+        """
         found = self._aliased(FunctionDef, schema, name)
         for place in self._places(schema):
             if place != TEMPORARY_SCHEMA or schema:  # as in PostgreSQL, never found unqualified
@@ -347,5 +350,5 @@ def signature(function: FunctionDef) -> tuple[Type, ...]:
 
 
 def qualified(schema: str | None, name: str) -> str:
-    """A name as SQL text."""
+    """Return a name as SQL text."""
     return ".".join(quote_identifier(part) for part in (schema, name) if part is not None)

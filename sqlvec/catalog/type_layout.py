@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
 
 def type_length(type: Type) -> int:
-    """pg_type.typlen, which is -1 if it varies."""
+    """Return the type's pg_type.typlen, which is -1 if it varies."""
     if type.category == "E":
         return 4
     return _LENGTHS.get(type.name, -1 if type.dtype == object else type.dtype.itemsize)

@@ -57,13 +57,13 @@ class Aggregation:
             self._order += [(SortKey(argument), argument) for argument in self.arguments]
 
     def _guarded(self, expr: Expr) -> Expr:
-        """`expr`, for only the rows that pass the FILTER."""
+        """Return `expr`, for only the rows that pass the FILTER."""
         if self._filter is None or isinstance(expr, ColumnRef | Const):
             return expr
         return Case(expr.type, (self._filter,), (expr,), Const(expr.type, None))
 
     def counted(self, rows: Batch) -> Array | None:
-        """A mask of the rows that the function is to see; None for all of them."""
+        """Return a mask of the rows that the function is to see; None for all of them."""
         masks = [truth(rows.column(self._filter.id))] if self._filter else []
         if self.call.function.strict:
             masks += [~c.nulls for c in self.columns(rows, None) if c.nulls is not None]
@@ -71,7 +71,7 @@ class Aggregation:
         return None if mask is None or mask.all() else mask
 
     def columns(self, rows: Batch, chosen: Array | None) -> list[Column]:
-        """The arguments, of the `chosen` rows or of all."""
+        """Return the arguments, of the `chosen` rows or of all."""
         columns = [rows.column(argument.id) for argument in self.arguments]
         return columns if chosen is None else take_each(columns, chosen)
 
@@ -89,7 +89,7 @@ class Aggregation:
         return self.call.function.name in MERGING and not self._order
 
     def merged(self, results: Column, groups: Codes) -> Column:
-        """One result for each group, from results for parts of it."""
+        """Return one result for each group, from results for parts of it."""
         present = (~results.null_mask()).nonzero()[0]
         sets = Groups(groups.values[present], groups.bound, self.call.type)
         if self.call.function.name == "count":
@@ -97,7 +97,7 @@ class Aggregation:
         return self.function(sets, results.take(present))  # type: ignore[no-any-return]
 
     def _ordered(self, rows: Batch, groups: Codes, mask: Array | None) -> Array:
-        """The counted rows in the call's order, without repeats if it is DISTINCT."""
+        """Return the counted rows in the call's order, without repeats if it is DISTINCT."""
         keys = [key_codes(key, rows.column(column.id)) for key, column in self._order]
         codes = pack([groups, *keys], rows.size)
         order = stable_order(codes)
@@ -116,7 +116,10 @@ def _aggregate(plan: Aggregate, compiler: Compiler) -> Operator:
     chunk_rows = MERGE_ROWS if all(call.can_merge for call in calls) else math.inf
 
     def chunks(run: Run) -> Iterator[Batch]:
-        """The operands and nothing else, which for count(*) is nothing at all. Never no chunk."""
+        """Yield the operands and nothing else, which for count(*) is nothing at all.
+
+        There is always at least one chunk.
+        """
         parts: list[Batch] = []
         held = 0
         for batch in operands.batches(run):
@@ -130,7 +133,7 @@ def _aggregate(plan: Aggregate, compiler: Compiler) -> Operator:
         yield gather(parts, inputs.values())
 
     def group(rows: Batch, ids: list[int]) -> tuple[Codes, list[Column]]:
-        """Each row's group, and each group's keys."""
+        """Return each row's group, and each group's keys."""
         if not ids:
             return Codes(np.broadcast_to(np.intp(0), rows.size), 1), []
         columns = [rows.column(id) for id in ids]

@@ -37,11 +37,11 @@ class Batch:
         raise KeyError(id)
 
     def take(self, rows: Array) -> Batch:
-        """The rows at the integer positions `rows`."""
+        """Return the rows at the integer positions `rows`."""
         return Taken(self, rows)
 
     def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
-        """An immutable function of one column, which stored rows may cache under `key`."""
+        """Return an immutable function of one column, which stored rows may cache under `key`."""
         return compute(self.column(id))
 
 
@@ -186,7 +186,7 @@ class Gathered(Batch):
         return concatenate([part.derived(id, key, compute) for part in self.parts])
 
     def split(self, rows: Array) -> list[Batch]:
-        """The ascending `rows`, as a batch from each part that has some."""
+        """Return the ascending `rows`, as a batch from each part that has some."""
         starts = np.cumsum([0, *(part.size for part in self.parts)])
         cuts = pairwise(np.searchsorted(rows, starts).tolist())
         return [
@@ -197,7 +197,7 @@ class Gathered(Batch):
 
 
 def gather(batches: Iterable[Batch], columns: Iterable[ColumnRef]) -> Batch:
-    """All of `batches` as one. `columns` says what it holds if there are none."""
+    """Return all of `batches` as one. `columns` says what it holds if there are none."""
     parts = [batch for batch in batches if batch.size]
     if not parts:
         return Batch(0, {column.id: Column(np.empty(0, column.type.dtype)) for column in columns})
@@ -205,12 +205,15 @@ def gather(batches: Iterable[Batch], columns: Iterable[ColumnRef]) -> Batch:
 
 
 def pick(batch: Batch, rows: Array) -> Batch:
-    """`batch.take(rows)` for rows that may repeat: each is read once, however often it is used."""
+    """Return `batch.take(rows)` for rows that may repeat.
+
+    Each is read once, however often it is used.
+    """
     return Taken(batch, rows) if len(rows) * 4 >= batch.size else batch.take(rows)
 
 
 def narrow(batch: Batch, rows: Array) -> Batch:
-    """`batch.take(rows)` for ascending `rows` without repeats, which may be all of them."""
+    """Return `batch.take(rows)` for ascending `rows` without repeats, which may be all of them."""
     return batch if len(rows) == batch.size else batch.take(rows)
 
 

@@ -159,7 +159,7 @@ def as_column(condition: Condition) -> Evaluator:
 
 
 def interleave(parts: Sequence[tuple[Array, Column]]) -> Column:
-    """One column from several, each with the ascending positions of its rows."""
+    """Return one column from several, each with the ascending positions of its rows."""
     if len(parts) == 1:
         return parts[0][1]
     rows = np.concatenate([rows for rows, _ in parts])
@@ -169,7 +169,7 @@ def interleave(parts: Sequence[tuple[Array, Column]]) -> Column:
 
 
 def _coded_if_label(column: Column) -> Column:
-    """A label from one arm of a CASE as a dictionary entry, so that the result is coded too."""
+    """Make the label of one arm of a CASE a dictionary entry, so that the result is coded too."""
     if not isinstance(column, Repeated) or column.dtype != OBJECT or column.value is None:
         return column
     return Coded(np.zeros(column.size, np.intp), Repeated(OBJECT, column.value, 1).values)

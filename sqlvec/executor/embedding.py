@@ -30,7 +30,10 @@ def is_embed(node: object) -> TypeGuard[Call]:
 
 
 def find_model(host: Host, name: str, is_stored: bool) -> Model:
-    """Neither a remote client nor a view or function in the file chooses what gets loaded."""
+    """Return the model of this name, loading it if that is allowed.
+
+    Neither a remote client nor a view or function in the file chooses what gets loaded.
+    """
     if model := models.loaded(name):
         return model
     _check_may_load(host, name, is_stored)
@@ -127,7 +130,10 @@ class _Report:
     counts: Counter[int] = field(default_factory=Counter)  # by the text's hash
 
     def add(self, host: Host, texts: Iterable[str]) -> None:
-        """A query or an upserted row may come several times, and counts once."""
+        """Count texts that were truncated.
+
+        A query or an upserted row may come several times, and counts once.
+        """
         for key, count in Counter(map(hash, texts)).items():
             self.total += max(count - self.counts[key], 0)
             self.counts[key] = max(count, self.counts[key])

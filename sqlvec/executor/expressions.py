@@ -32,7 +32,10 @@ Scalar = Callable[[Run], Value]
 
 
 def compile_expression(expr: e.Expr, available: frozenset[int], compiler: Compiler) -> Evaluator:
-    """For batches that hold the columns `available`. Any other column is an outer reference."""
+    """Compile an expression for batches that hold the columns `available`.
+
+    Any other column is an outer reference.
+    """
     return Scope(available, compiler).column(expr)
 
 
@@ -41,7 +44,7 @@ def compile_condition(expr: e.Expr, available: frozenset[int], compiler: Compile
 
 
 def compile_value(expr: e.Expr, compiler: Compiler) -> Scalar:
-    """For an expression that reads no row."""
+    """Compile an expression that reads no row."""
     return Scope(frozenset(), compiler).value(expr)
 
 
@@ -107,13 +110,13 @@ class Scope:
         )
 
     def varies(self, expr: e.Expr) -> bool:
-        """Whether two rows of one batch can differ in `expr`."""
+        """Return whether two rows of one batch can differ in `expr`."""
         reads = self.reads(expr)
         volatile = reads.volatility >= Volatility.VOLATILE
         return volatile or not self.available.isdisjoint(reads.columns)
 
     def is_constant(self, expr: e.Expr) -> bool:
-        """Whether `expr` is the same in every run."""
+        """Return whether `expr` is the same in every run."""
         return self.reads(expr) == _NOTHING
 
     def value(self, expr: e.Expr) -> Scalar:
@@ -163,14 +166,14 @@ class Scope:
         return lambda batch, run: [evaluate(batch, run) for evaluate in evaluators]
 
     def condition(self, expr: e.Expr) -> Condition:
-        """Cheaper than `column`, since NULL need not be told from false."""
+        """Compile a filter. It is cheaper than `column`, since NULL need not be told from false."""
         if self.varies(expr):
             return build_condition(expr, self)
         value = self.value(expr)
         return lambda batch, run: np.arange(batch.size) if batch.size and value(run) else NO_ROWS
 
     def _is_worth_deriving(self, expr: e.Expr) -> bool:
-        """Whether `expr` is the part of an expression that stored rows should cache.
+        """Return whether `expr` is the part of an expression that stored rows should cache.
 
         Of `meta ->> 'lang' = $1` that is the left side, which serves whatever it is compared with.
         """
@@ -219,12 +222,12 @@ class Scope:
 
 
 def shape_of(expr: e.Expr, column_id: int) -> Hashable:
-    """Equal for the same expression of one column, in whichever statement."""
+    """Return a key that is equal for the same expression of one column, in any statement."""
     return tuple(_describe(node, column_id) for node in walk(expr) if isinstance(node, e.Expr))
 
 
 def _describe(node: e.Expr, column_id: int) -> Hashable:
-    """One node without its children, in terms that do not differ between statements."""
+    """Return one node without its children, in terms that do not differ between statements."""
     detail: Hashable = None
     match node:
         case e.Const():
@@ -242,7 +245,7 @@ def _describe(node: e.Expr, column_id: int) -> Hashable:
 
 
 def once(compute: Scalar) -> Scalar:
-    """`compute`, whose first result serves every later run."""
+    """Return `compute`, whose first result serves every later run."""
     results: list[Value] = []
 
     def recall(run: Run) -> Value:
@@ -254,14 +257,14 @@ def once(compute: Scalar) -> Scalar:
 
 
 def truth(column: Column, value: bool = True) -> Array:
-    """A mask of the rows that are `value`, and so not NULL."""
+    """Return a mask of the rows that are `value`, and so not NULL."""
     mask = column.values if value else ~column.values
     return mask if column.nulls is None else mask & ~column.nulls
 
 
 @singledispatch
 def build_expression(expr: e.Expr, scope: Scope) -> Evaluator:
-    """The evaluator for one node, which compiles its operands with `scope`."""
+    """Return the evaluator for one node, which compiles its operands with `scope`."""
     raise NotImplementedError(type(expr).__name__)
 
 
@@ -273,7 +276,10 @@ def build_condition(expr: e.Expr, scope: Scope) -> Condition:
 
 @build_condition.register
 def _call_condition(expr: e.Call, scope: Scope) -> Condition:
-    """A search tests a few rows at a time, so the usual comparisons skip a call's fixed costs."""
+    """Compile a call as a filter.
+
+    A search tests a few rows at a time, so the usual comparisons skip a call's fixed costs.
+    """
     evaluate, test = scope.column(expr), expr.function.single
 
     def scan(batch: Batch, run: Run) -> Array:

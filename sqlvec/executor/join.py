@@ -116,7 +116,10 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
 
 
 def _from_functions(right: Unnest, left_ids: frozenset[int], compiler: Compiler) -> Candidates:
-    """For `LEFT JOIN unnest(tags)`, which can take its arguments a batch at a time."""
+    """Compile the right side of `LEFT JOIN unnest(tags)`.
+
+    It can take its arguments a batch at a time.
+    """
     expand, metrics = compile_expansion(right, left_ids, compiler), compiler.metrics_of(right)
 
     def candidates(batch: Batch, run: Run) -> Iterator[Matches]:
@@ -179,7 +182,7 @@ def _filtered(kind: JoinKind, left: Batch, matched: Array) -> Batch:
 def _joined(
     kind: JoinKind, left: Batch, left_ids: frozenset[int], pieces: Iterable[Matches]
 ) -> Iterator[Batch]:
-    """The pairs as rows. An outer join adds the left rows without any, each in its place."""
+    """Yield the pairs as rows. An outer join adds the left rows without any, each in its place."""
     matched, done = np.zeros(left.size, bool), 0
     for rows, right, _, finished in pieces:
         if kind is not JoinKind.INNER:

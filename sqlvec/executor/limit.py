@@ -26,7 +26,7 @@ from sqlvec.types.keys import column_keys
 
 
 def compile_bounds(plan: Limit, compiler: Compiler) -> Callable[[Run], tuple[int | None, int]]:
-    """A run's checked count, which is None for no limit, and offset."""
+    """Compile a Limit's checked count, which is None for no limit, and its offset."""
     count_of = None if plan.count is None else compile_value(plan.count, compiler)
     offset_of = None if plan.offset is None else compile_value(plan.offset, compiler)
 
@@ -69,7 +69,10 @@ def _spare_later_rows(plan: Plan, compiler: Compiler) -> None:
 
 
 def compile_head(plan: Plan, compiler: Compiler) -> Head:
-    """The first rows of `plan`. A Project computes no others, and a Sort orders no others."""
+    """Compile the first rows of `plan`.
+
+    A Project computes no others, and a Sort orders no others.
+    """
     if isinstance(plan, Sort):
         return compiler.measure(plan, compile_top(plan, compiler))
     if isinstance(plan, Project) and not compiler.sees_writes(plan):

@@ -17,13 +17,13 @@ _FIRST = np.zeros(1, np.intp)
 
 
 def same_keys(a: Type, b: Type) -> bool:
-    """Whether values of the two types are equal just when their keys in a `Lookup` are."""
+    """Return whether values of the two types are equal just when their keys in a `Lookup` are."""
     numbers = a.category == b.category == "N" and a.dtype.kind == b.dtype.kind != "O"
     return numbers or (a.oid == b.oid and a.comparable)
 
 
 def as_equality(expr: Expr) -> tuple[Expr, Expr, bool] | None:
-    """The sides of an equality that a `Lookup` can answer, and whether NULL equals NULL."""
+    """Return the sides of an equality that a `Lookup` can answer, and whether NULL equals NULL."""
     match expr:
         case Call(function=function, arguments=(a, b)) if function.name == "=":
             nulls_match = False
@@ -98,7 +98,7 @@ class _Keys:
             self.keys = keys.astype(np.int64, copy=False)
 
     def by_row(self, codes: Array, null_code: int) -> Array:
-        """Codes of the keys, as codes of the column's rows."""
+        """Turn codes of the keys into codes of the column's rows."""
         if self.entries is not None:
             codes = codes.take(self.entries)
         if self.nulls is None:
@@ -136,7 +136,7 @@ class Lookup:
         self.counts = np.bincount(self.codes[self.codes >= 0], minlength=self.bound + 1)
 
     def find(self, columns: Sequence[Column]) -> Array:
-        """For each row, the code of the rows that equal it; or one whose count is zero."""
+        """Return for each row the code of the rows that equal it, or one whose count is zero."""
         found = _FIRST
         for position, (type, numbering, null_code) in enumerate(self._columns):
             keys = _Keys(type, columns[position])

@@ -47,7 +47,7 @@ Candidates = Callable[[Batch, Run], Iterator[Matches]]
 
 
 def growing_pieces(size: int, first: int, most: int) -> Iterator[Array]:
-    """The positions of `size` left rows; few at first, in case a LIMIT needs no more."""
+    """Yield the positions of `size` left rows; few at first, in case a LIMIT needs no more."""
     start = 0
     while start < size:
         stop = min(start + min(max(3 * start, first), most), size)
@@ -75,7 +75,7 @@ class RightSide:
         return order[len(order) - counts.sum() :], np.cumsum(counts) - counts
 
     def runs(self, columns: Sequence[Column], size: int) -> tuple[Array, Array]:
-        """For left rows with these keys, the start and length of each one's run of candidates."""
+        """Return the start and length of each left row's run of candidates, given its keys."""
         if self.lookup is None:
             return np.zeros(size, np.intp), np.full(size, self.rows.size)
         codes = self.lookup.find(columns)
@@ -123,7 +123,7 @@ class Matcher:
             return RightSide(right, (), ())
 
     def passing(self, left: Batch, candidates: Matches, run: Run) -> Matches:
-        """Those of `candidates` that meet the residual condition."""
+        """Return those of `candidates` that meet the residual condition."""
         left_rows, right, right_rows, finished = candidates
         if self.residual is None or not right.size:
             return candidates
@@ -134,12 +134,12 @@ class Matcher:
         return Matches(left_rows[kept], right.take(kept), right_rows, finished)
 
     def matches(self, left: Batch, right: RightSide, run: Run) -> Iterator[Matches]:
-        """Every matching pair. The last item has finished all of `left`."""
+        """Return every matching pair. The last item has finished all of `left`."""
         starts, lengths = self._runs(left, right, run)
         return self._matches_in_runs(left, right, starts, lengths, run)
 
     def has_match(self, left: Batch, right: RightSide, run: Run) -> Array:
-        """A mask of the left rows that have a match."""
+        """Return a mask of the left rows that have a match."""
         if self.residual is None and right.lookup is not None:
             return right.lookup.contains(self.left_keys(left, run))
         starts, lengths = self._runs(left, right, run)
@@ -201,7 +201,7 @@ def _as_key(term: Expr, left: Scope, right: Scope) -> Key | None:
 
 
 def expand_runs(starts: Array, lengths: Array) -> Iterator[tuple[Array, Array, int]]:
-    """Every position of every run, with the run's number, at most a batch at a time.
+    """Yield every position of every run, with the run's number, at most a batch at a time.
 
     Each piece also says how many runs are now complete. There is always at least one piece.
     """

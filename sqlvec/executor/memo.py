@@ -15,7 +15,10 @@ Memo = WeakKeyDictionary[object, Any]
 
 
 def memo_of(run: Run) -> Memo:
-    """By the part of a plan that each entry serves. The entry goes when that does."""
+    """Return the memo, keyed by the part of a plan that each entry serves.
+
+    The entry goes when that does.
+    """
     state = run.host.session_state
     if _KEY not in state or state[_KEY][0] is not run.view:
         state[_KEY] = run.view, WeakKeyDictionary()

@@ -27,7 +27,7 @@ class Operands:
         self._shared: dict[Expr, ColumnRef] = {}
 
     def add(self, expr: Expr) -> ColumnRef:
-        """The column that will hold `expr`, which may read the columns added before it."""
+        """Return the column that will hold `expr`, which may read the columns added before it."""
         if isinstance(expr, ColumnRef) and expr.id in self._available:
             column = expr
         elif expr in self._shared:

@@ -27,7 +27,10 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True)
 class Compiler:
-    """Under EXPLAIN ANALYZE it has `metrics`, by the id() of each node; otherwise they are free."""
+    """A compiler of plans into operators.
+
+    Under EXPLAIN ANALYZE it has `metrics`, by the id() of each node; otherwise they are free.
+    """
 
     metrics: dict[int, Metrics] | None = None
     # By their id(), the nodes whose failures are left to the fallback of a node further up.
@@ -53,7 +56,7 @@ class Compiler:
             self.stepped.update((id(first), first) for first in islice(inputs(plan), 1))
 
     def sees_writes(self, node: Node) -> bool:
-        """Whether the value of `node` depends on how far the statement's writes have got."""
+        """Return whether the value of `node` depends on how far the statement's writes have got."""
         return bool(self.watched) and not self.watched.isdisjoint(tables_seen_anew(node))
 
     def _build(self, plan: Plan) -> Operator:
@@ -80,7 +83,10 @@ class Compiler:
     def measure(
         self, plan: Plan, operator: Callable[P, Iterable[Batch]]
     ) -> Callable[P, Iterable[Batch]]:
-        """`operator`, reporting as `plan`. For a node that its parent runs in a way of its own."""
+        """Wrap `operator` to report as `plan`.
+
+        This is for a node that its parent runs in a way of its own.
+        """
         metrics = self.metrics_of(plan)
         return operator if metrics is None else _measured(operator, metrics)
 
@@ -90,7 +96,7 @@ class Compiler:
 
 @singledispatch
 def build(plan: Plan, compiler: Compiler) -> Operator:
-    """The operator for one node, which compiles its inputs with `compiler`."""
+    """Return the operator for one node, which compiles its inputs with `compiler`."""
     raise NotImplementedError(type(plan).__name__)
 
 

@@ -28,7 +28,7 @@ def key_codes(key: SortKey, column: Column) -> Codes:
 
 
 def equality_codes(type: Type, column: Column) -> Codes:
-    """Codes in no useful order, which are cheaper for text."""
+    """Return codes in no useful order, which are cheaper for text."""
     return _codes(identities(type, column), column.nulls, nulls_first=False)
 
 
@@ -42,7 +42,7 @@ def _codes(numbers: Array, nulls: Array | None, nulls_first: bool) -> Codes:
 
 
 def from_zero(numbers: Array) -> Codes:
-    """Codes in the order of any int64s."""
+    """Return codes in the order of any int64s."""
     low, high = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
     if high - low >= _MAX_BOUND:
         return _by_sorting(numbers)
@@ -50,7 +50,7 @@ def from_zero(numbers: Array) -> Codes:
 
 
 def distinct_numbers(numbers: Array) -> tuple[Array, Array]:
-    """Each number once, in order, and where among those each of `numbers` is."""
+    """Return each number once, in order, and where among those each of `numbers` is."""
     own = numbers if numbers.flags.owndata else numbers.copy()  # not a view of the file
     return over_numbers(len(own), lambda: np.unique(own, return_inverse=True))
 
@@ -61,7 +61,7 @@ def _by_sorting(numbers: Array) -> Codes:
 
 
 def dense(codes: Codes) -> Codes:
-    """The same order, with every code below the bound in use."""
+    """Return the same order, with every code below the bound in use."""
     values, bound = codes
     if bound > 4 * len(values) + 1024:
         return _by_sorting(values)
@@ -72,7 +72,7 @@ def dense(codes: Codes) -> Codes:
 
 
 def pack(keys: Iterable[Codes], size: int) -> Codes:
-    """Codes in the order of the first key, then of the second, and so on."""
+    """Return codes in the order of the first key, then of the second, and so on."""
     packed = None
     for key in keys:
         if packed is None:
@@ -87,7 +87,7 @@ def pack(keys: Iterable[Codes], size: int) -> Codes:
 
 
 def stable_order(codes: Codes) -> Array:
-    """The permutation that sorts `codes`, and leaves equal ones in their order."""
+    """Return the permutation that sorts `codes`, and leaves equal ones in their order."""
     size = len(codes.values)
     if size < _FEW_ROWS:
         return codes.values.argsort(kind="stable")
@@ -102,7 +102,7 @@ def stable_order(codes: Codes) -> Array:
 
 
 def sort_order(keys: Sequence[SortKey], columns: Sequence[Column], size: int) -> Array:
-    """The stable permutation for ORDER BY, given a column for each key."""
+    """Return the stable permutation for ORDER BY, given a column for each key."""
     if size >= _FEW_ROWS or not keys:
         return stable_order(pack(map(key_codes, keys, columns), size))
     numbers = []
@@ -116,17 +116,17 @@ def sort_order(keys: Sequence[SortKey], columns: Sequence[Column], size: int) ->
 
 
 def group_rows(types: Iterable[Type], columns: Iterable[Column], size: int) -> Codes:
-    """A number for each row's group, and how many there are. NULLs are equal here."""
+    """Return a number for each row's group, and how many there are. NULLs are equal here."""
     return dense(pack(map(equality_codes, types, columns), size))
 
 
 def first_rows(ids: Array, count: int) -> Array:
-    """The position of each group's first row."""
+    """Return the position of each group's first row."""
     firsts = np.full(count, len(ids))
     np.minimum.at(firsts, ids, np.arange(len(ids)))
     return firsts
 
 
 def distinct_rows(types: Iterable[Type], columns: Iterable[Column], size: int) -> Array:
-    """The ascending positions of the rows that equal no earlier one."""
+    """Return the ascending positions of the rows that equal no earlier one."""
     return np.sort(first_rows(*group_rows(types, columns, size)))

@@ -17,12 +17,12 @@ T = TypeVar("T")
 
 
 def cte_key(cte: int) -> int:
-    """Where a CTE's rows are in `Run.outer`, so that new rows count as a new outer value."""
+    """Return where a CTE's rows are in `Run.outer`, so that new rows count as a new outer value."""
     return -1 - cte
 
 
 def remembered(node: Node, compute: Callable[[Run], T]) -> Callable[[Run], T]:
-    """`compute`, done once a run and again whenever an outer value that `node` reads changes."""
+    """Cache `compute` for a run, until an outer value that `node` reads changes."""
     keys = [*free_columns(node), *map(cte_key, set(free_ctes(node)))]
 
     def recall(run: Run) -> T:
@@ -56,14 +56,14 @@ def shared_in_run(key: Hashable, compute: Callable[[Run], T]) -> Callable[[Run],
 
 
 def exact_key(type: Type, value: Value) -> Hashable:
-    """Equal for two values only if no function can tell them apart."""
+    """Return a key that is equal for two values only if no function can tell them apart."""
     if value is None or isinstance(value, str | int):
         return value
     return type.encode(value) if type.dtype == OBJECT else repr(value)
 
 
 def exact_codes(type: Type, column: Column) -> Codes:
-    """Codes that differ for values which are equal but not the same, such as 1.0 and 1.00."""
+    """Return codes that differ for values that are equal but not the same, as 1.0 and 1.00 are."""
     if isinstance(column, Coded):
         numbers = column.codes
     elif type.dtype != OBJECT:

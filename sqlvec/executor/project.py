@@ -58,7 +58,7 @@ def _project(plan: Project, compiler: Compiler) -> Operator:
 
 
 def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
-    """What `plan` does to a batch; None if it only drops columns, which takes no work."""
+    """Return what `plan` does to a batch; None if it only drops columns, which takes no work."""
     scope = Scope(column_ids(plan.source), compiler)
     old_ids, computed, effects = {}, {}, []
     for output, expr in zip(plan.outputs, plan.expressions, strict=True):

@@ -28,7 +28,7 @@ def _quantified(expr: Quantified, scope: Scope) -> Evaluator:
     compare = on_columns(expr.operator, [expr.operand.type, element], expr.type)
 
     def result(settled: Array, unknown: Array | None) -> Column:
-        """True for ANY, or false for ALL, where one comparison has settled it."""
+        """Return true for ANY, or false for ALL, where one comparison has settled it."""
         nulls = None if unknown is None else unknown & ~settled
         return Column(settled if decisive else ~settled, nulls)
 
@@ -87,7 +87,7 @@ def _quantified(expr: Quantified, scope: Scope) -> Evaluator:
 
 
 def _lists_single_values(expr: Quantified) -> bool:
-    """Whether the array is written out, as in `x IN (a, b)`, and so need not be built."""
+    """Return whether the array is written out, as in `x IN (a, b)`, and so need not be built."""
     if not isinstance(expr.array, Call) or expr.array.function.name != "$array":
         return False
     return not any(isinstance(item.type, ArrayType) for item in expr.array.arguments)

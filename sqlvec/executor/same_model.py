@@ -136,7 +136,10 @@ class _Origins:
                 self._sources.setdefault(ref.id, []).append(value)
 
     def of(self, vector: e.Expr) -> set[_Origin]:
-        """Empty if it is not known, or if the vector is put together from several models'."""
+        """Return the models that made `vector`.
+
+        Empty if it is not known, or if the vector is put together from several models'.
+        """
         found: set[_Origin] = set()
         pending, seen = [vector], set[int]()
         while pending:

@@ -53,7 +53,7 @@ def _process_id() -> int:
 
 @function("pg_cancel_backend", [INT4], BOOL, volatility=Volatility.EFFECTS)
 def _cancel_session(process_id: int, ends: bool = False) -> bool:
-    """Only a server's sessions know of each other."""
+    """Cancel or end another session. Only a server's sessions know of each other."""
     host = current_host()
     if (stop := host.session_state.get(STOP_SESSION)) and stop(process_id, ends):
         return True

@@ -32,7 +32,7 @@ def _distinct(plan: Distinct, compiler: Compiler) -> Operator:
 
 
 def compile_as(plan: Plan, outputs: Columns, compiler: Compiler) -> Operator:
-    """The rows of `plan`, with its columns under the ids of `outputs`."""
+    """Return the rows of `plan`, with its columns under the ids of `outputs`."""
     source = compiler.compile(plan)
     old_ids = {new.id: old.id for new, old in zip(outputs, plan.columns, strict=True)}
     return lambda run: (Renamed(batch, old_ids) for batch in source(run))
@@ -71,7 +71,7 @@ def _set_operation(plan: SetOperation, compiler: Compiler) -> Operator:
 
 
 def _earlier_equals(codes: Codes) -> Array:
-    """For each row, how many before it have its code."""
+    """Return for each row how many before it have its code."""
     counts = np.bincount(codes.values, minlength=codes.bound)
     earlier = np.empty_like(codes.values)
     earlier[stable_order(codes)] = np.arange(len(earlier)) - (counts.cumsum() - counts).repeat(

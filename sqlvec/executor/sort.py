@@ -37,7 +37,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
     ids = operands.ids(key.expression for key in keys)
 
     def best(batch: Batch, count: int | None) -> Array:
-        """The positions of the first `count` rows, in order."""
+        """Return the positions of the first `count` rows, in order."""
         if count is None or batch.size < 512 + 2 * count or not keys:
             return sort_order(keys, list(map(batch.column, ids)), batch.size)[:count]
         rows = _contenders(keys[0], batch.column(ids[0]), count)
@@ -63,7 +63,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
 
 
 def _contenders(key: SortKey, column: Column, count: int) -> Array:
-    """The ascending positions of the rows that the first key alone does not rule out."""
+    """Return the ascending positions of the rows that the first key alone does not rule out."""
     type, nulls = key.expression.type, column.nulls
     if nulls is not None and nulls.any():
         present = (~nulls).nonzero()[0]

@@ -106,7 +106,7 @@ def _compile(
 
 
 def _types_of(ids: frozenset[int], node: Node) -> Iterator[tuple[int, Type]]:
-    """Of those outer columns, wherever `node` reads them."""
+    """Yield the ids and types of those outer columns, wherever `node` reads them."""
     if not ids.isdisjoint(free_columns(node)):
         if isinstance(node, ColumnRef):
             yield node.id, node.type
@@ -143,7 +143,7 @@ def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
 
 
 def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
-    """True where the test is true for some row, else false: a condition needs no NULLs."""
+    """Compile a test that is true if some row passes, else false: a condition needs no NULLs."""
     plan, test = expr.plan, expr.test
     assert test is not None
 
@@ -175,7 +175,10 @@ def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
 
 
 def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
-    """True where the test is true for some row, else NULL where it is NULL for some."""
+    """Compile ANY.
+
+    It is true where the test is true for some row, else NULL where it is NULL for some.
+    """
     assert expr.test is not None
     source = scope.compiler.compile(expr.plan)
     sides = scope.available, column_ids(expr.plan), scope.compiler
@@ -183,7 +186,7 @@ def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
     only_keys = is_true.residual is None and not any(key.nulls_match for key in is_true.keys)
 
     def arrange(run: Run) -> tuple[RightSide, RightSide]:
-        """All the rows, and those that can make the test NULL for an operand that is not."""
+        """Return all the rows, and those that can make the test NULL for an operand that is not."""
         right = is_true.arrange(gather(source(run), expr.plan.columns), run)
         rows = right.rows
         if only_keys:

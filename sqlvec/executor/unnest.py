@@ -47,7 +47,7 @@ def _unnest(plan: Unnest, compiler: Compiler) -> Operator:
 def compile_expansion(
     plan: Unnest, available: frozenset[int], compiler: Compiler
 ) -> Callable[[Batch, Run], Expanded]:
-    """The calls of `plan`, for the rows of any batch that holds the columns `available`."""
+    """Return the calls of `plan`, for the rows of any batch that holds the columns `available`."""
     scope = Scope(available, compiler)
     calls = [_compile_call(call, scope) for call in plan.calls]
 

@@ -126,7 +126,7 @@ class _Edge:
 
 
 def _stepped(keys: Column, steps: Array, downwards: bool) -> tuple[Column, Array]:
-    """The keys moved as far as a bigint goes, and a mask of those that would go further."""
+    """Return the keys moved as far as a bigint goes, and a mask of those that would go further."""
     values, is_present, limits = keys.values, ~keys.null_mask(), np.iinfo(np.int64)
     if (steps[is_present] < 0).any():
         raise errors.InvalidPrecedingOrFollowingSize(_NEGATIVE_OFFSET)
@@ -174,7 +174,7 @@ def _aggregate(
 
 
 def _as_groups(frames: Frames) -> Iterator[tuple[Groups, Array]]:
-    """Each frame as a group with its own copy of the rows, about a batch of rows at a time."""
+    """Yield each frame as a group with its own copy of the rows, about a batch at a time."""
     sizes = frames.sizes()
     for first, last in pairwise(Runs.of(np.cumsum(sizes) // BATCH_ROWS).bounds):
         counts = sizes[first:last]

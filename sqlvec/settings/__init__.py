@@ -190,7 +190,10 @@ def _unrecognized(name: str) -> errors.Error:
 
 
 class Settings:
-    """Names are case-insensitive. `values` has the current values, by lower-case name."""
+    """A session's settings.
+
+    Names are case-insensitive. `values` has the current values, by lower-case name.
+    """
 
     __slots__ = ("_current", "_custom", "_initial", "_session", "database", "databases", "values")
 
@@ -205,7 +208,7 @@ class Settings:
 
     @property
     def lock_timeout(self) -> float | None:
-        """In seconds. None is no limit."""
+        """The seconds to wait for a lock, or None for no limit."""
         return self.values["lock_timeout"] / 1000 or None
 
     def show(self, name: str) -> str:
@@ -216,16 +219,16 @@ class Settings:
 
     @staticmethod
     def spelling(name: str) -> str:
-        """The name as it heads the result of SHOW, such as "TimeZone"."""
+        """Return the name as it heads the result of SHOW, such as "TimeZone"."""
         setting = _SETTINGS.get(name.lower())
         return setting.name if setting else name
 
     def all(self) -> list[tuple[str, str]]:
-        """The name and text of every built-in setting, in order."""
+        """Return the name and text of every built-in setting, in order."""
         return [(_SETTINGS[key].name, self._current.texts[key]) for key in sorted(_SETTINGS)]
 
     def describe(self) -> Iterator[dict[str, str | None]]:
-        """Rows of pg_settings, where a quantity is a number of its `unit`."""
+        """Yield the rows of pg_settings, where a quantity is a number of its `unit`."""
         for key, setting in sorted(_SETTINGS.items()):
             value = _DEFAULTS.values[key]
             shown = (layer.texts[key] for layer in (self._current, _DEFAULTS, self._initial))
@@ -270,7 +273,10 @@ class Settings:
         self.restore((session, self._current.replace(key, parsed, text)))
 
     def _declare(self, key: str) -> _Setting:
-        """Any dotted name is the application's own, outside the prefixes that sqlvec uses."""
+        """Declare a custom setting.
+
+        Any dotted name is the application's own, outside the prefixes that sqlvec uses.
+        """
         if "." not in key:
             raise _unrecognized(key)
         prefix = key.partition(".")[0]
@@ -285,7 +291,7 @@ class Settings:
         return _Setting(key, "", readers.as_text)
 
     def keep_as_initial(self) -> None:
-        """RESET is to return to the settings as they now stand."""
+        """Make RESET return to the settings as they now stand."""
         self._initial = self._session
 
     def reset_all(self) -> None:
@@ -295,7 +301,7 @@ class Settings:
         self.restore((self._initial, current))
 
     def state(self) -> object:
-        """Something for `restore`, to undo later changes with."""
+        """Return something for `restore`, to undo later changes with."""
         return self._session, self._current
 
     def restore(self, state: Any) -> None:

@@ -105,7 +105,10 @@ def integer(low: int, high: int = _INT_MAX, units: Mapping[str, float] = {}) -> 
 
 
 def only(reader: Reader, *honoured: Any) -> Reader:
-    """For a setting that changes results, of which only some values are built."""
+    """Wrap `reader` to refuse the values that are not built.
+
+    This is for a setting that changes results.
+    """
 
     def read(name: str, text: str) -> tuple[Any, str]:
         value, shown = reader(name, text)

@@ -43,7 +43,10 @@ def _conversion_prefix(type: Type) -> str:
 
 
 def _conversions() -> Iterator[Function]:
-    """Clients tell what kind a type is by the names of these. SQL cannot call them."""
+    """Yield each type's input and output functions.
+
+    Clients tell what kind a type is by their names. SQL cannot call them.
+    """
     for type in listed_types():
         prefix = _conversion_prefix(type)
         yield Function(f"{prefix}in", (CSTRING,), type, type.parse)
@@ -90,7 +93,7 @@ def builtin_casts() -> Mapping[int, tuple[int, int, Cast]]:
 
 
 def builtin_definition(oid: int) -> FunctionDef | None:
-    """A built-in function, in the terms in which one written in SQL is described."""
+    """Return a built-in function, in the terms in which one written in SQL is described."""
     if (found := builtin_functions().get(oid)) is None:
         return None
     types = found.parameters

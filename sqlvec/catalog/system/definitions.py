@@ -30,7 +30,7 @@ from sqlvec.types.text import quote_identifier, quote_literal
 
 
 def type_text(type: Type, typmod: int | None) -> str:
-    """The inverse of `Type.typmod`, printed."""
+    """Print a type with the modifier that `typmod` encodes, as the inverse of `Type.typmod`."""
     element = element_of(type)
     if typmod is None:
         return str(type)
@@ -51,7 +51,7 @@ def type_text(type: Type, typmod: int | None) -> str:
 def stored_text(
     names: Names, table: TableDef, text: str, uses: Iterable[Reference], pretty: bool = False
 ) -> str:
-    """An expression that `table` keeps, as the search path is to read it."""
+    """Return an expression that `table` keeps, as the search path is to read it."""
     hidden = filter(names.extension_prefix, installed_extensions(names))
     if "cosine(" in text or any(may_need(extension, table, text) for extension in hidden):
         text = sql_printer().expression(names, table, text).text
@@ -61,14 +61,14 @@ def stored_text(
 
 
 def default_text(names: Names, table: Relation, column: ColumnDef) -> str | None:
-    """A default or a generation expression."""
+    """Return a default or a generation expression."""
     if not (isinstance(table, TableDef) and has_default(column)):
         return None
     return stored_text(names, table, column.default or column.generated or "", column.uses)
 
 
 def expression_text(names: Names, table: TableDef, column: ColumnDef, pretty: bool = False) -> str:
-    """What a hidden column stands for."""
+    """Return what a hidden column stands for."""
     return stored_text(names, table, column.expression or "", column.uses, pretty)
 
 

@@ -74,7 +74,7 @@ def _view(names: Names, view: int | str, layout: bool | int) -> str | None:
 
 @of_catalog("pg_get_ruledef", [OID, BOOL], TEXT, **_PLAIN)
 def _rule(names: Names, oid: int, pretty: bool) -> str | None:
-    """The only rules are those that stand for views, whose oids they share."""
+    """Print a rule. The only rules are those that stand for views, whose oids they share."""
     found, query = names.by_oid(oid), _view(names, oid, pretty)
     if not (query and isinstance(found, Relation)):
         return None

@@ -95,7 +95,7 @@ def data_type(names: Names, type: Type, prefix: str = "udt") -> Row:
 
 
 def _sizes(type: Type) -> Row:
-    """The columns that spell out a type's length or precision."""
+    """Return the columns that spell out a type's length or precision."""
     first, second = (*type.modifier, None, None)[:2]
     if type.name in _BINARY_DIGITS:
         scale = 0 if type.name.startswith("int") else None

@@ -26,7 +26,7 @@ _WORD = re.compile(r"'[^']*'|(\w+|[<>~%=#+-]+)")
 
 
 def _suspects(text: str) -> set[str]:
-    """The extensions that have something named like a word of `text`."""
+    """Return the extensions that have something named like a word of `text`."""
     found = set()
     for word in set(_WORD.findall(text.lower())):
         overloads = FUNCTIONS.get(word, ()) if len(word) > 2 else ()
@@ -44,7 +44,7 @@ def _suspects(text: str) -> set[str]:
 
 
 def may_need(extension: str, table: TableDef, text: str) -> bool:
-    """A quick test, which errs towards yes, of an expression that `table` keeps."""
+    """Test quickly, erring towards yes, whether a table's expression needs the extension."""
     vectors = (column.name for column in table.columns if extension_of_type(column.type))
     if extension == "vector" and any('"' in name or name in text for name in vectors):
         return True

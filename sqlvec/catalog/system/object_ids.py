@@ -71,7 +71,7 @@ class ObjectIdType(OidType):
 
 
 def split_name(text: str) -> tuple[str | None, str]:
-    """The schema, if there is one, and the name, from how SQL would write them."""
+    """Return the schema, if there is one, and the name, from how SQL would write them."""
     if not re.fullmatch(rf"{_NAME_PART.pattern}(?:\.{_NAME_PART.pattern})*", text):
         raise errors.InvalidName("invalid name syntax")
     *places, name = (
@@ -115,7 +115,7 @@ def _spell_schema(names: Names, oid: int) -> str | None:
 
 
 def _functions_named(names: Names, text: str) -> dict[int, Sequence[Type]]:
-    """The types of the parameters of each, by oid."""
+    """Return the parameter types of each function of this name, by oid."""
     schema, name = split_name(text)
     found: dict[int, Sequence[Type]] = {f.oid: signature(f) for f in names.functions(schema, name)}
     if names.is_builtin_schema(schema) and not (schema and found):
@@ -142,7 +142,7 @@ def _spell_function(names: Names, oid: int) -> str | None:
 
 
 def _split_signature(names: Names, text: str) -> tuple[str, list[int]]:
-    """A name, and the oids of the types in the parentheses after it."""
+    """Return a name, and the oids of the types in the parentheses after it."""
     match = re.fullmatch(r'((?:"[^"]*"|[^"(])*)\((.*)\)\s*', text, re.DOTALL)
     if match is None:
         raise errors.InvalidTextRepresentation("expected a list of types in parentheses")

@@ -83,7 +83,7 @@ def relations(names: Names) -> list[Relation]:
 
 
 def relation_kind(relation: Relation) -> str:
-    """pg_class.relkind."""
+    """Return the relation's pg_class.relkind."""
     if isinstance(relation, TableDef):
         return "m" if relation.query else "r"
     if isinstance(relation, SystemRelation):
@@ -92,7 +92,7 @@ def relation_kind(relation: Relation) -> str:
 
 
 def attributes(relation: Relation) -> list[ColumnDef]:
-    """The columns that pg_attribute lists, each with its `number`."""
+    """Return the columns that pg_attribute lists, each with its `number`."""
     if isinstance(relation, TableDef):
         return sorted(relation.visible_columns, key=lambda column: column.number)
     if isinstance(relation, ViewDef):

@@ -30,7 +30,7 @@ class ListedClass(NamedTuple):
 
 
 def _ordering_class(type: Type) -> str:
-    """The name of the default class for B-tree and hash indexes."""
+    """Return the name of the default class for B-tree and hash indexes."""
     if isinstance(type, ArrayType) or type == ANYARRAY:
         return "array_ops"
     if type.category == "E" or type == ANYENUM:

@@ -17,7 +17,7 @@ LIST = ","  # stands for the operator around a function's arguments or an array'
 
 
 def needs_parentheses(inner: str | None, outer: str | None, first: bool) -> bool:
-    """Whether an operation of `inner` does, as the `first` or a later operand of `outer`."""
+    """Return whether `inner` needs parentheses as the `first` or a later operand of `outer`."""
     if inner is None or outer == LIST:
         return False
     if inner in _LOGIC:

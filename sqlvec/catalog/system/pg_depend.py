@@ -43,7 +43,7 @@ def _address(names: Names, reference: Reference) -> Address:
 
 
 def _dependent(names: Names, part: Part, needed: Address) -> Address | None:
-    """What PostgreSQL would record the need against."""
+    """Return what PostgreSQL would record the need against."""
     owner = names.by_oid(part.owner)
     default = objects.default_oids(names).get((part.owner, part.id))
     match part.kind, owner:
@@ -83,7 +83,7 @@ def _of_definitions(names: Names) -> Iterator[Link]:
 
 
 def _members() -> Iterator[tuple[str | None, str, int]]:
-    """What is built in, each with the extension that it belongs to, if any."""
+    """Yield what is built in, each with the extension that it belongs to, if any."""
     for type in builtins.listed_types():
         yield from ((extension_of_type(type), "pg_type", oid) for oid in (type.oid, type.array_oid))
     for oid, function in builtins.builtin_functions().items():

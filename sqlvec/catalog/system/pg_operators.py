@@ -82,7 +82,7 @@ def _families(names: Names) -> Rows:
 
 
 def _symbols(listed: ListedClass) -> tuple[str, ...]:
-    """The operators that an index of this class answers."""
+    """Return the operators that an index of this class answers."""
     if listed.method in _STRATEGIES:
         return _STRATEGIES[listed.method]
     known = OPERATOR_CLASSES[listed.name]

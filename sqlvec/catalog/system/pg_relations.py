@@ -33,7 +33,10 @@ def _options(options: Iterable[tuple[str, str]]) -> list[str] | None:
 
 
 def _has_foreign_keys(names: Names, table: TableDef) -> bool:
-    """PostgreSQL enforces them with triggers, so clients look for them where it has those."""
+    """Return whether the table is at either end of a foreign key.
+
+    PostgreSQL enforces them with triggers, so clients look for them where it has those.
+    """
     return bool(table.foreign_keys or names.referencing(table))
 
 
@@ -140,7 +143,10 @@ def _defaults(names: Names) -> Rows:
     ev_qual:pg_node_tree=<> ev_action:pg_node_tree""",
 )
 def _rules(names: Names) -> Rows:
-    """PostgreSQL makes a view of a rule, and pg_dump orders views by what their rules need."""
+    """Yield a rule for each view.
+
+    PostgreSQL makes a view of a rule, and pg_dump orders views by what their rules need.
+    """
     for found in names.everything():
         if isinstance(found, TableDef | ViewDef) and found.query:
             yield {"oid": found.oid, "ev_class": found.oid, "ev_action": found.query.text}

@@ -41,7 +41,7 @@ def _sessions(names: Names) -> Rows:
 
 
 def _alone() -> list[Peer]:
-    """An embedded connection knows of no other."""
+    """Return this session alone, since an embedded connection knows of no other."""
     own = session()
     times = {"xact_start": own.transaction_time, "query_start": own.statement_time}
     return [(own, {"pid": os.getpid(), "state": "active", **times})]

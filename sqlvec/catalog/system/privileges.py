@@ -63,7 +63,10 @@ def _role(name: str) -> int:
 
 
 def _has_privilege(find: Callable[[str], object], parts: int, *arguments: Value) -> bool:
-    """The arguments are perhaps a role, then an object in one or two `parts`, and a privilege."""
+    """Check that the role and the object exist.
+
+    The arguments are perhaps a role, then an object in one or two `parts`, and a privilege.
+    """
     *role, subject = arguments[:-parts]
     if role and isinstance(role[0], str):
         _role(role[0])

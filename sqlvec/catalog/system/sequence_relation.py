@@ -7,7 +7,7 @@ from sqlvec.schema import SequenceDef
 
 
 def as_relation(sequence: SequenceDef) -> SystemRelation:
-    """The one row that `SELECT * FROM sequence` reads."""
+    """Return the one row that `SELECT * FROM sequence` reads."""
 
     def read(names: object) -> Contents:
         last, called = read_position(session().workspace, sequence)

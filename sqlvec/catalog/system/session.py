@@ -30,7 +30,7 @@ class CatalogReader(Protocol):
     statement_time: int
 
     def names(self) -> Names:
-        """The catalog as it now stands, seen through `search_path`."""
+        """Return the catalog as it now stands, seen through `search_path`."""
 
 
 Peer = tuple[CatalogReader, Mapping[str, Value]]  # with columns of pg_stat_activity

@@ -61,7 +61,7 @@ def _tablespace_size(tablespace: str | int) -> int:
 @_volatile("pg_database_size", [NAME], INT8)
 @_volatile("pg_database_size", [OID], INT8)
 def _database_size(name: str | int) -> int:
-    """What its tables and indexes take, without the free space in the file."""
+    """Return what its tables and indexes take, without the free space in the file."""
     if not any(name in known for known in database_oids().items()):
         raise errors.InvalidCatalogName(f'database "{name}" does not exist')
     tables = session().names().all(TableDef)

@@ -64,7 +64,7 @@ class BinaryReader:
         return data
 
     def _alike(self, data: bytes) -> tuple[Rows, int] | None:
-        """The whole rows at once, if the fields of each are as long as those of the first."""
+        """Find the whole rows at once, if the fields of each are as long as those of the first."""
         first, size = self._walk(data, most=1)
         if not size:
             return None
@@ -84,7 +84,7 @@ class BinaryReader:
             return True
 
     def _walk(self, data: bytes, most: int = 2**62) -> tuple[Rows, int]:
-        """The whole rows, one field after another, and where they end."""
+        """Return the whole rows, one field after another, and where they end."""
         width, size, end, count = self._width, len(data), 0, 0
         starts: list[int] = []
         fields, note = range(width), starts.append

@@ -28,7 +28,10 @@ _ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
 
 
 def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable[[IO[bytes]], int]:
-    """Rows go to `writelines`, so that a server can make a message of each."""
+    """Return a function that writes a COPY's rows to a file, and counts them.
+
+    Rows go to `writelines`, so that a server can make a message of each.
+    """
     plan, names, table = dumped_rows(statement, run.host.names())
     rewrites = run.host.settings.values["sqlvec.rewrites"]
     plan = optimize(plan, Statistics(run.host.names(), run.view), rewrites) if not table else plan
@@ -56,7 +59,10 @@ class _Binary:
         self.ending = [TRAILER]
 
     def opened(self, rows: list[bytes]) -> list[bytes]:
-        """Drivers expect the header in one message with whatever follows it."""
+        """Put the header before the first row.
+
+        Drivers expect the header in one message with whatever follows it.
+        """
         return [HEADER + rows[0], *rows[1:]]
 
     def rows(self, columns: list[Column], size: int) -> list[bytes]:

@@ -21,7 +21,7 @@ class Format(ABC):
         self.line = 0  # the number of lines read
 
     def records(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-        """The raw fields of each record, after the number of the line on which it begins."""
+        """Yield the raw fields of each record, after the number of the line on which it begins."""
         parts: list[str] = []
         carriage_returns = None  # whether lines end with one alone
         for line in lines:
@@ -48,7 +48,7 @@ class Format(ABC):
 
     @abstractmethod
     def goes_on(self, line: str, continued: bool) -> bool:
-        """Whether the end of `line` is data. `continued` says that of the line before."""
+        """Return whether the end of `line` is data. `continued` says that of the line before."""
 
     def ends_data(self, record: str) -> bool:
         return False

@@ -97,7 +97,7 @@ class _Loader(ABC):
         return count
 
     def _piece(self, batch: Batch, more: Iterator[Batch]) -> Iterator[Batch]:
-        """The next rows to store. Small pieces are stored while the sender makes more.
+        """Yield the next rows to store. Small pieces are stored while the sender makes more.
 
         Each may rewrite a whole B-tree, so it outweighs those. Other indexes do best in bulk.
         """
@@ -117,7 +117,7 @@ class _Loader(ABC):
     def _batches(self, file: IO[bytes]) -> Generator[Batch]: ...
 
     def _batch(self, lines: Array, copied: Iterable[Column]) -> Batch:
-        """The rows that begin on those lines, with their defaults, less those that WHERE drops."""
+        """Return the rows that begin on those lines, with defaults, less those that WHERE drops."""
         self.run.host.check_for_interrupt()
         ids = [self.refs[column.id].id for column in self.columns]
         size, columns = len(lines), dict(zip(ids, copied, strict=True))

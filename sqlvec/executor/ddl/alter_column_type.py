@@ -59,7 +59,7 @@ def change_types(
 def _converted(
     edit: Edit, table: TableDef, old: ColumnDef, type: Type, action: syntax.SetType
 ) -> TableExpression:
-    """The new column's value, over the old row."""
+    """Return the new column's value, over the old row."""
     check_storable(old.name, type)
     if old.identity:
         check_identity_type(type)
@@ -129,7 +129,7 @@ def _with_index_again(
 
 
 def _with_keys_moved(edit: Edit, table: TableDef, successors: Successors) -> TableDef:
-    """`table`, with its foreign keys on the new columns at either end."""
+    """Return `table`, with its foreign keys on the new columns at either end."""
 
     def moved(owner: int, ids: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(new.id if (new := successors.get((owner, id))) else id for id in ids)

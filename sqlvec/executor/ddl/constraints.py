@@ -168,7 +168,7 @@ def _with_foreign_key(edit: Edit, table: TableDef, written: syntax.ForeignKey) -
 
 
 def _parent(edit: Edit, table: TableDef, name: syntax.Name) -> TableDef:
-    """The referenced table. It may be `table` itself, which the catalog may not have yet."""
+    """Return the referenced table. It may be `table` itself, which the catalog may not have yet."""
     names = edit.names
     is_new = name.name == table.name and names.by_oid(table.oid) is None
     if is_new and (name.schema or creation_schema(names, name, table.temporary)) == table.schema:

@@ -40,7 +40,7 @@ class Edit:
         return self.host.workspace
 
     def new_oid(self, temporary: bool, count: int = 1) -> int:
-        """The first of `count` unused oids."""
+        """Return the first of `count` unused oids."""
         first = FIRST_TEMPORARY_OID if temporary else FIRST_OID
         oid = self.workspace.counter(_OID_COUNTER, temporary) or first
         self.workspace.set_counter(_OID_COUNTER, temporary, oid + count)
@@ -84,7 +84,7 @@ class Edit:
             raise errors.ActiveSqlTransaction(f"{command} cannot run inside a transaction block")
 
     def is_free(self, schema: str, name: str, if_not_exists: bool = False) -> bool:
-        """Whether a new relation may have this name. If not, it raises or gives notice."""
+        """Return whether a new relation may have this name. If not, raise or give notice."""
         if self.names.find_relation(schema, name) is None:
             return True
         self.refuse(errors.DuplicateTable(f'relation "{name}" already exists'), if_not_exists)

@@ -129,7 +129,10 @@ def _with_result(
 
 
 def _search_path(settings: Sequence[syntax.Set]) -> tuple[str, ...] | None:
-    """The function's own, if it sets one. Other settings must be ones that change no result."""
+    """Return the function's own search path, if it sets one.
+
+    Other settings must be ones that change no result.
+    """
     trial, path = Settings(), None
     for setting in settings:
         is_path = setting.name == "search_path"

@@ -66,7 +66,7 @@ def check_method(statement: syntax.CreateIndex) -> None:
 
 
 def operator_class(names: Names, method: str, type: Type, given: syntax.Name | None) -> str | None:
-    """What `IndexKey.operator_class` is to be for a key of this type."""
+    """Return what `IndexKey.operator_class` is to be for a key of this type."""
     if given and not names.is_builtin_schema(given.schema):
         names.check_schema(given.schema)
     if method in ("btree", "hash"):

@@ -30,7 +30,7 @@ def create_index(statement: syntax.CreateIndex, edit: Edit) -> None:
 def with_index(
     edit: Edit, table: TableDef, statement: syntax.CreateIndex, label: str = "idx"
 ) -> TableDef:
-    """`table` with a new last index. `label` ends its name if the statement gives none."""
+    """Return `table` with a new last index. `label` ends its name if the statement gives none."""
     check_method(statement)
     oid = edit.new_oid(table.temporary)
     predicate = keep(edit, statement.where, "predicate", table) if statement.where else None
@@ -65,7 +65,7 @@ def with_index(
 
 
 def index_statement(table: TableDef, index: IndexDef) -> syntax.CreateIndex:
-    """A statement that would make this index again, under a generated name."""
+    """Return a statement that would make this index again, under a generated name."""
 
     def chosen(name: str | None) -> syntax.Name | None:
         is_default = name in OPERATOR_CLASSES and OPERATOR_CLASSES[name].default
@@ -94,7 +94,10 @@ def index_statement(table: TableDef, index: IndexDef) -> syntax.CreateIndex:
 
 
 def _with_hidden_column(table: TableDef, kept: Kept, predicate: Kept | None) -> TableDef:
-    """A partial index's key is computed only for its own rows, as the others may make it fail."""
+    """Add the hidden column that holds an index's expression.
+
+    A partial index's key is computed only for its own rows, as the others may make it fail.
+    """
     id = table.last_column_id + 1
     column = ColumnDef(
         id,

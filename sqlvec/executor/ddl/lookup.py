@@ -55,7 +55,7 @@ def wrong_kind(found: Object, kind: str, hint: str | None = None) -> errors.Erro
 
 
 def find_relation(names: Names, name: syntax.Name, *kinds: str) -> UserRelation:
-    """A relation that users may change, of one of the `kinds` if any are given."""
+    """Return a relation that users may change, of one of the `kinds` if any are given."""
     names.check_schema(name.schema, name.position)
     found = names.relation(name.schema, name.name, name.position)
     if isinstance(found, SystemRelation):
@@ -66,7 +66,7 @@ def find_relation(names: Names, name: syntax.Name, *kinds: str) -> UserRelation:
 
 
 def find_table(names: Names, name: syntax.Name, materialized: bool = False) -> TableDef:
-    """A table, or if `materialized` allows it a materialized view."""
+    """Return a table, or if `materialized` allows it a materialized view."""
     found = find_relation(names, name)
     if not isinstance(found, TableDef) or (found.query and not materialized):
         raise wrong_kind(found, "table or materialized view" if materialized else "table")

@@ -11,7 +11,7 @@ MAX_NAME_BYTES = 63
 
 
 def new_relation_name(names: Names, table: TableDef, columns: Sequence[str], label: str) -> str:
-    """A name such as `docs_id_seq` that no relation or constraint in the schema has."""
+    """Return a name such as `docs_id_seq` that no relation or constraint in the schema has."""
 
     def is_taken(name: str) -> bool:
         is_constraint = label in ("pkey", "key") and _is_constraint_name(names, table, name)
@@ -21,7 +21,7 @@ def new_relation_name(names: Names, table: TableDef, columns: Sequence[str], lab
 
 
 def is_relation_name(names: Names, table: TableDef, name: str) -> bool:
-    """Whether a relation beside `table`, which may be ahead of the catalog, has this name."""
+    """Return whether a relation beside `table`, which may be ahead of the catalog, has the name."""
     own = (table.name, *(index.name for index in table.indexes))
     return name in own or names.find_relation(table.schema, name) is not None
 
@@ -29,7 +29,7 @@ def is_relation_name(names: Names, table: TableDef, name: str) -> bool:
 def constraint_name(
     names: Names, table: TableDef, given: str | None, columns: Sequence[str], label: str
 ) -> str:
-    """The name `given` if the table has no such constraint yet, or else one made up."""
+    """Return the name `given` if the table has no such constraint yet, or else one made up."""
     if given is None:
         return _choose(table.name, columns, label, lambda n: _is_constraint_name(names, table, n))
     check_constraint_name_is_free(table, given)
@@ -62,7 +62,7 @@ def _choose(table: str, columns: Sequence[str], label: str, taken: Callable[[str
 
 
 def _join(table: str, columns: str, label: str) -> str:
-    """The three parts, with the longer of the first two cut until the whole fits."""
+    """Return the three parts, with the longer of the first two cut until the whole fits."""
     first, second = table.encode(), columns.encode()
     room = MAX_NAME_BYTES - len(label) - (2 if second else 1)
     while len(first) + len(second) > room:

@@ -38,7 +38,7 @@ _HNSW_DEFAULTS = {"m": "16", "ef_construction": "64"}
 
 
 def checked_options(owner: str, options: Options) -> tuple[tuple[str, str], ...]:
-    """The options of an index method, "gist key", "table" or "view", each with a value."""
+    """Return the options of an index method, "gist key", "table" or "view", each with a value."""
     values: dict[str, str] = {}
     for name, given in options:
         if name in values:

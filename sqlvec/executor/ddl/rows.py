@@ -161,7 +161,7 @@ def _scan(table: TableDef, row: Row) -> Scan:
 
 
 def _batches(run: Run, plan: Plan) -> Iterator[Batch]:
-    """The batches that have rows."""
+    """Yield the batches that have rows."""
     plan = optimize(plan, Statistics(run.host.names(), run.view), True)
     for batch in Compiler().compile(plan)(run):
         run.host.check_for_interrupt()

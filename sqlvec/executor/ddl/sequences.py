@@ -82,7 +82,7 @@ def identity_column_of(names: Names, sequence: SequenceDef) -> ColumnDef | None:
 
 
 def options_of(sequence: SequenceDef) -> syntax.SequenceOptions:
-    """The options that make another like it."""
+    """Return the options that make another like it."""
     numbers = {
         "start": sequence.start,
         "increment": sequence.increment,
@@ -94,7 +94,10 @@ def options_of(sequence: SequenceDef) -> syntax.SequenceOptions:
 
 
 def with_type(sequence: SequenceDef, type: Type) -> SequenceDef:
-    """Bounds that were those of the old type become those of the new one."""
+    """Return the sequence with another type.
+
+    Bounds that were those of the old type become those of the new one.
+    """
     if type not in SEQUENCE_TYPES:
         raise errors.InvalidParameterValue("sequence type must be smallint, integer, or bigint")
     old, new = np.iinfo(sequence.type.dtype), np.iinfo(type.dtype)

@@ -80,7 +80,7 @@ def as_written(text: str) -> syntax.Stored:
 
 
 def _references(uses: Uses, bound: Node) -> tuple[Reference, ...]:
-    """What was named, and the enums and relations that constants bring in."""
+    """Return what was named, and the enums and relations that constants bring in."""
     objects = {*uses.relations, *uses.functions}
     for node in walk(bound):
         if isinstance(node, Const | Cast | Call) and (enum := enum_oid(node.type)):
@@ -108,7 +108,7 @@ def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
 
 
 def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[TableDef | ViewDef]:
-    """The views, materialized or not, that use something `wanted`."""
+    """Return the views, materialized or not, that use something `wanted`."""
     relations: list[TableDef | ViewDef] = [*names.all(ViewDef), *names.all(TableDef)]
     return (view for view in relations if view.query and any(map(wanted, view.query.uses)))
 

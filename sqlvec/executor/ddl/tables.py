@@ -71,7 +71,7 @@ def create_table_as(statement: syntax.CreateTableAs, edit: Edit) -> int | None:
 def new_table(
     edit: Edit, statement: syntax.CreateTable | syntax.CreateTableAs | syntax.CreateView
 ) -> TableDef | None:
-    """A table without columns, or None if IF NOT EXISTS found one."""
+    """Return a table without columns, or None if IF NOT EXISTS found one."""
     name = statement.name.name
     schema = creation_schema(edit.names, statement.name, statement.temporary)
     temporary = schema == TEMPORARY_SCHEMA
@@ -89,7 +89,7 @@ def new_table(
 
 
 def result_columns(query: Bound, names: Sequence[str]) -> list[tuple[str, Type]]:
-    """The columns of a query, of which the first take the `names` given."""
+    """Return the columns of a query, of which the first take the `names` given."""
     if len(names) > len(query.column_names):
         raise errors.SqlSyntaxError("too many column names were specified")
     types = (column.type for column in query.plan.columns)

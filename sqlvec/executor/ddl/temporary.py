@@ -16,7 +16,7 @@ from sqlvec.types.registry import Volatility
 
 
 def touches_only_temporary(statement: syntax.Statement, names: Names) -> bool:
-    """Whether a DDL statement changes nothing that other sessions see, and so needs no lock."""
+    """Return whether a DDL statement changes nothing that others see, and so needs no lock."""
     try:
         return _is_private(statement, names)
     except errors.Error:  # running it will report that

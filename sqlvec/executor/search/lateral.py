@@ -36,7 +36,7 @@ _Stage = Callable[[Array, Batch, Run], tuple[Array, Batch]]
 def compile_searches(
     right: Plan, left_ids: frozenset[int], compiler: Compiler
 ) -> Candidates | None:
-    """The right side of a lateral join, if that is a search with one LIMIT for all rows."""
+    """Compile the right side of a lateral join, if that is a search with one LIMIT for all rows."""
     search, above = right, list[Project | Filter]()
     while isinstance(search, Project | Filter):
         above.insert(0, search)
@@ -49,7 +49,7 @@ def compile_searches(
 
 
 def _compile_stage(node: Plan, left_ids: frozenset[int], compiler: Compiler) -> _Stage:
-    """What a node does to the results of all the searches, each beside its left row."""
+    """Return what a node does to the results of all the searches, each beside its left row."""
     if isinstance(node, Search) and (measured := node.measured):
         node = Project(node.source, (measured,), (node.distance,))
     if not isinstance(node, Project | Filter):
@@ -98,13 +98,13 @@ class _Searches:
             yield Matches(piece[owners], rows, NO_ROWS, piece.item(-1) + 1)
 
     def _paired(self, left: Batch, found: list[Array], run: Run) -> tuple[Array, Batch]:
-        """Each left row beside each of its slots, and which left row that is."""
+        """Return each left row beside each of its slots, and which left row that is."""
         owners = np.repeat(np.arange(len(found)), list(map(len, found)))
         rows = StoredRows(run.table(self.plan.table), self.plan.layout, np.concatenate(found))
         return owners, Paired(pick(left, owners), self.left_ids, rows)
 
     def _found(self, left: Batch, run: Run) -> list[Array]:
-        """The slots of each left row's results, in order."""
+        """Return the slots of each left row's results, in order."""
 
         def bind(row: int) -> None:
             one = np.array([row])
@@ -122,7 +122,10 @@ class _Searches:
         return [settled[row] for row in range(left.size)]
 
     def _together(self, route: Route, left: Batch, run: Run) -> dict[int, Array]:
-        """By left row, the results that one walk settles. The first row stands for all in costs."""
+        """Return by left row the results that one walk settles.
+
+        The first row stands for all in costs.
+        """
         lookup, (depth, effort, _) = route.lookup, self.search.widening.first_step(route, run)
         if self.test:  # chance leaves some neighbourhoods with fewer matches than others
             depth *= 1 + min(1, 2 / sqrt(route.k))

@@ -4,7 +4,10 @@ from sqlvec.planner.metrics import Metrics
 
 
 class Report:
-    """A keyword such as `rows_matched` is shown as "Rows Matched"."""
+    """The details that a search gives EXPLAIN.
+
+    A keyword such as `rows_matched` is shown as "Rows Matched".
+    """
 
     def __init__(self, metrics: Metrics) -> None:
         self._details = metrics.details
@@ -13,7 +16,7 @@ class Report:
         self._details |= {_label(name): value for name, value in details.items()}
 
     def add(self, **counts: int) -> None:
-        """Counts are totals over all the loops."""
+        """Add to counts, which are totals over all the loops."""
         for name, count in counts.items():
             before = self._details.get(_label(name), 0)
             assert isinstance(before, int)

@@ -33,7 +33,10 @@ class Step(NamedTuple):
 def find_obstacle(
     plan: Search, table: Table, count: int | None, offset: int, settings: Mapping[str, Any]
 ) -> str | None:
-    """Why an exact scan must answer. The Limit has its say about a count that is out of range."""
+    """Return why an exact scan must answer.
+
+    The Limit has its say about a count that is out of range.
+    """
     if plan.index is None:
         return plan.obstacle
     if count is None or count <= 0 or offset < 0:
@@ -57,7 +60,7 @@ def find_obstacle(
 
 
 def unindexed_slots(table: Table, index: IndexDef) -> Array:
-    """Of the rows that the index covers and whose distance is NULL or NaN."""
+    """Return the slots of the rows that the index covers and whose distance is NULL or NaN."""
     if (key := ("unindexed", index)) not in table.memo:
         lookup = table.vector_lookup(index)
         is_whole = lookup.live == table.count
@@ -98,11 +101,11 @@ class Route:
         return unindexed_slots(self.table, self.plan.index)
 
     def effort_at(self, depth: float) -> float:
-        """What finds the nearest `depth` entries, dead and filtered ones included."""
+        """Return the effort that finds the nearest `depth` entries, dead and filtered ones too."""
         return self.lookup.effort(min(ceil(depth), self.lookup.entries), self.recall, self.settings)
 
     def affordable(self, effort: float, budget: float) -> float:
-        """`effort`, or infinity if a walk with it is not the way to go."""
+        """Return `effort`, or infinity if a walk with it is not the way to go."""
         if self.forced != "auto":
             return min(effort, self.lookup.most_effort) if self.forced == ANN_FIRST else inf
         is_cheaper = effort < inf and self.lookup.walk_cost(effort) < budget

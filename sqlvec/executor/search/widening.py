@@ -88,7 +88,7 @@ class Widening:
         return narrow(rows, self.bound(rows, run)) if self.bound and rows.size else rows
 
     def contenders(self, route: Route, query: Query, run: Run) -> Array:
-        """For a filter alone: the slots of rows that pass it, the nearest k among them."""
+        """Return the slots of rows that pass a filter without joins, the nearest k among them."""
         rows = self._walk(route, query, run)
         slots = self.sieve.slots(run) if rows is None else rows.column(self.plan.slot.id).values
         assert slots is not None
@@ -97,7 +97,7 @@ class Widening:
         return slots
 
     def enough(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
-        """Some results, and whether they are all that there are, with or without a distance."""
+        """Return some results, and whether they are all there are, with or without a distance."""
         rows = self._walk(route, query, run)
         if rows is None:
             return self._scan(route, query, run)
@@ -106,7 +106,10 @@ class Widening:
         return rows, False
 
     def _walk(self, route: Route, query: Query, run: Run) -> Batch | None:
-        """None if it is cheaper to filter first, or has become so."""
+        """Walk the index ever wider, and return enough results.
+
+        None if it is cheaper to filter first, or has become so.
+        """
         lookup = route.lookup
         depth, effort, budget = self.first_step(route, run)
         while effort < inf:
@@ -171,7 +174,7 @@ class Widening:
         return self.within_bound(survivors.everything(), run), True
 
     def counted(self, rows: Batch, places: Array, run: Run) -> Array:
-        """The ascending places of the results that count towards k: the first of each group."""
+        """Return the ascending places of the results that count towards k: each group's first."""
         if not self._groupings or not rows.size:
             return places if self.plan.nearby is None else np.sort(places)
         order = places.argsort(kind="stable")
