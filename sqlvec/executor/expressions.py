@@ -1,4 +1,4 @@
-"""From a bound expression to a closure, once.
+"""Compiles a bound expression into a closure, once.
 
 An expression that reads the row becomes a function of a batch. One that does not becomes a
 function of the run alone, which works on single values and never touches numpy. Either sees only

@@ -1,4 +1,4 @@
-"""Finding rows by key, a column at a time: the hash table behind joins and IN."""
+"""Finds rows by key, a column at a time: the hash table behind joins and IN."""
 
 from collections.abc import Sequence
 from itertools import count, repeat

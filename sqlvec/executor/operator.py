@@ -1,4 +1,4 @@
-"""From a plan to a callable, once. Each operator's module registers its node here."""
+"""Compiles a plan into a callable, once. Each operator's module registers its node here."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sorting and grouping by several columns, which are first packed into one integer a row."""
+"""Sorts and groups by several columns, which are first packed into one integer a row."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

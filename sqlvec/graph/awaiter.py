@@ -1,4 +1,4 @@
-"""Waiting on a thread for what an async extractor gives."""
+"""Waits on a thread for what an async extractor gives."""
 
 from __future__ import annotations
 

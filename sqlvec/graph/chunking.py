@@ -1,4 +1,4 @@
-"""A document on its way into the graph, cut into chunks."""
+"""Cuts a document into chunks, on its way into the graph."""
 
 import msgspec
 import xxhash

@@ -1,4 +1,4 @@
-"""Adding documents to the graph, and removing them."""
+"""Adds documents to the graph, and removes them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writing documents and their chunks into the graph's tables, and taking them out."""
+"""Writes documents and their chunks into the graph's tables, and takes them out."""
 
 from __future__ import annotations
 

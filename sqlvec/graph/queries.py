@@ -1,4 +1,4 @@
-"""Reading the graph: names, walks and subgraphs."""
+"""Reads the graph: names, walks and subgraphs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Retrieval across hops.
+"""Retrieves the passages that answer a question, across hops.
 
 A chunk's own relevance is its similarity to the question, the question's words that it has, and
 the question's entities that it is about or mentions. The most relevant chunks then lend some of

@@ -1,4 +1,4 @@
-"""Working off the queue. Extraction and embedding run on other threads, and SQL on the caller's."""
+"""Works off the queue. Extraction and embedding run on other threads, and SQL on the caller's."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Opening a database that a caller names, and short queries on a connection."""
+"""Opens a database that a caller names, and runs short queries on a connection."""
 
 import os
 from collections.abc import Iterator

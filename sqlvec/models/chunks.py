@@ -1,4 +1,4 @@
-"""Cutting a text into chunks that a model reads whole."""
+"""Cuts a text into chunks that a model reads whole."""
 
 from collections.abc import Callable, Iterator
 

@@ -1,4 +1,4 @@
-"""Conditions in the form that is cheapest to evaluate and easiest to match to an index."""
+"""Puts conditions in the form that is cheapest to evaluate and easiest to match to an index."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Common table expressions that need not be computed apart."""
+"""Inlines the common table expressions that need not be computed apart."""
 
 from sqlvec.planner.analysis import is_volatile, map_plans, transform_plans
 from sqlvec.planner.statistics import Statistics

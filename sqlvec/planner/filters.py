@@ -1,4 +1,4 @@
-"""Filters as near to the tables as they can go."""
+"""Moves filters as near to the tables as they can go."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A page of rows, without joining or ranking the rows of the other pages."""
+"""Finds a page of rows without joining or ranking the rows of the other pages."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Projects out of the way, so that a view or a subquery reads like the query written flat."""
+"""Moves Projects out of the way, so that a view or a subquery reads like the query written flat."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Subqueries as joins, so that they run once instead of once for each outer row."""
+"""Turns subqueries into joins, so that they run once instead of once for each outer row."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""From SQL text to a typed tree: the parser and the binder."""
+"""Turns SQL text into a typed tree: the parser and the binder."""

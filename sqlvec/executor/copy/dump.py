@@ -1,4 +1,4 @@
-"""COPY ... TO."""
+"""Runs COPY ... TO."""
 
 from collections.abc import Callable, Iterable
 from operator import call

@@ -1,4 +1,4 @@
-"""COMMENT ON."""
+"""Runs COMMENT ON."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""From the bytes of a file that is one document to its title and sections."""
+"""Reads the title and sections of a file that is one document."""
 
 from __future__ import annotations
 

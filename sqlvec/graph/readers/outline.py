@@ -1,4 +1,4 @@
-"""From a page of HTML to the text that a reader sees, under its headings."""
+"""Extracts from a page of HTML the text that a reader sees, under its headings."""
 
 from __future__ import annotations
 

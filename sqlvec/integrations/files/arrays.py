@@ -1,4 +1,4 @@
-"""Reading and writing numpy's .npy: a matrix of vectors, a column, or records."""
+"""Reads and writes numpy's .npy: a matrix of vectors, a column, or records."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Reading CSV and TSV, as programs write them and as people save them."""
+"""Reads CSV and TSV, as programs write them and as people save them."""
 
 import csv
 from collections.abc import Generator, Iterator

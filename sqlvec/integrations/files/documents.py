@@ -1,4 +1,4 @@
-"""Reading JSON and JSON Lines: an array of rows, or one row after another."""
+"""Reads JSON and JSON Lines: an array of rows, or one row after another."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A query's rows to a file, a batch at a time."""
+"""Writes a query's rows to a file, a batch at a time."""
 
 import io
 import re

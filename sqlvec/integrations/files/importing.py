@@ -1,4 +1,4 @@
-"""A file into a table: all of its rows, or none."""
+"""Loads a file into a table: all of its rows, or none."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Batches into a table, with the file's line in any error."""
+"""Stores batches in a table, with the file's line in any error."""
 
 from collections.abc import Mapping, Sequence
 

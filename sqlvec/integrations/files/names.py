@@ -1,4 +1,4 @@
-"""From a file's headings to the names of a table's columns."""
+"""Turns a file's headings into the names of a table's columns."""
 
 import unicodedata
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Reading and writing Parquet, on pyarrow."""
+"""Reads and writes Parquet, on pyarrow."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Writing rows as CSV, TSV, JSON and JSON Lines. Values come as PostgreSQL prints them."""
+"""Writes rows as CSV, TSV, JSON and JSON Lines. Values come as PostgreSQL prints them."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""From an engine's URL to the arguments of `connect`."""
+"""Turns an engine's URL into the arguments of `connect`."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""From a filter, such as `{"year": {"$gte": 2020}}`, to a condition on the jsonb `metadata`.
+"""Turns a filter, such as `{"year": {"$gte": 2020}}`, into a condition on the jsonb `metadata`.
 
 Values become parameters and keys become quoted literals, so filters of one shape share a plan.
 A missing key counts as null, and a value is ordered only among those of its own type.

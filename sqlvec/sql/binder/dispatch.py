@@ -1,4 +1,4 @@
-"""From a syntax node to the function that binds it.
+"""Sends each syntax node to the function that binds it.
 
 Expressions hold queries and queries hold expressions. Both go through here, so the modules that
 bind them need not import each other.

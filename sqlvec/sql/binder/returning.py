@@ -1,4 +1,4 @@
-"""RETURNING."""
+"""Binds RETURNING."""
 
 from collections.abc import Sequence
 from dataclasses import replace

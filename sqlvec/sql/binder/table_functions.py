@@ -1,4 +1,4 @@
-"""Functions in FROM."""
+"""Binds functions in FROM."""
 
 from dataclasses import replace
 

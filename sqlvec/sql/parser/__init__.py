@@ -1,4 +1,4 @@
-"""SQL text to the tree of `sqlvec.sql.syntax`. No sqlglot node leaves this package.
+"""Parses SQL text into the tree of `sqlvec.sql.syntax`. No sqlglot node leaves this package.
 
 sqlglot tokenizes all text (`tokens`), and its parser groups the clauses, joins, set operations
 and operators of queries and writes (`outline`). What it cannot tell apart or leaves as opaque

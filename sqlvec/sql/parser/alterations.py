@@ -1,4 +1,4 @@
-"""ALTER."""
+"""Parses ALTER."""
 
 from dataclasses import replace
 

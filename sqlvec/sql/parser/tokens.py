@@ -1,4 +1,4 @@
-"""Text to tokens.
+"""Cuts text into tokens.
 
 sqlglot's tokenizer finds the words, strings and comments. It is given no keywords, so it yields
 symbols one at a time, and they are joined here into operators by PostgreSQL's rules.
