@@ -1,4 +1,4 @@
-"""The keys and values of the LMDB file, format version 1. docs/format.md has the whole picture.
+"""The keys and values of the LMDB file, format version 2. docs/format.md has the whole picture.
 
 A database is a forest of immutable blocks. A commit adds blocks, points the head at new roots
 and deletes the blocks that those no longer reach. Numbers are little-endian, except in keys.
@@ -33,7 +33,7 @@ from xxhash import xxh3_64_intdigest
 from sqlvec import errors
 from sqlvec.storage.failures import damaged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a file of an earlier one is also a file of this
 HEAD_KEY = b"sqlvec"
 LAST_KEY = b"~" + b"\xff" * 8
 FRAME_HEADER = 48
@@ -114,9 +114,10 @@ def has_nonce(head: memoryview) -> bool:
 
 
 def decode_head(value: memoryview | None) -> Head:
-    if value is not None and (version := int.from_bytes(value[:4], "little")) != FORMAT_VERSION:
-        if not version:
-            raise damaged("its head has no format version")
+    version = FORMAT_VERSION if value is None else int.from_bytes(value[:4], "little")
+    if not version:
+        raise damaged("its head has no format version")
+    if version > FORMAT_VERSION:
         raise errors.FeatureNotSupported(
             f"the database has format version {version}, and this sqlvec reads {FORMAT_VERSION}",
             hint="Upgrade sqlvec.",

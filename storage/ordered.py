@@ -1,136 +1,43 @@
 """Ordered keys: a sorted set of (key, slot) entries, as a directory over leaves of a few KB.
 
-Keys are bytes, and none may be a prefix of another. That makes trailing zeros meaningless, so
-keys are held without them, as numpy's byte strings are. Changes are merged in by the batch.
+A batch of changes is often spread over most of the leaves. So, as in a buffer tree, changes wait in
+the directory until their leaf has enough to be worth writing, and are applied when it is read.
+
+The directory is a MessagePack list: the leaves' first entries, their ids and their sizes. If any
+changes wait, the removed and then the added entries follow, each with their number in each leaf.
 """
 
 from __future__ import annotations
 
 import weakref
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from types import NoneType
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from sqlvec.limits.pacing import over_numbers, paced, sorted_positions
+from sqlvec.limits.pacing import paced
 from sqlvec.limits.watch import check
+from sqlvec.storage.entries import (
+    NO_ENTRIES,
+    SLOT_MASK,
+    Entries,
+    are_among,
+    merged,
+    number_together,
+)
 from sqlvec.storage.layout import Array
 from sqlvec.storage.transaction import Transaction
 
 _LEAF_BYTES = 12_000
-_WIDEST_PADDED = 128  # beyond this, padding every key to the longest wastes too much
-_SLOT_MASK = (1 << 32) - 1
-
-
-def successor(prefix: bytes) -> bytes | None:
-    """The bound just past all keys that begin with `prefix`; None is the end."""
-    kept = prefix.rstrip(b"\xff")
-    return kept[:-1] + bytes([kept[-1] + 1]) if kept else None
-
-
-def _key_array(keys: Sequence[bytes]) -> Array:
-    if (widest := max(map(len, paced(keys)), default=0)) <= _WIDEST_PADDED:
-        return np.fromiter(paced(keys), (np.bytes_, max(widest, 1)), len(keys))
-    return np.array([key.rstrip(b"\0") for key in paced(keys)], object)
-
-
-def _distinct(keys: Array) -> tuple[Array, Array]:
-    """Like np.unique with its inverse, but quick on runs that are sorted already."""
-    if keys.dtype == object:
-        order = np.array(sorted_positions(keys.tolist()), np.intp)
-    else:
-        order = over_numbers(len(keys), partial(keys.argsort, kind="stable"))
-    keys = keys[order]
-    check()
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    ranks = np.empty(len(keys), np.int64)
-    ranks[order] = np.cumsum(is_first) - 1
-    return keys[is_first], ranks
-
-
-@dataclass(frozen=True)
-class Entries:
-    """Sorted entries. The slots of `keys[i]` are `slots[starts[i]:starts[i + 1]]`."""
-
-    keys: Array
-    starts: Array
-    slots: Array
-
-    @staticmethod
-    def of(keys: Sequence[bytes], slots: Array, which: Array | None = None) -> Entries:
-        """Entry i has the slot `slots[i]` and the key `keys[i]`, or `keys[which[i]]`."""
-        distinct, ranks = _distinct(_key_array(keys))
-        ranks = ranks if which is None else ranks[which]
-        return Entries.from_numbers(distinct, np.sort(ranks << 32 | slots))
-
-    @staticmethod
-    def from_numbers(keys: Array, numbers: Array) -> Entries:
-        """From sorted numbers: the position of the key, then the slot in the low 32 bits."""
-        ranks = numbers >> 32
-        starts = np.flatnonzero(np.diff(ranks, prepend=-1))
-        return Entries(keys[ranks[starts]], np.append(starts, len(ranks)), numbers & _SLOT_MASK)
-
-    @cached_property
-    def listed(self) -> tuple[list[bytes], list[int]]:
-        return self.keys.tolist(), self.starts.tolist()
-
-    def span(self, low: bytes, high: bytes | None) -> tuple[int, int]:
-        """How many entries have a key below `low`, and below `high`."""
-        keys, starts = self.listed
-        first = bisect_left(keys, low.rstrip(b"\0"))
-        if high is None:
-            return starts[first], starts[-1]
-        high, stop = high.rstrip(b"\0"), first + 1
-        if stop >= len(keys) or keys[stop] < high or keys[first] >= high:  # not just one key
-            stop = bisect_left(keys, high, first)
-        return starts[first], starts[stop]
-
-    def key_at(self, position: int) -> bytes:
-        """Return the key of the entry at a position in `slots`."""
-        keys, starts = self.listed
-        return keys[bisect_right(starts, position) - 1]
-
-    def count_through(self, key: bytes) -> int:
-        """Return how many entries have a key no greater than the whole key `key`."""
-        keys, starts = self.listed
-        return starts[bisect_right(keys, key)]
-
-    def encode(self) -> bytes:
-        """A MessagePack list: the keys, then each one's count of slots and the slots, as u32."""
-        counts, slots = np.diff(self.starts).astype("<u4"), self.slots.astype("<u4")
-        # Unique keys, which are the most common, need no counts.
-        repeats = counts.data if len(counts) < len(slots) else b""
-        return msgspec.msgpack.encode((self.keys.tolist(), repeats, slots.data))
-
-    @staticmethod
-    def decode(payload: memoryview | bytes) -> tuple[Entries, int]:
-        keys, counts, slots = _leaf_decoder.decode(payload)
-        starts = np.arange(len(keys) + 1)
-        if counts:
-            np.cumsum(np.frombuffer(counts, "<u4"), out=starts[1:])
-        entries = Entries(_key_array(keys), starts, np.frombuffer(slots, "<u4").astype(np.int64))
-        return entries, 3 * len(payload) + 100 * len(keys)
-
-
-NO_ENTRIES = Entries.of([], np.empty(0, np.int64))
+_ENTRIES_PER_CHANGE = 24  # a leaf with no more than this many for each waiting change is written
+# So many batches of changes may wait, since each batch rewrites them all; within these bounds.
+_WAITING_BATCHES, _ALWAYS_WAITING, _MOST_WAITING = 8, 4096, 1 << 18
 _NO_SLOTS = NO_ENTRIES.slots
-_leaf_decoder = msgspec.msgpack.Decoder(tuple[list[bytes], bytes, bytes])
-
-
-def _number_together(runs: Sequence[Entries]) -> tuple[Array, list[Array]]:
-    """All the keys, and each run as numbers for `Entries.from_numbers`."""
-    keys, ranks = _distinct(np.concatenate([run.keys for run in runs]))
-    parts = np.split(ranks, np.cumsum([len(run.keys) for run in runs[:-1]]))
-    return keys, [
-        np.repeat(part << 32, np.diff(run.starts)) | run.slots
-        for run, part in zip(runs, parts, strict=True)
-    ]
 
 
 class DuplicateKey(Exception):
@@ -140,21 +47,75 @@ class DuplicateKey(Exception):
         self.slot = slot
 
 
-class OrderedKeys:
-    """The directory is a MessagePack list: the leaves' first entries, their ids and their sizes."""
+class _Waiting(NamedTuple):
+    """Entries that are yet to leave their leaves, or to join them."""
 
+    entries: Entries
+    before: Array  # how many belong to the leaves before each one
+
+    def of_leaf(self, number: int) -> Entries:
+        return self.entries.part(self.before.item(number), self.before.item(number + 1))
+
+
+class _Directory:
+    def __init__(
+        self, firsts: Entries, leaves: list[int], sizes: Array, removed: _Waiting, added: _Waiting
+    ) -> None:
+        self.firsts, self.leaves, self.sizes = firsts, leaves, sizes  # all as they are stored
+        self.removed, self.added = removed, added
+        self.before: list[int] = (_sums(sizes) - removed.before + added.before).tolist()
+        self.is_changed: list[int] = np.diff(removed.before + added.before).tolist()
+
+    @cached_property
+    def changed_keys(self) -> frozenset[bytes]:
+        return frozenset(self.removed.entries.keys.tolist() + self.added.entries.keys.tolist())
+
+    @staticmethod
+    def decode(payload: memoryview) -> tuple[_Directory, int]:
+        encoded, ids, sizes, *changes = msgspec.msgpack.decode(payload)
+        firsts, size = Entries.decode(encoded)
+        waiting = [_Waiting(NO_ENTRIES, np.zeros(len(ids) + 1, np.int64))] * 2
+        for position, (encoded, counts) in enumerate(changes):
+            entries, more = Entries.decode(encoded)
+            waiting[position], size = _Waiting(entries, _sums(counts)), size + more
+        return _Directory(firsts, ids, np.array(sizes, np.int64), *waiting), 2 * size
+
+
+def _sums(counts: Array | list[int]) -> Array:
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+_EMPTY = _Directory(NO_ENTRIES, [], _NO_SLOTS, *[_Waiting(NO_ENTRIES, _sums([]))] * 2)
+
+
+class OrderedKeys:
     def __init__(self, txn: Transaction, id: int) -> None:
         self.txn, self.id = txn, id
-        empty: tuple[Entries, list[int], list[int]] = NO_ENTRIES, [], [0]
-        self._firsts, self._leaves, self._before = txn.decoded(id, _directory) if id else empty
+        self._directory = directory = txn.decoded(id, _Directory.decode) if id else _EMPTY
+        self._firsts, self._before = directory.firsts, directory.before
         # A leaf is found again without asking the cache, for as long as the cache keeps it.
-        self._known: list[Callable[[], Entries | None]] = [NoneType] * len(self._leaves)
+        self._known: list[Callable[[], Entries | None]] = [NoneType] * len(directory.leaves)
 
-    def _leaf(self, number: int) -> Entries:
+    # Reading
+
+    def _stored_leaf(self, number: int) -> Entries:
         if (leaf := self._known[number]()) is None:
-            leaf = self.txn.decoded(self._leaves[number], Entries.decode)
+            leaf = self.txn.decoded(self._directory.leaves[number], Entries.decode)
             self._known[number] = weakref.ref(leaf)
         return leaf
+
+    def _leaf(self, number: int) -> Entries:
+        """Return a leaf with the changes that wait for it."""
+        if not self._directory.is_changed[number]:
+            return self._known[number]() or self._stored_leaf(number)
+
+        def apply() -> tuple[Entries, int]:
+            changes = self._directory.removed.of_leaf(number), self._directory.added.of_leaf(number)
+            keys, numbers = number_together([self._stored_leaf(number), *changes])
+            leaf = Entries.from_numbers(keys, merged(*numbers))
+            return leaf, 3 * _LEAF_BYTES + 100 * len(leaf.keys)
+
+        return self.txn.cached(self.id, (OrderedKeys, self.id, number), apply)
 
     def _span(self, low: bytes, high: bytes | None) -> range:
         first, stop = self._firsts.span(low, high)
@@ -188,12 +149,13 @@ class OrderedKeys:
                 yield leaf, start, stop
 
     def in_one_leaf(self, key: bytes) -> Array | None:
-        """The slots of a whole key; None if it begins a leaf, and so may be in several."""
+        """Return the slots of a whole key; None if it begins a leaf, and so may be in several."""
         key, (firsts, before) = key.rstrip(b"\0"), self._firsts.listed
         place = bisect_right(firsts, key)
         if not place or firsts[place - 1] == key:
             return None
-        leaf = self._leaf(before[place] - 1)
+        read = self._leaf if key in self._directory.changed_keys else self._stored_leaf
+        leaf = read(before[place] - 1)
         keys, starts = leaf.listed
         place = bisect_right(keys, key)
         return (
@@ -203,52 +165,116 @@ class OrderedKeys:
     def only(self, key: bytes) -> int | None:
         """Return the slot of a key, in a set where no key is held twice."""
         key = key.rstrip(b"\0")
-        if not (number := bisect_right(self._firsts.listed[0], key)):
+        if key in self._directory.changed_keys:
+            leaf = self._directory.added.entries
+        elif number := bisect_right(self._firsts.listed[0], key):
+            leaf = self._known[number - 1]() or self._stored_leaf(number - 1)
+        else:
             return None
-        leaf = self._known[number - 1]() or self._leaf(number - 1)
         keys = leaf.listed[0]
-        place = bisect_right(keys, key) - 1
-        return leaf.slots.item(place) if keys[place] == key else None
+        place = bisect_right(keys, key)
+        return leaf.slots.item(place - 1) if place and keys[place - 1] == key else None
 
     def count(self, low: bytes, high: bytes | None) -> int:
-        """How many entries `between` would give; it reads two leaves at most."""
+        """Return how many entries `between` would give. It reads two leaves at most."""
         if not (span := self._span(low, high)):
             return 0
         start = self._before[span[0]] + self._leaf(span[0]).span(low, high)[0]
         return max(self._before[span[-1]] + self._leaf(span[-1]).span(low, high)[1] - start, 0)
 
     def difference_from(self, expected: Entries) -> str | None:
-        """In words, unless it holds just these entries, in leaves that its directory leads to."""
-        leaves = [self._leaf(number) for number in range(len(self._leaves))]
-        _, (wanted, firsts, *held) = _number_together([expected, self._firsts, *leaves])
+        """Say what is wrong, unless it holds just these entries, where its directory has them."""
+        every = range(len(self._directory.leaves))
+        runs = [expected, self._firsts, *map(self._leaf, every)]
+        _, (wanted, firsts, *held) = number_together(runs)
         numbers = np.concatenate([wanted[:0], *held])
         if not np.array_equal(numbers, wanted):
             lacking, extra = len(np.setdiff1d(wanted, numbers)), len(np.setdiff1d(numbers, wanted))
             return f"it disagrees with its table (entries missing: {lacking}, extra: {extra})"
         sizes = list(map(len, held))
-        if sizes != np.diff(self._before).tolist() or firsts.tolist() != [n[0] for n in held]:
+        if sizes != np.diff(self._before).tolist() or (
+            numbers.searchsorted(firsts).tolist() != self._before[:-1]
+        ):
             return "its directory does not match its leaves"
         return None
 
+    # Writing
+
     def changed(self, removed: Entries, added: Entries, unique: bool = False) -> OrderedKeys:
+        """Return the set without the entries `removed`, which it has, and with those `added`."""
         if not len(removed.slots) and not len(added.slots):
             return self
-        touched = self._touched(removed, added, unique)
-        leaves = [self._leaf(number) for number in touched]
-        runs = [self._firsts, removed, added, *leaves]
-        keys, (firsts, gone, new, *old) = _number_together(runs)
-        numbers = np.concatenate([gone[:0], *old])
-        numbers = np.sort(np.concatenate([numbers[~np.isin(numbers, gone)], new]), kind="stable")
+        directory = self._directory
+        if not directory.leaves:
+            return self._rewritten([], NO_ENTRIES, added, unique, (NO_ENTRIES, NO_ENTRIES))
+        runs = [self._firsts, directory.removed.entries, directory.added.entries, removed, added]
+        keys, (firsts, gone, new, leaving, joining) = number_together(runs)
+        gone = merged(gone, _NO_SLOTS, leaving[~are_among(leaving, new)])
+        new = merged(new, leaving, joining)
+        gone, new = gone[~are_among(gone, new)], new[~are_among(new, gone)]
+
+        most = _WAITING_BATCHES * (len(leaving) + len(joining))
+        most = min(max(most, _ALWAYS_WAITING), _MOST_WAITING)
+        is_due = self._due(firsts, np.concatenate([gone, new]), most, unique)
+        gone_now, new_now = is_due[_leaves_of(firsts, gone)], is_due[_leaves_of(firsts, new)]
+        if unique:
+            self._require_unique(keys, leaving, joining[~is_due[_leaves_of(firsts, joining)]])
+        now = Entries.from_numbers(keys, gone[gone_now]), Entries.from_numbers(keys, new[new_now])
+        waiting = [Entries.from_numbers(keys, each) for each in (gone[~gone_now], new[~new_now])]
+        return self._rewritten(is_due.nonzero()[0].tolist(), *now, unique, waiting)
+
+    def settled(self) -> OrderedKeys:
+        """Return the same set with no change waiting, and so with no trace of a removed entry."""
+        directory = self._directory
+        if not (due := np.flatnonzero(directory.is_changed).tolist()):
+            return self
+        changes = directory.removed.entries, directory.added.entries
+        return self._rewritten(due, *changes, False, (NO_ENTRIES, NO_ENTRIES))
+
+    def _due(self, firsts: Array, changes: Array, most: int, unique: bool) -> Array:
+        """Return a mask of the leaves to write now, so that at `most` so many changes wait."""
+        leaves = _leaves_of(firsts, changes)
+        counts = np.bincount(leaves, minlength=len(firsts))
+        is_due: Array = counts * _ENTRIES_PER_CHANGE >= self._directory.sizes
+        is_due[0] |= (changes < firsts[0]).any()  # no read looks before the first leaf
+        if unique:  # entries with a leaf's first key may lie on both sides of its start
+            at_start = np.flatnonzero(np.isin(firsts >> 32, changes >> 32))
+            is_due[at_start] = is_due[np.maximum(at_start - 1, 0)] = True
+        counts[is_due] = 0
+        least_first = counts.argsort(kind="stable")
+        is_due[least_first[counts[least_first].cumsum() > most]] = True
+        return is_due
+
+    def _require_unique(self, keys: Array, leaving: Array, joining: Array) -> None:
+        """Raise if one of the entries `joining` has the key of another, or of one that stays."""
+        ranks = joining >> 32
+        found = map(self.only, paced(keys[ranks].tolist()))
+        holders = np.array([-1 if slot is None else slot for slot in found], np.int64)
+        is_taken = (holders >= 0) & ~are_among(ranks << 32 | holders, leaving)
+        if len(clashing := joining[is_taken | are_among(ranks, ranks[1:][np.diff(ranks) == 0])]):
+            raise DuplicateKey(int((clashing & SLOT_MASK).min()))
+
+    def _rewritten(
+        self,
+        due: list[int],
+        removed: Entries,
+        added: Entries,
+        unique: bool,
+        waiting: Sequence[Entries],
+    ) -> OrderedKeys:
+        """Apply changes to the leaves that are `due`, and write a directory with the `waiting`."""
+        directory = self._directory
+        runs = [self._firsts, removed, added, *map(self._stored_leaf, due)]
+        keys, (firsts, gone, new, *old) = number_together(runs)
+        numbers = merged(np.concatenate([gone[:0], *old]), gone, new)
         if unique and len(twice := np.flatnonzero(np.diff(numbers >> 32) == 0)):
             clashing = new[np.isin(new >> 32, numbers[twice] >> 32)]
-            raise DuplicateKey(int((clashing & _SLOT_MASK).min()))
+            raise DuplicateKey(int((clashing & SLOT_MASK).min()))
 
-        kept = np.delete(np.arange(len(self._leaves)), touched)
-        rows = [
-            (firsts.item(i), self._leaves[i], self._before[i + 1] - self._before[i])
-            for i in kept.tolist()
-        ]
-        # Touched leaves that are neighbours are cut afresh together, which merges thin ones.
+        kept = np.delete(np.arange(len(directory.leaves)), due)
+        kept_ids = map(directory.leaves.__getitem__, kept.tolist())
+        rows = [*zip(firsts[kept].tolist(), kept_ids, directory.sizes[kept].tolist(), strict=True)]
+        # Leaves that are neighbours are cut afresh together, which merges thin ones.
         for run in np.split(numbers, np.unique(np.searchsorted(numbers, firsts[kept]))):
             for piece in _cut(keys, run):
                 check()
@@ -257,28 +283,24 @@ class OrderedKeys:
         if not rows:
             return OrderedKeys(self.txn, 0)
         starts, ids, sizes = zip(*sorted(rows), strict=True)
-        directory = Entries.from_numbers(keys, np.array(starts)).encode(), ids, sizes
-        return OrderedKeys(self.txn, self.txn.write(msgspec.msgpack.encode(directory), ids))
-
-    def _touched(self, removed: Entries, added: Entries, unique: bool) -> list[int]:
-        """The leaves that the changes fall in."""
-        if not self._leaves:
-            return []
-        _, (firsts, *changes) = _number_together([self._firsts, removed, added])
-        numbers = np.concatenate(changes)
-        if unique:  # an equal key with a higher slot may begin the next leaf
-            numbers = np.concatenate([numbers, numbers | _SLOT_MASK])
-        return np.unique(np.maximum(np.searchsorted(firsts, numbers, "right") - 1, 0)).tolist()  # type: ignore[no-any-return]
+        new_firsts = Entries.from_numbers(keys, np.array(starts))
+        fields = [new_firsts.encode(), ids, sizes]
+        if any(len(entries.slots) for entries in waiting):
+            _, (firsts, *changes) = number_together([new_firsts, *waiting])
+            for entries, each in zip(waiting, changes, strict=True):
+                counts = np.bincount(_leaves_of(firsts, each), minlength=len(ids))
+                fields.append((entries.encode(), counts.tolist()))
+        return OrderedKeys(self.txn, self.txn.write(msgspec.msgpack.encode(fields), ids))
 
 
-def _directory(payload: memoryview) -> tuple[tuple[Entries, list[int], list[int]], int]:
-    encoded, ids, sizes = msgspec.msgpack.decode(payload)
-    firsts, size = Entries.decode(encoded)
-    return (firsts, ids, np.cumsum([0, *sizes]).tolist()), 2 * size
+def _leaves_of(firsts: Array, numbers: Array) -> Array:
+    """Return the leaf that each entry belongs to."""
+    leaves: Array = np.maximum(firsts.searchsorted(numbers, "right") - 1, 0)
+    return leaves
 
 
 def _cut(keys: Array, numbers: Array) -> list[Array]:
-    """Sorted entries as pieces of equal size in bytes, each small enough for a leaf."""
+    """Return sorted entries as pieces of equal size in bytes, each of which fits a leaf."""
     if not len(numbers):
         return []
     starts = np.flatnonzero(np.diff(numbers >> 32, prepend=-1))

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from sqlvec import errors
-from sqlvec.storage import layout, transaction, wide
+from sqlvec.storage import layout, ordered, transaction, wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
-from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys
+from sqlvec.storage.entries import NO_ENTRIES, Entries
+from sqlvec.storage.ordered import DuplicateKey, OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.types.base import bytes_key
 from tests.page_sizes import PAGE_SIZES, blank_file
@@ -141,13 +142,52 @@ def test_ordered_keys_follow_a_sorted_set(txn, distinct, longest):
         model = model.difference(removed).union(added)
         keys = keys.changed(entries(removed), entries(added))
         recommit(txn, keys.id)
-        ordered = sorted(model)
+        listed = sorted(model)
         for low, high in [(b"", None), *(sorted(rng.choices(pool, k=2)) for _ in range(10))]:
-            expected = [
-                slot for key, slot in ordered if low <= key and (high is None or key < high)
-            ]
+            expected = [slot for key, slot in listed if low <= key and (high is None or key < high)]
             assert [slot for piece in keys.between(low, high) for slot in piece] == expected
             assert keys.count(low, high) == len(expected)
+    assert stored_blocks(txn) == reachable(txn)
+
+
+@pytest.mark.parametrize("unique", [False, True])
+def test_small_changes_wait_for_their_leaves_and_are_read_meanwhile(txn, unique, monkeypatch):
+    monkeypatch.setattr(ordered, "_LEAF_BYTES", 1500)
+    monkeypatch.setattr(ordered, "_MOST_WAITING", 20)
+    rng = random.Random(1)
+    pool = [n.to_bytes(3) + b"\1" for n in range(4000 if unique else 300)]
+
+    def entries(pairs):
+        return Entries.of([key for key, _ in pairs], np.array([slot for _, slot in pairs], int))
+
+    model = {(key, rng.randrange(50)) for key in pool[100::2] * (1 if unique else 30)}
+    keys, waited, refused = OrderedKeys(txn, 0).changed(NO_ENTRIES, entries(model), unique), 0, 0
+    for step in range(400):
+        # The leaves' first keys and those that wait are where it can go wrong.
+        special = [*keys._firsts.keys.tolist(), *sorted(keys._directory.changed_keys)]
+        chosen = {*rng.sample(pool, 3), rng.choice(special)}
+        removed = [entry for entry in sorted(model) if entry[0] in chosen and rng.random() < 0.8]
+        kept = model.difference(removed)
+        added = {(key, rng.randrange(50)) for key in sorted(chosen) if rng.random() < 0.6}
+        added = sorted(added.union(removed[: rng.random() < 0.1]) - kept)
+        if unique and len({key for key, _ in [*kept, *added]}) < len(kept) + len(added):
+            with pytest.raises(DuplicateKey):
+                keys.changed(entries(removed), entries(added), unique)
+            refused += 1
+            continue
+        model, keys = kept.union(added), keys.changed(entries(removed), entries(added), unique)
+        keys = keys if step % 100 else keys.settled()
+        waited += bool(keys._directory.changed_keys)
+        for key in chosen:
+            slots = sorted(slot for each, slot in model if each == key)
+            assert [s for piece in keys.between(key, key + b"\1") for s in piece] == slots
+            assert keys.count(key, key + b"\1") == len(slots)
+            assert (found := keys.in_one_leaf(key)) is None or found.tolist() == slots
+            assert not unique or [keys.only(key)] == (slots or [None])
+        if not step % 10:
+            assert keys.difference_from(entries(model)) is None
+    assert waited > 150 and (refused > 50 or not unique)
+    recommit(txn, keys.settled().id)
     assert stored_blocks(txn) == reachable(txn)
 
 

@@ -23,7 +23,7 @@ from sqlvec.planner.access.chunks import JSONB_CONTAINS, TEXT_EQUALS
 from sqlvec.sql import expressions as e
 from sqlvec.sql.plan import Filter
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns
-from sqlvec.storage.ordered import Entries, successor
+from sqlvec.storage.entries import Entries, successor
 from sqlvec.tables.columns import EncodedColumn
 from sqlvec.tables.postings import inverted_entries, matching, term_range
 from sqlvec.types.base import Array, Type, Value

@@ -29,7 +29,7 @@ from sqlvec.planner.access import (
     Test,
     index_names,
 )
-from sqlvec.storage.ordered import successor
+from sqlvec.storage.entries import successor
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table

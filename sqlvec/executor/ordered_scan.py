@@ -24,7 +24,7 @@ from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import ColumnDef
 from sqlvec.sql.plan import Join
 from sqlvec.sql.tree import conjuncts, walk
-from sqlvec.storage.ordered import successor
+from sqlvec.storage.entries import successor
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array

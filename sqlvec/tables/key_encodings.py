@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sqlvec.schema import IndexDef
-from sqlvec.storage.ordered import Entries
+from sqlvec.storage.entries import Entries
 from sqlvec.tables.columns import CHUNK
 from sqlvec.tables.postings import entries_of, entry_key, inverted_entries
 from sqlvec.types.base import Array, Type, Value

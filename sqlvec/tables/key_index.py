@@ -11,7 +11,8 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
-from sqlvec.storage.ordered import NO_ENTRIES, DuplicateKey, Entries, OrderedKeys, successor
+from sqlvec.storage.entries import NO_ENTRIES, Entries, successor
+from sqlvec.storage.ordered import DuplicateKey, OrderedKeys
 from sqlvec.tables.key_encodings import KEY_ENCODINGS, Rows
 from sqlvec.tables.postings import matching, term_range
 from sqlvec.tables.sealed import NO_SLOTS, Sealed

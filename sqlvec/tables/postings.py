@@ -6,7 +6,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from sqlvec.storage.ordered import Entries, successor
+from sqlvec.storage.entries import Entries, successor
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.types.base import Array, Type, Value, bytes_key
 from sqlvec.types.column import Column

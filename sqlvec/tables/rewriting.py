@@ -1,7 +1,8 @@
 """Prepares tables for a copy of the file, which must hold nothing that was deleted or overwritten.
 
 Old values linger in dead slots, under NULLs, in the gaps of vector columns, in whatever the tail
-supersedes, and in a vector index that has lost rows: in its codes, and in what it was trained on.
+supersedes, in a B-tree's waiting changes, and in a vector index that has lost rows: in its codes,
+and in what it was trained on.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ import numpy as np
 
 from sqlvec.schema import IndexDef
 from sqlvec.storage.copies import Rewrites
+from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.index_kinds import VECTOR_METHODS
@@ -79,7 +81,12 @@ def _scrub(table: Table, check: Check, txn: Transaction) -> None:
     for id in sealed.record.columns:
         check()
         columns[id] = sealed.columns[id].scrubbed(is_live)
-    root = msgspec.structs.replace(sealed.record, columns=columns).write(txn)
+    indexes = sealed.record.indexes | {
+        index.oid: OrderedKeys(txn, sealed.record.indexes[index.oid]).settled().id
+        for index in kept
+        if index.method not in VECTOR_METHODS
+    }
+    root = msgspec.structs.replace(sealed.record, columns=columns, indexes=indexes).write(txn)
     txn.set_root(definition.oid, writing.conform(Table.open(txn, definition, root), check).root)
 
 

@@ -4,7 +4,7 @@ Run it once for each format version, with the first release that writes that ver
 
     python tests/formats/make.py tests/formats/1
 
-That makes 1.db.xz and 1.json, which must then never change. Commit 2338a5e made those two.
+That makes 1.db.xz and 1.json, which must then never change. Commit 2338a5e made those of version 1.
 """
 
 import json
@@ -97,6 +97,9 @@ CREATE INDEX ON docs USING ivfflat (b bit_hamming_ops) WITH (lists = 8);
 CREATE TABLE moved AS SELECT i, array_fill(i % 9, ARRAY[512])::vector(512) AS v
 FROM generate_series(1, 3000) i;
 UPDATE moved SET v = array_fill(9, ARRAY[512])::vector WHERE i % 11 = 0;
+CREATE TABLE waiting AS SELECT i, i % 3 AS k FROM generate_series(1, 30000) i;
+CREATE INDEX ON waiting (k);
+UPDATE waiting SET k = (k + 1) % 3 WHERE i % 110 = 0;
 DELETE FROM docs WHERE id % 12 = 0;
 UPDATE docs SET later = 'sealed' WHERE id % 3 = 1;
 UPDATE docs SET body = 'In the tail', v = '[1,1,1,2]' WHERE id = 5;
@@ -151,6 +154,7 @@ def _questions():
         yield f"SELECT count(*) || ' ' || sum(id) FROM docs WHERE {condition}"
     for distance in DISTANCES:
         yield f"SELECT round(({distance})::numeric, 3)::text FROM docs ORDER BY {distance} LIMIT 3"
+    yield "SELECT count(*) || ' ' || sum(i) FROM waiting WHERE k = 1"
     yield "SELECT n::text FROM doubled ORDER BY n"
     yield "SELECT last_value::text FROM tickets"
     yield "SELECT obj_description('docs'::regclass, 'pg_class')"
