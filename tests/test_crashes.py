@@ -92,6 +92,16 @@ def growth_over_commits(db):
     return pages_used(db) - before
 
 
+def test_a_reader_keeps_its_pages_though_its_pin_is_past_the_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock_file, "_FIRST_PINS", 1)
+    with sqlvec.connect(path := tmp_path / "crowded.db", autocommit=True) as db:
+        db.execute("CREATE TABLE total AS SELECT generate_series(1, 5000) AS n")
+        with sqlvec.connect(path) as reader:
+            reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
+            growth_over_commits(db)
+            assert reader.execute("SELECT sum(n) FROM total").fetchone() == (12_502_500,)
+
+
 def test_a_dead_reader_pins_nothing(db, start):
     reader = start("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; TABLE total")
     pinned = growth_over_commits(db)

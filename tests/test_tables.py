@@ -1,6 +1,8 @@
 """Random writes, through the tail and the blocks, against a dict; with each kind of index."""
 
 import copy
+import cProfile
+import itertools
 import random
 
 import numpy as np
@@ -149,3 +151,40 @@ def test_the_cache_lets_go_of_blocks_that_commits_free(db):
         assert db.execute("SELECT s FROM t WHERE id = 7").fetchone() == (f"{round}7",)
         sizes.append(cache._size)
     assert 0 < sizes[-1] < 2 * sizes[1]
+
+
+def calls_of(action):
+    """How many functions it calls, which unlike its time is the same on every run."""
+    profile = cProfile.Profile()
+    profile.runcall(action)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def test_a_savepoint_costs_the_same_however_many_are_open(db):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY); CREATE TEMP TABLE mine (id int); BEGIN")
+    ids = itertools.count()
+
+    def write(rows):
+        for id in itertools.islice(ids, rows):
+            db.execute("SAVEPOINT s")
+            db.execute("INSERT INTO t VALUES (?)", (id,))
+
+    write(256)
+    early = calls_of(lambda: write(256))
+    write(2048)
+    assert calls_of(lambda: write(256)) < 1.2 * early
+    db.execute("RELEASE s; RELEASE s; ROLLBACK TO s")
+    assert db.execute("SELECT count(*) FROM t").fetchone() == (2813,)
+
+
+def test_a_transactions_small_writes_are_stored_as_one_block(path):
+    with sqlvec.connect(path) as db, sqlvec.connect(path, autocommit=True) as other:
+        db.execute("CREATE TABLE t (id int PRIMARY KEY, a text, b text); COMMIT")
+        db.execute("INSERT INTO t SELECT n, 'a', 'b' FROM generate_series(1, 3) n")
+        db.execute("UPDATE t SET a = 'x' WHERE id < 3; DELETE FROM t WHERE id = 1")
+        db.execute("SAVEPOINT s; UPDATE t SET a = 'undone'; ROLLBACK TO s")
+        db.execute("UPDATE t SET b = 'y'; ALTER TABLE t RENAME b TO c")
+        db.commit()
+        assert other.execute("TABLE t").fetchall() == [(2, "x", "y"), (3, "a", "y")]
+        (table,) = other._session.workspace._latest.values()
+        assert table.tail.records == 1
