@@ -54,7 +54,7 @@ def backup(
         else existing_session(path, immutable) as session
     ):
         session.start_statement()
-        tables = map(session.workspace.table, session.names().shared.all(TableDef))
+        tables = map(session.workspace.local_table, session.names().shared.all(TableDef))
         rewrites = rewriting.rewrites(
             tables,
             lambda table: rewriting.dead_share(table) > _MOST_DEAD,

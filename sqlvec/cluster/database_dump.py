@@ -16,7 +16,7 @@ from sqlvec.cluster.protocol import translating
 from sqlvec.cluster.serialization import Packed, pack, unpack
 from sqlvec.schema import TableDef
 from sqlvec.session import Session
-from sqlvec.tables.table import Table
+from sqlvec.tables.reader import TableReader
 
 _ROWS_AT_ONCE = 32_768
 _STORE = "Ray's object store"
@@ -42,7 +42,7 @@ def dump_database(session: Session, is_for_shards: bool = False) -> Dump:
     return session.as_statement(take)
 
 
-def _pieces(table: Table, session: Session) -> "list[ray.ObjectRef[Packed]]":
+def _pieces(table: TableReader, session: Session) -> "list[ray.ObjectRef[Packed]]":
     slots, pieces = table.slots(), []
     for start in range(0, len(slots), _ROWS_AT_ONCE):
         session.check_for_interrupt()

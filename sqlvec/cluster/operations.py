@@ -20,19 +20,19 @@ Values = Mapping[int, Column]  # by column id
 
 
 def count(run: Run, table: TableDef) -> int:
-    return run.table(table).count
+    return run.view.local_table(table).count
 
 
 def call(run: Run, table: TableDef, method: Callable[..., Any], *arguments: object) -> Any:
     """Call a method of `Table`, or a function that takes one first."""
-    return method(run.table(table), *arguments)
+    return method(run.view.local_table(table), *arguments)
 
 
 def with_keys(
     run: Run, table: TableDef, index: IndexDef, keys: list[tuple[bytes, ...]]
 ) -> tuple[Array, Array]:
     """Return how many rows each key has, and their slots end to end."""
-    found = run.table(table).with_keys(index, keys)
+    found = run.view.local_table(table).with_keys(index, keys)
     return np.fromiter(map(len, found), np.intp), np.concatenate([NO_SLOTS, *found])
 
 
@@ -70,14 +70,14 @@ def update(
 
 def alter(run: Run, table: TableDef, place: tuple[int, int]) -> Values | None:
     workspace, key = run.host.workspace, table.primary_key
-    is_rekeyed = key and not workspace.table(table).has_index(key)
+    is_rekeyed = key and not workspace.local_table(table).has_index(key)
     workspace.alter(table)
-    return _evicted(run, table, place, workspace.table(table).slots()) if is_rekeyed else None
+    return _evicted(run, table, place, workspace.local_table(table).slots()) if is_rekeyed else None
 
 
 def _evicted(run: Run, table: TableDef, place: tuple[int, int], slots: Array) -> Values | None:
     """Delete and return those of the rows whose keys now belong on other shards."""
-    stored: Table = run.host.workspace.table(table)
+    stored: Table = run.host.workspace.local_table(table)
     keys = {id: stored.read(id, slots) for id in key_columns(table)}
     leaving = slots[shards_of_rows(table, keys, len(slots), place[1]) != place[0]]
     if not len(leaving):

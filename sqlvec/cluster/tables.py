@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.cluster import operations
 from sqlvec.cluster.placement import by_shard, shards_of_keys
 from sqlvec.cluster.protocol import Ask, Operation
@@ -39,26 +40,31 @@ def in_first_order(places: Mapping[int, Array]) -> Array:
 class SpreadView(View):
     """Every table at one moment, which `ask` stands for."""
 
-    __slots__ = ("ask", "asks_once", "shards")
+    __slots__ = ("_spread", "ask", "asks_once", "shards")
 
     def __init__(
         self, workspace: Workspace, shards: int, ask: Ask, asks_once: bool = False
     ) -> None:
         super().__init__(workspace, workspace.shared.roots, {}, {})
         self.shards, self.ask, self.asks_once = shards, ask, asks_once
+        self._spread: dict[TableDef, SpreadTable] = {}
 
-    def table(self, definition: TableDef) -> Table:
-        if definition not in self._tables:
-            self._tables[definition] = SpreadTable(definition, self.shards, self.ask)
-        return self._tables[definition]
+    def table(self, definition: TableDef) -> SpreadTable:
+        if definition not in self._spread:
+            self._spread[definition] = SpreadTable(definition, self.shards, self.ask)
+        return self._spread[definition]
+
+    def local_table(self, definition: TableDef) -> NoReturn:
+        raise errors.InternalError(f'table "{definition.name}" is not in this process')
 
 
-class SpreadTable(Table):
-    """It has no sealed part, so to a scan all its rows are a tail."""
+class SpreadTable:
+    """A `TableReader` that asks the shards."""
 
     def __init__(self, definition: TableDef, shards: int, ask: Ask) -> None:
         self.definition, self._shards, self._ask = definition, shards, ask
-        self.memo = {}
+        self.memo: dict[object, Any] = {}
+        self.lasting_memo = self.memo
 
     def _ask_all(self, operation: Operation, *arguments: object) -> dict[int, Any]:
         each = dict.fromkeys(range(self._shards), (self.definition, *arguments))
@@ -69,22 +75,15 @@ class SpreadTable(Table):
         return np.sort(spread_slots(self._ask_all(operations.call, find, *arguments), self._shards))
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         return sum(self._ask_all(operations.count).values())
 
-    @property
-    def lasting_memo(self) -> dict[object, Any]:
-        return self.memo
-
-    def chunks(self) -> range:
-        return range(0)
-
     @cached_property
-    def tail_slots(self) -> Array:
+    def _slots(self) -> Array:
         return self.slots_from(Table.slots)
 
     def slots(self) -> Array:
-        return self.tail_slots
+        return self._slots
 
     def live_sample(self) -> Array:
         return self.slots_from(Table.live_sample)

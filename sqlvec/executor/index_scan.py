@@ -234,7 +234,7 @@ def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
     index, parts = path.index, [(x.type, compile_value(x, compiler)) for x in sought]
 
     def find(run: Run) -> Iterable[Batch]:
-        table, key = run.view.table(definition), b""
+        table, key = run.view.local_table(definition), b""
         for type, value_of in parts:
             if not table.count or (value := value_of(run)) is None:
                 return ()
@@ -254,7 +254,7 @@ def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
     condition = compile_condition(plan.condition, frozenset(layout), compiler)
 
     def scan(run: Run) -> Iterable[Batch]:
-        table = run.view.table(definition)
+        table = run.view.local_table(definition)
         if not table.count:  # no row reaches the keys' expressions, so they must not fail
             return ()
         probe = probe_of(table, run)

@@ -145,7 +145,7 @@ def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
     wanted_of, budget_key = compile_value(plan.wanted, compiler), _budget_key(plan)
 
     def scan(run: Run) -> Iterator[Batch]:
-        table, budget = run.table(plan.table), run.scratch.get(budget_key, inf)
+        table, budget = run.view.local_table(plan.table), run.scratch.get(budget_key, inf)
         held: list[Array] = []
         # Each batch has a fixed cost above, so they grow.
         read, due = 0, min(wanted_of(run) or BATCH_ROWS, BATCH_ROWS)
@@ -178,7 +178,7 @@ def compile_budget(plan: Adaptive, compiler: Compiler) -> Callable[[Run], float]
     ranges_of = _compile_ordered_ranges(scan, Compiler())
 
     def budget(run: Run) -> float:
-        table, wanted = run.table(scan.table), wanted_of(run)
+        table, wanted = run.view.local_table(scan.table), wanted_of(run)
         if not table.count or wanted is None or not serves(run):
             return 0
         offered = table.count if probe_of is None else probe_of(table, run).count()

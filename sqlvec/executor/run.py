@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
 from sqlvec.settings import Settings
-from sqlvec.tables.table import Table
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.workspace import View, Workspace
 from sqlvec.types.base import Value
 from sqlvec.types.environment import environment
@@ -48,7 +48,7 @@ class Run:
         self.outer: dict[int, Value] = {}  # the values of outer references, by column id
         self.scratch: dict[object, Any] = {}  # what operators keep for the length of the run
 
-    def table(self, definition: TableDef) -> Table:
+    def table(self, definition: TableDef) -> TableReader:
         """The table as it was when this run began. A new `Run` sees what this one has written."""
         return self.view.table(definition)
 

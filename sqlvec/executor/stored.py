@@ -20,6 +20,7 @@ from sqlvec.schema import SLOT
 from sqlvec.sql.plan import Columns, Scan
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.table import Table
 from sqlvec.types.base import OBJECT, Array
@@ -40,7 +41,7 @@ class StoredRows(Batch):
 
     __slots__ = ("layout", "slots", "table")
 
-    def __init__(self, table: Table, layout: Layout, slots: Array) -> None:
+    def __init__(self, table: TableReader, layout: Layout, slots: Array) -> None:
         self.size = len(slots)
         self.columns = {}
         self.table = table
@@ -59,8 +60,12 @@ class StoredRows(Batch):
     def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
         """Take scattered rows from the values for the whole table, once those would pay."""
         table = self.table
-        is_few = type(table) is Table and 1 < self.size < CHUNK // 16
-        if is_few and table.tail.rows.keys().isdisjoint(self.slots.tolist()):
+        is_few = 1 < self.size < CHUNK // 16
+        if (
+            is_few
+            and type(table) is Table
+            and table.tail.rows.keys().isdisjoint(self.slots.tolist())
+        ):
             whole = _derived_for_all(table.sealed, self.layout, id, key, compute, self.size)
             if whole is not None:
                 return whole.take(self.slots)
@@ -184,15 +189,16 @@ def _size_of(column: Column) -> int:
     return 9 * column.size + 64 * sum(map(getsizeof, sample))
 
 
-def all_rows(table: Table, layout: Layout, run: Run) -> Iterator[Batch]:
-    for start in table.chunks():
-        run.host.check_for_interrupt()
-        yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
-    if len(table.tail_slots):
-        yield StoredRows(table, layout, table.tail_slots)
+def all_rows(table: TableReader, layout: Layout, run: Run) -> Iterator[Batch]:
+    if isinstance(table, Table):
+        for start in table.chunks():
+            run.host.check_for_interrupt()
+            yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
+    if len(others := table.tail_slots if isinstance(table, Table) else table.slots()):
+        yield StoredRows(table, layout, others)
 
 
-def rows_at(table: Table, layout: Layout, slots: Array) -> Iterable[Batch]:
+def rows_at(table: TableReader, layout: Layout, slots: Array) -> Iterable[Batch]:
     if len(slots) <= CHUNK:
         return (StoredRows(table, layout, slots),)
     starts = range(0, len(slots), CHUNK)

@@ -6,7 +6,7 @@ from functools import singledispatch
 
 from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
-from sqlvec.tables.table import Table
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.workspace import View
 from sqlvec.types.keys import column_keys
 
@@ -40,7 +40,7 @@ class Statistics:
         return float(memo[key])
 
 
-def _estimate_distinct(table: Table, column_id: int) -> float:
+def _estimate_distinct(table: TableReader, column_id: int) -> float:
     """Estimate a column's distinct values from a sample, as Haas and Stokes do.
 
     Values seen just once stand for those not seen.

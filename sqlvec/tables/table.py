@@ -14,12 +14,11 @@ from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.columns import CHUNK, as_vectors
 from sqlvec.tables.key_index import KeyIndex, KeyLookup
-from sqlvec.tables.sealed import NO_SLOTS, Sealed, SealedRecord
+from sqlvec.tables.sealed import Sealed, SealedRecord
 from sqlvec.tables.tail import Row, Tail, TailRecord
 from sqlvec.tables.write_set import Delta, merged
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column, concatenate
-from sqlvec.types.keys import NULL, column_keys
 
 if TYPE_CHECKING:
     from sqlvec.tables.vectors.lookup import VectorLookup
@@ -47,7 +46,7 @@ class _Readers(dict[int, Callable[[int], Value]]):
 
 
 class Table:
-    """The rows that the blocks under `root` hold, as changed by a transaction's `delta`."""
+    """A `TableReader` of the blocks under `root`, as a transaction's `delta` has changed them."""
 
     def __init__(
         self,
@@ -62,9 +61,9 @@ class Table:
         self.txn, self.definition = sealed.txn, sealed.definition
         self.sealed, self.sealed_root, self.tail = sealed, sealed_root, tail
         self.root, self.delta, self.count = root, delta, tail.count
-        self._without_delta: Table | None = (
-            delta and earlier and (earlier._without_delta or earlier)
-        )
+        self._without_delta: Table | None = None
+        if delta and earlier:
+            self._without_delta = earlier._without_delta or earlier
         # By index oid: the latest look-up, and how many of the tail's writes it has seen.
         self._lookups: dict[int, tuple[Any, int]] = earlier._lookups.copy() if earlier else {}
         self.readers = _Readers(sealed, tail)
@@ -120,7 +119,6 @@ class Table:
 
     @property
     def lasting_memo(self) -> dict[object, Any]:
-        """For estimates, which a few small writes do not outdate."""
         return self.sealed.memo if self.sealed.record.count else self.memo
 
     # Rows
@@ -135,11 +133,11 @@ class Table:
         return np.array(sorted(self.tail.rows), np.int64)
 
     def chunks(self) -> range:
-        """The first slot of each."""
+        """Return the first slot of each chunk of the sealed part."""
         return range(0, self.sealed.record.end, CHUNK)
 
     def offsets_in_chunk(self, start: int) -> Array | None:
-        """Of the chunk's live rows that the tail does not touch; None if that is all its slots."""
+        """Return the offsets of a chunk's live rows that the tail leaves alone; None for all."""
         if start not in self._offsets:
             self._offsets[start] = self._find_offsets(start)
         return self._offsets[start]
@@ -155,7 +153,6 @@ class Table:
         return None if is_gone is None else np.flatnonzero(~is_gone)
 
     def slots(self) -> Array:
-        """Of all live rows, ascending."""
         sealed = self.sealed.slots()
         if not self.tail.rows:
             return sealed
@@ -163,7 +160,6 @@ class Table:
         return np.sort(np.concatenate([kept, self.tail_slots]), kind="stable")
 
     def live_sample(self) -> Array:
-        """Some live slots from all over the table."""
         if not self.sealed.record.count:
             return self.tail_slots
         return np.setdiff1d(self.sealed.sample, self._outdated, assume_unique=True)
@@ -195,7 +191,7 @@ class Table:
         return concatenate([older, values]).take(positions)
 
     def tail_column(self, column_id: int) -> tuple[Array, Column]:
-        """The ascending slots for which the tail has a value in this column, and the values."""
+        """Return the ascending slots for which the tail has values in a column, and the values."""
         if column_id not in self._tail_columns:
             type, rows = self.definition.column(column_id).type, self.tail.rows
             found = {slot: row[column_id] for slot, row in rows.items() if row and column_id in row}
@@ -207,7 +203,6 @@ class Table:
         return self._tail_columns[column_id]
 
     def stored_bytes(self, index: IndexDef | None) -> int:
-        """Of one index, or of the rows without any."""
         indexes = self.sealed.record.indexes
         if index is not None:
             return self.txn.size_under(indexes.get(index.oid, 0))
@@ -224,8 +219,8 @@ class Table:
         return self.tail.touching(self.sealed.index_columns[index.oid], self.tail.written[seen:])
 
     def key_lookup(self, index: IndexDef) -> KeyLookup:
-        lookup: KeyLookup | None
-        lookup, seen = self._lookups.get(index.oid, _NO_LOOKUP)
+        known: tuple[KeyLookup | None, int] = self._lookups.get(index.oid, _NO_LOOKUP)
+        lookup, seen = known
         if lookup is None:
             keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
             lookup = KeyLookup(KeyIndex(self.definition, index, keys), {}, [])
@@ -238,7 +233,8 @@ class Table:
 
     def _keys_of(self, sealed: KeyIndex, slots: list[int]) -> dict[int, list[bytes]]:
         """Return the keys that an index has for each of some rows of the tail."""
-        index, keys = sealed.index, {}
+        index = sealed.index
+        keys: dict[int, list[bytes]] = {}
         for slot in slots:
             row = self.tail.rows[slot]
             if row is None or (index.predicate and not self.value(index.predicate, slot)):
@@ -252,8 +248,8 @@ class Table:
         return keys
 
     def vector_lookup(self, index: IndexDef) -> VectorLookup:
-        lookup: VectorLookup | None
-        lookup, seen = self._lookups.get(index.oid, _NO_LOOKUP)
+        known: tuple[VectorLookup | None, int] = self._lookups.get(index.oid, _NO_LOOKUP)
+        lookup, seen = known
         if lookup is None:
             from sqlvec.tables.vectors.lookup import VectorLookup  # numba is slow to import
 
@@ -265,23 +261,6 @@ class Table:
         return lookup
 
     def with_keys(self, index: IndexDef, keys: Sequence[tuple[bytes, ...]]) -> list[Array]:
-        """For each, the slots of the rows whose first keys in a B-tree are these."""
         lookup = self.key_lookup(index)
         is_whole = bool(keys) and len(keys[0]) == len(index.keys)
         return [*map(lookup.with_key if is_whole else lookup.with_prefix, map(b"".join, keys))]
-
-    def find_all(self, index: IndexDef, key_columns: Sequence[Column]) -> tuple[Array, Array]:
-        """The rows with these values in a B-tree's first keys: positions in them, and slots."""
-        types = (self.definition.column(key.column).type for key in index.keys)
-        keys = list(zip(*map(column_keys, types, key_columns), strict=True))
-        sought = [i for i, parts in enumerate(keys) if not (index.nulls_distinct and NULL in parts)]
-        found = self.with_keys(index, [keys[i] for i in sought])
-        positions = np.repeat(np.array(sought, np.intp), list(map(len, found)))
-        return positions, np.concatenate([NO_SLOTS, *found])
-
-    def find(self, index: IndexDef, key_columns: Sequence[Column]) -> Array:
-        """For each key of a unique index, the slot of its row or -1."""
-        positions, slots = self.find_all(index, key_columns)
-        found = np.full(key_columns[0].size, -1)
-        found[positions] = slots
-        return found

@@ -15,6 +15,7 @@ from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.storage.transaction import Roots, Transaction
 from sqlvec.tables import writing
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import SealedRecord
 from sqlvec.tables.table import Table
 from sqlvec.tables.tail import Row, Values
@@ -52,7 +53,11 @@ class View:
         self.version = object()  # stands for this view, and keeps none of its tables alive
         self._tables: dict[TableDef, Table] = {}
 
-    def table(self, definition: TableDef) -> Table:
+    def table(self, definition: TableDef) -> TableReader:
+        return self.local_table(definition)
+
+    def local_table(self, definition: TableDef) -> Table:
+        """Return a table whose blocks and indexes are in this process."""
         table = self._tables.get(definition)
         if table is None:
             roots, oid = self.temporary if definition.temporary else self.shared, definition.oid
@@ -194,9 +199,12 @@ class Workspace:
 
     # Tables
 
-    def table(self, definition: TableDef) -> Table:
+    def table(self, definition: TableDef) -> TableReader:
         """Return a table with every write so far."""
         return self.view().table(definition)
+
+    def local_table(self, definition: TableDef) -> Table:
+        return self.view().local_table(definition)
 
     def table_at(self, definition: TableDef, root: int, delta: Delta | None) -> Table:
         if not root:
@@ -242,7 +250,7 @@ class Workspace:
 
     def alter(self, definition: TableDef) -> None:
         """Build the indexes that are new, and drop the indexes and columns that are gone."""
-        table, check = self.table(definition), self.check_for_interrupt
+        table, check = self.local_table(definition), self.check_for_interrupt
         self._publish(writing.conform(table, check, draft=self._draft))
 
     def draft(self, type: Type, index: IndexDef, slots: Array, vectors: Column) -> None:
@@ -257,25 +265,29 @@ class Workspace:
 
     def insert(self, definition: TableDef, columns: Mapping[int, Column], size: int) -> Array:
         table, slots = writing.insert(
-            self.table(definition), columns, size, self.check_for_interrupt
+            self.local_table(definition), columns, size, self.check_for_interrupt
         )
         self._publish(table)
         return slots
 
     def update(self, definition: TableDef, slots: Array, columns: Mapping[int, Column]) -> None:
         """Change rows. The `slots` are of live rows, each once, as they are for `delete`."""
-        table = self.table(definition)
+        table = self.local_table(definition)
         self._publish(writing.update(table, slots, columns, self.check_for_interrupt))
 
     def delete(self, definition: TableDef, slots: Array) -> None:
-        self._publish(writing.delete(self.table(definition), slots, self.check_for_interrupt))
+        self._publish(writing.delete(self.local_table(definition), slots, self.check_for_interrupt))
 
     # The same for a few rows of a local table, as plain values. It keeps the dictionaries.
 
     def insert_rows(self, definition: TableDef, rows: Sequence[Values]) -> list[int]:
-        table, slots = writing.insert_rows(self.table(definition), rows, self.check_for_interrupt)
+        table, slots = writing.insert_rows(
+            self.local_table(definition), rows, self.check_for_interrupt
+        )
         self._publish(table)
         return slots
 
     def update_rows(self, definition: TableDef, rows: dict[int, Row]) -> None:
-        self._publish(writing.update_rows(self.table(definition), rows, self.check_for_interrupt))
+        self._publish(
+            writing.update_rows(self.local_table(definition), rows, self.check_for_interrupt)
+        )

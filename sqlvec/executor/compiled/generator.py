@@ -148,7 +148,7 @@ class Generator:
         return value
 
     def table(self, definition: TableDef) -> str:
-        return self.code.at_start(f"run.view.table({self.code.constant(definition)})")
+        return self.code.at_start(f"run.view.local_table({self.code.constant(definition)})")
 
     def bind(self, columns: Iterable[e.ColumnRef], variables: Iterable[str]) -> None:
         for column, variable in zip(columns, variables, strict=True):

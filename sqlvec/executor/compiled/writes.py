@@ -110,7 +110,7 @@ class _Writer:
     def latest(self, table: TableDef, index: IndexDef) -> str:
         """Return an expression for an index with all that has been written so far."""
         constant = self._code.constant
-        return f"{self.workspace}.table({constant(table)}).key_lookup({constant(index)})"
+        return f"{self.workspace}.local_table({constant(table)}).key_lookup({constant(index)})"
 
     def key(self, ids: Iterable[int], may_be_null: bool = False) -> str:
         """Return an expression for the current row's key in a B-tree on these columns."""

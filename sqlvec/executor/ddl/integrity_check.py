@@ -80,7 +80,7 @@ def _table_problems(edit: Edit, definition: TableDef, blocks: Inspection) -> Ite
         return Problem(message, _RESTORE, name)
 
     try:
-        table = edit.workspace.table(definition)
+        table = edit.workspace.local_table(definition)
     except errors.DataCorrupted as error:
         yield of_table([reason(error)])
         return

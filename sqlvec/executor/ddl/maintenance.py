@@ -114,7 +114,7 @@ def _shrink(edit: Edit, oids: set[int] | None) -> None:
         return (oids is None or table.definition.oid in oids) and rewriting.dead_share(table) > 0
 
     def rewrites() -> copies.Rewrites:
-        tables = map(workspace.table, edit.names.shared.all(TableDef))
+        tables = map(workspace.local_table, edit.names.shared.all(TableDef))
         return rewriting.rewrites(tables, is_repacked, check)
 
     try:

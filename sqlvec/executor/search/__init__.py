@@ -87,7 +87,7 @@ class VectorSearch:
         route: Route | None = memo.get(key)
         if route and route.settings is settings and route.count == count and route.offset == offset:
             return route
-        table = run.table(self.plan.table)
+        table = run.view.local_table(self.plan.table)
         if obstacle := find_obstacle(plan, table, count, offset, settings):
             self._note_exact(obstacle)
             return None

@@ -15,6 +15,7 @@ from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql.plan import Plan, Scan
 from sqlvec.sql.tree import free_columns, walk
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
@@ -28,7 +29,7 @@ class SampleRows(StoredRows):
     __slots__ = ("rows", "sample")
 
     def __init__(
-        self, table: Table, layout: Layout, sample: Array, rows: Array | None = None
+        self, table: TableReader, layout: Layout, sample: Array, rows: Array | None = None
     ) -> None:
         super().__init__(table, layout, sample if rows is None else sample[rows])
         self.sample, self.rows = sample, rows
@@ -61,7 +62,7 @@ def compile_inputs(plan: Plan, table: TableDef) -> Callable[[Run], Hashable]:
 
     def key_of(run: Run) -> Hashable:
         key = [exact_key(type, value(run)) for type, value in inputs]
-        for other in map(run.table, others.values()):
+        for other in map(run.view.local_table, others.values()):
             key += other.sealed_root, other.count.bit_length()
         return tuple(key)
 

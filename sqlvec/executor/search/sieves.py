@@ -23,6 +23,7 @@ from sqlvec.planner.search.costs import INDEXED_ROW, filter_costs
 from sqlvec.sql import plan as p
 from sqlvec.sql.expressions import Expr
 from sqlvec.sql.tree import conjunction, walk
+from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
@@ -54,7 +55,7 @@ class Sieve:
         """How many of the table's rows pass, and how much more it costs to find them all."""
         return table.count, 0
 
-    def sift(self, table: Table, slots: Array, run: Run) -> tuple[Batch, Array]:
+    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         """The results that come of the rows in `slots`, and the place in `slots` of each."""
         return self._unsifted(table, slots)
 
@@ -70,7 +71,7 @@ class Sieve:
             lambda: self._unsifted(table, table.slots() if slots is None else slots)[0],
         )
 
-    def _unsifted(self, table: Table, slots: Array) -> tuple[Batch, Array]:
+    def _unsifted(self, table: TableReader, slots: Array) -> tuple[Batch, Array]:
         return StoredRows(table, self.plan.layout, slots), np.arange(len(slots))
 
 
@@ -103,7 +104,7 @@ class Filter(Sieve):
         share = 1 if offered < _FEW_OFFERED else self._share(table, run)
         return min(offered, share * table.count), offered * (INDEXED_ROW + self.per_row)
 
-    def sift(self, table: Table, slots: Array, run: Run) -> tuple[Batch, Array]:
+    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         passed = self.test(StoredRows(table, self.plan.layout, slots), run)
         return StoredRows(table, self.plan.layout, slots[passed]), passed
 
@@ -135,7 +136,7 @@ class Joins(Sieve):
         matches = matches or min(joins.rows, table.count / _JOINED_SAMPLE / 2)
         return matches, joins.cost - joins.setup
 
-    def sift(self, table: Table, slots: Array, run: Run) -> tuple[Batch, Array]:
+    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         return self._joined(self._nearby, slots, run)
 
     def _joined(self, nearby: Operator, slots: Array, run: Run) -> tuple[Batch, Array]:

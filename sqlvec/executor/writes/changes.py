@@ -14,7 +14,7 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
-from sqlvec.tables.table import Table
+from sqlvec.tables.reader import TableReader
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate, take_each
 
@@ -90,7 +90,7 @@ def _mark_written(run: Run, table: TableDef, slots: Array) -> None:
 
 def _changed_keys(
     table: TableDef,
-    stored: Table,
+    stored: TableReader,
     slots: Array,
     ids: tuple[int, ...],
     values: Values,

@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlvec.executor.lookup import MISSING, Lookup
 from sqlvec.schema import IndexDef
-from sqlvec.tables.table import Table
+from sqlvec.tables.reader import TableReader, find_all
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
 
@@ -14,14 +14,16 @@ _SCANNED_PER_LOOKUP = 50  # rows of a column that can be read in the time of one
 _FEW_KEYS = 16
 
 
-def is_worth_an_index(keys: int, table: Table) -> bool:
+def is_worth_an_index(keys: int, table: TableReader) -> bool:
     return keys <= _FEW_KEYS or keys * _SCANNED_PER_LOOKUP < table.count
 
 
-def find_unique(table: Table, index: IndexDef, keys: Sequence[Column]) -> Array:
+def find_unique(table: TableReader, index: IndexDef, keys: Sequence[Column]) -> Array:
     """For each key of a unique index, the slot of its row or MISSING."""
     if is_worth_an_index(keys[0].size, table):
-        return table.find(index, keys)
+        (positions, slots), found = find_all(table, index, keys), np.full(keys[0].size, MISSING)
+        found[positions] = slots
+        return found
     slots = table.slots()
     if index.predicate is not None:
         slots = slots[is_true(table.read(index.predicate, slots))]

@@ -11,6 +11,7 @@ from sqlvec.executor.lookup import same_keys
 from sqlvec.executor.writes.keys import find_unique, is_worth_an_index, matched
 from sqlvec.executor.writes.rows import row_texts
 from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
+from sqlvec.tables.reader import find_all
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.apply import on_columns
 from sqlvec.types.base import Array, Type
@@ -72,7 +73,7 @@ class Reference:
         if index is not None and is_worth_an_index(len(complete), stored):
             by_column = dict(zip(self.key.columns, keys, strict=True))
             leading = [by_column[id] for id in self._leading_columns(index)]
-            slots = np.unique(stored.find_all(index, leading)[1])
+            slots = np.unique(find_all(stored, index, leading)[1])
         else:
             slots = stored.slots()
         values = self.keys_of_child([stored.read(id, slots) for id in self.key.columns])
