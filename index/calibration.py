@@ -34,7 +34,10 @@ _SCANNED_A_HOP = 64.0  # rows that a scan gets through in the same time
 
 
 class Calibration(msgspec.Struct, frozen=True, array_like=True):
-    """Tables by k and then by share of misses. They are infinite where only a scan will do."""
+    """An index's slacks and efforts, by k and then by share of misses.
+
+    They are infinite where only a scan will do.
+    """
 
     efforts: list[list[float]] = []
     slacks: list[list[float]] = []

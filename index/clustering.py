@@ -46,13 +46,16 @@ def _score_all(codecs: Array, probe: int, row: int, centres: int, out: Array) ->
 
 
 def _probing(codec: Codec) -> tuple[Array, Array]:
-    """A thread's `CODEC` record, and room for its probe."""
+    """Return a thread's `CODEC` record, and room for its probe."""
     probe = aligned(2 * codec.size + PROBE_TRAILER, np.int8)
     return np.array([codec.describe(probe)], CODEC), probe
 
 
 def _roads(codec: Codec, centres: Array, rows: int, width: int) -> Array:
-    """For `_assign`: each centre's nearest, and some to start from; or all, if that is as quick."""
+    """Return for `_assign` each centre's nearest centres, and some to start from.
+
+    If it is as quick to try them all, return all.
+    """
     count = len(centres)
     if count < _WORTH_ROADS or rows < 8 * count:
         return np.arange(count, dtype=np.int32)[None]
@@ -68,7 +71,10 @@ def _roads(codec: Codec, centres: Array, rows: int, width: int) -> Array:
 def nearest_centres(
     codec: Codec, rows: Array, centres: Array, check: Check, tried: int = _TRIED
 ) -> Array:
-    """Among very many, a few rows get one that is only nearly the nearest."""
+    """Return the nearest centre of each row.
+
+    Among very many, a few rows get one that is only nearly the nearest.
+    """
     labels, step = np.empty(len(rows), np.int64), _SCORES_AT_ONCE // len(centres) + 1
     roads = _roads(codec, centres, len(rows), tried)
 
@@ -84,7 +90,7 @@ def nearest_centres(
 
 
 def k_means(codec: Codec, rows: Array, count: int, check: Check) -> Array:
-    """At most `count` centres for `rows`, which come in random order."""
+    """Find at most `count` centres for `rows`, which come in random order."""
     centres = rows[:count]
     for _ in range(_ROUNDS):
         labels = nearest_centres(codec, rows, centres, check, _TRIED_IN_TRAINING)
@@ -95,7 +101,7 @@ def k_means(codec: Codec, rows: Array, count: int, check: Check) -> Array:
 
 
 def locality_order(codec: Codec, rows: Array, check: Check) -> Array:
-    """A permutation of the code rows: cluster by cluster, and likewise within each."""
+    """Return a permutation of the code rows: cluster by cluster, and likewise within each."""
     random = np.random.default_rng(0)
     ordered, pending = [], [np.arange(len(rows))]
     while pending:

@@ -40,7 +40,10 @@ def slots_of(rows: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Codec(ABC):
-    """`centre` and `spread` are what training finds, and what the index stores of its codec."""
+    """A way to turn vectors into code rows.
+
+    `centre` and `spread` are what training finds, and what the index stores of its codec.
+    """
 
     kind: ClassVar[int]
 
@@ -53,7 +56,7 @@ class Codec(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """Of a row's payload, in bytes."""
+        """The size of a row's payload, in bytes."""
 
     @property
     def has_sketches(self) -> bool:
@@ -76,7 +79,10 @@ class Codec(ABC):
         return rows
 
     def query(self, vector: Any) -> Array:
-        """What the kernels take for one vector: its float32s if it is dense, then its code row."""
+        """Return what the kernels take for a vector.
+
+        That is its float32s if it is dense, then its code row.
+        """
         return self.encode(np.fromiter([vector], object), np.zeros(1)).ravel().view(np.float32)
 
     @abstractmethod
@@ -84,14 +90,14 @@ class Codec(ABC):
         """Return a vector that lies between these. All are in the form that `query` takes."""
 
     def centres(self, rows: Array, starts: Array) -> Array:
-        """A row to stand for each run of `rows` that begins at one of `starts`."""
+        """Return a row to stand for each run of `rows` that begins at one of `starts`."""
         return rows[starts]
 
     def scratch(self) -> Array:
         return aligned(6 * self.size, np.float32)
 
     def describe(self, scratch: Array) -> tuple[float, ...]:
-        """A `CODEC` record that works in `scratch`."""
+        """Return a `CODEC` record that works in `scratch`."""
         return self.kind, self.metric, self.size, 0, 0, 0, 0, 0, scratch.ctypes.data, 1
 
 
@@ -123,11 +129,14 @@ class RotatedCodec(_Dense):
 
     @property
     def has_sketches(self) -> bool:
-        """In few dimensions, signs rule out too little."""
+        """Whether its rows have sketches. In few dimensions, signs rule out too little."""
         return self.size > CACHE_LINE
 
     def trained(self, vectors: Array) -> Self:
-        """The spread is the typical distance from the centre, which becomes 1."""
+        """Return a codec fitted to these vectors.
+
+        The spread is the typical distance from the centre, which becomes 1.
+        """
         sample = self._sample(vectors)
         if self.metric == COSINE:
             sample /= np.linalg.norm(sample, axis=1, keepdims=True)
@@ -163,7 +172,7 @@ class RotatedCodec(_Dense):
         return vector.astype(np.float32) if self.is_half or not vector.flags.writeable else vector
 
     def centres(self, rows: Array, starts: Array) -> Array:
-        """Their means, taken and coded in the rotated space."""
+        """Return the runs' means, taken and coded in the rotated space."""
         sums = np.empty((len(starts), 2 * self.size), np.float32)
         rotated.add_up(rows.ctypes.data, self.size, np.append(starts, len(rows)), sums.ctypes.data)
         sizes = np.diff(starts, append=len(rows))
@@ -176,7 +185,10 @@ class RotatedCodec(_Dense):
 
 
 class BytesCodec(_Dense):
-    """L1 does not survive a rotation. The spread is the step between levels."""
+    """A codec of one byte a dimension, since L1 does not survive a rotation.
+
+    The spread is the step between levels.
+    """
 
     kind = scores.BYTES
 
@@ -225,7 +237,7 @@ class BitsCodec(Codec):
         return bytes(vectors[i % len(vectors)][i] for i in range(len(vectors[0])))
 
     def centres(self, rows: Array, starts: Array) -> Array:
-        """By majority, bit by bit."""
+        """Return each run's centre by majority, bit by bit."""
         centres = rows[starts]
         for centre, members in zip(
             centres, np.split(rows[:, : self.size], starts[1:]), strict=True
@@ -235,7 +247,10 @@ class BitsCodec(Codec):
 
 
 class SparseCodec(Codec):
-    """A row keeps its vector's largest elements. The spread is how many there is room for."""
+    """A codec of sparse vectors.
+
+    A row keeps its vector's largest elements. The spread is how many there is room for.
+    """
 
     kind = scores.SPARSE
 

@@ -12,7 +12,10 @@ from sqlvec.index.metrics import COSINE, L1, L2
 
 @helper
 def distance(metric: int, a: int, b: int, dimensions: int) -> float:
-    """Between the vectors at two addresses. The cosine distance to a zero vector is NaN."""
+    """Return the distance between the vectors at two addresses.
+
+    The cosine distance to a zero vector is NaN.
+    """
     whole = dimensions - dimensions % simd.FLOAT_LANES
     lanes = a_lanes = b_lanes = simd.zero_floats()
     for offset in range(0, 4 * whole, 4 * simd.FLOAT_LANES):
@@ -50,7 +53,10 @@ def _distances(metric: int, left: Array, right: Array, dimensions: int, out: Arr
 
 
 def distances(metric: int, left: Array, right: Array, dimensions: int) -> Array:
-    """Between the vectors at two arrays of addresses; the shorter may hold just one."""
+    """Return the distances between the vectors at two arrays of addresses.
+
+    The shorter may hold just one.
+    """
     if len(left) < len(right):
         left, right = right, left
     out = np.empty(len(left))

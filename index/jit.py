@@ -119,7 +119,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
-    """A compiled function that Python calls. It releases the GIL."""
+    """Compile a function that Python calls. It releases the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _KernelCache(function)
@@ -127,17 +127,17 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """A compiled function that only kernels call."""
+    """Compile a function that only kernels call."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
-    """A helper that is small and hot."""
+    """Compile a helper that is small and hot, to be inlined."""
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def summing(function: F) -> F:
-    """A helper whose float sums may be reordered, so that they run in SIMD lanes."""
+    """Compile a helper whose float sums may be reordered, so that they run in SIMD lanes."""
     options = {**_OPTIONS, "fastmath": {"reassoc", "contract", "nsz"}}
     return cast(F, numba.njit(no_cpython_wrapper=True, **options)(function))
 
@@ -150,7 +150,7 @@ _Bar.set_lock(threading.RLock())  # nor a lock between processes
 
 
 def progress(label: str, rows: int) -> "tqdm[Any]":
-    """A bar that appears on a terminal once the work has taken a few seconds."""
+    """Return a bar that appears on a terminal once the work has taken a few seconds."""
     return _Bar(desc=label, total=rows, unit=" rows", delay=2, leave=False, disable=None)
 
 
@@ -159,7 +159,7 @@ def cores() -> int:
 
 
 def on_all_cores(work: Callable[[T], R], pieces: Iterable[T], check: Callable[[], None]) -> list[R]:
-    """`work` on each piece, started in order. `check` is called between pieces and may raise.
+    """Run `work` on each piece, started in order. `check` is called between pieces and may raise.
 
     The threads last only as long as the call: a pool would not survive a fork.
     """

@@ -45,7 +45,7 @@ def link(
     effort: int,
     check: Callable[[], None],
 ) -> list[Array]:
-    """Each layer's links, once the ascending `entries` have joined. `codes` is resolved.
+    """Return each layer's links, once the ascending `entries` have joined. `codes` is resolved.
 
     An entry that the old graph has too is a dead row's, and is cut out of it first.
     """
@@ -128,13 +128,13 @@ def _holds(links: int, count: int, entry: int) -> bool:
 
 @inline
 def _is_distance(codec: Any) -> bool:
-    """Scores of inner products have no zero to scale from."""
+    """Return whether scores are distances. Scores of inner products have no zero to scale from."""
     return bool(codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT)
 
 
 @inline
 def _occludes(codec: Any, probe: int, row: int, apart: Any) -> bool:
-    """Whether these two are so near each other that a link as long as `apart` is needless."""
+    """Return whether these two are so near that a link as long as `apart` is needless."""
     between = score(codec, probe, row) + probe_bias(codec, probe)
     return bool(np.float32(_OCCLUSION if _is_distance(codec) else 1) * between < apart)
 
@@ -215,7 +215,10 @@ def _unlock(state: Any, entry: int) -> None:
 
 @helper
 def _add_link(state: Any, layer: int, source: int, target: int, degree: int) -> None:
-    """Walks read links without the lock: whatever they see is some entry, or zero."""
+    """Link `source` to `target`, pruning its links if they are full.
+
+    Walks read links without the lock: whatever they see is some entry, or zero.
+    """
     _lock(state, source)
     links = int32s(_links(state, layer, source))
     if links[(state.pages[LINKS + layer].stride >> 2) - 1]:
@@ -296,7 +299,10 @@ def _adopt(states: Array, entries: Array, degree: int, effort: int) -> None:
 
 @helper
 def _link_if_room(state: Any, source: int, target: int, degree: int, at: int) -> bool:
-    """In the bottom layer, no further back than `at`. No other link makes way for it."""
+    """Link `source` to `target` if there is room, and return whether there was.
+
+    The link is in the bottom layer, no further back than `at`, and no other makes way for it.
+    """
     _lock(state, source)
     links, place = int32s(_links(state, int64(0), source)), 0
     while place < degree and links[place] and links[place] != target:
@@ -346,7 +352,7 @@ def _bypass(states: Array, entries: Array, degree: int, layer: int, is_vacated: 
 
 @helper
 def _detour(state: Any, layer: int, entry: int, lost: int, is_vacated: Array) -> int:
-    """The nearest of `lost`'s neighbours that `entry`, which is the probe, has no other way to."""
+    """Return the nearest of `lost`'s neighbours that `entry`, the probe, has no other way to."""
     codec, room, size = state.codec, state.pages[LINKS + layer].stride >> 2, int64(0)
     links, beyond = _links(state, layer, entry), int32s(_links(state, layer, lost))
     for i in range(room):

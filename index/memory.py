@@ -25,7 +25,10 @@ class Paged(Protocol):
     item: np.dtype[Any]
 
     def addresses(self, size: int) -> Array:
-        """Of the blocks of the first `size` items; not positive where they are unresolved."""
+        """Return the addresses of the blocks of the first `size` items.
+
+        They are not positive where they are unresolved.
+        """
 
     def resolve(self, block: int) -> None: ...
 
@@ -44,11 +47,11 @@ class InMemory:
         return self._addresses
 
     def resolve(self, block: int) -> None:
-        """It is resolved from the start."""
+        """Do nothing, since it is resolved from the start."""
 
 
 def describe(array: Paged, table: Array) -> tuple[int, ...]:
-    """A `PAGES` record. The caller keeps `table` alive."""
+    """Return a `PAGES` record. The caller keeps `table` alive."""
     return table.ctypes.data, array.shift, (1 << array.shift) - 1, array.item.itemsize, 0
 
 
@@ -57,7 +60,7 @@ def blank_address() -> int:
 
 
 def aligned(shape: int | tuple[int, ...], dtype: Any) -> Array:
-    """Zeros that begin on a cache line."""
+    """Return zeros that begin on a cache line."""
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
@@ -66,7 +69,10 @@ def aligned(shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 @inline
 def locate(pages: Any, position: int, blank: int) -> int:
-    """The address of an item. If its block is unresolved: mark it WANTED, and give `blank`."""
+    """Return the address of an item.
+
+    If its block is unresolved: mark it WANTED, and give `blank`.
+    """
     table = int64s(pages.table)
     base = table[position >> pages.shift]
     if base <= 0:
@@ -89,7 +95,7 @@ def _copy_items(addresses: Array, size: int, target: int) -> None:
 
 
 def copy_items(addresses: Array, item: np.dtype[Any]) -> Array:
-    """The items at `addresses`, in an array of their own."""
+    """Return the items at `addresses`, in an array of their own."""
     items = np.empty(len(addresses), item)
     _copy_items(np.ascontiguousarray(addresses), item.itemsize, items.ctypes.data)
     return items

@@ -88,7 +88,7 @@ def _round_to_levels(rotated: int, size: int, spacing: float, row: int) -> float
 
 @helper
 def in_float32(codec: Any, vector: int) -> int:
-    """The address of a stored vector's float32 form, which may be in the scratch."""
+    """Return the address of a stored vector's float32 form, which may be in the scratch."""
     if not codec.is_half:
         return vector
     wide = codec.scratch + 16 * codec.size
@@ -118,7 +118,7 @@ def encode(codecs: Array, addresses: Array, row: int) -> None:
 
 @kernel
 def add_up(rows: int, size: int, starts: Array, sums: int) -> None:
-    """For each run of rows between two `starts`, the sum of the rotated vectors they stand for."""
+    """Sum the rotated vectors that each run of rows between two `starts` stands for."""
     for run in range(len(starts) - 1):
         total = float32s(sums + 8 * size * run)
         for i in range(2 * size):
@@ -135,7 +135,7 @@ def add_up(rows: int, size: int, starts: Array, sums: int) -> None:
 
 @summing
 def make_probe(codec: Any, query: int, probe: int) -> None:
-    """From what `Codec.query` made."""
+    """Fill in `probe` from what `Codec.query` made."""
     if codec.kind != ROTATED:
         probe_from_code(codec, query + 4 * codec.dimensions, probe)
         return

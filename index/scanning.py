@@ -43,7 +43,10 @@ def add_span(state: Any, first: int, stop: int) -> None:
 
 @helper
 def add_rest(state: Any, first: int) -> int:
-    """From `first` on, and the tail, whose entries are listed. Return how many those are."""
+    """Add the entries from `first` on to the scan.
+
+    The tail's are listed, and their count is returned.
+    """
     add_span(state, first, state.count)
     listed = int64(0)
     for place in range(state.tail_size):
@@ -54,7 +57,7 @@ def add_rest(state: Any, first: int) -> int:
 
 @helper
 def next_chunk(state: Any, done: int, listed: int, worst: int) -> tuple[int, int]:
-    """Where the int32 entries are that follow the `done` ones, and how many; 0 at the end.
+    """Return where the int32 entries are that follow the `done` ones, and how many; 0 at the end.
 
     `state.chosen` has the `listed`. Of the others, it skips some whose keys are not below `worst`.
     """
@@ -98,7 +101,7 @@ def doubtful_key(state: Any, k: int, margin: float) -> int:
 
 @inline
 def is_hidden(state: Any, entry: int) -> bool:
-    """Whether calibration has hidden this entry from the search."""
+    """Return whether calibration has hidden this entry from the search."""
     found = False
     for i in range(state.hidden_count):
         found |= int32s(state.hidden)[i] == entry

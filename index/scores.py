@@ -44,7 +44,10 @@ CODEC = np.dtype(
 
 @inline
 def score(codec: Any, probe: int, row: int) -> Any:
-    """A float32, without the probe's own bias, which is the same for every row."""
+    """Return a row's score as a float32, without the probe's own bias.
+
+    That is the same for every row.
+    """
     if codec.kind != ROTATED:
         return _plain_score(codec, probe, row)
     sums, size = simd.zero_sums(), codec.size
@@ -90,7 +93,7 @@ def probe_bias(codec: Any, probe: int) -> Any:
 
 @inline
 def score_error(codec: Any, probe: int, row: int) -> Any:
-    """The standard deviation of `score`'s error, allowing also for float32's own rounding."""
+    """Return the standard deviation of `score`'s error, allowing also for float32's rounding."""
     own, other = float32s(probe + 2 * codec.size), float32s(row + codec.size)
     rounding = np.float32(2e-7) * (abs(other[BIAS]) + abs(own[BIAS]))
     if codec.kind != ROTATED:
@@ -106,8 +109,11 @@ def slot_of(codec: Any, row: int) -> int:
 
 @helper
 def probe_from_code(codec: Any, row: int, probe: int) -> None:
-    """For comparing two rows. Rotated ones then compare by L2, whatever the index's metric:
-    a graph of inner products leaves the short vectors unreachable."""
+    """Make a probe of a code row, for comparing two rows.
+
+    Rotated ones then compare by L2, whatever the index's metric: a graph of inner products leaves
+    the short vectors unreachable.
+    """
     size = codec.size
     if codec.kind != ROTATED:
         simd.copy_bytes(probe, row, size)
@@ -126,7 +132,7 @@ def probe_from_code(codec: Any, row: int, probe: int) -> None:
 
 @inline
 def finish_probe(trailer: int, step: float, total: Any, length: float, is_product: bool) -> None:
-    """For rotated levels that sum to `total`."""
+    """Write the trailer of a probe whose rotated levels sum to `total`."""
     own = float32s(trailer)
     own[SCALE], own[BIAS], own[LENGTH] = step, length * length / 2, length
     own[CORRECTION], own[BIAS_WEIGHT], own[SQUARE_WEIGHT] = (

@@ -120,7 +120,7 @@ class Searcher(Walker):
     """
 
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
-        """Searchers that work at the same time share the lock `resolving`."""
+        """Set up a searcher. Searchers that work at the same time share the lock `resolving`."""
         capacity = stored.count + MAX_TAIL
         super().__init__(stored.codec, capacity)
         self._resolving, self._tuning_for = resolving, stored.tuning_for
@@ -156,7 +156,7 @@ class Searcher(Walker):
         self.distances = self.own("distances", np.empty(capacity, np.float64))
 
     def set_tail(self, slots: Array, codes: Array, vectors: Array) -> None:
-        """Newer truth about the ascending `slots`: a code row for each, and its vector's address.
+        """Overlay the ascending `slots` with a newer code row for each, and its vector's address.
 
         The address is 0 for a row that has no entry, and any other number if it is not needed.
         """
@@ -237,7 +237,7 @@ def _place_in_tail(state: Any, slot: int) -> int:
 
 @inline
 def _entry_of(state: Any, slot: int) -> int:
-    """Entries of the tail follow the stored ones. -1 if the slot has none."""
+    """Return a slot's entry, or -1 if it has none. Entries of the tail follow the stored ones."""
     place = _place_in_tail(state, slot)
     if place >= 0:
         return state.count + place if int64s(state.tail_vectors)[place] else -1
@@ -246,7 +246,7 @@ def _entry_of(state: Any, slot: int) -> int:
 
 @inline
 def _live_slot(state: Any, entry: int) -> int:
-    """Or -1."""
+    """Return the table slot of an entry, or -1 if its row has been deleted or replaced."""
     slot = slot_of(state.codec, code_of(state, entry))
     if entry >= state.count:
         return slot
@@ -334,7 +334,7 @@ def _vector(state: Any, entry: int, slot: int) -> int:
 
 @helper
 def _sort_results(state: Any, size: int) -> None:
-    """A Shell sort by distance, then slot. NaN is last."""
+    """Sort the results by distance, then slot, with NaN last. It is a Shell sort."""
     slots, distances = int64s(state.slots), float64s(state.distances)
     gap = size
     while gap > 1:
@@ -372,7 +372,7 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
 
 @inline
 def _is_blurred(state: Any, size: int, k: int) -> bool:
-    """Whether codes cannot tell the beam's rows apart, as in a tight cluster far from the centre.
+    """Return whether codes cannot tell the beam's rows apart, as in a tight, far-off cluster.
 
     Many more such rows may then lie outside the beam. Copies of one vector have no spread at all.
     """
@@ -390,7 +390,10 @@ def _give_up_turn(state: Any) -> None:
 
 @inline
 def _wait_for_turn(state: Any) -> None:
-    """A thread that finds the GIL taken sleeps, and waking it takes longer than a search."""
+    """Spin for a while, until it is this thread's turn at the GIL.
+
+    A thread that finds the GIL taken sleeps, and waking it takes longer than a search.
+    """
     for _ in range(_MOST_TRIES):
         if not exchange_byte(state.turn, np.uint8(1)):
             break

@@ -105,7 +105,7 @@ def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
 
 @_instruction(types.uint8(types.int64, types.uint8))
 def exchange_byte(builder: Any, address: Any, value: Any) -> Any:
-    """Atomically, ordering the reads and writes around it."""
+    """Exchange a byte atomically, ordering the reads and writes around it."""
     return builder.atomic_rmw("xchg", builder.inttoptr(address, _I8.as_pointer()), value, "acq_rel")
 
 
@@ -116,7 +116,7 @@ def count_bits(builder: Any, word: Any) -> Any:
 
 @_instruction(types.int64(types.int64, types.uint8))
 def gather_bits(builder: Any, address: Any, mask: Any) -> Any:
-    """Bit i says whether byte i of the 64 at `address` has a bit of the `mask`."""
+    """Return 64 bits: bit i says whether byte i at `address` has a bit of the `mask`."""
     octets = ir.VectorType(_I8, CACHE_LINE)
     first = builder.insert_element(octets(None), mask, _I32(0))
     masks = builder.shuffle_vector(first, first, ir.VectorType(_I32, CACHE_LINE)(None))
@@ -130,7 +130,7 @@ def _flip_negative(builder: Any, bits: Any) -> Any:
 
 @_instruction(types.int32(types.float32))
 def ordered_bits(builder: Any, number: Any) -> Any:
-    """An integer that orders as the float does."""
+    """Return an integer that orders as the float does."""
     return _flip_negative(builder, builder.bitcast(number, _I32))
 
 
@@ -233,7 +233,7 @@ def add_magnitude(builder: Any, total: Any, a: Any) -> Any:
 
 @_instruction(types.float32(_floats))
 def add_floats(builder: Any, vector: Any) -> Any:
-    """In a fixed order, so that a distance is the same number wherever it is computed."""
+    """Sum the lanes in a fixed order, so that a distance is the same wherever it is computed."""
     while (size := vector.type.count) > 1:
         halves = _lanes(builder, vector, 0, size // 2), _lanes(builder, vector, size // 2, size)
         vector = builder.fadd(*halves)

@@ -42,12 +42,12 @@ SCREEN = np.dtype(
 
 
 def group_item(size: int) -> np.dtype[Any]:
-    """For codes of this size."""
+    """Return the dtype of one group of sketches, for codes of this size."""
     return np.dtype((np.uint8, (GROUP * (size // 4 + 12),)))
 
 
 def groups_of(rows: Array) -> Array:
-    """For the rotated code rows of whole groups."""
+    """Return the sketches of the rotated code rows of whole groups."""
     size = rows.shape[1] - TRAILER
     groups = aligned((len(rows) // GROUP, group_item(size).itemsize), np.uint8)
     _sketch(rows.ctypes.data, len(rows), size, groups.ctypes.data, groups.shape[1])
@@ -105,7 +105,7 @@ def _fill_table(table: int, levels: int, to_value: Any) -> None:
 
 @summing
 def may_beat(screen: Any, group: int, worst: Any) -> int:
-    """A bit for each row of the group: whether its score may be below `worst`."""
+    """Return a bit for each row of the group: whether its score may be below `worst`."""
     dimensions, sums, flags = screen.dimensions, int32s(screen.scratch), screen.scratch + 4 * GROUP
     step, probe_square, doubt = screen.step, screen.square, screen.doubt
     bias_weight, square_weight, tables = screen.bias_weight, screen.square_weight, screen.tables

@@ -116,7 +116,7 @@ class Walker:
         self.state["count"], self.state["layers"], self.state["linked"] = count, len(links), linked
 
     def resolve_wanted(self) -> None:
-        """After a kernel has returned -1."""
+        """Resolve the blocks that a kernel wanted, after it has returned -1."""
         for array, table in self._paged.values():
             for block in np.flatnonzero(table == WANTED).tolist():
                 array.resolve(block)
@@ -125,7 +125,7 @@ class Walker:
 
 @helper
 def missed(state: Any) -> bool:
-    """Whether the kernel met an unresolved block since this was last asked."""
+    """Return whether the kernel met an unresolved block since this was last asked."""
     total = 0
     for position in range(LINKS + state.layers):
         total += state.pages[position].missed
@@ -156,7 +156,7 @@ def offer(keys: int, size: int, key: int) -> int:
 
 @inline
 def code_of(state: Any, entry: int) -> int:
-    """Entries of the tail follow the stored ones."""
+    """Return the address of an entry's code row. Entries of the tail follow the stored ones."""
     if entry >= state.count:
         return state.tail_codes + (entry - state.count) * state.pages[CODES].stride  # type: ignore[no-any-return]
     return locate(state.pages[CODES], entry, state.blank)

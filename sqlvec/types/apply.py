@@ -19,12 +19,12 @@ OnColumns = Callable[[Sequence[Column], int], Column]
 
 
 def implementation(function: Function, types: Sequence[Type]) -> Callable[..., Any]:
-    """`function.run`, told the arguments' types if it asks for them."""
+    """Return `function.run`, told the arguments' types if it asks for them."""
     return partial(function.run, tuple(types)) if function.typed else function.run
 
 
 def on_values(function: Function, types: Sequence[Type], result: Type) -> Callable[..., Value]:
-    """The function over one value for each argument, with None for NULL."""
+    """Return the function over one value for each argument, with None for NULL."""
     run = implementation(function, types)
 
     def as_columns(*values: Value) -> Value:
@@ -45,7 +45,7 @@ def on_values(function: Function, types: Sequence[Type], result: Type) -> Callab
 
 
 def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnColumns:
-    """The function over columns of a given size. A value that no row has raises no error."""
+    """Return the function over columns of a given size. A value that no row has raises no error."""
     run, on_one_row = implementation(function, types), on_values(function, types, result)
     form, strict = function.form, function.strict
     repeatable = function.volatility < Volatility.VOLATILE
@@ -130,7 +130,7 @@ def _without_mask(taken: Column) -> Column:
 
 
 def _decode(entries: Column, codes: Array) -> Column:
-    """Results for a dictionary's entries, as results for its rows."""
+    """Turn results for a dictionary's entries into results for its rows."""
     if entries.values.dtype != object:
         nulls = None if entries.nulls is None else entries.nulls.take(codes)
         return Column(entries.values.take(codes), nulls)

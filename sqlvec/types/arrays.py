@@ -50,7 +50,7 @@ def is_long_and_whole(array: Items) -> bool:
 
 
 def shape(array: Items) -> tuple[int, ...]:
-    """The length of each dimension. An empty array has none."""
+    """Return the length of each dimension. An empty array has none."""
     if is_nested(array):
         return (len(array), *shape(array[0]))
     return (len(array),) if array else ()
@@ -61,21 +61,21 @@ def lower_bounds(array: Items) -> tuple[int, ...]:
 
 
 def flatten(array: Items) -> Items:
-    """Every element, in storage order. The result may be `array` itself."""
+    """Return every element, in storage order. The result may be `array` itself."""
     while is_nested(array):
         array = list(chain.from_iterable(array))
     return array
 
 
 def nest(elements: Items, lengths: Sequence[int]) -> Items:
-    """The inverse of `flatten`."""
+    """Return the inverse of `flatten`."""
     for length in reversed(lengths[1:] if elements else ()):
         elements = [elements[start : start + length] for start in range(0, len(elements), length)]
     return elements
 
 
 def starting_at(array: Items, lower: Sequence[int]) -> Items:
-    """The same elements, with these lower bounds."""
+    """Return the same elements, with these lower bounds."""
     if not array or all(bound == 1 for bound in lower):
         return array if type(array) is list else list(array)
     for bound, length in zip(lower, shape(array), strict=True):
@@ -92,7 +92,7 @@ def shaped_like(array: Items, elements: Items) -> Items:
 
 
 def map_elements(convert: Callable[[Value], Any], array: Items) -> Items:
-    """An array of the same shape and bounds. NULLs stay as they are."""
+    """Return an array of the same shape and bounds. NULLs stay as they are."""
     if is_nested(array):
         result: Items = [map_elements(convert, part) for part in array]
     else:
@@ -112,7 +112,7 @@ def check_size(dimensions: int, elements: int = 0) -> None:
 
 
 def stack(arrays: Sequence[Items | None]) -> Items:
-    """An array with one more dimension, as `ARRAY[a, b]` makes of arrays."""
+    """Return an array with one more dimension, as `ARRAY[a, b]` makes of arrays."""
     parts = [array for array in arrays if array]
     if not parts:
         return []
@@ -132,7 +132,7 @@ def describe_bounds(array: Items) -> str:
 
 
 def is_packed_as_is(type: Type) -> bool:
-    """Whether MessagePack holds the type's values itself, and not their `encode`d bytes."""
+    """Return whether MessagePack holds the type's values itself, and not their `encode`d bytes."""
     return type.dtype != OBJECT or type.category == "S"
 
 
@@ -209,7 +209,7 @@ class ArrayType(Type):
         ]
 
     def encode(self, value: Items) -> bytes:
-        """MessagePack: the nested elements, then any lower bounds that are not all 1."""
+        """Encode as MessagePack the nested elements, then any lower bounds that are not all 1."""
         if not is_packed_as_is(self.element):
             value = map_elements(self.element.encode, value)
         return msgpack.encode(
@@ -223,7 +223,10 @@ class ArrayType(Type):
         return starting_at(array, lower)
 
     def key(self, value: Items) -> bytes:
-        """The elements decide; only then do the shape and the bounds."""
+        """Return an array's sort key.
+
+        The elements decide; only then do the shape and the bounds.
+        """
         elements = b"".join([value_key(self.element, element) for element in flatten(value)])
         lengths = shape(value)
         numbers = (*lengths, *(bound + 2**31 for bound in lower_bounds(value)))
@@ -264,7 +267,7 @@ def _is_sequence(value: object) -> bool:
 
 
 def _is_dimension(element: Type, item: object) -> bool:
-    """Whether a Python sequence is part of the array, and not one vector, record or document."""
+    """Return whether a sequence is part of the array, and not one vector, record or document."""
     is_one_value = element.category in "CP" or element.name in (
         "vector",
         "halfvec",
@@ -290,7 +293,7 @@ _NEEDS_QUOTES = re.compile(r'[\s{},"\\]|^(?:null)?\Z', re.ASCII | re.IGNORECASE)
 
 
 def _read_literal(text: str) -> Items:
-    """The text of each element, in the array's shape."""
+    """Return the text of each element, in the array's shape."""
 
     def malformed(detail: str) -> errors.Error:
         return errors.InvalidTextRepresentation(f'malformed array literal: "{text}"', detail=detail)

@@ -42,7 +42,7 @@ class Type:
         return self.oid
 
     def __repr__(self) -> str:
-        """The spelling of `format_type`."""
+        """Return the spelling of `format_type`."""
         modifier = f"({','.join(map(str, self.modifier))})" if self.modifier else ""
         return (self.sql_name or self.name) + modifier
 
@@ -70,30 +70,30 @@ class Type:
         return value
 
     def parse(self, text: str) -> Value:
-        """The input function. It does not apply the modifier."""
+        """Read a value from text, as the input function. It does not apply the modifier."""
         return text
 
     def format(self, value: Value) -> str:
-        """The output function."""
+        """Print a value, as the output function."""
         return str(value)
 
     def to_python(self, value: Value) -> object:
-        """What psycopg would return. The caller may change it freely."""
+        """Return what psycopg would return. The caller may change it freely."""
         return value
 
     def from_python(self, value: Any) -> Value:
-        """The checked value of a Python object, which is not None or a `str`."""
+        """Return the checked value of a Python object, which is not None or a `str`."""
         raise errors.DatatypeMismatch(f"cannot use a Python {type(value).__name__} as type {self}")
 
     def encode(self, value: Value) -> bytes:
-        """The stored form, where `stored_dtype` is OBJECT. It is part of the file format."""
+        """Return the stored form, where `stored_dtype` is OBJECT. It is part of the file format."""
         return self.format(value).encode()
 
     def decode(self, data: bytes) -> Value:
         return self.parse(data.decode())
 
     def key(self, value: Value) -> bytes:
-        """Bytes that compare as the values do. Fixed-width types need not define it.
+        """Return bytes that compare as the values do. Fixed-width types need not define it.
 
         No key is a prefix of another, so keys can be concatenated. Indexes store them.
         """
@@ -109,13 +109,13 @@ class Type:
         return np.fromiter(map(self.key, column.values), object, len(column))
 
     def malformed(self, text: str, detail: str | None = None) -> errors.Error:
-        """The error of an input function."""
+        """Return the error of an input function."""
         message = f'invalid input syntax for type {self.base}: "{text}"'
         return errors.InvalidTextRepresentation(message, detail=detail)
 
 
 def bytes_key(data: bytes) -> bytes:
-    """A `Type.key` for a string of bytes."""
+    """Return a `Type.key` for a string of bytes."""
     return data.replace(b"\0", b"\0\xff") + b"\0\0"
 
 

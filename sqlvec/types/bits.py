@@ -40,7 +40,7 @@ class Bits:
         return f"{self.number:0{self.length}b}" if self.length else ""
 
     def packed(self) -> bytes:
-        """The bits, padded at the end with zeros to whole bytes."""
+        """Return the bits, padded at the end with zeros to whole bytes."""
         return (self.number << (-self.length % 8)).to_bytes((self.length + 7) // 8)
 
 

@@ -9,7 +9,7 @@ from sqlvec.types.registry import register_type
 
 
 def _spellings(*words: str) -> set[str]:
-    """The words and their prefixes. A lone "o" could be either "on" or "off"."""
+    """Return the words and their prefixes. A lone "o" could be either "on" or "off"."""
     return {word[: end + 1] for word in words for end in range(len(word))} - {"o"}
 
 

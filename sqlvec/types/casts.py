@@ -14,7 +14,7 @@ from sqlvec.types.registry import CASTS, CastContext, Form, Function, Volatility
 
 
 def find_cast(source: Type, target: Type) -> CastContext | None:
-    """The weakest context in which `source` converts to `target`, or None if it never does."""
+    """Return the weakest context in which `source` converts to `target`, or None if none."""
     if source.oid == target.oid or source == UNKNOWN:
         return CastContext.IMPLICIT
     if registered := CASTS.get((source.oid, target.oid)):
@@ -46,7 +46,7 @@ def cast_volatility(source: Type, target: Type) -> Volatility:
 
 
 def converter(source: Type, target: Type, explicit: bool) -> Function | None:
-    """The function that converts a value and fits it to the target's modifier.
+    """Return the function that converts a value and fits it to the target's modifier.
 
     None when nothing need be done. An `explicit` cast cuts a string that is too long.
     """
@@ -81,13 +81,13 @@ def _fit(target: Type, explicit: bool) -> Function:
 
 
 def value_converter(source: Type, target: Type, explicit: bool) -> Callable[[Value], Value]:
-    """`converter`, to be called on one value or None."""
+    """Return `converter`, to be called on one value or None."""
     conversion = converter(source, target, explicit)
     return on_values(conversion, [source], target) if conversion else lambda value: value
 
 
 def _conversion(source: Type, target: Type, explicit: bool) -> Function | None:
-    """The change of representation alone."""
+    """Return the change of representation alone."""
     if source.oid == target.oid:
         return None
     if registered := CASTS.get((source.oid, target.oid)):
@@ -125,6 +125,9 @@ def _convert_array(element: Type, convert: OnColumns, array: Items) -> Items:
 
 
 def _text_volatility(type: Type) -> Volatility:
-    """The text of times depends on settings, and that of enums and `reg` types on the catalog."""
+    """Return the volatility of a type's text.
+
+    The text of times depends on settings, and that of enums and `reg` types on the catalog.
+    """
     varies = type.category in "ACDEPT" or type.name.startswith("reg")
     return Volatility.STABLE if varies else Volatility.IMMUTABLE

@@ -41,11 +41,11 @@ class Column:
         return self._values
 
     def take(self, rows: Array) -> Column:
-        """The values at the integer positions `rows`."""
+        """Return the values at the integer positions `rows`."""
         return Column(self._values[rows], None if self.nulls is None else self.nulls[rows])
 
     def tolist(self) -> list[Value]:
-        """Single values, with None for NULL."""
+        """Return single values, with None for NULL."""
         if self.nulls is None:
             return self.values.tolist()  # type: ignore[no-any-return]
         values = self.values.astype(object)
@@ -56,7 +56,7 @@ class Column:
         return np.zeros(self.size, bool) if self.nulls is None else self.nulls
 
     def spread(self, present: Array) -> Column:
-        """A longer column: these values where the mask `present` is true, and NULL elsewhere."""
+        """Return a longer column: these values where the mask `present` is true, else NULL."""
         if not self.size:
             return Column(np.zeros(len(present), self.values.dtype), ~present)
         column = self.take(np.maximum(np.cumsum(present) - 1, 0))
@@ -153,7 +153,7 @@ class Vectors(Column):
         return Vectors(addresses, item, matrix, nulls)
 
     def matrix(self) -> Array:
-        """A copy, with a row for each vector."""
+        """Return a copy, with a row for each vector."""
         import_whole("numba")  # only now, as it is slow
         from sqlvec.index.memory import copy_items
 
@@ -173,7 +173,7 @@ def take_each(columns: Iterable[Column], rows: Array) -> list[Column]:
 
 
 def concatenate(columns: Sequence[Column]) -> Column:
-    """One or more columns of one type, end to end."""
+    """Return one or more columns of one type, end to end."""
     columns = [column for column in columns if column.size] or columns[:1]
     first = columns[0]
     if len(columns) == 1:
@@ -192,7 +192,7 @@ def concatenate(columns: Sequence[Column]) -> Column:
 
 
 def _recode(columns: Sequence[Column]) -> tuple[Array, Array] | None:
-    """Codes for all the rows in one dictionary, unless it would be too long to save any work."""
+    """Return codes for all the rows in one dictionary, unless it is too long to save any work."""
     parts = [_as_coded(column) for column in columns]
     dictionaries = {id(dictionary): dictionary for _, dictionary in parts if len(dictionary)}
     if len(dictionaries) == 1:
@@ -206,7 +206,7 @@ def _recode(columns: Sequence[Column]) -> tuple[Array, Array] | None:
 
 
 def _as_coded(column: Column) -> tuple[Array, Array]:
-    """Codes and a dictionary, which is empty if every row is NULL."""
+    """Return codes and a dictionary, which is empty if every row is NULL."""
     if isinstance(column, Coded):
         return column.codes, column.dictionary
     present = ~column.null_mask()

@@ -24,7 +24,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def compare(symbol: str, types: tuple[Type, ...], left: Array, right: Array) -> Array:
-    """`left symbol right` for values without NULLs, of which one may broadcast."""
+    """Return `left symbol right` for values without NULLs, of which one may broadcast."""
     test = COMPARISONS[symbol]
     left, right = types[0].sortable(Column(left)), types[1].sortable(Column(right))
     result: Array = test(left, right)
@@ -67,18 +67,21 @@ _construct = partial(function, form=Form.COLUMNS, strict=False, typed=True)
 
 @_construct("$distinct", [ANYCOMPATIBLE, ANYCOMPATIBLE], BOOL)
 def is_distinct(types: tuple[Type, ...], left: Column, right: Column) -> Column:
-    """`$distinct(a, b)` is `a IS DISTINCT FROM b`, for two values of one type."""
+    """Compute `$distinct(a, b)`, which is `a IS DISTINCT FROM b`, for two values of one type."""
     return Column(_holds("<>", types[0], left, right) | (left.null_mask() != right.null_mask()))
 
 
 @_construct("$nullif", [ANYCOMPATIBLE, ANYCOMPATIBLE], ANYCOMPATIBLE)
 def null_if(types: tuple[Type, ...], left: Column, right: Column) -> Column:
-    """`$nullif(a, b)` is `NULLIF(a, b)`, for two values of one type."""
+    """Compute `$nullif(a, b)`, which is `NULLIF(a, b)`, for two values of one type."""
     return Column(left.values, left.null_mask() | _holds("=", types[0], left, right))
 
 
 def _extreme(symbol: str, types: tuple[Type, ...], *columns: Column) -> Column:
-    """`$greatest(a, ...)` and `$least(a, ...)`, for values of one type. NULLs are ignored."""
+    """Compute `$greatest(a, ...)` or `$least(a, ...)`, for values of one type.
+
+    NULLs are ignored.
+    """
 
     def better(best: Column, other: Column) -> Column:
         replaced = best.null_mask() | _holds(symbol, types[0], other, best)

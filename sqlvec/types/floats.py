@@ -36,7 +36,7 @@ class FloatType(Type):
         return int(np.finfo(self.dtype).precision)
 
     def nearest(self, number: float) -> float:
-        """The closest value of this type, which may be zero or infinite."""
+        """Return the closest value of this type, which may be zero or infinite."""
         return number
 
     def rounded(self, number: float, digits: str) -> float:
@@ -53,7 +53,7 @@ class FloatType(Type):
         return repr(float(value))
 
     def shortest(self, value: float) -> str:
-        """The fewest digits that read back as `value`, in any notation."""
+        """Return the fewest digits that read back as `value`, in any notation."""
         text = self._round_trip(value)
         if 10**self.digits < abs(value) < math.inf:
             # PostgreSQL will not print a number exactly halfway to the next float, as Python may.
@@ -101,7 +101,7 @@ class FloatType(Type):
         return self.parse(str(value)) if isinstance(value, Decimal) else super().from_python(value)
 
     def narrowed(self, numbers: Array) -> Array:
-        """Numbers of any type, in this one."""
+        """Convert numbers of any type to this one."""
         with np.errstate(all="ignore"):
             result = numbers.astype(self.dtype, copy=False)
         if numbers.dtype.kind == "f" and numbers.itemsize > result.itemsize:

@@ -35,12 +35,12 @@ class Frames:
         return np.arange(rows), np.maximum.accumulate(marks[:rows])
 
     def among(self, kept: Array) -> Self:
-        """The same frames, once the rows where the mask `kept` is false have been taken out."""
+        """Return the same frames, without the rows where the mask `kept` is false."""
         before = np.concatenate([[0], np.cumsum(kept)])
         return replace(self, ranges=tuple((before[a], before[b]) for a, b in self.ranges))
 
     def rows_at(self, offsets: Array) -> Array:
-        """The row that lies so far into each frame, counting from 0; -1 if none does."""
+        """Return the row that lies so far into each frame, counting from 0; -1 if none does."""
         rows = np.full(len(offsets), -1)
         for starts, ends in self.ranges:
             rows = np.where((offsets >= 0) & (offsets < ends - starts), starts + offsets, rows)
@@ -51,7 +51,7 @@ class Frames:
 def fold_ranges(
     operation: np.ufunc, values: Array, identity: Value, starts: Array, ends: Array
 ) -> Array:
-    """`operation` over `values[start:end]` for each range."""
+    """Apply `operation` over `values[start:end]` for each range."""
     if operation is np.add and values.dtype == np.int64:
         totals = np.concatenate([[0], np.cumsum(values)])
         return totals[ends] - totals[starts]  # type: ignore[no-any-return]

@@ -20,13 +20,13 @@ class RowSets(Protocol):
     def result(self) -> Type: ...
 
     def sizes(self) -> Array:
-        """How many rows each set has."""
+        """Return how many rows each set has."""
 
     def fold(self, operation: np.ufunc, values: Array, identity: Value) -> Array:
         """Apply `operation` over each set's values in order, in the dtype of `values`."""
 
     def runs(self, rows: int) -> tuple[Array, Array]:
-        """An order of the rows in which each set begins a run, and where each row's run starts.
+        """Return an order of the rows in which each set begins a run, and each row's run's start.
 
         Frames have one only if those that overlap start at the same row.
         """
@@ -34,20 +34,23 @@ class RowSets(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Groups:
-    """Row i is in group `ids[i]`. A group may be empty, and its rows are in aggregation order."""
+    """Rows in groups.
+
+    Row i is in group `ids[i]`. A group may be empty, and its rows are in aggregation order.
+    """
 
     ids: Array
     count: int
     result: Type  # of the call, with any polymorphic type resolved
 
     def lists(self, column: Column) -> Iterator[list[Value]]:
-        """The values of each group in turn."""
+        """Return the values of each group in turn."""
         values = (column if self.count == 1 else column.take(self.order())).tolist()
         ends = np.cumsum(self.sizes()).tolist()
         return (values[start:end] for start, end in pairwise([0, *ends]))
 
     def order(self) -> Array:
-        """The rows of the first group, then of the second, and so on."""
+        """Return the rows of the first group, then of the second, and so on."""
         # numpy sorts 16-bit numbers by radix.
         ids = self.ids.astype(np.min_scalar_type(self.count))
         return over_numbers(len(ids), lambda: ids.argsort(kind="stable"))

@@ -34,7 +34,7 @@ class IntegerType(Type):
         return number
 
     def narrowed(self, numbers: Array) -> Array:
-        """Whole numbers of any width, in this type's."""
+        """Convert whole numbers of any width to this type's."""
         if not np.can_cast(numbers.dtype, self.dtype) and numbers.size:
             self.checked(int(numbers.min()))
             self.checked(int(numbers.max()))
@@ -109,5 +109,8 @@ cast(INT8, OID, CastContext.IMPLICIT, form=Form.ARRAYS)(OID.narrowed)
 @cast(INT4, BOOL, CastContext.EXPLICIT, form=Form.ARRAYS)
 @cast(BOOL, INT4, CastContext.EXPLICIT, form=Form.ARRAYS)
 def _as_numpy_converts(numbers: Array) -> Array:
-    """Results take their type's dtype. Between integer and oid that wraps, as PostgreSQL does."""
+    """Return the numbers as they are.
+
+    Results take their type's dtype. Between integer and oid that wraps, as PostgreSQL does.
+    """
     return numbers

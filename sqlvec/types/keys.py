@@ -16,7 +16,7 @@ _SHARING_KEYS = ({"int2", "int4", "int8"}, {"float4", "float8"}, {"text", "varch
 
 
 def share_keys(one: Type, other: Type) -> bool:
-    """Whether values of the two types compare with each other as their keys do."""
+    """Return whether values of the two types compare with each other as their keys do."""
     return one.oid == other.oid or any({one.name, other.name} <= names for names in _SHARING_KEYS)
 
 
@@ -29,7 +29,7 @@ def ordered_integers(numbers: Array) -> Array:
 
 
 def value_key(type: Type, value: Value) -> bytes:
-    """The key of one value. All integer types share their keys, as do both floats."""
+    """Return the key of one value. All integer types share their keys, as do both floats."""
     if value is None:
         return NULL
     if (kind := type.dtype.kind) == "O":
@@ -50,7 +50,7 @@ def _integer_key(number: int) -> bytes:
 
 
 def column_keys(type: Type, column: Column) -> list[bytes]:
-    """`value_key` of each row."""
+    """Return `value_key` of each row."""
     if type.dtype != OBJECT:
         packed = np.empty(column.size, [("flag", "S1"), ("number", ">u8")])
         packed["flag"], packed["number"] = PRESENT, ordered_integers(column.values)

@@ -37,7 +37,7 @@ def roman_numeral(number: int) -> str:
 
 
 def ordinal_suffix(digits: str, pattern: str) -> str:
-    """The "nd" of "2nd", in the case of `pattern`."""
+    """Return the "nd" of "2nd", in the case of `pattern`."""
     endings = {} if digits[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}
     suffix = endings.get(digits[-1], "th")
     return suffix.upper() if pattern.isupper() else suffix
@@ -107,7 +107,7 @@ def _cells(digits: str, places: int, template: _Template) -> list[str]:
 
 
 def _anchored_signs(template: _Template, is_negative: bool) -> tuple[str, str]:
-    """What stands directly before the first digit shown and after the last."""
+    """Return what stands directly before the first digit shown and after the last."""
     blank = "" if "FM" in template.names else " "
     if "PR" in template.names:
         return ("<", ">") if is_negative else (blank, blank)
@@ -158,7 +158,10 @@ def _scientific(number: Decimal, template: _Template, rounding: str) -> str:
 
 
 def _to_char(value: Decimal | float, text: str, float_digits: int = 0) -> str:
-    """Floats round as C does, and show no more digits than they hold."""
+    """Format a number by a template.
+
+    Floats round as C does, and show no more digits than they hold.
+    """
     template, number = _read_template(text), Decimal(value)
     rounding = ROUND_HALF_EVEN if float_digits else ROUND_HALF_UP
     if "EEEE" in template.names:

@@ -47,20 +47,20 @@ def division_by_zero() -> errors.Error:
 
 
 def scale(number: Decimal) -> int:
-    """The count of digits after the point; 0 for NaN and the infinities."""
+    """Return the count of digits after the point; 0 for NaN and the infinities."""
     exponent = EXACT.multiply(number, ZERO).adjusted()  # much quicker than `as_tuple`
     return -exponent if exponent < 0 else 0
 
 
 def checked(number: Decimal) -> Decimal:
-    """The result of exact arithmetic on values, as a value."""
+    """Return the result of exact arithmetic on values, as a value."""
     if number.adjusted() >= MAX_WHOLE_DIGITS:
         raise too_large()
     return number or number.copy_abs()
 
 
 def rounded(number: Decimal, places: int, rounding: str = ROUND_HALF_UP) -> Decimal:
-    """`number` to `places` after the point, or before it if that is negative."""
+    """Return `number` to `places` after the point, or before it if that is negative."""
     if not number.is_finite():
         return number
     number = number.quantize(EXACT.scaleb(ONE, -places), rounding, EXACT)
@@ -68,7 +68,7 @@ def rounded(number: Decimal, places: int, rounding: str = ROUND_HALF_UP) -> Deci
 
 
 def from_decimal(number: Decimal) -> Decimal:
-    """Any Decimal, as a value."""
+    """Convert any Decimal to a value."""
     if not number.is_finite():
         return NAN if number.is_nan() else number
     places = scale(number)
@@ -91,7 +91,7 @@ def multiply(left: Decimal, right: Decimal) -> Decimal:
 
 
 def leading_group(number: Decimal) -> tuple[int, int]:
-    """The exponent and the first digit in base 10,000, by which PostgreSQL chooses scales."""
+    """Return the exponent and first digit in base 10,000, by which PostgreSQL chooses scales."""
     if not number:
         return 0, 0
     weight = number.adjusted() // 4
@@ -99,7 +99,7 @@ def leading_group(number: Decimal) -> tuple[int, int]:
 
 
 def divide(left: Decimal, right: Decimal, places: int | None = None) -> Decimal:
-    """The quotient, rounded to `places` or else to the scale that `/` gives it."""
+    """Return the quotient, rounded to `places` or else to the scale that `/` gives it."""
     if not right and not left.is_nan():
         raise division_by_zero()
     if not (left.is_finite() and right.is_finite()):
@@ -188,7 +188,7 @@ class NumericType(Type):
         return Decimal(data.decode())
 
     def key(self, value: Value) -> bytes:
-        """A byte for the class of number, then any exponent and digits, inverted if negative."""
+        """Return a byte for the class of number, then exponent and digits, inverted if negative."""
         if not value.is_finite():
             return b"\6" if value.is_nan() else b"\5" if value > 0 else b"\1"
         if not value:

@@ -18,12 +18,15 @@ _ORDERED_IN_PYTHON = frozenset({"text", "varchar", "name", "bytea", "uuid", "num
 
 
 def ranks(type: Type, column: Column) -> Array:
-    """Integers that order and equate as the values do."""
+    """Return integers that order and equate as the values do."""
     return _numbered(type, column, _by_sorting)
 
 
 def identities(type: Type, column: Column) -> Array:
-    """Integers that are equal where the values are. Cheaper than `ranks`, but in no order."""
+    """Return integers that are equal where the values are.
+
+    They are cheaper than `ranks`, but in no order.
+    """
     return _numbered(type, column, _by_hashing)
 
 

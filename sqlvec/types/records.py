@@ -33,7 +33,10 @@ class RecordType(Type):
     fields: tuple[tuple[str, Type], ...] = ()
 
     def same_columns(self, other: "RecordType") -> bool:
-        """Whether a value of one is a value of the other, which equal types do not promise."""
+        """Return whether a value of one is a value of the other.
+
+        Equal types do not promise that.
+        """
         return _structure(self) == _structure(other)
 
     def _typed(self, row: Iterable[Any]) -> Iterator[tuple[Type, Any]]:
@@ -64,7 +67,10 @@ class RecordType(Type):
         return "(" + joined(",", [*map(_write_field, self._texts(value))]) + ")"
 
     def to_python(self, value: Row) -> object:
-        """psycopg is not told the types of the fields, so it returns their text."""
+        """Return what psycopg would.
+
+        psycopg is not told the types of the fields, so it returns their text.
+        """
         if self != RECORD:
             return self.format(value)
         return () if len(value) == 1 and value[0] is None else tuple(self._texts(value))
@@ -75,7 +81,7 @@ class RecordType(Type):
         return tuple(_field_from_python(type, item) for type, item in self._typed(value))
 
     def encode(self, value: Row) -> bytes:
-        """A MessagePack array of the fields."""
+        """Return a MessagePack array of the fields."""
         return msgpack.encode(
             [v if v is None or is_packed_as_is(t) else t.encode(v) for t, v in self._typed(value)]
         )
@@ -92,7 +98,7 @@ RECORD = register_type(RecordType("record", 2249, 2287, "P"))
 
 
 def record_of(fields: Iterable[tuple[str, Type]]) -> RecordType:
-    """The anonymous row type with these names and types."""
+    """Return the anonymous row type with these names and types."""
     return replace(RECORD, fields=tuple(fields))
 
 
@@ -136,17 +142,20 @@ for _symbol in COMPARISONS:
 
 @function("$row", [ANY], RECORD, strict=False, variadic=True)
 def make_row(*fields: Value) -> Row:
-    """`$row(a, ...)` is `ROW(a, ...)`. The call's type is a `RecordType` with the fields."""
+    """Compute `$row(a, ...)`, which is `ROW(a, ...)`.
+
+    The call's type is a `RecordType` with the fields.
+    """
     return fields
 
 
 @function("$has_value", [RECORD], BOOL)
 def has_value(row: Row) -> bool:
-    """`$has_value(row)` is whether some field is not NULL, for a row of unknown fields."""
+    """Compute `$has_value(row)`: whether some field is not NULL, for a row of unknown fields."""
     return any(field is not None for field in row)
 
 
 @function("$field", [RECORD, INT4], ANY)
 def select_field(row: Row, position: int) -> Value:
-    """`$field(row, position)`, counted from 0. The call's type is the field's."""
+    """Compute `$field(row, position)`, counted from 0. The call's type is the field's."""
     return row[position]

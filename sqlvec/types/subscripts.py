@@ -27,13 +27,16 @@ FROM_START, TO_END = INT4.range[0], INT4.range[-1]
 
 @function("$array", [ANYCOMPATIBLE], ANYCOMPATIBLEARRAY, strict=False, variadic=True, typed=True)
 def make_array(types: tuple[Type, ...], *elements: Value) -> Items:
-    """`$array(a, ...)` is `ARRAY[a, ...]`, of values or of arrays of one type, or of nothing."""
+    """Compute `$array(a, ...)`, which is `ARRAY[a, ...]`.
+
+    It takes values or arrays of one type, or nothing.
+    """
     return stack(elements) if types and stacks(types[0]) else list(elements)
 
 
 @function("$subscript", [ANYARRAY, INT4], ANYELEMENT, variadic=True)
 def subscript(array: Items, *subscripts: int) -> Value:
-    """`$subscript(a, i, ...)` is `a[i]...`."""
+    """Compute `$subscript(a, i, ...)`, which is `a[i]...`."""
     lower = lower_bounds(array)
     if len(subscripts) != len(lower):
         return None
@@ -46,7 +49,10 @@ def subscript(array: Items, *subscripts: int) -> Value:
 
 @function("$slice", [ANYARRAY, INT4], ANYARRAY, variadic=True)
 def slice_array(array: Items, *bounds: int) -> Items:
-    """`$slice(a, i, j, ...)` is `a[i:j]...`. Beside a slice, a plain `[j]` means `[1:j]`."""
+    """Compute `$slice(a, i, j, ...)`, which is `a[i:j]...`.
+
+    Beside a slice, a plain `[j]` means `[1:j]`.
+    """
     lower = lower_bounds(array)
     if len(bounds) > 2 * len(lower):
         return []
@@ -64,7 +70,7 @@ def _cut(array: Items, cuts: Sequence[slice]) -> Items:
 
 @function("$assign_subscript", [ANYARRAY, ANYELEMENT, INT4], ANYARRAY, strict=False, variadic=True)
 def assign_subscript(array: Items | None, value: Value, *subscripts: int | None) -> Items:
-    """`$assign_subscript(a, value, i, ...)` is `a` after `SET a[i]... = value`."""
+    """Compute `$assign_subscript(a, value, i, ...)`: `a` after `SET a[i]... = value`."""
     positions = _required(subscripts)
     if array and len(positions) != len(shape(array)):
         raise errors.ArraySubscriptError("wrong number of array subscripts")
@@ -73,7 +79,7 @@ def assign_subscript(array: Items | None, value: Value, *subscripts: int | None)
 
 @function("$assign_slice", [ANYARRAY, ANYARRAY, INT4], ANYARRAY, strict=False, variadic=True)
 def assign_slice(array: Items | None, source: Items | None, *bounds: int | None) -> Items | None:
-    """`$assign_slice(a, source, i, j, ...)` is `a` after `SET a[i:j]... = source`."""
+    """Compute `$assign_slice(a, source, i, j, ...)`: `a` after `SET a[i:j]... = source`."""
     limits = _required(bounds)
     if source is None:
         return array

@@ -26,7 +26,7 @@ _PLAIN_IDENTIFIER = re.compile("[a-z_][a-z0-9_]*")
 
 
 def quote_identifier(name: str) -> str:
-    """The name as SQL text, in quotes only if it needs them."""
+    """Return the name as SQL text, in quotes only if it needs them."""
     if _PLAIN_IDENTIFIER.fullmatch(name) and name not in _KEY_WORDS:
         return name
     return '"' + name.replace('"', '""') + '"'
@@ -38,7 +38,7 @@ def quote_literal(text: str) -> str:
 
 
 def checked_text(text: str) -> str:
-    """`text`, if PostgreSQL could hold it."""
+    """Return `text`, if PostgreSQL could hold it."""
     if "\0" in text:
         raise errors.CharacterNotInRepertoire('invalid byte sequence for encoding "UTF8": 0x00')
     length = len(text)
@@ -98,7 +98,7 @@ class VarcharType(TextType):
 
 
 class PaddedType(VarcharType):
-    """character(n), whose trailing spaces are kept but do not count."""
+    """The type character(n), whose trailing spaces are kept but do not count."""
 
     def fit(self, value: str, explicit: bool) -> str:
         return super().fit(value, explicit).ljust(self.modifier[0]) if self.modifier else value

@@ -68,7 +68,7 @@ def _similarity(a: str, b: str, threshold: float | None = None) -> float:
 def _word_similarity(
     needle: str, text: str, threshold: float | None = None, strict: bool = False
 ) -> float:
-    """The similarity to the best run of the text's trigrams; if `strict`, of its whole words.
+    """Return the similarity to the text's best run of trigrams; if `strict`, of whole words.
 
     One pass, as in pg_trgm: the run's end moves on, and its start moves up whenever that helps.
     Given a threshold, the result is only sure to lie on the right side of it.
@@ -111,7 +111,10 @@ def _threshold(name: str) -> float:
 
 
 def _register_measure(name: str, measure: Callable[..., float], *symbols: str) -> None:
-    """`symbols` are the test and the distance, and then any that swap their arguments."""
+    """Register a similarity and its operators.
+
+    `symbols` are the test and the distance, and then any that swap their arguments.
+    """
 
     def passes(a: str, b: str) -> bool:
         threshold = _threshold(name)
@@ -148,7 +151,10 @@ def _checksum_table() -> list[int]:
 
 
 def _three_bytes(trigram: bytes) -> bytes:
-    """pg_trgm cuts longer trigrams down by a CRC of its own, which feeds bits in backwards."""
+    """Return a trigram in three bytes.
+
+    pg_trgm cuts longer trigrams down by a CRC of its own, which feeds bits in backwards.
+    """
     if len(trigram) == 3:
         return trigram
     checksum = 0xFFFFFFFF
@@ -188,7 +194,11 @@ def _entries(type: Type, text: str) -> set[bytes]:
 
 
 def _similarity_lookup(type: Type, text: str) -> Lookup:
-    """Exact: a row's similarity follows from how many trigrams it has, and how many it shares."""
+    """Return the index look-up for `%`.
+
+    It can be exact: a row's similarity follows from how many trigrams it has, and how many it
+    shares.
+    """
     terms, threshold = _terms(trigrams(text)), _threshold("similarity")
     if len(terms) >= _MOST_GRADES * threshold:
         return _similar_lookup("similarity", type, text)
@@ -208,7 +218,7 @@ def _grades(count: int, threshold: float) -> tuple[tuple[Term, int], ...]:
 
 
 def _containing(pieces: Iterable[str]) -> Match:
-    """Rows in which each piece occurs, in any case. A text's ends count as spaces."""
+    """Match the rows in which each piece occurs, in any case. A text's ends count as spaces."""
     found: set[bytes] = set()
     for piece in map(lower, pieces):
         for word in compiled(_WORD).finditer(piece):
@@ -235,7 +245,7 @@ _REGEX_ATOM = re.compile(
 
 
 def _regex_choices(atoms: Iterator[re.Match[str]]) -> tuple[Match, str]:
-    """What a match must contain, up to the end of a group, and how that group repeats."""
+    """Return what a match must contain, up to the end of a group, and how that group repeats."""
     choices: list[Match] = []
     groups: list[Match] = []
     pieces = [""]

@@ -76,7 +76,10 @@ class EmbeddingType(Type):
             )
 
     def narrow(self, numbers: Array) -> Array:
-        """Numbers, in any shape, as checked elements. Those that already are so are not copied."""
+        """Convert numbers, in any shape, to checked elements.
+
+        Those that already are so are not copied.
+        """
         elements = numbers
         if numbers.dtype != self.element:
             with np.errstate(all="ignore"):
@@ -116,7 +119,7 @@ class EmbeddingType(Type):
         return number
 
     def numbers_of(self, value: Any, axes: int) -> Array:
-        """A Python sequence, array or tensor as a numeric array with that many axes."""
+        """Return a Python sequence, array or tensor as a numeric array with that many axes."""
         try:
             numbers = np.asarray(value.to_numpy() if hasattr(value, "to_numpy") else value)
             if numbers.dtype == OBJECT and numbers.ndim == axes:
@@ -198,7 +201,10 @@ class VectorType(EmbeddingType):
         return self.narrow(self.numbers_of(value, 1)).copy()
 
     def from_matrix(self, matrix: Any, nulls: Array | None = None) -> Column:
-        """A checked column, with a row of `matrix` for each value. It may share their memory."""
+        """Return a checked column, with a row of `matrix` for each value.
+
+        It may share their memory.
+        """
         numbers = self.numbers_of(matrix, 2)
         if nulls is not None and not np.isfinite(numbers[nulls]).all():
             numbers = np.where(nulls[:, None], 0, numbers)
@@ -216,7 +222,7 @@ class VectorType(EmbeddingType):
 
 
 def element_keys(elements: Array) -> Array:
-    """Big-endian integers in the order of the elements, of which -0 is 0."""
+    """Return big-endian integers in the order of the elements, of which -0 is 0."""
     bits = (elements.astype(FLOAT32) + np.float32(0)).view(np.int32)
     keys: Array = bits ^ ((bits >> 31) | np.int32(-(1 << 31)))
     return keys.astype(">i4")

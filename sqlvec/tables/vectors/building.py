@@ -41,7 +41,7 @@ class Draft:
     built: Built
 
     def built_for(self, type: Type, index: IndexDef) -> Built | None:
-        """None if the table's definition has changed meanwhile."""
+        """Return the index as built, or None if the table's definition has changed meanwhile."""
         return self.built if self.shape == _shape(type, index) else None
 
 
@@ -60,7 +60,7 @@ def draft(type: Type, index: IndexDef, slots: Array, vectors: Column, check: Che
 
 
 def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:
-    """An index with no entries yet, for `rows` rows that are like the `sample`."""
+    """Return an index with no entries yet, for `rows` rows that are like the `sample`."""
     codec, centres = space.codec().trained(sample.vectors), None
     if index.method == "ivfflat" and rows > FEWEST_LINKED:
         lists = list_count(index, rows)
@@ -94,7 +94,7 @@ def build(space: Space, index: IndexDef, points: Points, check: Check) -> Built:
 
 
 def in_lists(labels: Array, lists: int) -> tuple[Array, Array]:
-    """The order that gathers each list's rows, and where each list then starts."""
+    """Return the order that gathers each list's rows, and where each list then starts."""
     order = np.argsort(labels, kind="stable")
     return order, np.searchsorted(labels[order], np.arange(lists + 1))
 

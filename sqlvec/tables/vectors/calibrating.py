@@ -56,7 +56,7 @@ def _measure(index: VectorIndex, queries: int, check: Check) -> Calibration:
 
 
 def _has_drifted(index: VectorIndex, added: Array, check: Check) -> bool:
-    """Whether the rows just added are much harder to search among than calibration says.
+    """Return whether the rows just added are much harder to search among than calibration says.
 
     A few are tried each time that the index has taken a step of new rows.
     """

@@ -58,12 +58,12 @@ class _Shared:
 class VectorLookup:
     @staticmethod
     def of(rows: Sealed, index: IndexDef) -> VectorLookup:
-        """For a table with no tail."""
+        """Return the lookup of a table with no tail."""
         stored = VectorIndex.open(rows, index, rows.record.indexes[index.oid])
         return VectorLookup(_Shared(stored), {}, stored.record.live)
 
     def after(self, table: Table, slots: list[int]) -> VectorLookup:
-        """For a later version, whose tail has changed these rows."""
+        """Return the lookup of a later version, whose tail has changed these rows."""
         if not slots:
             return self
         index, tail, live = self._sealed.index, self._tail.copy(), self.live
@@ -100,12 +100,15 @@ class VectorLookup:
         self._row_cost = 2 + index.codec.size / (32 if index.space.type.name != "sparsevec" else 2)
 
     def query_of(self, value: Value) -> Array | None:
-        """What the searcher takes for a value; None if only an exact scan can answer for it."""
+        """Return what the searcher takes for a value, or None if only an exact scan can answer."""
         vector = self._vector(value)
         return None if vector is None else self._query(vector)
 
     def effort(self, depth: int, recall: float, settings: Mapping[str, Any]) -> float:
-        """What a walk needs to find the nearest `depth` entries; infinite if only a scan will."""
+        """Return the effort that finds the nearest `depth` entries.
+
+        It is infinite if only a scan will.
+        """
         knob, default = _KNOBS[self._sealed.index.index.method]
         least = max(settings[knob] or (1 if recall else default), 1 if self._lists else depth)
         if not recall and self._lists:
@@ -115,7 +118,7 @@ class VectorLookup:
         return max(self._sealed.efforts_at(recall)(depth), least)
 
     def walk_cost(self, effort: float) -> float:
-        """In nanoseconds, as is `scan_cost`."""
+        """Estimate the cost of a walk in nanoseconds."""
         if math.isinf(effort):
             return math.inf
         in_order: float = self.entries - self._record.linked
@@ -125,7 +128,7 @@ class VectorLookup:
         return in_order * self._row_cost + (effort + 10) * 17 * (25 + 2 * self._row_cost)
 
     def scan_cost(self, rows: float | None) -> float:
-        """Of ranking so many rows from all over the index, or all its entries."""
+        """Estimate the nanoseconds to rank so many rows from all over the index, or all entries."""
         return (
             self.entries * (self._row_cost + 3)
             if rows is None
@@ -133,7 +136,10 @@ class VectorLookup:
         )
 
     def searcher(self) -> Searcher:
-        """Versions with the same sealed part take turns with one."""
+        """Return the searcher, set to this version's tail.
+
+        Versions with the same sealed part take turns with one.
+        """
         sealed = self._sealed
         if sealed.tail_in_use is not self._tail:
             sealed.searcher.set_tail(*self._tail_arrays)
@@ -143,7 +149,7 @@ class VectorLookup:
     def nearest_many(
         self, queries: list[Array], k: int, effort: int, margin: float, check: Callable[[], None]
     ) -> list[tuple[Array, int]]:
-        """For each query, the slots and the depth of `Searcher.nearest`; on all cores."""
+        """Search on all cores, and return each query's slots and depth, as `Searcher.nearest`."""
         local = threading.local()
 
         def search(piece: list[Array]) -> list[tuple[Array, int]]:
@@ -161,7 +167,7 @@ class VectorLookup:
         return [answer for piece in on_all_cores(search, pieces, check) for answer in piece]
 
     def unindexed_among(self, slots: Array) -> Array:
-        """The live rows that have no entry, such as those with a NULL vector."""
+        """Return the live rows that have no entry, such as those with a NULL vector."""
         touched, _, addresses = self._tail_arrays
         sealed = np.setdiff1d(self._sealed.index.indexed_among(slots), touched)
         return np.setdiff1d(slots, np.concatenate([sealed, touched[addresses != 0]]))

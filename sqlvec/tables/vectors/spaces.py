@@ -66,7 +66,10 @@ class Space:
         return Points(slots[present], dense.addresses[present], dense.owner)
 
     def vector(self, value: Value) -> Any:
-        """For `Codec.query`. None if it is NULL, or plainly has no distance to this space."""
+        """Return a value as `Codec.query` takes it.
+
+        That is None if it is NULL, or plainly has no distance to this space.
+        """
         if value is None:
             return None
         if self.type.name == "bit":

@@ -110,18 +110,21 @@ class VectorIndex:
         return slots[self.entries.take(slots) >= 0] if len(slots) else slots
 
     def liveness(self) -> Array:
-        """For each entry, whether a row has it."""
+        """Return for each entry whether a row has it."""
         is_live = np.zeros(self.record.count + 1, bool)  # slots with no entry mark the last
         is_live[self.entries.read(0, self.rows.record.end)] = True
         return is_live[:-1]
 
     def sketched(self, groups: Array) -> Array:
-        """The groups of sketches with these ascending numbers, as the codes give them."""
+        """Return the groups of sketches with these ascending numbers, as the codes give them."""
         entries = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
         return groups_of(self.codes.take_by_block(entries))
 
     def has_true_sketches(self) -> bool:
-        """As to their signs: processors round the rest differently."""
+        """Return whether the sketches have their codes' signs.
+
+        Processors round the rest differently.
+        """
         count, signs = -(-self.record.count // GROUP), slice(self.codec.size // 4 * GROUP)
         return not self.record.sketches or all(
             np.array_equal(self.sketches.take_by_block(g)[:, signs], self.sketched(g)[:, signs])

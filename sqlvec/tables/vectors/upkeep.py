@@ -29,7 +29,7 @@ _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 
 
 def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> VectorIndex:
-    """The index after some rows of its table have gone, or changed, and others have come."""
+    """Return the index after some rows of its table have gone, or changed, and others have come."""
     removed, points = index.indexed_among(removed), index.points(index.rows, added)
     if not (changes := len(removed) + len(points.slots)):
         return index
@@ -53,7 +53,7 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
 
 
 def build(index: VectorIndex, check: Check, draft: Built | None = None) -> VectorIndex:
-    """A new index of all the rows. A `draft` may have been built from an earlier version."""
+    """Return a new index of all the rows. A `draft` may have been built from an earlier version."""
     points = index.points(index.rows, index.rows.slots())
     if not len(points.slots):
         return VectorIndex(index.rows, index.index, IndexRecord())
@@ -84,7 +84,7 @@ def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
 
 
 def _with_rows(index: VectorIndex, entries: Array, rows: Array) -> VectorIndex:
-    """With these code rows of live rows as the ascending `entries`."""
+    """Return the index with these code rows of live rows as the ascending `entries`."""
     codes, slots = index.codes.updated(entries, rows.__getitem__), slots_of(rows)
     order = np.argsort(slots)
     by_slot = index.entries.updated(slots[order], entries[order].__getitem__)
@@ -141,7 +141,7 @@ def _linked(index: VectorIndex, check: Check) -> VectorIndex:
 
 
 def _reusable(is_dead: Array, shift: int, wanted: int) -> Array:
-    """Dead entries for new rows to take, from the blocks of codes that have the most."""
+    """Choose dead entries for new rows to take, from the blocks of codes that have the most."""
     dead = np.flatnonzero(is_dead[1:]) + 1  # entry 0 is the way in
     blocks = dead >> shift
     in_block = np.bincount(blocks)[blocks]
@@ -201,7 +201,7 @@ def _listed(index: VectorIndex, check: Check) -> VectorIndex:
 
 
 def _labels(starts: Array) -> Array:
-    """The list of each entry of a run."""
+    """Return the list of each entry of a run."""
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
@@ -244,7 +244,10 @@ def _empty_successor(index: VectorIndex, check: Check) -> VectorIndex:
 def _hand_over(
     index: VectorIndex, successor: VectorIndex, added: Array, step: int, check: Check
 ) -> VectorIndex:
-    """In slot order, with those of the `added` rows whose slots have been passed."""
+    """Give the successor `step` more slots, and return it once it has them all.
+
+    Rows go in slot order, with those of the `added` whose slots have been passed.
+    """
     start, end = index.record.handed_over, index.rows.record.end
     stop = min(start + step, end)
     slots = np.concatenate([added[added < start], index.indexed_among(np.arange(start, stop))])

@@ -21,7 +21,7 @@ from sqlvec.types.tid import TID
 
 
 def values_at(column: Column, rows: Array) -> Column:
-    """The values at `rows`, and NULL for a negative one."""
+    """Return the values at `rows`, and NULL for a negative one."""
     present = rows >= 0
     return column.take(rows) if present.all() else column.take(rows[present]).spread(present)
 

@@ -25,7 +25,7 @@ def unless_empty(sets: RowSets, results: Array) -> Column:
 
 
 def exact_sums(sets: RowSets, numbers: Array) -> list[Decimal]:
-    """The totals of integers of any width, or of Decimals."""
+    """Return the totals of integers of any width, or of Decimals."""
     if numbers.dtype == object:
         with localcontext(EXACT):
             return list(map(checked, sets.fold(np.add, numbers, ZERO)))
@@ -38,7 +38,7 @@ def exact_sums(sets: RowSets, numbers: Array) -> list[Decimal]:
 
 
 def _column_sums(sets: RowSets, column: Column) -> list[Decimal]:
-    """`exact_sums`, which adds numerics as integers where few distinct ones need converting."""
+    """Return `exact_sums`, adding numerics as integers where few distinct ones need converting."""
     if isinstance(column, Coded) and 4 * len(column.dictionary) < column.size:
         entries = list(map(Decimal, column.dictionary.tolist()))
         scales = np.array(list(map(scale, entries)))

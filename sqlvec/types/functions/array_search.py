@@ -36,7 +36,7 @@ Types = tuple[ArrayType, ...]
 
 
 def _equatable(type: ArrayType, array: Items) -> Sequence[Hashable]:
-    """The elements as objects that Python equates as SQL does, with None for NULL."""
+    """Return the elements as objects that Python equates as SQL does, with None for NULL."""
     element = type.element
     if element.dtype.kind in "biu" or element.oid in (TEXT.oid, VARCHAR.oid):
         return flatten(array)
@@ -46,7 +46,7 @@ def _equatable(type: ArrayType, array: Items) -> Sequence[Hashable]:
 def _pairs(
     types: Types, arrays: Array, others: Array
 ) -> Iterator[tuple[Sequence[Hashable], set[Hashable]]]:
-    """The elements of each array, with those of its partner. A constant is examined once."""
+    """Return the elements of each array, with those of its partner. A constant is examined once."""
     left = [_equatable(types[0], array) for array in arrays.tolist()]
     right = [set(_equatable(types[0], array)) for array in others.tolist()]
     size = max(len(left), len(right))
@@ -154,7 +154,7 @@ def _entries(type: Type, array: Items) -> set[bytes]:
 
 
 def _terms(type: Type, array: Items) -> list[Term]:
-    """One for each element that is not NULL."""
+    """Return a term for each element that is not NULL."""
     present = [element for element in flatten(array) if element is not None]
     return list(map(Term, sorted(_entries(type, present) - {_EMPTY})))
 

@@ -73,7 +73,10 @@ def _prepend(element: Value, array: Items | None) -> Items:
 
 @_joining("|| array_cat", [ANYCOMPATIBLEARRAY, ANYCOMPATIBLEARRAY])
 def _concatenate(left: Items | None, right: Items | None) -> Items | None:
-    """An array with one dimension fewer than the other becomes one of its rows."""
+    """Concatenate two arrays.
+
+    An array with one dimension fewer than the other becomes one of its rows.
+    """
     if not left or not right:
         return left or (left if right is None else right)
     left_extents, right_extents = (
@@ -93,7 +96,10 @@ def _concatenate(left: Items | None, right: Items | None) -> Items | None:
 
 
 def _fill(element: Value, *settings: Items | None) -> Items:
-    """`settings` are the lengths, and perhaps the lower bounds."""
+    """Return an array of copies of `element`.
+
+    `settings` are the lengths, and perhaps the lower bounds.
+    """
     for numbers in settings:
         if numbers is None or None in numbers:
             raise errors.NullValueNotAllowed("dimension values cannot be null")

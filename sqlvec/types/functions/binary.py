@@ -15,7 +15,7 @@ _ESCAPED = {byte: f"\\{byte:03o}" for byte in (0, *range(128, 256))} | {ord("\\"
 
 
 def _to_base64(data: bytes) -> str:
-    """A newline follows each full line."""
+    """Encode as base64, with a newline after each full line."""
     return re.sub(r"([^=]{76})", "\\1\n", base64.b64encode(data).decode())
 
 
@@ -49,7 +49,7 @@ _OTHER_ENCODINGS = re.compile(
 
 
 def _codec(encoding: str) -> str:
-    """Python's name for one of PostgreSQL's encodings."""
+    """Return Python's name for one of PostgreSQL's encodings."""
     name = re.sub("[^a-z0-9]", "", encoding.lower())
     try:
         if match := _OTHER_ENCODINGS.fullmatch(name):

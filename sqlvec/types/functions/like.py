@@ -106,7 +106,7 @@ _register("~~", [BYTEA, BYTEA], _bytes_as_text)
 
 
 def _escaped_tokens(pattern: str, escape: str) -> list[str]:
-    """Single characters, and pairs that begin with the escape character."""
+    """Split a pattern into single characters, and pairs that begin with the escape character."""
     if len(escape) > 1:
         hint = "Escape string must be empty or one character."
         raise errors.InvalidEscapeSequence("invalid escape string", hint=hint)
@@ -115,7 +115,7 @@ def _escaped_tokens(pattern: str, escape: str) -> list[str]:
 
 @function("like_escape", [TEXT, TEXT], TEXT)
 def _with_backslashes(pattern: str, escape: str) -> str:
-    """The pattern, with a backslash as its escape character."""
+    """Return the pattern, with a backslash as its escape character."""
     return "".join(
         "\\" + token[1:] if token[0] == escape else token.replace("\\", "\\\\")
         for token in _escaped_tokens(pattern, escape)

@@ -71,7 +71,7 @@ def _logarithm(run: Unary, number: float) -> float:
 
 
 def _scaling(run: Callable[..., float], number: float, *others: float) -> float:
-    """A function that takes no finite number but zero to zero or infinity."""
+    """Call a function that takes no finite number but zero to zero or infinity."""
     try:
         result = run(number, *others)
     except OverflowError:
@@ -136,7 +136,7 @@ def _sine_and_cosine(degrees: float) -> tuple[float, float]:
 
 
 def _ratio_in_degrees(step: int, degrees: float) -> float:
-    """The tangent, or with a `step` of -1 the cotangent."""
+    """Return the tangent, or with a `step` of -1 the cotangent."""
     return (
         _divide(*_sine_and_cosine(degrees)[::step]) / _divide(*_sine_and_cosine(45)[::step]) + 0.0
     )

@@ -97,7 +97,7 @@ def _width_bucket(operand: Decimal, low: Decimal, high: Decimal, count: int) -> 
 
 
 def _result_scale(magnitude: float, *arguments: Decimal) -> int:
-    """The scale of a result of about 10 ** magnitude."""
+    """Return the scale of a result of about 10 ** magnitude."""
     places = max(numeric.SIGNIFICANT_DIGITS - int(magnitude), *map(scale, arguments))
     return min(places, numeric.MAX_CHOSEN_SCALE)
 

@@ -102,7 +102,10 @@ def _random_uuid() -> bytes:
 
 @_volatile("uuidv7", [], UUID)
 def _ascending_uuid() -> bytes:
-    """Milliseconds and 12 bits of their fraction, later than any that the session made before."""
+    """Return a version 7 UUID that is later than any that the session made before.
+
+    It has milliseconds and 12 bits of their fraction.
+    """
     latest = _remembered("uuidv7", lambda: [0])
     latest[0] = max(latest[0] + 1, time.time_ns() * 4096 // 1_000_000)
     milliseconds, fraction = divmod(latest[0], 4096)

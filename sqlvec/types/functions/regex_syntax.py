@@ -145,7 +145,10 @@ class _Translator:
         self.weights.append(1)
 
     def prefer(self, greedy: bool, start: int) -> None:
-        """The leftmost, outermost quantifier or alternation decides for the whole expression."""
+        """Note whether the expression is greedy.
+
+        The leftmost, outermost quantifier or alternation decides for the whole expression.
+        """
         if start <= self.decided_at:
             self.is_greedy, self.decided_at = greedy, start
 
@@ -271,7 +274,7 @@ def _class(member: str) -> str | None:
 
 
 def _character(token: str) -> str:
-    """The one character that a token stands for."""
+    """Return the one character that a token stands for."""
     if token[0] == "[" and token[1:]:
         if len(token) != len("[.x.]"):
             raise errors.unsupported("a named collating element in a regular expression")
@@ -330,7 +333,7 @@ class Pattern:
 
 
 def in_short_runs(parts: Iterable[str]) -> str:
-    """The parts joined, with a test that always holds between every hundred.
+    """Return the parts joined, with a test that always holds between every hundred.
 
     The library takes cubic time, which no timeout bounds, to prepare a long run of characters.
     """

@@ -50,7 +50,7 @@ def _as_text(type: DocumentType, getter: Callable[..., Value]) -> Callable[..., 
 
 
 def _field_text(value: Jsonb, key: str) -> str | None:
-    """`->>` on jsonb, which most filters use."""
+    """Compute `->>` on jsonb, which most filters use."""
     root = value.root
     if type(root) is not dict:
         return None
@@ -59,7 +59,10 @@ def _field_text(value: Jsonb, key: str) -> str | None:
 
 
 def _populate(source: DocumentType, target: Type, value: Value, base: Value = None) -> Value:
-    """A part of a document as a value of `target`. A record's missing fields come from `base`."""
+    """Return a part of a document as a value of `target`.
+
+    A record's missing fields come from `base`.
+    """
     kind = source.kind(value)
     if kind == "null":
         return None

@@ -24,7 +24,7 @@ _STABLE = {"typed": True, "volatility": Volatility.STABLE}  # output may follow 
 
 
 def iso_8601(type: Type, value: Value) -> str:
-    """A date or a time with a T before the time, and minutes in any offset."""
+    """Return a date or a time with a T before the time, and minutes in any offset."""
     text = re.sub(r" (?=\d)", "T", type.format(value))
     return re.sub(r"(T.*[+-]\d\d)(?=$| )", r"\1:00", text)
 
@@ -51,7 +51,7 @@ def _write_record(type: RecordType, values: tuple[Value, ...], separator: str = 
 
 
 def writer(type: Type) -> Writer:
-    """The function from a value of `type`, or NULL, to its JSON text."""
+    """Return the function from a value of `type`, or NULL, to its JSON text."""
     if isinstance(type, ArrayType):
         return _or_null(partial(_write_array, writer(type.element)))
     if isinstance(type, RecordType):

@@ -17,7 +17,7 @@ from sqlvec.types.registry import CastContext, cast, register_type
 
 
 class Jsonb(msgspec.Struct, frozen=True, eq=False, gc=False):
-    """Keeps JSON's null and arrays apart from SQL's."""
+    """A jsonb value. The wrapper keeps JSON's null and arrays apart from SQL's."""
 
     root: Tree
 
@@ -38,15 +38,15 @@ class DocumentType(Type):
         raise NotImplementedError
 
     def field(self, value: Value, key: str) -> Value:
-        """The `->` operator with a key."""
+        """Apply the `->` operator with a key."""
         raise NotImplementedError
 
     def element(self, value: Value, index: int) -> Value:
-        """The `->` operator with a position."""
+        """Apply the `->` operator with a position."""
         raise NotImplementedError
 
     def text(self, value: Value) -> str | None:
-        """A string without its quotes, NULL for null, and anything else as it prints."""
+        """Return a string without its quotes, NULL for null, and anything else as it prints."""
         raise NotImplementedError
 
     def readable(self, value: Value) -> Value:
@@ -54,7 +54,7 @@ class DocumentType(Type):
         return value
 
     def trust(self, text: str) -> Value:
-        """The value of text that is known to be JSON."""
+        """Return the value of text that is known to be JSON."""
         raise NotImplementedError
 
 
@@ -101,7 +101,10 @@ def _write_escaped(node: Tree) -> str:
 
 
 class JsonType(DocumentType):
-    """Any escape is valid in it. One that no text can hold is an error once strings are read."""
+    """The type json.
+
+    Any escape is valid in it. One that no text can hold is an error once strings are read.
+    """
 
     def parse(self, text: str) -> str:
         tree.check_text_depth(text)
@@ -222,7 +225,10 @@ def tree_text(node: Tree) -> str | None:
 
 
 def tree_key(node: Tree) -> bytes:
-    """Kinds sort as null, string, number, boolean, array, object; containers first by size."""
+    """Return a document's sort key.
+
+    Kinds sort as null, string, number, boolean, array, object; containers first by size.
+    """
     kind = type(node)
     if kind is str:
         return b"\2" + bytes_key(node.encode())

@@ -65,7 +65,7 @@ def _all_entries(_: Type, value: Jsonb) -> set[bytes]:
 
 
 def _entries_decide(node: Tree, in_array: bool = False) -> bool:
-    """Whether a document that has all the entries of `node` must contain it.
+    """Return whether a document that has all the entries of `node` must contain it.
 
     An empty container has no entry, and two parts of one element might be found in two elements.
     """
@@ -102,7 +102,10 @@ def _equal_to(scalar: Tree, routes: Routes) -> Match:
 
 
 def _maybe_in_array(routes: Routes) -> Routes:
-    """Lax mode may step into an array, or pretend that there is one."""
+    """Widen the routes by a step into an array.
+
+    Lax mode may step into an array, or pretend that there is one.
+    """
     wider = routes | {route + _ARRAY for route in routes}
     return wider if len(wider) <= _MOST_ROUTES else frozenset()
 
@@ -126,7 +129,7 @@ def _follow(node: syntax.Node, current: Routes) -> tuple[Routes, Match]:
 
 
 def _required(node: syntax.Node, current: Routes) -> Match:
-    """What a document must have for a predicate to be true."""
+    """Return what a document must have for a predicate to be true."""
     match node:
         case syntax.Junction(operator, operands):
             return (all_of if operator == "&&" else any_of)(_required(o, current) for o in operands)

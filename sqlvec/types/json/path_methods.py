@@ -63,7 +63,7 @@ def kind_of(item: Item) -> str:
 
 
 def calculate(name: str, *numbers: Tree) -> Tree:
-    """One of numeric's operators or functions."""
+    """Apply one of numeric's operators or functions."""
     return number(builtin(name, *[NUMERIC] * len(numbers))(*map(Decimal, numbers)))
 
 
@@ -118,7 +118,7 @@ def _numeric(name: str, item: Item) -> Tree:
 
 
 def _through(target: Type, item: Item) -> Tree:
-    """A string or a number as a number that `target` can hold."""
+    """Return a string or a number as a number that `target` can hold."""
     try:
         if type(item) is str:
             value = target.fit(target.parse(item), True) if target.modifier else target.parse(item)

@@ -287,7 +287,10 @@ def _too_deep() -> errors.Error:
 
 
 def _check_depth(root: Node) -> None:
-    """A chain of operators is read by a loop, but printed and evaluated by recursion."""
+    """Refuse a path that is too deep.
+
+    A chain of operators is read by a loop, but printed and evaluated by recursion.
+    """
     level: list[Node | Step] = [root]
     for _ in range(_MAX_DEPTH):
         if not (level := [part for node in level for part in _parts(vars(node).values())]):

@@ -67,7 +67,7 @@ def read_with(reader: Callable[[str], T], text: str) -> T:
 
 
 def load(text: str | bytes) -> Tree:
-    """The tree of text that is in canonical form, as `compact` writes it."""
+    """Return the tree of text that is in canonical form, as `compact` writes it."""
     try:
         return _read_exactly(text)
     except msgspec.ValidationError:  # an integer too long for msgspec, which comes first
@@ -91,7 +91,7 @@ def parse(text: str) -> Tree:
 
 
 def load_inexactly(text: str | bytes) -> object:
-    """What `json.loads` gives, with floats for fractions."""
+    """Return what `json.loads` gives, with floats for fractions."""
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:  # a number out of msgspec's range, or json's lone surrogate
@@ -99,7 +99,7 @@ def load_inexactly(text: str | bytes) -> object:
 
 
 def dump(tree: Tree) -> str:
-    """jsonb's output."""
+    """Print a tree as jsonb's output."""
     return without_exponents(msgspec.json.format(compact(tree), indent=0).decode())
 
 
@@ -155,7 +155,7 @@ def sorted_keys(members: Mapping[str, Tree]) -> Iterable[str]:
 
 
 def ordered(members: dict[str, Tree]) -> dict[str, Tree]:
-    """The object with these members."""
+    """Return the object with these members."""
     return {key: members[key] for key in sorted_keys(members)}
 
 
@@ -229,12 +229,12 @@ def check_depth(tree: Tree, allowed: int = MAX_DEPTH) -> None:
 
 
 def children(node: Tree) -> Iterable[Tree]:
-    """The elements of an array or the values of an object."""
+    """Return the elements of an array or the values of an object."""
     return node.values() if type(node) is dict else node
 
 
 def as_index(step: str) -> int | None:
-    """The array position that a step of a path stands for, if any."""
+    """Return the array position that a step of a path stands for, if any."""
     if re.fullmatch(r"\s*[+-]?[0-9]{1,10}", step) and -(1 << 31) <= int(step) < 1 << 31:
         return int(step)
     return None

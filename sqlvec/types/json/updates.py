@@ -88,7 +88,7 @@ def _edit_array(node: Tree, index: int, path: Path, level: int, edit: Edit, new:
 
 
 def _grow(path: Path, level: int, new: Tree) -> Tree:
-    """`new`, inside the containers that the rest of the path asks for."""
+    """Return `new`, inside the containers that the rest of the path asks for."""
     if level == len(path):
         return new
     return _edit({} if as_index(path[level] or "") is None else [], path, level, "assign", new)
@@ -155,7 +155,7 @@ def _insert(value: Jsonb, path: list[Value], new: Jsonb, after: bool) -> Jsonb:
 
 @function("$assign_jsonb", [JSONB, TEXTS, JSONB], JSONB, strict=False)
 def _assign(value: Jsonb | None, path: Path, new: Jsonb | None) -> Jsonb:
-    """`SET value[step]... = new`."""
+    """Return the value after `SET value[step]... = new`."""
     if None in path:
         raise errors.NullValueNotAllowed("jsonb subscript in assignment must not be null")
     leaf = None if new is None else new.root

@@ -41,7 +41,10 @@ STABLE = Volatility.STABLE
 
 
 def shift(moment: Numbers, interval: Interval, zone: Zone = UNIVERSAL) -> Numbers:
-    """Months and days move the zone's calendar; microseconds are time that passes."""
+    """Add an interval to a moment.
+
+    Months and days move the zone's calendar; microseconds are time that passes.
+    """
     if interval.infinite:
         end = calendar.INFINITY if interval.infinite > 0 else calendar.MINUS_INFINITY
         if is_infinite(moment) and moment != end:
@@ -94,7 +97,7 @@ def _register_sum(
     negate: Callable[..., Value] | None = Interval.negated,
     **options: Any,
 ) -> None:
-    """`start + step`, `step + start` and, given a way to negate a step, `start - step`."""
+    """Register `start + step`, `step + start` and, given a way to negate, `start - step`."""
     elementwise("+", [start, step], result, **options)(add)
     elementwise("+", [step, start], result, **options)(lambda b, a: add(a, b))
     if negate:
@@ -143,7 +146,7 @@ def _elapsed(later: int, earlier: int) -> Interval:
 
 @function("age", [TIMESTAMP, TIMESTAMP], INTERVAL)
 def _age(later: int, earlier: int) -> Interval:
-    """The difference field by field, as people give ages."""
+    """Return the difference field by field, as people give ages."""
     if is_infinite(later) or is_infinite(earlier):
         return _infinite_gap(later, earlier)
     if later < earlier:
@@ -190,7 +193,10 @@ def _subtract_intervals(a: Interval, b: Interval) -> Interval:
 
 
 def _scale(interval: Interval, scaled: Callable[[int], float]) -> Interval:
-    """Fractions of months become days, and fractions of days time. Nothing carries upwards."""
+    """Multiply or divide an interval.
+
+    Fractions of months become days, and fractions of days time. Nothing carries upwards.
+    """
     months, days, time = map(scaled, interval)
     if not all(map(math.isfinite, (months, days, time))):
         raise out_of_range()

@@ -31,7 +31,7 @@ DAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "
 
 
 def days_of(year: Numbers, month: Numbers, day: Numbers) -> Numbers:
-    """The day number. Months and days beyond their range carry over."""
+    """Return the day number. Months and days beyond their range carry over."""
     # A year that begins in March has its leap day last.
     year, month = divmod(year * 12 + month - 3, 12)
     leap_days = year // 4 - year // 100 + year // 400
@@ -39,7 +39,7 @@ def days_of(year: Numbers, month: Numbers, day: Numbers) -> Numbers:
 
 
 def civil(days: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    """The year, month and day of a day number."""
+    """Return the year, month and day of a day number."""
     era, day = divmod(days + _DAYS_FROM_MARCH_OF_YEAR_0, DAYS_IN_400_YEARS)
     year = (day - day // 1460 + day // 36524 - day // 146096) // 365
     day = day - (365 * year + year // 4 - year // 100)
@@ -56,7 +56,7 @@ def is_valid_day(year: int, month: int, day: int) -> bool:
 
 
 def weekday(days: Numbers) -> Numbers:
-    """0 for Sunday."""
+    """Return the day of the week, with 0 for Sunday."""
     return (days + 4) % 7
 
 
@@ -81,7 +81,7 @@ def iso_week(days: Numbers) -> Numbers:
 
 
 def add_months(moment: Numbers, months: int) -> Numbers:
-    """The same day and time in another month, or that month's last day if it is shorter."""
+    """Return the same day and time in another month, or that month's last day if it is shorter."""
     days, time = divmod(moment, DAY)
     year, month, day = civil(days)
     excess = day - month_length(year, month + months)
@@ -89,14 +89,14 @@ def add_months(moment: Numbers, months: int) -> Numbers:
 
 
 def split_clock(time: int) -> tuple[int, int, int, int]:
-    """Hours, minutes, seconds and microseconds, each with the sign of `time`."""
+    """Return hours, minutes, seconds and microseconds, each with the sign of `time`."""
     hours, time = divide(time, HOUR)
     minutes, time = divide(time, MINUTE)
     return hours, minutes, *divide(time, SECOND)
 
 
 def divide(number: int, divisor: int) -> tuple[int, int]:
-    """`divmod` that rounds towards zero."""
+    """Return the quotient and remainder, rounding towards zero."""
     quotient = abs(number) // divisor * (-1 if number < 0 else 1)
     return quotient, number - quotient * divisor
 
@@ -131,7 +131,7 @@ def checked_timestamp(moment: Numbers) -> Numbers:
 
 
 def format_date(days: int, suffix: str = "") -> str:
-    """ISO 8601, where the era comes after any `suffix`."""
+    """Print a date in ISO 8601, where the era comes after any `suffix`."""
     year, month, day = civil(days)
     if year > 0:
         return f"{year:04}-{month:02}-{day:02}{suffix}"

@@ -49,14 +49,14 @@ class Moment:
 
 
 def clock_time(hour: int, minute: int, second: int, microseconds: int) -> int | None:
-    """Microseconds since midnight, if valid. 24:00 and leap seconds are."""
+    """Return the microseconds since midnight, if the time is valid. 24:00 and leap seconds are."""
     time = hour * HOUR + minute * MINUTE + second * SECOND + microseconds
     fits = hour >= 0 and 0 <= minute < 60 and 0 <= second <= 60 and microseconds >= 0
     return time if fits and time <= DAY else None
 
 
 def offset_zone(text: str) -> Zone | None:
-    """The zone of an ISO 8601 offset, which counts eastwards."""
+    """Return the zone of an ISO 8601 offset, which counts eastwards."""
     if not (match := _OFFSET.fullmatch(text)):
         return None
     hours, minutes, seconds = (int(part or 0) for part in match.groups()[1:])
@@ -74,7 +74,7 @@ def _microseconds(fraction: str | None) -> int:
 
 
 def read_moment(text: str, type_name: str) -> Moment:
-    """Input for the named type. Only `time` can do without a date."""
+    """Parse the input of the named type. Only `time` can do without a date."""
     if type_name != "time" and (match := _ISO.fullmatch(text)):
         year, month, day, hour, minute, second = map(int, match.groups("0")[:6])
         time = clock_time(hour, minute, second, _microseconds(match[7]))
@@ -211,7 +211,7 @@ class _Reader:
             self.read_date_part(digits)
 
     def read_date_part(self, digits: str) -> None:
-        """A year, month or day, told apart by length, by what came before and by DateStyle."""
+        """Read a year, month or day, told apart by length, by what came before and by DateStyle."""
         number, is_long = int(digits), len(digits) >= 3
         order = environment.get().setting("datestyle")[-3:]
         if number >= 2**31:

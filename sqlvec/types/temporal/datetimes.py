@@ -24,7 +24,7 @@ _formatted_offset = lru_cache(256)(format_offset)
 
 
 def _python_moment(value: Any) -> Moment | None:
-    """A date or a datetime of Python, pandas or numpy. An aware one is given in UTC."""
+    """Return a date or a datetime of Python, pandas or numpy. An aware one is given in UTC."""
     if value != value:  # "not a time", in numpy and pandas
         return None
     if isinstance(value, dt.datetime):

@@ -20,7 +20,7 @@ _MOST_DAYS = 500_000  # a sum of four such spans, from 1970, still lies after 47
 
 
 def _ordinary(column: Column) -> Value:
-    """A column as one modest value or an array of them, or else None."""
+    """Return a column as one modest value or an array of them, or else None."""
     limit = _MOST_DAYS * DAY
     if isinstance(column, Repeated):
         if isinstance(span := column.value, Interval):

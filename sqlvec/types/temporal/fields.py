@@ -41,7 +41,7 @@ def _without_year_0(year: Numbers) -> Numbers:
 
 
 def period_of(years: int, days: Numbers) -> Numbers:
-    """The century or millennium, which begins with its year 1."""
+    """Return the century or millennium, which begins with its year 1."""
     return _without_year_0((civil(days)[0] + years - 1) // years)
 
 
@@ -191,7 +191,10 @@ _register_fields(INTERVAL, _interval_field)
 
 @elementwise("date_part", [TEXT, DATE], FLOAT8)
 def _part_of_date(word: str, days: Numbers) -> Value:
-    """Unlike `extract`, this gives a date the fields of its midnight."""
+    """Compute `date_part` of a date.
+
+    Unlike `extract`, this gives a date the fields of its midnight.
+    """
     return _as_float(*_moment_field(_unit(word, TIMESTAMP), midnight(days)))
 
 

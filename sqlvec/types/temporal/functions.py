@@ -86,7 +86,7 @@ def _maker(result: Type, parts: dict[str, Type], **options: Any) -> Callable[[F]
 
 @_maker(DATE, {"year": INT4, "month": INT4, "day": INT4})
 def _make_date(year: int, month: int, day: int) -> int:
-    """Negative years are BC."""
+    """Compute `make_date`. Negative years are BC."""
     if year == 0 or not calendar.is_valid_day(year + (year < 0), month, day):
         message = f"date field value out of range: {year}-{month:02}-{day:02}"
         raise errors.DatetimeFieldOverflow(message)
@@ -137,7 +137,10 @@ def _from_unix_time(seconds: float) -> int:
 
 
 def _overlaps(*ends: int | None) -> bool | None:
-    """Periods are half open, and either end may come first. NULL if an unknown end would decide."""
+    """Return whether two periods overlap.
+
+    Periods are half open, and either end may come first. NULL if an unknown end would decide.
+    """
     first, second = (sorted(e for e in pair if e is not None) for pair in (ends[:2], ends[2:]))
     if not first or not second:
         return None

@@ -26,12 +26,12 @@ class Interval(NamedTuple):
 
     @property
     def span(self) -> int:
-        """Microseconds, with 30 days to a month. Intervals compare by this."""
+        """Its length in microseconds, with 30 days to a month. Intervals compare by this."""
         return (self.months * 30 + self.days) * DAY + self.microseconds
 
     @property
     def infinite(self) -> int:
-        """1 for infinity, -1 for minus infinity, and otherwise 0."""
+        """Its sign if it is infinite, and otherwise 0."""
         return (self == FOREVER) - (self == MINUS_FOREVER)
 
     def negated(self) -> Interval:
@@ -90,7 +90,7 @@ _STORED = struct.Struct("<iiq")
 
 
 def interval_modifier(qualifier: str, precision: int | None = None) -> tuple[int, int]:
-    """The modifier of `interval day to second(3)` and the like."""
+    """Return the modifier of `interval day to second(3)` and the like."""
     if (mask := _MASKS.get(qualifier.lower())) is None:
         raise errors.SqlSyntaxError(f'invalid interval qualifier "{qualifier}"')
     return mask, _ANY_PRECISION if precision is None else precision
@@ -116,7 +116,7 @@ class IntervalType(Type):
         return self.modifier[0] << 16 | self.modifier[1] if self.modifier else -1
 
     def modified(self, modifier: tuple[int, ...]) -> Self:
-        """Takes a precision alone, or what `interval_modifier` returns."""
+        """Return the type with a precision alone, or with what `interval_modifier` returns."""
         if len(modifier) == 1:
             modifier = interval_modifier("", modifier[0])
         if len(modifier) != 2 or modifier[0] not in _QUALIFIERS:
@@ -146,7 +146,10 @@ class IntervalType(Type):
         return checked_interval(months, days, time)
 
     def parse(self, text: str) -> Interval:
-        """The qualifier gives a bare number its unit, as in `interval '3' day`."""
+        """Parse an interval.
+
+        The qualifier gives a bare number its unit, as in `interval '3' day`.
+        """
         word = text.strip().lower()
         if word in ("infinity", "+infinity", "-infinity"):
             return MINUS_FOREVER if word[0] == "-" else FOREVER

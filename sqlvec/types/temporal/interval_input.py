@@ -56,7 +56,7 @@ _ISO_TIME_UNITS = {"H": "hour", "M": "minute", "S": "second"}
 
 
 def unit_named(word: str) -> str | None:
-    """The full singular name of a unit of time. Only ten letters count."""
+    """Return the full singular name of a unit of time. Only ten letters count."""
     return _UNITS.get(word.lower()[:10])
 
 
@@ -86,7 +86,10 @@ class _Reading:
         return int(digits or 0)
 
     def add(self, number: str, unit: str) -> None:
-        """A fraction spills into the smaller fields, except that of a year, which is rounded."""
+        """Add so many of a unit.
+
+        A fraction spills into the smaller fields, except that of a year, which is rounded.
+        """
         sign = -1 if number.startswith("-") else 1
         digits, _, decimals = number.lstrip("+-").partition(".")
         whole, fraction = sign * self.integer(digits), sign * float(f"0.{decimals}")
@@ -192,7 +195,10 @@ class _Reading:
 
 
 def read_interval(text: str, qualifier: str) -> tuple[int, int, int]:
-    """Months, days and microseconds. `qualifier` is such as "day to hour", or empty."""
+    """Parse an interval into months, days and microseconds.
+
+    `qualifier` is such as "day to hour", or empty.
+    """
     reading = _Reading(text)
     if len(text) > _LONGEST_TEXT:
         raise reading.malformed()

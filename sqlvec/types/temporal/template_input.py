@@ -39,12 +39,15 @@ _CHOICES = {
 
 
 def _nearest_year(year: int) -> int:
-    """A year of under four digits is taken to lie near 2020."""
+    """Complete a short year. A year of under four digits is taken to lie near 2020."""
     return year + (2000 if year < 70 else 1900 if year < 100 else 2000 if year < 520 else 1000)
 
 
 class _Scanner:
-    """Spaces and separators are forgiven, unless the template has `FX`."""
+    """A reader of text by a template.
+
+    Spaces and separators are forgiven, unless the template has `FX`.
+    """
 
     def __init__(self, text: str, template: str) -> None:
         self.text, self.items = text, read_template(template)
@@ -153,7 +156,7 @@ class _Scanner:
             self.set("TZM", int(match[3]))
 
     def scan_number(self, item: Item, following: tuple[Item, ...]) -> None:
-        """A number has a fixed width only where digits follow it directly."""
+        """Read a number. A number has a fixed width only where digits follow it directly."""
         pattern, start = item.pattern, self.at
         digits = self.take(_INTEGER, item)[0]
         touches_digits = any(

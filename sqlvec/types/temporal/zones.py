@@ -41,7 +41,7 @@ class Zone:
     is_summer: bool = False  # it is an abbreviation of summer time
 
     def offset(self, instant: Numbers) -> Numbers:
-        """Microseconds east of Greenwich at an instant."""
+        """Return the microseconds east of Greenwich at an instant."""
         return _each(self._offset_at, instant) if self.fixed is None else self.fixed
 
     def to_local(self, instant: Numbers) -> Numbers:
@@ -84,14 +84,14 @@ def _microseconds(offset: timedelta | None) -> int:
 
 
 def _like(moment: int) -> datetime:
-    """A datetime under the same zone rules, even beyond Python's years."""
+    """Return a datetime under the same zone rules, even beyond Python's years."""
     if moment > _LATEST:
         moment = _LATEST + (moment - _LATEST) % (DAYS_IN_400_YEARS * DAY)
     return EPOCH + max(moment, _EARLIEST) * MICROSECOND
 
 
 def _each(offset_of: Callable[[int], int], moments: Numbers) -> Numbers:
-    """Offsets, looked up once for each day on which they do not change."""
+    """Return the offsets, looked up once for each day on which they do not change."""
     if isinstance(moments, int):
         return offset_of(moments)
     days, day_of_row = np.unique(moments // DAY, return_inverse=True)
@@ -145,7 +145,7 @@ def _posix_offset(match: re.Match[str]) -> int:
 
 
 def _posix_zone(text: str) -> Zone | None:
-    """A rule such as `UTC+3` or `CET-1CEST,M3.5.0,M10.5.0/3`, whose offset counts westwards."""
+    """Parse a rule such as `UTC+3` or `CET-1CEST,M3.5.0,M10.5.0/3`. Its offset counts westwards."""
     if not (match := _POSIX.fullmatch(text)):
         return None
     quoted, plain, *_, summer = match.groups(default="")
@@ -167,7 +167,7 @@ def _posix_zone(text: str) -> Zone | None:
 
 @lru_cache(256)
 def named_zone(name: str) -> Zone | None:
-    """A zone of the IANA database, or a POSIX rule, in any letter case."""
+    """Return a zone of the IANA database, or a POSIX rule, in any letter case."""
     if name.upper() == "UTC":
         return UNIVERSAL
     if (spelling := _zone_names().get(name.lower())) is None:
@@ -215,7 +215,7 @@ def zone_argument(name: str) -> Zone:
 
 @lru_cache(256)
 def time_zone(name: str) -> Zone:
-    """A value of the TimeZone setting, where a plain number is hours east of Greenwich."""
+    """Return a value of the TimeZone setting, where a plain number is hours east of Greenwich."""
     if _HOURS.fullmatch(name):
         return fixed_zone(_offset(float(name) * 3600))
     if (zone := named_zone(name)) is None:
@@ -228,5 +228,5 @@ def session_zone() -> Zone:
 
 
 def given_zone(name: str | None) -> Zone:
-    """The zone of an optional argument."""
+    """Return the zone of an optional argument."""
     return session_zone() if name is None else zone_argument(name)

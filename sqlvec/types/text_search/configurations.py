@@ -61,7 +61,10 @@ _AMENDMENTS = {"english": _stem_english, "romanian": _stem_romanian}
 
 
 class Configuration:
-    """A lexeme is UTF-8. A stop word has a position but no lexeme, and is given as None."""
+    """A text search configuration.
+
+    A lexeme is UTF-8. A stop word has a position but no lexeme, and is given as None.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -83,7 +86,7 @@ class Configuration:
         return ((amended(stem, word) if amended else stem(word)) or word).encode()
 
     def normalize(self, token: Token) -> bytes | None:
-        """The lexeme of a token that `has_position`."""
+        """Return the lexeme of a token that `has_position`."""
         word = lower(token.text)
         if self.name == "simple" or token.kind not in _STEMMED:
             return word.encode()
@@ -95,7 +98,7 @@ class Configuration:
         return tuple([self.normalize(token) for token in tokenize_run(text) if has_position(token)])
 
     def _of_chunk(self, chunk: str) -> tuple[bytes | None, ...]:
-        """What lies between two spaces."""
+        """Return the lexemes of what lies between two spaces."""
         if chunk.isascii() and chunk.isalpha() and len(chunk) <= LONGEST_LEXEME:
             return (self.normalize(Token(Kind.WORD, chunk)),)
         return self._of_run(" " + chunk)
@@ -105,7 +108,7 @@ class Configuration:
         return self._of_short_chunk(chunk) if is_short else self._of_chunk(chunk)
 
     def lexemes(self, text: str) -> list[bytes | None]:
-        """One for each position, from the first."""
+        """Return a lexeme for each position, from the first."""
         found: list[bytes | None] = []
         for run, shows, tag in split_at_tags(text):
             chunks = (run + tag[:1]).split() if shows else []

@@ -91,7 +91,7 @@ class _Word(NamedTuple):
 
 
 def _required_places(node: Node, locate: Locate) -> list[Places] | None:
-    """A match needs one place from each of these. None if there is no match."""
+    """Return sets of places, one from each of which a match needs, or None if there is no match."""
     if isinstance(node, Lexeme) or node.operator == PHRASE:
         found = places(node, locate)
         return None if not found else [] if found.negated else [found]
@@ -111,7 +111,10 @@ def _required_places(node: Node, locate: Locate) -> list[Places] | None:
 
 
 class _Document:
-    """Stretches are ranges of `words`, with both ends included."""
+    """A text, cut into words for a headline.
+
+    Stretches are ranges of `words`, with both ends included.
+    """
 
     def __init__(
         self, configuration: Configuration, text: str, query: Query, options: _Options
@@ -168,7 +171,7 @@ class _Document:
             start += 1
 
     def advance(self, first: int, last: int, most: int) -> tuple[int, int]:
-        """The index after `most` counted words or after `last`, and how many were counted."""
+        """Return the index after `most` counted words or after `last`, and the count."""
         index, count = first, 0
         while index <= last and count < most:
             count += self.is_counted(index)
@@ -183,7 +186,7 @@ class _Document:
         return 0, self.advance(0, len(self.words) - 1, self.options.min_words)[0] - 1
 
     def fit(self, first: int, last: int) -> tuple[int, int]:
-        """A cover, lengthened or cut to between MinWords and MaxWords and to end well."""
+        """Return a cover, lengthened or cut to between MinWords and MaxWords and to end well."""
         fewest, most = self.options.min_words, self.options.max_words
         after, count = self.advance(first, last, most)
         end = after - 1
@@ -208,7 +211,10 @@ class _Document:
         return first, end
 
     def best_stretch(self) -> tuple[int, int]:
-        """A whole cover if possible, then the most hits, then a good end, then the earliest."""
+        """Choose the stretch to show.
+
+        It prefers a whole cover, then the most hits, then a good end, then the earliest.
+        """
         scores: dict[tuple[int, int], tuple[bool, int, bool]] = {}
         for first, last in self.covers():
             start, end = stretch = self.fit(first, last)
@@ -217,7 +223,7 @@ class _Document:
         return max(scores, key=scores.__getitem__) if scores else self.opening()
 
     def pieces(self) -> Iterator[tuple[int, int, int, int]]:
-        """Covers, cut to MaxWords and to end in hits; each with its counts of hits and words."""
+        """Yield covers, cut to MaxWords and to end in hits, with their counts of hits and words."""
         for first, last in self.covers():
             while first <= last:
                 first = next(filter(self.is_hit, range(first, last + 1)), last)
@@ -230,7 +236,10 @@ class _Document:
                 first = end + 1
 
     def widen(self, edge: int, step: int, room: int, shown: set[int]) -> tuple[int, int]:
-        """A fragment's edge, moved out by up to `room` words to a good end, and the room used."""
+        """Move a fragment's edge out by up to `room` words to a good end.
+
+        The result is that edge and the room used.
+        """
         index, used = edge, 0
         while 0 <= index + step < len(self.words) and used < room and index + step not in shown:
             index += step

@@ -107,7 +107,7 @@ def _is_plain(node: Node) -> bool:
 
 
 def _compile(node: Node) -> Callable[[bytes], bool]:
-    """A test of a tsvector that reads positions only where it must."""
+    """Return a test of a tsvector that reads positions only where it must."""
     if isinstance(node, Lexeme):
         key = node.key
         if node.weights:
@@ -161,7 +161,10 @@ def _text_matches_words(text: str, words: str) -> bool:
 
 
 def _lookup(node: Node) -> Lookup:
-    """The index knows which lexemes a row has, but not where, how heavy, or which it lacks."""
+    """Return the index look-up for a query.
+
+    The index knows which lexemes a row has, but not where, how heavy, or which it lacks.
+    """
     if isinstance(node, Lexeme):
         return Lookup(Term(node.word, node.prefix), exact=not node.weights)
     if node.operator == NOT:

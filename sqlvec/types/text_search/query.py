@@ -53,7 +53,7 @@ class Query:
     _derived: dict[object, Any] = field(default_factory=dict, compare=False)
 
     def derived(self, derive: Callable[[Node], T]) -> T:
-        """`derive(root)`, worked out once: one query meets many rows."""
+        """Return `derive(root)`, worked out once: one query meets many rows."""
         if derive not in self._derived:
             assert self.root is not None
             self._derived[derive] = derive(self.root)
@@ -79,7 +79,10 @@ def too_deep() -> errors.Error:
 
 
 def operation(operator: str, parts: Sequence[Node], distances: Sequence[int] = ()) -> Node:
-    """Chains on the left are lengthened; for `&` and `|`, so are those on the right."""
+    """Make an operation over `parts`.
+
+    Chains on the left are lengthened; for `&` and `|`, so are those on the right.
+    """
     if len(parts) == 1 and operator != NOT:
         return parts[0]
     flat: list[Node] = []

@@ -37,7 +37,10 @@ def search_keys(root: Node) -> list[bytes]:
 
 @lru_cache(1 << 14)
 def _frequency(weights: Weights, packed: bytes) -> float:
-    """The nth occurrence counts for 1 / n**2 of its weight, but the heaviest counts in full."""
+    """Weigh a lexeme's occurrences.
+
+    The nth occurrence counts for 1 / n**2 of its weight, but the heaviest counts in full.
+    """
     heaviness = [weights[found & 3] for found in unpack(packed) or UNPLACED]
     total = 0.0
     for number, weight in enumerate(heaviness, 1):
@@ -143,7 +146,7 @@ class _CoverFinder:
         return holds(self.root, lambda lexeme: [1] if seen & self.bits[lexeme] else [])
 
     def _reach_by_presence(self, hits: list[_Hit], indexes: range) -> int | None:
-        """The first of `indexes` by which the hits met so far satisfy the query."""
+        """Return the first of `indexes` by which the hits met so far satisfy the query."""
         seen = 0
         for index in indexes:
             seen |= hits[index][1]
@@ -163,7 +166,7 @@ class _CoverFinder:
         return None
 
     def covers(self, vector: bytes) -> Iterator[list[int]]:
-        """The occurrences in each."""
+        """Yield the occurrences in each cover."""
         hits, start = self._hits(vector), 0
         while (last := self.reach(hits, range(start, len(hits)))) is not None:
             first = self.reach(hits, range(last, start - 1, -1))

@@ -84,7 +84,7 @@ _HYPHEN = Token(Kind.BLANK, "-")
 
 @cache
 def compiled(pattern: str) -> "regex.Pattern[str]":
-    """A pattern with Unicode properties. The library and the patterns are slow to load."""
+    """Compile a pattern with Unicode properties. The library and the patterns are slow to load."""
     import regex
 
     return regex.compile(pattern, regex.VERBOSE | regex.DOTALL | regex.VERSION1)
@@ -106,7 +106,7 @@ def split_at_tags(text: str) -> Iterator[tuple[str, bool, str]]:
 
 
 def tokenize_run(text: str) -> Iterator[Token]:
-    """Text without tags. No token but a blank spans a space."""
+    """Yield the tokens of text without tags. No token but a blank spans a space."""
     for match in compiled(_TOKEN).finditer(text):
         group = match.lastgroup or ""
         if group == "word":
@@ -124,7 +124,10 @@ def tokenize_run(text: str) -> Iterator[Token]:
 
 
 def tokenize(text: str) -> Iterator[Token]:
-    """Apart from compounds and URLs, which come before their parts, tokens add up to the text."""
+    """Yield the tokens of a text.
+
+    Apart from compounds and URLs, which come before their parts, tokens add up to the text.
+    """
     for run, shows, tag in split_at_tags(text):
         if shows:
             tokens = list(tokenize_run(run + tag[:1]))  # ".." is a path only if nothing follows

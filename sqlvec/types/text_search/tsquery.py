@@ -115,7 +115,7 @@ class _Parser:
         return node
 
     def chain(self, operators: tuple[str, ...], depth: int) -> _Piece:
-        """The first of `operators` binds most loosely."""
+        """Parse a chain of operators. The first of `operators` binds most loosely."""
         pieces: list[_Piece] = []
         distances: list[int] = []
         while True:
@@ -163,7 +163,7 @@ class TsqueryType(Type):
     to_python = format
 
     def key(self, value: Query) -> bytes:
-        """Smaller queries first, then by their text."""
+        """Return a key that sorts smaller queries first, then by their text."""
         letters = sum(len(lexeme.word) for lexeme in operands(value.root))
         sizes = count_nodes(value.root).to_bytes(4) + letters.to_bytes(4)
         return sizes + bytes_key(self.encode(value))
@@ -194,7 +194,7 @@ _WEB_TERM = re.compile(r'([-\s!&|()<]*+)(?:"([^"]*)"?|(.[^\s!&|()<":]*))', re.DO
 
 @configured("websearch_to_tsquery", [TEXT], TSQUERY)
 def _web_search(configuration: Configuration, text: str) -> Query:
-    """Words, "phrases", `or` and `-`. No text is an error."""
+    """Parse words, "phrases", `or` and `-`. No text is an error."""
     choices: list[list[_Piece]] = [[]]
     at = 0
     while term := _WEB_TERM.match(text, at):

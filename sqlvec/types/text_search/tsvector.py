@@ -58,7 +58,7 @@ def unpack(packed: bytes) -> Sequence[int]:
 
 
 def _fields(vector: bytes) -> list[bytes]:
-    """Lexemes at the odd places, each followed by its packed occurrences."""
+    """Split a vector into lexemes, at the odd places, each followed by its packed occurrences."""
     return vector.replace(b"\0", b"\xff").split(b"\xff")
 
 
@@ -81,7 +81,7 @@ def lexemes(vector: bytes) -> list[bytes]:
 
 
 def length(vector: bytes) -> int:
-    """How many occurrences, where a lexeme without any counts as one."""
+    """Count the occurrences, where a lexeme without any counts as one."""
     packed = _fields(vector)[2::2]
     return len(b"".join(packed).decode("utf-8", "surrogatepass")) + packed.count(b"")
 
@@ -114,7 +114,7 @@ def _bisect(vector: bytes, key: bytes) -> int:
 
 
 def size(vector: bytes) -> int:
-    """How many lexemes."""
+    """Count the lexemes."""
     return vector.count(0xFF)
 
 
@@ -136,7 +136,10 @@ def _checked(vector: bytes) -> bytes:
 
 
 def _postgres_length(vector: bytes) -> int:
-    """The bytes that PostgreSQL spends on lexemes and positions; it limits and sorts by them."""
+    """Return the bytes that PostgreSQL spends on lexemes and positions.
+
+    It limits and sorts by them.
+    """
     total = 0
     for lexeme, occurrences in entries(vector).items():
         total += len(lexeme)
@@ -155,7 +158,7 @@ def _first_positions() -> list[bytes]:
 
 
 def of_sequence(sequence: Sequence[bytes | None]) -> bytes:
-    """The vector of lexemes at positions 1, 2, 3 and so on, where None is a gap."""
+    """Return the vector of lexemes at positions 1, 2, 3 and so on, where None is a gap."""
     most = _MOST_OCCURRENCES - 1
     if len(sequence) < LAST_POSITION:
         packed: dict[bytes, bytes] = {}
@@ -179,7 +182,7 @@ def weighted(vector: bytes, weight: int) -> bytes:
 
 
 def concatenate(first: bytes, second: bytes) -> bytes:
-    """The positions of the second follow the last of the first."""
+    """Concatenate two vectors. The positions of the second follow the last of the first."""
     merged = _packed_entries(first)
     offset = max(unpack(b"".join(merged.values())), default=0) >> 2
     for lexeme, packed in _packed_entries(second).items():
@@ -238,7 +241,10 @@ class TsvectorType(Type):
         return data
 
     def key(self, value: bytes) -> bytes:
-        """Smaller vectors first. Within a lexeme, more and later occurrences come first."""
+        """Return a key that sorts smaller vectors first.
+
+        Within a lexeme, more and later occurrences come first.
+        """
         parts = [struct.pack(">II", 4 * size(value) + _postgres_length(value), size(value))]
         for lexeme, found in entries(value).items():
             inverted = struct.pack(

@@ -29,7 +29,7 @@ def field_encoder(type: Type, is_binary: bool) -> Callable[[Sequence[Value]], li
 
 
 def read_column(type: Type, data: bytes, starts: Array, lengths: Array) -> Column:
-    """The binary values at these places in `data`, checked and fitted to the type's modifier."""
+    """Read the binary values at these places in `data`, checked and fitted to the modifier."""
     present = lengths >= 0
     if not present.all():
         if not present.any():

@@ -26,7 +26,7 @@ def binary_form(type: Type) -> Form:
 
 
 def textual(type: Type, version: bytes = b"") -> Form:
-    """The text form, after a byte that numbers the layout if there is one."""
+    """Return the text form, after a byte that numbers the layout if there is one."""
     format, parse = type.format, type.parse
 
     def receive(data: bytes) -> Value:
@@ -40,7 +40,7 @@ def textual(type: Type, version: bytes = b"") -> Form:
 
 
 def receiver(type: Type) -> Callable[[bytes], Value]:
-    """Reads a binary value that may be anything, and raises only SQL errors."""
+    """Return a reader of a binary value that may be anything. It raises only SQL errors."""
     read = binary_form(type).receive
 
     def receive(data: bytes) -> Value:
@@ -68,7 +68,7 @@ def decode_text(data: bytes) -> str:
 
 
 def field(data: bytes | None) -> bytes:
-    """A value after its length."""
+    """Return a value after its length."""
     return NULL_FIELD if data is None else pack_length(len(data)) + data
 
 
@@ -90,11 +90,11 @@ class Unpacker:
         return int(self.numbers(format)[0])
 
     def counted(self, format: str) -> tuple[int, ...]:
-        """Numbers, after a 16-bit count of them."""
+        """Read numbers, after a 16-bit count of them."""
         return self.numbers(f"{self.number('H')}{format}")
 
     def terminated(self) -> bytes:
-        """Up to the next zero byte."""
+        """Read up to the next zero byte."""
         start, end = self._at, self._data.index(0, self._at)
         self._at = end + 1
         return self._data[start:end]

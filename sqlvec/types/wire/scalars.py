@@ -79,7 +79,10 @@ def _uuid(type: UuidType) -> Form:
 
 @binary_form.register
 def _tid(type: TidType) -> Form:
-    """A block in four bytes and an offset in two, which counts from 1 where a slot does from 0."""
+    """Return the form of a tid: a block in four bytes and an offset in two.
+
+    The offset counts from 1, where a slot does from 0.
+    """
 
     def send(slot: int) -> bytes:
         if slot + 1 >= 2**48:

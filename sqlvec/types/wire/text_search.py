@@ -16,7 +16,10 @@ _OPERATORS = {code: operator for operator, code in _CODES.items()}
 
 @binary_form.register
 def _vector(type: tsvector.TsvectorType) -> Form:
-    """An occurrence has its weight in the top two bits, where ours has it in the bottom two."""
+    """Return the binary form of tsvector.
+
+    An occurrence has its weight in the top two bits, where ours has it in the bottom two.
+    """
 
     def send(vector: bytes) -> bytes:
         parts = [tsvector.size(vector).to_bytes(4)]
