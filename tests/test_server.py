@@ -181,6 +181,23 @@ def test_a_portal_misses_what_others_commit_after_its_bind(server):
         assert "D:0" in client.ask(raw.execute("p"), raw.SYNC)
 
 
+@pytest.mark.parametrize(
+    ("effect", "look"),
+    [
+        ("nextval('s')", "SELECT is_called FROM s"),
+        ("pg_advisory_lock(7)", "SELECT pg_advisory_unlock(7)"),
+        ("set_config('a.b', 'on', false)", "SELECT current_setting('a.b') = 'on'"),
+    ],
+)
+def test_a_portal_has_no_effect_until_it_is_executed(server, effect, look):
+    with RawClient(server.port).log_in() as client:
+        client.ask(query("BEGIN; CREATE SEQUENCE s; INSERT INTO t VALUES (1); SET a.b = off"))
+        client.ask(raw.parse(f"SELECT {effect} FROM t"), raw.bind(portal="p"), raw.SYNC)
+        assert "D:f" in client.ask(query(look))
+        client.ask(raw.execute("p"), raw.SYNC)
+        assert "D:t" in client.ask(query(look))
+
+
 def test_a_pipeline_has_one_time_and_can_have_one_snapshot(server):
     with connect(server) as other, RawClient(server.port).log_in() as client:
         client.ask(query("SET default_transaction_isolation = 'repeatable read'"))

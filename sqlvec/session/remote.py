@@ -22,7 +22,7 @@ from sqlvec.session.templates import Instance
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
-from sqlvec.sql.tree import walk
+from sqlvec.sql.tree import has_effects, walk
 from sqlvec.types.base import UNKNOWN, Type
 
 T = TypeVar("T")
@@ -100,7 +100,7 @@ class RemoteSession(Session):
         """Run now a query that reads tables, so that its portal shows them as they were at Bind.
 
         An error in its values is returned, for Execute to raise. Anything else gives None: as in
-        PostgreSQL, a write sees what is there when it is executed.
+        PostgreSQL, a write or any other effect waits for Execute, which may never come.
         """
         found: list[Result | errors.Error] = []
 
@@ -109,9 +109,8 @@ class RemoteSession(Session):
             self.has_read = True
             self._unsynced_since = self._unsynced_since or self.transaction_time
             bound = plans.ready(self, statement.types, lock=False).bound
-            kinds = {type(node) for node in walk(bound.plan)}
-            writes = bound.locks_rows or any(issubclass(kind, p.Write) for kind in kinds)
-            if not writes and kinds & {p.Scan, p.SystemScan}:
+            reads = any(isinstance(node, p.Scan | p.SystemScan) for node in walk(bound.plan))
+            if reads and not (bound.locks_rows or has_effects(bound.plan)):
                 try:
                     found.append(self._run(statement, values, None, True, False))
                 except (errors.DataError, errors.ProgrammingError) as error:
