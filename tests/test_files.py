@@ -419,8 +419,10 @@ def test_lists_of_measurements_keep_every_digit(db, tmp_path, format, name, list
         ("features", EMBEDDINGS.astype("f4"), False),
         ("embedding", EMBEDDINGS[:, :3], True),
         ("xy", np.array([[0.1, 0.2]]), False),
+        ("features", np.maximum(EMBEDDINGS, 0), True),
+        ("features", 50 * EMBEDDINGS, True),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_embeddings_become_vectors(db, tmp_path, format, name, matrix, is_rounded):
     imported = save_lists(db, tmp_path / f"t.{format}", name, matrix.tolist())

@@ -95,8 +95,10 @@ class ListSurvey:
             is_vector = True
         elif self._is_named:
             is_vector = is_small or not self.is_rounded
-        elif not self.has_one_length or not self._is_finite or self.is_rounded:
+        elif not self.has_one_length or not self._is_finite:
             is_vector = False
+        elif self.is_rounded:  # an image model's features are all positive, and GloVe's exceed 1
+            is_vector = length >= 2 * _LONG and is_small and not self._is_huge
         elif self._is_huge:
             is_vector = not self._is_wide
         else:
