@@ -43,6 +43,7 @@ UPDATE documents SET tenant = tenant + 1, title = NULL, at = at - interval '9 d'
 UPDATE tenants SET name = name || 'x' WHERE id % 6 = 0;
 INSERT INTO chunks SELECT n, n % 40, 9, 'new', '[1,2,3,4]' FROM generate_series(3000, 3050) n;
 """
+REQUIRED = "ALTER document SET NOT NULL, ADD {}"
 NEAR = "e <-> ARRAY[coalesce($1::int, 0) % 3, 1, 0, coalesce($1, 0) % 13]::vector"
 STATEMENTS = [
     "SELECT * FROM documents WHERE id = $1",
@@ -120,6 +121,30 @@ def test_an_applications_statements_are_compiled_and_agree_with_batches(db, chan
     for sql in STATEMENTS:
         assert warm(db, sql, 4)[1], sql
         assert [repr(run(db, sql, key)[0]) for key in keys] == expected[sql], sql
+
+
+@pytest.mark.parametrize(
+    ("constraints", "join", "searches_first"),
+    [
+        (REQUIRED, "JOIN documents d ON d.id = c.document", True),
+        ("ALTER place DROP DEFAULT", "LEFT JOIN documents d ON d.id = c.document * 2", True),
+        (REQUIRED, "JOIN documents d ON d.id = c.id", False),
+        (REQUIRED, "JOIN documents d ON d.parent = c.document", False),
+        (f"{REQUIRED} DEFERRABLE", "JOIN documents d ON d.id = document", False),
+        (f"{REQUIRED} NOT VALID", "JOIN documents d ON d.id = document", False),
+        ("ADD {}", "JOIN documents d ON d.id = c.document", False),
+        (REQUIRED, "JOIN documents d ON d.id = document AND score > 1", False),
+    ],
+)
+def test_a_search_comes_before_the_joins_that_keep_its_rows(db, constraints, join, searches_first):
+    key = "FOREIGN KEY (document) REFERENCES documents"
+    db.execute(f"ALTER TABLE chunks {constraints.format(key)}")
+    sql = f"SELECT c.id, d.title, {NEAR} FROM chunks c {join} ORDER BY 3 LIMIT 5 OFFSET 2"
+    plan = "\n".join(line for (line,) in db.execute(f"EXPLAIN {sql}", (4,)))
+    assert "Vector Search using" in plan and ("Nearest Rows" not in plan) == searches_first
+    found = warm(db, sql, 4)[0]
+    db.execute("SET sqlvec.rewrites = off")
+    assert found == run(db, sql, 4)[0]
 
 
 def test_a_write_finds_its_rows_as_batches_do(db):

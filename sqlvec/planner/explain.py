@@ -122,10 +122,13 @@ class _Printer:
         self.qualifies = sum(isinstance(node, p.Source) for node in walk(plan)) > 1
 
     def show(self, plan: p.Plan, heading: str | None = None) -> Shown:
-        if isinstance(plan, p.Project) and all(type(x) is e.ColumnRef for x in plan.expressions):
-            return self.show(plan.source, heading)  # it takes no work
-        title, details = _describe(plan)
         metrics = self.metrics.get(id(plan))
+        if isinstance(plan, p.Project) and all(type(x) is e.ColumnRef for x in plan.expressions):
+            shown = self.show(plan.source, heading)  # it takes no work
+            noted = metrics.details.items() if metrics else ()
+            shown.details |= {label: self._text(value) for label, value in noted}
+            return shown
+        title, details = _describe(plan)
         details |= metrics.details if metrics else {}
         texts = {label: text for label, value in details.items() if (text := self._text(value))}
         shown = Shown(title, texts, self.estimates.rows(plan), metrics, heading)

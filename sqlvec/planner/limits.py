@@ -41,6 +41,8 @@ def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan
         return None
     if any(free_columns(key.expression) & column_ids(plan.right) for key in keys):
         return None
+    if isinstance(plan.left, Search) and plan.left.keys == keys:
+        return None  # it has only the first rows already
     left = _limited(plan.left, keys, count) or p.Limit(p.Sort(plan.left, keys), count)
     return replace(plan, left=left)
 

@@ -19,6 +19,7 @@ from sqlvec.planner.limits import limit_before_joining, limit_before_ranking
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
 from sqlvec.planner.search.costs import weigh_searches
 from sqlvec.planner.search.demands import recognise_searches
+from sqlvec.planner.search.key_joins import search_before_joining
 from sqlvec.planner.statistics import Statistics
 from sqlvec.planner.subqueries import (
     decorrelate_subqueries,
@@ -60,6 +61,7 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (push_filters, {Join, Subquery}),
     (drop_needless_sort_keys, {Sort}),
     (switch_between_orders, {Case}),
+    (search_before_joining, {Join}),
     (recognise_searches, {Sort, Window}),
     (limit_before_ranking, {Window}),
     (limit_before_joining, {Join}),

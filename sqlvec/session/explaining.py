@@ -68,9 +68,10 @@ def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) 
     metrics: dict[int, Metrics] = {}
     start = perf_counter()
     prepared = Prepared.of(explained, types, session.context(), session, metrics)
+    run = prepared.start(session, arguments.values)
     if options["analyze"]:  # as it runs once it is repeated
-        prepared.compile_pipelines()
-    run, planned = prepared.start(session, arguments.values), perf_counter()
+        prepared.compile_pipelines().generate(run)
+    planned = perf_counter()
     times = {"Planning Time": planned - start}
     if options["analyze"]:
         prepared.run(run)

@@ -101,9 +101,10 @@ class Prepared:
     def start(self, host: Host, values: Sequence[Any]) -> Run:
         return Run(host, [*map(call, self.readers, values)])
 
-    def compile_pipelines(self) -> None:
-        """From now on, run by rows whatever has few."""
+    def compile_pipelines(self) -> Pipeline:
+        """From now on, run by rows whatever has few. Return the whole statement's pipeline."""
         self._pipeline, self.operator = compile_pipelines(self.plan, self._metrics)
+        return self._pipeline
 
     def run(self, run: Run) -> Result:
         if self._pipeline is None:

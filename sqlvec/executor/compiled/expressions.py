@@ -97,7 +97,7 @@ def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
     if Scope(frozenset(), generator.compiler).is_constant(expression):
         value_of = compile_value(expression, generator.compiler)
         if isinstance(expression, e.Cast) and isinstance(expression.operand, e.Const):
-            with suppress(errors.DataError):
+            with suppress(errors.DataError, errors.ProgrammingError, errors.NotSupportedError):
                 return code.constant(value_of(None))  # type: ignore[arg-type]
         return code.let(code.call(value_of, "run"), CALL)
 

@@ -51,7 +51,7 @@ class Pipeline:
         if self._waiting:
             self._waiting -= 1
             return None
-        if (function := self._function or self._generate(run)) is None:
+        if (function := self._function or self.generate(run)) is None:
             return None
         try:
             rows = function(run, given)
@@ -65,7 +65,8 @@ class Pipeline:
         self._pause >>= 1
         return rows
 
-    def _generate(self, run: Run) -> Function | None:
+    def generate(self, run: Run) -> Function | None:
+        """Make the function, for tables of the size that they have in `run`, if there is one."""
         mode, plan = run.host.settings.values[EXECUTION], self.plan
         self._waiting = -1
         if mode == "batches" or sum(1 for _ in walk(plan)) > _MOST_NODES:
