@@ -13,7 +13,7 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.cluster.members import Note, advanced, lagging
+from sqlvec.cluster.members import Note, advance_clock, find_lagging
 from sqlvec.storage.two_phase import Member
 
 MANUAL = Path(__file__).parent.parent / "docs" / "cluster.md"
@@ -112,9 +112,9 @@ def test_snapshots_agree_just_when_they_show_one_moment():
     commits, clock = [{0, 1}, {2}, {0}, {1, 2}, {0, 1, 2}, {1}], (0, 0, 0)
     moments = [[Note("", member, clock) for member in range(3)]]
     for members in commits:
-        clock = advanced(clock, members)
+        clock = advance_clock(clock, members)
         moments.append([Note("", m, clock) if m in members else moments[-1][m] for m in range(3)])
     for a in moments:
         for b in moments:
             for c in moments:
-                assert (lagging(seen := [a[0], b[1], c[2]]) is None) == (seen in moments)
+                assert (find_lagging(seen := [a[0], b[1], c[2]]) is None) == (seen in moments)
