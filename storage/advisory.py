@@ -24,10 +24,10 @@ class Claim(NamedTuple):
 
 
 class AdvisoryLocks:
-    """Those of one connection. Its own claims never conflict, and each may be taken many times."""
+    """One connection's advisory locks. Its own claims never conflict, and may be repeated."""
 
     def __init__(self, database: str | None) -> None:
-        """With no `database`, there is nobody to share them with."""
+        """Start with no lock. With no `database`, there is nobody to share them with."""
         self.of_transaction: dict[Claim, None] = {}  # in the order taken
         self._of_session: dict[Claim, int] = {}  # and how many times
         self._database = database or ""
@@ -70,7 +70,7 @@ class AdvisoryLocks:
             self.release(claim)
 
     def release_transaction(self, keep: int = 0) -> None:
-        """All but the first `keep`, which were taken before a savepoint."""
+        """Release the transaction's locks but the first `keep`, which a savepoint has."""
         for claim in list(self.of_transaction)[keep:]:
             if claim not in self._of_session:
                 self._withdraw(claim)
@@ -88,7 +88,7 @@ class AdvisoryLocks:
                 (self._folder / self._owner).unlink()
 
     def abandon(self) -> None:
-        """In a forked child: forget the parent's locks without ending them."""
+        """Forget the parent's locks without ending them, in a forked child."""
         if self._sign_of_life:
             self._sign_of_life.close()
         self._sign_of_life, self.of_transaction, self._of_session = None, {}, {}

@@ -31,7 +31,7 @@ _directory_decoder = msgspec.msgpack.Decoder(Directory)
 
 
 class Blocks:
-    """What the two kinds of array share: the directory, and how a change replaces blocks."""
+    """The base of both kinds of array: the directory, and how a change replaces blocks."""
 
     def __init__(self, txn: Transaction, id: int, empty: Directory) -> None:
         self.txn, self.id = txn, id
@@ -43,12 +43,12 @@ class Blocks:
         return self.ids.item(block) if block < len(self.ids) else 0
 
     def version(self, start: int, stop: int) -> tuple[int, tuple[object, ...]]:
-        """The newest block that holds items from `start` to `stop`, and a key for those items."""
+        """Return the newest block with items from `start` to `stop`, and a key for those items."""
         ids = self.ids[start >> self.shift : ((stop - 1) >> self.shift) + 1]
         return int(ids.max(initial=0)), (ids.tobytes(), self.directory.fill, start, stop)
 
     def by_block(self, positions: Array) -> Iterator[tuple[int, slice, Array]]:
-        """Ascending positions, block by block: its number, their slice, their offsets in it."""
+        """Split ascending positions by block: its number, their slice, their offsets in it."""
         blocks = positions >> self.shift
         starts = np.flatnonzero(np.diff(blocks, prepend=-1)).tolist()
         offsets = positions & ((1 << self.shift) - 1)
@@ -56,7 +56,7 @@ class Blocks:
             yield blocks.item(start), slice(start, stop), offsets[start:stop]
 
     def replacing(self, written: dict[int, int]) -> int:
-        """The id of a directory like this one, with other blocks under these numbers."""
+        """Write a directory like this one with other blocks under these numbers; return its id."""
         if self.id and all(self.block_id(block) == id for block, id in written.items()):
             return self.id
         ids = np.zeros(max(len(self.ids), max(written, default=-1) + 1), "<i8")
@@ -101,7 +101,7 @@ class FixedArray(Blocks):
         return items
 
     def addresses(self, size: int) -> Array:
-        """For kernels: where the blocks of the first `size` items are, or 0 until `resolve`d."""
+        """Return where the blocks of the first `size` items are, or 0 until they are resolved."""
         count = (size >> self.shift) + 1
         if len(self._addresses) < count:
             ids = [*self.ids.tolist(), *[0] * (count - len(self.ids))]
@@ -112,7 +112,7 @@ class FixedArray(Blocks):
         self._addresses[block] = self.block(block).ctypes.data
 
     def item_addresses(self, positions: Array) -> Array:
-        """They are good while this object lives and a snapshot reaches its blocks."""
+        """Return items' addresses, which hold while this lives and a snapshot reaches them."""
         blocks = positions >> self.shift
         table = self.addresses(int(positions.max(initial=0)))
         bases = table[blocks]
@@ -123,7 +123,7 @@ class FixedArray(Blocks):
         return bases + (positions & ((1 << self.shift) - 1)) * self.item.itemsize  # type: ignore[no-any-return]
 
     def get(self, position: int) -> Any:
-        """A Python number, or a copy of a row."""
+        """Return one item, as a Python number or as a copy of a row."""
         items, offset = self.block(position >> self.shift), position & ((1 << self.shift) - 1)
         return items.item(offset) if items.ndim == 1 else items[offset].copy()
 
@@ -157,7 +157,7 @@ class FixedArray(Blocks):
             return whole.take(positions, 0, None, "clip")
 
     def _join(self) -> tuple[Array, int]:
-        """All the items, then one of the fill."""
+        """Return all the items, then one of the fill."""
         whole = self.read(0, (len(self.ids) << self.shift) + 1)
         return whole, whole.nbytes
 
@@ -169,7 +169,7 @@ class FixedArray(Blocks):
         return items
 
     def read(self, start: int, stop: int) -> Array:
-        """A run of items, in private memory."""
+        """Return a run of items, in private memory."""
         if (whole := self._whole()) is not None and stop <= len(whole):
             return whole[start:stop]
         first, last = start >> self.shift, max(start, stop - 1) >> self.shift
@@ -177,7 +177,7 @@ class FixedArray(Blocks):
         return whole[start - (first << self.shift) : stop - (first << self.shift)]
 
     def updated(self, positions: Array, items: Callable[[slice], Any]) -> FixedArray:
-        """With new items at the ascending `positions`, asked for a block's worth at a time."""
+        """Return a copy with new items at ascending `positions`, asked for a block at a time."""
         written = {}
         for block, part, offsets in self.by_block(positions):
             if len(offsets) == 1 << self.shift:
@@ -273,7 +273,7 @@ class BytesArray(Blocks):
         return self._loaded([blocks[p >> shift][p & mask] for p in positions])
 
     def read(self, start: int, stop: int) -> list[bytes | None]:
-        """A run of values, which begins with a block."""
+        """Return a run of values that begins with a block."""
         values: list[Any] = []
         for block in range(start >> self.shift, ((stop - 1) >> self.shift) + 1):
             stored = self._block(block)
@@ -281,7 +281,7 @@ class BytesArray(Blocks):
         return values[: stop - start]
 
     def updated(self, positions: Array, values: Callable[[slice], list[Any]]) -> BytesArray:
-        """As `FixedArray.updated`."""
+        """Return a copy with new values at ascending `positions`, asked for a block at a time."""
         written = {}
         for block, part, offsets in self.by_block(positions):
             content = values(part)

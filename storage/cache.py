@@ -28,7 +28,7 @@ class Cache:
             return None
 
     def put(self, key: Hashable, value: object, size: int, block: int = 0) -> None:
-        """With a `block`, the entry goes when that does."""
+        """Keep a value. If it is derived from a `block`, it goes when that does."""
         size += _ENTRY_OVERHEAD
         if size <= self._capacity:
             with self._lock:

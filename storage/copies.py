@@ -30,7 +30,7 @@ class Rewrites(NamedTuple):
 
 
 def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewrites) -> None:
-    """Of the transaction's snapshot."""
+    """Copy the transaction's snapshot to a file."""
     source, destination = txn.contents().store.path, os.path.realpath(destination)
     folder, name = os.path.split(destination)
     if destination in (source, f"{source}-lock", f"{source}-writer"):
@@ -55,7 +55,7 @@ def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewri
 
 @contextmanager
 def new_file(destination: str) -> Iterator[str]:
-    """A path to make a database at. Once that is closed, it is moved to `destination`."""
+    """Yield a path to make a database at. Once that is closed, it is moved to `destination`."""
     folder = os.path.dirname(destination := os.path.realpath(destination))
     try:
         _require_free(destination, overwrite=False)
@@ -69,7 +69,7 @@ def new_file(destination: str) -> Iterator[str]:
 
 
 def _remove_abandoned(folder: str) -> None:
-    """The copies of killed backups. A live one is locked before anything is written to it."""
+    """Remove the copies of killed backups. A live one is locked before it is written to."""
     for path in Path(folder).glob(f"*{_PARTIAL}"):
         with suppress(OSError):
             if path.is_file() and path.stat().st_size:
@@ -102,7 +102,7 @@ def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) ->
 
 
 def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -> None:
-    """Into an empty file, which is on disk when this returns."""
+    """Copy a snapshot into an empty file, which is on disk when this returns."""
     folder = os.path.dirname(path)
     with closing(Overlay(txn, None if files.network_file_system(folder) else folder)) as edited:
         for edit in rewrites.edits:

@@ -25,12 +25,12 @@ def damaged(what: str, path: str | None = None) -> errors.DataCorrupted:
 
 
 def reason(error: errors.Error) -> str:
-    """The `what` of an error from `damaged`."""
+    """Return the `what` of an error from `damaged`."""
     return error.message.rpartition(" is damaged: ")[2]
 
 
 def translate(error: lmdb.Error | OSError, path: str) -> errors.Error:
-    """The SQL error for a failure of LMDB or the system."""
+    """Return the SQL error for a failure of LMDB or the system."""
     if isinstance(error, lmdb.ReadersFullError):
         return errors.TooManyConnections(f"a process can hold at most {MAX_SNAPSHOTS} snapshots")
     if isinstance(error, lmdb.MapFullError | lmdb.MapResizedError):

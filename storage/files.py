@@ -73,7 +73,7 @@ class OpenFile:
         return identity_of(self.path) == self.identity
 
     def take_alone(self) -> bool:
-        """Whether nobody else has it open. If so, nobody can open it until `share` or `close`."""
+        """Return whether nobody else has it open. If so, nobody can until `share` or `close`."""
         if sys.platform != "win32":
             try:
                 fcntl.flock(self.stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -93,7 +93,7 @@ class OpenFile:
 
 
 def refuse_unsafe(path: str, immutable: bool) -> None:
-    """Before anything is created at or beside `path`."""
+    """Raise if `path` is no safe place for a database, before anything is created there."""
     status = os.stat(path) if immutable or os.path.exists(path) else None
     if status and not stat.S_ISREG(status.st_mode):
         raise errors.IoError(f'could not use database "{path}": it is not a regular file')
@@ -115,7 +115,7 @@ def refuse_unsafe(path: str, immutable: bool) -> None:
 
 
 def network_file_system(path: str) -> str | None:
-    """The kind of file system that holds a real path, if it is on the network."""
+    """Return the kind of file system that holds a real path, if it is on the network."""
     if sys.platform == "linux":
         device, kind = os.stat(path).st_dev, ""
         with suppress(OSError):  # /proc may not be mounted

@@ -21,7 +21,7 @@ _Span = tuple[bytes, bytes]  # of keys: from the first up to but not including t
 
 
 class Guard:
-    """Its methods are called under a snapshot, which keeps the newest commits' pages in place."""
+    """Verifies pages before LMDB uses them. It needs a snapshot, which keeps them in place."""
 
     def __init__(self, pages: Pages) -> None:
         self.pages = pages
@@ -39,7 +39,7 @@ class Guard:
             self._vetted = _with_span(vetted, low, high)
 
     def before_writing(self) -> None:
-        """A write would make the damage worse."""
+        """Raise if the tree is damaged, since a write would make that worse."""
         if not self._may_write:
             survey = Survey(self.pages, meta := self.pages.metas()[1])
             if meta.main.leaves <= _MOST_LEAVES_TO_WRITE:
@@ -62,7 +62,7 @@ class Guard:
         return {layout.block_id(node.key) for node in nodes if node.key != layout.HEAD_KEY}
 
     def verify_latest(self) -> None:
-        """That the file is not cut short, and that its headers lead to its last commit.
+        """Verify that the file is not cut short, and that its headers lead to its last commit.
 
         A flipped bit in a header can lead to an earlier one, whose checksums are all good.
         """
@@ -92,7 +92,7 @@ class Guard:
 
 
 def _with_span(spans: list[_Span], low: bytes, high: bytes) -> list[_Span]:
-    """A leaf may overlap several that were verified earlier, as commits join and split them."""
+    """Add a leaf's span, which may overlap several others, as commits join and split leaves."""
     before = [span for span in spans if span[1] < low]
     after = [span for span in spans if span[0] > high]
     if met := spans[len(before) : len(spans) - len(after)]:

@@ -11,7 +11,7 @@ from sqlvec.storage.transaction import Transaction
 
 
 class Inspection:
-    """It trusts nothing that the process has verified before, and leaves a snapshot held."""
+    """A check of blocks that trusts nothing verified before. It leaves a snapshot held."""
 
     def __init__(self, txn: Transaction) -> None:
         guard = txn.contents().store.guard
@@ -46,7 +46,7 @@ class Inspection:
         return faults
 
     def unreached(self) -> int:
-        """How many committed blocks were under none of the tops."""
+        """Return how many committed blocks were under none of the tops."""
         return sum(id < self._head.next_block for id in self._stored - self._reached)
 
 

@@ -59,7 +59,7 @@ def block_key(id: int) -> bytes:
 
 
 def block_id(key: bytes | memoryview) -> int:
-    """0 for the head."""
+    """Return the id in a block's key, or 0 for the head's."""
     return 0 if key == HEAD_KEY else int.from_bytes(key[1:])
 
 
@@ -72,7 +72,7 @@ def frame(id: int, payload: Bytes, children: Sequence[int] = (), commit: int = 0
 
 
 def verify(id: int, framed: memoryview | None) -> memoryview:
-    """`framed`, if it is what was written under this id."""
+    """Return `framed`, or raise if it is not what was written under this id."""
     name = f"block {id}" if id else "its head"
     if framed is None:
         raise damaged(f"{name} is missing")
@@ -91,7 +91,7 @@ def children_of(framed: memoryview) -> list[int]:
 
 
 def reach(read: Reader, tops: Iterable[int], skipping: Container[int] = ()) -> set[int]:
-    """These blocks and all that are under them. Only those with children are read."""
+    """Return these blocks and all that are under them. Only those with children are read."""
     reached, pending = set(), list(tops)
     while pending:
         if (id := pending.pop()) not in skipping:

@@ -4,7 +4,7 @@ from sqlvec.storage.transaction import Transaction
 
 
 class Overlay(Transaction):
-    """It reads the blocks of `base`, keeps its own in a nameless file, and is never committed."""
+    """A transaction that reads the blocks of `base`, and keeps its own in a nameless file."""
 
     def __init__(self, base: Transaction, folder: str | None) -> None:
         super().__init__(None, folder=folder)

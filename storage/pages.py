@@ -66,7 +66,7 @@ class Meta(NamedTuple):
         return (self.last_page + 1) * self.page_size
 
     def pages_for(self, size: int) -> int:
-        """Of the extent for a value of this size."""
+        """Return the length of the extent for a value of this size."""
         return -(-(HEADER + size) // self.page_size)
 
 
@@ -78,7 +78,7 @@ class Node(NamedTuple):
 
 
 class Leaf(NamedTuple):
-    """Where LMDB looks for the keys from `low` up to but not including `high`."""
+    """The page in which LMDB looks for the keys from `low` up to but not including `high`."""
 
     low: bytes
     high: bytes
@@ -86,7 +86,7 @@ class Leaf(NamedTuple):
 
 
 def is_lmdb(start: bytes) -> bool:
-    """From the first bytes of a file."""
+    """Return whether these are the first bytes of an LMDB file."""
     return start[HEADER : HEADER + 4] == struct.pack("=I", _MAGIC)
 
 
@@ -95,7 +95,7 @@ def commit_in(raw_meta: bytes) -> int:
 
 
 class Pages:
-    """What a meta reaches stays in place only while a snapshot no newer than it is held."""
+    """Reads a file's pages. Those of a meta stay in place while a snapshot no newer is held."""
 
     def __init__(self, file: BinaryIO, path: str) -> None:
         self._file, self.path = file, path
@@ -123,7 +123,7 @@ class Pages:
             raise self.damaged("the file is cut short")
 
     def metas(self) -> tuple[Meta, Meta]:
-        """The older and the newer. They are read twice, as a commit may be writing one."""
+        """Return the older meta and the newer. They are read twice, as one may be changing."""
         seen = None
         while seen != (found := (first := self._meta(0, 0), self._meta(1, first.page_size))):
             seen = found
@@ -150,7 +150,7 @@ class Pages:
         return meta
 
     def nodes(self, meta: Meta, number: int, is_leaf: bool) -> list[Node]:
-        """Those of a page in which LMDB can follow every offset and size."""
+        """Return a page's nodes, or raise unless LMDB can follow every offset and size in it."""
         if not FIRST_PAGE <= number <= meta.last_page:
             raise self.damaged(f"its tree refers to page {number}, which does not exist")
         start = number * meta.page_size
@@ -172,17 +172,17 @@ class Pages:
         return nodes
 
     def leaf_for(self, meta: Meta, key: bytes) -> Leaf:
-        """By the way that LMDB will take, verifying each page on it."""
+        """Find a key's leaf by the way that LMDB will take, verifying each page on it."""
         return next(self._leaves(meta, [key]))[0]
 
     def find(self, meta: Meta, keys: Iterable[bytes]) -> Iterator[Node]:
-        """The nodes of those of the keys that are there."""
+        """Yield the nodes of those of the keys that are there."""
         for leaf, own in self._leaves(meta, sorted(keys)):
             by_key = {node.key: node for node in leaf.nodes}
             yield from (by_key[key] for key in own if key in by_key)
 
     def _leaves(self, meta: Meta, keys: list[bytes]) -> Iterator[tuple[Leaf, list[bytes]]]:
-        """Those that the ascending keys lead to, each with its keys. No page is read twice."""
+        """Yield the leaves that ascending keys lead to, with their keys. No page is read twice."""
 
         def under(
             number: int, depth: int, low: bytes, high: bytes, keys: list[bytes]
@@ -202,13 +202,13 @@ class Pages:
         return under(meta.main.root, meta.main.depth, b"", END_KEY, keys) if keys else iter(())
 
     def extent_length(self, meta: Meta, node: Node) -> int | None:
-        """In pages, as its header has it; None if that is not the header of this extent."""
+        """Return an extent's pages as its header has them; None if the header is not its own."""
         header = self.read(node.page * meta.page_size, HEADER)
         own, kind, length = _EXTENT_HEADER.unpack(header)
         return length if (own, kind) == (node.page, _EXTENT) else None
 
     def mend_extent(self, meta: Meta, node: Node) -> None:
-        """LMDB frees the pages that the header names, so it must be right before a deletion."""
+        """Repair an extent's header before a deletion, as LMDB frees the pages that it names."""
         length = meta.pages_for(node.size)
         if self.extent_length(meta, node) != length:
             with open(self.path, "rb+") as file:

@@ -51,7 +51,7 @@ class Store:
 
     @staticmethod
     def open(path: str, user: object, *, immutable: bool = False) -> Store:
-        """By real path, because a second name would mean a second lock, and lost commits."""
+        """Join or open the store at a real path. A second name would mean lost commits."""
         with _opening:
             try:
                 path = os.path.realpath(path)
@@ -76,7 +76,7 @@ class Store:
 
     @staticmethod
     def temporary(user: object, parent: str | None) -> Store:
-        """A database that is gone when its user is."""
+        """Make a database that is gone when its user is."""
         folder = ""
         try:
             folder = tempfile.mkdtemp(prefix="sqlvec-", dir=parent)
@@ -96,7 +96,7 @@ class Store:
 
     @staticmethod
     def private(path: str, user: object) -> Store:
-        """A file that nobody else knows of yet. Its user syncs it."""
+        """Open a file that nobody else knows of yet. Its user syncs it."""
         with _opening:
             store = Store(path, durable=False)
             store.users.add(user)
@@ -106,7 +106,7 @@ class Store:
         return stat.S_IMODE(os.fstat(self._file.stream.fileno()).st_mode)
 
     def _admit(self, user: object, immutable: bool) -> Store:
-        """A further user, who is no worse off than the first if the file was cut since."""
+        """Admit a further user, who is no worse off than the first if the file was cut since."""
         try:
             if self.immutable and not immutable:
                 raise errors.ObjectInUse(f'database "{self.path}" is open as immutable')
@@ -272,7 +272,7 @@ class Store:
             return _digest(self._get(snapshot, layout.HEAD_KEY) or b"") == commit.head
 
     def _publish(self) -> None:
-        """As the only writer: show the file's last commit to every process."""
+        """Show the file's last commit to every process, as the only writer."""
         info, descriptor = self.env.info(), self._file.stream.fileno()
         number, size = info["last_txnid"], (info["last_pgno"] + 1) * self.page_size
         if not self.durable:
@@ -315,13 +315,13 @@ class Store:
         return self._get(snapshot, layout.block_key(id)) is not None
 
     def block(self, snapshot: Snapshot, id: int) -> memoryview:
-        """Its frame, verified."""
+        """Return a block's frame, verified."""
         return layout.verify(id, self._get(snapshot, layout.block_key(id)))
 
     # Writing
 
     def write(self, change: Callable[[Snapshot], object]) -> None:
-        """One LMDB write transaction. It begins and ends on the calling thread, as it must.
+        """Run one LMDB write transaction. It begins and ends on the calling thread, as it must.
 
         Not a generator's context, which Ctrl-C can leave suspended with both locks held.
         """
@@ -384,7 +384,7 @@ class Store:
             raise translate(error, self.path) from None
 
     def require_alone(self) -> None:
-        """With the write lock held, which keeps the file in place while its lock changes."""
+        """Raise if another has the file open. The caller's write lock keeps the file in place."""
         with _opening:
             self._take_alone()
             self._file.share()
@@ -396,7 +396,7 @@ class Store:
             raise not_alone(self.path)
 
     def replace_with(self, copy: str) -> None:
-        """With the write lock held, and no snapshot. Afterwards, no earlier address is good."""
+        """Put a copy in the file's place, under the write lock. No earlier address stays good."""
         with _opening:
             self._take_alone()
             old = self._file

@@ -13,7 +13,7 @@ from sqlvec.storage.pages import END_KEY, FIRST_PAGE, NO_PAGE, Meta, Node, Pages
 
 
 class Survey:
-    """Of one commit. Each method adds to `faults`, and none raises for damage."""
+    """A check of one commit's pages. Each method adds to `faults`, and none raises for damage."""
 
     def __init__(self, pages: Pages, meta: Meta) -> None:
         self._pages, self._meta = pages, meta
@@ -44,7 +44,7 @@ class Survey:
                 self._fault("a list of its free pages is malformed")
 
     def overlaps(self) -> None:
-        """A page with two uses is lost to one of them at the next write."""
+        """Find the pages that have two uses, and would be lost to one at the next write."""
         starts, stops = self._runs()
         if len(twice := np.flatnonzero(starts[1:] < stops[:-1])):
             self._fault(f"page {starts[twice[0] + 1]} has two uses")
@@ -65,7 +65,7 @@ class Survey:
         return starts[order], stops[order]
 
     def _walk(self, tree: Tree) -> Iterator[Node]:
-        """The nodes of its leaves, less those under a damaged page."""
+        """Return the nodes of a tree's leaves, less those under a damaged page."""
         counts: Counter[str] = Counter()
         known = len(self.faults)
         pending = [] if tree.root == NO_PAGE else [(tree.root, tree.depth, b"", END_KEY)]

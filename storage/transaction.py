@@ -76,7 +76,7 @@ class Transaction:
         private: bool = False,
         folder: str | None = None,
     ) -> None:
-        """With no path, on a throw-away database in `folder`. Nobody else opens a `private` one."""
+        """Open `path`, or a throw-away database in `folder`. Nobody else opens a `private` one."""
         self.immutable = immutable
         self.roots: Roots = {}  # replaced, never changed
         self.writing = False
@@ -163,7 +163,7 @@ class Transaction:
         self._snapshot, self._words[self._pin] = snapshot, self._head_version
 
     def _renew_snapshot(self) -> None:
-        """Under the write lock. In one step, so that Ctrl-C cannot leave a writer without one."""
+        """Take a writer's next snapshot, in one step, so that Ctrl-C cannot leave it none."""
         try:
             with self.reading:
                 self._snapshot = self._store.begin_latest()
@@ -194,11 +194,11 @@ class Transaction:
                 raise
 
     def read(self, id: int) -> memoryview:
-        """A block's payload. Copy what must outlast the next write or the snapshot."""
+        """Return a block's payload. Copy what must outlast the next write or the snapshot."""
         return layout.payload_of(self._framed(id))
 
     def locate(self, id: int, size: int) -> int | memoryview:
-        """The address of a block of `size` bytes that can be read in place, or else its payload."""
+        """Return the address of a block of `size` bytes that is read in place, or its payload."""
         if address := self._store.addresses.get(id):
             return address
         payload = self.read(id)
@@ -212,7 +212,7 @@ class Transaction:
         return address
 
     def size_under(self, id: int, skipping: Container[int] = ()) -> int:
-        """The bytes of a block and of all that it reaches, as whole pages where it has its own."""
+        """Return the bytes of a block and all that it reaches, in whole pages where it has any."""
         total, pending, page = 0, [id] if id else [], self._store.page_size
         while pending:
             framed = self._framed(pending.pop())
@@ -222,7 +222,7 @@ class Transaction:
         return total
 
     def known_addresses(self, ids: Iterable[int]) -> list[int]:
-        """Of each block that this process has located before, and 0 for the others."""
+        """Return the address of each block that this process has located before, or else 0."""
         known = self._store.addresses
         return [known.get(id, 0) for id in ids]
 
@@ -230,7 +230,7 @@ class Transaction:
         return id < self._head.next_block
 
     def cache_for(self, newest: int) -> Cache:
-        """Where to keep what is derived from blocks with ids up to `newest`."""
+        """Return the cache for what is derived from blocks with ids up to `newest`."""
         if self.is_committed(newest):
             return self._store.cache
         if self._own_cache is None:
@@ -238,7 +238,7 @@ class Transaction:
         return self._own_cache
 
     def cached(self, newest: int, key: Hashable, make: Callable[[], tuple[T, int]]) -> T:
-        """The value that `make` returns with its size, made once while there is room."""
+        """Return the value that `make` gives with its size, made once while there is room."""
         cache = self.cache_for(newest)
         value: T | None = cache.get(key)
         if value is None:
@@ -317,7 +317,7 @@ class Transaction:
         return id
 
     def set_root(self, key: int, id: int) -> None:
-        """Id 0 removes the object."""
+        """Point a root at a block. Id 0 removes the root."""
         roots = {**self.roots, key: id}
         if not id:
             del roots[key]
@@ -420,7 +420,7 @@ class Transaction:
         return False
 
     def rollback(self) -> None:
-        """It may be repeated, if it or a commit was interrupted."""
+        """Drop all writes but the counters. It may follow an interrupted commit or rollback."""
         self.roots = self._head.roots
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         try:
@@ -441,7 +441,7 @@ class Transaction:
         self.release_snapshot()
 
     def _publication(self) -> tuple[Head, list[int], list[int]]:
-        """The head that a commit writes, the waiting blocks that it adds, and those it removes."""
+        """Return the head that a commit writes, the blocks that it adds, and those it removes."""
         reached = self._new.reached(self.roots.values())
         removed = list(self._new.staged - reached)
         if replaced := set(self._head.roots.values()) - reached:
@@ -468,7 +468,7 @@ class Transaction:
                 self._apply((), (), head)
 
     def _all_unreached(self) -> list[int]:
-        """For when a damaged block is dropped, and cannot say which blocks were under it."""
+        """Find the unreached blocks by a full scan, as a damaged one cannot name its children."""
         try:
             reached = layout.reach(self._framed, self.roots.values())
         except errors.DataCorrupted:  # the repair of the last such block clears up for all
@@ -478,12 +478,12 @@ class Transaction:
     # The whole file
 
     def contents(self) -> Contents:
-        """It is good for as long as the snapshot, which is taken if need be, is held."""
+        """Return the file's contents, which are good while the snapshot that this takes is held."""
         self.take_snapshot()
         return Contents(self._store, self._head_version, self._head, self._framed)
 
     def replace_file(self, copy: str) -> None:
-        """Under the write lock, with nothing written. Nothing that was read in place stays good."""
+        """Put a copy in the file's place, with the write lock held and nothing written."""
         try:
             self.writing, self._head_version = False, 0
             self.release_snapshot()
@@ -510,7 +510,7 @@ class Transaction:
         self._free_pin()
 
     def abandon(self) -> None:
-        """In a forked child: give up the parent's snapshot and lock without ending them."""
+        """Give up the parent's snapshot and lock without ending them, in a forked child."""
         self._snapshot, self.writing = None, False
         self._free_pin.detach()
         self._leave_lock_file(_refuse_inherited)

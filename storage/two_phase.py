@@ -14,7 +14,7 @@ _PROMISE = 2**63 - 2  # its block id, which is past every other
 
 
 class Promise(msgspec.Struct, frozen=True, array_like=True):
-    """Stored in MessagePack."""
+    """The commit that a prepared file will make, as it is stored in MessagePack."""
 
     number: int  # by which the decision names the commit
     head: Head
@@ -22,26 +22,26 @@ class Promise(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Member(Transaction):
-    """On a file that commits together with others."""
+    """A transaction on a file that commits together with others."""
 
     is_member = True
 
     def prepare(self, number: int) -> None:
-        """Afterwards `commit` or `rollback` follows or, if the process dies, `resolve`."""
+        """Stage a commit. Then `commit` or `rollback` follows or, after a death, `resolve`."""
         obsolete = self._new.prune(self.roots.values())
         head, _, removed = self._publication()
         self._new.add(_PROMISE, msgspec.msgpack.encode(Promise(number, head, removed)), ())
         self._stage(obsolete)
 
     def promise(self) -> Promise | None:
-        """The one in the snapshot, if there is one."""
+        """Return the promise in the snapshot, if there is one."""
         assert self._snapshot is not None
         if not self._store.has_block(self._snapshot, _PROMISE):
             return None
         return msgspec.msgpack.decode(self.read(_PROMISE), type=Promise)
 
     def resolve(self, decided: int) -> None:
-        """With the write lock and nothing written: keep a promise of that number, or drop any."""
+        """Keep a promise of that number, or drop any, with the lock held and nothing written."""
         try:
             if (promise := self.promise()) and promise.number == decided:
                 self._has_swept = True  # its orphans are wanted
@@ -53,11 +53,11 @@ class Member(Transaction):
             self.rollback()
 
     def read_note(self) -> bytes:
-        """What the members keep of their commits. Empty if this file is no member yet."""
+        """Return what the members keep of their commits; nothing if this is no member yet."""
         root = self.roots.get(layout.MEMBER_ROOT)
         return bytes(self.read(root)) if root else b""
 
     def write_note(self, note: bytes) -> int:
-        """Returns its block's id."""
+        """Replace the note, and return its block's id."""
         self.set_root(layout.MEMBER_ROOT, id := self.write(note))
         return id

@@ -8,7 +8,7 @@ _OVERHEAD = 200  # bytes that Python spends on a waiting block
 
 
 class Unpublished:
-    """They wait in memory until they are staged: put in the file, where nothing refers to them."""
+    """A transaction's new blocks, which wait in memory or are staged unreferenced in the file."""
 
     __slots__ = ("_children", "staged", "unpruned_bytes", "waiting", "waiting_bytes")
 
@@ -27,7 +27,7 @@ class Unpublished:
         self.unpruned_bytes += size
 
     def reached(self, tops: Iterable[int]) -> set[int]:
-        """New blocks under `tops`, and the committed ones that they refer to directly."""
+        """Return the new blocks under `tops`, and the committed ones that they name directly."""
         reached = set(tops)
         parents = reached & self._children.keys()
         while parents:

@@ -24,7 +24,7 @@ def places_of(moves: FixedArray, positions: Array) -> Array:
 def replaced(
     items: FixedArray, moves: FixedArray, end: int, positions: Array, new: Callable[[Array], Array]
 ) -> tuple[FixedArray, FixedArray]:
-    """Both arrays, once the ascending `positions` hold new items. There were `end` before.
+    """Return both arrays with new items at the ascending `positions`. There were `end` before.
 
     `new` gives the items for some indexes into `positions`.
     """
@@ -63,7 +63,7 @@ def replaced(
 
 
 def _worth_emptying(filled: Array, size: int, coming: int) -> Array:
-    """The emptiest blocks, as many as bring the gaps within bounds."""
+    """Return the emptiest blocks, as many as bring the gaps within bounds."""
     used = np.flatnonzero(filled)
     used = used[np.argsort(filled[used], kind="stable")]
     gaps = size - filled[used]

@@ -25,12 +25,12 @@ from sqlvec.types.column import Column, concatenate
 
 
 def spread_slots(own: Mapping[int, Array], shards: int) -> Array:
-    """From each shard's own slots, end to end."""
+    """Return the slots here of each shard's own slots, end to end."""
     return np.concatenate([NO_SLOTS, *(slots * shards + shard for shard, slots in own.items())])
 
 
 def in_first_order(places: Mapping[int, Array]) -> Array:
-    """What undoes `by_shard`, for results that are end to end."""
+    """Return the order that undoes `by_shard`, for results that are end to end."""
     order = np.concatenate([NO_SLOTS, *places.values()])
     undone = np.empty_like(order)
     undone[order] = np.arange(len(order))
@@ -71,7 +71,7 @@ class SpreadTable:
         return self._ask(operation, each)
 
     def slots_from(self, find: Callable[..., Array], *arguments: object) -> Array:
-        """Those that it finds in each shard's `Table`."""
+        """Return the slots that `find` gives for each shard's `Table`, ascending."""
         return np.sort(spread_slots(self._ask_all(operations.call, find, *arguments), self._shards))
 
     @cached_property

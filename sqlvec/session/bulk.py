@@ -53,7 +53,7 @@ def kept(value: Any) -> Any:
 
 
 def rehearse_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
-    """If the statement embeds what it writes, do that for all `rows` of parameters together."""
+    """Embed the texts that the statement will write, for all `rows` of parameters together."""
     noted: set[Rehearsal] = set()
     with suppress(errors.DataError, errors.ProgrammingError):  # the real runs raise these
         for values in rows:

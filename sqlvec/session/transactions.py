@@ -79,7 +79,7 @@ class Transactions:
         return self.settings.show(name)
 
     def replace_settings(self, settings: Settings) -> None:
-        """With another client's, which no rollback undoes."""
+        """Take on another client's settings. No rollback undoes this."""
         self.settings, self._settings_at_start = settings, settings.state()
 
     def notice(self, message: str) -> None:
@@ -89,7 +89,7 @@ class Transactions:
         return self.context().known_names
 
     def context(self) -> Context:
-        """The same object for as long as plans made under it are good."""
+        """Return what plans are made under. It is the same object while they stay good."""
         view, values, context = self.workspace.view(), self.settings.values, self._context
         if context and view is self._context_view and values is self._context_settings:
             return context
@@ -154,7 +154,7 @@ class Transactions:
             workspace.shared.release_snapshot()
 
     def fail_statement(self) -> None:
-        """Like PostgreSQL, undo at once all that no savepoint can bring back, and free the lock.
+        """Undo all that no savepoint can bring back, and free the lock, as PostgreSQL does.
 
         It may be repeated, if it was interrupted.
         """
@@ -170,7 +170,7 @@ class Transactions:
     # Transactions
 
     def commit(self) -> None:
-        """Tables, settings and held cursors stand or fall together, wherever Ctrl-C may come."""
+        """Commit tables, settings and held cursors together, wherever Ctrl-C may come."""
         workspace, stands = self.workspace, False
         commits = workspace.shared.commits
         try:

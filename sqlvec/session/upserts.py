@@ -12,7 +12,7 @@ _FAMILIES = {"int2", "int4", "int8"}, {"text", "varchar"}, {"uuid"}
 
 
 def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequence[Column]) -> bool:
-    """Whether no proposed `row` can meet another: their keys differ, and no update moves a key."""
+    """Return whether no proposed `row` can meet another: keys differ, and no update moves one."""
     conflict = insert.on_conflict
     if conflict is not None and conflict.provisos:  # each row's parameters choose its indexes
         return False
@@ -35,7 +35,7 @@ def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequenc
 
 
 def _parameter_in(value: e.Expr | None) -> int | None:
-    """Its position, if `value` is no more than a parameter that can be told from another."""
+    """Return the position of the parameter that `value` is, if its values stay distinct."""
     types = set()
     while isinstance(value, e.Cast) and not (value.explicit and value.type.modifier):
         types.add(value.type.name)

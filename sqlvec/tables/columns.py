@@ -27,7 +27,7 @@ _FLAG = np.dtype(bool)
 
 
 def open_column(txn: Transaction, column: ColumnDef, ids: ArrayIds, is_new: bool) -> StoredColumn:
-    """Where nothing was written it reads as `column.missing`, unless its table `is_new`."""
+    """Open a column. Unwritten slots read as `column.missing`, unless the table `is_new`."""
     missing = None if column.missing is None else column.type.parse(column.missing)
     item = column.type.stored_dtype
     if item == OBJECT:
@@ -41,7 +41,7 @@ def open_column(txn: Transaction, column: ColumnDef, ids: ArrayIds, is_new: bool
 
 
 def as_vectors(type: Type, column: Column) -> Vectors:
-    """For a type whose values all have one length."""
+    """Return a column as `Vectors`, for a type whose values all have one length."""
     if isinstance(column, Vectors):
         return column
     zeros = np.zeros(1, type.stored_dtype)[0]
@@ -58,7 +58,7 @@ class StoredColumn(ABC):
 
     @abstractmethod
     def chunk(self, start: int, stop: int) -> Column:
-        """The slots of one chunk, live or dead."""
+        """Return the values in one chunk's slots, live or dead."""
 
     @abstractmethod
     def updated(self, slots: Array, column: Column, end: int) -> ArrayIds:
@@ -187,7 +187,7 @@ class EncodedColumn(StoredColumn):
         return whole
 
     def version(self, start: int) -> tuple[int, Hashable]:
-        """The newest block of a chunk, and a key for its content."""
+        """Return the newest block of a chunk, and a key for its content."""
         newest, key = self.values.version(start, start + CHUNK)
         return newest, (key, self.type)
 
@@ -203,7 +203,7 @@ class EncodedColumn(StoredColumn):
         return column if column.size == stop - start else _first(column, stop - start)
 
     def _decode(self, encoded: list[bytes | None]) -> tuple[Column, int]:
-        """The column, and roughly its size in memory."""
+        """Return the column of some stored values, and roughly its size in memory."""
         distinct: dict[Any, int] = dict.fromkeys(paced(encoded), 0)
         has_nulls = distinct.pop(None, None) is not None
         if not distinct:

@@ -21,7 +21,7 @@ from sqlvec.types.operator_classes import Graded, Match, Term
 
 
 def covered(index: IndexDef, rows: Rows, slots: Array) -> Array:
-    """Those of `slots` that pass a partial index's predicate."""
+    """Return those of `slots` that pass a partial index's predicate."""
     if index.predicate is None:
         return slots
     passes = rows.read(index.predicate, slots)
@@ -80,7 +80,7 @@ class KeyLookup:
             self.slot_of = sealed.keys.only  # type: ignore[method-assign]
 
     def after(self, changes: dict[int, list[bytes]]) -> KeyLookup:
-        """With these keys for these slots."""
+        """Return the look-up of a later version, in which these slots have these keys."""
         if not changes:
             return self
         entries = self._newer_entries.copy()
@@ -110,7 +110,7 @@ class KeyLookup:
         return outdated.take(outdated.searchsorted(slots), mode="clip") != slots  # type: ignore[no-any-return]
 
     def between(self, low: bytes, high: bytes | None) -> Array:
-        """The slots of keys from `low` up to but not including `high`, in no certain order."""
+        """Return the slots of keys from `low` up to but not including `high`, in any order."""
         pieces = [*self.sealed.keys.between(low, high)]
         slots = pieces[0] if len(pieces) == 1 else np.concatenate([NO_SLOTS, *pieces])
         if not self.newer:
@@ -128,7 +128,7 @@ class KeyLookup:
         return None if (slot := self.sealed.keys.only(key)) in self.newer else slot
 
     def with_key(self, key: bytes) -> Array:
-        """`with_prefix` for a whole key that has no NULL."""
+        """Return `with_prefix` for a whole key that has no NULL."""
         slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
         return self.with_prefix(key) if slots is None else slots
 
@@ -165,7 +165,7 @@ class KeyLookup:
         return self.between(prefix, successor(prefix))
 
     def count(self, low: bytes, high: bytes | None) -> int:
-        """Nearly the length of `between`, without reading the slots."""
+        """Estimate the length of `between`, without reading the slots."""
         newer = len(self._newer_between(low, high)) if self.newer else 0
         return self.sealed.keys.count(low, high) + newer
 
@@ -208,7 +208,7 @@ class KeyLookup:
         return np.concatenate([slots[kept], _slots_of(newer)])[order]
 
     def estimate(self, position: int, match: Match) -> float:
-        """An upper bound on the rows of `matching`."""
+        """Return an upper bound on the rows of `matching`."""
         if isinstance(match, Term):
             return self.count(*term_range(position, match))
         if isinstance(match, Graded):
@@ -219,7 +219,7 @@ class KeyLookup:
         return sum(sizes[: max(len(sizes) - match.count + 1, 0)])
 
     def matching(self, position: int, match: Match, end: int) -> Array | None:
-        """Ascending slots, below `end`, for one key of an inverted index; None is every row."""
+        """Return the ascending slots that match in one key of an inverted index; None for all."""
 
         def slots_of(term: Term) -> Array:
             slots = self.between(*term_range(position, term))

@@ -47,7 +47,7 @@ def inverted_entries(index_keys: Sequence[InvertedKey]) -> Entries:
 
 
 def matching(match: Match, slots_of: Callable[[Term], Array], end: int) -> Array | None:
-    """Ascending slots, below `end`; None is every row. `slots_of` gives those of a term."""
+    """Return the ascending slots that match, or None for all. `slots_of` gives those of a term."""
     if isinstance(match, Term):
         return np.unique(slots_of(match)) if match.prefix else slots_of(match)
     if isinstance(match, Graded):
@@ -77,7 +77,7 @@ def _among(few: Array, many: Array) -> Array:
 
 
 def _graded(match: Graded, slots_of: Callable[[Term], Array]) -> Array:
-    """The grades together hold nearly every row, so only rows with enough parts are sought."""
+    """Find the rows with enough parts for their grade, since the grades hold nearly every row."""
     counts = np.bincount(np.concatenate([NO_SLOTS, *map(slots_of, match.parts)]))
     slots, least, found = None, 0, [NO_SLOTS]
     for term, needed in sorted(match.grades, key=lambda grade: grade[1]):

@@ -45,7 +45,7 @@ class Edit:
     deleted: Array
 
     def touching(self, columns: frozenset[int]) -> Array:
-        """The slots where any of these columns, or the row's existence, may have changed."""
+        """Return the slots where one of these columns, or the row's existence, may have changed."""
         changes = [slots for id, (slots, _) in self.written.items() if id in columns]
         changes = [slots for slots in (*changes, self.inserted, self.deleted) if len(slots)]
         if all(slots is changes[0] for slots in changes):
@@ -54,7 +54,7 @@ class Edit:
 
 
 class _Columns(dict[int, StoredColumn]):
-    """By id, each opened when it is first asked for."""
+    """A table's columns by id, each opened when it is first asked for."""
 
     def __init__(self, txn: Transaction, definition: TableDef, record: SealedRecord) -> None:
         self._txn, self._definition, self._record = txn, definition, record
@@ -78,7 +78,7 @@ class Sealed:
 
     @cached_property
     def index_columns(self) -> dict[int, frozenset[int]]:
-        """By the oid of each index, the columns that decide a row's place in it."""
+        """The columns that decide a row's place in each index, by its oid."""
         return {
             index.oid: frozenset(filter(None, (index.predicate, *(k.column for k in index.keys))))
             for index in self.definition.indexes
@@ -101,7 +101,7 @@ class Sealed:
         return slots if self.record.count == self.record.end else slots[~self._dead.take(slots)]
 
     def dead_in_chunk(self, start: int) -> Array | None:
-        """A mask, or None if none is."""
+        """Return a mask of a chunk's dead slots, or None if it has none."""
         if self.record.count == self.record.end:
             return None
         is_dead = self._dead.read(start, min(start + CHUNK, self.record.end))
@@ -129,7 +129,7 @@ class Sealed:
         return np.flatnonzero(self._dead.read(0, self.record.end))
 
     def edited(self, edit: Edit) -> Sealed:
-        """With the rows changed, and the indexes not yet."""
+        """Return the version whose rows are changed, and whose indexes are yet to follow."""
         old, known = self.record, {column.id: column for column in self.definition.columns}
         columns = {id: ids for id, ids in old.columns.items() if id in known}
         for id, (slots, values) in edit.written.items():

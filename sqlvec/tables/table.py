@@ -28,7 +28,7 @@ _NO_LOOKUP = None, 0
 
 
 class _Readers(dict[int, Callable[[int], Value]]):
-    """By column id, the function from a live row's slot to its value, made when it is asked for."""
+    """A function for each column id, from a live row's slot to its value, made on demand."""
 
     def __init__(self, sealed: Sealed, tail: Tail) -> None:
         self._sealed, self._newer = sealed, tail.rows
@@ -57,7 +57,7 @@ class Table:
         earlier: Table | None = None,
         delta: Delta | None = None,
     ) -> None:
-        """An `earlier` version has the same sealed part, and a tail that this one's continues."""
+        """Make a version. An `earlier` one has the same sealed part, and the start of its tail."""
         self.txn, self.definition = sealed.txn, sealed.definition
         self.sealed, self.sealed_root, self.tail = sealed, sealed_root, tail
         self.root, self.delta, self.count = root, delta, tail.count

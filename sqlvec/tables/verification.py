@@ -23,7 +23,7 @@ _MOST_UNLIKE = 0.5
 
 
 def index_faults(table: Table, index: IndexDef) -> Iterator[str]:
-    """A later one may only follow from the first."""
+    """Yield what is wrong with an index. A later fault may only follow from the first."""
     id = table.sealed.record.indexes.get(index.oid)
     if id is None:
         yield "it has no storage"

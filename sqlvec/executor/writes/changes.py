@@ -70,7 +70,7 @@ def queue(run: Run, change: KeyChange) -> None:
 
 
 def already_written(run: Run, table: TableDef, slots: Array) -> Array | None:
-    """Which of `slots` this statement has written, as a mask; None if it has written no row."""
+    """Return a mask of the `slots` that this statement has written; None if it has written none."""
     written: list[Array] | None = run.scratch.get(("written", table.oid))
     if written is None:
         return None
@@ -96,7 +96,7 @@ def _changed_keys(
     values: Values,
     exactly: bool,
 ) -> tuple[list[Column], list[Column]] | None:
-    """The old and the new values of the columns `ids`, in the rows where they differ.
+    """Return the old and the new values of the columns `ids`, in the rows where they differ.
 
     If `exactly`, so do values that are equal but not the same, such as 1.0 and 1.00.
     """

@@ -73,7 +73,7 @@ class Upsert:
     def _write_first_of_each_key(
         self, proposed: Batch, values: Values, written: list[Batch], run: Run
     ) -> Array:
-        """Returns the rows that must wait, because an earlier one with their key was written."""
+        """Write one row for each key, and return the rows that must wait for that."""
         slots = self._in_the_way(values, proposed.size, run)
         again = already_written(run, self.table, slots)
         if again is not None and again.any():
@@ -106,7 +106,7 @@ class Upsert:
         return np.flatnonzero(waits)
 
     def _moved_onto(self, changes: Values, values: Values, rows: Array, run: Run) -> bool:
-        """Whether an update has given some row the key that one of `rows` proposes."""
+        """Return whether an update has given some row the key that one of `rows` proposes."""
         if not any(key.column in changes for index in self.arbiters for key in index.keys):
             return False
         return bool((self._in_the_way(_take(values, rows), len(rows), run) != NONE).any())
@@ -124,7 +124,7 @@ class Upsert:
         return Paired(existing, self.layout, narrow(proposed, rows))
 
     def _in_the_way(self, values: Values, size: int, run: Run) -> Array:
-        """For each proposed row, the slot of a stored row that it conflicts with."""
+        """Return, for each proposed row, the slot of a stored row that it conflicts with."""
         stored, slots = run.host.workspace.table(self.table), np.full(size, NONE)
         for index in reversed(self.arbiters):
             rows, keys = _keys_in(index, values, size)
@@ -134,7 +134,7 @@ class Upsert:
         return slots
 
     def _groups(self, values: Values, size: int) -> list[Array]:
-        """For each arbiter in which proposed rows share a key, a number for each row's key."""
+        """Number the rows' keys, for each arbiter in which proposed rows share one."""
         contested = []
         for index in self.arbiters if size > 1 else ():
             rows, keys = _keys_in(index, values, size)
@@ -147,7 +147,7 @@ class Upsert:
 
 
 def _keys_in(index: IndexDef, values: Values, size: int) -> tuple[Array, list[Column]]:
-    """The rows that `index` holds to be unique, and their keys."""
+    """Return the rows that `index` holds to be unique, and their keys."""
     keys = [values[key.column] for key in index.keys]
     held = np.ones(size, bool)
     if index.predicate is not None:
@@ -160,14 +160,14 @@ def _keys_in(index: IndexDef, values: Values, size: int) -> tuple[Array, list[Co
 
 
 def _after_first(groups: Array, acts: Array) -> Array:
-    """A mask of the rows that come after the first row of their group that `acts`."""
+    """Return a mask of the rows that come after the first row of their group that `acts`."""
     size = len(groups)
     firsts = first_rows(np.where(acts & (groups != NONE), groups, size), size + 1)
     return (groups != NONE) & (np.arange(size) > firsts[groups])  # type: ignore[no-any-return]
 
 
 def _unopposed(contested: Sequence[Array], size: int) -> Array:
-    """A mask of the rows that conflict with no earlier row that is itself inserted."""
+    """Return a mask of the rows that conflict with no earlier row that is itself inserted."""
     kept = np.ones(size, bool)
     if len(contested) == 1:
         return ~_after_first(contested[0], kept)
@@ -182,7 +182,7 @@ def _unopposed(contested: Sequence[Array], size: int) -> Array:
 
 
 def _take(values: Values, rows: Array) -> Values:
-    """The ascending `rows` of each column."""
+    """Return the ascending `rows` of each column."""
     return {id: c if c.size == len(rows) else c.take(rows) for id, c in values.items()}
 
 

@@ -116,7 +116,7 @@ def _verify(reference: Reference, doubt: _Doubt, by_child: bool) -> None:
 
 
 def _link(key: ForeignKeyDef) -> tuple[object, ...]:
-    """It differs once a column has changed type, and then every row has been checked anew."""
+    """Identify a key and its columns. That changes with their types, when all rows are checked."""
     return key.oid, key.columns, key.parent_columns
 
 
@@ -140,7 +140,7 @@ def check_deferred(host: Host, everything: bool = True) -> None:
 
 
 def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:
-    """SET CONSTRAINTS. Checks that it brings forward are kept, and run again at COMMIT."""
+    """Run SET CONSTRAINTS. Checks that it brings forward are kept, and run again at COMMIT."""
     if not host.in_transaction_block:
         host.notices.append("SET CONSTRAINTS can only be used in transaction blocks")
     before = host.transaction_state.get(CONSTRAINT_MODES, {})
@@ -156,7 +156,7 @@ def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:
 
 
 def _constraints_named(name: syntax.Name, names: Names) -> list[tuple[int, bool]]:
-    """The oid of each, and whether it is deferrable, from the first schema that has any."""
+    """Return each one's oid and whether it is deferrable, from the first schema that has any."""
     names.check_schema(name.schema)
     for schema in (name.schema,) if name.schema else (TEMPORARY_SCHEMA, *names.schemas):
         found: list[tuple[int, bool]] = []

@@ -19,7 +19,7 @@ def is_worth_an_index(keys: int, table: TableReader) -> bool:
 
 
 def find_unique(table: TableReader, index: IndexDef, keys: Sequence[Column]) -> Array:
-    """For each key of a unique index, the slot of its row or MISSING."""
+    """Return, for each key of a unique index, the slot of its row or MISSING."""
     if is_worth_an_index(keys[0].size, table):
         (positions, slots), found = find_all(table, index, keys), np.full(keys[0].size, MISSING)
         found[positions] = slots
@@ -39,7 +39,7 @@ def matched(
     labels: Array,
     nulls_match: bool = False,
 ) -> Array:
-    """For each of `keys`, the label of a row of `among` that equals it, or MISSING."""
+    """Return, for each of `keys`, the label of a row of `among` that equals it, or MISSING."""
     lookup = Lookup(types, among, [nulls_match] * len(types))
     by_code = np.full(lookup.bound + 1, MISSING)
     by_code[lookup.codes] = labels

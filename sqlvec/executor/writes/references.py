@@ -47,7 +47,7 @@ class Reference:
         return list(map(_cast, parent_values, self.parent_types, self.child_types))
 
     def missing(self, keys: Keys) -> Keys:
-        """Those of `keys` that have no NULL and that no row of the parent has."""
+        """Return those of `keys` that have no NULL and that no row of the parent has."""
         keys = take_each(keys, complete_rows(keys))
         if not keys[0].size:
             return keys
@@ -64,7 +64,7 @@ class Reference:
         return take_each(keys, np.flatnonzero(slots < 0))
 
     def referring(self, keys: Keys) -> tuple[Array, Array]:
-        """The slots of the child's rows that have one of `keys`, and which one each has."""
+        """Return the slots of the child's rows that have one of `keys`, and which one each has."""
         stored, complete = self.workspace.table(self.child), complete_rows(keys)
         if not len(complete) or not stored.count:
             return complete[:0], complete[:0]
@@ -131,7 +131,7 @@ class Reference:
 
 
 def complete_rows(keys: Sequence[Column]) -> Array:
-    """The positions of the keys without a NULL, which are the only ones that refer to anything."""
+    """Return the positions of the keys without a NULL, which alone refer to anything."""
     masks = [column.nulls for column in keys if column.nulls is not None]
     return np.flatnonzero(~np.logical_or.reduce(masks)) if masks else np.arange(keys[0].size)
 

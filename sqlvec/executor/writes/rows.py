@@ -67,7 +67,7 @@ class RowRules:
         ]
 
     def complete(self, old: Batch, values: Values, run: Run) -> Batch:
-        """The checked rows, with what is not in `values` from `old`. Adds to `values`."""
+        """Return the checked rows, with what `values` lacks from `old`. This adds to `values`."""
         rows: Batch = Extended(old, {self.refs[id]: column for id, column in values.items()})
         rows = self._compute(self._generated, rows, values, run)
         self._check(rows, values, run)
@@ -112,7 +112,7 @@ class RowRules:
 
 
 def row_texts(types: Sequence[Type], columns: Sequence[Column], row: int) -> list[str]:
-    """One row's values as messages show them."""
+    """Return one row's values as messages show them."""
     values = (column.take(np.array([row])).tolist()[0] for column in columns)
     return ["null" if v is None else t.format(v) for t, v in zip(types, values, strict=True)]
 

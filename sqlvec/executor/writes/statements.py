@@ -130,7 +130,7 @@ def _delete(plan: Delete, compiler: Compiler) -> Operator:
 def _compile_targets(
     plan: Update | Delete,
 ) -> Callable[[Iterable[Batch], Run], tuple[Batch, Array]]:
-    """The rows of the source that are the first to name their row of the table, and its slots."""
+    """Compile the choice of the source's first row for each row of the table, with its slot."""
     columns = plan.source.columns
     slot = plan.target.outputs[plan.target.column_ids.index(SLOT)].id
 
@@ -149,7 +149,7 @@ def _compile_targets(
 
 
 def _first_for_each(table: TableDef, slots: Array, run: Run) -> Array | None:
-    """Ascending positions in `slots`, or None for all. A row that a CTE has written is left out."""
+    """Return where each slot first occurs, less those that a CTE has written; None for all."""
     written = already_written(run, table, slots)
     if written is None and (len(slots) < 2 or (slots[1:] > slots[:-1]).all()):
         return None
