@@ -44,21 +44,17 @@ class Channel:
 
     def receive(self) -> tuple[int, bytes]:
         """The kind and the body of the next message."""
-        if self._at == len(self._input):
-            self._fill()
         data, at = self._input, self._at
         if len(data) - at >= 5:
             kind, length = _header_at(data, at)
-            self._at = at = at + 5
-        else:
-            kind, length = _header_at(self.take(5))
-            data, at = self._input, self._at
-        if not 4 <= length <= SMALL_MESSAGE or length > self.most_bytes:
-            self._check_length(kind, length)
-        if (end := at + length - 4) > len(data):
-            return kind, self.take(length - 4)
-        self._at = end
-        return kind, data[at:end]
+            if 4 <= length <= SMALL_MESSAGE <= self.most_bytes and at + length < len(data):
+                self._at = end = at + length + 1
+                return kind, data[at + 5 : end]
+        elif at == len(data):
+            self._fill()
+        kind, length = _header_at(self.take(5))
+        self._check_length(kind, length)
+        return kind, self.take(length - 4)
 
     def await_query(self) -> None:
         """Wait, idle, until some of the next query has come."""

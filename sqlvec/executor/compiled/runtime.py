@@ -71,7 +71,7 @@ def column_of(rows: Sequence[tuple[_Lists, int]], id: int, type: Type) -> Column
     """Return one column of some rows that `rows_of` gave."""
     lists, positions = zip(*rows, strict=True) if rows else ((), ())
     if lists and all(map(is_, lists, repeat(lists[0]))):
-        return lists[0].batch.take(np.array(positions)).column(id)
+        return rows[0][0].batch.take(np.array(positions)).column(id)
     return Column.of(type, [own[id][position] for own, position in rows])
 
 
