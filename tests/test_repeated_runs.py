@@ -4,7 +4,7 @@ import gc
 import shutil
 import tracemalloc
 import weakref
-from itertools import count
+from itertools import count, product
 from uuid import UUID
 
 import numpy as np
@@ -223,3 +223,12 @@ def test_a_filter_on_scattered_rows_follows_their_changes(db):
         assert all(id % 2 == 0 for (id,) in db.execute(sql, (vector,)))
     db.execute("UPDATE docs SET name = 'n' || id + 10001 WHERE id IN (2, 3)")
     assert [db.execute(sql, (VECTORS[id],)).fetchone()[0] == id for id in (2, 3)] == [False, True]
+
+
+@pytest.mark.parametrize("item", ["?", "?::int"])
+def test_a_list_of_ids_shares_a_plan_whatever_their_sizes(db, item):
+    sql = f"SELECT pg_typeof(?)::text, count(*) FROM docs WHERE id IN ({', '.join([item] * 6)})"
+    for ids in product([7, 40_000], repeat=6):
+        assert db.execute(sql, (1, *ids)).fetchone() == ("smallint", int(7 in ids))
+    assert len(db._session.plan_cache.get(sql).plans._by_types) <= 3
+    assert_as_new(db, sql, 40_000, 1, 2, None, "3", 4.0, 2**40)

@@ -74,6 +74,7 @@ def _with_searched_distance(project: p.Project) -> p.Project:
 
     plan: p.Plan = replace(search, measured=column)
     is_used = False
+    step: Any
     for step in reversed(steps):
         step = map_expressions(step, lambda expression: _replaced(expression, reused))
         is_used |= any(column.id in free_columns(expression) for expression in expressions(step))

@@ -17,6 +17,7 @@ from sqlvec.executor.writes import finish_statement
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
+from sqlvec.session.in_lists import listed_parameters, widened
 from sqlvec.session.parameters import reader
 from sqlvec.session.plan_cache import MOST_BYTES
 from sqlvec.session.rehearsal import Rehearsal
@@ -139,7 +140,7 @@ def shape_of(bound: Bound, context: Context) -> Shape | None:
 class Plans:
     """A statement, and its plans by the types of its parameters."""
 
-    __slots__ = ("__weakref__", "_by_types", "_latest", "_types", "size", "statement")
+    __slots__ = ("__weakref__", "_by_types", "_latest", "_listed", "_types", "size", "statement")
 
     def __init__(self, statement: Bindable) -> None:
         self.statement = statement
@@ -147,9 +148,12 @@ class Plans:
         self._by_types: dict[tuple[Type, ...], Prepared] = {}
         self._types: tuple[Type, ...] | None = None
         self._latest: Prepared | None = None
+        self._listed: frozenset[int] = frozenset()  # the parameters that are items of IN lists
 
     def run(self, session: Transactions, types: tuple[Type, ...], values: Sequence[Any]) -> Result:
         """Run the statement, whose parameters have these types, under the session's snapshot."""
+        if self._listed:
+            types = widened(types, self._listed)
         prepared = self._latest if types == self._types else self._by_types.get(types)
         view, settings = session.workspace.view(), session.settings.values
         if not (prepared and prepared.version is view.version and prepared.settings is settings):
@@ -183,6 +187,8 @@ class Plans:
         ):
             if len(self._by_types) >= _PLANS_PER_STATEMENT or self.size > MOST_BYTES // 8:
                 self._by_types.clear()
+            if prepared is None and self._by_types:  # its types vary
+                self._listed = listed_parameters(next(iter(self._by_types.values())).bound.plan)
             prepared = Prepared.of(self.statement, types, context, session)
             self._latest = self._by_types[types] = prepared
             self.size = sum(each.size for each in self._by_types.values())

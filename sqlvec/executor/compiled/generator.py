@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import singledispatch
 from time import perf_counter
 from typing import NamedTuple
@@ -64,7 +65,8 @@ class Cte(NamedTuple):
     spool: str  # an expression for the same rows as batch operators read them
 
 
-class Append(NamedTuple):
+@dataclass(frozen=True)
+class Append:
     """A consumer that only lists the rows. A source may instead add them all, column by column."""
 
     generator: Generator

@@ -56,7 +56,7 @@ def _project(plan: p.Project, generator: Generator, consume: Consumer, stops: St
     renamed = {id: value for id, value in pairs if isinstance(value, e.ColumnRef)}
     if isinstance(consume, Append) and all(column.id in renamed for column in consume.columns):
         columns = [renamed[column.id] for column in consume.columns]
-        return generator.produce(plan.source, consume._replace(columns=columns), stops)
+        return generator.produce(plan.source, Append(generator, consume.rows, columns), stops)
     return generator.produce(plan.source, project, stops)
 
 
