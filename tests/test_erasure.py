@@ -9,8 +9,9 @@ import pytest
 
 import sqlvec
 from sqlvec.storage import transaction
-from sqlvec.tables import writing
+from sqlvec.tables.vectors import building, upkeep
 from sqlvec.tables.vectors.stored import VectorIndex
+from tests.vectors import recall
 
 pytestmark = pytest.mark.usefixtures("brief_calibration")
 
@@ -138,20 +139,37 @@ def test_a_vector_index_in_a_backup_owes_nothing_to_a_vector_that_is_gone(
 
 
 def index_contents(path):
-    """Return all that t's vector index has derived from vectors, but for its links."""
+    """Return all that t's vector index has derived from vectors, in no order and without links."""
     with closing(sqlvec.connect(path)) as db:
         db.execute("LOCK t")
         table = db._session.workspace.table(db._session.names().relation(None, "t", None))
         (definition,) = (each for each in table.definition.indexes if "_v_" in each.name)
         id = table.sealed.record.indexes[definition.oid]
         index = VectorIndex.open(table.sealed, definition, id)
-        arrays = index.codes.read(0, 2 * ROWS), index.sketches.read(0, ROWS), index.centres
-        return index.record.centre, [each is None or each.tobytes() for each in arrays]
+        assert index.has_true_sketches()
+        codes = {row.tobytes() for row in index.codes.read(0, 2 * ROWS)}
+        return index.record.centre, codes, index.centres is None or index.centres.tobytes()
+
+
+def test_a_backup_mends_a_graph_around_the_rows_that_it_has_lost(db, path, monkeypatch):
+    db.execute("CREATE INDEX ON t USING hnsw (v vector_l2_ops)")
+    db.execute("UPDATE t SET v = NULL WHERE id % 9 = 1; DELETE FROM t WHERE id % 100 = 2")
+    db.execute("INSERT INTO t (id, v) SELECT -id - 1, v + v FROM t LIMIT 300")  # these wait
+    db.execute("DELETE FROM t WHERE id < 0 AND id % 10 = 0")
+    monkeypatch.setattr(building, "build", lambda *_: pytest.fail("built again"))
+    copy, ids = copy_of(db, path, "backup"), np.arange(ROWS)
+    assert sqlvec.check(copy) == []
+    with sqlvec.connect(copy) as other:
+        sql = "SELECT id FROM t WHERE id >= 0 ORDER BY v <-> ? LIMIT 10"
+        is_left = (ids % 9 != 1) & (ids % 100 != 2)
+        assert recall(other, sql, "l2", VECTORS, VECTORS[:50], 10, is_left) > 0.95
+    monkeypatch.setattr(upkeep, "scrubbed", lambda *_: pytest.fail("scrubbed again"))
+    sqlvec.backup(copy, f"{copy}3")
 
 
 def test_a_vector_index_that_has_lost_no_row_is_copied_as_it_is(db, path, monkeypatch):
     db.execute("CREATE INDEX ON t USING hnsw (v vector_l2_ops)")
     db.execute("INSERT INTO t (id, v) SELECT -id - 1, v + v FROM t LIMIT 300")
     db.execute(f"UPDATE t SET body = NULL WHERE {FEW}; INSERT INTO t (id) VALUES (-999)")
-    monkeypatch.setattr(writing, "_build", lambda *_: pytest.fail("built again"))
+    monkeypatch.setattr(upkeep, "scrubbed", lambda *_: pytest.fail("scrubbed"))
     assert sqlvec.check(copy_of(db, path, "backup")) == []

@@ -18,7 +18,7 @@ from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.index_kinds import VECTOR_METHODS
-from sqlvec.tables.sealed import SealedRecord
+from sqlvec.tables.sealed import Sealed, SealedRecord
 from sqlvec.tables.table import Table
 from sqlvec.tables.writing import Check
 from sqlvec.types.base import OBJECT, Array
@@ -71,31 +71,28 @@ def _values(table: Table, column_id: int, slots: Array) -> Column:
 def _scrub(table: Table, check: Check, txn: Transaction) -> None:
     """Seal the tail and blank what no row uses. Rows keep their slots, and most blocks stay."""
     definition = table.definition
-    kept = tuple(index for index in definition.indexes if not _has_traces(table, index))
-    sealed = writing.conform(
-        Table.open(txn, replace(definition, indexes=kept), table.root), check
-    ).sealed
+    sealed = writing.conform(Table.open(txn, definition, table.root), check).sealed
     is_live = np.zeros(sealed.record.end, bool)
     is_live[sealed.slots()] = True
     columns = {}
     for id in sealed.record.columns:
         check()
         columns[id] = sealed.columns[id].scrubbed(is_live)
-    indexes = sealed.record.indexes | {
-        index.oid: OrderedKeys(txn, sealed.record.indexes[index.oid]).settled().id
-        for index in kept
-        if index.method not in VECTOR_METHODS
-    }
-    root = msgspec.structs.replace(sealed.record, columns=columns, indexes=indexes).write(txn)
-    txn.set_root(definition.oid, writing.conform(Table.open(txn, definition, root), check).root)
-
-
-def _has_traces(table: Table, index: IndexDef) -> bool:
-    """Return whether an index may hold traces of old values, even once the tail is sealed."""
-    if index.method not in VECTOR_METHODS:
-        return False
-    columns = table.sealed.index_columns[index.oid]
-    changed = np.array(table.tail.touching(columns, table.tail.rows), np.int64)
-    return (
-        index.oid not in table.sealed.record.pristine or len(table.sealed.live_among(changed)) > 0
+    indexes = {index.oid: _scrubbed_index(sealed, index, check) for index in definition.indexes}
+    pristine = tuple(index.oid for index in definition.indexes if index.method in VECTOR_METHODS)
+    record = msgspec.structs.replace(
+        sealed.record, columns=columns, indexes=indexes, pristine=pristine
     )
+    txn.set_root(definition.oid, record.write(txn))
+
+
+def _scrubbed_index(rows: Sealed, index: IndexDef, check: Check) -> int:
+    """Return the block of an index that holds no trace of old values."""
+    id = rows.record.indexes[index.oid]
+    if index.method not in VECTOR_METHODS:
+        return OrderedKeys(rows.txn, id).settled().id
+    if not id or index.oid in rows.record.pristine:
+        return id
+    from sqlvec.tables.vectors import stored, upkeep  # numba is slow to import
+
+    return upkeep.scrubbed(stored.VectorIndex.open(rows, index, id), check).write()

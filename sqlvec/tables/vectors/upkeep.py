@@ -6,6 +6,8 @@ all the same, or the rows have outgrown or strayed from what the index was train
 is built beside it, a step with each change, and takes over.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sqlvec.index import clustering
@@ -71,6 +73,44 @@ def build(index: VectorIndex, check: Check, draft: Built | None = None) -> Vecto
     return calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
 
 
+def scrubbed(index: VectorIndex, check: Check) -> VectorIndex:
+    """Return the index with nothing in it that came from the vectors of rows that have gone.
+
+    A graph keeps the links among its rows, which take most of a build, and all else is made anew.
+    Lists are built again, as their centres are made of vectors.
+    """
+    record, is_live = index.record, index.liveness()
+    if not record.links or record.successor or not is_live[0]:  # the way in cannot be cut out
+        return build(index, check)
+    index = _with_stand_ins(index, is_live, check)
+    empty = _empty_successor(index, check)
+
+    def recoded(part: slice) -> Array:
+        points = index.points(index.rows, slots_of(index.codes.take_by_block(entries[part])))
+        return empty.codec.encode(points.vectors, points.slots, check)
+
+    entries = np.arange(record.count)
+    fresh = _with_codes(empty, entries, recoded).replace(
+        count=record.count,
+        live=record.live,
+        linked=record.linked,
+        entries=record.entries,
+        links=index.record.links,
+    )
+    return calibrated_if_due(fresh, check)
+
+
+def _with_stand_ins(index: VectorIndex, is_live: Array, check: Check) -> VectorIndex:
+    """Give each dead entry the code of some live row, and the links that go with that code."""
+    dead, live = np.flatnonzero(~is_live), np.flatnonzero(is_live)
+    # The graph is mended through the neighbours of what is cut out, so cut half at a time.
+    for half in filter(len, (dead[::2], dead[1::2])):
+        models = np.sort(np.random.default_rng(half[0]).choice(live, len(half)))
+        index = _with_codes(index, half, index.codes.take_by_block(models).__getitem__)
+        index = _joined(index, half[half < index.record.linked], check)
+    return index
+
+
 def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
     write, count = like.txn.write, len(built.rows)
     record = IndexRecord(built.codec.centre, built.codec.spread, trained_on=trained_on)
@@ -85,10 +125,14 @@ def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
 
 def _with_rows(index: VectorIndex, entries: Array, rows: Array) -> VectorIndex:
     """Return the index with these code rows of live rows as the ascending `entries`."""
-    codes, slots = index.codes.updated(entries, rows.__getitem__), slots_of(rows)
-    order = np.argsort(slots)
+    order = np.argsort(slots := slots_of(rows))
     by_slot = index.entries.updated(slots[order], entries[order].__getitem__)
-    index = index.replace(codes=codes.id, entries=by_slot.id)
+    return _with_codes(index.replace(entries=by_slot.id), entries, rows.__getitem__)
+
+
+def _with_codes(index: VectorIndex, entries: Array, rows: Callable[[slice], Array]) -> VectorIndex:
+    """Return the index with new code rows, and their sketches, at the ascending `entries`."""
+    index = index.replace(codes=index.codes.updated(entries, rows).id)
     if not index.codec.has_sketches or (index.record.count and not index.record.sketches):
         return index
     groups = np.unique(entries // GROUP)
@@ -132,6 +176,12 @@ def _linked(index: VectorIndex, check: Check) -> VectorIndex:
         joining = np.concatenate([reused, joining[: len(rows) - len(reused)]])
         index = _with_rows(index, joining, rows)
         index = index.replace(count=record.linked + len(rows) - len(reused))
+    return _joined(index, joining, check)
+
+
+def _joined(index: VectorIndex, joining: Array, check: Check) -> VectorIndex:
+    """Link the ascending entries. Any that the graph has already is cut out of it first."""
+    record = index.record
     codes, layers = index.codes, range(len(record.links))
     codes.item_addresses(np.arange(0, record.count, 1 << codes.shift))  # resolves every block
     old = [index.links(layer).read(0, layer_size(record.linked, layer)) for layer in layers]
@@ -160,7 +210,7 @@ def _with_links(index: VectorIndex, old: list[Array], new: list[Array]) -> Vecto
             is_changed[: len(old[layer])] = (rows[: len(old[layer])] != old[layer]).any(axis=1)
         changed = np.flatnonzero(is_changed)
         ids.append(index.links(layer).updated(changed, lambda part: rows[changed[part]]).id)  # noqa: B023
-    return index.replace(links=ids, linked=index.record.count) if new else index
+    return index.replace(links=ids, linked=len(new[0])) if new else index
 
 
 def _listed(index: VectorIndex, check: Check) -> VectorIndex:
