@@ -119,6 +119,10 @@ class NotSupportedError(DatabaseError):
     """The statement is valid PostgreSQL, but needs a feature that sqlvec lacks."""
 
 
+# What a row's values can cause, unlike a cancel, a limit or damage to the file.
+ROW_ERRORS = (DataError, ProgrammingError, NotSupportedError)
+
+
 # fmt: off
 class ConnectionDoesNotExist(OperationalError): sqlstate = "08003"
 class ConnectionFailure(OperationalError): sqlstate = "08006"

@@ -73,11 +73,11 @@ def _compile_asking(plan: Gather, compiler: Compiler) -> Callable[..., dict[int,
         for evaluate in evaluators:
             try:
                 arguments.append(evaluate(run))
-            except (errors.DataError, errors.ProgrammingError) as error:
+            except errors.ROW_ERRORS as error:
                 arguments.append(error.with_traceback(None))
         shards: Iterable[int] = range(view.shards)
         if keys_of and not failed_arguments(arguments):
-            with suppress(errors.DataError, errors.ProgrammingError):
+            with suppress(*errors.ROW_ERRORS):
                 keys = [key for key, _ in keys_of(Run(run.host, arguments))]
                 shards = set(shards_of_keys(keys, view.shards).tolist()) or [0]
         return view.ask(operation, dict.fromkeys(shards, (fragment.packed, arguments, *more)))

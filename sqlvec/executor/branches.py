@@ -19,7 +19,6 @@ from sqlvec.executor.expressions import (
     build_expression,
     truth,
 )
-from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.run import Run
 from sqlvec.planner.postponement import Lenient
 from sqlvec.sql import expressions as e
@@ -65,7 +64,7 @@ def _all_of(expr: e.And, scope: Scope) -> Condition:
                     break
                 rows = rows[term(narrow(batch, rows), run)]
             return rows
-        except ROW_ERRORS:
+        except errors.ROW_ERRORS:
             if term in once:
                 raise
         rows = np.arange(batch.size) if rows is None else rows
@@ -84,7 +83,7 @@ def _try_each(
     for term in terms:
         try:
             rows = rows[term(narrow(batch, rows), run)] if len(rows) else rows
-        except ROW_ERRORS as error:
+        except errors.ROW_ERRORS as error:
             if term in once:
                 raise
             failures[term] = error
@@ -138,7 +137,7 @@ def _any_of(expr: e.Or, scope: Scope) -> Condition:
                 if not rest.batch.size:
                     break
                 passed[rest.remove(term(rest.batch, run))] = True
-        except ROW_ERRORS:
+        except errors.ROW_ERRORS:
             if not any(len(term(ONE_ROW, run)) for term in fixed):
                 raise
             return np.arange(batch.size)

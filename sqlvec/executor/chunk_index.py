@@ -136,7 +136,7 @@ def _index(
             return None
         try:
             known = entries_of(ChunkRows(rows.sealed, rows.layout, rows.start, None))
-        except (errors.DataError, errors.ProgrammingError):  # perhaps only for a deleted row
+        except errors.ROW_ERRORS:  # perhaps only for a deleted row
             cache.put(shared, -np.inf, 0)
             return None
         cache.put(shared, known, known.slots.nbytes + 2 * known.keys.nbytes + 100 * len(known.keys))

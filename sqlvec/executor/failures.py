@@ -18,9 +18,6 @@ from sqlvec.types.base import Array
 T = TypeVar("T")
 Rows = Callable[[Run], Iterable[Batch]]
 
-# What a row's values can cause, unlike a cancel, a limit or damage to the file.
-ROW_ERRORS = (errors.DataError, errors.ProgrammingError, errors.NotSupportedError)
-
 
 def bisect_failure(
     compute: Callable[[Batch, Run], T], batch: Batch, run: Run, error: errors.Error
@@ -37,7 +34,7 @@ def bisect_failure(
         half = narrow(batch, rows)
         try:
             result = compute(half, run)
-        except ROW_ERRORS as again:
+        except errors.ROW_ERRORS as again:
             for positions, outcome in bisect_failure(compute, half, run, again):
                 yield rows[positions], outcome
         else:
@@ -67,7 +64,7 @@ def with_fallback(usual: Rows, compile_fallback: Callable[[bool], Rows], repeats
                 done += batch.size
                 yield batch
             return
-        except ROW_ERRORS:
+        except errors.ROW_ERRORS:
             if done and not repeats:
                 raise
         yield from skip(fallback(done > 0)(run), done)
@@ -75,7 +72,7 @@ def with_fallback(usual: Rows, compile_fallback: Callable[[bool], Rows], repeats
     def rows(run: Run) -> Iterable[Batch]:
         try:
             batches = usual(run)
-        except ROW_ERRORS:
+        except errors.ROW_ERRORS:
             pass
         else:
             return batches if type(batches) is tuple else watch(batches, run)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Paired, pick
 from sqlvec.executor.expressions import Condition, Scope, compile_condition
-from sqlvec.executor.failures import ROW_ERRORS, bisect_failure
+from sqlvec.executor.failures import bisect_failure
 from sqlvec.executor.lookup import Lookup, as_equality
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import Codes, stable_order
@@ -117,7 +118,7 @@ class Matcher:
     def arrange(self, right: Batch, run: Run) -> RightSide:
         try:
             return RightSide(right, self.keys if right.size else (), self._right_keys(right, run))
-        except ROW_ERRORS:
+        except errors.ROW_ERRORS:
             if not self.is_lenient:
                 raise
             return RightSide(right, (), ())
@@ -158,7 +159,7 @@ class Matcher:
     def _runs(self, left: Batch, right: RightSide, run: Run) -> tuple[Array, Array]:
         try:
             return right.runs(self.left_keys(left, run) if right.lookup else (), left.size)
-        except ROW_ERRORS as error:
+        except errors.ROW_ERRORS as error:
             if not self.is_lenient:
                 raise
             keyed = len(right.arrangement[0])

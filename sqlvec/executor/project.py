@@ -11,7 +11,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, Extended, Renamed, narrow
 from sqlvec.executor.expressions import Scope, compile_condition
-from sqlvec.executor.failures import ROW_ERRORS, bisect_failure
+from sqlvec.executor.failures import bisect_failure
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
@@ -40,7 +40,7 @@ def _filter(plan: Filter, compiler: Compiler) -> Operator:
         for batch in source(run):
             try:
                 rows = condition(batch, run)
-            except ROW_ERRORS as error:
+            except errors.ROW_ERRORS as error:
                 if has_effects(plan.condition):
                     raise
                 yield from until_failure(batch, run, error)

@@ -134,7 +134,7 @@ class ChunkRows(Batch):
         elif isinstance(whole, int):
             try:
                 whole = _coded(compute(column.chunk(self.start, self.stop)))
-            except (errors.DataError, errors.ProgrammingError) as error:
+            except errors.ROW_ERRORS as error:
                 whole = error.with_traceback(None)
             cache.put(key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
         return self._own(whole) if isinstance(whole, Column) else compute(self.column(id))
@@ -158,7 +158,7 @@ def _derived_for_all(
     try:
         chunks = (ChunkRows(sealed, layout, start, None) for start in range(0, end, CHUNK))
         whole = concatenate([chunk.derived(id, key, compute) for chunk in chunks])
-    except (errors.DataError, errors.ProgrammingError):  # perhaps for a row that nobody asks for
+    except errors.ROW_ERRORS:  # perhaps for a row that nobody asks for
         cache.put(whole_key, -inf, 0, newest)
         return None
     fits = (size := _size_of(whole)) < CACHE_BYTES // 8

@@ -25,7 +25,6 @@ from sqlvec.executor.expressions import (
     build_expression,
     truth,
 )
-from sqlvec.executor.failures import ROW_ERRORS
 from sqlvec.executor.limit import compile_head
 from sqlvec.executor.matching import Matcher, RightSide
 from sqlvec.executor.operator import Compiler, Operator
@@ -167,7 +166,7 @@ def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
         if fallback not in run.scratch:
             try:
                 return usual(batch, run)
-            except ROW_ERRORS:
+            except errors.ROW_ERRORS:
                 run.scratch[fallback] = True
         return fallback()(batch, run)
 

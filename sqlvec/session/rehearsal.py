@@ -59,7 +59,7 @@ class Rehearsal:
                 self.embed(host)
 
     def _batches(self, run: Run) -> Iterator[None]:
-        with suppress(errors.DataError, errors.ProgrammingError):  # the real run raises these
+        with suppress(*errors.ROW_ERRORS):  # the real run raises these
             for batch in self._operator(run) if self._operator else ():
                 for id in self._ids if batch.size else ():
                     batch.column(id)

@@ -113,7 +113,7 @@ class RemoteSession(Session):
             if reads and not (bound.locks_rows or has_effects(bound.plan)):
                 try:
                     found.append(self._run(statement, values, None, True, False))
-                except (errors.DataError, errors.ProgrammingError) as error:
+                except errors.ROW_ERRORS as error:
                     found.append(error.with_traceback(None))
 
         if statement.plans:

@@ -54,6 +54,6 @@ def _fold(node: Node) -> Node:
 
 def _applied(node: e.Expr, call: Callable[..., Value], arguments: Sequence[e.Const]) -> e.Expr:
     if volatility(node) is Volatility.IMMUTABLE:
-        with suppress(errors.DataError, errors.ProgrammingError):
+        with suppress(*errors.ROW_ERRORS):
             return e.Const(node.type, call(*[argument.value for argument in arguments]))
     return node

@@ -515,3 +515,15 @@ SELECT 'parent'::regclass::text, 'int4'::regtype::text
 
 CREATE VIEW named AS SELECT 'no_such_table'::regclass
 --> error 42P01
+
+CREATE TABLE readings AS
+SELECT i AS id, (ARRAY['NaN', '1', '-1.5'])[i % 3 + 1]::numeric AS value FROM generate_series(0, 300) i
+--> ok
+
+SELECT id FROM readings WHERE value IN (-1.5, 1) ORDER BY value::int2, id LIMIT 1
+--> id:23
+--> 2
+
+SELECT sum(value::int) FROM readings WHERE value <> 'NaN'
+--> sum:20
+--> -100

@@ -157,6 +157,6 @@ def _violations(table: TableDef, validate: Callable[[], None]) -> Iterator[Probl
         yield Problem(f"{message}: {error.detail}", table=_name(table, table.name))
     except errors.IntegrityError as error:
         yield Problem(error.message, table=_name(table, table.name))
-    except (errors.DataError, errors.ProgrammingError, errors.DataCorrupted) as error:
+    except (*errors.ROW_ERRORS, errors.DataCorrupted) as error:
         message = f'a constraint of table "{table.name}" cannot be verified: {error.message}'
         yield Problem(message, table=_name(table, table.name))

@@ -41,7 +41,7 @@ class SampleRows(StoredRows):
     def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
         memo, key = self.table.memo, ("sample", self.layout[id], key)
         if key not in memo and len(memo) < _MOST_DERIVED:
-            with suppress(errors.DataError, errors.ProgrammingError):  # in a row that is not asked
+            with suppress(*errors.ROW_ERRORS):  # in a row that is not asked
                 memo[key] = compute(self.table.read(self.layout[id], self.sample))
         whole: Column | None = memo.get(key)
         if whole is None:

@@ -39,7 +39,7 @@ def _generator() -> random.Random:
     return _remembered("random", random.Random)  # type: ignore[no-any-return]
 
 
-@_volatile("setseed", [FLOAT8], VOID)
+@function("setseed", [FLOAT8], VOID, volatility=Volatility.EFFECTS)
 def _set_seed(seed: float) -> str:
     if not -1 <= seed <= 1:
         message = f"setseed parameter {seed:g} is out of allowed range [-1,1]"
