@@ -23,7 +23,6 @@ from sqlvec.errors import Warning as Warning
 # The public names of each module, which is imported when one of them is first used.
 _EXPORTS = {
     "aio": "AsyncConnection AsyncCursor connect_async",
-    "care": "Problem backup check",
     "dbapi": "BINARY DATETIME NUMBER ROWID STRING Binary Connection Cursor Date DateFromTicks Time "
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
     "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
@@ -31,6 +30,7 @@ _EXPORTS = {
     "integrations.files.exporting": "Exported export_file",
     "integrations.files.importing": "Imported import_file",
     "integrations.vector_store": "VectorStore",
+    "maintenance": "Problem backup check",
     "models": "DEFAULT_MODEL Model load_model register_model",
     "server": "Server serve",
     "session.literals": "bind_literals",
@@ -45,9 +45,6 @@ if TYPE_CHECKING:
     from sqlvec.aio import AsyncConnection as AsyncConnection
     from sqlvec.aio import AsyncCursor as AsyncCursor
     from sqlvec.aio import connect_async as connect_async
-    from sqlvec.care import Problem as Problem
-    from sqlvec.care import backup as backup
-    from sqlvec.care import check as check
     from sqlvec.dbapi import BINARY as BINARY
     from sqlvec.dbapi import DATETIME as DATETIME
     from sqlvec.dbapi import NUMBER as NUMBER
@@ -71,6 +68,9 @@ if TYPE_CHECKING:
     from sqlvec.integrations.files.importing import Imported as Imported
     from sqlvec.integrations.files.importing import import_file as import_file
     from sqlvec.integrations.vector_store import VectorStore as VectorStore
+    from sqlvec.maintenance import Problem as Problem
+    from sqlvec.maintenance import backup as backup
+    from sqlvec.maintenance import check as check
     from sqlvec.models import DEFAULT_MODEL as DEFAULT_MODEL
     from sqlvec.models import Model as Model
     from sqlvec.models import load_model as load_model

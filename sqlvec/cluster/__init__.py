@@ -7,9 +7,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from sqlvec import errors
-from sqlvec.care import Path, existing_session, path_name
 from sqlvec.cluster.ray_init import init_ray
 from sqlvec.dbapi import Connection
+from sqlvec.maintenance import Path, existing_session, path_name
 from sqlvec.session import Session
 from sqlvec.storage import copies
 

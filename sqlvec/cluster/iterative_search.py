@@ -56,7 +56,7 @@ def _iterative_search(plan: IterativeSearch, compiler: Compiler) -> Operator:
             return None  # rows without a distance may come first
         while depth <= MOST_NEIGHBOURS:
             slots = slots_of_nearest(depth, run)
-            rows, places = widening.sieve.sift(table, slots, run)
+            rows, places = widening.row_filter.apply(table, slots, run)
             found = len(widening.counted(rows, places, run))
             if found >= k or (plan.bound and len(slots) < depth):
                 return rows

@@ -53,11 +53,11 @@ class Probe(Protocol):
 
     @property
     def count(self) -> Callable[[], float]:
-        """Cheap, and nearly right."""
+        """A function that counts the rows, cheaply and nearly right."""
 
     @property
     def slots(self) -> Callable[[], Array | None]:
-        """Ascending; None if the index cannot narrow them."""
+        """A function that gives the ascending slots, or None if the index cannot narrow them."""
 
 
 @dataclass(slots=True)
@@ -138,7 +138,7 @@ class _Ranges:
 
 
 def _compile_keys(test: Test, compiler: Compiler) -> Callable[[Run], list[bytes]]:
-    """The distinct keys that the test's value stands for; a NULL stands for none."""
+    """Compile the distinct keys that the test's value stands for; a NULL stands for none."""
     if test.value is None:
         return lambda run: _FIXED_KEYS[test.operator]
     value_of, type = compile_value(test.value, compiler), test.value.type
@@ -156,7 +156,7 @@ def _compile_keys(test: Test, compiler: Compiler) -> Callable[[Run], list[bytes]
 
 
 def _literal_start(pattern: str) -> bytes:
-    """What the key of every text that is LIKE `pattern` begins with."""
+    """Return what the key of every text that is LIKE `pattern` begins with."""
     return PRESENT + re.split(r"[%_\\]", pattern, maxsplit=1)[0].encode()
 
 
@@ -224,7 +224,7 @@ def _either(path: Either, compiler: Compiler) -> Prober:
 
 
 def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
-    """The scan for one row by its key, which is the commonest statement of all."""
+    """Compile the scan for one row by its key, which is the commonest statement of all."""
     path, definition, layout = plan.paths[0], plan.table, layout_of(plan.outputs, plan.column_ids)
     if not isinstance(path, KeyRange) or not path.index.unique or plan.rechecks:
         return None
@@ -268,7 +268,10 @@ def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
 
 
 def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compiler) -> Candidates:
-    """`plan` as the right side of a lateral join, which looks up many `equal_keys` at a time."""
+    """Compile `plan` as the right side of a lateral join.
+
+    It looks up many `equal_keys` at a time.
+    """
     layout, path, metrics = (
         layout_of(plan.outputs, plan.column_ids),
         plan.paths[0],

@@ -30,7 +30,7 @@ class Host(Protocol):
     def workspace(self) -> Workspace: ...
 
     def names(self) -> Names:
-        """The catalog as it now stands, seen through `search_path`."""
+        """Return the catalog as it now stands, seen through `search_path`."""
 
     def check_for_interrupt(self) -> None:
         """Raise if the statement was cancelled or has run out of time."""
@@ -49,7 +49,10 @@ class Run:
         self.scratch: dict[object, Any] = {}  # what operators keep for the length of the run
 
     def table(self, definition: TableDef) -> TableReader:
-        """The table as it was when this run began. A new `Run` sees what this one has written."""
+        """Return the table as it was when this run began.
+
+        A new `Run` sees what this one has written.
+        """
         return self.view.table(definition)
 
     def with_new_snapshot(self) -> Run:
@@ -65,5 +68,5 @@ class Run:
 
 
 def current_host() -> Host:
-    """For registry functions that need more than their arguments."""
+    """Return the session, for registry functions that need more than their arguments."""
     return cast(Host, environment.get())

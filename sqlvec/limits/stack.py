@@ -47,7 +47,10 @@ _is_wanted = False  # for good: trees are cached, and may be met again on any th
 
 
 def make_room() -> None:
-    """Called on the way into anything deep. Until then, Python's limit is left as it is."""
+    """Raise this thread's recursion limit, on the way into anything deep.
+
+    Until then, Python's limit is left as it is.
+    """
     global _is_wanted
     _is_wanted = True
     if _room.is_extended:

@@ -43,14 +43,14 @@ class Watch:
         self.restart()
 
     def restart(self) -> None:
-        """Each statement of a text has its own time and memory."""
+        """Start counting afresh. Each statement of a text has its own time and memory."""
         self._measured = now = monotonic()
         self.started, self.parse_seconds = now - self.parse_seconds, 0.0
         self._baseline: int | None = None
         self._verdict: errors.Error | None = None
 
     def verdict(self) -> errors.Error | None:
-        """Why the statement must stop, if it must."""
+        """Return why the statement must stop, if it must."""
         if self._session.is_cancelled:
             return errors.QueryCanceled("canceling statement due to user request")
         now, timeout = monotonic(), self._session.settings.values["statement_timeout"]
@@ -65,12 +65,18 @@ class Watch:
             raise error
 
     def check_while_waiting(self) -> None:
-        """For the write lock. What the process takes meanwhile is other threads' memory."""
+        """Check for a stop while waiting for the write lock.
+
+        What the process takes meanwhile is other threads' memory.
+        """
         self._baseline = None
         self.check()
 
     def measure(self, wanted: int) -> None:
-        """Python cannot say whose memory is whose, so a statement answers for all growth."""
+        """Mark the statement to be stopped if `wanted` more bytes would pass its limit.
+
+        Python cannot say whose memory is whose, so a statement answers for all growth.
+        """
         started = self.started
         used = memory.in_use() if wanted else memory.in_use_at(int(monotonic() / _MEASURE_EVERY))
         if used is None:
@@ -92,7 +98,10 @@ running: dict[int, Watch] = {}  # by thread
 
 
 def check() -> None:
-    """For code that has no session at hand: stop here if the running statement is to stop."""
+    """Stop here if the running statement is to stop.
+
+    This is for code that has no session at hand.
+    """
     if (watch := running.get(get_ident())) and watch.verdict():
         raise Interrupt
 
@@ -119,6 +128,6 @@ def check_length(length: int) -> None:
 
 
 def joined(separator: AnyStr, parts: Sequence[AnyStr]) -> AnyStr:
-    """`separator.join(parts)`, whose length is checked first."""
+    """Return `separator.join(parts)`, whose length is checked first."""
     check_length(sum(map(len, parts)) + len(separator) * (len(parts) - 1))
     return separator.join(parts)

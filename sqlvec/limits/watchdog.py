@@ -109,7 +109,7 @@ def _look_at(watch: Watch, thread: int) -> None:
 
 
 def _only_computes(frame: FrameType | None) -> bool:
-    """Whether the frames from this one up to `supervise` can be left at any point."""
+    """Return whether the frames from this one up to `supervise` can be left at any point."""
     is_computing = False
     while frame:
         module = f"{frame.f_globals.get('__name__')}."

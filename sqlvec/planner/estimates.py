@@ -68,7 +68,10 @@ class Estimates:
                 self._producers |= {c.id: (node, i) for i, c in outputs if c.id not in passed}
 
     def rows(self, plan: p.Plan) -> float:
-        """At least 1, since a guess of none would make anything above it look free."""
+        """Estimate the rows of `plan`.
+
+        That is at least 1, since a guess of none would make anything above it look free.
+        """
         if id(plan) not in self._rows:
             self._rows[id(plan)] = (plan, _ROWS_OF_A_SET)  # for a recursive query to find
             self._rows[id(plan)] = (plan, max(self._count(plan), 1.0))
@@ -129,7 +132,10 @@ class Estimates:
         return _ROWS_OF_A_SET
 
     def distinct(self, expression: e.Expr, row: frozenset[int]) -> float:
-        """How many values it takes over rows with the columns `row`; others have just one."""
+        """Estimate how many values it takes over rows with the columns `row`.
+
+        Others have just one.
+        """
         used = free_columns(expression) & row
         if not used:
             return 1.0
@@ -150,7 +156,7 @@ class Estimates:
         return _DISTINCT_VALUES if node is None else self.rows(node)
 
     def selectivity(self, terms: Terms, row: frozenset[int]) -> float:
-        """The share of rows with the columns `row` that satisfy `terms`."""
+        """Estimate the share of rows with the columns `row` that satisfy `terms`."""
         return combined([self.share(term, row) for term in terms])
 
     def share(self, term: e.Expr, row: frozenset[int]) -> float:
@@ -177,7 +183,7 @@ class Estimates:
         return 0.5
 
     def cost(self, plan: p.Plan) -> float:
-        """Of reading all its rows once."""
+        """Estimate the cost of reading all the rows of `plan` once."""
         if id(plan) not in self._costs:
             self._costs[id(plan)] = (plan, self._cost(plan))
         return self._costs[id(plan)][1]
@@ -207,7 +213,7 @@ class Estimates:
         return (COMPILED_RESTART if rows <= FEW_RESTARTS else RESTART) + self.cost(plan)
 
     def lateral_cost(self, plan: p.Plan) -> float:
-        """For each left row, when it is the right side of a lateral join."""
+        """Estimate the cost of `plan` for each left row, as the right side of a lateral join."""
         if isinstance(plan, p.Filter) and isinstance(plan.source, p.Scan):
             lookup = self.lookup(plan.source, conjuncts(plan.condition))
             if lookup is not None and lookup.equal_keys:
@@ -215,7 +221,7 @@ class Estimates:
         return self.repeated_cost(plan)
 
     def lookup(self, scan: p.Scan, terms: Terms) -> IndexScan | None:
-        """The index scan that would answer some of `terms`."""
+        """Return the index scan that would answer some of `terms`."""
         return certain_index_scan(scan, terms, self.statistics)
 
     def lookup_cost(self, lookup: IndexScan) -> float:
@@ -223,12 +229,15 @@ class Estimates:
 
 
 def combined(shares: list[float]) -> float:
-    """Terms are seldom independent, so each after the most selective counts for less."""
+    """Combine the selectivities of terms.
+
+    Terms are seldom independent, so each after the most selective counts for less.
+    """
     return float(prod(share ** (0.5**i) for i, share in enumerate(sorted(shares)[:4])))
 
 
 def joined_rows(kind: p.JoinKind, left: float, right: float, matches: float) -> float:
-    """`matches` is the number of right rows for each left row."""
+    """Estimate the rows of a join. `matches` is the number of right rows for each left row."""
     match kind:
         case p.JoinKind.INNER:
             return left * matches

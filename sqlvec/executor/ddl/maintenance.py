@@ -78,7 +78,10 @@ def _rebuild(edit: Edit, table: TableDef, indexes: Sequence[IndexDef]) -> None:
 
 @perform.register
 def vacuum(statement: syntax.Vacuum, edit: Edit) -> None:
-    """Only FULL has work to do: writers reuse space as they go, and plans sample the rows."""
+    """Run VACUUM or ANALYZE.
+
+    Only FULL has work to do: writers reuse space as they go, and plans sample the rows.
+    """
     command = "VACUUM" if statement.vacuum else "ANALYZE"
     for option, _ in statement.options:
         if option not in (_VACUUM_OPTIONS if statement.vacuum else _ANALYZE_OPTIONS):
@@ -103,7 +106,10 @@ def is_full(statement: syntax.Vacuum) -> bool:
 
 
 def _shrink(edit: Edit, oids: set[int] | None) -> None:
-    """The whole file is copied. These tables, or all, lose the slots of their deleted rows."""
+    """Run VACUUM FULL.
+
+    The whole file is copied. These tables, or all, lose the slots of their deleted rows.
+    """
     workspace, check = edit.workspace, edit.host.check_for_interrupt
     if workspace.shared.writing:  # by an earlier statement that was sent with this one
         raise errors.ActiveSqlTransaction("VACUUM cannot run inside a transaction block")

@@ -7,7 +7,7 @@
   enough rows, or gives way to filter-then-ANN when that has become the cheaper.
 - An exact scan passes on every row, for a Sort to order by true distance.
 
-`route.py` has what the index and the settings decide, `sieves.py` the filter or the joins, and
+`route.py` has what the index and the settings decide, `row_filters.py` the filter or the joins, and
 `widening.py` the two strategies that use them. `lateral.py` runs many searches at once.
 """
 
@@ -176,12 +176,15 @@ class VectorSearch:
         return searcher.slots[start:stop], searcher.distances[start:stop]
 
     def preview(self, run: Run) -> None:
-        """For EXPLAIN: report the strategy that a run would begin with."""
+        """Report for EXPLAIN the strategy that a run would begin with."""
         if route := self.route(run):
             self.widening.first_step(route, run)
 
     def _is_one_vector(self, value: Value, run: Run) -> bool:
-        """A client that passes the vector once for each mention makes each a parameter."""
+        """Return whether every mention of the query vector has this value.
+
+        A client that passes the vector once for each mention makes each a parameter.
+        """
         type = self.plan.queries[0].type
         key = exact_key(type, value)
         return all(exact_key(type, other(run)) == key for other in self.respellings)
@@ -195,10 +198,10 @@ class VectorSearch:
         return self._ordered(run, batches)
 
     def _completed(self, route: Route, run: Run, rows: Batch) -> Iterable[Batch]:
-        """With the rows that have no entry in the index, if they come first."""
+        """Return the results in order, after any rows with no index entry that come first."""
         if not route.is_led:
             return self._ordered(run, (rows,))
-        leading, _ = self.widening.sieve.sift(route.table, route.unindexed(), run)
+        leading, _ = self.widening.row_filter.apply(route.table, route.unindexed(), run)
         return self._ordered(run, (leading, rows))
 
     def _ordered(self, run: Run, batches: Iterable[Batch]) -> Iterable[Batch]:

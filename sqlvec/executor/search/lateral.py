@@ -19,7 +19,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.search import VectorSearch
 from sqlvec.executor.search.route import SHORTFALL, Route
-from sqlvec.executor.search.sieves import condition_of
+from sqlvec.executor.search.row_filters import condition_of
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import column_ids, definitions, is_volatile
 from sqlvec.planner.search import Search

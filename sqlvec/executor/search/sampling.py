@@ -1,4 +1,4 @@
-"""The share of a table's rows that pass a search's sieve, measured on a sample of them."""
+"""The share of a table's rows that pass a search's filter, measured on a sample of them."""
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress

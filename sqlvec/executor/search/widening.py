@@ -16,7 +16,7 @@ from sqlvec.executor.ordering import distinct_rows
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import SHORTFALL, Query, Route, Step
-from sqlvec.executor.search.sieves import compile_sieve
+from sqlvec.executor.search.row_filters import compile_row_filter
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
@@ -37,14 +37,14 @@ class Widening:
         self, plan: Search, source: Operator, compiler: Compiler, report: Report | None
     ) -> None:
         self.plan, self.report = plan, report
-        self.sieve = compile_sieve(plan, source, compiler)
+        self.row_filter = compile_row_filter(plan, source, compiler)
         scope = Scope(column_ids(plan), compiler)
         self.bound = plan.bound and scope.condition(plan.bound)
         groupings = filter(None, (plan.groups, (plan.distance,) * plan.ties))
         self._groupings = [([x.type for x in keys], scope.columns(keys)) for keys in groupings]
 
     def first_step(self, route: Route, run: Run) -> Step:
-        key = self.sieve.inputs(run)
+        key = self.row_filter.inputs(run)
         step = route.first_steps.get(key)
         if step is None or self.report:
             if len(route.first_steps) > _MOST_REMEMBERED:
@@ -53,8 +53,10 @@ class Widening:
         return step
 
     def _choose(self, route: Route, run: Run) -> Step:
-        sieve, lookup, rows = self.sieve, route.lookup, route.table.count
-        matches, finding = sieve.estimate(route.table, run) if sieve.is_repeatable else (rows, 0)
+        row_filter, lookup, rows = self.row_filter, route.lookup, route.table.count
+        matches, finding = (
+            row_filter.estimate(route.table, run) if row_filter.is_repeatable else (rows, 0)
+        )
         depth = min(route.k, rows) * lookup.entries / max(min(matches, lookup.live), 1)
         if self._groupings:
             depth *= _ROWS_A_GROUP
@@ -77,12 +79,12 @@ class Widening:
         return step
 
     def _step(self, route: Route, depth: float, effort: float, budget: float) -> Step:
-        depth, sieve = min(depth, route.lookup.entries), self.sieve
+        depth, row_filter = min(depth, route.lookup.entries), self.row_filter
         # No cost stops a forced walk, and a beam's upkeep grows as the square of its width.
-        if not sieve.is_repeatable or (route.forced == ANN_FIRST and depth > _DEEPEST_FORCED):
+        if not row_filter.is_repeatable or (route.forced == ANN_FIRST and depth > _DEEPEST_FORCED):
             return Step(depth, inf, budget)
         tested = max(depth, min(effort, route.lookup.most_effort))
-        return Step(depth, route.affordable(effort, budget - tested * sieve.per_row), budget)
+        return Step(depth, route.affordable(effort, budget - tested * row_filter.per_row), budget)
 
     def within_bound(self, rows: Batch, run: Run) -> Batch:
         return narrow(rows, self.bound(rows, run)) if self.bound and rows.size else rows
@@ -90,7 +92,9 @@ class Widening:
     def contenders(self, route: Route, query: Query, run: Run) -> Array:
         """Return the slots of rows that pass a filter without joins, the nearest k among them."""
         rows = self._walk(route, query, run)
-        slots = self.sieve.slots(run) if rows is None else rows.column(self.plan.slot.id).values
+        slots = (
+            self.row_filter.slots(run) if rows is None else rows.column(self.plan.slot.id).values
+        )
         assert slots is not None
         if self.report:
             self.report.add(rows_matched=len(slots))
@@ -124,7 +128,7 @@ class Widening:
                 beyond = inside.item(-1) + 1 if len(inside) else 0
                 reached = places.item(beyond) + 1 if beyond < len(places) else _GROWTH * size + 1
                 slots, places = slots[inside], places[inside]
-            rows, passed = self.sieve.sift(route.table, slots, run)
+            rows, passed = self.row_filter.apply(route.table, slots, run)
             counted = self.counted(rows, passed, run)
             if len(counted) >= route.k:
                 reached = min(reached, places.item(counted.item(route.k - 1)) + 1)
@@ -149,7 +153,7 @@ class Widening:
         return None
 
     def _scan(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
-        survivors = self.sieve.survivors(route.table, run)
+        survivors = self.row_filter.survivors(route.table, run)
         size = route.table.count if survivors.slots is None else len(survivors.slots)
         if self.report:
             self.report.add(rows_matched=size, widenings=0)

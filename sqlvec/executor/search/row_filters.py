@@ -1,6 +1,6 @@
 """What stands between a table's rows and a search's results: nothing, a filter, or joins.
 
-A sieve runs either way round. It can test the few rows that a walk has found, or find all the
+A row filter runs either way round. It can test the few rows that a walk has found, or find all the
 rows that would pass.
 """
 
@@ -40,10 +40,10 @@ class Survivors(NamedTuple):
     everything: Callable[[], Batch]
 
 
-class Sieve:
-    """This one lets every row through."""
+class RowFilter:
+    """A test of a search's rows. This base class lets every row through."""
 
-    per_row = 0.0  # the cost of `sift`
+    per_row = 0.0  # the cost of `apply`
 
     def __init__(self, plan: Search, source: Operator) -> None:
         self.plan, self.source = plan, source
@@ -52,36 +52,36 @@ class Sieve:
         self.inputs = compile_inputs(plan.source, plan.table)  # all that an estimate depends on
 
     def estimate(self, table: Table, run: Run) -> tuple[float, float]:
-        """How many of the table's rows pass, and how much more it costs to find them all."""
+        """Estimate how many rows pass, and how much more it costs to find them all."""
         return table.count, 0
 
-    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
-        """The results that come of the rows in `slots`, and the place in `slots` of each."""
-        return self._unsifted(table, slots)
+    def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
+        """Return the results of the rows in `slots`, and the place in `slots` of each."""
+        return self._unfiltered(table, slots)
 
     def slots(self, run: Run) -> Array | None:
-        """Of the rows that pass; None if all do."""
+        """Return the slots of the rows that pass, or None if all do."""
         return None
 
     def survivors(self, table: Table, run: Run) -> Survivors:
         slots = self.slots(run)
         return Survivors(
             slots,
-            lambda some: self._unsifted(table, some),
-            lambda: self._unsifted(table, table.slots() if slots is None else slots)[0],
+            lambda some: self._unfiltered(table, some),
+            lambda: self._unfiltered(table, table.slots() if slots is None else slots)[0],
         )
 
-    def _unsifted(self, table: TableReader, slots: Array) -> tuple[Batch, Array]:
+    def _unfiltered(self, table: TableReader, slots: Array) -> tuple[Batch, Array]:
         return StoredRows(table, self.plan.layout, slots), np.arange(len(slots))
 
 
 def condition_of(source: p.Plan) -> Expr | None:
-    """All that a filter and a scalar index ask of a table's rows."""
+    """Return all that a filter and a scalar index ask of a table's rows."""
     nodes = (source.source, source) if isinstance(source, p.Filter) else (source,)
     return conjunction([n.condition for n in nodes if isinstance(n, p.Filter | IndexScan)])
 
 
-class Filter(Sieve):
+class ConditionFilter(RowFilter):
     def __init__(self, plan: Search, source: Operator, condition: Expr, compiler: Compiler) -> None:
         super().__init__(plan, source)
         row = frozenset(plan.layout)
@@ -104,7 +104,7 @@ class Filter(Sieve):
         share = 1 if offered < _FEW_OFFERED else self._share(table, run)
         return min(offered, share * table.count), offered * (INDEXED_ROW + self.per_row)
 
-    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
+    def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         passed = self.test(StoredRows(table, self.plan.layout, slots), run)
         return StoredRows(table, self.plan.layout, slots[passed]), passed
 
@@ -113,7 +113,7 @@ class Filter(Sieve):
         return found[0] if len(found) == 1 else np.concatenate([NO_SLOTS, *found])
 
 
-class Joins(Sieve):
+class JoinFilter(RowFilter):
     def __init__(self, plan: Search, source: Operator, nearby: p.Plan, compiler: Compiler) -> None:
         super().__init__(plan, source)
         leaves = (node for node in walk(nearby) if isinstance(node, Nearest))
@@ -136,7 +136,7 @@ class Joins(Sieve):
         matches = matches or min(joins.rows, table.count / _JOINED_SAMPLE / 2)
         return matches, joins.cost - joins.setup
 
-    def sift(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
+    def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         return self._joined(self._nearby, slots, run)
 
     def _joined(self, nearby: Operator, slots: Array, run: Run) -> tuple[Batch, Array]:
@@ -161,11 +161,15 @@ class Joins(Sieve):
         return Survivors(owners[np.diff(owners, prepend=-1) > 0], among, lambda: rows)
 
 
-def compile_sieve(plan: Search, source: Operator, compiler: Compiler) -> Sieve:
+def compile_row_filter(plan: Search, source: Operator, compiler: Compiler) -> RowFilter:
     if plan.nearby is not None:
-        return Joins(plan, source, plan.nearby, compiler)
+        return JoinFilter(plan, source, plan.nearby, compiler)
     condition = condition_of(plan.source) if plan.index else None
-    return Sieve(plan, source) if condition is None else Filter(plan, source, condition, compiler)
+    return (
+        RowFilter(plan, source)
+        if condition is None
+        else ConditionFilter(plan, source, condition, compiler)
+    )
 
 
 @build.register

@@ -49,7 +49,7 @@ def backup(
     A connection outside a transaction can stand for `path`, which is how ":memory:" is saved.
     """
     with (
-        _borrowed(path)
+        _session_of(path)
         if isinstance(path, Connection)
         else existing_session(path, immutable) as session
     ):
@@ -70,7 +70,7 @@ def path_name(path: Path) -> str:
 
 
 @contextmanager
-def _borrowed(connection: Connection) -> Iterator[Session]:
+def _session_of(connection: Connection) -> Iterator[Session]:
     with connection._lock:
         if connection.in_transaction:
             raise errors.ActiveSqlTransaction("cannot back up a connection inside a transaction")
