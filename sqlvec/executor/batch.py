@@ -15,6 +15,7 @@ BATCH_ROWS = 65_536  # what an operator that makes rows aims for; none relies on
 NO_ROWS: Array = np.zeros(0, np.intp)
 
 Derivation = Callable[[Column], Column]
+DerivationKey = tuple[Hashable, tuple[Hashable, ...]]  # its shape, and the other values it reads
 
 
 class Batch:
@@ -40,7 +41,7 @@ class Batch:
         """Return the rows at the integer positions `rows`."""
         return Taken(self, rows)
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         """Return an immutable function of one column, which stored rows may cache under `key`."""
         return compute(self.column(id))
 
@@ -91,7 +92,7 @@ class Extended(Batch):
         added = {id: column.take(rows) for id, column in self.added.items()}
         return Extended(self.parent.take(rows), added)
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         if id in self.added:
             return compute(self.added[id])
         return self.parent.derived(id, key, compute)
@@ -114,7 +115,7 @@ class Renamed(Batch):
     def take(self, rows: Array) -> Batch:
         return Renamed(self.parent.take(rows), self.old_ids)
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         return self.parent.derived(self.old_ids.get(id, id), key, compute)
 
 
@@ -136,7 +137,7 @@ class Paired(Batch):
     def take(self, rows: Array) -> Batch:
         return Paired(self.left.take(rows), self.left_ids, self.right.take(rows))
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         return (self.left if id in self.left_ids else self.right).derived(id, key, compute)
 
 
@@ -180,7 +181,7 @@ class Gathered(Batch):
         wanted, positions = np.unique(rows, return_inverse=True)
         return Taken(Gathered(self.split(wanted)), positions)
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         if self.size < 1024 * len(self.parts):
             return super().derived(id, key, compute)
         return concatenate([part.derived(id, key, compute) for part in self.parts])

@@ -213,7 +213,7 @@ class Scope:
         ]
 
         def derive(batch: Batch, run: Run) -> Column:
-            key = (shape, *[exact_key(type, value(run)) for type, value in inputs])
+            key = shape, tuple([exact_key(type, value(run)) for type, value in inputs])
             return batch.derived(
                 id, key, lambda column: evaluate(Batch(column.size, {id: column}), run)
             )

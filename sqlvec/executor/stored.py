@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import repeat
 from math import inf
@@ -13,7 +13,7 @@ from types import NoneType
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Derivation
+from sqlvec.executor.batch import Batch, Derivation, DerivationKey
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.schema import SLOT
@@ -57,10 +57,13 @@ class StoredRows(Batch):
     def take(self, rows: Array) -> Batch:
         return StoredRows(self.table, self.layout, self.slots[rows])
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
-        """Take scattered rows from the values for the whole table, once those would pay."""
-        table = self.table
-        is_few = 1 < self.size < CHUNK // 16
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
+        """Take scattered rows from the values for the whole table, once those would pay.
+
+        They never do for a function of a parameter, such as a rank for one query.
+        """
+        table, (_, other_values) = self.table, key
+        is_few = 1 < self.size < CHUNK // 16 and not other_values
         if (
             is_few
             and type(table) is Table
@@ -121,27 +124,27 @@ class ChunkRows(Batch):
         offsets = rows if self.offsets is None else self.offsets[rows]
         return ChunkRows(self.sealed, self.layout, self.start, offsets)
 
-    def derived(self, id: int, key: Hashable, compute: Derivation) -> Column:
+    def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         """Computed for the whole chunk and kept, unless it fails for some row of the chunk."""
         column = self.sealed.columns[self.layout[id]]
         assert isinstance(column, EncodedColumn)
         newest, content = column.version(self.start)
-        cache, key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
-        whole: Column | errors.Error | int = 0 if (kept := cache.get(key)) is None else kept
+        cache, own_key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
+        whole: Column | errors.Error | int = 0 if (kept := cache.get(own_key)) is None else kept
         # Sparse rows are counted, until they have cost as much as the whole chunk would.
         if isinstance(whole, int) and not self._is_dense() and whole < self.stop - self.start:
-            cache.put(key, whole + self.size, 0)
+            cache.put(own_key, whole + self.size, 0)
         elif isinstance(whole, int):
             try:
                 whole = _coded(compute(column.chunk(self.start, self.stop)))
             except errors.ROW_ERRORS as error:
                 whole = error.with_traceback(None)
-            cache.put(key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
+            cache.put(own_key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
         return self._own(whole) if isinstance(whole, Column) else compute(self.column(id))
 
 
 def _derived_for_all(
-    sealed: Sealed, layout: Layout, id: int, key: Hashable, compute: Derivation, wanted: int
+    sealed: Sealed, layout: Layout, id: int, key: DerivationKey, compute: Derivation, wanted: int
 ) -> Column | None:
     """Return a function of a column for every sealed slot, or None while too few have asked."""
     column, end = sealed.columns[layout[id]], sealed.record.end

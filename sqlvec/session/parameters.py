@@ -186,9 +186,9 @@ def _list_type(values: Sequence[Any]) -> Type:
 
 def common_type(values: Sequence[Any]) -> Type | None:
     """One type that all the values can be read as, if there is one."""
-    classes = set(map(type, values)) - {NoneType}
+    classes = (all_classes := set(map(type, values))) - {NoneType}
     if classes == {int}:
-        present = [value for value in values if value is not None]
+        present = values if classes == all_classes else [x for x in values if x is not None]
         types = {_integer_type(min(present)), _integer_type(max(present))}
     elif classes <= _BY_CLASS.keys():
         types = {_BY_CLASS[kind] for kind in classes}

@@ -187,11 +187,12 @@ class ArrayType(Type):
     def _from_sequence(self, items: Any, depth: int) -> Items:
         check_size(depth)
         element = self.element
-        if (
-            isinstance(items, list)
-            and len(items) > 16
-            and set(map(type, items)) in ({int}, {float})
-        ):
+        classes = set(map(type, items)) if isinstance(items, list) else None
+        if classes == {int} and isinstance(element, IntegerType):
+            element.checked(min(items))
+            element.checked(max(items))
+            return list(items)
+        if classes in ({int}, {float}) and len(items) > 16:
             numbers = doubles(items) if type(items[0]) is float else np.array(items)
             if numbers.dtype.kind != "f" or isinstance(items[0], float):  # else it has rounded
                 items = numbers

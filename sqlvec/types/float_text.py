@@ -6,6 +6,7 @@ Numbers as people send them are nearly always JSON too, which msgspec reads and 
 import re
 import struct
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import msgspec
 import numpy as np
@@ -17,6 +18,8 @@ _read_json = msgspec.json.Decoder(list[float]).decode
 _NEGATIVE_ZERO = re.compile(r"-0\s*[,\]]")  # an integer to JSON, and so without a sign
 _UNDERFLOW = re.compile(r"[eE]-0*[1-9]\d|0{20}")  # what any number too small for a real has
 _BELOW_A_TIE = np.uint64(2**28 - 1)  # the bits that are clear in a double halfway between two reals
+# The last byte of a double between 2^-111 and 2^113, of either sign, which no real rounds away.
+_MODERATE = bytes([*range(0x39, 0x47), *range(0xB9, 0xC7)])
 
 # By a real's exponent: the power of ten whose inverse is the largest step that tells reals apart.
 _SCALES = 10.0 ** np.ceil((150 - np.arange(256)) * np.log10(2))
@@ -33,16 +36,21 @@ def read_floats(type: FloatType, text: str, may_underflow: bool = False) -> Arra
         numbers = doubles(_read_json(text))
     except (msgspec.DecodeError, UnicodeError):
         return None
-    narrowed = numbers
+    narrowed, packed = numbers, numbers.tobytes()
+    # Every search for a vector sent as text comes this way, and bytes are the quickest to test.
+    are_moderate = not packed[7::8].translate(None, _MODERATE)
     if type.dtype != numbers.dtype:
-        with np.errstate(over="ignore"):
+        with nullcontext() if are_moderate else np.errstate(over="ignore"):
             narrowed = numbers.astype(type.dtype)
-        ties = ((numbers.view(np.uint64) & _BELOW_A_TIE == 0) & (narrowed != numbers)).nonzero()[0]
-        if len(ties):
-            parts = text.strip()[1:-1].split(",")
-            narrowed[ties] = [type.rounded(numbers.item(at), parts[at]) for at in ties.tolist()]
-        if not np.isfinite(narrowed).all():
+        if b"\0\0\0" in packed:  # as it is in a tie
+            is_tie = (numbers.view(np.uint64) & _BELOW_A_TIE == 0) & (narrowed != numbers)
+            if len(ties := is_tie.nonzero()[0]):
+                parts = text.strip()[1:-1].split(",")
+                narrowed[ties] = [type.rounded(numbers.item(at), parts[at]) for at in ties.tolist()]
+        if not (are_moderate or np.isfinite(narrowed).all()):
             return None
+    if are_moderate:
+        return narrowed
     if not narrowed.all() and (
         _NEGATIVE_ZERO.search(text) or (not may_underflow and _UNDERFLOW.search(text))
     ):
