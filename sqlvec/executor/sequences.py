@@ -43,10 +43,13 @@ def _sequence(host: Host, oid: int) -> SequenceDef:
 
 
 def _writable_sequence(host: Host, oid: int, caller: str) -> SequenceDef:
-    sequence = _sequence(host, oid)
+    _require_writable(host, sequence := _sequence(host, oid), caller)
+    return sequence
+
+
+def _require_writable(host: Host, sequence: SequenceDef, caller: str) -> None:
     if host.settings.values["transaction_read_only"] and not sequence.temporary:
         raise errors.ReadOnlySqlTransaction(f"cannot execute {caller}() in a read-only transaction")
-    return sequence
 
 
 def _next_value(oid: int) -> int:
@@ -104,20 +107,20 @@ def _exhausted(sequence: SequenceDef) -> errors.Error:
     return errors.SequenceGeneratorLimitExceeded(message)
 
 
-def next_tentative_value(run: Run, oid: int) -> int:
+def next_tentative_value(run: Run, sequence: SequenceDef) -> int:
     """Return what `nextval` would, but leave the sequence alone until `keep_tentative_values`.
 
     It raises at the end of a sequence, even of one that cycles.
     """
     tentative: dict[int, tuple[SequenceDef, int]] = run.scratch.setdefault(_TENTATIVE, {})
-    if earlier := tentative.pop(oid, None):  # so that the latest comes last
-        sequence, value = earlier[0], earlier[1] + earlier[0].increment
+    if earlier := tentative.pop(sequence.oid, None):  # so that the latest comes last
+        value = earlier[1] + sequence.increment
     else:
-        sequence = _writable_sequence(run.host, oid, "nextval")
+        _require_writable(run.host, sequence, "nextval")
         value = _upcoming(run.host, sequence)
     if not sequence.minimum <= value <= sequence.maximum:
         raise _exhausted(sequence)
-    tentative[oid] = sequence, value
+    tentative[sequence.oid] = sequence, value
     return value
 
 

@@ -165,7 +165,7 @@ class RemoteSession(Session):
         shared.take_snapshot()
         shared.release_snapshot()
         if shared.roots is not self._roots_at_shedding:
-            self._roots_at_shedding, self._context_view = shared.roots, None
+            self._roots_at_shedding = shared.roots
             self.workspace.forget_tables()
             drop_outdated_memo(self)
 

@@ -16,7 +16,7 @@ from sqlvec.session import forking
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
-from sqlvec.tables.workspace import Savepoint, View, Workspace
+from sqlvec.tables.workspace import Savepoint, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
 _MOST_NOTICES = 1000
@@ -70,7 +70,7 @@ class Transactions:
         self._savepoints: list[_Savepoint] = []
         self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
         self._context: Context | None = None
-        self._context_view: View | None = None
+        self._context_versions: tuple[int, int] | None = None
         self._context_settings: object = None
 
     # What statements see
@@ -90,8 +90,9 @@ class Transactions:
 
     def context(self) -> Context:
         """Return what plans are made under. It is the same object while they stay good."""
-        view, values, context = self.workspace.view(), self.settings.values, self._context
-        if context and view is self._context_view and values is self._context_settings:
+        versions, values = self.workspace.catalog_versions(), self.settings.values
+        context = self._context
+        if context and versions == self._context_versions and values is self._context_settings:
             return context
         shared, temporary = self._catalog(False), self._catalog(True)
         if context is None or values is not self._context_settings:
@@ -102,7 +103,7 @@ class Transactions:
         names = context and context.known_names
         if not (context and names and names.shared is shared and names.temporary is temporary):
             context = Context(Names(shared, temporary, values["search_path"]), texts)
-        self._context, self._context_view, self._context_settings = context, view, values
+        self._context, self._context_versions, self._context_settings = context, versions, values
         return context
 
     def _catalog(self, temporary: bool) -> Catalog:
@@ -197,7 +198,7 @@ class Transactions:
         for temporary, (version, catalog) in enumerate(self._catalogs):
             if version != self.workspace.catalog_version(bool(temporary)):
                 self._catalogs[temporary] = -1, catalog  # that version may be used again
-        self._context_view = None
+        self._context_versions = None
         self.settings.restore(self._settings_at_start)
         self._keep_cursors(self._cursors_at_start)
         self._end()

@@ -7,9 +7,9 @@ remember their roots, which cannot fail, so they stand or fall with the shared f
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from msgspec.msgpack import encode
+import msgspec
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
@@ -31,7 +31,7 @@ _NO_ROOTS: Roots = {}
 _NO_WRITES: WriteSet = {}
 
 
-class Savepoint(NamedTuple):
+class Savepoint(msgspec.Struct, frozen=True):
     """A transaction's whole state at one moment. It keeps no table in memory."""
 
     shared: Roots
@@ -130,7 +130,8 @@ class Workspace:
         """Turn each table's small writes into one block, which becomes its root."""
         for oid, delta in self._write_set.items():
             record, temporary = delta.record(), delta.table.temporary
-            root = self._transaction(temporary).write(encode(record), [record.previous])
+            payload = msgspec.msgpack.encode(record)
+            root = self._transaction(temporary).write(payload, [record.previous])
             self._set_root(temporary, oid, root)
             if (table := self._latest.get(oid)) and table.delta is delta:
                 table.adopt_root(root)
@@ -178,7 +179,11 @@ class Workspace:
 
     def catalog_version(self, temporary: bool) -> int:
         """Return a number that changes with the catalog. A rollback lets one be used again."""
-        return (self._private_roots if temporary else self.shared.roots).get(_CATALOG, 0)
+        return self.catalog_versions()[temporary]
+
+    def catalog_versions(self) -> tuple[int, int]:
+        """Return the version of the shared catalog, and that of the temporary one."""
+        return self.shared.roots.get(_CATALOG, 0), self._private_roots.get(_CATALOG, 0)
 
     def read_catalog(self, temporary: bool) -> bytes:
         version = self.catalog_version(temporary)

@@ -14,6 +14,7 @@ from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.lookup import same_keys
 from sqlvec.executor.sequences import next_tentative_value
 from sqlvec.planner.analysis import is_widening
+from sqlvec.schema import SequenceDef
 from sqlvec.sql import expressions as e
 from sqlvec.types.apply import on_values
 from sqlvec.types.arrays import ArrayType, flatten
@@ -92,8 +93,7 @@ def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
     if function is None or _widens_integer(expression):
         return generator.value(operands[0])
     if function.name == "nextval":
-        oid = generator.value(operands[0])
-        return generator.unless_null([oid], code.call(next_tentative_value, "run", oid), 5 * CALL)
+        return _next_value(operands[0], generator)
     if Scope(frozenset(), generator.compiler).is_constant(expression):
         value_of = compile_value(expression, generator.compiler)
         if isinstance(expression, e.Cast) and isinstance(expression.operand, e.Const):
@@ -111,6 +111,14 @@ def _call(expression: e.Call | e.Cast, generator: Generator) -> str:
 def _widens_integer(expression: e.Expr) -> bool:
     is_integer = isinstance(expression.type, IntegerType)
     return is_integer and isinstance(expression, e.Cast) and is_widening(expression)
+
+
+def _next_value(oid: e.Expr, generator: Generator) -> str:
+    sequence = isinstance(oid, e.Const) and oid.value and generator.names.by_oid(oid.value)
+    if not isinstance(sequence, SequenceDef):
+        raise NeedsBatches
+    code = generator.code
+    return code.let(code.call(next_tentative_value, "run", code.constant(sequence)), 5 * CALL)
 
 
 @evaluate.register
