@@ -55,7 +55,7 @@ def kept(value: Any) -> Any:
 def rehearse_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
     """Embed the texts that the statement will write, for all `rows` of parameters together."""
     noted: set[Rehearsal] = set()
-    with suppress(errors.DataError, errors.ProgrammingError):  # the real runs raise these
+    with suppress(*errors.ROW_ERRORS):  # the real runs raise these
         for values in rows:
             prepared = plans.ready(session, tuple(map(type_of, values)), lock=False)
             if prepared.rehearsal is None:

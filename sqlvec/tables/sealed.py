@@ -29,7 +29,7 @@ class SealedRecord(msgspec.Struct, frozen=True, array_like=True, tag=0):
     dead: int = 0  # an array of flags, by slot
     columns: dict[int, ArrayIds] = {}
     indexes: dict[int, int] = {}  # blocks by oid; 0 for an empty index
-    pristine: tuple[int, ...] = ()  # the vector indexes that have never lost a row
+    pristine: tuple[int, ...] = ()  # the vector indexes that hold nothing of a lost row
 
     def write(self, txn: Transaction) -> int:
         arrays = [id for ids in self.columns.values() for id in ids]
