@@ -6,7 +6,7 @@ come in families:
 - The index's own rows, each hidden from its own walk.
 - The same with their *twins* hidden too. A copy, a near copy or an overlapping chunk would lead the
   walk straight to the neighbours, as nothing leads a new query's.
-- Queries unlike the rows: blends of them, analogies (a - b + c), noisy rows, and noise.
+- Queries unlike the rows: blends and sums of them, analogies (a - b + c), noisy rows, and noise.
 """
 
 import threading
@@ -19,6 +19,7 @@ import numpy as np
 from sqlvec.index.codecs import Codec
 from sqlvec.index.jit import kernel, on_all_cores
 from sqlvec.index.memory import Array
+from sqlvec.index.metrics import COSINE
 from sqlvec.index.scores import probe_from_code, score
 from sqlvec.index.search import Searcher, Stored, Tuning, narrowest_beam, widest_beam
 from sqlvec.index.simd import int32s, int64s
@@ -238,5 +239,7 @@ def _unlike_queries(
     noisy = rows[: int(_NOISY * count)]
     noise = random.normal(0, np.sqrt(np.median((rows * rows).mean(axis=1))), noisy.shape)
     analogies = np.array([1, -1, 1]) @ rows[parents(_ANALOGIES, 3) % len(rows)]
-    for matrix in (analogies, (noisy + noise) / 2, noise):
+    # Under the cosine a sum is no different from a blend.
+    sums = rows[parents(_PAIRS * (codec.metric != COSINE), 2) % len(rows)].sum(axis=1)
+    for matrix in (sums, analogies, (noisy + noise) / 2, noise):
         yield list(map(_Query, matrix.clip(-largest, largest).astype(np.float32)))
