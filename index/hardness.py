@@ -79,8 +79,8 @@ def predict(model: Sequence[float], features: Array) -> Array:
     if not model:
         return np.zeros(len(features))
     low, high, weights = np.reshape(model[:-1], (FEATURES, 3)).T
-    return np.maximum(_clipped(features, low, high) @ weights + model[-1], 0)
+    return np.maximum(_clipped(features, low, high) @ weights + model[-1], 0)  # type: ignore[no-any-return]
 
 
 def _clipped(features: Array, low: Array, high: Array) -> Array:
-    return np.minimum(np.fmax(features, low), high)  # type: ignore[no-any-return]
+    return np.minimum(np.fmax(features, low), high)
