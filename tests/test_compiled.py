@@ -57,6 +57,8 @@ STATEMENTS = [
     "SELECT id FROM documents WHERE id > $1 AND title LIKE '%1%' ORDER BY id LIMIT 3",
     "SELECT id FROM documents WHERE tenant = $1 ORDER BY score DESC, title NULLS FIRST, id",
     "SELECT score FROM documents WHERE tenant = $1 ORDER BY score FETCH FIRST 3 ROWS WITH TIES",
+    "SELECT greatest(score, 1, NULL), least(tags, '{a1}', NULL), nullif(title, 'title 6'),"
+    " score IS DISTINCT FROM nullif(0.5, $1) FROM documents WHERE parent = $1",
     "SELECT DISTINCT meta, tags FROM documents WHERE parent = $1",
     "SELECT c.body, d.title, t.credit FROM chunks c JOIN documents d ON d.id = c.document"
     " LEFT JOIN tenants t ON t.id = d.tenant WHERE c.id = $1 * 5",

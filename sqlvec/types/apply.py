@@ -27,13 +27,16 @@ def on_values(function: Function, types: Sequence[Type], result: Type) -> Callab
     """Return the function over one value for each argument, with None for NULL."""
     run = implementation(function, types)
 
-    def as_columns(*values: Value) -> Value:
-        columns = [Repeated(type, value, 1) for type, value in zip(types, values, strict=True)]
-        if function.form is Form.ARRAYS:
-            return run(*(column.values for column in columns)).astype(result.dtype).item(0)
-        return run(*columns).tolist()[0]
+    dtypes = [type.dtype for type in types]
 
-    single = run if function.form is Form.VALUES else function.single or as_columns
+    def as_arrays(*values: Value) -> Value:
+        return run(*map(np.fromiter, zip(values), dtypes)).astype(result.dtype, copy=False).item(0)
+
+    def as_columns(*values: Value) -> Value:
+        return run(*map(Repeated, dtypes, values, repeat(1))).tolist()[0]
+
+    through_batches = as_arrays if function.form is Form.ARRAYS else as_columns
+    single = run if function.form is Form.VALUES else function.single or through_batches
 
     def unless_null(*values: Value) -> Value:
         for value in values:

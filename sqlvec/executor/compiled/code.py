@@ -1,7 +1,7 @@
 """The text of one generated function, with the values that it refers to and a budget for its loops.
 
-Each name in the text is a letter and a number. Constants, column ids and functions are passed to it
-as values, so nothing that a user wrote is ever part of it, and equal shapes share their bytecode.
+Constants, column ids and functions are passed to it as values, under numbered names.
+So nothing that a user wrote is ever part of it, and equal shapes share their bytecode.
 
 Costs are in units of about 50 ns. A loop pays for its rows out of the budget, and what batches
 would also do a row at a time earns their cost back, so the budget bounds what is lost to batches.
@@ -37,6 +37,7 @@ class Code:
         self._indent = ""
         self._tallies = [_Tally()]
         self._numbers = count()
+        self.budget = 0  # what batches would spend on all that is written, however few the rows
 
     @property
     def is_in_loop(self) -> bool:
@@ -120,10 +121,10 @@ class Code:
         if stops:
             self.line(f"if {' or '.join(stops)}: break", 0)
 
-    def function(self, budget: int) -> Callable[..., Any]:
+    def function(self) -> Callable[..., Any]:
         """Compile what has been written. It raises SyntaxError if that is nested too deeply."""
         prologue = [f"{name} = {expression}" for expression, name in self._prologue.items()]
-        body = "\n  ".join([f"budget = {budget}", *prologue, *filter(None, self._lines)])
+        body = "\n  ".join([f"budget = {self.budget}", *prologue, *filter(None, self._lines)])
         header = f"def bind({', '.join(self._constants)}):\n def pipeline(run, given=None):"
         bind = _compiled(f"{header}\n  {body}\n return pipeline")
         return bind(*self._constants.values())  # type: ignore[no-any-return]

@@ -45,6 +45,7 @@ def _cte_scan(plan: CteScan, generator: Generator, consume: Consumer, stops: Sto
 @produce_rows.register
 def _recursion(plan: Recursion, generator: Generator, consume: Consumer, stops: Stops) -> None:
     code, enclosing = generator.code, generator.ctes.get(plan.cte)
+    code.budget += 2 * OPERATOR
     rows, fresh, seen = code.let("[]"), code.let("[]"), None if plan.all else code.let("set()")
     collect(generator, plan.seed, plan.seed.columns, fresh, seen)
     with generator.block(f"while {fresh}"):

@@ -8,7 +8,12 @@ from typing import Any
 from sqlvec import errors
 from sqlvec.executor.compiled.code import CALL, tuple_of
 from sqlvec.executor.compiled.generator import OPERATOR, Binding, Generator, evaluate
-from sqlvec.executor.compiled.placement import function_of, has_single_form, is_invariant
+from sqlvec.executor.compiled.placement import (
+    CONDITIONALS,
+    function_of,
+    has_single_form,
+    is_invariant,
+)
 from sqlvec.executor.compiled.runtime import NeedsBatches
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.lookup import same_keys
@@ -24,6 +29,7 @@ from sqlvec.types.integers import IntegerType
 from sqlvec.types.ordering import python_key
 from sqlvec.types.registry import Form, Function
 
+_BATCH_CALL = 150  # the cost of calling a function on columns, however short
 _SYMBOLS = {"=": "==", "<>": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
 
@@ -60,15 +66,32 @@ def _apply(
     generator: Generator, function: Function, types: list[Type], result: Type, values: list[str]
 ) -> str:
     code = generator.code
+    code.budget += _BATCH_CALL
+    if function.name in CONDITIONALS and types[0].comparable:
+        return _conditional(generator, function.name, types[0], values)
     if function.compares:
         left, right = map(comparable, (generator, generator), types, values)
         return generator.unless_null([left, right], f"{left} {_SYMBOLS[function.name]} {right}")
     call = code.call(on_values(replace(function, strict=False), types, result), *values)
-    cost = 3 * CALL if has_single_form(function) else OPERATOR // 2
+    cost = 5 * CALL if has_single_form(function) else OPERATOR // 3
     value = generator.unless_null(values if function.strict else (), call, cost)
     if function.form is Form.VALUES and (convert := stored_form(result)):
         return generator.unless_null([value], code.call(convert, value))
     return value
+
+
+def _conditional(generator: Generator, name: str, type: Type, values: list[str]) -> str:
+    """Write one of the constructs that only compare their operands, NULLs included."""
+    code, keys = generator.code, [comparable(generator, type, value) for value in values]
+    if name == "$distinct":
+        return code.let(f"{keys[0]} != {keys[1]}")
+    if name == "$nullif":
+        return code.let(f"None if {keys[0]} == {keys[1]} else {values[0]}")
+    best, best_key = code.let(values[0]), code.let(keys[0])
+    for value, key in zip(values[1:], keys[1:], strict=True):
+        is_better = f"{best} is None or {key} {'>' if name == '$greatest' else '<'} {best_key}"
+        code.line(f"if {key} is not None and ({is_better}): {best} = {value}; {best_key} = {key}")
+    return best
 
 
 @evaluate.register

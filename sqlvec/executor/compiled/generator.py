@@ -22,11 +22,13 @@ from sqlvec.executor.outer import cte_key
 from sqlvec.planner.analysis import expressions
 from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
-from sqlvec.sql.plan import Columns, Plan, Project
+from sqlvec.sql.plan import Columns, Filter, Limit, Plan, Project, Source
 from sqlvec.sql.tree import Node, conjuncts, free_columns, free_ctes
 from sqlvec.types.base import OBJECT
 
 OPERATOR = 500  # the cost of calling a batch operator, however few its rows
+_LIGHT_OPERATOR, _BATCH_COLUMN = 150, 100  # that of one which passes rows on, and of a column
+_LIGHT = (Source, Filter, Project, Limit)
 
 Consumer = Callable[[], None]  # writes the code for one row, whose columns are bound
 
@@ -138,6 +140,7 @@ class Generator:
         place, stored, is_padded = binding
         if stored is None:
             return place
+        code.budget += _BATCH_COLUMN
         if isinstance(stored, int):
             read, cost = f"{place}[0][{code.constant(stored)}][{place}[1]]", 2
         else:
@@ -192,6 +195,7 @@ class Generator:
             if not self.placement.by_rows(plan):
                 return self._feed(plan, consume, stops)
             self.operators += 1
+            self.code.budget += _LIGHT_OPERATOR if isinstance(plan, _LIGHT) else 2 * OPERATOR
             if not isinstance(plan, Project):  # which computes only what is needed
                 self.needed.update(*map(free_columns, expressions(plan)))
             with self._measuring(plan, consume) as consume:

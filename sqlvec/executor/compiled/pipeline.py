@@ -8,7 +8,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.compiled.ctes import define
-from sqlvec.executor.compiled.generator import OPERATOR, Generator, Layout
+from sqlvec.executor.compiled.generator import Generator, Layout
 from sqlvec.executor.compiled.placement import Placement, can_run_again
 from sqlvec.executor.compiled.runtime import NeedsBatches, Row, column_of
 from sqlvec.executor.operator import Compiler
@@ -79,8 +79,8 @@ class Pipeline:
             if (rows := self._write(generator)) is None:
                 return None
             generator.code.line(f"return {rows}")
-            budget = _FORCED_BUDGET if mode == "rows" else OPERATOR * (generator.operators + 2)
-            function = generator.code.function(budget)
+            generator.code.budget += _FORCED_BUDGET if mode == "rows" else 0
+            function = generator.code.function()
         except (SyntaxError, RecursionError):  # it is nested more deeply than Python allows
             return None
         except NeedsBatches:

@@ -17,6 +17,7 @@ from sqlvec.types.casts import converter
 from sqlvec.types.registry import Form, Function
 
 SMALL_TABLE = 48  # rows, which are read one by one about as quickly as in a batch
+CONDITIONALS = ("$distinct", "$nullif", "$greatest", "$least")
 
 _PASSING = (p.Filter, p.Project, p.Sort, p.Distinct)  # many rows in are many rows out
 _NUMBERING = ("row_number", "rank", "dense_rank")
@@ -62,7 +63,8 @@ def function_of(expression: e.Expr) -> Function | None:
 
 def has_single_form(function: Function) -> bool:
     """Return whether one call of it takes no arrays, which cost microseconds to make."""
-    return function.form in (Form.VALUES, Form.SET) or bool(function.single or function.compares)
+    is_written_out = function.compares or function.name in CONDITIONALS
+    return is_written_out or bool(function.single) or function.form in (Form.VALUES, Form.SET)
 
 
 def hash_keys(join: p.Join) -> tuple[list[e.Expr], list[e.Expr], e.Expr | None]:
