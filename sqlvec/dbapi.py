@@ -111,7 +111,7 @@ class Connection:
                 raise
 
     def cancel(self) -> None:
-        """From another thread: stop the statement that is running."""
+        """Stop the statement that is running, from another thread."""
         self._open().is_cancelled = True
 
     def cursor(self) -> Cursor:
@@ -136,7 +136,10 @@ class Connection:
             return self._open().load(table, columns).count
 
     def commit(self) -> None:
-        """It is on disk when this returns. A failed transaction is rolled back, and this raises."""
+        """Commit the transaction.
+
+        It is on disk when this returns. A failed transaction is rolled back, and this raises.
+        """
         self._refuse_in_block("commit")
         self._commit()
 
@@ -155,7 +158,10 @@ class Connection:
             self.execute("ROLLBACK")
 
     def _end_if_only_read(self, end: Callable[[Session], None]) -> bool:
-        """Whether no transaction is left. A pool ends one after each search, so skip the SQL."""
+        """End a transaction that has only read, and return whether none is left.
+
+        A pool ends one after each search, so skip the SQL.
+        """
         with self._lock:
             session = self._open()
             if session.in_transaction_block and not (
@@ -165,7 +171,10 @@ class Connection:
             return not session.in_transaction_block
 
     def _has_written(self) -> bool:
-        """If not, the end of the transaction takes microseconds."""
+        """Return whether the transaction has written.
+
+        If not, the end of the transaction takes microseconds.
+        """
         workspace = self._open().workspace
         return workspace.shared.writing or workspace.has_temporary
 
@@ -175,7 +184,7 @@ class Connection:
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
-        """A transaction, or within one a savepoint, that an exception rolls back."""
+        """Run the block in a transaction, or in a savepoint, that an exception rolls back."""
         savepoint = f"_sqlvec_{self._blocks}" if self.in_transaction else None
         if savepoint:
             self.execute(f"SAVEPOINT {savepoint}")
@@ -204,7 +213,10 @@ _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 
 
 def _unlock_after_fork() -> None:
-    """So that one which another thread was using is refused, rather than waited for."""
+    """Give each connection a new lock in a forked child.
+
+    One that another thread was using is then refused, rather than waited for.
+    """
     for connection in _connections:
         connection._lock = threading.RLock()
 
@@ -214,7 +226,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class Cursor:
-    """Its rows stay readable after later statements, commits and the connection's close."""
+    """A cursor, as PEP 249 has it.
+
+    Its rows stay readable after later statements, commits and the connection's close.
+    """
 
     __slots__ = ("_ahead", "_position", "_result", "arraysize", "closed", "connection", "parsers")
 
@@ -234,14 +249,17 @@ class Cursor:
         self.close()
 
     def close(self) -> None:
-        """It lets go of its rows, and keeps `rowcount` and `statusmessage`."""
+        """Let go of the rows, but keep `rowcount` and `statusmessage`."""
         result, self.closed, self._ahead = self._result, True, None
         self._result = result and Result(result.tag, result.count)
 
     def execute(
         self, sql: str, parameters: Parameters | None = None, *, _file: IO[bytes] | None = None
     ) -> Self:
-        """If `sql` is several statements, `nextset` leads from one result to the next."""
+        """Run `sql`, and return the cursor.
+
+        If `sql` is several statements, `nextset` leads from one result to the next.
+        """
         connection, self._result, self._position, self._ahead = self.connection, None, 0, None
         with connection._lock:
             if (session := connection._session) is None or self.closed:
@@ -325,11 +343,11 @@ class Cursor:
         return rows
 
     def fetchtext(self) -> list[tuple[str | None, ...]]:
-        """Like `fetchall`, with each value as PostgreSQL prints it."""
+        """Return the remaining rows, with each value as PostgreSQL prints it."""
         return self._advance(None, as_text=True)
 
     def df(self) -> pd.DataFrame:
-        """The remaining rows as a pandas DataFrame."""
+        """Return the remaining rows as a pandas DataFrame."""
         frame = frames.data_frame(result := self._rows(), self._position)
         self._position, self._ahead = result.count, None
         return frame
@@ -343,14 +361,14 @@ class Cursor:
         return row
 
     def setinputsizes(self, sizes: object) -> None:
-        """PEP 249 allows this to do nothing."""
+        """Do nothing, as PEP 249 allows."""
 
     def setoutputsize(self, size: int, column: int | None = None) -> None:
-        """Likewise."""
+        """Do nothing, as PEP 249 allows."""
 
 
 class TypeGroup(frozenset[int]):
-    """Equal to the `type_code` of each of its types."""
+    """A set of types that equals the `type_code` of each."""
 
     def __eq__(self, other: object) -> bool:
         return other in self if isinstance(other, int) else super().__eq__(other)

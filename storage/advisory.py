@@ -126,7 +126,10 @@ class AdvisoryLocks:
         return True
 
     def _withdraw(self, claim: Claim) -> None:
-        """Without the guard: garbage collection may close a connection while another holds that."""
+        """Remove a claim's file.
+
+        Without the guard: garbage collection may close a connection while another holds that.
+        """
         if self._folder:
             path = self._path(self._folder, claim)
             try:

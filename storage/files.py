@@ -48,7 +48,10 @@ def identity_of(path: str | int) -> Identity | None:
 
 
 class OpenFile:
-    """Windows needs no lock for this: there, a file that is open cannot be deleted or replaced."""
+    """An open file that knows its identity.
+
+    Windows needs no lock for this: there, a file that is open cannot be deleted or replaced.
+    """
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = path

@@ -184,7 +184,10 @@ class Store:
         return True
 
     def _refuse_before_mapping(self) -> None:
-        """LMDB maps as much as the header says, and on Windows that lengthens the file."""
+        """Refuse a foreign or truncated file before it is mapped.
+
+        LMDB maps as much as the header says, and on Windows that lengthens the file.
+        """
         pages = self.guard.pages
         if not is_lmdb(self._file.stream.read(32)):
             raise foreign(self.path)

@@ -17,7 +17,7 @@ _MOST_REWRITTEN = 3  # times the items that change
 
 
 def places_of(moves: FixedArray, positions: Array) -> Array:
-    """Item i lies at i + moves[i]."""
+    """Return where the items at `positions` lie: item i is at i + moves[i]."""
     return positions if moves.is_zero else positions + moves.take(positions)
 
 

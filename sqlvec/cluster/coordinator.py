@@ -56,7 +56,7 @@ class CoordinatorSession(ShardCallingSession):
         super().take_write_lock(command, nowait)
 
     def _statement(self, statement: syntax.Statement, arguments: commands.Arguments) -> Result:
-        if isinstance(statement, syntax.CreateIndex):  # a draft would need every vector here
+        if isinstance(statement, syntax.CreateIndex):  # to prebuild would need every vector here
             statement = replace(statement, concurrently=False)
         return super()._statement(statement, arguments)
 

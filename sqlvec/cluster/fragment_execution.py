@@ -15,7 +15,7 @@ from sqlvec.planner.explain import Shown, explain_nodes
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
-from sqlvec.session.explaining import preview_all
+from sqlvec.session.explain import preview_all
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import Node, renumbered, transform

@@ -17,7 +17,7 @@ from sqlvec.cluster.iterative_search import IterativeSearch
 from sqlvec.cluster.partial_aggregates import split_aggregate
 from sqlvec.cluster.portable import is_portable, parameterize
 from sqlvec.cluster.tables import SpreadView
-from sqlvec.executor.given import Given
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.access import IndexScan, KeyRange
 from sqlvec.planner.access.paths import choose_access_paths
 from sqlvec.planner.analysis import (

@@ -22,7 +22,7 @@ from sqlvec.executor.stored import Layout, StoredRows, rows_at
 from sqlvec.planner.access import KeyRange
 from sqlvec.planner.metrics import Metrics
 from sqlvec.schema import TableDef
-from sqlvec.session.explaining import preview, stands_alone
+from sqlvec.session.explain import preview, stands_alone
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.types.column import concatenate

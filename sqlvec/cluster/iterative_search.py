@@ -13,16 +13,16 @@ from math import ceil
 
 from sqlvec.cluster.tables import SpreadTable
 from sqlvec.executor.batch import Batch, gather
-from sqlvec.executor.given import Given
 from sqlvec.executor.limit import compile_bounds
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.search.route import unindexed_slots
 from sqlvec.executor.search.widening import Widening
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import MOST_NEIGHBOURS
-from sqlvec.session.explaining import preview
+from sqlvec.session.explain import preview
 from sqlvec.sql import plan as p
 from sqlvec.types.base import Array
 from sqlvec.types.column import Repeated

@@ -113,7 +113,7 @@ def _indexed_term(term: _IndexedTerm, scope: Scope) -> Condition:
 
 @dataclass(frozen=True, eq=False)
 class _Key:
-    """Hashes by identity, which is quick; `shape` is what statements share."""
+    """A cache key that hashes by identity, which is quick. `shape` is what statements share."""
 
     shape: Hashable
 

@@ -99,7 +99,10 @@ class ChunkRows(Batch):
         )
 
     def positions_of(self, offsets: Array) -> Array:
-        """Where those of these ascending offsets are that the batch has. It must `ascend`."""
+        """Return the positions of those of these ascending offsets that it has.
+
+        It must `ascend`.
+        """
         if self.offsets is None:
             return offsets
         positions = self.offsets.searchsorted(offsets)
@@ -125,7 +128,7 @@ class ChunkRows(Batch):
         return ChunkRows(self.sealed, self.layout, self.start, offsets)
 
     def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
-        """Computed for the whole chunk and kept, unless it fails for some row of the chunk."""
+        """Compute for the whole chunk and keep that, unless it fails for some row of the chunk."""
         column = self.sealed.columns[self.layout[id]]
         assert isinstance(column, EncodedColumn)
         newest, content = column.version(self.start)
@@ -170,7 +173,7 @@ def _derived_for_all(
 
 
 def _coded(column: Column) -> Column:
-    """Text with each distinct value once, so that a filter on it compares few."""
+    """Code text with each distinct value once, so that a filter on it compares few."""
     entries = column.dictionary if isinstance(column, Coded) else column.values
     if entries.dtype != OBJECT or not set(map(type, listed := entries.tolist())) <= {str, NoneType}:
         return column

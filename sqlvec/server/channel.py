@@ -43,7 +43,7 @@ class Channel:
         self._input, self._at = b"", 0
 
     def receive(self) -> tuple[int, bytes]:
-        """The kind and the body of the next message."""
+        """Return the kind and the body of the next message."""
         data, at = self._input, self._at
         if len(data) - at >= 5:
             kind, length = _header_at(data, at)
@@ -83,7 +83,10 @@ class Channel:
             raise violation(f"invalid message length {length}: the most is {most} bytes")
 
     def take(self, size: int) -> bytes:
-        """Memory goes to the bytes that arrive, and not to those that a length promises."""
+        """Read `size` bytes.
+
+        Memory goes to the bytes that arrive, and not to those that a length promises.
+        """
         parts = []
         self.is_within_message = True
         while True:
@@ -120,7 +123,7 @@ class Channel:
         self.flush()
 
     def peek(self) -> bytes:
-        """The first byte, which stays in the socket."""
+        """Return the first byte, which stays in the socket."""
         try:
             return self.socket.recv(1, socket.MSG_PEEK)
         except OSError:
@@ -146,7 +149,10 @@ class Channel:
     # For other threads. They go to the plain socket, under any TLS.
 
     def if_idle(self, work: Callable[[], None]) -> None:
-        """The next query waits for `work`, which may therefore use the connection's session."""
+        """Run `work` if the connection is idle.
+
+        The next query waits for `work`, which may therefore use the connection's session.
+        """
         if self._at_work.acquire(blocking=False):
             try:
                 work()
@@ -154,14 +160,17 @@ class Channel:
                 self._at_work.release()
 
     def end(self, fate: errors.Error) -> None:
-        """At first the client can still be told why. A second call also stops any sending."""
+        """End the connection.
+
+        At first the client can still be told why. A second call also stops any sending.
+        """
         how = socket.SHUT_RDWR if self.fate else socket.SHUT_RD
         self.fate = self.fate or fate
         with suppress(OSError):
             socket.socket.shutdown(self.socket, how)
 
     def is_abandoned(self) -> bool:
-        """Whether the client has gone, without a word that is still to be read."""
+        """Return whether the client has gone, without a word that is still to be read."""
         if self._at < len(self._input) or not hasattr(socket, "MSG_DONTWAIT"):
             return False
         try:

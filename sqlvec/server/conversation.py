@@ -34,7 +34,10 @@ _MOST_WAITING = 512  # messages, in a pipeline without a Sync or a Flush
 
 
 def log_fault(error: Exception) -> errors.Error:
-    """For a fault of ours. Its message may quote the client's data, so only its place is logged."""
+    """Log a fault of ours, and return the error to send.
+
+    Its message may quote the client's data, so only its place is logged.
+    """
     stack = "".join(traceback.format_tb(error.__traceback__))
     log.error("internal error: %s\n%s", type(error).__name__, stack)
     return errors.InternalFault(f"internal error: {type(error).__name__}")
@@ -51,7 +54,7 @@ class Conversation:
         self._reported_values: Mapping[str, Any] | None = None
 
     def run(self) -> None:
-        """It ends by raising `Hangup`."""
+        """Answer queries until `Hangup` is raised."""
         self._ready()
         while True:
             self._channel.await_query()
@@ -170,7 +173,10 @@ class Conversation:
         return self._text_format
 
     def _send_rows(self, format: RowFormat, result: Result, start: int, stop: int) -> None:
-        """In pieces of about one size, so that a slow reader's rows are not all encoded at once."""
+        """Send rows in pieces of about one size.
+
+        A slow reader's rows are then not all encoded at once.
+        """
         session, step = self._session, _FIRST_ROWS
         session.is_cancelled = False  # one from before a portal was resumed is out of date
         while stop - start > step:
@@ -369,7 +375,7 @@ class Conversation:
         raise errors.unsupported("the fast-path call of a function, as for large objects,")
 
     def _ignore(self) -> None:
-        """The rest of a COPY that has failed."""
+        """Ignore the rest of a COPY that has failed."""
 
 
 _HANDLERS: dict[int, tuple[Callable[[bytes], tuple[Any, ...]], Callable[..., None]]] = {

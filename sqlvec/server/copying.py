@@ -40,7 +40,7 @@ class CopyIn(io.BufferedIOBase):
         self._buffer = io.BytesIO(b"".join(parts))
 
     def read(self, size: int | None = -1) -> bytes:
-        """What is at hand, up to `size` bytes. Nothing means the end."""
+        """Return what is at hand, up to `size` bytes. Nothing means the end."""
         if not (data := self._buffer.read(size)):
             self.receive_ahead(_BYTES_AHEAD // 4)
             self._check_for_interrupt()
@@ -50,7 +50,10 @@ class CopyIn(io.BufferedIOBase):
     read1 = read
 
     def drain(self) -> None:
-        """The data may have marked its own end, but the client has yet to confirm it."""
+        """Read to the end.
+
+        The data may have marked its own end, but the client has yet to confirm it.
+        """
         while self.read():
             pass
 

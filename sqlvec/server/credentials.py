@@ -18,7 +18,7 @@ ALPN = "postgresql"
 
 
 class Password:
-    """Only what SCRAM needs to check it is kept."""
+    """The server's password. Only what SCRAM needs to check it is kept."""
 
     def __init__(self, given: str | None, database: str) -> None:
         password = os.environ.get("SQLVEC_PASSWORD") if given is None else given
@@ -56,7 +56,10 @@ def _kept_password(path: Path) -> str:
 
 
 def _generate(path: Path) -> None:
-    """It appears whole and private, and of two servers that start at once the first wins."""
+    """Write a new random password to `path`.
+
+    It appears whole and private, and of two servers that start at once the first wins.
+    """
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
         print(secrets.token_hex(20), file=draft, flush=True)
         sync(draft.fileno())

@@ -43,7 +43,10 @@ def is_loopback(address: Address) -> bool:
 
 
 def _listen(addresses: list[Address]) -> list[socket.socket]:
-    """On one port, which the first picks if it is 0. A name's addresses need not all exist here."""
+    """Listen at each address on one port, which the first picks if it is 0.
+
+    A name's addresses need not all exist here.
+    """
     listeners: list[socket.socket] = []
     with ExitStack() as opened:
         for number, (family, (host, port, *rest)) in enumerate(addresses, 1):
@@ -64,7 +67,10 @@ def _listen(addresses: list[Address]) -> list[socket.socket]:
 
 
 def _return_free_memory() -> None:
-    """glibc keeps a heap for each few threads, and of itself frees none but their ends."""
+    """Return freed memory to the system.
+
+    glibc keeps a heap for each few threads, and of itself frees none but their ends.
+    """
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
@@ -91,7 +97,7 @@ class Server:
 
     @property
     def url(self) -> str:
-        """Without the password."""
+        """The URL to connect to, without the password."""
         host = {"0.0.0.0": "localhost", "::": "localhost"}.get(self.host, self.host)
         host = f"[{host}]" if ":" in host else host
         query = "?sslmode=require" * self.gate.needs_tls
@@ -103,7 +109,7 @@ class Server:
         return self.gate.password.file
 
     def wait(self) -> None:
-        """Until the server is closed."""
+        """Wait until the server is closed."""
         self._closed.wait()
 
     def close(self) -> None:

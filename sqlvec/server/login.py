@@ -30,7 +30,10 @@ class Login:
         return self.parameters.get("database") or self.parameters["user"]
 
     def settings(self) -> dict[str, str]:
-        """Those in `options`, as `-c name=value` or `--name=value`, and those given by name."""
+        """Return the settings given by name, and those in `options`.
+
+        The latter are spelled `-c name=value` or `--name=value`.
+        """
         named = dict(self.parameters)
         if named.pop("replication", "off").lower() not in ("off", "false", "no", "0"):
             raise errors.unsupported("replication")
@@ -52,7 +55,10 @@ class Gate:
     databases: tuple[str, ...]  # the names that the one database goes by
 
     def admit(self, channel: Channel, cancel: Callable[[bytes], None]) -> Login:
-        """Raises `Hangup` for anyone else, and after passing a request to `cancel`."""
+        """Log in a client that knows the password.
+
+        It raises `Hangup` for anyone else, and after passing a request to `cancel`.
+        """
         try:
             version, body = self._startup_packet(channel)
             if version == _CANCEL:

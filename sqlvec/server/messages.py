@@ -121,7 +121,10 @@ class RowFormat:
 
 
 def spread_formats(formats: Sequence[int], count: int, what: str) -> Sequence[int]:
-    """One for each of `count` values. None means text for all, and one serves for all."""
+    """Return a format for each of `count` values.
+
+    None means text for all, and one serves for all.
+    """
     if unknown := set(formats) - {0, 1}:
         raise errors.InvalidParameterValue(f"unsupported format code: {unknown.pop()}")
     if len(formats) <= 1:

@@ -52,7 +52,10 @@ def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
 
 
 class Portal(OpenCursor):
-    """With a name it is one of the session's cursors, and lasts as long as they do."""
+    """A statement with its parameters' values.
+
+    With a name it is one of the session's cursors, and lasts as long as they do.
+    """
 
     scrolls = holds = has_run = False
     failure: errors.Error | None = None  # met while reading ahead, and kept for Execute
@@ -63,7 +66,7 @@ class Portal(OpenCursor):
 
 @dataclass(frozen=True)
 class Parsed(NamedStatement):
-    """SQL's EXECUTE and DEALLOCATE find it too."""
+    """A statement that a Parse message prepared. SQL's EXECUTE and DEALLOCATE find it too."""
 
     statement: Statement
     _bindings: dict[tuple[Formats, Formats], Binding] = field(default_factory=dict)

@@ -22,7 +22,7 @@ _length_at = struct.Struct(">i").unpack_from
 
 
 def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
-    """For what is short, and much the same from one query to the next."""
+    """Cache `read` for what is short, and much the same from one query to the next."""
     cached = lru_cache(maxsize=1024)(read)
     return lambda data: cached(data) if len(data) < _LONGEST_REMEMBERED else read(data)
 
@@ -36,7 +36,7 @@ def query(body: bytes) -> tuple[bytes]:
 
 @_remembered
 def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
-    """The statement's name, its text, and the oids of its parameters."""
+    """Read a Parse message: the statement's name, its text, and the oids of its parameters."""
     source = Unpacker(body)
     request = source.terminated(), source.terminated(), source.counted("I")
     source.end()
@@ -44,7 +44,10 @@ def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
 
 
 def bind(body: bytes) -> tuple[bytes, bytes, Formats, list[bytes | None], Formats]:
-    """The portal, the statement, the parameters' formats and values, and the results' formats."""
+    """Read a Bind message.
+
+    It has the portal, the statement, the parameters' formats and values, and the results' formats.
+    """
     at = body.index(0, body.index(0) + 1) + 1
     at += 4 + 2 * int.from_bytes(body[at : at + 2])
     portal, statement, formats, count = _bind_head(body[:at])
@@ -62,7 +65,7 @@ def sequels(portal: bytes) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
 
 
 def _fields(data: bytes, at: int, count: int) -> tuple[list[bytes | None], int]:
-    """And where they end, which may be past the end of the data."""
+    """Read `count` fields, and return where they end, which may be past the end of the data."""
     fields: list[bytes | None] = []
     for _ in range(count):
         (length,) = _length_at(data, at)
@@ -89,7 +92,7 @@ def _formats(data: bytes) -> Formats:
 
 @_remembered
 def target(body: bytes) -> tuple[bool, bytes]:
-    """Of Describe and Close: whether it is a portal and not a statement, and its name."""
+    """Read a Describe or Close message: whether it names a portal, and the name."""
     if body[:1] not in (b"P", b"S"):
         raise ValueError("neither a portal nor a statement")
     return body[:1] == b"P", *query(body[1:])
@@ -97,7 +100,7 @@ def target(body: bytes) -> tuple[bool, bytes]:
 
 @_remembered
 def execute(body: bytes) -> tuple[bytes, int]:
-    """The portal, and the most rows to send if that is above zero."""
+    """Read an Execute message: the portal, and the most rows to send if that is above zero."""
     source = Unpacker(body)
     request = source.terminated(), source.number("i")
     source.end()

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeVar
 
 from sqlvec import errors
 from sqlvec.limits.watchdog import supervise
-from sqlvec.session import bulk, explaining, named  # noqa: F401 (they register statements)
+from sqlvec.session import bulk, explain, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
 from sqlvec.session.prepared import Plans
@@ -51,7 +51,7 @@ class Session(Transactions):
     def execute(
         self, sql: str, parameters: Parameters | None = None, stream: IO[bytes] | None = None
     ) -> Result | None:
-        """The result of the first statement of `sql`, if there is one. The others follow it.
+        """Run `sql`, and return the result of its first statement, if any. The others follow it.
 
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
@@ -72,7 +72,10 @@ class Session(Transactions):
         return self.as_statement(self._script, text.script, Arguments(parameters, types, stream))
 
     def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
-        """Atomically. The result counts the rows of all runs, and with `returning` holds them."""
+        """Run `sql` for each of `rows`, atomically.
+
+        The result counts the rows of all runs, and with `returning` holds them.
+        """
         text = self._text(sql, True)
         if len(text.script.statements) != 1:
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
@@ -199,10 +202,10 @@ class Session(Transactions):
         if text.plans and isinstance(rows, Sequence) and len(rows) > _ROWS_AT_ONCE:
             self.start_statement()  # after the first chunk, the write lock is held
             known = (list(map(plain, in_order(text.script, row))) for row in rows)
-            bulk.rehearse_many(self, text.plans, known)
+            bulk.prefetch_many(self, text.plans, known)
         while chunk := self.next_rows(text.script, left):
             if text.plans:
-                bulk.rehearse_many(self, text.plans, chunk)
+                bulk.prefetch_many(self, text.plans, chunk)
             batched = None
             if text.plans and isinstance(statement, syntax.Insert) and len(chunk) > 8:
                 batched = bulk.insert_many(self, text.plans, chunk, returning)
@@ -215,7 +218,10 @@ class Session(Transactions):
         return combined(results[1:] or results)
 
     def next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
-        """The iterator may reuse a buffer, or run statements here, which must not commit."""
+        """Return the next chunk of parameters.
+
+        The iterator may reuse a buffer, or run statements here, which must not commit.
+        """
         was_in_block, self.in_transaction_block = self.in_transaction_block, True
         try:
             chunk = [

@@ -14,13 +14,13 @@ from sqlvec.catalog.names import Names
 from sqlvec.catalog.system.object_ids import split_name
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.embedding import is_embed
-from sqlvec.executor.given import Given
 from sqlvec.executor.run import Run
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
+from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.parameters import column_of, common_type, type_of
 from sqlvec.session.prepared import Plans, Prepared
-from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.session.upserts import are_independent
@@ -52,19 +52,19 @@ def kept(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray | bytearray) else value
 
 
-def rehearse_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
+def prefetch_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
     """Embed the texts that the statement will write, for all `rows` of parameters together."""
-    noted: set[Rehearsal] = set()
+    noted: set[EmbeddingPrefetch] = set()
     with suppress(*errors.ROW_ERRORS):  # the real runs raise these
         for values in rows:
             prepared = plans.ready(session, tuple(map(type_of, values)), lock=False)
-            if prepared.rehearsal is None:
+            if prepared.prefetch is None:
                 break
             session.require_read_write(prepared.tag)
-            noted.add(prepared.rehearsal)
-            prepared.rehearsal.note(session, prepared.start(session, values))
-    for rehearsal in noted:
-        rehearsal.embed(session)
+            noted.add(prepared.prefetch)
+            prepared.prefetch.note(session, prepared.start(session, values))
+    for prefetch in noted:
+        prefetch.embed(session)
 
 
 class _Batched:
@@ -154,7 +154,7 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
         session.require_read_write("INSERT")
         if any(map(is_embed, walk(plan))):
             run = _supplied(session, given, columns)
-            Rehearsal(plan, Statistics(session.names(), run.view)).run(session, run)
+            EmbeddingPrefetch(plan, Statistics(session.names(), run.view)).run(session, run)
         session.take_write_lock("INSERT")
         if session.context() is not context:  # the catalog changed during the wait
             return load(session, name, data)

@@ -7,13 +7,18 @@ from typing import IO, Any, NamedTuple
 
 from sqlvec import errors
 from sqlvec.executor.copy import execute_copy
-from sqlvec.executor.ddl import discard_temporary, draft_index, execute_ddl, touches_only_temporary
+from sqlvec.executor.ddl import (
+    discard_temporary,
+    execute_ddl,
+    prebuild_index,
+    touches_only_temporary,
+)
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
+from sqlvec.session.embedding_prefetch import prefetch_for_alter
 from sqlvec.session.parameters import reader
 from sqlvec.session.prepared import Plans
-from sqlvec.session.rehearsal import rehearse_alteration
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.settings import check_transaction_modes
@@ -209,11 +214,11 @@ def _define(
     elif isinstance(statement, s.Vacuum) and not statement.vacuum:
         tag = "ANALYZE"
     if isinstance(statement, s.CreateIndex) and statement.concurrently:
-        draft_index(statement, Run(session))
+        prebuild_index(statement, Run(session))
     if not isinstance(statement, s.Vacuum):
         session.require_read_write(tag)
     if isinstance(statement, s.Alter):
-        rehearse_alteration(statement, session)
+        prefetch_for_alter(statement, session)
     if not touches_only_temporary(statement, session.names()):
         session.take_write_lock(tag)
     types = arguments.types

@@ -9,9 +9,10 @@ _is_unmended = False
 
 
 def mend() -> None:
-    """Called as a session starts, so that a child with no use for sqlvec pays nothing.
+    """Replace the locks that a fork may have left held.
 
-    Before Python 3.12, a `cached_property` is computed under one lock for all its instances.
+    Called as a session starts, so that a child with no use for sqlvec pays nothing. Before Python
+    3.12, a `cached_property` is computed under one lock for all its instances.
     """
     global _is_unmended
     if not _is_unmended:

@@ -79,8 +79,8 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
         if volatility(value) is Volatility.WRITES:
             session.lock_sequences("EXECUTE")
         values.append(compile_value(value, Compiler(None))(Run(session)))
-    if rehearsal := found.plans.ready(session, found.types, lock=False).rehearsal:
-        rehearsal.run(session, Run(session, values))
+    if prefetch := found.plans.ready(session, found.types, lock=False).prefetch:
+        prefetch.run(session, Run(session, values))
     prepared = found.plans.ready(session, found.types)
     if found.shape and not same_columns(found.shape, prepared.shape):
         raise StalePlan
@@ -99,7 +99,7 @@ def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Argum
 
 @perform.register
 def _declare(statement: s.Declare, session: Transactions, arguments: Arguments) -> Result:
-    """The query runs at once, so a cursor holds no snapshot."""
+    """Run DECLARE. The query runs at once, so a cursor holds no snapshot."""
     if arguments.is_alone and not statement.hold:
         session.require_block("DECLARE CURSOR")
     if statement.name in session.cursors:

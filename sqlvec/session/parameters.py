@@ -63,7 +63,7 @@ _PLAIN_TYPES = {kind: type for kind, type in _BY_CLASS.items() if kind in _PLAIN
 
 
 def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
-    """The value for each placeholder."""
+    """Return the value for each placeholder."""
     is_positional = type(parameters) is tuple and script.style != "pyformat"
     if is_positional and len(parameters) == script.parameter_count:
         return parameters  # type: ignore[return-value]
@@ -89,7 +89,7 @@ def in_order(script: Script, parameters: Parameters) -> Sequence[Any]:
 
 
 def plain(value: Any) -> Any:
-    """The value in a class that `type_of` knows. What pandas calls missing is None."""
+    """Return the value in a class that `type_of` knows. What pandas calls missing is None."""
     kind = type(value)
     if kind in _PLAIN or (kind is np.ndarray and value.ndim and value.dtype in _BY_DTYPE):
         return value
@@ -114,7 +114,10 @@ def _from_numpy(value: Any) -> Any:
 
 
 def _from_library(value: Any) -> Any:
-    """Known by their looks, so that no library need be imported."""
+    """Convert another library's value to a plain one.
+
+    Such values are known by their looks, so that no library need be imported.
+    """
     match type(value).__name__:
         case "NAType" | "NaTType":
             return None
@@ -132,7 +135,7 @@ def _from_library(value: Any) -> Any:
 
 
 def type_if_plain(value: Any) -> Type | None:
-    """`type_of`, at once for the most usual values, and None for any that may not be plain."""
+    """Return `type_of` at once for the usual values, and None for any that may not be plain."""
     kind = type(value)
     if kind is int:
         return INT2 if -(1 << 15) <= value < 1 << 15 else _integer_type(value)
@@ -142,7 +145,7 @@ def type_if_plain(value: Any) -> Type | None:
 
 
 def type_of(value: Any) -> Type:
-    """Of a plain value."""
+    """Return the SQL type of a plain value."""
     kind = type(value)
     if kind is np.ndarray:
         return _SEQUENCE_BY_DTYPE[value.dtype]
@@ -185,7 +188,7 @@ def _list_type(values: Sequence[Any]) -> Type:
 
 
 def common_type(values: Sequence[Any]) -> Type | None:
-    """One type that all the values can be read as, if there is one."""
+    """Return one type that all the values can be read as, if there is one."""
     classes = (all_classes := set(map(type, values))) - {NoneType}
     if classes == {int}:
         present = values if classes == all_classes else [x for x in values if x is not None]
@@ -204,7 +207,7 @@ def common_type(values: Sequence[Any]) -> Type | None:
 
 
 def _widest(types: set[Type]) -> Type | None:
-    """The one of them that holds the values of all exactly."""
+    """Return the one of them that holds the values of all exactly."""
     for family in _WIDENINGS:
         if types <= set(family):
             return max(types, key=family.index)
@@ -216,7 +219,10 @@ class BinaryValue(bytes):
 
 
 def reader(target: Type) -> Callable[[Any], Value]:
-    """The conversion of a plain value to `target`. A `str` is read as a quoted literal is."""
+    """Return the conversion of a plain value to `target`.
+
+    A `str` is read as a quoted literal is.
+    """
     from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
 
     def read(value: Any) -> Value:

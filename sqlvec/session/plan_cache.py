@@ -13,7 +13,7 @@ _REMEMBERED_OFFERS = 512
 class Sized(Protocol):
     @property
     def size(self) -> int:
-        """Roughly the bytes that it holds now."""
+        """Roughly how many bytes it holds now."""
 
 
 class PlanCache:

@@ -17,10 +17,10 @@ from sqlvec.executor.writes import finish_statement
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
+from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.in_lists import listed_parameters, widened
 from sqlvec.session.parameters import reader
 from sqlvec.session.plan_cache import MOST_BYTES
-from sqlvec.session.rehearsal import Rehearsal
 from sqlvec.session.results import Context, Result, Shape, collect
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
@@ -39,7 +39,10 @@ _PLANS_PER_STATEMENT = 32
 
 
 class Prepared:
-    """It is good while `context` is the session's, and it `fits` the tables' sizes."""
+    """A planned and compiled statement.
+
+    It is good while `context` is the session's, and it `fits` the tables' sizes.
+    """
 
     def __init__(
         self,
@@ -64,10 +67,10 @@ class Prepared:
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         view = host.workspace.view()
         statistics = Statistics(context.names(), view)  # not kept, as it holds these tables
-        plan, self.rehearsal = bound.plan, None
+        plan, self.prefetch = bound.plan, None
         if any(map(is_embed, nodes)):
             plan = with_models_checked(plan, context.names())
-            self.rehearsal = Rehearsal(plan, statistics) if self.writes else None
+            self.prefetch = EmbeddingPrefetch(plan, statistics) if self.writes else None
         self.plan = optimize(plan, statistics, host.settings.values["sqlvec.rewrites"])
         is_costed = any(isinstance(node, p.Join | e.Subquery) for node in nodes)
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
@@ -173,9 +176,10 @@ class Plans:
         values: Sequence[Any] | None = None,
         lock: bool = True,
     ) -> Prepared:
-        """A plan that may run now: the write lock is held if it needs that, and `lock` is set.
+        """Return a plan that may run now.
 
-        With the `values` of its parameters, the texts that it will write are embedded first.
+        The write lock is held if it needs that, and `lock` is set. With the `values` of its
+        parameters, the texts that it will write are embedded first.
         """
         if types != self._types:  # which is quicker than hashing them
             self._types, self._latest = types, self._by_types.get(types)
@@ -194,9 +198,9 @@ class Plans:
             self.size = sum(each.size for each in self._by_types.values())
             session.plan_cache.note_growth(prepared.size)
         if prepared.needs_lock and lock:
-            if prepared.rehearsal and values is not None:
+            if prepared.prefetch and values is not None:
                 session.require_read_write(prepared.tag)
-                prepared.rehearsal.run(session, prepared.start(session, values))
+                prepared.prefetch.run(session, prepared.start(session, values))
             had_lock = session.workspace.shared.writing
             if prepared.locks_tables:
                 session.take_write_lock(prepared.tag, prepared.bound.nowait)
@@ -208,7 +212,7 @@ class Plans:
 
 
 def _writes_shared(node: Node) -> bool | None:
-    """None if the node writes nothing, and False if it writes only what is temporary."""
+    """Return whether the node writes what is not temporary, or None if it writes nothing."""
     if isinstance(node, p.Write):
         return not node.table.temporary
     if isinstance(node, e.Call) and node.function.volatility is Volatility.WRITES:

@@ -14,7 +14,7 @@ from sqlvec.executor.copy import Layout, layout_of
 from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.session import Session
 from sqlvec.session.commands import RECOVERING, Arguments
-from sqlvec.session.explaining import explained_columns
+from sqlvec.session.explain import explained_columns
 from sqlvec.session.named import NamedStatement, StalePlan, same_columns
 from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
@@ -43,7 +43,7 @@ class Statement(NamedTuple):
     like: Instance | None = None  # if it differs from earlier ones only in its literals
 
     def gives(self, shape: Shape | None) -> bool:
-        """Whether these are the columns that it was described with."""
+        """Return whether these are the columns that it was described with."""
         return same_columns(self.shape, shape)
 
 
@@ -57,7 +57,7 @@ class RemoteSession(Session):
         self._roots_at_shedding: object = None
 
     def split(self, sql: str) -> list[Statement]:
-        """The statements of a simple query, which are not described."""
+        """Return the statements of a simple query, which are not described."""
         statements: list[Statement] | None = self.plan_cache.get(key := (sql, None))
         if statements is None:
             if like := self._templates.instance(sql):
@@ -71,7 +71,10 @@ class RemoteSession(Session):
         return statements
 
     def prepare(self, sql: str, oids: tuple[int, ...]) -> Statement:
-        """A parameter without an oid, or with 0, takes its type from the context."""
+        """Parse and describe a statement.
+
+        A parameter without an oid, or with 0, takes its type from the context.
+        """
         known: tuple[s.Script, Statement] | None = self.plan_cache.get((sql, oids))
         if known and not self.has_failed and known[1].context is self._latest_context():
             return known[1]
@@ -143,7 +146,10 @@ class RemoteSession(Session):
 
     @property
     def has_open_transaction(self) -> bool:
-        """If not, what the last statement did is committed, and no error may say otherwise."""
+        """Whether a transaction is open.
+
+        If not, what the last statement did is committed, and no error may say otherwise.
+        """
         return self.in_transaction_block or bool(self._unsynced_since)
 
     def sync(self) -> None:
@@ -267,7 +273,7 @@ class RemoteSession(Session):
 
 
 def _query_within(node: s.Statement) -> Bindable | None:
-    """The part of a statement that may have parameters."""
+    """Return the part of a statement that may have parameters."""
     match node:
         case s.Explain():
             return _query_within(node.statement)

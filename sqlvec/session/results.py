@@ -94,7 +94,10 @@ def _parser(type: Type, parsers: Parsers, otherwise: Converter | None) -> Conver
 
 
 class Result:
-    """Its values are in `columns`, or in `tuples` if a pipeline has made them a row at a time."""
+    """The result of a statement.
+
+    Its values are in `columns`, or in `tuples` if a pipeline has made them a row at a time.
+    """
 
     __slots__ = ("_columns", "_tuples", "count", "following", "only_read", "shape", "tag")
 
@@ -176,7 +179,7 @@ class Result:
 
 
 def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) -> Result:
-    """All the rows, as one column for each id."""
+    """Return all the rows, as one column for each id."""
     size, parts = 0, []
     for batch in batches:
         if batch.size:
@@ -192,7 +195,7 @@ def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) ->
 
 
 def combined(results: Sequence[Result]) -> Result:
-    """The runs of one statement as one result."""
+    """Return the runs of one statement as one result."""
     last = results[-1]
     count = sum(max(result.count, 0) for result in results)
     if last.shape is None:
@@ -208,5 +211,8 @@ def combined(results: Sequence[Result]) -> Result:
 
 
 def owned(columns: list[Column]) -> list[Column]:
-    """Vectors are read in place, until they must outlive the snapshot."""
+    """Copy any vectors out of the file.
+
+    Vectors are read in place, until they must outlive the snapshot.
+    """
     return [Column(c.values, c.nulls) if isinstance(c, Vectors) else c for c in columns]

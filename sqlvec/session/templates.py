@@ -81,7 +81,7 @@ class Instance(NamedTuple):
         return statement
 
     def is_faithful(self, context: Context) -> bool:
-        """Whether the template's plan is this statement's, and as good for other values."""
+        """Return whether the template's plan is this statement's, and as good for other values."""
         template = self.template
         if template.context is not context and not template.is_bad:
             literal = bind(self.literal_statement(), context.names())
@@ -150,7 +150,7 @@ def _template(parts: list[str], varying: Sequence[int], kinds: Sequence[Any]) ->
 
 
 def _outline(bound: Bound, values: Sequence[Any]) -> Iterator[object]:
-    """All that a literal or a parameter could change, with constants for both."""
+    """Yield all that a literal or a parameter could change, with constants for both."""
 
     def settled(node: Node) -> Node:
         if isinstance(node, e.Param):
@@ -172,7 +172,7 @@ def _outline(bound: Bound, values: Sequence[Any]) -> Iterator[object]:
 
 
 def _depends_on_values(bound: Bound) -> bool:
-    """Whether the planner would do better with literals: in picking an index, or in a join."""
+    """Return whether the planner would do better with literals, for an index or in a join."""
     nodes = list(walk(bound.plan))
     tables = (node.table for node in nodes if isinstance(node, p.Scan))
     indexed = (column.expression or "" for table in tables for column in table.columns)

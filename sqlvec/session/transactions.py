@@ -42,7 +42,10 @@ class _Savepoint:
 
 
 class Transactions:
-    """Outside a transaction block, each statement is a transaction of its own."""
+    """A session's transaction state.
+
+    Outside a transaction block, each statement is a transaction of its own.
+    """
 
     workspace_class = Workspace
 

@@ -24,7 +24,7 @@ from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
 
 if TYPE_CHECKING:
-    from sqlvec.tables.vectors.building import Draft
+    from sqlvec.tables.vectors.building import Prebuilt
 
 _CATALOG = 0  # its key among the roots, where a table's is its oid
 _NO_ROOTS: Roots = {}
@@ -75,7 +75,7 @@ class Workspace:
         self._private: Transaction | None = None
         self._private_roots = self._committed_private_roots = _NO_ROOTS
         self.has_temporary = False
-        self._draft: Draft | None = None
+        self._prebuilt: Prebuilt | None = None
         self._latest: dict[int, Table] = {}  # by oid
         self._write_set = _NO_WRITES  # replaced, never changed
         self._view = View(self, _NO_ROOTS, _NO_ROOTS, _NO_WRITES)
@@ -139,7 +139,7 @@ class Workspace:
 
     def commit_shared(self) -> None:
         """Commit the shared tables. If this raises, `rollback` must follow."""
-        self._draft = None
+        self._prebuilt = None
         if self.shared.has_new_blocks:
             # What was read before it reached the file is a private copy.
             self._forget(lambda table: self._is_uncommitted(table, table.sealed_root))
@@ -153,7 +153,7 @@ class Workspace:
         self._committed_private_roots = self._private_roots
 
     def rollback(self) -> None:
-        self._draft, self._write_set = None, _NO_WRITES
+        self._prebuilt, self._write_set = None, _NO_WRITES
         tables = self._latest.values()
         if self.shared.writing or any(self._is_uncommitted(each, each.root) for each in tables):
             self._forget(lambda table: self._is_uncommitted(table, table.root))
@@ -256,13 +256,13 @@ class Workspace:
     def alter(self, definition: TableDef) -> None:
         """Build the indexes that are new, and drop the indexes and columns that are gone."""
         table, check = self.local_table(definition), self.check_for_interrupt
-        self._publish(writing.conform(table, check, draft=self._draft))
+        self._publish(writing.conform(table, check, prebuilt=self._prebuilt))
 
-    def draft(self, type: Type, index: IndexDef, slots: Array, vectors: Column) -> None:
+    def prebuild(self, type: Type, index: IndexDef, slots: Array, vectors: Column) -> None:
         """Build a vector index in memory, for `alter` to start from in this transaction."""
-        from sqlvec.tables.vectors.building import draft  # numba is slow to import
+        from sqlvec.tables.vectors.building import prebuild  # numba is slow to import
 
-        self._draft = draft(type, index, slots, vectors, self.check_for_interrupt)
+        self._prebuilt = prebuild(type, index, slots, vectors, self.check_for_interrupt)
 
     def forget_tables(self) -> None:
         """Forget every table, as their addresses may be those of a file that has been replaced."""

@@ -20,7 +20,7 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
 if TYPE_CHECKING:
-    from sqlvec.tables.vectors.building import Draft
+    from sqlvec.tables.vectors.building import Prebuilt
 
 MAX_SLOTS = (1 << 31) - (1 << 16)
 Check = Callable[[], None]
@@ -154,14 +154,14 @@ def _follow(
     return keys.changed(old, removed, new, added).id
 
 
-def _build(index: IndexDef, rows: Sealed, check: Check, draft: Draft | None) -> int:
+def _build(index: IndexDef, rows: Sealed, check: Check, prebuilt: Prebuilt | None) -> int:
     if index.method not in VECTOR_METHODS:
         return _follow(index, 0, rows, NO_SLOTS, rows, rows.slots(), check)
     from sqlvec.tables.vectors import stored, upkeep
 
     empty = stored.VectorIndex.open(rows, index, 0)
     return upkeep.build(
-        empty, check, draft.built_for(empty.space.type, index) if draft else None
+        empty, check, prebuilt.built_for(empty.space.type, index) if prebuilt else None
     ).write()
 
 
@@ -174,15 +174,15 @@ def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[i
     return Table.open(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
-def conform(table: Table, check: Check, draft: Draft | None = None) -> Table:
+def conform(table: Table, check: Check, prebuilt: Prebuilt | None = None) -> Table:
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
     sealed, indexes, pristine = table.sealed, {}, set(table.sealed.record.pristine)
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None:
-            id = _build(index, sealed, check, draft) if sealed.record.count else 0
-            if draft is None:  # which may be of rows that have gone since
+            id = _build(index, sealed, check, prebuilt) if sealed.record.count else 0
+            if prebuilt is None:  # which may be of rows that have gone since
                 pristine.add(index.oid)
         indexes[index.oid] = id
     return _with_indexes(sealed, indexes, pristine)

@@ -36,7 +36,10 @@ def _switch(plan: Switch, generator: Generator, consume: Consumer, stops: Stops)
 
 @produce_rows.register
 def _adaptive(plan: Adaptive, generator: Generator, consume: Consumer, stops: Stops) -> None:
-    """The pipeline's own budget stops an ordered scan that finds too few rows."""
+    """Generate the choice between an ordered plan and one that sorts.
+
+    The pipeline's own budget stops an ordered scan that finds too few rows.
+    """
 
     def is_ordered() -> str:
         generator.publish(plan)

@@ -167,7 +167,10 @@ class _KeptRows(Batch):
 
 
 def _with_own_outer(function: Function) -> Function:
-    """An enclosing `With` may have the number of a recursion within, and be part way through."""
+    """Wrap `function` to run with outer values of its own.
+
+    An enclosing `With` may have the number of a recursion within, and be part way through.
+    """
 
     def call(run: Run, given: list[Row] | None) -> list[Row]:
         outer, run.outer = run.outer, run.outer.copy()
@@ -180,7 +183,10 @@ def _with_own_outer(function: Function) -> Function:
 
 
 def _reporting(function: Function, plan: Plan, compiler: Compiler) -> Function:
-    """Under EXPLAIN ANALYZE, the figures are those of the way that gave the rows."""
+    """Wrap `function` to undo its metrics if it hands over.
+
+    Under EXPLAIN ANALYZE, the figures are those of the way that gave the rows.
+    """
     nodes = [compiler.metrics_of(node) for node in walk(plan) if isinstance(node, Plan)]
     figures = [each for each in nodes if each is not None]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from sqlvec.executor.given import Given
 from sqlvec.executor.lookup import as_equality
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.access import Adaptive, EntryMatch, IndexScan, KeyRange, OrderedScan
 from sqlvec.planner.analysis import column_ids, expressions, inputs, is_lateral, is_volatile
 from sqlvec.planner.constants import Switch
@@ -93,7 +93,10 @@ def finds_one_row(scan: IndexScan) -> bool:
 
 
 class Placement:
-    """Holds for one plan, while its tables are about as large as in `view`."""
+    """The choice of the nodes that run by rows.
+
+    Holds for one plan, while its tables are about as large as in `view`.
+    """
 
     def __init__(self, view: View, is_forced: bool) -> None:
         self._view, self.is_forced = view, is_forced

@@ -53,7 +53,7 @@ def _value(subquery: Subquery, generator: Generator) -> str:
 
 
 def _any(subquery: Subquery, generator: Generator) -> str:
-    """True if the test is true for some row, else NULL if it is NULL for some."""
+    """Generate ANY: true if the test is true for some row, else NULL if it is NULL for some."""
     code, plan, test = generator.code, subquery.plan, subquery.test
     assert test is not None
     columns = [column for column in dict.fromkeys(plan.columns) if column.id in free_columns(test)]

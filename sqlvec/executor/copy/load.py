@@ -16,9 +16,9 @@ from sqlvec.executor.copy.binary import BinaryReader, Rows
 from sqlvec.executor.copy.formats import format_for
 from sqlvec.executor.copy.options import Options, copied_columns, flags
 from sqlvec.executor.expressions import Condition, compile_condition, compile_expression
-from sqlvec.executor.given import Given
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.executor.writes.rows import FAILED_ROW
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.sql import syntax

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sqlvec.executor.ddl import alter, comments, drop, maintenance, views  # noqa: F401
-from sqlvec.executor.ddl.concurrent_index import draft_index
+from sqlvec.executor.ddl.concurrent_index import prebuild_index
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.temporary import before_commit, discard_temporary, touches_only_temporary
 from sqlvec.executor.run import Run
@@ -14,8 +14,8 @@ __all__ = [
     "DdlStatement",
     "before_commit",
     "discard_temporary",
-    "draft_index",
     "execute_ddl",
+    "prebuild_index",
     "touches_only_temporary",
 ]
 

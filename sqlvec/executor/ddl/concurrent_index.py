@@ -20,7 +20,7 @@ from sqlvec.sql.tree import substitute
 from sqlvec.tables.index_kinds import VECTOR_METHODS
 
 
-def draft_index(statement: syntax.CreateIndex, run: Run) -> None:
+def prebuild_index(statement: syntax.CreateIndex, run: Run) -> None:
     edit = Edit(run.host)
     edit.outside_transaction_block("CREATE INDEX CONCURRENTLY")
     table = find_table(edit.names, statement.table, materialized=True)
@@ -43,4 +43,4 @@ def draft_index(statement: syntax.CreateIndex, run: Run) -> None:
     plan = Project(rows, (outputs[SLOT], ColumnRef.new(key.type, "key")), (outputs[SLOT], key))
     batch = gather(Compiler().compile(plan)(run), plan.columns)
     slots, vectors = (batch.column(column.id) for column in plan.columns)
-    edit.workspace.draft(key.type, index, slots.values, vectors)
+    edit.workspace.prebuild(key.type, index, slots.values, vectors)

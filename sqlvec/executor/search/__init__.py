@@ -24,7 +24,6 @@ import numpy as np
 
 from sqlvec.executor.batch import Batch, Extended, gather
 from sqlvec.executor.expressions import Scope, compile_value
-from sqlvec.executor.given import Given
 from sqlvec.executor.memo import memo_of
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import exact_key
@@ -33,6 +32,7 @@ from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import Query, Route, find_obstacle
 from sqlvec.executor.search.widening import Widening
 from sqlvec.executor.stored import StoredRows
+from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT

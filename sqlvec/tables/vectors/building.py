@@ -34,7 +34,7 @@ class Built:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Prebuilt:
     """An index built ahead of the write lock."""
 
     shape: object
@@ -49,11 +49,13 @@ def _shape(type: Type, index: IndexDef) -> object:
     return type, index.method, index.keys[0].operator_class, index.options
 
 
-def draft(type: Type, index: IndexDef, slots: Array, vectors: Column, check: Check) -> Draft | None:
+def prebuild(
+    type: Type, index: IndexDef, slots: Array, vectors: Column, check: Check
+) -> Prebuilt | None:
     space = Space(type, index)
     points = space.points(slots, vectors)
     return (
-        Draft(_shape(type, index), build(space, index, points, check))
+        Prebuilt(_shape(type, index), build(space, index, points, check))
         if len(points.slots)
         else None
     )

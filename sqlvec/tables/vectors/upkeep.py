@@ -54,22 +54,22 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     return _hand_over(index, successor, points.slots, _PACE * changes, check)
 
 
-def build(index: VectorIndex, check: Check, draft: Built | None = None) -> VectorIndex:
-    """Return a new index of all the rows. A `draft` may have been built from an earlier version."""
+def build(index: VectorIndex, check: Check, prebuilt: Built | None = None) -> VectorIndex:
+    """Return a new index of all the rows. `prebuilt` may come from an earlier version."""
     points = index.points(index.rows, index.rows.slots())
     if not len(points.slots):
         return VectorIndex(index.rows, index.index, IndexRecord())
-    if draft is None:
+    if prebuilt is None:
         built = building.build(index.space, index.index, points, check)
         return calibrated_if_due(_stored(index, built, len(points.slots)), check)
     # An entry holds nothing but its code, so it is good if its row still has that code.
-    index, drafted = _stored(index, draft, len(draft.rows)), slots_of(draft.rows)
+    index, prebuilt_slots = _stored(index, prebuilt, len(prebuilt.rows)), slots_of(prebuilt.rows)
     entries, rows = (
         index.entries.take(points.slots),
-        draft.codec.encode(points.vectors, points.slots, check),
+        prebuilt.codec.encode(points.vectors, points.slots, check),
     )
-    is_good = (entries >= 0) & (draft.rows[entries] == rows).all(axis=1)
-    outdated = np.setdiff1d(drafted, points.slots[is_good])
+    is_good = (entries >= 0) & (prebuilt.rows[entries] == rows).all(axis=1)
+    outdated = np.setdiff1d(prebuilt_slots, points.slots[is_good])
     return calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
 
 

@@ -109,6 +109,6 @@ def _preview_search(node: Search, run: Run, metrics: dict[int, Metrics]) -> None
 
 
 def stands_alone(plan: Plan) -> bool:
-    """Whether its values can be worked out without running the rest of the statement."""
+    """Return whether its values can be worked out without running the rest of the statement."""
     reads_cte = any(isinstance(node, CteScan) for node in walk(plan))
     return not (reads_cte or free_columns(plan) or volatility(plan) is Volatility.WRITES)

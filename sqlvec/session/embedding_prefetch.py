@@ -32,9 +32,12 @@ from sqlvec.types.registry import Form, Volatility
 _NOTED_AT_MOST = 8192
 
 
-class Rehearsal:
+class EmbeddingPrefetch:
     def __init__(self, plan: p.Plan, statistics: Statistics) -> None:
-        """`plan` is bound, and either writes or yields what is to be written."""
+        """Compile the reading part of `plan`.
+
+        `plan` is bound, and either writes or yields what is to be written.
+        """
         # By the model's name, and whether a view or function named it.
         self._noted: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
         self._statement_time = 0
@@ -96,7 +99,10 @@ class Rehearsal:
         return self._noting_outputs(_project(plan.source, values))
 
     def _noting_outputs(self, plan: p.Plan) -> p.Plan:
-        """Calls that decide which rows there are stay as they are."""
+        """Make the calls of `embed` in the outputs only note their texts.
+
+        Calls that decide which rows there are stay as they are.
+        """
         if isinstance(plan, p.Values):
             return transform(plan, self._noting)
         if isinstance(plan, p.Project):
@@ -121,8 +127,8 @@ def _project(source: p.Plan, values: list[e.Expr]) -> p.Plan:
     return p.Project(source, tuple(map(e.column_for, values)), tuple(values))
 
 
-def rehearse_alteration(statement: syntax.Alter, host: Host) -> None:
-    """For the columns that it adds or generates anew."""
+def prefetch_for_alter(statement: syntax.Alter, host: Host) -> None:
+    """Embed the texts for the columns that an ALTER TABLE adds or generates anew."""
     names, name = host.names(), statement.object.name
     if statement.kind != "table":
         return
@@ -141,4 +147,4 @@ def rehearse_alteration(statement: syntax.Alter, host: Host) -> None:
         if any(map(is_embed, walk(bound.expression))):
             ids, refs = zip(*bound.row, strict=True)
             plan = _project(p.Scan(refs, table, ids, table.name), [bound.expression])
-            Rehearsal(plan, Statistics(names, host.workspace.view())).run(host, Run(host))
+            EmbeddingPrefetch(plan, Statistics(names, host.workspace.view())).run(host, Run(host))

@@ -11,6 +11,8 @@ from sqlvec.sql.plan import Source
 
 @dataclass(frozen=True, slots=True)
 class Given(Source):
+    """The rows last passed to `supply`."""
+
     def supply(self, run: Run, batches: Iterable[Batch]) -> Run:
         """Make these the rows of later calls in `run`."""
         run.scratch[Given, self.outputs] = batches
