@@ -332,7 +332,7 @@ def test_cancelling_stops_a_run_and_its_extractor_and_leaves_its_jobs(db):
 
 
 def test_a_call_that_comes_after_the_end_of_a_run_is_refused():
-    awaiter = graph.awaiting.Awaiter(None)
+    awaiter = graph.awaiter.Awaiter(None)
     assert awaiter.result(asyncio.sleep(0, "early")) == "early"
     awaiter.close()
     with pytest.raises(futures.CancelledError):
