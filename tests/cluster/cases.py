@@ -33,8 +33,8 @@ from tests.cluster.kills import kills
 from tests.cluster.mix import differences
 from tests.cluster.nodes import actor_of, two_nodes
 from tests.oracle import answer, read_cases
+from tests.search.test_search_shapes import MATCH_CHUNKS, SHAPES, agreement
 from tests.searches import DOCS, IDS, KNOWN_DOCS, QUERIES, TAGS, VECTORS, create
-from tests.test_search_shapes import MATCH_CHUNKS, SHAPES, agreement
 from tests.vectors import plan_of, recall
 
 pytestmark = pytest.mark.filterwarnings("default")  # Ray leaves files open

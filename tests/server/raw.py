@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from scramp import ScramClient
 
-from tests.serving.process import PASSWORD
+from tests.server.process import PASSWORD
 
 TLS_REQUEST, GSS_REQUEST = (struct.pack(">iHH", 8, 1234, code) for code in (5679, 5680))
 

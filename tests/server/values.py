@@ -1,6 +1,6 @@
 """Values of every type, with their binary forms as PostgreSQL sends them.
 
-python -m tests.serving.values URL records the forms of the expressions in values.txt.
+python -m tests.server.values URL records the forms of the expressions in values.txt.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Shards on a local Ray, and a member's two phases. tests/cluster has the rest, on two nodes."""
+"""Shards on a local Ray, and a member's two phases. cases.py has the rest, on two nodes."""
 
 import re
 import shutil
@@ -16,7 +16,7 @@ from sqlvec import errors
 from sqlvec.cluster.members import Note, advance_clock, find_lagging
 from sqlvec.storage.two_phase import Member
 
-MANUAL = Path(__file__).parent.parent / "docs" / "cluster.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "cluster.md"
 LISTENING = """
 import ipaddress, psutil, sys
 children = {process.pid for process in psutil.Process().children(recursive=True)}
@@ -51,7 +51,7 @@ def test_the_manuals_example_runs_on_loopback(tmp_path, unused_address):
         assert db.execute("SELECT count(*), max(id) FROM docs").fetchone() == (5000, 5000)
 
 
-OFFLINE = Path(__file__).parent.parent / ".ci" / "offline"
+OFFLINE = Path(__file__).parents[2] / ".ci" / "offline"
 TRACED = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg,sendmmsg"]
 RAY_FIRST = """
 import os, ray, sqlvec.cluster

@@ -117,7 +117,7 @@ def test_piped_statements_run_as_they_arrive_and_end_quietly(ending, status):
 @pytest.mark.parametrize("name", ["describe", "variables"])
 def test_backslash_commands_print_what_psql_does(run, name):
     """To record an answer: psql -X -f NAME.sql > NAME.out, in an empty database."""
-    script = Path(__file__).parent / "psql" / f"{name}.sql"
+    script = Path(__file__).parents[1] / "psql" / f"{name}.sql"
     status, out, err = run("-f", script)
     assert (status, err) == (0, "")
     recorded = script.with_suffix(".out").read_text("utf-8")

@@ -8,7 +8,7 @@ import sqlvec
 from tests.generated.recorded import MODES
 from tests.oracle import answer, read_cases
 
-FILES = sorted(Path(__file__).with_name("sql").glob("*.sql"))
+FILES = sorted(Path(__file__).parent.glob("*.sql"))
 
 
 @pytest.mark.parametrize(("rewrites", "execution"), MODES)

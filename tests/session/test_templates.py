@@ -6,7 +6,7 @@ import pytest
 import sqlvec
 from sqlvec.session import Session
 from tests.oracle import answer
-from tests.serving.process import ServerProcess, connect
+from tests.server.process import ServerProcess, connect
 
 TABLE = """
 CREATE TABLE t (id int PRIMARY KEY, "it's 1" text, n numeric, at timestamptz, v vector(2));

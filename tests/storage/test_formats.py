@@ -10,7 +10,7 @@ import pytest
 import sqlvec
 from sqlvec.storage import layout
 
-FORMATS = Path(__file__).parent / "formats"
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.mark.parametrize("version", range(1, layout.FORMAT_VERSION + 1))

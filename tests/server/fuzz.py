@@ -14,10 +14,10 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from tests.serving import raw
-from tests.serving.process import PASSWORD, ServerProcess, connect, wait_for
-from tests.serving.raw import RawClient
-from tests.serving.values import VALUES
+from tests.server import raw
+from tests.server.process import PASSWORD, ServerProcess, connect, wait_for
+from tests.server.raw import RawClient
+from tests.server.values import VALUES
 
 _INTRUSION = "INSERT INTO guarded VALUES (1)"
 _ROW = [(7).to_bytes(4), b"seven", b"\0\2\0\0" + b"\x3f\x80\0\0" * 2]

@@ -103,7 +103,7 @@ def test_errors_point_at_the_token(marked):
 
 def test_mutated_statements_fail_only_with_sql_errors():
     generator = random.Random(0)
-    cases = [sql.split() for sql, _ in read_cases(Path(__file__).with_name("sql") / "syntax.sql")]
+    cases = [sql.split() for sql, _ in read_cases(Path(__file__).parent / "syntax.sql")]
     outcomes = set()
     for _ in range(1000):
         words, other = (list(case) for case in generator.choices(cases, k=2))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import sqlvec
-from tests.serving import raw
-from tests.serving.exchanges import EXCHANGES, REPLIES, transcript
-from tests.serving.process import PASSWORD, connect
-from tests.serving.raw import SYNC, RawClient, bind, describe, execute, parse, query
-from tests.serving.values import VALUES, binary_form
+from tests.server import raw
+from tests.server.exchanges import EXCHANGES, REPLIES, transcript
+from tests.server.process import PASSWORD, connect
+from tests.server.raw import SYNC, RawClient, bind, describe, execute, parse, query
+from tests.server.values import VALUES, binary_form
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,16 @@
 """Conversations, and in exchanges.json what PostgreSQL replies to each.
 
-python -m tests.serving.exchanges PORT DATABASE records the replies.
+python -m tests.server.exchanges PORT DATABASE records the replies.
 """
 
 import json
 import sys
 from pathlib import Path
 
-from tests.serving import raw
-from tests.serving.raw import COPY_DONE, FLUSH, SYNC, bind, close, describe, execute, parse, run
-from tests.serving.raw import copy_data as data
-from tests.serving.raw import query as q
+from tests.server import raw
+from tests.server.raw import COPY_DONE, FLUSH, SYNC, bind, close, describe, execute, parse, run
+from tests.server.raw import copy_data as data
+from tests.server.raw import query as q
 
 REPLIES = Path(__file__).with_name("exchanges.json")
 COUNT, FIVE = q("SELECT count(*) FROM t"), "SELECT generate_series(1, 5)"

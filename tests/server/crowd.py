@@ -15,7 +15,7 @@ import numpy as np
 import psycopg
 
 import sqlvec
-from tests.serving.process import ServerProcess, connect
+from tests.server.process import ServerProcess, connect
 from tests.vectors import embeddings
 
 ROWS, ACCOUNTS = 6000, 100

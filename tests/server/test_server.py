@@ -29,11 +29,11 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 from pgvector.psycopg import register_vector
 
 import sqlvec
-from tests.serving import raw
-from tests.serving.crowd import crowd
-from tests.serving.fuzz import fuzz
-from tests.serving.process import PASSWORD, ServerProcess, connect, wait_for
-from tests.serving.raw import RawClient, query
+from tests.server import raw
+from tests.server.crowd import crowd
+from tests.server.fuzz import fuzz
+from tests.server.process import PASSWORD, ServerProcess, connect, wait_for
+from tests.server.raw import RawClient, query
 
 WRITE = query("BEGIN; INSERT INTO t VALUES (1)")
 

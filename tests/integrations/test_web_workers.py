@@ -44,7 +44,7 @@ def test_four_workers_share_one_file(path):
         command += f" --workers {WORKERS} --timeout-worker-healthcheck 300 --lifespan off"
         server = subprocess.Popen(
             [sys.executable, *command.split(), "--log-level", "warning"],
-            cwd=Path(__file__).parent.parent,
+            cwd=Path(__file__).parents[2],
             env={**os.environ, "DATABASE_URL": str(engine.url)},
             pass_fds=[listener.fileno()],
         )

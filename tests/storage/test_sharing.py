@@ -15,8 +15,8 @@ import pytest
 import sqlvec
 from sqlvec import errors
 from sqlvec.storage import files, layout
-from tests.test_crashes import in_child
-from tests.test_surroundings import ask, client
+from tests.storage.test_crashes import in_child
+from tests.storage.test_surroundings import ask, client
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="needs fork, and files that change while open"),

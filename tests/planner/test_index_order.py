@@ -6,7 +6,7 @@ import re
 import pytest
 
 import sqlvec
-from tests.test_planner import cases, lines, shape
+from tests.planner.test_planner import cases, lines, shape
 
 ROWS = 20_000
 

@@ -13,7 +13,7 @@ from sqlvec.executor.ddl.edit import Edit
 from sqlvec.schema import CheckDef, ForeignKeyDef, TableDef
 from tests.oracle import answer, read_cases
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parents[1]
 
 
 def extensions(db):

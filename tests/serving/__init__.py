@@ -1,5 +1,0 @@
-"""A server in a process of its own, a client that sends any bytes, and two long runs.
-
-python -m tests.serving.fuzz SECONDS [SEED]
-python -m tests.serving.crowd SECONDS [CONNECTIONS]
-"""
