@@ -7,6 +7,7 @@ from typing import Any, Protocol
 MOST_BYTES = 32 << 20
 _BYTES_PER_ENTRY = 8 << 10
 _BYTES_PER_CHARACTER = 32  # of a text, for its syntax tree
+_BYTES_PER_OBJECT = 400  # of a catalog, which shares the definitions with its other versions
 _REMEMBERED_OFFERS = 512
 
 
@@ -26,6 +27,7 @@ class PlanCache:
         self._values: dict[Hashable, Any] = {}
         self._sizes: dict[Hashable, tuple[int, Sized | None]] = {}
         self._most_held = 0  # bytes, since some of the plans noted are in no entry
+        self._in_old_catalogs = 0  # bytes
         self._offered: deque[int] = deque(maxlen=_REMEMBERED_OFFERS)
         self.get: Callable[[Hashable], Any] = self._values.get  # a hit costs no Python call
 
@@ -45,6 +47,14 @@ class PlanCache:
             self.put(key, value, sql, plans)
         else:
             self._offered.append(hash(key))
+
+    def note_old_catalog(self, objects: int) -> None:
+        """Count a catalog that has been replaced, as entries may hold it until they run again."""
+        self._in_old_catalogs += _BYTES_PER_OBJECT * objects
+        if self._in_old_catalogs > MOST_BYTES // 4:
+            self._values.clear()
+            self._sizes.clear()
+            self._most_held = self._in_old_catalogs = 0
 
     def note_growth(self, size: int) -> None:
         """Make room, if need be, for so many more bytes that an entry may now hold."""

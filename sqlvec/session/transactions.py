@@ -113,6 +113,8 @@ class Transactions:
         version = self.workspace.catalog_version(temporary)
         if self._catalogs[temporary][0] != version:
             catalog = Catalog.decode(self.workspace.read_catalog(temporary))
+            self.plan_cache.note_old_catalog(len(self._catalogs[temporary][1].objects))
+            self.workspace.forget_dropped_tables()
             self._catalogs[temporary] = version, catalog
         return self._catalogs[temporary][1]
 

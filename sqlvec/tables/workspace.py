@@ -164,6 +164,11 @@ class Workspace:
     def _is_uncommitted(self, table: Table, block: int) -> bool:
         return table.txn is self.shared and not self.shared.is_committed(block)
 
+    def forget_dropped_tables(self) -> None:
+        """Forget the tables that another connection has dropped, or a rollback has undone."""
+        for oid in self._latest.keys() - self.shared.roots.keys() - self._private_roots.keys():
+            del self._latest[oid]
+
     def _forget(self, is_unwanted: Callable[[Table], bool]) -> None:
         self._latest = {oid: table for oid, table in self._latest.items() if not is_unwanted(table)}
         self._view = View(self, _NO_ROOTS, _NO_ROOTS, _NO_WRITES)

@@ -217,6 +217,31 @@ def test_the_plan_cache_is_bounded_in_bytes(db, monkeypatch):
     assert db._session.plan_cache.get(sql)
 
 
+def test_cached_plans_keep_few_old_catalogs_alive(monkeypatch):
+    monkeypatch.setattr(plan_cache, "MOST_BYTES", 2 << 20)
+    catalogs = []
+    with sqlvec.connect(":memory:", autocommit=True) as db:
+        db.execute("".join(f"CREATE SEQUENCE s{number};" for number in range(200)))
+        for number in range(30):
+            db.execute(f"CREATE TABLE t{number} (id int)")
+            db.execute(f"INSERT INTO t{number} VALUES (?)", (number,))
+            catalogs.append(weakref.ref(db._session.names().shared))
+        gc.collect()
+        assert sum(catalog() is not None for catalog in catalogs) < 10
+
+
+@pytest.mark.parametrize("kind", ["", "TEMPORARY"])
+def test_a_table_that_is_gone_is_not_kept_in_memory(db, path, kind):
+    db.execute(f"BEGIN; CREATE {kind} TABLE gone AS SELECT 1 AS id; {'' if kind else 'COMMIT'}")
+    assert db.execute("SELECT id FROM gone").fetchall() == [(1,)]
+    (table,) = map(weakref.ref, db._session.workspace._latest.values())
+    with sqlvec.connect(path, autocommit=True) as other:
+        db.execute("ROLLBACK") if kind else other.execute("DROP TABLE gone")
+    assert db.execute("SELECT count(*) FROM docs").fetchone() == (len(VECTORS),)
+    gc.collect()
+    assert table() is None
+
+
 def test_a_filter_on_scattered_rows_follows_their_changes(db):
     sql = "SELECT id FROM docs WHERE substr(name, 2)::int % 2 = 0 ORDER BY e <-> ? LIMIT 5"
     for vector in VECTORS[:200]:  # enough for the expression to be computed for the whole table
