@@ -171,14 +171,14 @@ def test_filters(large, filters):
     assert set(found) <= expected and len(found) == min(10, len(expected))
 
 
-def test_it_indexes_itself_and_searches_by_the_shortcut(path, monkeypatch):
+def test_it_indexes_itself_and_plans_a_search_once(path, monkeypatch):
     indexes = "SELECT FROM pg_indexes WHERE indexdef LIKE '%hnsw%vector_cosine_ops%'"
     with VectorStore(path) as store, sqlvec.connect(path, autocommit=True) as db:
         for start in range(0, 2500, 500):
             store.add(range(start, start + 500), VECTORS[start : start + 500])
             assert db.execute(indexes).rowcount == (len(store) >= 2000)
-        answers = [store.search(QUERY) for _ in range(2)]
-        monkeypatch.delattr("sqlvec.session.Session._query")
+        answers = [store.search(QUERY), store.search(QUERY.tolist())]
+        monkeypatch.delattr("sqlvec.session.prepared.bind")
         assert answers == [store.search(QUERY), store.search(QUERY.tolist())]
 
 
