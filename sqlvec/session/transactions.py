@@ -87,6 +87,7 @@ class Transactions:
 
     def notice(self, message: str) -> None:
         self.notices.append(message)
+        del self.notices[:-_MOST_NOTICES]  # a statement that only reads never comes to `_end`
 
     def names(self) -> Names:
         return self.context().known_names

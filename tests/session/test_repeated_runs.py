@@ -242,6 +242,12 @@ def test_a_table_that_is_gone_is_not_kept_in_memory(db, path, kind):
     assert table() is None
 
 
+def test_the_notices_of_queries_do_not_pile_up(db):
+    for _ in range(1100):
+        db.execute("SELECT plainto_tsquery('english', ?)", ("the",))
+    assert len(db.notices) == 1000
+
+
 def test_a_filter_on_scattered_rows_follows_their_changes(db):
     sql = "SELECT id FROM docs WHERE substr(name, 2)::int % 2 = 0 ORDER BY e <-> ? LIMIT 5"
     for vector in VECTORS[:200]:  # enough for the expression to be computed for the whole table
