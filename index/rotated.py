@@ -33,15 +33,23 @@ _LONGEST = 1e9  # times the typical length; longer vectors are shortened, lest s
 
 
 @summing
-def _centre(codec: Any, source: int) -> tuple[float, float]:
-    """Write the centred vector to the scratch. Return its length, and its inner-product bias."""
+def _squared_length(address: int, dimensions: int) -> float:
+    vector, square = float32s(address), 1e-300
+    for i in range(dimensions):
+        square += np.float64(vector[i]) * np.float64(vector[i])
+    return square
+
+
+@summing
+def _centre(codec: Any, source: int, factor: float) -> tuple[float, float]:
+    """Write a multiple of a vector, centred, to the scratch.
+
+    Return its length, and its inner-product bias.
+    """
     vector, centre, out = float32s(source), float32s(codec.centre), float32s(codec.scratch)
-    factor, shrink = 1.0, codec.shrink
+    shrink = codec.shrink
     if codec.metric == COSINE:
-        square = 1e-300
-        for i in range(codec.dimensions):
-            square += np.float64(vector[i]) * np.float64(vector[i])
-        factor = 1 / math.sqrt(square)
+        factor = 1 / math.sqrt(_squared_length(source, codec.dimensions))
     square = along_centre = 0.0
     for i in range(codec.dimensions):
         gap = (vector[i] * factor - centre[i]) * shrink
@@ -105,7 +113,7 @@ def encode(codecs: Array, addresses: Array, row: int) -> None:
     codec = codecs[0]
     size = codec.size
     for i in range(len(addresses)):
-        length, bias = _centre(codec, in_float32(codec, addresses[i]))
+        length, bias = _centre(codec, in_float32(codec, addresses[i]), 1.0)
         rotated, gain = _rotate(codec)
         spacing = max(_LEVEL_SPACING * length * gain / math.sqrt(2 * size), 1e-30)
         along = _round_to_levels(rotated, size, spacing, row)
@@ -139,7 +147,13 @@ def make_probe(codec: Any, query: int, probe: int) -> None:
     if codec.kind != ROTATED:
         probe_from_code(codec, query + 4 * codec.dimensions, probe)
         return
-    length, _ = _centre(codec, query)
+    factor, is_product = 1.0, codec.metric == NEGATIVE_INNER_PRODUCT
+    if is_product:
+        # Any multiple of the query orders the rows alike, so take the one as long as a typical row.
+        # Centring would drown a shorter one in the rounding error of the centre.
+        typical = math.sqrt(_squared_length(codec.centre, codec.dimensions) + codec.shrink**-2)
+        factor = typical / math.sqrt(_squared_length(query, codec.dimensions))
+    length, _ = _centre(codec, query, factor)
     rotated, gain = _rotate(codec)
     largest = np.int32(1 << 23)  # as bits, which is the smallest normal number
     for i in range(2 * codec.size):
@@ -150,5 +164,4 @@ def make_probe(codec: Any, query: int, probe: int) -> None:
         level = np.int32(np.rint(float32s(rotated)[i] * to_level))
         int8s(probe)[i] = level
         total = np.int32(total + level)
-    is_product = codec.metric == NEGATIVE_INNER_PRODUCT
     finish_probe(probe + 2 * codec.size, step / gain, total, length, is_product)

@@ -86,6 +86,19 @@ def test_every_row_has_copies(db, method, copies, spread):
 
 
 @each_method
+def test_the_length_of_a_query_makes_no_difference_to_inner_products(db, method):
+    """The rows lie to one side of the origin, as those of a model that does not normalise do."""
+    vectors, queries = VECTORS + np.float32(0.1), NEW[:100] + np.float32(0.1)
+    create(db, method, vectors, "ip")
+    db.execute(f"SET sqlvec.strategy = '{WALK}'")
+    sql, work = "SELECT id FROM chunks ORDER BY e <#> $1 LIMIT 10", set()
+    for factor in np.float32([2**-14, 1, 2**10]):
+        assert recall(db, sql, "ip", vectors, queries * factor, 10) >= 0.96
+        work.add(figure(plan_of(db, sql, (queries[0] * factor,)), "Distances Estimated"))
+    assert len(work) == 1
+
+
+@each_method
 @pytest.mark.usefixtures("brief_calibration")
 def test_a_calibration_on_the_rows_alone_is_not_trusted(path, monkeypatch, method):
     """This is the one that sqlvec 0.1.0 stored among copies: one hop or probe finds everything."""
