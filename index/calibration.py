@@ -27,6 +27,8 @@ _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
 _TOLERANCE = 0.015
 # Hiding a row leaves a hole in the graph, so its trial misses more than a new query would.
 _HOLE_TOLERANCE = 0.004
+# A row's twins have drawn a list's centre towards it, which hides up to this share of its misses.
+_LEAK = 0.5
 _TYPICAL_K, _TYPICAL_MISSES, _DEFAULT_MISSES = 10, 0.1, 0.02
 _GAINS = (0, 0.12, 0.25, 0.5, 1, 2)  # times the slack that is needed without any
 _ROWS_A_HOP = 20.0  # new ones that it meets
@@ -73,7 +75,8 @@ class Calibration(msgspec.Struct, frozen=True, array_like=True):
 
 class _Aim(NamedTuple):
     tolerance: float  # the share of misses that is allowed beyond the target's
-    caution: float
+    caution: float = 1
+    scale: float = 1  # of the target's share
 
 
 class _Family:
@@ -128,8 +131,10 @@ def calibrate(stored: Stored, sample: Sample, check: Callable[[], None]) -> Cali
     unlike, is_graph = trials.unlike(sample, twins), stored.centres is None
     model = _fit_hardness(ordinary[-len(alike[0]) :], unlike) if is_graph and unlike else []
     families = [ordinary, *alike, *unlike]
-    strict = _Aim(_HOLE_TOLERANCE * is_graph, math.sqrt(max(_ENOUGH_QUERIES / len(alike[0]), 1)))
-    aims = [strict] * (1 + len(alike)) + [_Aim(_TOLERANCE, 1)] * len(unlike)
+    caution = math.sqrt(max(_ENOUGH_QUERIES / len(alike[0]), 1))
+    twinned = sum(len(group) > 1 for group in twins) / len(twins)
+    strict = _Aim(_HOLE_TOLERANCE, caution) if is_graph else _Aim(0, caution, 1 - _LEAK * twinned)
+    aims = [strict] * (1 + len(alike)) + [_Aim(_TOLERANCE)] * len(unlike)
     hardnesses = [hardness.predict(model, _features(family)) for family in families]
     efforts, slacks, gains, cost = [], [], [], 0.0
     for k in KS[: max(len(trial.outcomes) for trial in families[0])]:
@@ -183,7 +188,9 @@ def _sufficient(
 ) -> Array:
     """Return the base slacks at which no family misses more than each share and its tolerance."""
     slacks = [
-        family.sufficient(gain, [share + aim.tolerance for share in shares], aim.caution)
+        family.sufficient(
+            gain, [aim.scale * share + aim.tolerance for share in shares], aim.caution
+        )
         for family, aim in zip(families, aims, strict=True)
     ]
     return np.max(slacks, axis=0)  # type: ignore[no-any-return]
