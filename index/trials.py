@@ -28,7 +28,7 @@ from sqlvec.index.walk import LEAST_K, TRACED_KS, code_of, entry_in, missed, sla
 R = TypeVar("R")
 
 KS = (1, 3, *TRACED_KS)  # part of the file format: they label a calibration's tables
-_CERTAIN = 4.0  # standard errors
+_CERTAIN = 3.0  # standard errors
 # Recall at a large k varies little from query to query, so few trials are followed that deep:
 # one in so many goes to each k.
 _FOLLOWED = {30: 1, 100: 3, 300: 12, 1000: 24, 3000: 48}

@@ -43,6 +43,7 @@ def test_an_address_without_a_cluster_is_named(tmp_path, unused_address):
         sqlvec.cluster.connect(tmp_path, address=unused_address)
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs_on_loopback(tmp_path, unused_address):
     (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
     command = [sys.executable, "-c", example + LISTENING, unused_address]
@@ -62,6 +63,7 @@ assert ray._private.ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR not in os.environ
 """
 
 
+@pytest.mark.slow
 def test_a_local_ray_contacts_nothing_off_the_machine(tmp_path, unused_address):
     command = [OFFLINE, *TRACED, f"--output={tmp_path / 'calls'}"]
     if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:

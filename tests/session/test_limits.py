@@ -405,6 +405,7 @@ def cost(db, name):
 
 
 @pytest.mark.parametrize("name", SCALED)
+@pytest.mark.slow
 def test_ten_times_the_input_costs_about_ten_times(name):
     (calls, peak), (more_calls, higher_peak) = capped(cost, name)
     assert more_calls < 13 * calls

@@ -127,6 +127,7 @@ def test_no_flipped_bit_in_a_header_leads_to_an_earlier_commit(path):
     ("name", "part"),
     [*zip([*INDEXES] * 2, ["top", "leaf", "page", "length"] * 3, strict=False)],
 )
+@pytest.mark.slow
 def test_reindex_repairs_the_index_that_check_names(file, name, part):
     rows, ids = run(file, ROWS), index_blocks(file, name)
     if part in ("page", "length"):
@@ -241,6 +242,7 @@ def store_unchecked(file, column, value, indexes):
         ("v", np.float32([9, -9, 9]), dict.fromkeys(["by_graph", "by_lists"], "other vectors")),
     ],
 )
+@pytest.mark.slow
 def test_an_index_that_disagrees_with_its_table_is_found(file, column, value, expected):
     store_unchecked(file, column, value, indexes="stay")
     problems = sqlvec.check(file)

@@ -125,6 +125,7 @@ def test_vacuum_full_of_one_table_erases_in_the_others_too(db, path):
         "UPDATE t SET v = (SELECT v FROM t WHERE id = 1) WHERE id = 0; CREATE INDEX ON t (id)",
     ],
 )
+@pytest.mark.slow
 def test_a_vector_index_in_a_backup_owes_nothing_to_a_vector_that_is_gone(
     whole, tmp_path, method, write
 ):

@@ -79,6 +79,7 @@ def test_odd_vectors_are_ordinary_data(db, method, shape):
     "rows, times, growth",
     [(600, 10, 1.5), (5000, 1, 2.6)],  # a larger index has its successor beside it
 )
+@pytest.mark.slow
 def test_a_table_replaced_by_drifting_rows_stays_small_and_true(db, method, rows, times, growth):
     step, vectors, random = rows // 100, embeddings(rows), np.random.default_rng(0)
     create(db, vectors, method)
@@ -108,6 +109,7 @@ def work_of(db, queries):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_a_table_replaced_by_like_rows_stays_as_small_and_as_quick(path, method):
     rows, step = 20_000, 200
     vectors, queries = embeddings(rows, 384), embeddings(600, 384, seed=1)
@@ -137,6 +139,7 @@ def test_a_few_deleted_rows_make_no_more_work(db, method):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("centre, spread", [(30, 0.3), (0, 8)], ids=["tight", "diffuse"])
+@pytest.mark.slow
 def test_rows_of_a_new_kind_keep_recall_at_its_target(db, method, centre, spread):
     create(db, old := embeddings(10_000, 64), method)
     new, queries = np.split(np.random.default_rng(0).normal(centre, spread, (2700, 64)), [2400])
