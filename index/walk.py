@@ -267,11 +267,19 @@ def trace_hop(state: Any, hop: int, key: int, size: int) -> None:
         slacks[i] = slack_to(state, key, size, k)
 
 
+@inline
+def _worst_kept(state: Any, size: int, k: int, width: int) -> int:
+    """Return the key that an entry must beat to join the beam."""
+    if size < width:
+        return NO_KEY
+    return max(int64(int64s(state.beam)[width - 1]), horizon_of(state, size, k))
+
+
 @helper
 def widen_beam(state: Any, size: int, k: int, width: int, most: int) -> int:
     """Take back the entries that a narrower walk met and dropped. Return the beam's size."""
     beam, visits, estimates = int64s(state.beam), int32s(state.visits), float32s(state.estimates)
-    worst = max(beam[width - 1], horizon_of(state, size, k)) if size >= width else NO_KEY
+    worst = _worst_kept(state, size, k, width)
     for i in range(state.first_met, state.visited):
         key, place = make_key(estimates[i], int64(visits[i])), size
         if key >= worst:
@@ -281,7 +289,7 @@ def widen_beam(state: Any, size: int, k: int, width: int, most: int) -> int:
         if not place or beam[place - 1] < key:
             offer(state.beam, size, key)
             size = min(size + 1, most)
-            worst = max(beam[width - 1], horizon_of(state, size, k)) if size >= width else NO_KEY
+            worst = _worst_kept(state, size, k, width)
     return size
 
 
