@@ -1,15 +1,18 @@
 """k-means over code rows: IVF's lists, and an order in which a graph's neighbours share pages."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 
 from sqlvec.index.codecs import Codec
-from sqlvec.index.jit import kernel, on_all_cores, progress
+from sqlvec.index.jit import Float32s, Int64s, array, kernel, on_all_cores, progress
 from sqlvec.index.memory import Array, aligned
 from sqlvec.index.scores import CODEC, PROBE_TRAILER, TRAILER, probe_from_code, score
 
 Check = Callable[[], None]
+_Codecs = Annotated[Array, array(CODEC)]
+_Roads = Annotated[Array, array(np.int32, 2)]
 
 ROWS_PER_CENTRE = 48  # to train on
 _ROUNDS = 6
@@ -19,7 +22,9 @@ _WORTH_ROADS, _TRIED, _TRIED_IN_TRAINING = 2000, 600, 256  # centres: in all, an
 
 
 @kernel
-def _assign(codecs: Array, probe: int, rows: int, centres: int, roads: Array, out: Array) -> None:
+def _assign(
+    codecs: _Codecs, probe: int, rows: int, centres: int, roads: _Roads, out: Int64s
+) -> None:
     """Try the centres in the last row of `roads`; then those near the best, while that changes."""
     codec = codecs[0]
     stride = codec.size + TRAILER
@@ -38,7 +43,7 @@ def _assign(codecs: Array, probe: int, rows: int, centres: int, roads: Array, ou
 
 
 @kernel
-def _score_all(codecs: Array, probe: int, row: int, centres: int, out: Array) -> None:
+def _score_all(codecs: _Codecs, probe: int, row: int, centres: int, out: Float32s) -> None:
     codec = codecs[0]
     probe_from_code(codec, row, probe)
     for centre in range(len(out)):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sqlvec.index import simd
-from sqlvec.index.jit import helper, kernel
+from sqlvec.index.jit import Float64s, ReadInt64s, helper, kernel
 from sqlvec.index.memory import Array, prefetch_item
 from sqlvec.index.metrics import COSINE, L1, L2
 
@@ -44,7 +44,9 @@ def distance(metric: int, a: int, b: int, dimensions: int) -> float:
 
 
 @kernel
-def _distances(metric: int, left: Array, right: Array, dimensions: int, out: Array) -> None:
+def _distances(
+    metric: int, left: ReadInt64s, right: ReadInt64s, dimensions: int, out: Float64s
+) -> None:
     for i in range(len(left)):
         coming = left[min(i + 2, len(left) - 1)]
         if coming != left[i] + 8 * dimensions:  # the processor follows a run better by itself

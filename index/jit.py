@@ -1,70 +1,62 @@
-"""How kernels are compiled, cached and run on several cores."""
+"""How kernels are declared, and run on several cores.
 
-import hashlib
+A kernel's annotations are its signature, so it is compiled once, and can be before its first call.
+An array is `Annotated[Array, array(dtype)]`, or one of the names below.
+"""
+
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from functools import cache, cached_property
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
+import llvmlite
 import numba
+import numpy as np
 from llvmlite import binding
-from numba.core import caching
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typeconv import Conversion
+from numpy.typing import NDArray
 from tqdm import tqdm
+
+from sqlvec.index import codegen, kernel_cache
+from sqlvec.index.fingerprint import fingerprint
+from sqlvec.index.targets import INSTRUCTION_SET as INSTRUCTION_SET
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def _target_features() -> set[str]:
-    """Return the features of this CPU that numba's settings let it compile for."""
-    features = {name for name, has in binding.get_host_cpu_features().items() if has}
-    if (asked := numba.config.CPU_FEATURES) is None:
-        return features if numba.config.ENABLE_AVX else set()
-    switches = set(asked.split(","))
-    if switches & {"-avx", "-avx2"}:  # LLVM then drops all that builds on them
-        return set()
-    return {name for name in features if f"+{name}" in switches}
+def array(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> Any:
+    """Return the type of a contiguous array. One that is `readonly` takes writable arrays too."""
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
 
 
-def instruction_sets() -> list[str]:
-    """Return the instruction sets that kernels can be compiled for here, best first."""
-    needs = {"avx512-vnni": {"avx512f", "avx512vnni", "avx512bw"}, "avx2": {"avx2"}}
-    return [*(name for name, flags in needs.items() if flags <= _target_features()), "portable"]
+Bools = Annotated[NDArray[Any], array(bool)]
+Int32s = Annotated[NDArray[Any], array(np.int32)]
+Int64s = Annotated[NDArray[Any], array(np.int64)]
+Float32s = Annotated[NDArray[Any], array(np.float32)]
+Float64s = Annotated[NDArray[Any], array(np.float64)]
+ReadInt64s = Annotated[NDArray[Any], array(np.int64, readonly=True)]
+ReadFloat32s = Annotated[NDArray[Any], array(np.float32, readonly=True)]
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
-
-def _chosen_instruction_set() -> str:
-    available, asked = instruction_sets(), os.environ.get("SQLVEC_SIMD")
-    return asked if asked in available else available[0]
-
-
-INSTRUCTION_SET = _chosen_instruction_set()
-
-
-def _cache_name() -> str:
-    """Return a folder name that differs whenever the compiled kernels would.
-
-    numba's own check misses a change to a callee in another file.
-    """
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    target = numba.__version__, INSTRUCTION_SET, sorted(_target_features())
-    return "sqlvec-" + hashlib.sha256(b"".join([*sources, repr(target).encode()])).hexdigest()[:24]
-
-
-_CACHE_NAME = _cache_name()
-
+KERNELS: list["Kernel"] = []  # of the modules that have been imported
 
 if hasattr(os, "register_at_fork"):  # or a child could be left with the lock held for ever
-    _lock = global_compiler_lock
+    _lock = codegen.LOCK
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
+
+
+@cache
+def _toolchain() -> str:
+    versions = numba.__version__, llvmlite.__version__, sys.implementation.cache_tag
+    system = binding.get_process_triple().rstrip("0123456789."), getattr(sys, "abiflags", "")
+    return fingerprint(versions, system, codegen.object_file)
 
 
 @cache
@@ -73,73 +65,65 @@ def _announce_compiling() -> None:
         print("sqlvec: compiling kernels for this CPU; they will be cached.", file=sys.stderr)
 
 
-class _NamedByContent:
-    @classmethod
-    def get_suitable_cache_subpath(cls, py_file: str) -> str:
-        return _CACHE_NAME
+class Kernel(codegen.Entry):
+    """A compiled function. Its first call loads it from the cache, or else compiles it."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._loaded: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        KERNELS.append(self)
 
-class _InChosenFolder(_NamedByContent, caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    """Keeps kernels under NUMBA_CACHE_DIR, if that is set."""
+    @cached_property
+    def parameters(self) -> tuple[Any, ...]:
+        """The declared types. One that is None is taken from each call."""
+        hints, code = get_type_hints(self.py_func, include_extras=True), self.py_func.__code__
+        return tuple(
+            getattr(hints.get(name), "__metadata__", [_SCALARS.get(hints.get(name))])[0]  # type: ignore[arg-type]
+            for name in code.co_varnames[: code.co_argcount]
+        )
 
+    def file_name(self, parameters: tuple[Any, ...]) -> str:
+        return f"{self.__name__.strip('_')}-{fingerprint(_toolchain(), self.py_func, parameters)}"
 
-class _InUserCache(_NamedByContent, caching.UserWideCacheLocator):  # type: ignore[misc]
-    """Keeps kernels under the user's cache folder."""
-
-
-class _OutsideThePackage(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    # pip would leave a cache in the package's folder behind, where it shadows the next install.
-    _locator_classes = _InChosenFolder, _InUserCache
-
-
-class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Keeps compiled kernels on disk. A damaged or full cache only costs a compilation."""
-
-    _impl_class = _OutsideThePackage
-
-    def load_overload(self, sig: object, target_context: object) -> object:
-        try:
-            # The public method first imports all that numba can compile, for a third of start-up.
-            compiled = self._load_overload(sig, target_context)
-        except Exception:
-            compiled = None
-            with suppress(OSError):
-                self.flush()
-        if compiled is None:
+    def object_file(self, parameters: tuple[Any, ...]) -> bytes:
+        """Return its machine code from the cache, to which it is added if need be."""
+        name = self.file_name(parameters)
+        if (code := kernel_cache.read(name)) is None:
             _announce_compiling()
-        return compiled
+            with codegen.LOCK:
+                code = codegen.object_file(self.py_func, parameters)
+            kernel_cache.write(name, code)
+        return code
 
-    def save_overload(self, sig: object, data: object) -> None:
-        with suppress(Exception):
-            super().save_overload(sig, data)
-
-
-# Kernels allocate nothing, so they need no reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    def compiled_for(self, given: tuple[Any, ...]) -> Callable[..., Any]:
+        parameters = tuple(d or g for d, g in zip(self.parameters, given, strict=True))
+        for actual, declared in zip(given, parameters, strict=True):
+            if (self.typingctx.can_convert(actual, declared) or Conversion.nil) > Conversion.safe:
+                raise TypeError(f"the kernel {self.__name__} takes {declared}, not {actual}")
+        with codegen.LOCK:
+            if parameters not in self._loaded:
+                self._loaded[parameters] = codegen.load(self.py_func, self.object_file(parameters))
+            return self._loaded[parameters]
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _KernelCache(function)
-    return cast(F, compiled)
+    return cast(F, Kernel(function))
 
 
 def helper(function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, codegen.Helper(function))
 
 
 def inline(function: F) -> F:
     """Compile a helper that is small and hot, to be inlined."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(F, codegen.Helper(function, forceinline=True))
 
 
 def summing(function: F) -> F:
     """Compile a helper whose float sums may be reordered, so that they run in SIMD lanes."""
-    options = {**_OPTIONS, "fastmath": {"reassoc", "contract", "nsz"}}
-    return cast(F, numba.njit(no_cpython_wrapper=True, **options)(function))
+    return cast(F, codegen.Helper(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlvec.index.jit import inline, kernel
+from sqlvec.index.jit import ReadInt64s, inline, kernel
 from sqlvec.index.simd import CACHE_LINE, copy_bytes, int64s, prefetch
 
 Array = NDArray[Any]
@@ -89,7 +89,7 @@ def prefetch_item(address: int, size: int) -> None:
 
 
 @kernel
-def _copy_items(addresses: Array, size: int, target: int) -> None:
+def _copy_items(addresses: ReadInt64s, size: int, target: int) -> None:
     for i in range(len(addresses)):
         copy_bytes(target + i * size, addresses[i], size)
 

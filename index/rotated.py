@@ -9,16 +9,17 @@ as bias(x) - x . y, where the bias undoes the centring.
 """
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sqlvec.index import simd
-from sqlvec.index.jit import helper, kernel, summing
+from sqlvec.index.jit import ReadInt64s, array, helper, kernel, summing
 from sqlvec.index.memory import Array
 from sqlvec.index.metrics import COSINE, NEGATIVE_INNER_PRODUCT
 from sqlvec.index.scores import (
     BIAS,
+    CODEC,
     LENGTH,
     ROTATED,
     SCALE,
@@ -109,7 +110,7 @@ def in_float32(codec: Any, vector: int) -> int:
 
 
 @kernel
-def encode(codecs: Array, addresses: Array, row: int) -> None:
+def encode(codecs: Annotated[Array, array(CODEC)], addresses: ReadInt64s, row: int) -> None:
     codec = codecs[0]
     size = codec.size
     for i in range(len(addresses)):
@@ -125,7 +126,7 @@ def encode(codecs: Array, addresses: Array, row: int) -> None:
 
 
 @kernel
-def add_up(rows: int, size: int, starts: Array, sums: int) -> None:
+def add_up(rows: int, size: int, starts: ReadInt64s, sums: int) -> None:
     """Sum the rotated vectors that each run of rows between two `starts` stands for."""
     for run in range(len(starts) - 1):
         total = float32s(sums + 8 * size * run)

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from sqlvec.index.jit import INSTRUCTION_SET
+from sqlvec.index.targets import INSTRUCTION_SET
 
 CACHE_LINE = 64
 FLOAT_LANES = 16

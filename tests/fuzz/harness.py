@@ -99,7 +99,7 @@ def _parts(frame):
 
 
 def _give_up(number, frame):
-    while frame and "numba" not in frame.f_code.co_filename:
+    while frame and not frame.f_code.co_filename.endswith("codegen.py"):
         frame = frame.f_back
     if frame:  # a kernel is being compiled
         signal.setitimer(signal.ITIMER_PROF, PATIENCE)

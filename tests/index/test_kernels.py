@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from sqlvec.index import clustering, jit, metrics
+from sqlvec.index import clustering, metrics, targets
 from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
@@ -25,11 +25,11 @@ METRICS = {
 }
 
 CODE_PRODUCTS = """
-import numba, numpy as np
-from sqlvec.index import jit, simd
+import numpy as np
+from sqlvec.index import jit, simd, targets
 
-@numba.njit
-def product(codes, query, size):
+@jit.kernel
+def product(codes: int, query: int, size: int):
     sums = simd.zero_sums()
     for line in range(0, size, 64):
         sums = simd.multiply_add_codes(sums, codes + line, query + 2 * line)
@@ -42,7 +42,7 @@ for levels, query in [
 ]:
     packed, signed = (levels[:, 0] | levels[:, 1] << 4).astype(np.uint8), query.astype(np.int8)
     assert product(packed.ctypes.data, signed.ctypes.data, packed.size) == (levels * query).sum()
-print(jit.INSTRUCTION_SET)
+print(targets.INSTRUCTION_SET)
 """
 
 
@@ -55,7 +55,7 @@ def output_of(script, **environment):
 
 @pytest.mark.parametrize("name", ["avx512-vnni", "avx2", "portable"])
 def test_products_of_codes_are_exact(name):
-    if name not in jit.instruction_sets():
+    if name not in targets.instruction_sets():
         pytest.skip("this CPU lacks it")
     assert output_of(CODE_PRODUCTS, SQLVEC_SIMD=name) == name
 
@@ -66,18 +66,6 @@ def test_products_of_codes_are_exact(name):
 def test_kernels_keep_to_the_processor_that_numba_compiles_for(setting):
     name, value = setting.split("=")
     assert output_of(CODE_PRODUCTS, SQLVEC_SIMD="avx2", **{name: value}) == "portable"
-
-
-def test_kernels_are_cached_outside_the_package(tmp_path):
-    script = """
-import numpy as np
-from sqlvec.index import memory
-memory.copy_items(np.zeros(0, np.int64), np.dtype(np.int8))
-print(sum(memory._copy_items.stats.cache_hits.values()))
-"""
-    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
-    assert [output_of(script, **home) for _ in range(2)] == ["0", "1"]
-    assert len(list(tmp_path.rglob("*.nbc"))) == 1
 
 
 @pytest.mark.parametrize("metric", METRICS)
