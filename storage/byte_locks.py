@@ -34,6 +34,12 @@ if sys.platform == "win32":
     def share(descriptor: int) -> None:
         """Do nothing, as having the file open is enough."""
 
+    def is_taken(descriptor: int, byte: int) -> bool:
+        """Return whether another open file has a lock on a byte."""
+        if is_free := (lock := ByteLock(descriptor, byte)).try_lock():
+            lock.unlock()
+        return not is_free
+
 else:
     import fcntl
 
@@ -61,9 +67,13 @@ else:
         """Return whether anybody has a lock on the file's first byte."""
         try:
             with open(path, "rb", buffering=0) as file:
-                found = fcntl.fcntl(file, _GET, _flock(0, _EXCLUSIVE))
+                return is_taken(file.fileno(), 0)
         except (FileNotFoundError, PermissionError):
             return False
+
+    def is_taken(descriptor: int, byte: int) -> bool:
+        """Return whether another open file has a lock on a byte."""
+        found = fcntl.fcntl(descriptor, _GET, _flock(byte, _EXCLUSIVE))
         return int.from_bytes(found[_KIND], sys.byteorder) != _NONE
 
     def share(descriptor: int) -> None:

@@ -11,15 +11,18 @@ record lock. Pids repeat between containers, and a process loses such a lock by 
     4 to 13   two `Commit`s, of which commit n has number n % 2
     14        whether a pin past the first 512 has ever been used
     16 on     pins: each is the oldest commit that one connection may be reading
+    then      the lock table (`locks/layout.py`)
 
 Every user shares a lock on byte 0, a writer has byte 1, and a pin's owner the byte of its number.
 """
 
 from __future__ import annotations
 
+import errno
 import mmap
 import os
 import random
+import shutil
 import struct
 import time
 import weakref
@@ -39,10 +42,11 @@ MAX_CONNECTIONS = 16_000
 LATEST, ATTEMPT = 2, 3  # places in `words`
 UNPINNED = (1 << 63) - 1
 
-_FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510001)
+_FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510002)
 _COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 16
 _FIRST_PINS = 512  # while these are enough, a commit looks at no others
 _WRITER_BYTE = 1
+_LOCK_TABLE_BYTES = 76 << 10  # room for its first 32 connections, even if the disk fills
 _places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
 
 
@@ -66,14 +70,16 @@ class LockFile:
 
     def __init__(self, path: str | None = None) -> None:
         self._descriptor: int | None = None
-        self._owned: dict[int, object] = {}  # pins
-        self.identity = None
+        self._owned: dict[int, object] = {}  # pins, and the lock table's bytes
+        self._path, self.identity = path, None
+        self.memory: mmap.mmap | None = None
         if path is None:
             self.words = memoryview(bytearray(_blank(0, 0))).cast("q")
             return
         # A map keeps its descriptor's locks alive, in a forked child too, so it gets its own.
         with open(path, "rb+", buffering=0) as file:
-            self.words = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+            self.memory = mmap.mmap(file.fileno(), 0)
+        self.words = memoryview(self.memory)[: 8 * (_PINS + MAX_CONNECTIONS)].cast("q")
         self._pins = np.frombuffer(self.words, np.int64)[_PINS:]
         self._first_pins = self._pins[:_FIRST_PINS]
         self._descriptor = os.open(path, os.O_RDWR)
@@ -104,9 +110,20 @@ class LockFile:
             with suppress(FileNotFoundError):
                 os.unlink(path)
         with open(files.open_beside(database.path, path, os.O_RDWR), "rb+") as file:
-            file.write(_blank(database.inode, MAX_CONNECTIONS))
+            file.write(_blank(database.inode, MAX_CONNECTIONS) + bytes(_LOCK_TABLE_BYTES))
             file.truncate()
+        shutil.rmtree(database.path + "-locks", ignore_errors=True)  # of killed processes
         return LockFile(path)
+
+    def map_at_least(self, size: int) -> mmap.mmap:
+        """Map the file anew, once it has `size` bytes. Appending spoils no other process's."""
+        assert self._path is not None
+        with open(os.open(self._path, os.O_RDWR | os.O_APPEND), "ab+") as file:
+            if files.identity_of(file.fileno()) != self.identity:
+                raise FileNotFoundError(errno.ENOENT, "its lock file was replaced while open")
+            file.write(bytes(max(size - os.fstat(file.fileno()).st_size, 0)))
+            file.flush()
+            return mmap.mmap(file.fileno(), 0)
 
     def close(self) -> None:
         """Close the file. In a forked child, this leaves the parent its locks."""
@@ -116,8 +133,8 @@ class LockFile:
 
     def leave(self) -> None:
         """Give back every lock and close, as a new child process may share the descriptor."""
-        for pin in list(self._owned):
-            self.free(pin)
+        for byte in list(self._owned):
+            (self.free if byte < len(self.words) else self.give_back)(byte)
         if self._descriptor is not None:
             with suppress(OSError):
                 ByteLock(self._descriptor, 0).unlock()
@@ -170,24 +187,37 @@ class LockFile:
         for place in chain(range(near, few), range(near), range(far, count), range(far)):
             if place >= few:
                 self.words[_CROWDED] = 1
-            if self._claim(pin := _PINS + place):
+            if self.claim(pin := _PINS + place):
                 self.words[pin] = UNPINNED
                 return pin
         raise errors.TooManyConnections(f"more than {count} connections are open")
 
-    def _claim(self, pin: int) -> bool:
-        assert self._descriptor is not None
-        if self._owned.setdefault(pin, token := object()) is not token:
+    def claim(self, byte: int) -> bool:
+        """Lock a byte, and return True, unless any connection of any process has it."""
+        if self._owned.setdefault(byte, token := object()) is not token:
             return False
-        if not (is_free := ByteLock(self._descriptor, pin).try_lock()):
-            del self._owned[pin]
-        return is_free
+        if self._descriptor is not None and not ByteLock(self._descriptor, byte).try_lock():
+            del self._owned[byte]
+            return False
+        return True
+
+    def owns(self, byte: int) -> bool:
+        return byte in self._owned
+
+    def is_claimed(self, byte: int) -> bool:
+        if byte in self._owned or self._descriptor is None:
+            return byte in self._owned
+        return byte_locks.is_taken(self._descriptor, byte)
+
+    def give_back(self, byte: int) -> None:
+        if self._descriptor is not None:
+            ByteLock(self._descriptor, byte).unlock()
+        del self._owned[byte]
 
     def free(self, pin: int) -> None:
         if self._descriptor is not None and pin in self._owned:
             self.words[pin] = UNPINNED
-            ByteLock(self._descriptor, pin).unlock()
-            del self._owned[pin]
+            self.give_back(pin)
 
     def oldest(self) -> int:
         """Return the oldest commit that may be being read, and clear the pins of the dead."""
@@ -197,7 +227,7 @@ class LockFile:
             return latest
         held = np.flatnonzero(pins < latest)
         for oldest, place in sorted(zip(pins[held].tolist(), held.tolist(), strict=True)):
-            if not self._claim(_PINS + place):
+            if not self.claim(_PINS + place):
                 return min(int(oldest), latest)
             self.free(_PINS + place)
         return latest

@@ -23,6 +23,7 @@ from sqlvec.storage.environment import Environment
 from sqlvec.storage.failures import foreign, not_alone, open_elsewhere, overwritten, translate
 from sqlvec.storage.guard import Guard
 from sqlvec.storage.lock_file import ATTEMPT, LATEST, Commit, LockFile
+from sqlvec.storage.locks import LockTable
 from sqlvec.storage.pages import Pages, commit_in, is_lmdb
 
 CACHE_BYTES = 256 << 20
@@ -178,6 +179,7 @@ class Store:
             if not joined:
                 self._publish()
             self._check_head()
+            self.lock_table = LockTable(self.lock_file, self.path, not self.durable, self.catch_up)
             on_failure.pop_all()
         if self._is_shared:
             self._file.share()

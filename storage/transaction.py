@@ -25,12 +25,12 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.storage import layout
-from sqlvec.storage.advisory import AdvisoryLocks
 from sqlvec.storage.cache import Cache
 from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
 from sqlvec.storage.lock_file import LATEST, UNPINNED
+from sqlvec.storage.locks import Locks
 from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
 from sqlvec.storage.unpublished import Unpublished
 
@@ -93,10 +93,10 @@ class Transaction:
             self._store, self.is_member = Store.private(path, self), True
         else:
             self._store = Store.open(path, self, immutable=immutable)
-        self.advisory = AdvisoryLocks(self._store.path if self._store.durable else None)
         try:
             self._join_store()
             self._store.catch_up(waits=False)
+            self.locks = Locks(self._store.lock_table)
         except BaseException:
             self._store.leave(self)
             raise
@@ -484,6 +484,7 @@ class Transaction:
 
     def replace_file(self, copy: str) -> None:
         """Put a copy in the file's place, with the write lock held and nothing written."""
+        self.locks.pack_up()
         try:
             self.writing, self._head_version = False, 0
             self.release_snapshot()
@@ -492,6 +493,7 @@ class Transaction:
             self._free_pin()
             self._join_store()
             self._let_go()
+            self.locks.move_to(self._store.lock_table)
 
     # Ending
 
@@ -501,8 +503,8 @@ class Transaction:
             self._leave_lock_file(_refuse_closed)
         if self._lock is not None:
             self._lock.close()
+        self.locks.close()
         self._store.leave(self)
-        self.advisory.close()
 
     def _leave_lock_file(self, refuse: Callable[[], NoReturn]) -> None:
         """Let go of the pin, which may next be another connection's, and refuse any snapshot."""
@@ -514,7 +516,7 @@ class Transaction:
         self._snapshot, self.writing = None, False
         self._free_pin.detach()
         self._leave_lock_file(_refuse_inherited)
-        self.advisory.abandon()
+        self.locks.abandon()
         if self._lock is not None:
             self._lock.close()
             self._lock = None

@@ -18,16 +18,10 @@ from sqlvec.cluster.protocol import Access, Arguments, Lease, Operation, Pinned,
 from sqlvec.cluster.statements import refusal
 from sqlvec.cluster.tables import SpreadView, in_first_order, spread_slots
 from sqlvec.schema import TableDef
-from sqlvec.storage.advisory import AdvisoryLocks, Claim
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
-
-
-class _NoAdvisoryLocks(AdvisoryLocks):
-    def try_acquire(self, claim: Claim, for_transaction: bool) -> NoReturn:
-        raise refusal("an advisory lock")
 
 
 class SpreadWorkspace(MemberWorkspace):
@@ -37,7 +31,6 @@ class SpreadWorkspace(MemberWorkspace):
 
     def __init__(self, path: str | None, immutable: bool) -> None:
         super().__init__(path, immutable)
-        self.shared.advisory = _NoAdvisoryLocks(None)
         self._pin: int | None = None
         self._start_afresh()
 
@@ -51,6 +44,9 @@ class SpreadWorkspace(MemberWorkspace):
         pin, self._pin = self._pin, None
         if pin is not None:
             self.ledger.unpin(pin)
+
+    def advisory_locks(self) -> NoReturn:
+        raise refusal("an advisory lock")
 
     @property
     def _shards(self) -> int:

@@ -3,8 +3,7 @@
 from functools import partial
 
 from sqlvec.executor.run import current_host
-from sqlvec.storage.advisory import Claim
-from sqlvec.storage.lock import wait_until
+from sqlvec.storage.locks import advisory_lock
 from sqlvec.types.base import VOID
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4, INT8
@@ -13,38 +12,27 @@ from sqlvec.types.registry import Volatility, function
 _with_effects = partial(function, volatility=Volatility.EFFECTS)
 
 
-def _claim(shared: bool, key: tuple[int, ...]) -> Claim:
-    return Claim(",".join(map(str, key)), shared)
-
-
-def _try_lock(shared: bool, for_transaction: bool, *key: int) -> bool:
-    locks = current_host().workspace.shared.advisory
-    return locks.try_acquire(_claim(shared, key), for_transaction)
+def _try_lock(shared: bool, for_transaction: bool, *key: int, wait: bool = False) -> bool:
+    locks = current_host().workspace.advisory_locks()
+    take = locks.lock if for_transaction else locks.lock_for_session
+    return take(advisory_lock(key, shared), wait)
 
 
 def _lock(shared: bool, for_transaction: bool, *key: int) -> str:
-    host = current_host()
-    wait_until(
-        partial(_try_lock, shared, for_transaction, *key),
-        host.settings.lock_timeout,
-        host.check_for_interrupt,
-        f"advisory lock {_claim(shared, key).key}",
-    )
+    _try_lock(shared, for_transaction, *key, wait=True)
     return ""
 
 
 def _unlock(shared: bool, *key: int) -> bool:
-    host = current_host()
-    was_held = host.workspace.shared.advisory.release(_claim(shared, key))
-    if not was_held:
-        mode = "ShareLock" if shared else "ExclusiveLock"
-        host.notices.append(f"you don't own a lock of type {mode}")
+    host, lock = current_host(), advisory_lock(key, shared)
+    if not (was_held := host.workspace.shared.locks.unlock_for_session(lock)):
+        host.notices.append(f"you don't own a lock of type {lock.mode_name}")
     return was_held
 
 
 @_with_effects("pg_advisory_unlock_all", [], VOID)
 def _unlock_all() -> str:
-    current_host().workspace.shared.advisory.release_session()
+    current_host().workspace.shared.locks.release_session()
     return ""
 
 

@@ -178,7 +178,7 @@ def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) 
         session.settings.reset_all()
         session.statements.clear()
         session.cursors.clear()
-        session.workspace.shared.advisory.release_session()
+        session.locks.release_session()
     if statement.what in ("all", "temp"):
         discard_temporary(Run(session))
     if statement.what in ("all", "sequences"):

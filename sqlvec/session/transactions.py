@@ -16,6 +16,7 @@ from sqlvec.session import forking
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
+from sqlvec.storage.locks import Patience
 from sqlvec.tables.workspace import Savepoint, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
@@ -36,7 +37,7 @@ class _Savepoint:
     tables: Savepoint
     settings: object
     read_only: str
-    advisory_locks: int
+    locks: int
     cursors: frozenset[OpenCursor]
     constraint_modes: object
 
@@ -69,7 +70,10 @@ class Transactions:
         self.transaction_time = self.statement_time = 0
         self._settings_at_start = self.settings.state()
         self._cursors_at_start: frozenset[OpenCursor] = frozenset()
-        self._advisory = self.workspace.shared.advisory
+        self.locks = self.workspace.shared.locks
+        self.locks.patience = self._patience
+        self.backend = self.locks.backend
+        self.backend.introduce()
         self._savepoints: list[_Savepoint] = []
         self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
         self._context: Context | None = None
@@ -121,6 +125,12 @@ class Transactions:
 
     def check_for_interrupt(self) -> None:
         self.watch.check()
+
+    def _patience(self) -> Patience:
+        deadlock_timeout = self.settings.values["deadlock_timeout"] / 1000
+        return Patience(
+            self.settings.lock_timeout, deadlock_timeout, self.watch.check_while_waiting
+        )
 
     # Statements
 
@@ -219,8 +229,8 @@ class Transactions:
         if self.cursors or self._cursors_at_start:
             self._cursors_at_start = frozenset(c for c in self.cursors.values() if c.holds)
             self._keep_cursors(self._cursors_at_start)
-        if self._advisory.of_transaction:
-            self._advisory.release_transaction()
+        if self.locks.held:
+            self.locks.release()
         self.settings.end_transaction()
         self._settings_at_start = self.settings.state()
 
@@ -233,7 +243,7 @@ class Transactions:
 
     def savepoint(self, name: str) -> None:
         self.require_block("SAVEPOINT")
-        held = len(self._advisory.of_transaction), frozenset(self.cursors.values())
+        held = self.locks.mark(), frozenset(self.cursors.values())
         modes = self.transaction_state.get(CONSTRAINT_MODES, {})
         state = self.settings.state(), self.settings.show("transaction_read_only")
         self._savepoints.append(_Savepoint(name, self.workspace.savepoint(), *state, *held, modes))
@@ -250,7 +260,7 @@ class Transactions:
         savepoint = self._savepoints[-1]
         self.workspace.restore(savepoint.tables)
         self.settings.restore(savepoint.settings)
-        self._advisory.release_transaction(keep=savepoint.advisory_locks)
+        self.locks.release(savepoint.locks)
         self._keep_cursors(savepoint.cursors)
         self.transaction_state[CONSTRAINT_MODES] = savepoint.constraint_modes
         self.has_failed = False

@@ -13,6 +13,7 @@ import msgspec
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
+from sqlvec.storage.locks import Locks
 from sqlvec.storage.transaction import Roots, Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.reader import TableReader
@@ -92,6 +93,10 @@ class Workspace:
         transaction.set_root(key, id)
         if temporary:
             self._private_roots = transaction.roots
+
+    def advisory_locks(self) -> Locks:
+        """Return where advisory locks are taken. Shards refuse."""
+        return self.shared.locks
 
     # Transactions
 

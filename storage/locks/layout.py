@@ -1,0 +1,47 @@
+"""The lock table's part of DB-lock: a header, and then a record for each connection.
+
+Byte n of the header is set once there are `8 << n` records. A record has:
+
+    0     32 words, named below
+    256   the filter: a byte for each of 256 buckets, with the modes that it may hold or await there
+    512   the first 16 entries of its session's log of locks
+    896   the first 61 of its transaction's
+
+The rest of a log is in a file of the folder DB-locks. Only its owner writes to a record, but for
+the words marked `*`, which are never a matter of who holds what.
+"""
+
+from sqlvec.storage.locks.modes import ENTRY
+
+(
+    PID,  # 0 if the record is free
+    GENERATION,  # how many connections have had it
+    TOKEN,  # a random number, which names the files of its logs
+    HELD,  # entries of the transaction's log
+    CLAIMED,  # the same, with those that it has yet to find free
+    EPOCH,  # changes when entries in the file of that log may be written over
+    SESSION_ENTRIES,
+    TICKET,  # * its place in a queue
+    AWAITED,  # an entry, which takes three words
+    _,
+    _,
+    WAIT_START,  # 0 if it does not wait. Times are in microseconds.
+    HEARTBEAT,  # when it last woke from its wait
+    BELL,  # waiters sleep until this changes
+    IS_AWAITED,  # * whether anybody does
+    SIGNAL,  # * its pid, if its statement is to stop
+    TERMINATED,  # * its pid, if it is to end
+    BACKEND_START,  # from here on, the words describe the connection
+    TRANSACTION_START,  # of a transaction block, and negated if that has failed
+    STATEMENT_START,
+    IDLE_SINCE,  # in nanoseconds; 0 during a statement
+    TEXTS,  # their address on a board, which takes four words
+) = range(22)
+
+FILTER, BUCKETS = 256, 256
+SESSION_LOG, SESSION_INLINE = 512, 16
+LOG, INLINE = SESSION_LOG + ENTRY.size * SESSION_INLINE, 61
+RECORD = 2368  # an odd number of cache lines, so that a byte of each falls in a different set
+
+HEADER = 64
+FEWEST_RECORDS = 8

@@ -1,0 +1,149 @@
+"""Reading any connection's logs of locks, while it goes on writing them.
+
+An entry stays in its place for as long as it is held. So a reader misses none that was there when
+it began, and whoever adds one later will see the reader's own claim.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlvec.storage.locks.layout import (
+    CLAIMED,
+    EPOCH,
+    HELD,
+    INLINE,
+    LOG,
+    SESSION_ENTRIES,
+    SESSION_INLINE,
+    SESSION_LOG,
+    TOKEN,
+)
+from sqlvec.storage.locks.modes import ENTRIES, ENTRY, TAG, Kind, Lock
+from sqlvec.storage.locks.table import LockTable
+
+_SIZE = ENTRY.size
+_AT_ONCE = 1 << 16  # entries
+_WORTH_SUMMARISING = 1 << 10
+_SUMMARY_SIZE = 1 << 22
+_MOST_SUMMARIES = 8
+
+
+def bucket_of(kind: int, object: Any, number: Any) -> Any:
+    """Return the place in a filter of a table, or of one or an array of its rows or keys."""
+    if kind == Kind.TABLE:
+        return object & 63
+    if kind in (Kind.ROW, Kind.KEY):
+        return 128 + (37 * object + number & 127)
+    return 64 + (object + number & 63)
+
+
+def bucket_of_lock(lock: Lock) -> int:
+    return int(bucket_of(lock.kind, lock.object, lock.row if lock.kind == Kind.ROW else lock.item))
+
+
+def _summary_place(object: Any, item: Any) -> Any:
+    return 40_503 * object + item & _SUMMARY_SIZE - 1
+
+
+class _Summary(NamedTuple):
+    """A one-hash Bloom filter of a long log, which spares reading it for each new lock."""
+
+    version: tuple[int, int]
+    count: int
+    marks: NDArray[np.bool_]
+
+
+class Logs:
+    def __init__(self, table: LockTable) -> None:
+        self._table = table
+        self._summaries: dict[int, _Summary] = {}
+
+    def _read(self, slot: int, of_session: bool, start: int, end: int) -> Iterator[bytes]:
+        table = self._table
+        log, inline = (SESSION_LOG, SESSION_INLINE) if of_session else (LOG, INLINE)
+        if start < min(end, inline):
+            at = table.offset(slot) + log
+            yield table.memory[at + _SIZE * start : at + _SIZE * min(end, inline)]
+        for first in range(max(start, inline), end, _AT_ONCE):
+            name, size = (table.words(slot)[TOKEN], of_session), _SIZE * min(end - first, _AT_ONCE)
+            data = table.spills.read(name, _SIZE * (first - inline), size)
+            yield data[: len(data) // _SIZE * _SIZE]
+
+    def _may_have(self, slot: int, lock: Lock, version: tuple[int, int], held: int) -> bool:
+        summary = self._summaries.get(slot)
+        if summary is None or summary.version != version:
+            if len(self._summaries) >= _MOST_SUMMARIES:
+                self._summaries = {}
+            summary = _Summary(version, 0, np.zeros(_SUMMARY_SIZE, np.bool_))
+        for data in self._read(slot, False, summary.count, held):
+            entries = np.frombuffer(data, ENTRIES)
+            summary.marks[_summary_place(entries["object"].astype(np.int64), entries["item"])] = (
+                True
+            )
+        self._summaries[slot] = summary._replace(count=max(held, summary.count))
+        return bool(summary.marks[_summary_place(lock.object, lock.item)])
+
+    def modes(self, slot: int, lock: Lock) -> tuple[int, int]:
+        """Return the modes in which a connection holds what `lock` is on, and those it claims."""
+        words, tag = self._table.words(slot), ENTRY.pack(*lock)[TAG]
+        version, count, end = (words[TOKEN], words[EPOCH]), words[HELD], words[CLAIMED]
+        held = 0
+        if count < _WORTH_SUMMARISING:
+            self._summaries.pop(slot, None)
+        if count < _WORTH_SUMMARISING or self._may_have(slot, lock, version, count):
+            held = _modes_in(self._read(slot, False, 0, count), tag, lock.bits)
+        claimed = count < end and _modes_in(self._read(slot, False, count, end), tag, lock.bits)
+        # Last, since a lock moves from the transaction's log to the session's.
+        if lock.kind <= Kind.ADVISORY and (count := words[SESSION_ENTRIES]):
+            held |= _modes_in(self._read(slot, True, 0, count), tag, lock.bits)
+        return held, claimed
+
+    def bits(
+        self, slot: int, like: Lock, modes: int, items: NDArray[np.int64], upto: int
+    ) -> NDArray[np.uint64]:
+        """Return, for each of the sorted `items`, the bits that a transaction has in the modes.
+
+        The items are of the kind and object of `like`. `upto` is HELD or CLAIMED.
+        """
+        found = np.zeros(len(items), np.uint64)
+        for data in self._read(slot, False, 0, self._table.words(slot)[upto]):
+            entries = np.frombuffer(data, ENTRIES)
+            entries = entries[
+                (entries["object"] == like.object)
+                & (entries["kind"] == like.kind)
+                & (entries["mode"] & modes != 0)
+            ]
+            places = np.searchsorted(items, entries["item"]) % len(items)
+            is_same = items[places] == entries["item"]
+            np.bitwise_or.at(found, places[is_same], entries["bits"][is_same].astype(np.uint64))
+        return found
+
+    def of_transaction(self, slot: int) -> Iterator[bytes]:
+        """Yield the entries that a transaction holds, many at a time."""
+        return self._read(slot, False, 0, self._table.words(slot)[HELD])
+
+    def whole_objects(self, slot: int) -> set[Lock]:
+        """Return a connection's table and advisory locks, which is what pg_locks shows."""
+        session = self._read(slot, True, 0, self._table.words(slot)[SESSION_ENTRIES])
+        found: set[Lock] = set()
+        for data in (data for log in (self.of_transaction(slot), session) for data in log):
+            entries = np.frombuffer(data, ENTRIES)
+            wanted = entries[(entries["kind"] <= Kind.ADVISORY) & (entries["mode"] != 0)]
+            found.update(map(Lock._make, wanted.tolist()))
+        return found
+
+
+def _modes_in(log: Iterator[bytes], tag: bytes, bits: int) -> int:
+    modes = 0
+    for data in log:
+        at = -1
+        while (at := data.find(tag, at + 1)) >= 0:
+            if at % _SIZE == TAG.start:
+                entry = ENTRY.unpack_from(data, at - TAG.start)
+                modes |= entry[0] if entry[4] & bits else 0
+    return modes

@@ -1,0 +1,157 @@
+"""What a connection does when its claim may have a rival: give way, queue, sleep, or fail."""
+
+from __future__ import annotations
+
+import math
+import random
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlvec import errors
+from sqlvec.storage.locks.layout import AWAITED, CLAIMED, HEARTBEAT, HELD, PID, TICKET, WAIT_START
+from sqlvec.storage.locks.modes import CONFLICTS, ENTRY, Kind, Lock
+from sqlvec.storage.locks.queues import Edge, Queues, Waiter
+
+# In seconds. A release wakes a waiter; it polls for a cancel, and for a holder's death.
+_POLL, _POLL_PER_BLOCKER, _LONGEST_POLL = 0.02, 0.002, 0.4
+_CLAIM_PAUSE = 0.0001
+_CLAIM_PATIENCE = 0.5  # after which a rival's claim is taken for that of a suspended process
+_BETWEEN_SEARCHES = 5  # for a deadlock. The first search is enough, unless its waiter is suspended.
+_random = random.SystemRandom()
+
+
+class Patience(NamedTuple):
+    """How a connection waits, in seconds. `check` raises if its statement is to stop."""
+
+    lock_timeout: float | None = None
+    deadlock_timeout: float = 1.0
+    check: Callable[[], None] = lambda: None
+
+
+class Contest:
+    """One connection's contest for one lock, which it has claimed."""
+
+    def __init__(self, queues: Queues, slot: int, lock: Lock, fence: Callable[[], None]) -> None:
+        self._queues, self._slot, self._lock, self._fence = queues, slot, lock, fence
+        self._words = queues.table.words(slot)
+
+    def is_won_at_once(self) -> bool:
+        """Return whether the lock can be had without waiting. If so, the claim stands."""
+        queues, slot, lock = self._queues, self._slot, self._lock
+        queue = queues.queue(slot, lock)
+        if queue and queues.ahead(queues.place(slot, lock, queue)[0], queue):
+            # As in PostgreSQL, a row that others have is shared past those who wait for it.
+            is_shared_row = lock.kind == Kind.ROW and queues.rivals(slot, lock, 0xFF)[0]
+            if not is_shared_row and not queues.logs.modes(slot, lock)[0] & lock.mode:
+                return False
+        return self._settle()
+
+    def _claim(self) -> None:
+        self._words[CLAIMED] = self._words[HELD] + 1
+        self._fence()
+
+    def _retract(self) -> None:
+        self._words[CLAIMED] = self._words[HELD]
+
+    def _settle(self) -> bool:
+        """Return whether the claim stands. Of rival claims the lowest slot's does, so one wins."""
+        give_up = time.monotonic() + _CLAIM_PATIENCE
+        while True:
+            holders, claimants = self._queues.rivals(self._slot, self._lock)
+            if holders or not claimants or time.monotonic() > give_up:
+                return not holders and not claimants
+            if claimants[0] < self._slot:
+                self._retract()
+            time.sleep(_CLAIM_PAUSE)
+            self._claim()
+
+    def wait(self, patience: Patience) -> None:
+        """Queue until the claim stands. The caller leaves the queue, whatever happens."""
+        queues, table, words = self._queues, self._queues.table, self._words
+        self._retract()
+        self._join()
+        start = time.monotonic()
+        deadline = start + (patience.lock_timeout or math.inf)
+        search_at = start + patience.deadlock_timeout
+        watched, seen = -1, 0
+        while True:
+            words[HEARTBEAT] = time.time_ns() // 1000
+            if not (edges := queues.edges(waiter := self._waiter())):
+                self._claim()
+                if self._settle():
+                    return
+                self._retract()
+            patience.check()
+            if (now := time.monotonic()) >= deadline:
+                raise self._timeout(edges)
+            if now >= search_at:
+                search_at = now + self._search_for_deadlock(waiter)
+            elif edges:
+                # It sleeps on the nearest, so a release wakes the head of a queue and no herd.
+                if edges[-1].blocker == watched:
+                    pause = min(_POLL + _POLL_PER_BLOCKER * len(edges), _LONGEST_POLL)
+                    table.sleep(
+                        watched, seen, min(pause, deadline - now, search_at - now), now - start
+                    )
+                watched = edges[-1].blocker
+                seen = table.listen(watched)
+                self._fence()
+
+    def _waiter(self) -> Waiter:
+        waiter = self._queues.waiter(self._slot)
+        assert waiter is not None
+        return waiter
+
+    def _join(self) -> None:
+        queues, words, lock = self._queues, self._words, self._lock
+        waiter, passed = queues.place(self._slot, lock, queues.queue(self._slot, lock))
+        waiter = waiter._replace(pid=words[PID])
+        # Each holds what the other wants, so there is no need to wait and see.
+        if passed and lock.kind != Kind.ROW:
+            held = queues.logs.modes(passed.slot, lock)[0]
+            if held & CONFLICTS[lock.mode]:
+                raise self._deadlock(
+                    [Edge(waiter, passed.slot, False), Edge(passed, self._slot, False)]
+                )
+        ENTRY.pack_into(words[AWAITED : AWAITED + 3], 0, *lock)
+        words[TICKET] = waiter.ticket
+        words[HEARTBEAT] = words[WAIT_START] = time.time_ns() // 1000
+
+    def _search_for_deadlock(self, waiter: Waiter) -> float:
+        """Raise if this waiter is the victim of a deadlock, or return when to search again."""
+        if not (cycle := self._queues.cycle(waiter, with_soft=False)):
+            self._queues.untangle(self._slot)
+            return _BETWEEN_SEARCHES
+        # The same cycle, found again, was no mixture of moments. And if two of its waiters leave
+        # at once, at least one finds it broken, so there are never two victims.
+        self._words[WAIT_START] = 0
+        self._fence()
+        if self._queues.cycle(waiter, with_soft=False) == cycle:
+            raise self._deadlock(cycle)
+        self._words[WAIT_START] = waiter.since
+        return _random.uniform(0.001, _POLL)
+
+    def _pid(self, slot: int) -> int:
+        return self._queues.table.words(slot)[PID]
+
+    def _deadlock(self, cycle: list[Edge]) -> errors.Error:
+        lines = [
+            f"Process {waiter.pid} waits for {waiter.lock.mode_name} on {waiter.lock.target}; "
+            f"blocked by process {self._pid(blocker)}."
+            for waiter, blocker, _ in cycle
+        ]
+        return errors.DeadlockDetected(
+            "deadlock detected",
+            detail="\n".join(lines),
+            hint="The transaction might succeed if retried.",
+        )
+
+    def _timeout(self, edges: list[Edge]) -> errors.Error:
+        holder = f"Process {self._pid(edges[0].blocker)}" if edges else "Another connection"
+        verb = "is ahead in the queue for" if edges and edges[0].is_soft else "holds"
+        return errors.LockNotAvailable(
+            "canceling statement due to lock timeout",
+            detail=f"{holder} {verb} {self._lock.target}.",
+            hint="Have the other connection let go of it, or raise lock_timeout.",
+        )
