@@ -1,6 +1,6 @@
 """The few LLVM instructions that kernels need and numba lacks. Addresses are int64s.
 
-`multiply_add_codes` has a form for each instruction set, and `add_looked_up` needs AVX2.
+`multiply_add_codes` and `_look_up` have a form for each instruction set.
 The rest is portable IR on wide vectors, which LLVM splits into whatever registers there are.
 """
 
@@ -24,6 +24,8 @@ HAS_SHUFFLE = INSTRUCTION_SET != "portable"
 int64 = cast(Callable[[Any], int], np.int64)
 
 _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
+_REGISTER = {"avx512-vnni": 64, "avx2": 32}.get(INSTRUCTION_SET, 16)  # in bytes
+_NEON = "llvm.aarch64.neon."
 _SUMS = ir.VectorType(_I32, 8 if INSTRUCTION_SET == "avx2" else 16)
 _FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
 
@@ -72,6 +74,38 @@ def _load(builder: Any, address: Any, kind: Any, offset: int = 0) -> Any:
 def _lanes(builder: Any, vector: Any, start: int, stop: int, step: int = 1) -> Any:
     chosen = list(range(start, stop, step))
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(chosen))(chosen))
+
+
+def _split(builder: Any, vector: Any, lanes: int) -> list[Any]:
+    return [_lanes(builder, vector, at, at + lanes) for at in range(0, vector.type.count, lanes)]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    """Return one vector of the lanes of these, which are a power of two."""
+    while len(parts) > 1:
+        count = 2 * parts[0].type.count
+        order = ir.VectorType(_I32, count)(list(range(count)))
+        parts = [builder.shuffle_vector(*parts[i : i + 2], order) for i in range(0, len(parts), 2)]
+    return parts[0]
+
+
+def _look_up(builder: Any, tables: Any, indexes: Any) -> Any:
+    """Replace each byte of `indexes`, which is under 16, by that byte of its table.
+
+    Both vectors have 16 bytes, or that times a power of two. Each 16 indexes have their own table.
+    """
+    if not HAS_SHUFFLE:
+        found = indexes
+        for lane in range(indexes.type.count):
+            index = builder.zext(builder.extract_element(indexes, _I32(lane)), _I32)
+            value = builder.extract_element(tables, builder.add(index, _I32(lane & -16)))
+            found = builder.insert_element(found, value, _I32(lane))
+        return found
+    width = min(indexes.type.count, _REGISTER)
+    name = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}[width]
+    name = _NEON + "tbl1.v16i8" if INSTRUCTION_SET.startswith("neon") else f"llvm.x86.{name}"
+    pairs = zip(_split(builder, tables, width), _split(builder, indexes, width), strict=True)
+    return _join(builder, [_call(builder, name, pair[0].type, *pair) for pair in pairs])
 
 
 def _pointer_to(element: Any, kind: Any) -> Any:
@@ -150,10 +184,8 @@ def multiply_add_codes(builder: Any, sums: Any, codes: Any, query: Any) -> Any:
 
     Byte i of the codes holds code i in its low half and code 64 + i in its high half.
     """
-    width = {"avx512-vnni": 64, "avx2": 32, "portable": 16}[INSTRUCTION_SET]
-    octets = ir.VectorType(_I8, width)
-    pairs = []
-    for start in range(0, CACHE_LINE, width):
+    octets, pairs = ir.VectorType(_I8, _REGISTER), []
+    for start in range(0, CACHE_LINE, _REGISTER):
         packed = _load(builder, codes, octets, start)
         low, high = builder.and_(packed, octets(15)), builder.lshr(packed, octets(4))
         pairs.append((low, _load(builder, query, octets, start)))
@@ -162,6 +194,12 @@ def multiply_add_codes(builder: Any, sums: Any, codes: Any, query: Any) -> Any:
         for pair in pairs:
             sums = _call(builder, "llvm.x86.avx512.vpdpbusd.512", _SUMS, sums, *pair)
         return sums
+    if INSTRUCTION_SET == "neon-dotprod":  # in four registers, so that few wait for another
+        parts = _split(builder, sums, 4)
+        for number, pair in enumerate(pairs):
+            part = parts[number % 4]
+            parts[number % 4] = _call(builder, _NEON + "sdot.v4i32.v16i8", part.type, part, *pair)
+        return _join(builder, parts)
     # Eight products of at most 15 * 127 fit in 16 bits.
     words = ir.VectorType(_I16, 16)
     total = words(None)
@@ -180,10 +218,8 @@ def multiply_add_codes(builder: Any, sums: Any, codes: Any, query: Any) -> Any:
 def add_looked_up(builder: Any, sums: Any, indexes: Any, tables: Any) -> None:
     """Add to `GROUP` int32s, 16 times over: a byte's halves pick from the next two tables.
 
-    A table is 16 values under 64. It is called only if `HAS_SHUFFLE`.
+    A table is 16 values under 64. It is slow unless `HAS_SHUFFLE`.
     """
-    if not HAS_SHUFFLE:
-        return
     octets, words, wide = (ir.VectorType(kind, GROUP) for kind in (_I8, _I16, _I32))
     twice, total = ir.VectorType(_I32, GROUP)([*range(16)] * 2), words(None)
     for pair in range(0, 16 * GROUP, 2 * GROUP):
@@ -194,8 +230,7 @@ def add_looked_up(builder: Any, sums: Any, indexes: Any, tables: Any) -> None:
             for half, offset in zip(halves, (at, at + 16), strict=True):
                 table = _load(builder, tables, ir.VectorType(_I8, 16), offset)
                 table = builder.shuffle_vector(table, table, twice)
-                values = _call(builder, "llvm.x86.avx2.pshuf.b", octets, table, half)
-                four = builder.add(four, values)
+                four = builder.add(four, _look_up(builder, table, half))
         total = builder.add(total, builder.zext(four, words))
     total = builder.add(_load(builder, sums, wide), builder.zext(total, wide))
     builder.store(total, builder.inttoptr(sums, wide.as_pointer()), align=1)

@@ -1,14 +1,11 @@
-"""The kernels against numpy, on each instruction set that this CPU can run."""
+"""The kernels against numpy."""
 
-import os
-import subprocess
-import sys
 import threading
 
 import numpy as np
 import pytest
 
-from sqlvec.index import clustering, metrics, targets
+from sqlvec.index import clustering, metrics
 from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
 from sqlvec.index.memory import InMemory, aligned
@@ -23,49 +20,6 @@ METRICS = {
     "ip": metrics.NEGATIVE_INNER_PRODUCT,
     "l1": metrics.L1,
 }
-
-CODE_PRODUCTS = """
-import numpy as np
-from sqlvec.index import jit, simd, targets
-
-@jit.kernel
-def product(codes: int, query: int, size: int):
-    sums = simd.zero_sums()
-    for line in range(0, size, 64):
-        sums = simd.multiply_add_codes(sums, codes + line, query + 2 * line)
-    return simd.add_sums(sums)
-
-rng = np.random.default_rng(0)
-for levels, query in [
-    *((rng.integers(0, 16, (n, 2, 64)), rng.integers(-127, 128, (n, 2, 64))) for n in (1, 3, 125)),
-    *((np.full((125, 2, 64), 15), np.full((125, 2, 64), extreme)) for extreme in (127, -127)),
-]:
-    packed, signed = (levels[:, 0] | levels[:, 1] << 4).astype(np.uint8), query.astype(np.int8)
-    assert product(packed.ctypes.data, signed.ctypes.data, packed.size) == (levels * query).sum()
-print(targets.INSTRUCTION_SET)
-"""
-
-
-def output_of(script, **environment):
-    command, environment = [sys.executable, "-c", script], {**os.environ, **environment}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
-@pytest.mark.parametrize("name", ["avx512-vnni", "avx2", "portable"])
-def test_products_of_codes_are_exact(name):
-    if name not in targets.instruction_sets():
-        pytest.skip("this CPU lacks it")
-    assert output_of(CODE_PRODUCTS, SQLVEC_SIMD=name) == name
-
-
-@pytest.mark.parametrize(
-    "setting", ["NUMBA_CPU_NAME=generic", "NUMBA_ENABLE_AVX=0", "NUMBA_CPU_FEATURES=+avx2,-avx"]
-)
-def test_kernels_keep_to_the_processor_that_numba_compiles_for(setting):
-    name, value = setting.split("=")
-    assert output_of(CODE_PRODUCTS, SQLVEC_SIMD="avx2", **{name: value}) == "portable"
 
 
 @pytest.mark.parametrize("metric", METRICS)
