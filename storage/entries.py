@@ -20,6 +20,8 @@ from sqlvec.storage.layout import Array
 
 _WIDEST_PADDED = 128  # beyond this, padding every key to the longest wastes too much
 SLOT_MASK = (1 << 32) - 1
+# No column's part of a B-tree key begins so. After a prefix, it bounds all keys that have that.
+END = b"\xff"
 
 
 def successor(prefix: bytes) -> bytes | None:
@@ -75,15 +77,16 @@ class Entries:
     def listed(self) -> tuple[list[bytes], list[int]]:
         return self.keys.tolist(), self.starts.tolist()
 
+    @cached_property
+    def slot_by_key(self) -> dict[bytes, int]:
+        """The entries as a dict, if no key is held twice."""
+        return dict(zip(self.keys.tolist(), self.slots.tolist(), strict=True))
+
     def span(self, low: bytes, high: bytes | None) -> tuple[int, int]:
         """Return how many entries have a key below `low`, and below `high`."""
         keys, starts = self.listed
         first = bisect_left(keys, low.rstrip(b"\0"))
-        if high is None:
-            return starts[first], starts[-1]
-        high, stop = high.rstrip(b"\0"), first + 1
-        if stop >= len(keys) or keys[stop] < high or keys[first] >= high:  # not just one key
-            stop = bisect_left(keys, high, first)
+        stop = -1 if high is None else bisect_left(keys, high.rstrip(b"\0"), first)
         return starts[first], starts[stop]
 
     def key_at(self, position: int) -> bytes:
@@ -119,7 +122,7 @@ class Entries:
         if counts:
             np.cumsum(np.frombuffer(counts, "<u4"), out=starts[1:])
         entries = Entries(_key_array(keys), starts, np.frombuffer(slots, "<u4").astype(np.int64))
-        return entries, 3 * len(payload) + 100 * len(keys)
+        return entries, 3 * len(payload) + 150 * len(keys)
 
 
 NO_ENTRIES = Entries.of([], np.empty(0, np.int64))

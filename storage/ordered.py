@@ -10,7 +10,7 @@ changes wait, the removed and then the added entries follow, each with their num
 from __future__ import annotations
 
 import weakref
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -23,6 +23,7 @@ import numpy as np
 from sqlvec.limits.pacing import paced
 from sqlvec.limits.watch import check
 from sqlvec.storage.entries import (
+    END,
     NO_ENTRIES,
     SLOT_MASK,
     Entries,
@@ -95,6 +96,7 @@ class OrderedKeys:
         self._firsts, self._before = directory.firsts, directory.before
         # A leaf is found again without asking the cache, for as long as the cache keeps it.
         self._known: list[Callable[[], Entries | None]] = [NoneType] * len(directory.leaves)
+        self._known_changed: dict[int, Callable[[], Entries | None]] = {}
 
     # Reading
 
@@ -108,14 +110,18 @@ class OrderedKeys:
         """Return a leaf with the changes that wait for it."""
         if not self._directory.is_changed[number]:
             return self._known[number]() or self._stored_leaf(number)
+        return self._known_changed.get(number, NoneType)() or self._changed_leaf(number)
 
+    def _changed_leaf(self, number: int) -> Entries:
         def apply() -> tuple[Entries, int]:
             changes = self._directory.removed.of_leaf(number), self._directory.added.of_leaf(number)
             keys, numbers = number_together([self._stored_leaf(number), *changes])
             leaf = Entries.from_numbers(keys, merged(*numbers))
             return leaf, 3 * _LEAF_BYTES + 100 * len(leaf.keys)
 
-        return self.txn.cached(self.id, (OrderedKeys, self.id, number), apply)
+        leaf = self.txn.cached(self.id, (OrderedKeys, self.id, number), apply)
+        self._known_changed[number] = weakref.ref(leaf)
+        return leaf
 
     def _span(self, low: bytes, high: bytes | None) -> range:
         first, stop = self._firsts.span(low, high)
@@ -148,32 +154,31 @@ class OrderedKeys:
             if start < stop:
                 yield leaf, start, stop
 
-    def in_one_leaf(self, key: bytes) -> Array | None:
-        """Return the slots of a whole key; None if it begins a leaf, and so may be in several."""
-        key, (firsts, before) = key.rstrip(b"\0"), self._firsts.listed
-        place = bisect_right(firsts, key)
-        if not place or firsts[place - 1] == key:
+    def in_one_leaf(self, prefix: bytes, is_whole: bool) -> Array | None:
+        """Return the slots of the keys that begin with the values of some columns, in key order.
+
+        It is None if one of them begins a leaf, and so they may be in several.
+        """
+        low, high, (firsts, before) = prefix.rstrip(b"\0"), prefix + END, self._firsts.listed
+        place = bisect_left(firsts, high)
+        if not place or firsts[place - 1] >= low:
             return None
-        read = self._leaf if key in self._directory.changed_keys else self._stored_leaf
-        leaf = read(before[place] - 1)
+        number = before[place] - 1
+        if is_whole and low not in self._directory.changed_keys:
+            leaf = self._known[number]() or self._stored_leaf(number)
+        else:
+            leaf = self._leaf(number)
         keys, starts = leaf.listed
-        place = bisect_right(keys, key)
-        return (
-            leaf.slots[starts[place - 1] : starts[place]] if keys[place - 1] == key else _NO_SLOTS
-        )
+        first = bisect_left(keys, low)
+        return leaf.slots[starts[first] : starts[bisect_left(keys, high, first)]]
 
     def only(self, key: bytes) -> int | None:
         """Return the slot of a key, in a set where no key is held twice."""
-        key = key.rstrip(b"\0")
-        if key in self._directory.changed_keys:
-            leaf = self._directory.added.entries
-        elif number := bisect_right(self._firsts.listed[0], key):
-            leaf = self._known[number - 1]() or self._stored_leaf(number - 1)
-        else:
+        if (key := key.rstrip(b"\0")) in self._directory.changed_keys:
+            return self._directory.added.entries.slot_by_key.get(key)
+        if (number := bisect_right(self._firsts.listed[0], key) - 1) < 0:
             return None
-        keys = leaf.listed[0]
-        place = bisect_right(keys, key)
-        return leaf.slots.item(place - 1) if place and keys[place - 1] == key else None
+        return (self._known[number]() or self._stored_leaf(number)).slot_by_key.get(key)
 
     def count(self, low: bytes, high: bytes | None) -> int:
         """Return how many entries `between` would give. It reads two leaves at most."""

@@ -29,7 +29,7 @@ from sqlvec.planner.access import (
     Test,
     index_names,
 )
-from sqlvec.storage.entries import successor
+from sqlvec.storage.entries import END
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table
@@ -37,12 +37,14 @@ from sqlvec.types.arrays import ArrayType, flatten
 from sqlvec.types.base import Array
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
-from sqlvec.types.keys import NULL, PRESENT, column_keys, value_key
+from sqlvec.types.keys import NULL, PRESENT, column_keys, key_function, value_key
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 
-Range = tuple[bytes, bytes | None]
+Range = tuple[bytes, bytes]  # from the first, up to but not including the second
 _FIXED_KEYS = {"null": [NULL], "not null": [PRESENT]}
 _FIXED_KEYS |= {"true": [value_key(BOOL, True)], "false": [value_key(BOOL, False)]}
+# What follows the key of a bound, by its operator, at each end of the range.
+_LOW_ENDS, _HIGH_ENDS = {">": END, ">=": b"", "~~": b""}, {"<": b"", "<=": END, "~~": END}
 _SCAN_BEATS = 8  # a partial index that has more than one row in so many
 
 
@@ -145,7 +147,8 @@ def _compile_keys(test: Test, compiler: Compiler) -> Callable[[Run], list[bytes]
     if test.operator == "~~":
         return lambda run: [] if (v := value_of(run)) is None else [_literal_start(v)]
     if not test.many:
-        return lambda run: [] if (v := value_of(run)) is None else [value_key(type, v)]
+        key = key_function(type)
+        return lambda run: [] if (v := value_of(run)) is None else [key(v)]
     assert isinstance(type, ArrayType)
 
     def keys(run: Run) -> list[bytes]:
@@ -160,27 +163,36 @@ def _literal_start(pattern: str) -> bytes:
     return PRESENT + re.split(r"[%_\\]", pattern, maxsplit=1)[0].encode()
 
 
-def compile_ranges(path: KeyRange, compiler: Compiler) -> Callable[[Run], list[Range]]:
+def compile_ranges(
+    path: KeyRange, compiler: Compiler, has_nulls: bool = True
+) -> Callable[[Run], list[Range]]:
+    """Compile a path to ascending ranges of keys. Its bounded key may be known not to be NULL."""
     equal = [_compile_keys(test, compiler) for test in path.equal]
-    bounds = [(test.operator, _compile_keys(test, compiler)) for test in path.bounds]
-
-    if len(equal) == 1 and not bounds:
-        return lambda run: [(key, successor(key)) for key in equal[0](run)]
+    lows, highs = (
+        [(_compile_keys(t, compiler), ends[t.operator]) for t in path.bounds if t.operator in ends]
+        for ends in (_LOW_ENDS, _HIGH_ENDS)
+    )
+    last = NULL if path.bounds and has_nulls else END
 
     def ranges(run: Run) -> list[Range]:
-        prefixes = map(b"".join, product(*[keys(run) for keys in equal]))
-        if not bounds:
-            return [(prefix, successor(prefix)) for prefix in prefixes]
-        low, high = PRESENT, NULL
-        for operator, keys in bounds:
+        low, high = b"", last
+        for keys, end in lows:
             if not (found := keys(run)):
                 return []
-            key, after = found[0], successor(found[0]) or NULL
-            if operator in (">", ">=", "~~"):
-                low = max(low, after if operator == ">" else key)
-            if operator in ("<", "<=", "~~"):
-                high = min(high, key if operator == "<" else after)
-        return [(prefix + low, prefix + high) for prefix in prefixes if low < high]
+            low = max(low, found[0] + end)
+        for keys, end in highs:
+            if not (found := keys(run)):
+                return []
+            high = min(high, found[0] + end)
+        if low >= high:
+            return []
+        prefix = b""
+        for position, keys in enumerate(equal):
+            if len(found := keys(run)) != 1:  # a path has one list at most
+                rests = [*map(b"".join, product(found, *(k(run) for k in equal[position + 1 :])))]
+                return [(prefix + rest + low, prefix + rest + high) for rest in rests]
+            prefix += found[0]
+        return [(prefix + low, prefix + high)]
 
     return ranges
 

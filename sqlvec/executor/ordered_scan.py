@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlvec.executor.batch import BATCH_ROWS, Batch
 from sqlvec.executor.expressions import compile_value
-from sqlvec.executor.index_scan import compile_probe, compile_ranges
+from sqlvec.executor.index_scan import Range, compile_probe, compile_ranges
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, layout_of
@@ -24,14 +24,12 @@ from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import ColumnDef
 from sqlvec.sql.plan import Join
 from sqlvec.sql.tree import conjuncts, walk
-from sqlvec.storage.entries import successor
+from sqlvec.storage.entries import END
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
-from sqlvec.types.keys import NULL, PRESENT, value_key
+from sqlvec.types.keys import NULL, value_key
 
-Range = tuple[bytes, bytes]  # from the first, up to but not including the second
-_END = b"\xff"  # no key begins so
 _LEAST_BUDGET = 256  # entries, which cost less to read than a Sort does to start
 
 
@@ -48,21 +46,28 @@ class _OverBudget(Exception):
 def _compile_ordered_ranges(plan: OrderedScan, compiler: Compiler) -> Callable[[Run], list[Range]]:
     """Compile the scan's condition to ranges of keys, which ascend and do not overlap."""
     found = key_ranges(plan.index, plan.keys, conjuncts(plan.condition), column_ids(plan))
+    may_be_null = [not plan.table.column(key.column).not_null for key in plan.index.keys]
     arms = [
-        (compile_ranges(path, compiler), guard and compile_value(guard, compiler))
+        (
+            compile_ranges(path, compiler, bool(path.bounds) and may_be_null[len(path.equal)]),
+            guard and compile_value(guard, compiler),
+        )
         for path, guard in found.ranges
     ]
+    if len(arms) == 1 and not arms[0][1]:
+        return arms[0][0]
 
     def ranges(run: Run) -> list[Range]:
-        listed = [each for arm, guard in arms if not guard or guard(run) for each in arm(run)]
-        if len(arms) > 1:
-            listed.sort(key=lambda each: each[0])
+        listed: list[Range] = []
+        for arm, guard in arms:
+            if not guard or guard(run):
+                listed += arm(run)
         merged: list[Range] = []
-        for low, high in listed:
+        for low, high in sorted(listed):
             if merged and low <= merged[-1][1]:
-                merged[-1] = merged[-1][0], max(high or _END, merged[-1][1])
+                merged[-1] = merged[-1][0], max(high, merged[-1][1])
             else:
-                merged.append((low, high or _END))
+                merged.append((low, high))
         return merged
 
     return ranges
@@ -121,19 +126,20 @@ def _by_groups(
 ) -> Iterator[Array]:
     """Yield the entries that begin with `prefix`, in the `directions` of the keys after it."""
     (column, backwards, nulls_first), *later = directions
-    for flag in (NULL, PRESENT) if nulls_first else (PRESENT, NULL):
-        rest = _within(ranges, prefix + flag, successor(prefix + flag) or _END)
+    halves = [(prefix, prefix + NULL), (prefix + NULL, prefix + END)]
+    for half in reversed(halves) if nulls_first else halves:
+        rest = _within(ranges, *half)
         if _is_stored_order(later, backwards):
             yield from lookup.in_order(rest, backwards, size)
             continue
         while (first := next(lookup.in_order(rest, backwards, 2), None)) is not None:
             low = prefix + _key(table, column, first.item(0))
-            high = successor(low) or _END
+            high = low + END
             if len(first) > 1 and prefix + _key(table, column, first.item(1)) != low:
                 yield first[:1]
             else:
                 yield from _by_groups(table, lookup, _within(rest, low, high), low, later, size)
-            rest = _within(rest, b"", low) if backwards else _within(rest, high, _END)
+            rest = _within(rest, b"", low) if backwards else _within(rest, high, END)
 
 
 @build.register

@@ -16,6 +16,7 @@ from sqlvec.storage import wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.storage.transaction import Transaction
+from sqlvec.tables.pages import PageOf, decoded_pages, number_pages, unkept_pages
 from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Repeated, Vectors, concatenate
 
@@ -52,6 +53,7 @@ def as_vectors(type: Type, column: Column) -> Vectors:
 class StoredColumn(ABC):
     type: Type
     get: Callable[[int], Value]  # one slot's value; made for each column, since it is called often
+    page_of: PageOf
 
     @abstractmethod
     def take(self, slots: Array) -> Column: ...
@@ -93,6 +95,7 @@ class NumberColumn(_FixedColumn):
     def __init__(self, type: Type, values: FixedArray, nulls: FixedArray) -> None:
         super().__init__(type, values, nulls)
         self.get = _unless_null(nulls, values.reader())
+        self.page_of = number_pages(values, nulls)
 
     def take(self, slots: Array) -> Column:
         nulls = self.nulls
@@ -117,6 +120,7 @@ class VectorColumn(_FixedColumn):
         super().__init__(type, values, nulls)
         self.moves, move_of = moves, moves.reader()
         self.get = _unless_null(nulls, lambda slot: values.get(slot + move_of(slot)))
+        self.page_of = unkept_pages(self.get)
 
     def take(self, slots: Array) -> Vectors:
         nulls = None if self.nulls.is_zero else self.nulls.take(slots)
@@ -155,6 +159,7 @@ class EncodedColumn(StoredColumn):
         self._whole: Callable[[], _Whole | None] = lambda: None
         self._rows_read = self._bytes_read = 0
         self.get = values.reader(type.decode)
+        self.page_of = decoded_pages(values, type, self.get)
 
     def take(self, slots: Array) -> Column:
         if len(slots) == 1:

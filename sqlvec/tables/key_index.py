@@ -6,12 +6,13 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import filterfalse
+from operator import itemgetter
 
 import numpy as np
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
-from sqlvec.storage.entries import NO_ENTRIES, Entries, successor
+from sqlvec.storage.entries import END, NO_ENTRIES, Entries
 from sqlvec.storage.ordered import DuplicateKey, OrderedKeys
 from sqlvec.tables.key_encodings import KEY_ENCODINGS, Rows
 from sqlvec.tables.postings import matching, term_range
@@ -129,7 +130,7 @@ class KeyLookup:
 
     def with_key(self, key: bytes) -> Array:
         """Return `with_prefix` for a whole key that has no NULL."""
-        slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
+        slots = None if self.newer else self.sealed.keys.in_one_leaf(key, True)
         return self.with_prefix(key) if slots is None else slots
 
     def is_duplicated(self, key: bytes) -> bool:
@@ -144,25 +145,22 @@ class KeyLookup:
 
         A prefix `is_whole` if it has all the keys, and no NULL.
         """
-        keys, newer = self.sealed.keys, self.newer
-        if is_whole and (found := keys.in_one_leaf(prefix)) is not None:
+        if (found := self.sealed.keys.in_one_leaf(prefix, is_whole)) is not None:
             slots: list[int] = found.tolist()
-            if not newer:
-                return slots
         else:
             slots = []
-            for piece in keys.between(prefix, successor(prefix)):
+            for piece in self.sealed.keys.between(prefix, prefix + END):
                 slots += piece.tolist()
                 if len(slots) > most:
                     return None
-        if newer:
-            slots = [*filterfalse(newer.__contains__, slots)]
-            slots += [slot for _, slot in self._newer_between(prefix, successor(prefix))]
+        if self.newer:
+            slots = [*filterfalse(self.newer.__contains__, slots)]
+            slots += map(itemgetter(1), self._newer_between(prefix, prefix + END))
         slots.sort()
         return slots
 
     def with_prefix(self, prefix: bytes) -> Array:
-        return self.between(prefix, successor(prefix))
+        return self.between(prefix, prefix + END)
 
     def count(self, low: bytes, high: bytes | None) -> int:
         """Estimate the length of `between`, without reading the slots."""
@@ -180,7 +178,8 @@ class KeyLookup:
         for low, high in ranges[::step]:
             runs = self.sealed.keys.runs(low, high, backwards, size)
             if not self.newer:
-                yield from (leaf.slots[start:stop][::step] for leaf, start, stop in runs)
+                for leaf, start, stop in runs:
+                    yield leaf.slots[start:stop][::step]
                 continue
             newer = self._newer_between(low, high)
             for leaf, start, stop in runs:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
+from operator import and_, getitem, rshift
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -14,6 +16,7 @@ from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables.columns import CHUNK, as_vectors
 from sqlvec.tables.key_index import KeyIndex, KeyLookup
+from sqlvec.tables.pages import PAGE_BITS, PAGE_MASK
 from sqlvec.tables.sealed import Sealed, SealedRecord
 from sqlvec.tables.tail import Row, Tail, TailRecord
 from sqlvec.tables.write_set import Delta, merged
@@ -25,24 +28,7 @@ if TYPE_CHECKING:
 
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
 _NO_LOOKUP = None, 0
-
-
-class _Readers(dict[int, Callable[[int], Value]]):
-    """A function for each column id, from a live row's slot to its value, made on demand."""
-
-    def __init__(self, sealed: Sealed, tail: Tail) -> None:
-        self._sealed, self._newer = sealed, tail.rows
-
-    def __missing__(self, id: int) -> Callable[[int], Value]:
-        columns, newer = self._sealed.columns, self._newer
-
-        def read(slot: int) -> Value:
-            if slot in newer and (row := newer[slot]) and id in row:
-                return row[id]
-            return columns[id].get(slot)
-
-        reader = self[id] = read if newer else columns[id].get
-        return reader
+_BITS, _MASKS = repeat(PAGE_BITS), repeat(PAGE_MASK)
 
 
 class Table:
@@ -66,7 +52,6 @@ class Table:
             self._without_delta = earlier._without_delta or earlier
         # By index oid: the latest look-up, and how many of the tail's writes it has seen.
         self._lookups: dict[int, tuple[Any, int]] = earlier._lookups.copy() if earlier else {}
-        self.readers = _Readers(sealed, tail)
         self._offsets: dict[int, Array | None] = {}
         self._tail_columns: dict[int, tuple[Array, Column]] = {}
         self.memo: dict[object, Any] = {}  # for what callers derive from this version
@@ -165,7 +150,18 @@ class Table:
         return np.setdiff1d(self.sealed.sample, self._outdated, assume_unique=True)
 
     def value(self, column_id: int, slot: int) -> Value:
-        return self.readers[column_id](slot)
+        """Return one value of a live row."""
+        if (row := self.tail.rows.get(slot)) and column_id in row:
+            return row[column_id]
+        return self.sealed.columns[column_id].page_of(slot >> PAGE_BITS)[slot & PAGE_MASK]
+
+    def gather(self, column_ids: Sequence[int], slots: Sequence[int]) -> list[Iterable[Value]]:
+        """Return each column's values in a few live rows, to be read once."""
+        if (newer := self.tail.rows) and not newer.keys().isdisjoint(slots):
+            return [map(self.value, repeat(id), slots) for id in column_ids]
+        pages, offsets = [*map(rshift, slots, _BITS)], [*map(and_, slots, _MASKS)]
+        columns = self.sealed.columns
+        return [map(getitem, map(columns[id].page_of, pages), offsets) for id in column_ids]
 
     def read(self, column_id: int, slots: Array) -> Column:
         if column_id == SLOT:

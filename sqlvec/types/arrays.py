@@ -23,6 +23,7 @@ from sqlvec.types.floats import FloatType
 from sqlvec.types.integers import INT4, IntegerType
 from sqlvec.types.keys import value_key
 from sqlvec.types.number_lists import read_numbers
+from sqlvec.types.text import TextType
 
 MAX_DIMENSIONS = 6
 MAX_ELEMENTS = 2**27 - 1
@@ -191,6 +192,9 @@ class ArrayType(Type):
         if classes == {int} and isinstance(element, IntegerType):
             element.checked(min(items))
             element.checked(max(items))
+            return list(items)
+        if classes == {str} and type(element) is TextType:
+            element.parse("".join(items))  # which has a fault if one of them does
             return list(items)
         if classes in ({int}, {float}) and len(items) > 16:
             numbers = doubles(items) if type(items[0]) is float else np.array(items)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -17,6 +18,7 @@ Value: TypeAlias = Any  # one SQL value in its type's own representation; None i
 Array: TypeAlias = NDArray[Any]
 
 OBJECT: np.dtype[Any] = np.dtype(object)
+FEW_VALUES = 3  # which are converted one by one sooner than together
 SPACES = " \t\n\r\v\f"  # what input functions skip
 
 
@@ -80,6 +82,11 @@ class Type:
     def to_python(self, value: Value) -> object:
         """Return what psycopg would return. The caller may change it freely."""
         return value
+
+    def all_to_python(self, values: Sequence[Value]) -> Sequence[object]:
+        """Return `to_python` of each value that is not NULL."""
+        convert = self.to_python
+        return [None if value is None else convert(value) for value in values]
 
     def from_python(self, value: Any) -> Value:
         """Return the checked value of a Python object, which is not None or a `str`."""

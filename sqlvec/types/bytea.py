@@ -50,8 +50,7 @@ class ByteaType(Type):
     def encode(self, value: bytes) -> bytes:
         return value
 
-    def decode(self, data: bytes) -> bytes:
-        return bytes(data)
+    decode = staticmethod(bytes)  # type: ignore[assignment]
 
     def key(self, value: bytes) -> bytes:
         return bytes_key(value)

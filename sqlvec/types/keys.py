@@ -42,6 +42,9 @@ def value_key(type: Type, value: Value) -> bytes:
 
 def key_function(type: Type) -> Callable[[Value], bytes]:
     """Return `value_key` for one type, and for values that are not NULL."""
+    if type.dtype == OBJECT:
+        key = type.key
+        return lambda value: PRESENT + key(value)
     return _integer_key if type.dtype.kind in "biu" else partial(value_key, type)
 
 

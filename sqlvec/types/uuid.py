@@ -2,15 +2,19 @@
 
 import re
 import uuid
+from collections import deque
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
-from sqlvec.types.base import Type, Value
+from sqlvec.types.base import FEW_VALUES, Type, Value
 from sqlvec.types.bytea import ByteaType
 from sqlvec.types.comparison import register_comparisons
 from sqlvec.types.registry import register_type
 
 _UUID = re.compile(r"(\{)?((?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4})(?(1)\})")
 _UNKNOWN_SAFETY = uuid.SafeUUID.unknown
+_set_number, _set_safety = (vars(uuid.UUID)[slot].__set__ for slot in ("int", "is_safe"))
 
 
 class UuidType(ByteaType):
@@ -26,15 +30,22 @@ class UuidType(ByteaType):
 
     def to_python(self, value: bytes) -> uuid.UUID:
         made = object.__new__(uuid.UUID)  # its constructor's checks take several times as long
-        object.__setattr__(made, "int", int.from_bytes(value))
-        object.__setattr__(made, "is_safe", _UNKNOWN_SAFETY)
+        _set_number(made, int.from_bytes(value))
+        _set_safety(made, _UNKNOWN_SAFETY)
+        return made
+
+    def all_to_python(self, values: Sequence[Value]) -> Sequence[object]:
+        if len(values) <= FEW_VALUES or None in values:
+            return super().all_to_python(values)
+        made = [*map(object.__new__, repeat(uuid.UUID, len(values)))]
+        deque(map(_set_number, made, map(int.from_bytes, values)), 0)
+        deque(map(_set_safety, made, repeat(_UNKNOWN_SAFETY)), 0)
         return made
 
     def from_python(self, value: Any) -> Value:
         return value.bytes if isinstance(value, uuid.UUID) else Type.from_python(self, value)
 
-    def key(self, value: bytes) -> bytes:
-        return value
+    key = staticmethod(bytes)  # type: ignore[assignment]
 
 
 UUID = register_type(UuidType("uuid", 2950, 2951, "U"))

@@ -10,6 +10,8 @@ import pytest
 import sqlvec
 from sqlvec import errors
 from sqlvec.executor.compiled import code
+from sqlvec.storage.cache import Cache
+from sqlvec.tables import pages
 from sqlvec.types.apply import on_columns, on_values
 from sqlvec.types.column import Column
 from sqlvec.types.floats import FLOATS
@@ -147,6 +149,31 @@ def test_a_search_comes_before_the_joins_that_keep_its_rows(db, constraints, joi
     found = warm(db, sql, 4)[0]
     db.execute("SET sqlvec.rewrites = off")
     assert found == run(db, sql, 4)[0]
+
+
+def test_pages_hold_every_kind_of_value_and_leave_with_the_cache(db):
+    db.execute("CREATE TABLE kinds (id int PRIMARY KEY, n int8, t text, j jsonb, b bool)")
+    db.execute(
+        "INSERT INTO kinds SELECT n, nullif(n, 300), repeat('é', nullif(n, 2) / 700 * 2000),"
+        " CASE WHEN n % 3 > 0 THEN to_jsonb(n) END, nullif(n % 2 = 0, n = 5)"
+        " FROM generate_series(0, 799) n"
+    )
+    db.execute("ALTER TABLE kinds ADD u text DEFAULT 'new', ADD v int DEFAULT 7, ADD w date")
+    everything = db.execute("SELECT * FROM kinds ORDER BY id").fetchall()
+    db.execute("SET sqlvec.execution = rows")
+    sql = "SELECT * FROM kinds WHERE id = ANY ($1) ORDER BY id"
+    for ids in ([2], [1, 2, 3, 5, 255, 256, 300, 301, 699, 700, 799]):
+        assert run(db, sql, ids) == ([everything[id] for id in ids], True)
+
+    cache, loads = Cache(1000), []
+
+    def load(number):
+        cache.put(number, page := pages._Cached([number]), 600)
+        return loads.append(number) or page
+
+    table = pages._PageTable(load)
+    assert [table[number] for number in (1, 1, 2, 1)] == [[1], [1], [2], [1]]
+    assert (loads, [*table]) == ([1, 2, 1], [1])
 
 
 def test_a_write_finds_its_rows_as_batches_do(db):

@@ -10,6 +10,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+import sqlvec
 from sqlvec import errors
 from sqlvec.types import numeric
 from sqlvec.types.apply import on_columns, on_values
@@ -201,3 +202,17 @@ def test_refused_python_values(type, given, sqlstate):
     with pytest.raises(errors.Error) as refusal:
         type.from_python(given)
     assert refusal.value.sqlstate == sqlstate
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin", "-3.5"])
+@pytest.mark.parametrize("gap", ["", "NULL"])
+def test_a_column_of_values_comes_to_python_as_each_alone_does(zone, gap):
+    moment = "timestamptz '2026-10-25 00:00+00' + n * interval '20 min 0.000001 s'"
+    values = (
+        f"{moment}, ({moment})::timestamp, md5(n::text)::uuid, jsonb_build_array(n, 1.5, 1e400)"
+    )
+    sql = f"SELECT {values} FROM unnest('{{0,1,2,3,4,5,{gap or 6}}}'::int[]) n"
+    with sqlvec.connect(":memory:") as db:
+        db.execute(f"SET TIME ZONE '{zone}'")
+        singly = [db.execute(f"{sql} LIMIT 1 OFFSET {n}").fetchone() for n in range(7)]
+        assert repr(db.execute(sql).fetchall()) == repr(singly)

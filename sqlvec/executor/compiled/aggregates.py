@@ -80,10 +80,8 @@ def _counted_in_index(plan: Aggregate, generator: Generator) -> str | None:
         return None
     if (slots := exact_slots(generator, source)) is None:
         return None
-    code, count = generator.code, generator.code.let(f"len({slots})")
-    if metrics := generator.compiler.metrics_of(source):
-        code.line(f"{code.constant(metrics)}.loops += 1; {code.constant(metrics)}.rows += {count}")
-    return count
+    generator.count_rows(source, slots)
+    return generator.code.let(f"len({slots})")
 
 
 def _accumulate(generator: Generator, call: AggregateCall, place: str) -> None:

@@ -5,8 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from sqlvec.executor.compiled.code import Stops
-from sqlvec.executor.compiled.generator import OPERATOR, Consumer, Generator, produce_rows
-from sqlvec.executor.compiled.operators import collect
+from sqlvec.executor.compiled.generator import OPERATOR, Append, Consumer, Generator, produce_rows
 from sqlvec.executor.ordered_scan import compile_budget
 from sqlvec.planner.access import Adaptive
 from sqlvec.planner.constants import Switch
@@ -18,14 +17,20 @@ _Arm = tuple[Callable[[], str], Plan]  # what writes a test, and the plan for wh
 def _choose(
     generator: Generator, arms: Sequence[_Arm], default: Plan, consume: Consumer, stops: Stops
 ) -> None:
-    rows, columns = generator.code.let("[]"), generator.wanted(default.columns)
+    code, columns = generator.code, generator.wanted(default.columns)
+    append = consume if isinstance(consume, Append) else None
+    if append and {*append.columns} <= {*columns}:
+        rows, columns = append.rows, [*append.columns]
+    else:
+        rows, append = code.let("[]"), None
     with ExitStack() as otherwise:
         for test, plan in arms:
             with generator.block(f"if {test()}"):
-                collect(generator, plan, columns, rows, None)
+                code.line(f"{rows} += {generator.values_of(plan, columns)}")
             otherwise.enter_context(generator.block("else"))
-        collect(generator, default, columns, rows, None)
-    generator.each(columns, rows, consume, stops)
+        code.line(f"{rows} += {generator.values_of(default, columns)}")
+    if not append:
+        generator.each(columns, rows, consume, stops)
 
 
 @produce_rows.register

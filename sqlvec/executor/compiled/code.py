@@ -22,10 +22,13 @@ Stops = tuple[str, ...]  # tests, any of which ends the loops that supply a cons
 
 
 @dataclass(slots=True)
-class _Tally:
-    """The cost of one pass through a loop's body, apart from the loops within it."""
+class Loop:
+    """A loop that is being written. Its header may change until its end."""
 
-    cost: int = 0
+    target: str
+    iterable: str
+    depth: int  # of its body
+    cost: int = 1  # of one pass through its body, apart from the loops within it
 
 
 class Code:
@@ -35,13 +38,18 @@ class Code:
         self._prologue: dict[str, str] = {}  # variables, by the expression that first sets them
         self._lines: list[str] = []
         self._indent = ""
-        self._tallies = [_Tally()]
+        self._loops = [Loop("", "", 0)]
         self._numbers = count()
         self.budget = 0  # what batches would spend on all that is written, however few the rows
 
     @property
     def is_in_loop(self) -> bool:
-        return len(self._tallies) > 1
+        return len(self._loops) > 1
+
+    @property
+    def depth(self) -> int:
+        """How many blocks are open."""
+        return len(self._indent)
 
     def variable(self) -> str:
         return f"v{next(self._numbers)}"
@@ -69,7 +77,7 @@ class Code:
 
     def line(self, text: str, cost: int = 1) -> None:
         self._lines.append(self._indent + text)
-        self._tallies[-1].cost += cost
+        self._loops[-1].cost += cost
 
     def let(self, expression: str, cost: int = 1) -> str:
         """Return a new variable that holds `expression`."""
@@ -78,10 +86,14 @@ class Code:
 
     def earn(self, cost: int) -> None:
         """Note that batches would spend `cost` for each row that gets here."""
-        self._tallies[-1].cost -= cost
+        self._loops[-1].cost -= cost
 
     def hand_over_if(self, test: str) -> None:
         self.line(f"if {test}: raise NeedsBatches", 0)
+
+    def pay_for(self, rows: str, cost: int) -> None:
+        """Take `cost` out of the budget for each of a list's items."""
+        self.hand_over_if(f"(budget := budget - len({rows}) * {cost}) < 0")
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
@@ -95,26 +107,33 @@ class Code:
     @contextmanager
     def seldom(self) -> Iterator[None]:
         """Leave what is written here out of the enclosing loop's cost."""
-        cost = self._tallies[-1].cost
+        cost = self._loops[-1].cost
         yield
-        self._tallies[-1].cost = cost
+        self._loops[-1].cost = cost
 
     @contextmanager
-    def loop(self, target: str, rows: str, stops: Stops = ()) -> Iterator[None]:
-        """Write a loop over the list in the variable `rows`, and pay for it."""
+    def loop(
+        self, target: str, rows: str, stops: Stops = (), is_short: bool = False
+    ) -> Iterator[Loop]:
+        """Write a loop over the list in the variable `rows`, and pay for it.
+
+        One with `stops` pays as it goes, unless the list `is_short`: about what will be read.
+        """
+        pays_first = is_short or not stops
         place, indent = len(self._lines), self._indent
         self._lines.append("")
-        self._tallies.append(tally := _Tally(1))
-        with self.block(f"for {target} in {rows}"):
-            yield
+        self._loops.append(loop := Loop(target, rows, self.depth + 1))
+        with self.block("for"):
+            yield loop
             self.stop_if(stops)
-            if stops and tally.cost > 0:  # it may well read only the first few
-                self.hand_over_if(f"(budget := budget - {tally.cost}) < 0")
-        self._tallies.pop()
-        if tally.cost <= 0:
-            self._lines[place] = f"{indent}budget += earned(run, len({rows}), {-tally.cost})"
-        elif not stops:
-            paid = f"(budget := budget - len({rows}) * {tally.cost})"
+            if not pays_first and loop.cost > 0:
+                self.hand_over_if(f"(budget := budget - {loop.cost}) < 0")
+        self._loops.pop()
+        self._lines[place + 1] = f"{indent}for {loop.target} in {loop.iterable}:"
+        if loop.cost <= 0:
+            self._lines[place] = f"{indent}budget += earned(run, len({rows}), {-loop.cost})"
+        elif pays_first:
+            paid = f"(budget := budget - len({rows}) * {loop.cost})"
             self._lines[place] = f"{indent}if {paid} < 0: raise NeedsBatches"
 
     def stop_if(self, stops: Stops) -> None:

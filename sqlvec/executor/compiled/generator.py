@@ -8,26 +8,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from time import perf_counter
 from typing import NamedTuple
 
 from sqlvec.catalog.names import Names
 from sqlvec.executor.compiled import runtime
-from sqlvec.executor.compiled.code import CALL, NULL, Code, Stops, tuple_of
+from sqlvec.executor.compiled.code import CALL, NULL, Code, Loop, Stops, tuple_of
 from sqlvec.executor.compiled.placement import Placement, is_invariant
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.outer import cte_key
-from sqlvec.planner.analysis import expressions
+from sqlvec.planner.analysis import expressions, is_volatile
 from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql.plan import Columns, Filter, Limit, Plan, Project, Source
 from sqlvec.sql.tree import Node, conjuncts, free_columns, free_ctes
-from sqlvec.types.base import OBJECT
+from sqlvec.tables.pages import PAGE_BITS, PAGE_MASK
 
 OPERATOR = 500  # the cost of calling a batch operator, however few its rows
 _LIGHT_OPERATOR, _BATCH_COLUMN = 150, 100  # that of one which passes rows on, and of a column
+_FEWEST_GATHERED = 4  # rows, which are read column by column sooner than one at a time
 _LIGHT = (Source, Filter, Project, Limit)
 
 Consumer = Callable[[], None]  # writes the code for one row, whose columns are bound
@@ -53,10 +54,11 @@ class Layout(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """A list of tuples, in `variable`."""
+    """A list of tuples, in `variable`. If it `is_bare`, each item is a layout's one variable."""
 
     variable: str
     layout: Layout
+    is_bare: bool = False
 
 
 class Cte(NamedTuple):
@@ -67,16 +69,43 @@ class Cte(NamedTuple):
     spool: str  # an expression for the same rows as batch operators read them
 
 
-@dataclass(frozen=True)
+@dataclass
 class Append:
-    """A consumer that only lists the rows. A source may instead add them all, column by column."""
+    """A consumer that only lists the rows. A source may instead add them all, column by column.
+
+    In a loop it lists their slots, if it `may_defer`, and the columns are gathered afterwards.
+    """
 
     generator: Generator
     rows: str
     columns: Sequence[e.ColumnRef]
+    may_defer: bool = False
+    deferred: Kept | None = None
 
     def __call__(self) -> None:
-        self.generator.append(self.rows, map(self.generator.value, self.columns))
+        generator = self.generator
+        if self.may_defer and generator.code.is_in_loop:
+            for column in self.columns:
+                if not _can_gather(generator.bindings.get(column.id)):
+                    generator.bind([column], [generator.value(column)])
+            variables, bindings = layout = generator.layout(self.columns)
+            if any(binding.stored for binding in bindings.values()):
+                self.deferred = Kept(self.rows, layout, is_bare=len(variables) == 1)
+                item = variables[0] if self.deferred.is_bare else tuple_of(variables)
+                return generator.code.line(f"{self.rows}.append({item})")
+        return generator.append(self.rows, map(generator.value, self.columns))
+
+
+def _can_gather(binding: Binding | None) -> bool:
+    return not (binding is None or binding.is_padded or isinstance(binding.stored, int))
+
+
+class _Gathering(NamedTuple):
+    """A loop over slots, whose header gathers the columns that every pass reads."""
+
+    loop: Loop
+    slots: str
+    variables: dict[int, str]  # by the id that a column has in its table
 
 
 class Generator:
@@ -84,6 +113,8 @@ class Generator:
         self.code, self.placement, self.compiler = Code(), placement, compiler
         self.names = names
         self.bindings: dict[int, Binding] = {}  # by column id, at the line being written
+        self._located: dict[str, tuple[str, ...]] = {}  # by the variable of a slot; see `_read`
+        self._gatherings: dict[str, _Gathering] = {}  # likewise
         self.needed: set[int] = set()  # the columns that the nodes met so far read
         self.ctes: dict[int, Cte] = {}
         self.operators = 0  # that run by rows
@@ -95,9 +126,9 @@ class Generator:
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Forget afterwards what has been bound or read meanwhile."""
-        bindings = self.bindings.copy()
+        bindings, located = self.bindings.copy(), self._located.copy()
         yield
-        self.bindings = bindings
+        self.bindings, self._located = bindings, located
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
@@ -108,6 +139,14 @@ class Generator:
     def loop(self, target: str, rows: str, stops: Stops = ()) -> Iterator[None]:
         with self.code.loop(target, rows, stops), self.scope():
             yield
+
+    @contextmanager
+    def slot_loop(self, slot: str, slots: str, stops: Stops = ()) -> Iterator[None]:
+        """Open a loop over a list of slots, of which about all will be read."""
+        with self.code.loop(slot, slots, stops, is_short=True) as loop, self.scope():
+            self._gatherings[slot] = _Gathering(loop, slots, {})
+            yield
+            del self._gatherings[slot]
 
     @contextmanager
     def when(self, condition: e.Expr | None) -> Iterator[None]:
@@ -141,16 +180,41 @@ class Generator:
         if stored is None:
             return place
         code.budget += _BATCH_COLUMN
+        gathering = self._gatherings.get(place)
+        if isinstance(stored, tuple) and gathering and gathering.loop.depth == code.depth:
+            self.bindings[id] = Binding(value := self._gathered(*stored, place, gathering))
+            return value
         if isinstance(stored, int):
-            read, cost = f"{place}[0][{code.constant(stored)}][{place}[1]]", 2
+            read = f"{place}[0][{code.constant(stored)}][{place}[1]]"
         else:
-            table, column_id = stored
-            reader = code.at_start(f"{self.table(table)}.readers[{code.constant(column_id)}]")
-            is_decoded = table.column(column_id).type.dtype == OBJECT
-            read, cost = f"{reader}({place})", 2 * CALL if is_decoded else CALL
-        value = code.let(f"None if {place} is None else " * is_padded + read, cost)
+            read = self._read(*stored, place, is_padded)
+        value = code.let(f"None if {place} is None else " * is_padded + read, 2)
         self.bindings[id] = Binding(value)
         return value
+
+    def _gathered(self, table: TableDef, column_id: int, slot: str, gathering: _Gathering) -> str:
+        loop, slots, variables = gathering
+        variable = variables.setdefault(column_id, self.code.variable())
+        ids = self.code.constant(tuple(variables))
+        loop.target = tuple_of([slot, *variables.values()])
+        loop.iterable = f"zip({slots}, *{self.table(table)}.gather({ids}, {slots}))"
+        loop.cost += 1
+        return variable
+
+    def _read(self, definition: TableDef, column_id: int, slot: str, is_padded: bool) -> str:
+        """Return an expression for a stored value. A sealed row's is read from its page."""
+        code, table = self.code, self.table(definition)
+        by_table = f"{table}.value({(id := code.constant(column_id))}, {slot})"
+        if is_padded:
+            return by_table
+        if slot not in self._located:
+            is_newer = code.let(f"{slot} in {code.at_start(f'{table}.tail.rows')}")
+            page, offset = code.variable(), code.variable()
+            code.line(f"{page} = {slot} >> {PAGE_BITS}; {offset} = {slot} & {PAGE_MASK}")
+            self._located[slot] = is_newer, page, offset
+        is_newer, page, offset = self._located[slot]
+        page_of = code.at_start(f"{table}.sealed.columns[{id}].page_of")
+        return f"{by_table} if {is_newer} else {page_of}({page})[{offset}]"
 
     def table(self, definition: TableDef) -> str:
         return self.code.at_start(f"run.view.local_table({self.code.constant(definition)})")
@@ -194,12 +258,34 @@ class Generator:
         with self.scope():
             if not self.placement.by_rows(plan):
                 return self._feed(plan, consume, stops)
-            self.operators += 1
-            self.code.budget += _LIGHT_OPERATOR if isinstance(plan, _LIGHT) else 2 * OPERATOR
-            if not isinstance(plan, Project):  # which computes only what is needed
-                self.needed.update(*map(free_columns, expressions(plan)))
+            self._enter(plan)
             with self._measuring(plan, consume) as consume:
                 return produce_rows(plan, self, consume, stops)
+
+    def listed(self, plan: Plan, write: Callable[[], Kept]) -> Kept:
+        """Run `plan` by rows, with code that lists them all and so needs no consumer."""
+        self._enter(plan)
+        if not (metrics := self.compiler.metrics_of(plan)):
+            return write()
+        code = self.code
+        name, now = code.constant(metrics), code.call(perf_counter)
+        code.line(f"{name}.seconds -= {now}", 0)
+        kept = write()
+        code.line(f"{name}.seconds += {now}", 0)
+        self.count_rows(plan, kept.variable)
+        return kept
+
+    def _enter(self, plan: Plan) -> None:
+        self.operators += 1
+        self.code.budget += _LIGHT_OPERATOR if isinstance(plan, _LIGHT) else 2 * OPERATOR
+        if not isinstance(plan, Project):  # which computes only what is needed
+            self.needed.update(*map(free_columns, expressions(plan)))
+
+    def count_rows(self, plan: Plan, rows: str) -> None:
+        """Under EXPLAIN ANALYZE, count the list `rows` for a node that was not `produce`d."""
+        if metrics := self.compiler.metrics_of(plan):
+            name = self.code.constant(metrics)
+            self.code.line(f"{name}.loops += 1; {name}.rows += len({rows})", 0)
 
     def _feed(self, plan: Plan, consume: Consumer, stops: Stops) -> None:
         """Take the rows from the batch operator."""
@@ -243,7 +329,11 @@ class Generator:
         """Return a variable for all the rows of `plan`, as tuples of the values of `columns`."""
         rows = self.code.let("[]")
         self.need(columns)
-        self.produce(plan, Append(self, rows, columns))
+        # An upsert has two kinds of row, each with its own layout.
+        may_defer = not (self.code.is_in_loop or is_volatile(plan))
+        self.produce(plan, append := Append(self, rows, columns, may_defer))
+        if append.deferred:
+            self.replay(append.deferred, Append(self, rows := self.code.let("[]"), columns))
         return rows
 
     def append(self, rows: str, values: Iterable[str]) -> None:
@@ -278,10 +368,52 @@ class Generator:
     def replay(
         self, kept: Kept, consume: Consumer, stops: Stops = (), is_padded: bool = False
     ) -> None:
-        with self.scope():
-            target = tuple_of(self.restore(kept.layout, is_padded))
-            with self.loop(target, kept.variable, stops):
-                consume()
+        """Hand each of the kept rows to `consume`."""
+        with ExitStack() as blocks:
+            takes_all = not (stops or is_padded)
+            gather = self._gather_all(kept, consume) if takes_all else None
+            if gather and isinstance(consume, Append):
+                with self.block(f"if len({kept.variable}) >= {_FEWEST_GATHERED}"):
+                    gather()
+                blocks.enter_context(self.block("else"))
+                consume = replace(consume, may_defer=False)
+            blocks.enter_context(self.scope())
+            variables = self.restore(kept.layout, is_padded)
+            if kept.is_bare and takes_all and not gather:
+                blocks.enter_context(self.slot_loop(variables[0], kept.variable))
+            else:
+                target = variables[0] if kept.is_bare else tuple_of(variables)
+                blocks.enter_context(self.loop(target, kept.variable, stops))
+            consume()
+
+    def _gather_all(self, kept: Kept, append: Consumer) -> Callable[[], None] | None:
+        """Return what writes the code to append the kept rows a column at a time, if it can."""
+        if not isinstance(append, Append):
+            return None
+        code, (variables, own) = self.code, kept.layout
+        bindings = [own.get(column.id) for column in append.columns]
+        wanted: dict[tuple[str, TableDef], list[tuple[int, str]]] = {}  # by slot and table
+        lists = {variable: code.variable() for variable in variables}
+        columns = []
+        for binding in bindings:
+            if binding is None or not _can_gather(binding):
+                return None
+            columns.append(code.variable() if binding.stored else lists[binding.variable])
+            if isinstance(binding.stored, tuple):
+                table, id = binding.stored
+                wanted.setdefault((binding.variable, table), []).append((id, columns[-1]))
+
+        def gather() -> None:
+            code.pay_for(kept.variable, 1 + len(columns))
+            split = f"{kept.variable}," if kept.is_bare else f"zip(*{kept.variable})"
+            code.line(f"{tuple_of(lists.values())} = {split}")
+            for (slots, table), pairs in wanted.items():
+                ids, targets = zip(*pairs, strict=True)
+                read = f"{self.table(table)}.gather({code.constant(ids)}, {lists[slots]})"
+                code.line(f"{tuple_of(targets)} = {read}", 5 * CALL)
+            code.line(f"{append.rows} += zip({', '.join(columns)})")
+
+        return gather if wanted else None
 
 
 @singledispatch

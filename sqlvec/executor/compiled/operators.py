@@ -15,6 +15,8 @@ from sqlvec.executor.compiled.generator import (
     Kept,
     produce_rows,
 )
+from sqlvec.executor.compiled.scans import first_rows
+from sqlvec.planner.access import OrderedScan
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import free_columns
@@ -56,7 +58,7 @@ def _project(plan: p.Project, generator: Generator, consume: Consumer, stops: St
     renamed = {id: value for id, value in pairs if isinstance(value, e.ColumnRef)}
     if isinstance(consume, Append) and all(column.id in renamed for column in consume.columns):
         columns = [renamed[column.id] for column in consume.columns]
-        return generator.produce(plan.source, Append(generator, consume.rows, columns), stops)
+        return generator.code.line(f"{consume.rows} += {generator.values_of(plan.source, columns)}")
     return generator.produce(plan.source, project, stops)
 
 
@@ -65,6 +67,8 @@ def _bound(generator: Generator, bound: e.Expr | None, default: int) -> str:
     code, value = generator.code, NULL if bound is None else generator.value(bound)
     if value == NULL:
         return code.let(str(default))
+    if isinstance(bound, e.Const) and bound.value >= 0:
+        return code.let(value)
     code.hand_over_if(f"{value} is not None and {value} < 0")
     return code.let(f"{default} if {value} is None else {value}")
 
@@ -74,6 +78,11 @@ def _limit(plan: p.Limit, generator: Generator, consume: Consumer, stops: Stops)
     code = generator.code
     skipped = plan.offset and _bound(generator, plan.offset, 0)
     left = _bound(generator, plan.count, -1)
+    source = plan.source
+    is_cut = not plan.ties and generator.placement.by_rows(source)
+    if is_cut and isinstance(source, OrderedScan | p.Sort):
+        with generator.block(f"if {left}"):
+            return generator.replay(_page(generator, source, skipped, left), consume, stops)
     last, is_done = (code.let("None"), code.let("False")) if plan.ties else ("", f"not {left}")
 
     def count() -> None:
@@ -91,7 +100,27 @@ def _limit(plan: p.Limit, generator: Generator, consume: Consumer, stops: Stops)
             consume()
 
     with generator.block(f"if {left}"):
-        generator.produce(plan.source, count, (*stops, is_done))
+        return generator.produce(source, count, (*stops, is_done))
+
+
+def _page(
+    generator: Generator, source: OrderedScan | p.Sort, offset: str | None, count: str
+) -> Kept:
+    """Cut a page from rows that come as a list. A negative `count` takes all the rest."""
+    code = generator.code
+    stop = code.let(f"{count} if {count} < 0 else {offset} + {count}") if offset else count
+
+    def first() -> Kept:
+        if isinstance(source, OrderedScan):
+            return first_rows(generator, source, stop)
+        rows = sorted_rows(generator, source.source, source.keys)
+        code.line(f"if {stop} >= 0: del {rows.variable}[{stop}:]")
+        return rows
+
+    kept = generator.listed(source, first)
+    if offset:
+        code.line(f"del {kept.variable}[:{offset}]")
+    return kept
 
 
 def orders_of(keys: Sequence[e.SortKey], first: int = 0) -> list[runtime.Order]:

@@ -129,7 +129,7 @@ class Input(Pipeline):
             return None
         generator.need(self.plan.columns)
         generator.measured_outside = self.plan
-        rows, self._layout = generator.keep(self.plan, list)
+        rows, self._layout, _ = generator.keep(self.plan, list)
         return rows if generator.operators > 1 or isinstance(self.plan, Join) else None
 
     def batch(self, run: Run) -> Batch | None:

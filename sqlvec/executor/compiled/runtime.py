@@ -39,6 +39,20 @@ def listed(slots: Array | None) -> list[int]:
     return slots.tolist()  # type: ignore[no-any-return]
 
 
+def first_slots(pieces: Iterable[Array], count: int) -> list[int]:
+    """Return the first `count` slots of an ordered scan, or all if that is negative."""
+    if not 0 <= count <= MOST_SLOTS:
+        count = MOST_SLOTS + 1
+    slots: list[int] = []
+    for piece in pieces:
+        slots += piece[: count - len(slots)].tolist()
+        if len(slots) == count:
+            break
+    if len(slots) > MOST_SLOTS:
+        raise NeedsBatches
+    return slots
+
+
 def few(values: Iterable[Value]) -> list[Value]:
     """Return the values of a set-returning function, which may be endless."""
     if len(first := [*islice(values, MOST_ROWS + 1)]) > MOST_ROWS:

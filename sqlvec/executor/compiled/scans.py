@@ -1,7 +1,8 @@
 """Rows of tables. A scan finds slots, in the order of the batch operators, and reads no column."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from functools import partial
+from operator import is_not
 
 from sqlvec.executor.compiled import runtime
 from sqlvec.executor.compiled.code import CALL, Stops
@@ -10,6 +11,8 @@ from sqlvec.executor.compiled.generator import (
     Binding,
     Consumer,
     Generator,
+    Kept,
+    Layout,
     produce_rows,
 )
 from sqlvec.executor.compiled.placement import finds_one_row
@@ -23,17 +26,29 @@ from sqlvec.sql.plan import Scan
 from sqlvec.tables.key_index import KeyLookup
 from sqlvec.tables.table import Table
 from sqlvec.types.arrays import ArrayType, flatten
-from sqlvec.types.base import Type, Value
-from sqlvec.types.keys import key_function
+from sqlvec.types.base import OBJECT, Type, Value
+from sqlvec.types.keys import PRESENT, key_function
 
 PROBE = 25  # the cost of finding one key in a B-tree
 
+_is_present = partial(is_not, None)
 
-def bind_slot(
-    generator: Generator, scan: Scan | IndexScan | OrderedScan | Nearest, slot: str
-) -> None:
-    for output, id in zip(scan.outputs, scan.column_ids, strict=False):
-        generator.bindings[output.id] = Binding(slot, None if id == SLOT else (scan.table, id))
+_Scan = Scan | IndexScan | OrderedScan | Nearest
+
+
+def _bindings(scan: _Scan, slot: str) -> dict[int, Binding]:
+    pairs = zip(scan.outputs, scan.column_ids, strict=False)
+    return {out.id: Binding(slot, None if id == SLOT else (scan.table, id)) for out, id in pairs}
+
+
+def bind_slot(generator: Generator, scan: _Scan, slot: str) -> None:
+    generator.bindings |= _bindings(scan, slot)
+
+
+def rows_at(generator: Generator, scan: _Scan, slots: str) -> Kept:
+    """Return the rows of `scan` whose slots are listed in a variable."""
+    slot = generator.code.variable()
+    return Kept(slots, Layout([slot], _bindings(scan, slot)), is_bare=True)
 
 
 def _all_slots(table: Table) -> list[int]:
@@ -47,21 +62,29 @@ def _all_slots(table: Table) -> list[int]:
 
 @produce_rows.register
 def _scan(plan: Scan, generator: Generator, consume: Consumer, stops: Stops) -> None:
-    code, slot = generator.code, generator.code.variable()
-    slots = code.let(code.call(_all_slots, generator.table(plan.table)), CALL)
-    with generator.loop(slot, slots, stops):
-        bind_slot(generator, plan, slot)
-        consume()
+    slots = generator.code.let(generator.code.call(_all_slots, generator.table(plan.table)), CALL)
+    generator.replay(rows_at(generator, plan, slots), consume, stops)
+
+
+def _pieces(generator: Generator, plan: OrderedScan) -> str:
+    generator.publish(plan)
+    pieces = compile_ordered_slots(plan, generator.compiler)
+    return generator.code.call(pieces, generator.table(plan.table), "run")
+
+
+def first_rows(generator: Generator, plan: OrderedScan, count: str) -> Kept:
+    """Return the first `count` rows of `plan`, or all if that is negative."""
+    code = generator.code
+    slots = code.let(code.call(runtime.first_slots, _pieces(generator, plan), count), OPERATOR // 3)
+    return rows_at(generator, plan, slots)
 
 
 @produce_rows.register
 def _ordered_scan(plan: OrderedScan, generator: Generator, consume: Consumer, stops: Stops) -> None:
     code, piece, slot = generator.code, generator.code.variable(), generator.code.variable()
-    generator.publish(plan)
-    pieces = compile_ordered_slots(plan, generator.compiler)
-    with generator.block(f"for {piece} in {code.call(pieces, generator.table(plan.table), 'run')}"):
+    with generator.block(f"for {piece} in {_pieces(generator, plan)}"):
         slots = code.let(code.call(runtime.listed, piece), OPERATOR // 3)
-        with generator.loop(slot, slots, stops):
+        with generator.slot_loop(slot, slots, stops):
             bind_slot(generator, plan, slot)
             consume()
         code.stop_if(stops)
@@ -81,8 +104,14 @@ def _lookup(generator: Generator, plan: IndexScan, path: KeyRange) -> str:
 
 
 def _key(generator: Generator, values: list[str], types: list[Type]) -> str:
-    parts = map(generator.code.call, map(key_function, types), values)
-    return " + ".join(parts) or "b''"
+    code = generator.code
+
+    def part(value: str, type: Type) -> str:
+        if type.dtype == OBJECT:
+            return f"{code.constant(PRESENT)} + {code.call(type.key, value)}"
+        return code.call(key_function(type), value)
+
+    return " + ".join(map(part, values, types)) or "b''"
 
 
 def _keys_of_elements(type: Type) -> Callable[[bytes, Value, bytes], set[bytes]]:
@@ -91,7 +120,8 @@ def _keys_of_elements(type: Type) -> Callable[[bytes, Value, bytes], set[bytes]]
     def keys(before: bytes, array: Value, after: bytes) -> set[bytes]:
         if len(elements := flatten(array)) > runtime.MOST_ROWS:
             raise runtime.NeedsBatches
-        return {before + key(element) + after for element in elements if element is not None}
+        found = {*map(key, filter(_is_present, elements))}
+        return {before + each + after for each in found} if before or after else found
 
     return keys
 
@@ -135,23 +165,25 @@ def _slots_of_each(lookup: KeyLookup, keys: set[bytes], is_whole: bool) -> list[
 
 @produce_rows.register
 def _index_scan(plan: IndexScan, generator: Generator, consume: Consumer, stops: Stops) -> None:
-    slot, condition = generator.code.variable(), None
-    with ExitStack() as blocks:
-        if finds_one_row(plan):
-            path, values = _equal_path(plan), [*map(generator.value, plan.equal_keys)]
-            assert path is not None
-            key = _key(generator, values, [each.type for each in plan.equal_keys])
-            slot = generator.unless_null(
-                values, f"{_lookup(generator, plan, path)}.slot_of({key})", PROBE
-            )
-            blocks.enter_context(generator.block(f"if {slot} is not None"))
-        else:
-            if (slots := exact_slots(generator, plan)) is None:
-                slots, condition = _probed_slots(generator, plan)
-            blocks.enter_context(generator.loop(slot, slots, stops))
-        bind_slot(generator, plan, slot)
+    if finds_one_row(plan):
+        path, values = _equal_path(plan), [*map(generator.value, plan.equal_keys)]
+        assert path is not None
+        key = _key(generator, values, [each.type for each in plan.equal_keys])
+        found = f"{_lookup(generator, plan, path)}.slot_of({key})"
+        with generator.block(
+            f"if {(slot := generator.unless_null(values, found, PROBE))} is not None"
+        ):
+            bind_slot(generator, plan, slot)
+            return consume()
+    condition = None
+    if (slots := exact_slots(generator, plan)) is None:
+        slots, condition = _probed_slots(generator, plan)
+
+    def test() -> None:
         with generator.when(condition):
             consume()
+
+    return generator.replay(rows_at(generator, plan, slots), test if condition else consume, stops)
 
 
 def _probed_slots(generator: Generator, plan: IndexScan) -> tuple[str, e.Expr | None]:

@@ -1,5 +1,7 @@
 """The few rows of a vector search, as slots with their distances."""
 
+from collections.abc import Sequence
+
 from sqlvec.executor.compiled import runtime
 from sqlvec.executor.compiled.code import Stops
 from sqlvec.executor.compiled.generator import (
@@ -8,12 +10,16 @@ from sqlvec.executor.compiled.generator import (
     Binding,
     Consumer,
     Generator,
+    Kept,
+    Layout,
     produce_rows,
 )
 from sqlvec.executor.compiled.scans import bind_slot
 from sqlvec.executor.search import VectorSearch
 from sqlvec.planner.search import Nearest, Search
 from sqlvec.schema import SLOT
+from sqlvec.sql.expressions import ColumnRef
+from sqlvec.types.base import OBJECT
 
 
 @produce_rows.register
@@ -22,9 +28,9 @@ def _search(plan: Search, generator: Generator, consume: Consumer, stops: Stops)
     generator.publish(plan)
     if search.needs_preview:
         code.line(code.call(search.preview, "run"))
-    slots, distances, slot = code.variable(), code.variable(), code.variable()
+    slots, distances = code.variable(), code.variable()
     code.line(f"{slots}, {distances} = {code.call(search.nearest, 'run')}", OPERATOR)
-    if isinstance(consume, Append) and consume.columns and {*consume.columns} <= {*plan.columns}:
+    if isinstance(consume, Append) and _are_numbers(plan, consume.columns):
         table, lists = generator.table(plan.table), []
         for column in consume.columns:
             id = plan.layout.get(column.id)
@@ -32,15 +38,24 @@ def _search(plan: Search, generator: Generator, consume: Consumer, stops: Stops)
             lists.append(f"{values}.tolist()")
         return code.line(f"{consume.rows} += zip({', '.join(lists)})", OPERATOR // 10 * len(lists))
     code.hand_over_if(f"len({slots}) > MOST_ROWS")
-    code.line(f"{slots} = {slots}.tolist()")
-    if measured := generator.wanted([plan.measured] if plan.measured else ()):
-        code.line(f"{slots} = [*zip({slots}, {distances}.tolist())]")
-        generator.bind(measured, [distance := code.variable()])
-    with generator.loop(f"{slot}, {distance}" if measured else slot, slots, stops):
-        for output in plan.outputs:
-            id = plan.layout[output.id]
-            generator.bindings[output.id] = Binding(slot, None if id == SLOT else (plan.table, id))
-        return consume()
+    slot, distance = code.variable(), code.variable()
+    bindings = {
+        output.id: Binding(slot, None if id == SLOT else (plan.table, id))
+        for output, id in zip(plan.outputs, (plan.layout[x.id] for x in plan.outputs), strict=True)
+    }
+    if plan.measured and generator.wanted([plan.measured]):
+        bindings[plan.measured.id] = Binding(distance)
+        rows = code.let(f"[*zip({slots}.tolist(), {distances}.tolist())]")
+        kept = Kept(rows, Layout([slot, distance], bindings))
+    else:
+        kept = Kept(code.let(f"{slots}.tolist()"), Layout([slot], bindings), is_bare=True)
+    return generator.replay(kept, consume, stops)
+
+
+def _are_numbers(plan: Search, columns: Sequence[ColumnRef]) -> bool:
+    """Return whether the columns are the search's own, and quickest to read as arrays."""
+    is_own = bool(columns) and {*columns} <= {*plan.columns}
+    return is_own and all(column.type.dtype != OBJECT for column in columns)
 
 
 @produce_rows.register

@@ -10,7 +10,7 @@ from sqlvec.sql.plan import Window
 @produce_rows.register
 def _window(plan: Window, generator: Generator, consume: Consumer, stops: Stops) -> None:
     code, keys = generator.code, [*map(SortKey, plan.partition), *plan.order]
-    rows, layout = sorted_rows(generator, plan.source, keys)
+    rows, layout, _ = sorted_rows(generator, plan.source, keys)
     partition, peers = code.let("None"), code.let("None")  # of the row before
     number, rank, dense_rank = (code.variable() for _ in range(3))
     results = {"row_number": number, "rank": rank, "dense_rank": dense_rank}

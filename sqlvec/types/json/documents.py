@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -65,6 +66,7 @@ class _Key:
         self.text = text
 
 
+_root_of = attrgetter("root")
 _read_whole = msgspec.json.Decoder(msgspec.Raw).decode
 _read_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _read_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -181,6 +183,11 @@ class JsonbType(DocumentType):
 
     def to_python(self, value: Jsonb) -> object:
         return tree.load_inexactly(tree.compact(value.root))
+
+    def all_to_python(self, values: Sequence[Value]) -> Sequence[object]:
+        if None in values:
+            return super().all_to_python(values)
+        return tree.load_inexactly(tree.compact([*map(_root_of, values)]))  # type: ignore[return-value]
 
     def from_python(self, value: Any) -> Jsonb:
         return Jsonb(tree.canonical(value))

@@ -1,14 +1,18 @@
 """date, time, timestamp and timestamptz: days or microseconds since 1970, or since midnight."""
 
 import datetime as dt
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import repeat
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.types.base import Type, Value
+from sqlvec.types.base import FEW_VALUES, Type, Value
 from sqlvec.types.registry import register_type
 from sqlvec.types.temporal import calendar
 from sqlvec.types.temporal.calendar import DAY, INFINITY, MINUS_INFINITY
@@ -150,8 +154,27 @@ class TimestampType(_Dated, _WithPrecision):
         except OverflowError:
             raise beyond_python(self, value) from None
 
+    def all_to_python(self, values: Sequence[Value]) -> Sequence[object]:
+        if len(values) > FEW_VALUES:
+            with suppress(TypeError, OverflowError):  # one is NULL, or beyond Python's years
+                return [*self._after_epoch(np.array(values, np.int64).view("m8[us]").tolist())]
+        return super().all_to_python(values)
+
+    def _after_epoch(self, spans: list[dt.timedelta]) -> Iterator[dt.datetime]:
+        return map(add, repeat(EPOCH), spans)
+
 
 class TimestampTzType(TimestampType):
+    def from_python(self, value: Any) -> Value:
+        if type(value) is dt.datetime and value.utcoffset() is not None:
+            return (value - _AWARE_EPOCH) // MICROSECOND
+        return super().from_python(value)
+
+    def _after_epoch(self, spans: list[dt.timedelta]) -> Iterator[dt.datetime]:
+        if (rules := session_zone().rules) is dt.UTC:
+            return map(add, repeat(_AWARE_EPOCH), spans)
+        return map(rules.fromutc, map(add, repeat(EPOCH.replace(tzinfo=rules)), spans))
+
     def _count(self, moment: Moment) -> int:
         return int((moment.zone or session_zone()).to_instant(super()._count(moment)))
 
