@@ -8,7 +8,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 
 import sqlvec
-from tests.searches import library  # noqa: F401
+from tests.searches import libraries, library  # noqa: F401
+from tests.vectors import calibrating_briefly
 
 # A shell starts a background job with Ctrl-C ignored, which the tests' processes would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -34,9 +35,9 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def brief_calibration(monkeypatch):
-    """Calibration is most of a small index's cost. Tests of the recall target keep it whole."""
-    monkeypatch.setattr("sqlvec.index.calibration.QUERIES", 250)
+def brief_calibration():
+    with calibrating_briefly():
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,9 @@
 """One library of documents and their chunks for each kind of index, shared by the search tests."""
 
+import os
 import re
+import shutil
+from contextlib import ExitStack
 from functools import cache
 
 import numpy as np
@@ -31,23 +34,38 @@ def create(db, method, vectors, metric="l2", **columns):
     db.execute(f"CREATE INDEX by_{metric} ON chunks USING {method} (e vector_{metric}_ops)")
 
 
-@cache
-def _library(method):
-    db = sqlvec.connect(":memory:")
+def _fill(db, method):
     create(db, method, VECTORS, tag=TAGS, doc=DOCS, x=VECTORS[:, 0])
     db.execute(f"CREATE INDEX by_cosine ON chunks USING {method} (e vector_cosine_ops)")
     db.execute("CREATE TABLE docs (id int PRIMARY KEY, owner int)")
     db.load("docs", {"id": KNOWN_DOCS, "owner": KNOWN_DOCS % 100})
     db.execute("CREATE TABLE queries (id int PRIMARY KEY, v vector(48))")
     db.load("queries", {"id": np.arange(len(QUERIES)), "v": QUERIES})
-    db.commit()
-    return db
+
+
+@pytest.fixture(scope="session")
+def libraries(tmp_path_factory):
+    """Yield a function from a method to its library. The first worker to need one builds it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    @cache
+    def library_of(method):
+        if not (original := shared / f"{method}-library.db").exists():
+            with sqlvec.connect(new := own / f"{method}-new.db") as db:
+                _fill(db, method)
+            new.replace(original)
+        copy = shutil.copy(original, own / f"{method}-copy.db")
+        return stack.enter_context(sqlvec.connect(copy))
+
+    with ExitStack() as stack:
+        yield library_of
 
 
 @pytest.fixture(params=METHODS)
-def library(request):
+def library(request, libraries):
     """Whatever a test writes or sets is rolled back."""
-    yield (db := _library(request.param))
+    yield (db := libraries(request.param))
     db.rollback()
 
 

@@ -1,5 +1,7 @@
 """Seeded vectors with the structure of embeddings, and exact answers from numpy."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 OPERATORS = {
@@ -10,6 +12,11 @@ OPERATORS = {
     "hamming": "<~>",
     "jaccard": "<%>",
 }
+
+
+def calibrating_briefly():
+    """Calibration is most of a small index's cost. Tests of the recall target keep it whole."""
+    return patch("sqlvec.index.calibration.QUERIES", 250)
 
 
 def embeddings(count, dimensions=48, seed=0):

@@ -5,17 +5,20 @@ import pytest
 import sqlvec
 from tests.generated.guards import RECORDED, SETUP, rolled_back, statement
 from tests.generated.recorded import connect, digest
+from tests.marks import slow
+from tests.vectors import calibrating_briefly
 
 
 @pytest.fixture(scope="module", params=["batches", "rows"])
 def db(request):
-    with connect("on", request.param) as db:
+    with connect("on", request.param) as db, calibrating_briefly():
         db.execute(SETUP)
         yield db
 
 
-def test_generated_filters_give_the_recorded_answers(db):
-    for seed, expected in map(str.split, RECORDED.read_text().splitlines()):
+@pytest.mark.parametrize("lines", [slice(60), slow(slice(60, None))], ids=["first", "rest"])
+def test_generated_filters_give_the_recorded_answers(db, lines):
+    for seed, expected in map(str.split, RECORDED.read_text().splitlines()[lines]):
         sql = statement(int(seed))
         got = rolled_back(db, sql, sqlvec.Error)
         assert digest(got) == expected, f"{sql}\n{got[:5]}"

@@ -12,6 +12,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 
 import sqlvec
@@ -20,6 +21,7 @@ from tests.web_application import Base
 NOTES, WORKERS, CLIENTS = int(os.environ.get("SQLVEC_WEB_NOTES", "96")), 4, 24
 
 
+@pytest.mark.slow
 def test_four_workers_share_one_file(path):
     engine = sa.create_engine(f"sqlvec:///{path}", poolclass=sa.NullPool)
     with engine.begin() as connection:

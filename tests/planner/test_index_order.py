@@ -6,6 +6,7 @@ import re
 import pytest
 
 import sqlvec
+from tests.marks import slow
 from tests.planner.test_planner import cases, lines, shape
 
 ROWS = 20_000
@@ -214,7 +215,7 @@ def random_rows(draw, ids):
         yield id, a, draw.choice([None, "", "a", "ab", "B", f"c{id % 9}"]), c, draw.randrange(300)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, slow(1)])
 def test_the_order_is_that_of_a_sort_through_all_writes(seed, monkeypatch):
     monkeypatch.setattr("sqlvec.storage.ordered._LEAF_BYTES", 300)
     draw = random.Random(seed)

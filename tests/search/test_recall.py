@@ -5,6 +5,7 @@ import pytest
 
 import sqlvec
 from sqlvec.index import calibration
+from tests.marks import slow
 from tests.searches import METHODS, WALK, create, figure, uses
 from tests.vectors import plan_of, recall
 
@@ -78,7 +79,7 @@ def test_ordinary_queries_do_not_pay_for_hard_ones(plain):
 
 
 @each_method
-@pytest.mark.parametrize("copies, spread", [(2, 0), (20, 0), (5, 0.15)])
+@pytest.mark.parametrize("copies, spread", [slow(2, 0), (20, 0), slow(5, 0.15)])
 def test_every_row_has_copies(db, method, copies, spread):
     index(db, method, vectors := with_copies(copies, spread))
     for k in (1, 10):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sqlvec
+from tests.marks import slow
 from tests.searches import (
     EXACT,
     IDS,
@@ -245,7 +246,7 @@ def test_a_stored_outlier_is_found(awkward):
     assert recall(awkward, search(k=1), "l2", AWKWARD, OUTLIERS, 1) >= 0.999
 
 
-@pytest.mark.parametrize("seed", [6, 9])
+@pytest.mark.parametrize("seed", [6, slow(9)])
 def test_outliers_that_were_linked_early_are_found(db, seed):
     """Their nearest rows joined the graph after them, and had no reason to link to them."""
     outliers = np.random.default_rng(seed).normal(size=(1000, 48)).astype(np.float32) * 20
@@ -262,7 +263,7 @@ def test_inner_product_on_vectors_of_very_different_lengths(db, method):
 
 
 @each_method
-@pytest.mark.parametrize("dimensions, rows", [(3072, 300), (16_000, 600)])
+@pytest.mark.parametrize("dimensions, rows", [(3072, 300), slow(16_000, 600)])
 def test_wide_vectors_are_indexed(db, method, dimensions, rows):
     create(db, method, vectors := embeddings(rows, dimensions), "cosine")
     queries = embeddings(80, dimensions, seed=1)

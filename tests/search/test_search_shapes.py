@@ -1,6 +1,6 @@
 """Every way to write a search reaches the index, and gives what an exact scan would."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -91,16 +91,23 @@ SHAPES = {
 }
 
 
-def agreement(db, sql, queries):
-    """The share of an exact scan's results that `sql` finds. Without a bound, it finds as many."""
+def agreement(db, sql, queries, truths=None):
+    """The share of an exact scan's results that `sql` finds. Without a bound, it finds as many.
+
+    `truths` is a list that keeps the scan's results, for another index over the same rows.
+    """
     answers = [[row[0] for row in db.execute(sql, (query,))] for query in queries]
-    db.execute("SET sqlvec.recall = 1")
-    truths = [[row[0] for row in db.execute(sql, (query,))] for query in queries]
+    if not (truths := [] if truths is None else truths):
+        db.execute("SET sqlvec.recall = 1")
+        truths += [[row[0] for row in db.execute(sql, (query,))] for query in queries]
     pairs = list(zip(answers, truths, strict=True))
     if not any(bound in sql for bound in ("HAVING", "18 >", "match_chunks")):
         assert all(len(answer) == len(truth) for answer, truth in pairs)
     hits = sum((Counter(answer) & Counter(truth)).total() for answer, truth in pairs)
     return hits / sum(map(len, truths))
+
+
+TRUTHS = defaultdict(list)
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -109,7 +116,7 @@ def test_it_reaches_the_index(library, name):
     assert uses(plan_of(library, SHAPES[name], Q))
     # Were the inner search to miss its row, the outer one would be asked another question.
     queries = VECTORS if name == "query from a row" else QUERIES
-    assert agreement(library, SHAPES[name], queries[:40]) >= 0.95
+    assert agreement(library, SHAPES[name], queries[:40], TRUTHS[name]) >= 0.95
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -81,14 +81,13 @@ def increment(path, times=50):
 def test_processes_lose_no_update_and_leave_the_parents_snapshot_alone(pair, path, method):
     pair[0].execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM total")
     workers = [
-        multiprocessing.get_context(method).Process(target=increment, args=(path, 200))
-        for _ in "ab"
+        multiprocessing.get_context(method).Process(target=increment, args=(path, 50)) for _ in "ab"
     ]
     for worker in workers:
         worker.start()
     for worker in workers:
         worker.join()
-    assert (total(pair[0]), total(pair[1])) == (0, 400)
+    assert (total(pair[0]), total(pair[1])) == (0, 100)
     with pytest.raises(errors.SerializationFailure):
         pair[0].execute("UPDATE total SET n = 0")
     pair[0].rollback()

@@ -15,6 +15,7 @@ from sqlvec import errors
 from sqlvec.executor.memo import memo_of
 from sqlvec.executor.run import Run
 from sqlvec.session import plan_cache
+from tests.vectors import calibrating_briefly
 
 SEARCH = "SELECT id, name FROM docs ORDER BY e <-> ? LIMIT 5"
 BY_KEY = "SELECT name, e FROM docs WHERE id = ?"
@@ -25,7 +26,7 @@ _spellings = count()
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     path = tmp_path_factory.mktemp("repeated") / "docs.db"
-    with sqlvec.connect(path, autocommit=True) as db:
+    with sqlvec.connect(path, autocommit=True) as db, calibrating_briefly():
         db.execute("CREATE TABLE docs (id int PRIMARY KEY, name text UNIQUE, e vector(8))")
         ids = np.arange(len(VECTORS))
         db.load("docs", {"id": ids, "name": [f"n{id}" for id in ids], "e": VECTORS})

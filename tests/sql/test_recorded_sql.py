@@ -6,12 +6,13 @@ import pytest
 
 import sqlvec
 from tests.generated.recorded import MODES
+from tests.marks import slow
 from tests.oracle import answer, read_cases
 
 FILES = sorted(Path(__file__).parent.glob("*.sql"))
 
 
-@pytest.mark.parametrize(("rewrites", "execution"), MODES)
+@pytest.mark.parametrize(("rewrites", "execution"), [slow(*m, unless=m[0] == "on") for m in MODES])
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_recorded(path, rewrites, execution):
     differences = []

@@ -80,7 +80,8 @@ def copy_of(db, path, how):
 
 
 def rows_of(db):
-    return db.execute("SELECT id, t::text FROM t ORDER BY id").fetchall()
+    rows = db.execute("SELECT * FROM t ORDER BY id")
+    return [[each.tobytes() if isinstance(each, np.ndarray) else each for each in r] for r in rows]
 
 
 def traces_wanted(db):

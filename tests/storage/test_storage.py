@@ -166,7 +166,8 @@ def test_small_changes_wait_for_their_leaves_and_are_read_meanwhile(txn, unique,
         # The leaves' first keys and those that wait are where it can go wrong.
         special = [*keys._firsts.keys.tolist(), *sorted(keys._directory.changed_keys)]
         chosen = {*rng.sample(pool, 3), rng.choice(special)}
-        removed = [entry for entry in sorted(model) if entry[0] in chosen and rng.random() < 0.8]
+        present = sorted(entry for entry in model if entry[0] in chosen)
+        removed = [entry for entry in present if rng.random() < 0.8]
         kept = model.difference(removed)
         added = {(key, rng.randrange(50)) for key in sorted(chosen) if rng.random() < 0.6}
         added = sorted(added.union(removed[: rng.random() < 0.1]) - kept)

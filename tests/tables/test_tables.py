@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import sqlvec
+from tests.marks import slow
 
 SCHEMA = """
 CREATE TABLE t (id int PRIMARY KEY, n bigint, tag text, tags int[], v vector(4));
@@ -83,7 +84,7 @@ def check(db, model, rng):
         assert all(d is None or np.isclose(exact, d).any() for (d,) in found)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [slow(0), 1, slow(2)])
 @pytest.mark.usefixtures("brief_calibration")
 def test_a_table_follows_its_model(path, seed):
     rng, model, committed = random.Random(seed), {}, {}
