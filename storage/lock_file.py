@@ -46,7 +46,7 @@ _FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510002)
 _COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 16
 _FIRST_PINS = 512  # while these are enough, a commit looks at no others
 _WRITER_BYTE = 1
-_LOCK_TABLE_BYTES = 76 << 10  # room for its first 32 connections, even if the disk fills
+_LOCK_TABLE_BYTES = 81 << 10  # room for its first 32 connections, even if the disk fills
 _places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
 
 

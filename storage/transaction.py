@@ -26,6 +26,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.storage import layout
 from sqlvec.storage.cache import Cache
+from sqlvec.storage.counters import Counters
 from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
 from sqlvec.storage.lock import WriteLock
@@ -96,7 +97,8 @@ class Transaction:
         try:
             self._join_store()
             self._store.catch_up(waits=False)
-            self.locks = Locks(self._store.lock_table)
+            self.locks, itself = Locks(self._store.lock_table), weakref.proxy(self)
+            self.sequences = Counters(self.locks, lambda: itself._head.counters)
         except BaseException:
             self._store.leave(self)
             raise
@@ -115,7 +117,6 @@ class Transaction:
     def _forget_writes(self) -> None:
         self._next_block = 0
         self._new = Unpublished()
-        self._counters: dict[int, int] | None = None
         self._own_cache: Cache | None = None
         self._has_swept, self._last_write = False, 0
 
@@ -252,7 +253,20 @@ class Transaction:
 
     @property
     def counters(self) -> dict[int, int]:
-        return self._head.counters if self._counters is None else self._counters
+        return self.sequences.all()
+
+    def newer_root(self, key: int, decode: Callable[[bytes], T]) -> T | None:
+        """Return a root of the latest commit, decoded, if it is not the snapshot's."""
+        if self._head_version == self._words[LATEST]:
+            return None
+        with self.reading, self._store.begin_latest() as latest:
+            if (root := self._store.head(latest).roots.get(key, 0)) == self._head.roots.get(key, 0):
+                return None
+            value: T | None = self._store.cache.get((root, "newer"))
+            if value is None:
+                data = bytes(layout.payload_of(self._store.block(latest, root)))
+                self._store.cache.put((root, "newer"), value := decode(data), 8 * len(data), root)
+            return value
 
     # Writing
 
@@ -328,15 +342,6 @@ class Transaction:
         if self.writing:
             self.roots = self._head.roots if savepoint is None else savepoint
 
-    def set_counter(self, key: int, value: int | None) -> None:
-        assert self.writing, "counters are set under the write lock"
-        if self._counters is None:
-            self._counters = dict(self._head.counters)
-        if value is None:
-            self._counters.pop(key, None)
-        else:
-            self._counters[key] = value
-
     @property
     def has_new_blocks(self) -> bool:
         return self.writing and self._next_block != self._head.next_block
@@ -400,11 +405,7 @@ class Transaction:
             self._unlock()
             return
         try:
-            if (
-                self.roots is not self._head.roots
-                or self._counters is not None
-                or self.has_new_blocks
-            ):
+            if self.roots is not self._head.roots or self.sequences.unsaved or self.has_new_blocks:
                 self._publish()
             self.commits += 1
         except BaseException:
@@ -416,7 +417,8 @@ class Transaction:
 
     def _is_published(self) -> bool:
         with suppress(lmdb.Error, errors.Error):
-            return self._latest_head() == Head(self._next_block, self.roots, self.counters)
+            head = self._latest_head()
+            return (head.next_block, head.roots) == (self._next_block, self.roots)
         return False
 
     def rollback(self) -> None:
@@ -424,7 +426,7 @@ class Transaction:
         self.roots = self._head.roots
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         try:
-            if self.writing and (self._counters is not None or self._new.staged):
+            if self.writing and (self.sequences.unsaved or self._new.staged):
                 with suppress(errors.OperationalError):
                     self._publish()
         finally:
@@ -451,7 +453,7 @@ class Transaction:
             except errors.DataCorrupted:
                 removed = self._all_unreached()
         self._next_block += 2  # so that of two heads, the later can be told
-        head = Head(self._next_block, self.roots, self.counters)
+        head = Head(self._next_block, self.roots, self.sequences.to_save(self._head.counters))
         return head, [*filter(reached.__contains__, self._new.waiting)], removed
 
     def _publish(self) -> None:
@@ -462,6 +464,7 @@ class Transaction:
         if removed:
             self._store.cache.forget(removed)
         self._apply(added, removed, head)
+        self.sequences.saved()
         if is_rewrite:
             # LMDB lets no write use the pages that the one before it freed.
             with suppress(errors.OperationalError):

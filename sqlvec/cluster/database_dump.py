@@ -63,8 +63,9 @@ def restore_database(session: Session, dump: Dump) -> None:
             raise errors.DuplicateFile("the destination is a database that is in use")
         if dump.catalog:
             workspace.write_catalog(False, dump.catalog)
+        counters = workspace.counters(False)
         for key, value in dump.counters.items():
-            workspace.set_counter(key, False, value)
+            counters.atomically(counters.set, key, value)
         for table in Catalog.decode(dump.catalog).all(TableDef):
             # Other indexes are built faster afterwards. This one tells where each row goes.
             bare = replace(table, indexes=tuple(filter(None, [table.primary_key])))

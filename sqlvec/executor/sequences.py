@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.catalog.sequences import read_position, write_position
+from sqlvec.catalog.catalog import Catalog
+from sqlvec.catalog.sequences import Position, position_in, write_position
 from sqlvec.catalog.system.object_ids import REGCLASS
 from sqlvec.executor.run import Host, Run, current_host
 from sqlvec.schema import SequenceDef
+from sqlvec.storage.counters import Counters
+from sqlvec.storage.locks import Mode
 from sqlvec.types.base import Array
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column, Repeated
@@ -16,7 +19,9 @@ from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form, Volatility, function
 
 SESSION_KEY = "sequences"
-_TENTATIVE = "tentative values"  # in `Run.scratch`: by oid, a sequence with its last value
+_TENTATIVE = (
+    "tentative values"  # in `Run.scratch`: each draw's sequence, earlier position and value
+)
 
 
 @dataclass
@@ -42,18 +47,29 @@ def _sequence(host: Host, oid: int) -> SequenceDef:
     return found
 
 
-def _writable_sequence(host: Host, oid: int, caller: str) -> SequenceDef:
-    _require_writable(host, sequence := _sequence(host, oid), caller)
-    return sequence
-
-
-def _require_writable(host: Host, sequence: SequenceDef, caller: str) -> None:
-    if host.settings.values["transaction_read_only"] and not sequence.temporary:
+def _locked(host: Host, sequence: SequenceDef, caller: str) -> SequenceDef:
+    """Keep DDL from a sequence until the transaction ends, and return it as it now stands."""
+    if sequence.temporary:
+        return sequence
+    workspace = host.workspace
+    if host.settings.values["transaction_read_only"] or workspace.shared.immutable:
         raise errors.ReadOnlySqlTransaction(f"cannot execute {caller}() in a read-only transaction")
+    (locks := workspace.shared.locks).lock_table(sequence.oid, Mode.ROW_EXCLUSIVE)
+    newer = workspace.newer_catalog(Catalog.decode)
+    if newer is None or locks.table_modes(sequence.oid) >= Mode.SHARE_ROW_EXCLUSIVE:  # its own DDL
+        return sequence
+    if not isinstance(latest := newer.objects.get(sequence.oid), SequenceDef):
+        raise errors.UndefinedTable(f"could not open relation with OID {sequence.oid}")
+    return latest
 
 
 def _next_value(oid: int) -> int:
-    return int(_draw(current_host(), oid, 1)[0])
+    host = current_host()
+    sequence = _locked(host, _sequence(host, oid), "nextval")
+    counters = host.workspace.counters(sequence.temporary)
+    value: int = counters.atomically(_step, counters, sequence)[2]
+    _remember(host, oid, value)
+    return value
 
 
 @function(
@@ -70,34 +86,50 @@ def nextval(sequences: Column) -> Column:
     return Column(values, sequences.nulls)
 
 
+def _step(counters: Counters, sequence: SequenceDef) -> tuple[SequenceDef, Position, int]:
+    """Draw one value. Return it after the sequence and its earlier position."""
+    last, called = before = position_in(counters, sequence)
+    value = last + sequence.increment if called else last
+    if not sequence.minimum <= value <= sequence.maximum:
+        if not sequence.cycle:
+            raise _exhausted(sequence)
+        value = sequence.minimum if sequence.increment > 0 else sequence.maximum
+    counters.set(sequence.counter, value)
+    return sequence, before, value
+
+
 def _draw(host: Host, oid: int, count: int) -> Array:
     """Return the next `count` values of a sequence, for one change to its counter."""
-    sequence = _writable_sequence(host, oid, "nextval")
-    step = sequence.increment
+    sequence = _locked(host, _sequence(host, oid), "nextval")
+    counters, step = host.workspace.counters(sequence.temporary), sequence.increment
     near, far = (sequence.minimum, sequence.maximum)[:: 1 if step > 0 else -1]
-    first = _upcoming(host, sequence)
-    available = max((far - first) // step + 1, 0)
-    values = _progression(first, step, np.arange(min(count, available)))
-    if count > available and sequence.cycle:
-        lap = min((far - near) // step + 1, count)
-        values = np.append(values, _progression(near, step, np.arange(count - available) % lap))
+    lap = (far - near) // step + 1
+
+    def reserve() -> tuple[int, int]:
+        position, called = position_in(counters, sequence)
+        first = position + step if called else position
+        available = min(max((far - first) // step + 1, 0), count)
+        if available < count and sequence.cycle:
+            counters.set(sequence.counter, near + (count - available - 1) % lap * step)
+        elif available:
+            counters.set(sequence.counter, first + (available - 1) * step)
+        return first, available
+
+    first, available = counters.atomically(reserve)
+    values = _progression(first, step, np.arange(available))
+    if available < count and sequence.cycle:
+        laps = np.arange(count - available) % min(lap, count)
+        values = np.append(values, _progression(near, step, laps))
     if len(values):
-        _advance(host, sequence, int(values[-1]))
+        _remember(host, oid, int(values[-1]))
     if len(values) < count:
         raise _exhausted(sequence)
     return values
 
 
-def _upcoming(host: Host, sequence: SequenceDef) -> int:
-    """Return the value that comes next, though it may be out of bounds."""
-    position, called = read_position(host.workspace, sequence)
-    return position + sequence.increment if called else position
-
-
-def _advance(host: Host, sequence: SequenceDef, last: int) -> None:
+def _remember(host: Host, oid: int, last: int) -> None:
     drawn = _drawn(host)
-    drawn.values[sequence.oid], drawn.latest = last, sequence.oid
-    write_position(host.workspace, sequence, last, True)
+    drawn.values[oid], drawn.latest = last, oid
 
 
 def _exhausted(sequence: SequenceDef) -> errors.Error:
@@ -108,26 +140,29 @@ def _exhausted(sequence: SequenceDef) -> errors.Error:
 
 
 def next_tentative_value(run: Run, sequence: SequenceDef) -> int:
-    """Return what `nextval` would, but leave the sequence alone until `keep_tentative_values`.
-
-    It raises at the end of a sequence, even of one that cycles.
-    """
-    tentative: dict[int, tuple[SequenceDef, int]] = run.scratch.setdefault(_TENTATIVE, {})
-    if earlier := tentative.pop(sequence.oid, None):  # so that the latest comes last
-        value = earlier[1] + sequence.increment
-    else:
-        _require_writable(run.host, sequence, "nextval")
-        value = _upcoming(run.host, sequence)
-    if not sequence.minimum <= value <= sequence.maximum:
-        raise _exhausted(sequence)
-    tentative[sequence.oid] = sequence, value
-    return value
+    """Draw a value as `nextval` does, for a run that will keep its values or give them back."""
+    sequence = _locked(run.host, sequence, "nextval")
+    counters = run.host.workspace.counters(sequence.temporary)
+    draw: tuple[SequenceDef, Position, int] = counters.atomically(_step, counters, sequence)
+    run.scratch.setdefault(_TENTATIVE, []).append(draw)
+    return draw[2]
 
 
 def keep_tentative_values(run: Run) -> None:
-    if _TENTATIVE in run.scratch:
-        for sequence, last in run.scratch.pop(_TENTATIVE).values():
-            _advance(run.host, sequence, last)
+    for sequence, _, value in run.scratch.pop(_TENTATIVE, ()):
+        _remember(run.host, sequence.oid, value)
+
+
+def give_back_tentative_values(run: Run) -> None:
+    """Undo a run's draws, but for those after which another connection has drawn."""
+    for sequence, before, value in reversed(run.scratch.pop(_TENTATIVE, ())):
+        counters = run.host.workspace.counters(sequence.temporary)
+        counters.atomically(_step_back, counters, sequence, before, value)
+
+
+def _step_back(counters: Counters, sequence: SequenceDef, before: Position, value: int) -> None:
+    if counters.get(sequence.counter) == value:
+        write_position(counters, sequence, *before)
 
 
 def _progression(first: int, step: int, counts: Array) -> Array:
@@ -159,13 +194,14 @@ def lastval() -> int:
 @function("setval", [REGCLASS, INT8, BOOL], INT8, volatility=Volatility.WRITES)
 def setval(oid: int, value: int, called: bool = True) -> int:
     host = current_host()
-    sequence = _writable_sequence(host, oid, "setval")
+    sequence = _locked(host, _sequence(host, oid), "setval")
     if not sequence.minimum <= value <= sequence.maximum:
         raise errors.NumericValueOutOfRange(
             f'setval: value {value} is out of bounds for sequence "{sequence.name}" '
             f"({sequence.minimum}..{sequence.maximum})"
         )
-    write_position(host.workspace, sequence, value, called)
+    counters = host.workspace.counters(sequence.temporary)
+    counters.atomically(write_position, counters, sequence, value, called)
     if called:
         _drawn(host).values[oid] = value
     return value

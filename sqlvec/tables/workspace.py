@@ -7,12 +7,13 @@ remember their roots, which cannot fail, so they stand or fall with the shared f
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
+from sqlvec.storage.counters import Counters
 from sqlvec.storage.locks import Locks
 from sqlvec.storage.transaction import Roots, Transaction
 from sqlvec.tables import writing
@@ -26,6 +27,8 @@ from sqlvec.types.column import Column
 
 if TYPE_CHECKING:
     from sqlvec.tables.vectors.building import Prebuilt
+
+T = TypeVar("T")
 
 _CATALOG = 0  # its key among the roots, where a table's is its oid
 _NO_ROOTS: Roots = {}
@@ -202,15 +205,12 @@ class Workspace:
     def write_catalog(self, temporary: bool, data: bytes) -> None:
         self._set_root(temporary, _CATALOG, self._transaction(temporary).write(data))
 
-    def counter(self, oid: int, temporary: bool) -> int | None:
-        return self._transaction(temporary).counters.get(oid)
+    def newer_catalog(self, decode: Callable[[bytes], T]) -> T | None:
+        """Return the catalog that another has committed since the snapshot, if any has."""
+        return self.shared.newer_root(_CATALOG, decode)
 
-    def counter_keys(self, temporary: bool) -> list[int]:
-        return list(self._transaction(temporary).counters)
-
-    def set_counter(self, oid: int, temporary: bool, value: int | None) -> None:
-        """Set a counter, or remove it. No rollback undoes this."""
-        self._transaction(temporary).set_counter(oid, value)
+    def counters(self, temporary: bool) -> Counters:
+        return (self._transaction(True) if temporary else self.shared).sequences
 
     # Tables
 

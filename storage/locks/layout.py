@@ -1,6 +1,7 @@
 """The lock table's part of DB-lock: a header, and then a record for each connection.
 
-Byte n of the header is set once there are `8 << n` records. A record has:
+Byte n of the header is set once there are `8 << n` records. From byte 56 on it has the first cells
+of the counters (`cells.py`). A record has:
 
     0     32 words, named below
     256   the filter: a byte for each of 256 buckets, with the modes that it may hold or await there
@@ -39,9 +40,10 @@ from sqlvec.storage.locks.modes import ENTRY
 ) = range(22)
 
 FILTER, BUCKETS = 256, 256
+LATCH = 127  # the bucket that is the latch of the counters
 SESSION_LOG, SESSION_INLINE = 512, 16
 LOG, INLINE = SESSION_LOG + ENTRY.size * SESSION_INLINE, 61
 RECORD = 2368  # an odd number of cache lines, so that a byte of each falls in a different set
 
-HEADER = 64
+CELLS, HEADER = 56, 64 + 24 * 256
 FEWEST_RECORDS = 8

@@ -39,7 +39,7 @@ def bucket_of(kind: int, object: Any, number: Any) -> Any:
         return object & 63
     if kind in (Kind.ROW, Kind.KEY):
         return 128 + (37 * object + number & 127)
-    return 64 + (object + number & 63)
+    return 64 + (object + number) % 63
 
 
 def bucket_of_lock(lock: Lock) -> int:

@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from mmap import mmap
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ from sqlvec.storage.locks.layout import (
     HELD,
     INLINE,
     IS_AWAITED,
+    LATCH,
     LOG,
     RECORD,
     SESSION_ENTRIES,
@@ -33,8 +35,9 @@ from sqlvec.storage.locks.logs import bucket_of, bucket_of_lock
 from sqlvec.storage.locks.modes import CONFLICTS, ENTRIES, ENTRY, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Queues
 from sqlvec.storage.locks.table import LockTable
-from sqlvec.storage.locks.waiting import Contest, Patience
+from sqlvec.storage.locks.waiting import Contest, Patience, wait_for_latch
 
+T = TypeVar("T")
 Numbers = NDArray[np.int64]
 
 _TABLE, _ROW, _KEY, _EXCLUSIVE = Kind.TABLE, Kind.ROW, Kind.KEY, Mode.EXCLUSIVE
@@ -75,6 +78,7 @@ class Locks:
         self._free = weakref.finalize(self, table.free, slot, os.getpid())
         self._free.atexit = False
         self._table, self._queues, self._words = table, Queues(table), table.words(slot)
+        self.cells = table.cells
         self._log, start = table.offset(slot) + LOG, table.offset(slot) + FILTER
         self._filter = memoryview(table.memory)[start : start + BUCKETS]
         self._survey()
@@ -120,6 +124,10 @@ class Locks:
     def lock(self, lock: Lock, wait: bool = True) -> bool:
         entry = _pack(*lock)
         return entry in self._remembered or self._take(entry, bucket_of_lock(lock), lock.mode, wait)
+
+    def table_modes(self, table: int) -> int:
+        """Return the modes in which this connection holds a table, as bits."""
+        return self._queues.logs.modes(self._slot, Lock(0, _TABLE, table))[0]
 
     def _take(self, entry: bytes, bucket: int, mode: int, wait: bool) -> bool:
         words, memory = self._words, self._memory
@@ -168,6 +176,23 @@ class Locks:
             self._table.spills.write((self._words[TOKEN], False), position, entries[room:])
         if len(self._remembered) > _MOST_REMEMBERED:
             self._remembered.clear()
+
+    def latched(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Do a moment's work on the counters, while no other connection does."""
+        try:
+            self._filter[LATCH] = _EXCLUSIVE
+            self._fence()
+            others = self._memory[self._first + LATCH : self._end : RECORD]
+            if _number(others) & self._conflicts[_EXCLUSIVE] or self._memory[self._more]:
+                if self._memory[self._more]:
+                    self._survey()
+                wait_for_latch(self._table, self._slot, self._filter, self._fence, self.patience())
+            return work(*arguments)
+        finally:
+            try:
+                self._fence()
+            finally:
+                self._filter[LATCH] = 0
 
     # By arrays
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import mmap
 import os
 import threading
 from contextlib import suppress
@@ -25,20 +26,32 @@ class Spills:
     def _path(self, name: Name) -> Path:
         return self._folder / f"{name[0]:x}.{'session' if name[1] else 'transaction'}"
 
-    def _create(self, name: Name) -> BinaryIO:
+    def _open(self, path: Path, flags: int = 0) -> BinaryIO:
         if self._database is None:
             return io.BytesIO()
         while True:
             files.make_folder_beside(self._database, self._folder)
             with suppress(FileNotFoundError):  # the last user has just removed the folder
-                descriptor = files.open_beside(self._database, self._path(name), os.O_RDWR)
+                descriptor = files.open_beside(self._database, path, os.O_RDWR | flags)
                 return open(descriptor, "rb+", buffering=0)
+
+    def map(self, name: str, size: int) -> memoryview:
+        """Map a file that all processes share, and that stays until the next opens it alone."""
+        if self._database is None:
+            return memoryview(bytearray(size))
+        try:
+            with self._open(self._folder / name, os.O_APPEND) as file:
+                while (missing := size - os.fstat(file.fileno()).st_size) > 0:
+                    file.write(bytes(missing))
+                return memoryview(mmap.mmap(file.fileno(), size))
+        except OSError as error:
+            raise translate(error, str(self._folder)) from None
 
     def write(self, name: Name, position: int, data: bytes) -> None:
         try:
             with self._seeking:
                 if name not in self._own:
-                    self._own[name] = self._create(name)
+                    self._own[name] = self._open(self._path(name))
                 file, rest = self._own[name], memoryview(data)
                 file.seek(position)
                 while rest:

@@ -14,8 +14,10 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.storage.lock_file import LockFile
 from sqlvec.storage.locks import futex
+from sqlvec.storage.locks.cells import Cells
 from sqlvec.storage.locks.layout import (
     BELL,
+    CELLS,
     FEWEST_RECORDS,
     FILTER,
     GENERATION,
@@ -54,6 +56,8 @@ class LockTable:
         else:
             self._start, memory = len(lock_file.words) * 8, lock_file.memory
         self.first = self._start + HEADER  # where the records start
+        header = memoryview(memory)[self._start + CELLS : self.first]
+        self.cells = Cells(header.cast("q"), self.spills)
         self._maps: list[mmap.mmap] = []  # which another thread may be asleep on
         self._adopt(memory, 0)
 

@@ -9,9 +9,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlvec import errors
-from sqlvec.storage.locks.layout import AWAITED, CLAIMED, HEARTBEAT, HELD, PID, TICKET, WAIT_START
-from sqlvec.storage.locks.modes import CONFLICTS, ENTRY, Kind, Lock
+from sqlvec.storage.locks.layout import (
+    AWAITED,
+    CLAIMED,
+    HEARTBEAT,
+    HELD,
+    LATCH,
+    PID,
+    TICKET,
+    WAIT_START,
+)
+from sqlvec.storage.locks.modes import CONFLICTS, ENTRY, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Edge, Queues, Waiter
+from sqlvec.storage.locks.table import LockTable
 
 # In seconds. A release wakes a waiter; it polls for a cancel, and for a holder's death.
 _POLL, _POLL_PER_BLOCKER, _LONGEST_POLL = 0.02, 0.002, 0.4
@@ -27,6 +37,31 @@ class Patience(NamedTuple):
     lock_timeout: float | None = None
     deadlock_timeout: float = 1.0
     check: Callable[[], None] = lambda: None
+
+
+def wait_for_latch(
+    table: LockTable, slot: int, own: memoryview, fence: Callable[[], None], patience: Patience
+) -> None:
+    """Return once the filter `own` is the only one to claim the latch. The lowest slot's stays."""
+    start = time.monotonic()
+    while rivals := [s for s in table.in_bucket(LATCH, 0xFF) if s != slot and table.is_alive(s)]:
+        if rivals[0] < slot:
+            own[LATCH] = 0
+        if (waited := time.monotonic() - start) > _POLL:
+            patience.check()
+            if waited > max(patience.lock_timeout or math.inf, _CLAIM_PATIENCE):
+                raise _timeout(f"Process {table.words(rivals[0])[PID]} is suspended in nextval.")
+        time.sleep(min(waited / 8, _POLL))
+        own[LATCH] = Mode.EXCLUSIVE
+        fence()
+
+
+def _timeout(detail: str) -> errors.Error:
+    return errors.LockNotAvailable(
+        "canceling statement due to lock timeout",
+        detail=detail,
+        hint="Have the other connection let go of it, or raise lock_timeout.",
+    )
 
 
 class Contest:
@@ -150,8 +185,4 @@ class Contest:
     def _timeout(self, edges: list[Edge]) -> errors.Error:
         holder = f"Process {self._pid(edges[0].blocker)}" if edges else "Another connection"
         verb = "is ahead in the queue for" if edges and edges[0].is_soft else "holds"
-        return errors.LockNotAvailable(
-            "canceling statement due to lock timeout",
-            detail=f"{holder} {verb} {self._lock.target}.",
-            hint="Have the other connection let go of it, or raise lock_timeout.",
-        )
+        return _timeout(f"{holder} {verb} {self._lock.target}.")

@@ -4,6 +4,7 @@ import pytest
 
 import sqlvec
 from sqlvec.catalog.catalog import Catalog
+from sqlvec.storage.counters import Counters
 from sqlvec.tables.workspace import Workspace
 
 # Written by the first release. Every later one must read it.
@@ -20,15 +21,15 @@ FIRST_FORMAT = (
 )
 
 
-def calls_to(monkeypatch, method):
-    """The arguments of each later call of a `Workspace` method."""
-    calls, original = [], getattr(Workspace, method)
+def calls_to(monkeypatch, method, owner=Workspace):
+    """The arguments of each later call of a method."""
+    calls, original = [], getattr(owner, method)
 
     def record(workspace, *arguments):
         calls.append((workspace, *arguments))
         return original(workspace, *arguments)
 
-    monkeypatch.setattr(Workspace, method, record)
+    monkeypatch.setattr(owner, method, record)
     return calls
 
 
@@ -93,7 +94,7 @@ def test_adding_and_dropping_columns_rewrites_no_row(db, monkeypatch):
 
 def test_nextval_sets_its_counter_once_for_a_batch(db, monkeypatch):
     db.execute("CREATE SEQUENCE s")
-    changes = calls_to(monkeypatch, "set_counter")
+    changes = calls_to(monkeypatch, "set", Counters)
     assert db.execute("SELECT max(nextval('s')) FROM generate_series(1, 5000)").fetchone() == (
         5000,
     )
@@ -101,13 +102,12 @@ def test_nextval_sets_its_counter_once_for_a_batch(db, monkeypatch):
 
 
 def test_counters_of_dropped_and_restarted_sequences_do_not_pile_up(db, monkeypatch):
-    changes = calls_to(monkeypatch, "set_counter")
+    changes = calls_to(monkeypatch, "set", Counters)
     db.execute("CREATE TABLE t (id serial)")
     for _ in range(10):
         assert db.execute("INSERT INTO t DEFAULT VALUES RETURNING id").fetchone() == (1,)
         db.execute("TRUNCATE t RESTART IDENTITY")
-    workspace = changes[0][0]
-    assert len(workspace.counter_keys(False)) < 5
+    assert len(changes[0][0].all()) < 5
 
 
 def test_skipped_and_cascading_statements_give_notice(db):

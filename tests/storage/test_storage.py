@@ -233,7 +233,7 @@ def test_staged_blocks_leave_nothing_behind(txn, monkeypatch, ending):
 
 def test_a_counter_outlives_a_rollback(txn):
     txn.set_root(1, txn.write(b"gone"))
-    txn.set_counter(7, 41)
+    txn.sequences.atomically(txn.sequences.set, 7, 41)
     txn.rollback()
     begin(txn)
     assert (txn.roots, txn.counters) == ({}, {7: 41})

@@ -19,7 +19,7 @@ from sqlvec.executor.compiled.placement import Placement, can_run_again
 from sqlvec.executor.compiled.runtime import NeedsBatches, Row
 from sqlvec.executor.compiled.scans import PROBE, bind_slot
 from sqlvec.executor.run import Run
-from sqlvec.executor.sequences import keep_tentative_values
+from sqlvec.executor.sequences import give_back_tentative_values, keep_tentative_values
 from sqlvec.executor.writes.changes import delete_rows
 from sqlvec.executor.writes.rows import recomputed
 from sqlvec.planner.analysis import expressions, is_volatile
@@ -78,6 +78,7 @@ class WritePipeline(Pipeline):
                 rows = function(run, given)
             except Exception:
                 run.host.workspace.restore(before)
+                give_back_tentative_values(run)
                 run.scratch.clear()
                 raise
             keep_tentative_values(run)

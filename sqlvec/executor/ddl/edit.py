@@ -18,6 +18,7 @@ from sqlvec.catalog.system_relation import SYSTEM_SCHEMAS
 from sqlvec.executor.run import Host
 from sqlvec.schema import Definition, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax
+from sqlvec.storage.locks import Kind, Lock, Mode
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.base import Type, Value
 
@@ -41,10 +42,22 @@ class Edit:
 
     def new_oid(self, temporary: bool, count: int = 1) -> int:
         """Return the first of `count` unused oids."""
-        first = FIRST_TEMPORARY_OID if temporary else FIRST_OID
-        oid = self.workspace.counter(_OID_COUNTER, temporary) or first
-        self.workspace.set_counter(_OID_COUNTER, temporary, oid + count)
+        counters = self.workspace.counters(temporary)
+
+        def take() -> int:
+            oid = counters.get(_OID_COUNTER) or (FIRST_TEMPORARY_OID if temporary else FIRST_OID)
+            counters.set(_OID_COUNTER, oid + count)
+            return oid
+
+        oid: int = counters.atomically(take)
         return oid
+
+    def new_counters(self, temporary: bool) -> int:
+        """Return the first of a sequence's counters, which no sweep takes before the commit."""
+        first = self.new_oid(temporary, COUNTERS_PER_SEQUENCE)
+        for key in () if temporary else range(first, first + COUNTERS_PER_SEQUENCE):
+            self.workspace.shared.locks.lock(Lock(Mode.SHARE, Kind.SEQUENCE, key))
+        return first
 
     def put(self, *definitions: Definition, removing: Sequence[int] = ()) -> None:
         """Add or replace objects in the catalog, and take out others by oid."""
@@ -67,8 +80,18 @@ class Edit:
             self.host.transaction_state[key] = True
             firsts = [sequence.counter for sequence in catalog.all(SequenceDef)]
             used = {first + n for first in firsts for n in range(COUNTERS_PER_SEQUENCE)}
-            for counter in set(self.workspace.counter_keys(temporary)) - used - {_OID_COUNTER}:
-                self.workspace.set_counter(counter, temporary, None)
+            counters = self.workspace.counters(temporary)
+            unused = list(counters.to_save(counters.all()).keys() - used - {_OID_COUNTER})
+            for counter in unused if temporary or not unused else self._unclaimed(unused):
+                counters.atomically(counters.drop, counter)
+
+    def _unclaimed(self, counters: list[int]) -> list[int]:
+        """Leave out the counters that may be of a sequence which this transaction cannot see."""
+        locks = self.workspace.shared.locks
+        mark = locks.mark()
+        free = [c for c in counters if locks.lock(Lock(Mode.EXCLUSIVE, Kind.SEQUENCE, c), False)]
+        locks.release(mark)
+        return [] if self.workspace.newer_catalog(Catalog.decode) else free
 
     def notice(self, message: str) -> None:
         self.host.notices.append(message)

@@ -7,12 +7,13 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names
-from sqlvec.catalog.sequences import COUNTERS_PER_SEQUENCE, read_position
+from sqlvec.catalog.sequences import read_position
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_column, find_table
 from sqlvec.executor.ddl.naming import new_relation_name
 from sqlvec.schema import ColumnDef, Reference, SequenceDef, TableDef
 from sqlvec.sql import syntax
+from sqlvec.storage.locks import Mode
 from sqlvec.types.base import Type
 from sqlvec.types.integers import INT2, INT4, INT8
 
@@ -50,6 +51,7 @@ def check_identity_type(type: Type) -> None:
 def alter_sequence(edit: Edit, sequence: SequenceDef, options: syntax.SequenceOptions) -> None:
     if options.owned_by is not None and identity_column_of(edit.names, sequence):
         raise errors.unsupported("changing the ownership of an identity sequence")
+    _keep_from_drawing(edit, sequence)
     changed = _with_options(edit.names, sequence, options, is_new=False)
     numbers = dict(options.numbers)
     if "restart" in numbers:
@@ -58,8 +60,14 @@ def alter_sequence(edit: Edit, sequence: SequenceDef, options: syntax.SequenceOp
     edit.put(changed)
 
 
+def _keep_from_drawing(edit: Edit, sequence: SequenceDef) -> None:
+    if not sequence.temporary:
+        edit.workspace.shared.locks.lock_table(sequence.oid, Mode.SHARE_ROW_EXCLUSIVE)
+
+
 def restarted(edit: Edit, sequence: SequenceDef, first: int | None = None) -> SequenceDef:
-    counter = edit.new_oid(sequence.temporary, COUNTERS_PER_SEQUENCE)
+    _keep_from_drawing(edit, sequence)
+    counter = edit.new_counters(sequence.temporary)
     return replace(sequence, counter=counter, first=sequence.start if first is None else first)
 
 
@@ -110,8 +118,9 @@ def _new_sequence(
     edit: Edit, schema: str, name: str, type: Type, options: syntax.SequenceOptions
 ) -> SequenceDef:
     temporary = schema == TEMPORARY_SCHEMA
-    oid = edit.new_oid(temporary, COUNTERS_PER_SEQUENCE)
+    oid = edit.new_counters(temporary)
     blank = SequenceDef(oid, schema, name, type, 1, 1, 1, 1, oid, 1, temporary=temporary)
+    _keep_from_drawing(edit, blank)
     sequence = _with_options(edit.names, blank, options, is_new=True)
     first = dict(options.numbers).get("restart")
     sequence = replace(sequence, first=sequence.start if first is None else first)
