@@ -1,5 +1,6 @@
 """Messages over one socket. It blocks without time-outs, and the server's watch ends long waits."""
 
+import re
 import socket
 import ssl
 import struct
@@ -13,6 +14,7 @@ from sqlvec import errors
 SMALL_MESSAGE = 10_000  # bytes of any that carries no SQL and no data
 _LARGE_KINDS = frozenset(b"QPBdfF")
 _READ_BYTES = 2**16
+_PREVIEW_BYTES, _MOMENT_SECONDS = 2**18, 0.02
 _SEND_BYTES = 2**18  # at once, so that a client that reads slowly is seen to make progress
 _header_at = struct.Struct(">Bi").unpack_from
 
@@ -71,11 +73,47 @@ class Channel:
         """Tell whether what has arrived, and is still unread, begins with one of `starts`."""
         return self._input.startswith(starts, self._at)
 
-    def skip(self, known: bytes) -> bool:
-        """Pass over the messages `known` if they have arrived and are next. Return whether so."""
-        if is_next := self._input.startswith(known, self._at):
-            self._at += len(known)
-        return is_next
+    def skip(self, known: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        """Pass over the `known` messages, if they have arrived and are next."""
+        if match := known.match(self._input, self._at):
+            self._at = match.end()
+        return match
+
+    def advance(self, size: int) -> None:
+        """Pass over so many bytes, which have arrived."""
+        self._at += size
+
+    def preview(
+        self, kind: int, sequel: re.Pattern[bytes], sequel_bytes: int
+    ) -> tuple[bytes, re.Match[bytes], int] | None:
+        """Look at the next message, if it is of this `kind` and comes soon with its `sequel`.
+
+        Return its body, the sequel, and the size of the two. They stay unread.
+        """
+        while True:
+            data, at = self._input, self._at
+            if len(data) - at >= 5:
+                found, length = _header_at(data, at)
+                if found != kind or not 4 <= length <= min(self.most_bytes, _PREVIEW_BYTES):
+                    return None
+                if match := sequel.match(data, end := at + length + 1):
+                    return data[at + 5 : end], match, match.end() - at
+                if len(data) - end >= sequel_bytes:
+                    return None
+            if not self._fill_soon():
+                return None
+
+    def _fill_soon(self) -> bool:
+        """Add to the input whatever arrives within a moment, and return whether anything did."""
+        self.socket.settimeout(_MOMENT_SECONDS)
+        try:
+            more = self.socket.recv(_PREVIEW_BYTES)
+        except OSError:  # if it is more than a time-out, the next `_fill` finds out
+            return False
+        finally:
+            self.socket.settimeout(None)
+        self._input, self._at = self._input[self._at :] + more, 0
+        return bool(more)
 
     def _check_length(self, kind: int, length: int) -> None:
         most = self.most_bytes if kind in _LARGE_KINDS else min(SMALL_MESSAGE, self.most_bytes)
@@ -108,12 +146,13 @@ class Channel:
             raise Hangup(self.fate)
 
     def flush(self) -> None:
-        data = b"".join(self.output)
+        data: bytes | memoryview = b"".join(self.output)
         self.output.clear()
         try:
-            for start in range(0, len(data), _SEND_BYTES):
+            while data:
                 self.waiting_since = monotonic()
-                self.socket.sendall(data[start : start + _SEND_BYTES])
+                sent = self.socket.send(data[:_SEND_BYTES])
+                data = memoryview(data)[sent:] if sent < len(data) else b""
         except OSError:
             raise Hangup(self.fate) from None
         self.waiting_since = None
@@ -176,4 +215,4 @@ class Channel:
         try:
             return not socket.socket.recv(self.socket, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
         except OSError as error:
-            return not isinstance(error, BlockingIOError)
+            return not isinstance(error, BlockingIOError | TimeoutError)

@@ -3,15 +3,14 @@
 import logging
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO, Any, cast
+from typing import IO, Any, NoReturn, cast
 
 from sqlvec import errors
-from sqlvec.server import messages, requests
+from sqlvec.server import batches, messages, requests
 from sqlvec.server.channel import Channel, Hangup, violation
 from sqlvec.server.copying import CopyIn, CopyOut
 from sqlvec.server.messages import RowFormat
 from sqlvec.server.portals import Parsed, Portal
-from sqlvec.server.requests import Formats
 from sqlvec.session.named import StalePlan, find_statement
 from sqlvec.session.remote import RemoteSession, Statement
 from sqlvec.session.results import Result, Shape
@@ -21,8 +20,7 @@ from sqlvec.types.wire import decode_text
 
 log = logging.getLogger("sqlvec.server")
 
-_QUERY, _SYNC, _TERMINATE, _CALL = b"QSXF"
-_LAST = frozenset({_QUERY, _SYNC, _CALL})  # of a query's messages
+_LAST = frozenset(b"QSF")  # of a query's messages
 _REPORTED = (
     *("application_name", "client_encoding", "DateStyle", "default_transaction_read_only"),
     *("in_hot_standby", "integer_datetimes", "IntervalStyle", "is_superuser", "search_path"),
@@ -46,6 +44,7 @@ def log_fault(error: Exception) -> errors.Error:
 class Conversation:
     def __init__(self, channel: Channel, session: RemoteSession) -> None:
         self._channel, self._session, self._output = channel, session, channel.output
+        self._handlers = _HANDLERS
         self._unnamed: Parsed | None = None
         self._portal: Portal | None = None  # the unnamed one
         self._is_alone = True  # if not, a pipeline's earlier statements have opened a block
@@ -54,35 +53,22 @@ class Conversation:
         self._reported_values: Mapping[str, Any] | None = None
 
     def run(self) -> None:
-        """Answer queries until `Hangup` is raised."""
-        self._ready()
+        """Answer messages until `Hangup` is raised."""
+        channel, is_answered = self._channel, True
         while True:
-            self._channel.await_query()
-            self._converse_until_ready()
-
-    def _converse_until_ready(self) -> None:
-        channel, is_skipping = self._channel, False
-        while True:
+            if is_answered:
+                body = b""  # which may be large
+                self._ready()
+            elif len(self._output) > _MOST_WAITING:
+                channel.flush()
             kind, body = channel.receive()
             try:
-                read, handle = _HANDLERS[kind]
-                request = read(body)
-            except KeyError:
-                raise violation(f"invalid frontend message type {kind}") from None
-            except requests.MALFORMED:
-                raise violation(f'invalid format of message type "{kind:c}"') from None
-            if is_skipping and kind not in (_SYNC, _TERMINATE):
-                continue
-            try:
-                handle(self, *request)
+                is_answered = bool(self._handlers[kind](self, body))
             except Exception as error:
                 self._fail(error)
-                channel.flush()
-                is_skipping = True
-            if kind in _LAST:
-                return self._ready()
-            if len(self._output) > _MOST_WAITING:
-                channel.flush()
+                if not (is_answered := kind in _LAST):
+                    channel.flush()
+                    self._handlers = _UNTIL_SYNC
 
     def _fail(self, error: Exception) -> None:
         self._session.fail_statement()
@@ -101,6 +87,7 @@ class Conversation:
         notices.clear()
 
     def _ready(self) -> None:
+        """Say that the next query may come, and wait for it."""
         session, self._is_alone = self._session, True
         if session.settings.values is not self._reported_values:
             self._report_settings()
@@ -112,6 +99,7 @@ class Conversation:
             status, self._portal = messages.IDLE, None
         self._output.append(status)
         self._channel.flush()
+        self._channel.await_query()
 
     def _report_settings(self) -> None:
         settings = self._session.settings
@@ -190,8 +178,8 @@ class Conversation:
 
     # The simple protocol
 
-    def _query(self, sql: bytes) -> None:
-        self._unnamed = self._portal = None
+    def _query(self, body: bytes) -> bool:
+        sql, self._unnamed, self._portal = requests.query(body), None, None
         statements = self._session.split(decode_text(sql))
         for number, statement in enumerate(statements, 1):
             result = self._run(statement, (), self._is_alone and len(statements) == 1)
@@ -203,11 +191,13 @@ class Conversation:
             self._output.append(messages.command_complete(result.tag, result.count))
         if not statements:
             self._output.append(messages.EMPTY_QUERY)
-        self._sync()
+            self._session.sync()
+        return True
 
     # The extended protocol
 
-    def _parse(self, name: bytes, sql: bytes, oids: tuple[int, ...]) -> None:
+    def _parse(self, body: bytes) -> None:
+        name, sql, oids = requests.parse(body)
         session, latest = self._session, self._unnamed
         if not name:
             self._unnamed = None
@@ -236,45 +226,77 @@ class Conversation:
             return Parsed.of(described._replace(text=found.statement.text))
         return found
 
-    def _bind(
-        self,
-        name: bytes,
-        statement: bytes,
-        formats: Formats,
-        fields: list[bytes | None],
-        result_formats: Formats,
-    ) -> None:
-        portal = self._parsed(statement).bind(formats, fields, result_formats)
+    def _portal_like_last(self, body: bytes) -> Portal | None:
+        """Read a Bind, if only its values differ from those of its statement's last."""
+        name = body[1 : body.find(0, 1)]
+        found = (
+            self._session.statements.get(name.decode("utf-8", "replace")) if name else self._unnamed
+        )
+        return found.latest.portal(body) if type(found) is Parsed and found.latest else None
+
+    def _bind(self, body: bytes) -> bool | None:
+        session, channel, name = self._session, self._channel, b""
+        if (portal := self._portal_like_last(body)) is None:
+            name = (request := requests.bind(body)).portal
+            portal = self._parsed(request.statement).bind(request, body)
+        statement = portal.binding.statement
         if not name:
             self._portal = portal
-            if portal.binding.statement.plans and not self._session.has_failed:
-                describes = self._channel.skip(requests.DESCRIBE_AND_EXECUTE)
-                if describes or self._channel.skip(requests.EXECUTE):
-                    return self._execute_at_once(portal, describes)
-        elif self._session.cursors.setdefault(key := decode_text(name), portal) is not portal:
+            if (
+                statement.plans
+                and not session.has_failed
+                and (sequel := channel.skip(requests.EXECUTION))
+            ):
+                describes, syncs = sequel.groups()
+                if not syncs:
+                    return self._execute_pipeline(portal, bool(describes))
+                self._execute_at_once(portal, bool(describes), True)
+                if is_synced := session.is_synced:  # if not, the Sync has work, which may fail
+                    channel.advance(len(requests.SYNC))
+                return is_synced
+        elif session.cursors.setdefault(key := decode_text(name), portal) is not portal:
             raise errors.DuplicateCursor(f'cursor "{key}" already exists')
         executing, syncing = requests.sequels(name)
-        if not self._channel.is_next(executing):  # so the tables may change before it runs
-            self._session.revalidate(portal.binding.statement)
-            if self._session.in_transaction_block or not self._channel.is_next(syncing):
+        if not channel.is_next(executing):  # so the tables may change before it runs
+            session.revalidate(statement)
+            if session.in_transaction_block or not channel.is_next(syncing):
                 self._read_ahead(portal)
         return self._output.append(messages.BIND_COMPLETE)
 
-    def _execute_at_once(self, portal: Portal, describes: bool) -> None:
+    def _execute_at_once(self, portal: Portal, describes: bool, is_last: bool) -> None:
         """Answer a Bind with the messages that drivers send right after it.
 
         Nothing can come between them, so running the statement is what shows its plan to be good.
         """
-        output, format = self._output, portal.binding.format
-        description = format.description if format else messages.NO_DATA
-        output.append(messages.BIND_COMPLETE + description * describes)
+        binding = portal.binding
+        self._output.append(binding.openings[describes])
         try:
-            self._start(portal)
+            portal.rows = self._run(binding.statement, portal.values, self._is_alone, is_last)
         except errors.Error as error:
             if isinstance(error, StalePlan) or error.sqlstate.startswith("42"):
-                output.pop()  # PostgreSQL plans at Bind, and so fails there
+                self._output.pop()  # PostgreSQL plans at Bind, and so fails there
             raise
-        self._send_result(portal, format, 0)
+        portal.has_run = True
+        self._send_result(portal, binding.format, 0)
+
+    def _execute_pipeline(self, first: Portal, describes: bool) -> None:
+        """Answer a Bind that more may follow. The INSERTs of an `executemany` run as one."""
+        session, calls = self._session, [(first, describes)]
+        if type(first.binding.statement.node) is syntax.Insert and first.values:
+            calls += batches.following(first, self._channel, self._portal_like_last, session)
+        if (result := batches.run_together(session, [portal for portal, _ in calls])) is None:
+            for self._portal, describes in calls:
+                self._execute_at_once(self._portal, describes, False)
+            return
+        self._send_notices()
+        complete = messages.command_complete(result.tag, 1)
+        for row, (portal, describes) in enumerate(calls):
+            self._output.append(portal.binding.openings[describes])
+            if format := portal.binding.format:
+                self._output.append(format.rows(result, row, row + 1))
+            self._output.append(complete)
+        portal.rows, portal.has_run = Result(result.tag, 0, result.shape), True  # none are left
+        self._portal, self._is_alone = portal, False
 
     def _read_ahead(self, portal: Portal) -> None:
         self._session.latest_text = portal.binding.statement.text
@@ -301,7 +323,8 @@ class Conversation:
             return cursor.binding.format
         return self._as_text(cursor.rows.shape) if cursor.rows.shape else None
 
-    def _describe(self, is_portal: bool, name: bytes) -> None:
+    def _describe(self, body: bytes) -> None:
+        is_portal, name = requests.describe(body)
         if is_portal:
             cursor = self._cursor(name)
             if type(cursor) is Portal and not cursor.has_run:
@@ -324,7 +347,8 @@ class Conversation:
         portal.rows = self._run(statement, portal.values, self._is_alone, is_last)
         portal.has_run = True
 
-    def _execute(self, name: bytes, most: int) -> None:
+    def _execute(self, body: bytes) -> None:
+        name, most = requests.execute(body)
         cursor = self._cursor(name)
         if type(cursor) is Portal and not cursor.has_run:
             if cursor.binding.statement.node is None:
@@ -352,7 +376,8 @@ class Conversation:
             count = stop - start
         self._output.append(messages.command_complete(result.tag, count))
 
-    def _close(self, is_portal: bool, name: bytes) -> None:
+    def _close(self, body: bytes) -> None:
+        is_portal, name = requests.close(body)
         if name:
             named = self._session.cursors if is_portal else self._session.statements
             named.pop(decode_text(name), None)
@@ -362,32 +387,47 @@ class Conversation:
             self._unnamed = None
         self._output.append(messages.CLOSE_COMPLETE)
 
-    def _sync(self) -> None:
+    def _sync(self, body: bytes) -> bool:
+        requests.sync(body)
+        self._handlers = _HANDLERS
         self._session.sync()
+        return True
 
-    def _flush(self) -> None:
+    def _flush(self, body: bytes) -> None:
+        requests.flush(body)
         self._channel.flush()
 
-    def _terminate(self) -> None:
+    def _terminate(self, body: bytes) -> None:
         raise Hangup
 
-    def _call(self) -> None:
+    def _call(self, body: bytes) -> None:
         raise errors.unsupported("the fast-path call of a function, as for large objects,")
 
-    def _ignore(self) -> None:
-        """Ignore the rest of a COPY that has failed."""
+    def _ignore(self, body: bytes) -> None:
+        """Ignore the rest of a COPY or of a pipeline that has failed."""
 
 
-_HANDLERS: dict[int, tuple[Callable[[bytes], tuple[Any, ...]], Callable[..., None]]] = {
-    ord("Q"): (requests.query, Conversation._query),
-    ord("P"): (requests.parse, Conversation._parse),
-    ord("B"): (requests.bind, Conversation._bind),
-    ord("D"): (requests.target, Conversation._describe),
-    ord("E"): (requests.execute, Conversation._execute),
-    ord("C"): (requests.target, Conversation._close),
-    ord("S"): (requests.nothing, Conversation._sync),
-    ord("H"): (requests.nothing, Conversation._flush),
-    ord("X"): (requests.anything, Conversation._terminate),
-    ord("F"): (requests.anything, Conversation._call),
-    **dict.fromkeys(b"dcf", (requests.anything, Conversation._ignore)),
-}
+class _Handlers(dict[int, Callable[[Conversation, bytes], bool | None]]):
+    """What answers each kind of message. It returns true if that has ended a query."""
+
+    def __missing__(self, kind: int) -> NoReturn:
+        raise violation(f"invalid frontend message type {kind}")
+
+
+_HANDLERS = _Handlers(
+    {
+        ord("Q"): Conversation._query,
+        ord("P"): Conversation._parse,
+        ord("B"): Conversation._bind,
+        ord("D"): Conversation._describe,
+        ord("E"): Conversation._execute,
+        ord("C"): Conversation._close,
+        ord("S"): Conversation._sync,
+        ord("H"): Conversation._flush,
+        ord("X"): Conversation._terminate,
+        ord("F"): Conversation._call,
+        **dict.fromkeys(b"dcf", Conversation._ignore),
+    }
+)
+# After an error in the extended protocol.
+_UNTIL_SYNC = _Handlers(_HANDLERS | dict.fromkeys(b"QPBDECHF", Conversation._ignore))

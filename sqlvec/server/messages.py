@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import call
 
 from sqlvec import errors
 from sqlvec.catalog.type_layout import type_length
@@ -16,7 +15,6 @@ from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
 _header = struct.Struct(">ci").pack
-_row_header = struct.Struct(">ciH").pack
 _column = struct.Struct(">xIhIhiH").pack  # the table, its column, type, size, modifier and format
 
 
@@ -104,20 +102,15 @@ class RowFormat:
             )
         ]
         self.description = message(b"T", width.to_bytes(2) + b"".join(columns))
-        self._encoders = [*map(wire.field_encoder, shape.types, map(bool, formats))]
+        self._encode = wire.row_encoder(shape.types, formats, b"D")
 
     def rows(self, result: Result, start: int, stop: int) -> bytes:
-        shape, width = result.shape, len(self._encoders)
-        assert shape is not None
-        if not width:
-            return _row_header(b"D", 6, 0) * (stop - start)
-        token = environment.set(shape.context)  # type: ignore[arg-type]
+        """Return a DataRow for each of these rows."""
+        token = environment.set(result.shape.context)  # type: ignore[arg-type, union-attr]
         try:
-            fields = [*map(call, self._encoders, result.values(start, stop))]
+            return b"".join(self._encode(result.tuples(start, stop)))
         finally:
             environment.reset(token)
-        bodies = fields[0] if width == 1 else map(b"".join, zip(*fields, strict=True))
-        return b"".join([_row_header(b"D", len(body) + 6, width) + body for body in bodies])
 
 
 def spread_formats(formats: Sequence[int], count: int, what: str) -> Sequence[int]:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from operator import call
 from typing import Any
 
 from sqlvec import errors
-from sqlvec.server.messages import RowFormat, spread_formats
-from sqlvec.server.requests import Formats
+from sqlvec.server import messages
+from sqlvec.server.requests import Bind, around_values
 from sqlvec.session.named import NamedStatement
 from sqlvec.session.parameters import BinaryValue
 from sqlvec.session.remote import Statement
@@ -19,31 +18,52 @@ from sqlvec.types.base import Type
 from sqlvec.types.integers import INTEGERS
 from sqlvec.types.text import TEXT, VARCHAR
 from sqlvec.types.vector import VECTOR
+from sqlvec.types.wire.forms import NULL_FIELD
 
 # These need nothing of the session to be read. Others are read when they are used.
-_READ_AT_ONCE = frozenset((*INTEGERS, TEXT, VARCHAR, VECTOR))
+_READ_AT_ONCE = frozenset((*INTEGERS, VECTOR))
 _MOST_BINDINGS = 16
 
 
 class Binding:
-    """A statement with a choice of formats, which a client makes once and repeats."""
+    """A statement with a choice of formats, which a client makes once and repeats.
 
-    __slots__ = ("_readers", "format", "no_rows", "statement")
+    All that does not depend on the parameters' values is worked out here, once.
+    """
 
-    def __init__(self, statement: Statement, formats: Formats, result_formats: Formats) -> None:
+    __slots__ = ("_head", "_readers", "_tail", "format", "no_rows", "openings", "statement")
+
+    def __init__(self, statement: Statement, request: Bind) -> None:
         self.statement, self.no_rows = statement, Result("", 0, statement.shape)
-        each = spread_formats(formats, len(statement.types), "parameter")
+        self._head, self._tail = around_values(request)
+        each = messages.spread_formats(request.formats, len(statement.types), "parameter")
         self._readers = list(map(_reader, statement.types, each))
-        self.format = RowFormat(statement.shape, result_formats) if statement.shape else None
+        shape = statement.shape
+        self.format = messages.RowFormat(shape, request.result_formats) if shape else None
+        description = self.format.description if self.format else messages.NO_DATA
+        # The replies before the rows, by whether the portal is described.
+        self.openings = messages.BIND_COMPLETE, messages.BIND_COMPLETE + description
 
-    def read(self, fields: Sequence[bytes | None]) -> list[Any]:
-        if None not in fields:
-            return [*map(call, self._readers, fields)]  # type: ignore[arg-type]
-        pairs = zip(self._readers, fields, strict=True)
-        return [None if data is None else read(data) for read, data in pairs]
+    def portal(self, body: bytes) -> "Portal | None":
+        """Read a Bind's values, or return None if it differs in more than those from the first."""
+        if not body.startswith(self._head):
+            return None
+        at, values = len(self._head), []
+        for read in self._readers:
+            start = at + 4
+            if (at := start + int.from_bytes(length := body[at:start])) < len(body):
+                values.append(read(body[start:at]))
+            elif length == NULL_FIELD:
+                at = start
+                values.append(None)
+            else:
+                return None
+        return Portal(self, values) if body[at:] == self._tail else None
 
 
 def _reader(type: Type, is_binary: int) -> Callable[[bytes], Any]:
+    if type in (TEXT, VARCHAR):
+        return wire.decode_text
     if type not in _READ_AT_ONCE:
         return BinaryValue if is_binary else wire.decode_text
     if is_binary and type is VECTOR:  # the session checks the elements
@@ -64,25 +84,30 @@ class Portal(OpenCursor):
         self.binding, self.values, self.rows = binding, values, binding.no_rows
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Parsed(NamedStatement):
     """A statement that a Parse message prepared. SQL's EXECUTE and DEALLOCATE find it too."""
 
     statement: Statement
-    _bindings: dict[tuple[Formats, Formats], Binding] = field(default_factory=dict)
+    latest: Binding | None = None  # to the unnamed portal
+    _bindings: dict[Bind, Binding] = field(default_factory=dict)
 
     @staticmethod
     def of(statement: Statement) -> "Parsed":
         return Parsed(statement.plans, statement.types, statement.shape, statement)
 
-    def bind(self, formats: Formats, fields: Sequence[bytes | None], results: Formats) -> Portal:
-        if len(fields) != len(self.types):
+    def bind(self, request: Bind, body: bytes) -> Portal:
+        if request.width != len(self.types):
             raise errors.ProtocolViolation(
-                f"bind message supplies {len(fields)} parameters, "
+                f"bind message supplies {request.width} parameters, "
                 f"but prepared statement requires {len(self.types)}"
             )
-        if (binding := self._bindings.get((formats, results))) is None:
+        unnamed = request._replace(portal=b"")  # some drivers give each portal a new name
+        if (binding := self._bindings.get(unnamed)) is None:
             if len(self._bindings) >= _MOST_BINDINGS:
                 self._bindings.clear()
-            binding = self._bindings[formats, results] = Binding(self.statement, formats, results)
-        return Portal(binding, binding.read(fields))
+            binding = self._bindings[unnamed] = Binding(self.statement, unnamed)
+        self.latest = binding
+        portal = binding.portal(body[len(request.portal) :])
+        assert portal is not None
+        return portal

@@ -1,24 +1,42 @@
-"""The messages that a client sends once it is in. A malformed one raises `MALFORMED`.
+"""The messages that a client sends once it is in. A malformed one ends the connection.
 
 Each reader takes a message's body. Names and SQL stay bytes, since bad UTF-8 is a lesser error.
 """
 
+import re
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from sqlvec.server.channel import violation
 from sqlvec.types.wire.forms import Unpacker
-
-MALFORMED = (struct.error, ValueError)
 
 T = TypeVar("T")
 Formats = tuple[int, ...]
 _LONGEST_REMEMBERED = 2048  # bytes
-# Of the unnamed portal, and for all its rows.
-EXECUTE = b"E\0\0\0\x09\0\0\0\0\0"
-DESCRIBE_AND_EXECUTE = b"D\0\0\0\x06P\0" + EXECUTE
-_length_at = struct.Struct(">i").unpack_from
+SYNC = b"S\0\0\0\x04"
+# An Execute for all the rows of the unnamed portal. The groups are any Describe of it that comes
+# before, and any Sync that comes after, which is not part of the match.
+EXECUTION = re.compile(rb"(D\0\0\0\x06P\0)?E\0\0\0\x09\0\0\0\0\0(?=(S\0\0\0\x04)?)")
+EXECUTION_BYTES = 17  # at most
+
+
+def _reader(kind: str) -> Callable[[Callable[[Unpacker], T]], Callable[[bytes], T]]:
+    """Make the reader of a kind of message, from a function that must take all of its body."""
+
+    def decorate(take: Callable[[Unpacker], T]) -> Callable[[bytes], T]:
+        def read(body: bytes) -> T:
+            try:
+                request = take(source := Unpacker(body))
+                source.end()
+            except (struct.error, ValueError):
+                raise violation(f'invalid format of message type "{kind}"') from None
+            return request
+
+        return read
+
+    return decorate
 
 
 def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
@@ -27,32 +45,42 @@ def _remembered(read: Callable[[bytes], T]) -> Callable[[bytes], T]:
     return lambda data: cached(data) if len(data) < _LONGEST_REMEMBERED else read(data)
 
 
-def query(body: bytes) -> tuple[bytes]:
-    source = Unpacker(body)
-    sql = source.terminated()
-    source.end()
-    return (sql,)
+query = _reader("Q")(Unpacker.terminated)
+sync, flush = (_reader(kind)(lambda _: None) for kind in "SH")
 
 
 @_remembered
-def parse(body: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
+@_reader("P")
+def parse(source: Unpacker) -> tuple[bytes, bytes, tuple[int, ...]]:
     """Read a Parse message: the statement's name, its text, and the oids of its parameters."""
-    source = Unpacker(body)
-    request = source.terminated(), source.terminated(), source.counted("I")
-    source.end()
-    return request
+    return source.terminated(), source.terminated(), source.counted("I")
 
 
-def bind(body: bytes) -> tuple[bytes, bytes, Formats, list[bytes | None], Formats]:
-    """Read a Bind message.
+class Bind(NamedTuple):
+    """All of a Bind message but its values."""
 
-    It has the portal, the statement, the parameters' formats and values, and the results' formats.
-    """
-    at = body.index(0, body.index(0) + 1) + 1
-    at += 4 + 2 * int.from_bytes(body[at : at + 2])
-    portal, statement, formats, count = _bind_head(body[:at])
-    fields, at = _fields(body, at, count)
-    return portal, statement, formats, fields, _formats(body[at:])
+    portal: bytes
+    statement: bytes
+    formats: Formats
+    width: int  # the number of values
+    result_formats: Formats
+
+
+@_reader("B")
+def bind(source: Unpacker) -> Bind:
+    head = source.terminated(), source.terminated(), source.counted("H")
+    for _ in range(width := source.number("H")):
+        source.field()
+    return Bind(*head, width, source.counted("H"))
+
+
+def around_values(request: Bind) -> tuple[bytes, bytes]:
+    """Return the bytes of a Bind's body before its values, and those after them."""
+    before, after = (
+        struct.pack(f">H{len(formats)}H", len(formats), *formats)
+        for formats in (request.formats, request.result_formats)
+    )
+    return b"%b\0%b\0%b" % (*request[:2], before) + request.width.to_bytes(2), after
 
 
 @lru_cache(maxsize=256)
@@ -64,54 +92,18 @@ def sequels(portal: bytes) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
     return (execute, describe + execute), (b"S", describe + b"S")
 
 
-def _fields(data: bytes, at: int, count: int) -> tuple[list[bytes | None], int]:
-    """Read `count` fields, and return where they end, which may be past the end of the data."""
-    fields: list[bytes | None] = []
-    for _ in range(count):
-        (length,) = _length_at(data, at)
-        at += 4
-        if length < -1:
-            raise ValueError("impossible length")
-        fields.append(None if length < 0 else data[at : (at := at + length)])
-    return fields, at
-
-
-@_remembered
-def _bind_head(data: bytes) -> tuple[bytes, bytes, Formats, int]:
-    source = Unpacker(data)
-    return source.terminated(), source.terminated(), source.counted("H"), source.number("H")
-
-
-@_remembered
-def _formats(data: bytes) -> Formats:
-    source = Unpacker(data)
-    formats = source.counted("H")
-    source.end()
-    return formats
-
-
-@_remembered
-def target(body: bytes) -> tuple[bool, bytes]:
+def _target(source: Unpacker) -> tuple[bool, bytes]:
     """Read a Describe or Close message: whether it names a portal, and the name."""
-    if body[:1] not in (b"P", b"S"):
+    if (what := source.number("B")) not in b"PS":
         raise ValueError("neither a portal nor a statement")
-    return body[:1] == b"P", *query(body[1:])
+    return what == ord("P"), source.terminated()
+
+
+describe, close = (_remembered(_reader(kind)(_target)) for kind in "DC")
 
 
 @_remembered
-def execute(body: bytes) -> tuple[bytes, int]:
+@_reader("E")
+def execute(source: Unpacker) -> tuple[bytes, int]:
     """Read an Execute message: the portal, and the most rows to send if that is above zero."""
-    source = Unpacker(body)
-    request = source.terminated(), source.number("i")
-    source.end()
-    return request
-
-
-def nothing(body: bytes) -> tuple[()]:
-    if body:
-        raise ValueError("bytes are left over")
-    return ()
-
-
-def anything(body: bytes) -> tuple[()]:
-    return ()
+    return source.terminated(), source.number("i")

@@ -14,13 +14,13 @@ from sqlvec.limits.watchdog import supervise
 from sqlvec.session import bulk, explain, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
+from sqlvec.session.plan_cache import parsed
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result, combined
 from sqlvec.session.templates import Instance, Templates
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, bind
-from sqlvec.sql.parser import parse
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
@@ -152,7 +152,7 @@ class Session(Transactions):
         started = watch.started
         if len(sql) < _QUICKLY_PARSED:
             watch.started = math.inf  # so that no timeout ever keeps a ROLLBACK from running
-        script = supervise(watch, parse, (sql, placeholders))
+        script = supervise(watch, parsed, (sql, placeholders))
         if self.is_cancelled:
             watch.check()
         watch.parse_seconds = monotonic() - started

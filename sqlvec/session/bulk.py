@@ -19,9 +19,10 @@ from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
+from sqlvec.session.named import same_columns
 from sqlvec.session.parameters import column_of, common_type, type_of
 from sqlvec.session.prepared import Plans, Prepared
-from sqlvec.session.results import Result
+from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import Transactions
 from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
@@ -31,6 +32,7 @@ from sqlvec.sql.tree import transform, walk
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
 
+FEWEST_BATCHED = 9  # rows; fewer are quicker one by one
 _SCALARS = {int, float, str}
 
 
@@ -52,12 +54,14 @@ def kept(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray | bytearray) else value
 
 
-def prefetch_many(session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]]) -> None:
+def prefetch_many(
+    session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]], types: tuple[Type, ...] = ()
+) -> None:
     """Embed the texts that the statement will write, for all `rows` of parameters together."""
     noted: set[EmbeddingPrefetch] = set()
     with suppress(*errors.ROW_ERRORS):  # the real runs raise these
         for values in rows:
-            prepared = plans.ready(session, tuple(map(type_of, values)), lock=False)
+            prepared = plans.ready(session, types or tuple(map(type_of, values)), lock=False)
             if prepared.prefetch is None:
                 break
             session.require_read_write(prepared.tag)
@@ -72,6 +76,7 @@ class _Batched:
 
     def __init__(self, bound: Bound, insert: p.Insert, values: p.Values) -> None:
         self.insert, self.row = insert, values.rows[0]
+        self._types, self._names = bound.parameter_types, bound.column_names
         self.given = Given(tuple(e.ColumnRef.new(t, "parameter") for t in bound.parameter_types))
         plan: p.Plan = replace(insert, source=p.Project(self.given, values.outputs, self.row))
         if isinstance(bound.plan, p.Project):
@@ -79,7 +84,26 @@ class _Batched:
         columns = self.given.outputs
         self.plan = transform(plan, lambda n: columns[n.index] if isinstance(n, e.Param) else n)
         self.operands = {index for value in self.row for index in _operands_in(value)}
-        self.prepared: dict[bool, Prepared] = {}  # by whether it returns rows
+        self._prepared: dict[bool, Prepared] = {}  # by whether it returns rows
+
+    @property
+    def gives_a_row_each(self) -> bool:
+        """Whether every row is written if none fails, and fails alone if it does in company."""
+        table, conflict = self.insert.table, self.insert.on_conflict
+        return not any(key.parent == table.oid for key in table.foreign_keys) and (
+            conflict is None or (bool(conflict.assignments) and conflict.condition is None)
+        )
+
+    def run(
+        self, session: Transactions, by_parameter: Sequence[Sequence[Any]], returning: bool
+    ) -> Result | None:
+        """Insert a row for each value of the parameters, unless those rows could meet."""
+        columns = list(map(column_of, self._types, by_parameter))
+        if not are_independent(self.insert, self.row, columns):
+            return None
+        if returning not in self._prepared:
+            self._prepared[returning] = _prepare(session, self.plan, self._names * returning)
+        return self._prepared[returning].run(_supplied(session, self.given, columns))
 
     @staticmethod
     def of(bound: Bound) -> "_Batched | None":
@@ -99,6 +123,12 @@ class _Batched:
 _batched: WeakKeyDictionary[Prepared, _Batched | None] = WeakKeyDictionary()
 
 
+def _batched_form(single: Prepared) -> _Batched | None:
+    if single not in _batched:
+        _batched[single] = _Batched.of(single.bound)
+    return _batched[single]
+
+
 def insert_many(
     session: Transactions, plans: Plans, rows: Sequence[Sequence[Any]], returning: bool
 ) -> Result | None:
@@ -107,21 +137,41 @@ def insert_many(
     types = [found for values in by_parameter if (found := common_type(values)) is not None]
     if not types or len(types) < len(by_parameter):
         return None
-    single = plans.ready(session, tuple(types))
-    if single not in _batched:
-        _batched[single] = _Batched.of(single.bound)
-    if (batched := _batched[single]) is None:
+    if (batched := _batched_form(plans.ready(session, tuple(types)))) is None:
         return None
     # An integer is stored the same if it comes as a float or a numeric, but divides differently.
     if any(len(set(map(type, by_parameter[i])) - {NoneType}) > 1 for i in batched.operands):
         return None
-    columns = list(map(column_of, single.bound.parameter_types, by_parameter))
-    if not are_independent(batched.insert, batched.row, columns):
-        return None
-    if returning not in batched.prepared:
-        names = single.bound.column_names if returning else ()
-        batched.prepared[returning] = _prepare(session, batched.plan, names)
-    return batched.prepared[returning].run(_supplied(session, batched.given, columns))
+    return batched.run(session, by_parameter, returning)
+
+
+def insert_each(
+    session: Transactions,
+    plans: Plans,
+    types: tuple[Type, ...],
+    rows: Sequence[Sequence[Any]],
+    shape: Shape | None,
+) -> Result | None:
+    """Insert `rows` in one run, for a client that sent a statement for each and awaits its reply.
+
+    Each has then written one row, and returned it in this `shape`. If a reply might have differed,
+    or one of the statements fails, nothing is written and None is returned.
+    """
+    before = None
+    try:
+        prefetch_many(session, plans, rows, types)
+        single = plans.ready(session, types)
+        batched, before = _batched_form(single), session.workspace.savepoint()
+        if (
+            batched
+            and batched.gives_a_row_each
+            and (not shape or same_columns(shape, single.shape))
+        ):
+            return batched.run(session, [*zip(*rows, strict=True)], shape is not None)
+    except (*errors.ROW_ERRORS, errors.IntegrityError):  # a run for each shows whose it is
+        if before is not None:
+            session.workspace.restore(before)
+    return None
 
 
 def _operands_in(value: e.Expr) -> list[int]:

@@ -33,7 +33,7 @@ def same_columns(told: Shape | None, found: Shape | None) -> bool:
     return bool(told and found and told.types == found.types and told.names == found.names)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class NamedStatement:
     plans: Plans | None  # None for a command, which only the protocol can prepare
     types: tuple[Type, ...]

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache, singledispatch
+from functools import cache, partial, singledispatch
 from types import NoneType
 from typing import Any
 
@@ -26,7 +26,7 @@ from sqlvec.types.integers import INT2, INT4, INT8, IntegerType
 from sqlvec.types.json import JSONB
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.temporal import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
-from sqlvec.types.text import TEXT
+from sqlvec.types.text import TEXT, TextType, checked_text
 from sqlvec.types.uuid import UUID
 from sqlvec.types.vector import VectorType
 from sqlvec.types.wire import receiver
@@ -224,6 +224,7 @@ def reader(target: Type) -> Callable[[Any], Value]:
     A `str` is read as a quoted literal is.
     """
     from_python, parse, checked = target.from_python, target.parse, TEXT.from_python
+    receive = cache(partial(receiver, target))  # some types have no binary form
 
     def read(value: Any) -> Value:
         if type(value) is np.ndarray:
@@ -231,12 +232,16 @@ def reader(target: Type) -> Callable[[Any], Value]:
         if value is None:
             return None
         if type(value) is BinaryValue:
-            return receiver(target)(bytes(value))
+            return receive()(bytes(value))
+        if type(value) is str:
+            return parse(checked_text(value))
         return parse(checked(value)) if isinstance(value, str) else from_python(value)
 
     if isinstance(target, IntegerType):
         numbers = target.range
         return lambda value: value if type(value) is int and value in numbers else read(value)
+    if type(target).parse is TextType.parse:
+        return lambda value: checked_text(value) if type(value) is str else read(value)
     return read
 
 
@@ -244,4 +249,7 @@ def column_of(target: Type, values: Sequence[Any]) -> Column:
     if isinstance(target, VectorType) and set(map(type, values)) == {np.ndarray}:
         with suppress(ValueError, errors.Error):  # they differ in length, or one has a fault
             return target.from_matrix(np.array(values))
+    if isinstance(target, IntegerType) and set(map(type, values)) == {int}:
+        with suppress(OverflowError):
+            return Column(np.array(values, target.dtype))
     return Column.of(target, list(map(reader(target), values)))

@@ -1,14 +1,47 @@
-"""What a session has made of the SQL texts that it has been sent, within a bound in bytes."""
+"""What has been made of SQL texts, within bounds in bytes.
 
+Syntax trees depend on nothing but their text, so all the sessions of a process share them. Plans
+hold a session's catalog, and state that changes as they run, so each session has its own.
+"""
+
+import os
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
+from sqlvec.sql.parser import parse
+from sqlvec.sql.syntax import Script
+from sqlvec.storage.cache import Cache
+
 MOST_BYTES = 32 << 20
+_MOST_SYNTAX_BYTES = 16 << 20
 _BYTES_PER_ENTRY = 8 << 10
 _BYTES_PER_CHARACTER = 32  # of a text, for its syntax tree
 _BYTES_PER_OBJECT = 400  # of a catalog, which shares the definitions with its other versions
 _REMEMBERED_OFFERS = 512
+
+
+_scripts = Cache(_MOST_SYNTAX_BYTES)
+
+
+def parsed(sql: str, placeholders: bool) -> Script:
+    """Parse `sql`, unless some session of this process has lately done so."""
+    script: Script | None = _scripts.get(key := (sql, placeholders))
+    if script is None:
+        script, size = parse(sql, placeholders), _BYTES_PER_CHARACTER * len(sql)
+        if size <= _MOST_SYNTAX_BYTES // 8:  # a longer one is data, and would drive out the rest
+            _scripts.put(key, script, size)
+    return script
+
+
+def _forget_scripts() -> None:
+    """Start afresh in a forked child, as another thread may have held the cache's lock."""
+    global _scripts
+    _scripts = Cache(_MOST_SYNTAX_BYTES)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_scripts)
 
 
 class Sized(Protocol):

@@ -12,7 +12,7 @@ from sqlvec import errors
 from sqlvec.catalog.builtin_types import element_of
 from sqlvec.executor.copy import Layout, layout_of
 from sqlvec.executor.memo import drop_outdated_memo
-from sqlvec.session import Session
+from sqlvec.session import Session, bulk
 from sqlvec.session.commands import RECOVERING, Arguments
 from sqlvec.session.explain import explained_columns
 from sqlvec.session.named import NamedStatement, StalePlan, same_columns
@@ -152,8 +152,29 @@ class RemoteSession(Session):
         """
         return self.in_transaction_block or bool(self._unsynced_since)
 
+    def run_each(
+        self, statement: Statement, types: tuple[Type, ...], rows: Sequence[Sequence[Any]]
+    ) -> Result | None:
+        """Run an INSERT for all the `rows` of parameters at once, as `bulk.insert_each` can."""
+
+        def insert(plans: Plans) -> Result | None:
+            self.transaction_time = self._unsynced_since or self.transaction_time
+            self.start_statement()
+            self._unsynced_since = self.transaction_time
+            result = bulk.insert_each(self, plans, types, rows, statement.shape)
+            self.has_read = True
+            return result
+
+        self.latest_text = statement.text
+        return self.as_statement(insert, statement.plans)
+
+    @property
+    def is_synced(self) -> bool:
+        """Whether a sync would have nothing to do."""
+        return self.in_transaction_block or not (self._unsynced_since or self.cursors)
+
     def sync(self) -> None:
-        if (self._unsynced_since or self.cursors) and not self.in_transaction_block:
+        if not self.is_synced:
             self.as_statement(self._commit_unsynced)
 
     def take_write_lock(self, command: str, nowait: bool = False) -> None:

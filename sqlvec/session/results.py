@@ -144,15 +144,19 @@ class Result:
             return [column.tolist() for column in self._columns]
         return [column.take(np.arange(start, stop)).tolist() for column in self._columns]
 
+    def tuples(self, start: int, stop: int) -> list[tuple[Value, ...]]:
+        """Return these rows, with each value in its type's own representation."""
+        if self._tuples is not None:
+            return self._tuples[start:stop]
+        return [*zip(*self.values(start, stop))] or [()] * (stop - start)  # noqa: B905
+
     def rows(
         self, start: int, stop: int, as_text: bool = False, parsers: Parsers | None = None
     ) -> list[tuple[Any, ...]]:
         shape = self.shape
         assert shape is not None
         if shape.is_native and not (as_text or parsers):
-            if self._tuples is not None:
-                return self._tuples[start:stop]
-            return [*zip(*self.values(start, stop))] or [()] * (stop - start)  # noqa: B905
+            return self.tuples(start, stop) if self._tuples is None else self._tuples[start:stop]
         converters = shape.converters
         if as_text:
             converters = [type.format for type in shape.types]

@@ -76,7 +76,10 @@ def _write_real(number: np.float32) -> str:
 
 
 def write_floats(numbers: Array) -> str:
-    """Return reals or doubles as they print, with commas between them."""
+    """Return reals or doubles as they print, with commas between them.
+
+    Each row of a matrix is in square brackets.
+    """
     is_real = numbers.itemsize < 8
     type = FLOAT4 if is_real else FLOAT8
     with np.errstate(all="ignore"):

@@ -52,6 +52,9 @@ class FloatType(Type):
     def _round_trip(self, value: float) -> str:
         return repr(float(value))
 
+    def _positional(self, value: float) -> str:
+        return repr(float(value)).removesuffix(".0")
+
     def shortest(self, value: float) -> str:
         """Return the fewest digits that read back as `value`, in any notation."""
         text = self._round_trip(value)
@@ -76,6 +79,8 @@ class FloatType(Type):
         return number
 
     def format(self, value: Value) -> str:
+        if 1e-4 <= abs(value) < 1e6:  # where neither type has an exponent, and no number is halfway
+            return self._positional(value)
         if not math.isfinite(value):
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         text = self.shortest(value)
@@ -121,6 +126,9 @@ class RealType(FloatType):
 
     def _round_trip(self, value: float) -> str:
         return np.format_float_scientific(np.float32(value), trim="-")
+
+    def _positional(self, value: float) -> str:
+        return np.format_float_positional(np.float32(value), trim="-")
 
     def to_python(self, value: Value) -> float:
         return float(self.shortest(value))  # 0.1, as a client would read it, not 0.100000001

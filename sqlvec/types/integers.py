@@ -41,7 +41,8 @@ class IntegerType(Type):
         return numbers.astype(self.dtype, copy=False)
 
     def parse(self, text: str) -> int:
-        number = self._read(text)
+        is_plain = text.isdigit() and text.isascii() and len(text) < 20
+        number = int(text) if is_plain else self._read(text)
         if number not in self.range:
             raise errors.NumericValueOutOfRange(f'value "{text}" is out of range for type {self}')
         return number

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -182,6 +183,12 @@ class VectorType(EmbeddingType):
 
     def format(self, value: Array) -> str:
         return f"[{write_floats(value)}]"
+
+    def format_all(self, values: Sequence[Array]) -> list[str]:
+        """Print several vectors. Those of one length take one pass of numpy between them."""
+        if len(set(map(len, values))) != 1:
+            return [*map(self.format, values)]
+        return ["[" + text for text in f",{write_floats(np.array(values))}".split(",[")[1:]]
 
     def to_python(self, value: Array) -> Array:
         return value.astype(FLOAT32)

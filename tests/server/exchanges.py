@@ -23,6 +23,13 @@ def described(sql, *oids):
     return parse(sql, oids=oids) + describe("S") + SYNC
 
 
+def many(*rows, statement="m", results=()):
+    """As `executemany` sends them."""
+    binds = (bind(*row, statement=statement, results=results) for row in rows)
+    return b"".join(each + describe("P") + execute() for each in binds)
+
+
+ADD, DOZEN = "INSERT INTO t VALUES ($1, $2)", [(b"%d" % n, b"a") for n in range(12)]
 EXCHANGES = {
     "empty queries": [q(""), q(" ; -- no"), parse(""), bind(), describe("P"), execute(), SYNC],
     "no columns": [q("SELECT"), q("SELECT FROM t")],
@@ -49,6 +56,40 @@ EXCHANGES = {
     "a deferred key fails at the end": [
         q("CREATE TEMP TABLE u (a int REFERENCES t DEFERRABLE INITIALLY DEFERRED)"),
         *(run("INSERT INTO u VALUES (1)"), SYNC, q("INSERT INTO u VALUES (1)"), q("TABLE u")),
+    ],
+    "many inserts": [
+        *(
+            parse(f"{ADD} RETURNING id", "m"),
+            many(*DOZEN),
+            execute(),
+            SYNC,
+            COUNT,
+            q("DELETE FROM t"),
+        ),
+        *(many(*DOZEN[:6], (b"20", None)), many(*DOZEN[6:], results=(1,)), SYNC, COUNT),
+    ],
+    "one of many inserts fails": [
+        *(parse(ADD, "m"), many(*DOZEN, (b"3", b"b"), (None, b"c")), SYNC, COUNT),
+        *(many(*DOZEN, (b"x", b"b"), (b"3", b"c")), SYNC, COUNT),
+        *(q(f"BEGIN; {ONE}; SAVEPOINT s"), many(*DOZEN[::-1]), SYNC, q("ROLLBACK TO s"), COUNT),
+    ],
+    "many inserts with conflicts": [
+        *(q(ONE), parse(f"{ADD} ON CONFLICT DO NOTHING", "m"), many(*DOZEN[:10]), SYNC),
+        parse(f"{ADD} ON CONFLICT (id) DO UPDATE SET s = t.s || excluded.s RETURNING *", "u"),
+        *(many(*DOZEN[::-1], statement="u"), SYNC, many(*DOZEN[:5] * 2, statement="u"), SYNC),
+    ],
+    "many inserts cannot refer ahead": [
+        q("CREATE TEMP TABLE u (id int PRIMARY KEY, parent int REFERENCES u)"),
+        *(parse("INSERT INTO u VALUES ($1, 5)", "m"), many(*(row[:1] for row in DOZEN)), SYNC),
+    ],
+    "many inserts with changing types": [
+        *(
+            parse(ADD, name, oids)
+            for name, oids in (("s", (21, 0)), ("m", (20, 0)), ("f", (701, 0)))
+        ),
+        *(many(*DOZEN[:9], statement="s"), many((b"70000", None)), SYNC, q("DELETE FROM t")),
+        *(many(*DOZEN[:9], statement="s"), many((b"70.6", b"b"), statement="f"), SYNC),
+        q("SELECT max(id) FROM t"),
     ],
     "row limits": [parse(FIVE), bind(), *(execute(most=n) for n in (2, 3, 1, 0)), SYNC],
     "a limit on a write": [

@@ -1,7 +1,6 @@
 """Runs COPY ... TO."""
 
 from collections.abc import Callable, Iterable
-from operator import call
 from typing import IO
 
 import numpy as np
@@ -22,7 +21,7 @@ from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Plan, Scan
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
-from sqlvec.types.wire import field_encoder
+from sqlvec.types.wire import row_encoder
 
 _ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
 
@@ -55,7 +54,7 @@ def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable
 
 class _Binary:
     def __init__(self, types: list[Type]) -> None:
-        self.encoders = [field_encoder(type, is_binary=True) for type in types]
+        self.encode = row_encoder(types, [True] * len(types))
         self.ending = [TRAILER]
 
     def opened(self, rows: list[bytes]) -> list[bytes]:
@@ -66,9 +65,9 @@ class _Binary:
         return [HEADER + rows[0], *rows[1:]]
 
     def rows(self, columns: list[Column], size: int) -> list[bytes]:
-        counts = [len(columns).to_bytes(2)] * size
-        fields = map(call, self.encoders, [column.tolist() for column in columns])
-        return list(map(b"".join, zip(counts, *fields, strict=True)))
+        return self.encode(
+            [*zip(*(column.tolist() for column in columns), strict=True)] or [()] * size
+        )
 
 
 class _Text:

@@ -1,31 +1,13 @@
-"""Whole columns to and from fields. A field is a value after its length, or -1 for NULL."""
-
-import struct
-from collections.abc import Callable, Sequence
+"""Whole columns from fields. A field is a value after its length, or -1 for NULL."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sqlvec.types.base import Array, Type, Value
+from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
-from sqlvec.types.integers import INTEGERS
 from sqlvec.types.vector import VectorType
-from sqlvec.types.wire.forms import NULL_FIELD, binary_form, pack_length, receiver, textual
-from sqlvec.types.wire.scalars import Number, struct_code
-
-
-def field_encoder(type: Type, is_binary: bool) -> Callable[[Sequence[Value]], list[bytes]]:
-    if is_binary and isinstance(type, Number):
-        pack, size = struct.Struct(">i" + struct_code(type)).pack, type.dtype.itemsize
-        return lambda values: [NULL_FIELD if v is None else pack(size, v) for v in values]
-    if is_binary:
-        send = binary_form(type).send
-    else:
-        send = b"%d".__mod__ if type in INTEGERS else textual(type).send
-    return lambda values: [
-        NULL_FIELD if value is None else pack_length(len(data := send(value))) + data
-        for value in values
-    ]
+from sqlvec.types.wire.forms import receiver
+from sqlvec.types.wire.scalars import Number
 
 
 def read_column(type: Type, data: bytes, starts: Array, lengths: Array) -> Column:
