@@ -151,7 +151,7 @@ def _series(pandas: Any, result: Result, type: Type, column: Column) -> Any:
         return masked(column.values, column.nulls)
     dtype = None if type.category == "S" else _TIME_DTYPES.get(type.name, object)
     if type.name == "timestamptz":
-        epoch: Any = result.converted([type.to_python], [[0]])[0][0]
+        epoch: Any = result.converted({0: type.all_to_python}, [[0]])[0][0]
         dtype = pandas.DatetimeTZDtype("us", epoch.tzinfo)
-    (values,) = result.converted([type.to_python], [column.tolist()])
+    (values,) = result.converted({0: type.all_to_python}, [column.tolist()])
     return pandas.Series(np.fromiter(values, object), dtype=dtype)

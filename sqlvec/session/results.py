@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from sqlvec import errors
@@ -19,7 +19,7 @@ from sqlvec.types.column import Column, Vectors, concatenate
 from sqlvec.types.environment import environment
 from sqlvec.types.text import TEXT
 
-Converter = Callable[[Value], object]
+Converter = Callable[[Sequence[Value]], Sequence[object]]  # of a column
 Parsers = Mapping[int, Callable[[str], object]]
 
 # A plan, and the spelling of its results, depend on these and on no other settings.
@@ -71,12 +71,13 @@ class Shape:
     @cached_property
     def is_native(self) -> bool:
         """Whether every value is already what Python should get."""
-        return not any(self.converters)
+        return not self.converters
 
     @cached_property
-    def converters(self) -> list[Converter | None]:
-        """For each column, what makes a Python value of its own, unless it is one already."""
-        return [None if type(t).to_python is Type.to_python else t.to_python for t in self.types]
+    def converters(self) -> dict[int, Converter]:
+        """By its position, what makes Python's values of each column that has others."""
+        types = enumerate(self.types)
+        return {at: t.all_to_python for at, t in types if type(t).to_python is not Type.to_python}
 
 
 def _describe(name: str, type: Type) -> Description:
@@ -88,33 +89,23 @@ def _describe(name: str, type: Type) -> Description:
     return Description(name, type.oid, length, size)
 
 
-def _parser(type: Type, parsers: Parsers, otherwise: Converter | None) -> Converter | None:
-    parse = parsers.get(type.oid)
-    return (lambda value: parse(type.format(value))) if parse else otherwise
+def _through_text(type: Type, parse: Callable[[str], object]) -> Converter:
+    return lambda values: [None if x is None else parse(type.format(x)) for x in values]
 
 
-class Result:
+class Result(msgspec.Struct, eq=False):
     """The result of a statement.
 
     Its values are in `columns`, or in `tuples` if a pipeline has made them a row at a time.
     """
 
-    __slots__ = ("_columns", "_tuples", "count", "following", "only_read", "shape", "tag")
-
-    def __init__(
-        self,
-        tag: str,
-        count: int = -1,
-        shape: Shape | None = None,
-        columns: Sequence[Column] = (),
-        tuples: list[tuple[Value, ...]] | None = None,
-    ) -> None:
-        self.tag = tag
-        self.count = count  # of rows returned or written; -1 where that has no meaning
-        self.shape = shape  # None if the statement returns no rows
-        self._columns, self._tuples = columns, tuples
-        self.only_read = False  # whether its statement surely left nothing to commit
-        self.following: Result | None = None  # of the next statement in the same text
+    tag: str
+    count: int = -1  # of rows returned or written; -1 where that has no meaning
+    shape: Shape | None = None  # None if the statement returns no rows
+    _columns: Sequence[Column] = ()
+    _tuples: list[tuple[Value, ...]] | None = None
+    only_read: bool = False  # whether its statement surely left nothing to commit
+    following: Result | None = None  # of the next statement in the same text
 
     @staticmethod
     def of_texts(
@@ -158,28 +149,27 @@ class Result:
         if shape.is_native and not (as_text or parsers):
             return self.tuples(start, stop) if self._tuples is None else self._tuples[start:stop]
         converters = shape.converters
-        if as_text:
-            converters = [type.format for type in shape.types]
-        elif parsers:
-            converters = [*map(_parser, shape.types, repeat(parsers), converters)]
+        if as_text or parsers:
+            converters = converters | {
+                at: _through_text(type, parse)
+                for at, type in enumerate(shape.types)
+                if (parse := str if as_text else parsers and parsers.get(type.oid))
+            }
         columns = self.converted(converters, self.values(start, stop))
         return [*zip(*columns)] or [()] * (stop - start)  # noqa: B905
 
     def converted(
-        self, converters: Iterable[Converter | None], columns: Iterable[Sequence[Value]]
+        self, converters: Mapping[int, Converter], columns: Iterable[Sequence[Value]]
     ) -> list[Sequence[object]]:
-        """Return the columns' values through their converters, in the statement's settings."""
+        """Return the columns, some through their converters, in the statement's settings."""
         assert self.shape is not None
-        token = environment.set(self.shape.context)  # type: ignore[arg-type]
+        token, values = environment.set(self.shape.context), [*columns]  # type: ignore[arg-type]
         try:
-            return [
-                [None if value is None else convert(value) for value in values]
-                if convert
-                else values
-                for convert, values in zip(converters, columns)  # noqa: B905
-            ]
+            for at, convert in converters.items():
+                values[at] = convert(values[at])
         finally:
             environment.reset(token)
+        return values
 
 
 def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) -> Result:
