@@ -16,8 +16,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sqlvec.index import rotated, scores
+from sqlvec.index.gathering import copy_items
 from sqlvec.index.jit import on_all_cores
-from sqlvec.index.memory import Array, aligned, copy_items
+from sqlvec.index.memory import Array, aligned
 from sqlvec.index.metrics import COSINE, L1, L2, NEGATIVE_INNER_PRODUCT
 from sqlvec.index.scores import BIAS, CODEC, LENGTH, SCALE, SLOT, TRAILER
 from sqlvec.index.simd import CACHE_LINE

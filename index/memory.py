@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlvec.index.jit import ReadInt64s, inline, kernel
-from sqlvec.index.simd import CACHE_LINE, copy_bytes, int64s, prefetch
+from sqlvec.index.jit import inline
+from sqlvec.index.simd import CACHE_LINE, int64s, prefetch
 
 Array = NDArray[Any]
 
@@ -86,16 +86,3 @@ def locate(pages: Any, position: int, blank: int) -> int:
 def prefetch_item(address: int, size: int) -> None:
     for offset in range(0, size, CACHE_LINE):
         prefetch(address + offset)
-
-
-@kernel
-def _copy_items(addresses: ReadInt64s, size: int, target: int) -> None:
-    for i in range(len(addresses)):
-        copy_bytes(target + i * size, addresses[i], size)
-
-
-def copy_items(addresses: Array, item: np.dtype[Any]) -> Array:
-    """Return the items at `addresses`, in an array of their own."""
-    items = np.empty(len(addresses), item)
-    _copy_items(np.ascontiguousarray(addresses), item.itemsize, items.ctypes.data)
-    return items

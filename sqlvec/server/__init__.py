@@ -4,15 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import PurePath
 
-import numpy as np
-
 from sqlvec import errors
+from sqlvec.extras import import_whole
 from sqlvec.server.credentials import Certificate, Password
 from sqlvec.server.limits import Limits
 from sqlvec.server.listener import Server, addresses_of, is_loopback
 from sqlvec.server.login import Gate
 from sqlvec.session.remote import RemoteSession
-from sqlvec.types.column import Vectors
 
 __all__ = ["Server", "serve"]
 
@@ -61,5 +59,5 @@ def serve(
     real_path = os.path.realpath(os.fsdecode(path))
     RemoteSession(real_path).close()  # whatever is wrong with the file is said now
     gate = Gate(Password(password, real_path), certificate, needs_tls, names)
-    Vectors.of_matrix(np.zeros((1, 1), np.float32)).matrix()  # no client waits for numba's import
+    import_whole("numba")  # so that no client waits for it
     return Server(real_path, host, addresses, gate, limits)

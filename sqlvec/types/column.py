@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlvec.extras import import_whole
+from sqlvec.index.gathering import copy_items
 from sqlvec.types.base import OBJECT, Array, Type, Value
 
 
@@ -154,9 +154,6 @@ class Vectors(Column):
 
     def matrix(self) -> Array:
         """Return a copy, with a row for each vector."""
-        import_whole("numba")  # only now, as it is slow
-        from sqlvec.index.memory import copy_items
-
         return copy_items(self.addresses, self.item)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from sqlvec.index import metrics
 from sqlvec.index.codecs import BitsCodec, BytesCodec, Codec, RotatedCodec, SparseCodec
 from sqlvec.index.distances import distances
-from sqlvec.index.memory import copy_items
+from sqlvec.index.gathering import copy_items
 from sqlvec.schema import IndexDef
 from sqlvec.tables.columns import as_vectors
 from sqlvec.types.base import Array, Type, Value
