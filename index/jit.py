@@ -60,7 +60,7 @@ def _toolchain() -> str:
 
 
 @cache
-def _announce_compiling() -> None:
+def announce_compiling() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
         print("sqlvec: compiling kernels for this CPU; they will be cached.", file=sys.stderr)
 
@@ -89,7 +89,7 @@ class Kernel(codegen.Entry):
         """Return its machine code from the cache, to which it is added if need be."""
         name = self.file_name(parameters)
         if (code := kernel_cache.read(name)) is None:
-            _announce_compiling()
+            announce_compiling()
             with codegen.LOCK:
                 code = codegen.object_file(self.py_func, parameters)
             kernel_cache.write(name, code)
@@ -100,6 +100,9 @@ class Kernel(codegen.Entry):
         for actual, declared in zip(given, parameters, strict=True):
             if (self.typingctx.can_convert(actual, declared) or Conversion.nil) > Conversion.safe:
                 raise TypeError(f"the kernel {self.__name__} takes {declared}, not {actual}")
+        return self.load(parameters)
+
+    def load(self, parameters: tuple[Any, ...]) -> Callable[..., Any]:
         with codegen.LOCK:
             if parameters not in self._loaded:
                 self._loaded[parameters] = codegen.load(self.py_func, self.object_file(parameters))

@@ -27,6 +27,7 @@ _EXPORTS = {
     "TimeFromTicks Timestamp TimestampFromTicks apilevel connect paramstyle threadsafety",
     "errors": "DataError DatabaseError Error IntegrityError InterfaceError InternalError "
     "NotSupportedError OperationalError ProgrammingError Warning",
+    "index.precompile": "compile_kernels",
     "integrations.files.exporting": "Exported export_file",
     "integrations.files.importing": "Imported import_file",
     "integrations.vector_store": "VectorStore",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from sqlvec.dbapi import connect as connect
     from sqlvec.dbapi import paramstyle as paramstyle
     from sqlvec.dbapi import threadsafety as threadsafety
+    from sqlvec.index.precompile import compile_kernels as compile_kernels
     from sqlvec.integrations.files.exporting import Exported as Exported
     from sqlvec.integrations.files.exporting import export_file as export_file
     from sqlvec.integrations.files.importing import Imported as Imported

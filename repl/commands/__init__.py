@@ -11,6 +11,7 @@ from typing import Protocol, cast
 SUMMARIES = {
     "backup": "write a compact copy of a database, beside any writers",
     "check": "verify a database, and name what is damaged",
+    "compile": "compile the search kernels ahead of their first use",
     "import": "load a CSV, TSV, JSON, Parquet or .npy file into a table",
     "export": "write a query's rows to such a file",
     "demo": "search Python's own docstrings, with no download",
