@@ -16,6 +16,7 @@ from sqlvec.planner.analysis import (
     column_ids,
     expressions,
     filtered,
+    is_lateral,
     is_volatile,
     map_expressions,
     map_plans,
@@ -53,17 +54,18 @@ def _shared_within(top: p.Plan) -> p.Plan:
     if not isinstance(top, p.Limit | p.Sort | p.Window):
         return top
     project = p.Project(top, top.columns, top.columns)
-    return top if (shared := _shared_beneath(project)) is project else shared
+    shared = _shared_beneath(_with_searched_distance(project))
+    return top if shared is project else shared
 
 
 def _with_searched_distance(project: p.Project) -> p.Project:
     """Show the distance that a search has computed anyway, and do not read the vectors again."""
-    *steps, search = _left_spine(project)
+    *steps, search = _spine(project)
     if not (isinstance(search, Search) and search.index and search.keys and not search.measured):
         return project
     distance, column = search.distance, e.ColumnRef.new(search.distance.type, "distance")
-    if not isinstance(distance, e.Call) or distance.function.name == "inner_product":
-        return project  # an index has its negative
+    if not search.ranks_by_distance:
+        return project
 
     def reused(node: e.Expr) -> e.Expr | None:
         # A client that passes the vector once for each mention makes each a parameter.
@@ -76,24 +78,35 @@ def _with_searched_distance(project: p.Project) -> p.Project:
     is_used = False
     step: Any
     for step in reversed(steps):
+        side = _side(step)
         step = map_expressions(step, lambda expression: _replaced(expression, reused))
         is_used |= any(column.id in free_columns(expression) for expression in expressions(step))
-        plan = replace(step, left=plan) if isinstance(step, p.Join) else replace(step, source=plan)
+        plan = replace(step, **{side: plan})
     assert isinstance(plan, p.Project)
     return plan if is_used else project
 
 
-def _left_spine(project: p.Project) -> list[Any]:
+def _spine(project: p.Project) -> list[Any]:
     """Return `project`, the steps beneath it that pass on an input's columns, and that input."""
     spine: list[Any] = [project, project.source]
-    while True:
-        match step := spine[-1]:
-            case p.Join(kind=kind) if kind is not p.JoinKind.FULL:
-                spine.append(step.left)
-            case p.Limit() | p.Sort() | p.Filter() if not isinstance(step, ChunkIndexScan):
-                spine.append(step.source)
-            case _:
-                return spine
+    while _passes_columns_on(step := spine[-1]):
+        spine.append(getattr(step, _side(step)))
+    return spine
+
+
+def _passes_columns_on(step: p.Plan) -> bool:
+    if isinstance(step, p.Join):
+        return step.kind is not p.JoinKind.FULL
+    is_pipe = isinstance(step, p.Limit | p.Sort | p.Filter | p.Window)
+    return is_pipe and not isinstance(step, ChunkIndexScan)
+
+
+def _side(step: p.Plan) -> str:
+    """Return the name of the input in which a search is looked for."""
+    if not isinstance(step, p.Join):
+        return "source"
+    is_gathered = step.kind is p.JoinKind.INNER and not is_lateral(step)
+    return "right" if is_gathered and isinstance(step.right, Search) else "left"
 
 
 def _below(step: p.Plan) -> p.Plan | None:

@@ -10,7 +10,7 @@ from sqlvec.planner.analysis import (
     transform_plans,
 )
 from sqlvec.planner.search import Search
-from sqlvec.planner.statistics import Statistics
+from sqlvec.planner.statistics import Statistics, is_local
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.constants import folded
@@ -70,8 +70,6 @@ def _ranked_order(sort: p.Sort, window: p.Window) -> tuple[e.SortKey, ...]:
     names = {call.function.name for call in window.calls}
     if window.partition or not window.order or not names <= RANKINGS:
         return ()
-    if isinstance(window.source, Search) and window.source.index:
-        return ()  # it has only the first rows already
     keys = sort.keys
     if keys and keys[0].expression in window.outputs and not keys[0].descending:
         keys = window.order + keys[1:]
@@ -81,6 +79,28 @@ def _ranked_order(sort: p.Sort, window: p.Window) -> tuple[e.SortKey, ...]:
         return ()
     ranks = {output.id for output in window.outputs}
     return () if any(free_columns(key.expression) & ranks for key in later) else keys
+
+
+def drop_repeated_sorts(plan: p.Plan, statistics: Statistics) -> p.Plan:
+    """Drop a Sort whose rows are in its order already, as filters and joins keep their input's."""
+
+    def rewrite(node: p.Plan) -> p.Plan:
+        if isinstance(node, p.Sort) and _order_of(node.source)[: len(node.keys)] == node.keys:
+            return node if any(map(is_volatile, expressions(node))) else node.source
+        return node
+
+    return transform_plans(plan, rewrite) if is_local(statistics.view) else plan
+
+
+def _order_of(plan: p.Plan) -> tuple[e.SortKey, ...]:
+    match plan:
+        case Search() | p.Sort():
+            return plan.keys
+        case p.Limit() | p.Filter():
+            return _order_of(plan.source)
+        case p.Join() if plan.kind is not p.JoinKind.FULL:
+            return _order_of(plan.left)
+    return ()
 
 
 def _total(count: int | None, offset: int | None) -> int | None:

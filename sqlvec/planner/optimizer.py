@@ -15,7 +15,7 @@ from sqlvec.planner.constants import (
 from sqlvec.planner.ctes import inline_ctes
 from sqlvec.planner.filters import push_filters, simplify_outer_joins
 from sqlvec.planner.joins import order_joins
-from sqlvec.planner.limits import limit_before_joining, limit_before_ranking
+from sqlvec.planner.limits import drop_repeated_sorts, limit_before_joining, limit_before_ranking
 from sqlvec.planner.projections import drop_unused_columns, lift_projections
 from sqlvec.planner.search.costs import weigh_searches
 from sqlvec.planner.search.demands import recognise_searches
@@ -62,13 +62,14 @@ REWRITES: tuple[tuple[Rewrite, set[type]], ...] = (
     (drop_needless_sort_keys, {Sort}),
     (switch_between_orders, {Case}),
     (search_before_joining, {Join}),
-    (recognise_searches, {Sort, Window}),
     (limit_before_ranking, {Window}),
+    (recognise_searches, {Sort, Window}),
     (limit_before_joining, {Join}),
     (read_in_index_order, {Limit, Aggregate}),
     (order_joins, {Join, Subquery}),
     (lift_projections, {Join, Subquery}),
     (order_conditions, {And, Project, Join}),
+    (drop_repeated_sorts, {Join, Subquery}),
     (weigh_searches, {Join, Subquery}),
     (weigh_ordered_scans, {Limit, Aggregate}),
     (move_work_to_rows, {Scan}),

@@ -103,7 +103,10 @@ def postpone_errors(plan: p.Plan, in_order: bool) -> p.Plan:
         defined = defined | {plan.measured.id: substitute(plan.distance, defined)}
     if plan.keys:  # as in PostgreSQL's index scan, rows beyond the last result cannot fail
         nearest_first = substitute_in_node(p.Sort(rows, plan.keys), defined)
-        rows, terms = p.Limit(filtered(nearest_first, terms), plan.count, plan.offset), []
+        rows = filtered(nearest_first, terms)
+        if plan.nearby:
+            rows = p.Distinct(rows, (substitute(plan.slot, defined),))
+        rows, terms = p.Limit(rows, plan.count, plan.offset), []
     return _Postponed(rows, terms, defined).finished(plan.columns)
 
 

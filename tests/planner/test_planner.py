@@ -138,7 +138,7 @@ SHAPES = cases("""
     => Lateral Join(users, Limit([by_author]))
 
     SELECT * FROM users u LEFT JOIN posts p ON p.author = u.id ORDER BY u.age LIMIT 3 OFFSET 1
-    => Limit(Sort(Lateral Left Join(Limit(Sort(users)), [by_author])))
+    => Limit(Lateral Left Join(Limit(Sort(users)), [by_author]))
 
     SELECT * FROM users u LEFT JOIN posts p ON p.author = u.id ORDER BY u.age, p.n LIMIT 3
     => Limit(Sort(Hash Left Join(users, posts)))

@@ -114,7 +114,7 @@ class Placement:
     def _has_form(self, plan: p.Plan) -> bool:
         if isinstance(plan, Search):  # whose own expressions are not run by rows
             rows = plan.source.source if isinstance(plan.source, p.Filter) else plan.source
-            return bool(plan.keys) and isinstance(rows, p.Scan | IndexScan)
+            return bool(plan.keys) and (bool(plan.nearby) or isinstance(rows, p.Scan | IndexScan))
         parts = [part for each in expressions(plan) for part in _parts(each)]
         if not all(isinstance(part, _EXPRESSIONS) for part in parts):
             return False

@@ -60,9 +60,10 @@ def _are_numbers(plan: Search, columns: Sequence[ColumnRef]) -> bool:
 
 @produce_rows.register
 def _nearest(plan: Nearest, generator: Generator, consume: Consumer, stops: Stops) -> None:
-    code, place, slot = generator.code, generator.code.variable(), generator.code.variable()
-    slots = code.call(runtime.listed, generator.value(plan.slots))
-    with generator.loop(f"{place}, {slot}", code.let(f"[*enumerate({slots})]"), stops):
+    code, slot = generator.code, generator.code.variable()
+    slots, place = code.let(code.call(runtime.listed, generator.value(plan.slots))), code.let("-1")
+    with generator.slot_loop(slot, slots, stops):
+        code.line(f"{place} += 1")
         bind_slot(generator, plan, slot)
         generator.bind(plan.outputs[-1:], [place])
         consume()

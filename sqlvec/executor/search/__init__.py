@@ -8,7 +8,8 @@
 - An exact scan passes on every row, for a Sort to order by true distance.
 
 `route.py` has what the index and the settings decide, `row_filters.py` the filter or the joins, and
-`widening.py` the two strategies that use them. `lateral.py` runs many searches at once.
+`widening.py` the two strategies that use them. `lateral.py` runs many searches at once, and
+`filter_cache.py` keeps the rows of a filter that recurs.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from dataclasses import replace
 from itertools import repeat
 from math import isnan
 from types import NoneType
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,13 +33,15 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.search.report import Report
 from sqlvec.executor.search.route import Query, Route, find_obstacle
 from sqlvec.executor.search.widening import Widening
-from sqlvec.executor.stored import StoredRows
+from sqlvec.executor.stored import StoredRows, rows_at
 from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import EXACT
-from sqlvec.sql.expressions import Const
+from sqlvec.sql.expressions import ColumnRef, Const, Expr
 from sqlvec.sql.plan import Limit, Scan, Sort
+from sqlvec.sql.tree import transform
+from sqlvec.tables.table import Table
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
 
@@ -68,13 +72,14 @@ class VectorSearch:
         self.given = Given(plan.outputs)
         ordered = Limit(Sort(self.given, plan.keys), plan.count, plan.offset)
         self.order = compiler.compile(ordered) if plan.keys else None
-        # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
-        self.is_simple = not (plan.nearby or plan.bound or plan.groups or plan.ties)
         self.is_filtered = not isinstance(plan.source, Scan)
         # Under EXPLAIN ANALYZE, any other kind reports its strategy as it chooses one.
-        self.needs_preview = bool(self.report) and self.is_simple and not self.is_filtered
+        self.needs_preview = bool(self.report) and not (
+            self.is_filtered or plan.groups or plan.ties
+        )
         if plan.measured:
             self._distance = Scope(column_ids(plan), compiler).column(plan.distance)
+        self._within = plan.bound and _compile_bound(plan, plan.bound, compiler)
 
     def route(self, run: Run) -> Route | None:
         """Return how to search in this run, or None if an exact scan must answer."""
@@ -83,15 +88,16 @@ class VectorSearch:
         if plan is None:
             self._note_exact("no index matches these parameters")
             return None
-        memo, settings = memo_of(run), run.host.settings.values
-        route: Route | None = memo.get(key)
+        table, settings = run.view.local_table(plan.table), run.host.settings.values
+        if (routes := table.memo.get(Route)) is None:
+            routes = table.memo[Route] = WeakKeyDictionary()
+        route: Route | None = routes.get(key)
         if route and route.settings is settings and route.count == count and route.offset == offset:
             return route
-        table = run.view.local_table(self.plan.table)
         if obstacle := find_obstacle(plan, table, count, offset, settings):
             self._note_exact(obstacle)
             return None
-        route = memo[key] = Route(plan, table, count, offset, settings, self.report)
+        route = routes[key] = Route(plan, table, count, offset, settings, self.report)
         return route
 
     def _chosen(self, run: Run) -> tuple[object, Search | None]:
@@ -104,7 +110,7 @@ class VectorSearch:
     def __call__(self, run: Run) -> Iterable[Batch]:
         if (route := self.route(run)) is None or (query := self._query(route, run)) is None:
             return self._exact(run)
-        if not self.is_simple:
+        if not route.is_simple:
             rows, is_all = self.widening.enough(route, query, run)
             return self._ordered(run, (rows,)) if is_all else self._completed(route, run, rows)
         if (ranked := self._ranked(route, query, run)) is None:
@@ -116,7 +122,7 @@ class VectorSearch:
         return (Extended(rows, {measured.id: Column(ranked[1].copy())}) if measured else rows,)
 
     def nearest(self, run: Run) -> tuple[Array, Array]:
-        """Return the slots of a search without joins, and their distances if they are `measured`.
+        """Return the slots of a search with `keys`, and their distances if they are `measured`.
 
         The arrays are good only until the next search.
         """
@@ -135,14 +141,20 @@ class VectorSearch:
 
     def _nearest_anew(self, run: Run) -> tuple[Array, Array]:
         route = self.route(run)
-        if route and route.is_in_order and self.is_simple:
+        if route and route.is_in_order and route.is_simple:
             query = self._query(route, run)
             if query is not None and (ranked := self._ranked(route, query, run)):
-                is_full = len(ranked[0]) == route.count
-                if is_full and not (self.is_filtered or self.respellings or self.choices):
-                    page = memo_of(run)[self.widening] = _Page(run.view.version, route, ranked)
-                    self._page = weakref.ref(page)
+                is_plain = not (self.is_filtered or self.respellings or self.choices)
+                if is_plain and not self._within and len(ranked[0]) == route.count:
+                    kept = memo_of(run)[self.widening] = _Page(run.view.version, route, ranked)
+                    self._page = weakref.ref(kept)
                 return ranked
+        elif route and route.is_in_order_unless_tied and route.is_simple:
+            query = self._query(route, run)
+            if query is not None and (ranked := self._ranked(route, query, run)):
+                (slots, distances), page = ranked, slice(route.offset, route.k)
+                if len({*(first := distances[: route.k + 1].tolist())}) == len(first):
+                    return slots[page], distances[page]
         rows, measured = gather(self(run), (*self.plan.columns, self.plan.slot)), self.plan.measured
         slots = rows.column(self.plan.slot.id).values
         return slots, np.array(rows.column(measured.id).tolist(), object) if measured else slots
@@ -173,7 +185,8 @@ class VectorSearch:
             self._note_exact("some of the rows have no distance")
             return None
         start, stop = (route.offset, k if k < found else found) if route.is_in_order else (0, found)
-        return searcher.slots[start:stop], searcher.distances[start:stop]
+        ranked = searcher.slots[start:stop], searcher.distances[start:stop]
+        return self._within(route.table, *ranked, run) if self._within else ranked
 
     def preview(self, run: Run) -> None:
         """Report for EXPLAIN the strategy that a run would begin with."""
@@ -194,8 +207,13 @@ class VectorSearch:
             self.report.note(strategy=EXACT, reason=reason)
 
     def _exact(self, run: Run) -> Iterable[Batch]:
-        batches = map(self.widening.within_bound, self.source(run), repeat(run))
-        return self._ordered(run, batches)
+        if self.plan.nearby and self.plan.keys:
+            slots = self.widening.row_filter.slots(run)
+            assert slots is not None
+            batches = rows_at(run.table(self.plan.table), self.plan.layout, slots)
+        else:
+            batches = self.source(run)
+        return self._ordered(run, map(self.widening.within_bound, batches, repeat(run)))
 
     def _completed(self, route: Route, run: Run, rows: Batch) -> Iterable[Batch]:
         """Return the results in order, after any rows with no index entry that come first."""
@@ -210,6 +228,24 @@ class VectorSearch:
             return batches
         id = self.plan.measured.id
         return (Extended(rows, {id: self._distance(rows, run)}) for rows in batches if rows.size)
+
+
+def _compile_bound(
+    plan: Search, bound: Expr, compiler: Compiler
+) -> Callable[[Table, Array, Array, Run], tuple[Array, Array]]:
+    """Compile a function that cuts ranked slots and their distances off at the bound."""
+    column = ColumnRef.new(plan.distance.type, "distance")
+    if plan.ranks_by_distance:
+        bound = transform(bound, lambda node: column if node == plan.distance else node)
+    test = Scope(frozenset([*plan.layout, column.id]), compiler).condition(bound)
+
+    def within(table: Table, slots: Array, distances: Array, run: Run) -> tuple[Array, Array]:
+        slots, distances = slots.copy(), distances.copy()  # the bound may have a search in it
+        rows = Extended(StoredRows(table, plan.layout, slots), {column.id: Column(distances)})
+        inside = test(rows, run)
+        return slots[inside], distances[inside]
+
+    return within
 
 
 @build.register

@@ -9,10 +9,11 @@ Every row gets one walk, of the same effort. The few that it leaves short are th
 from collections.abc import Callable, Iterator
 from math import ceil, inf, sqrt
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Extended, Paired, pick
+from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Extended, Paired, narrow, pick
 from sqlvec.executor.expressions import Scope
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
 from sqlvec.executor.operator import Compiler
@@ -27,10 +28,25 @@ from sqlvec.sql.plan import Filter, Plan, Project
 from sqlvec.sql.tree import free_columns
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.types.base import Array
+from sqlvec.types.column import Column
 
 _FEWEST_TOGETHER = 4
+_MOST_TOGETHER = 4096  # of more left rows, fewer go first, in case a LIMIT needs no more
+_MOST_PLACES = 16 * BATCH_ROWS  # in all the walks' results
+
 
 _Stage = Callable[[Array, Batch, Run], tuple[Array, Batch]]
+
+
+class _Found(NamedTuple):
+    """The results of some searches, end to end."""
+
+    owners: Array  # the left row of each
+    slots: Array
+    distances: Array
+
+
+_NOTHING = _Found(NO_ROWS, NO_SLOTS, np.zeros(0))
 
 
 def compile_searches(
@@ -43,6 +59,8 @@ def compile_searches(
         search = search.source
     if not isinstance(search, Search) or not search.keys or is_volatile(right):
         return None
+    if search.nearby or search.bound:
+        return None
     if any(free_columns(bound) & left_ids for bound in filter(None, (search.count, search.offset))):
         return None
     return _Searches(search, above, left_ids, compiler).candidates
@@ -50,8 +68,6 @@ def compile_searches(
 
 def _compile_stage(node: Plan, left_ids: frozenset[int], compiler: Compiler) -> _Stage:
     """Return what a node does to the results of all the searches, each beside its left row."""
-    if isinstance(node, Search) and (measured := node.measured):
-        node = Project(node.source, (measured,), (node.distance,))
     if not isinstance(node, Project | Filter):
         return lambda owners, rows, run: (owners, rows)
     scope = Scope(left_ids | column_ids(node.source), compiler)
@@ -85,10 +101,18 @@ class _Searches:
         ]
 
     def candidates(self, batch: Batch, run: Run) -> Iterator[Matches]:
-        for piece in growing_pieces(batch.size, 64, 1024):
+        first = batch.size if batch.size <= _MOST_TOGETHER else 256
+        for piece in growing_pieces(batch.size, first, _MOST_TOGETHER):
             run.host.check_for_interrupt()
             start, left = perf_counter(), batch.take(piece)
-            owners, rows = self._paired(left, self._found(left, run), run)
+            owners, slots, distances = self._found(left, run)
+            rows = self._paired(left, owners, slots, run)
+            if measured := self.plan.measured:
+                if distances.dtype == object:  # it may have NULLs
+                    column = Column.of(measured.type, distances.tolist())
+                else:
+                    column = Column(distances)
+                rows = Extended(rows, {measured.id: column})
             for stage, metrics in self.stages:
                 owners, rows = stage(owners, rows, run)
                 if metrics:
@@ -97,14 +121,13 @@ class _Searches:
                     metrics.seconds += perf_counter() - start
             yield Matches(piece[owners], rows, NO_ROWS, piece.item(-1) + 1)
 
-    def _paired(self, left: Batch, found: list[Array], run: Run) -> tuple[Array, Batch]:
-        """Return each left row beside each of its slots, and which left row that is."""
-        owners = np.repeat(np.arange(len(found)), list(map(len, found)))
-        rows = StoredRows(run.table(self.plan.table), self.plan.layout, np.concatenate(found))
-        return owners, Paired(pick(left, owners), self.left_ids, rows)
+    def _paired(self, left: Batch, owners: Array, slots: Array, run: Run) -> Batch:
+        """Return the row in each slot beside the left row that owns it."""
+        rows = StoredRows(run.table(self.plan.table), self.plan.layout, slots)
+        return Paired(pick(left, owners), self.left_ids, rows)
 
-    def _found(self, left: Batch, run: Run) -> list[Array]:
-        """Return the slots of each left row's results, in order."""
+    def _found(self, left: Batch, run: Run) -> _Found:
+        """Return the results of each left row, in order."""
 
         def bind(row: int) -> None:
             one = np.array([row])
@@ -112,17 +135,20 @@ class _Searches:
 
         bind(0)
         route = self.search.route(run) if left.size >= _FEWEST_TOGETHER else None
-        settled = self._together(route, left, run) if route and route.is_in_order else {}
-        for row in range(left.size):
-            if row not in settled:
-                run.host.check_for_interrupt()
-                bind(row)
-                parts = [rows.column(self.plan.slot.id).values for rows in self.search(run)]
-                settled[row] = np.concatenate([NO_SLOTS, *parts])
-        return [settled[row] for row in range(left.size)]
+        parts = [self._together(route, left, run) if route and route.is_in_order else _NOTHING]
+        for row in np.flatnonzero(np.bincount(parts[0].owners, minlength=left.size) == 0).tolist():
+            run.host.check_for_interrupt()
+            bind(row)
+            slots, distances = map(np.copy, self.search.nearest(run))
+            parts.append(_Found(np.full(len(slots), row), slots, distances))
+        if len(parts) == 1:
+            return parts[0]
+        owners, slots, distances = map(np.concatenate, zip(*parts, strict=True))
+        order = owners.argsort(kind="stable")
+        return _Found(owners[order], slots[order], distances[order])
 
-    def _together(self, route: Route, left: Batch, run: Run) -> dict[int, Array]:
-        """Return by left row the results that one walk settles.
+    def _together(self, route: Route, left: Batch, run: Run) -> _Found:
+        """Return the results of the left rows that one walk settles.
 
         The first row stands for all in costs.
         """
@@ -131,24 +157,30 @@ class _Searches:
             depth *= 1 + min(1, 2 / sqrt(route.k))
             effort = max(effort, route.effort_at(depth))
         k = min(ceil(depth * lookup.live / lookup.entries - 1e-6), lookup.live)
-        if effort == inf or k * left.size > 16 * BATCH_ROWS:
-            return {}
-        values = enumerate(self.queries(left, run).tolist())
-        queries = {row: q for row, value in values if (q := lookup.query_of(value)) is not None}
-        walks = lookup.nearest_many(
-            list(queries.values()), k, ceil(effort), route.margin, run.host.check_for_interrupt
-        )
-        found = [NO_SLOTS] * left.size
-        for row, (slots, reached) in zip(queries, walks, strict=True):
-            if lookup.live == lookup.entries or route.effort_at(reached) <= effort * SHORTFALL:
-                found[row] = slots[:k]
-        if self.test:
-            owners, rows = self._paired(left, found, run)
-            passed = self.test(rows, run)
-            starts = owners[passed].searchsorted(np.arange(1, left.size))
-            found = np.split(np.concatenate(found)[passed], starts)
-        whole = ((row, slots) for row, slots in enumerate(found) if len(slots) >= route.k)
-        settled = {row: slots[route.offset : route.k] for row, slots in whole}
+        if effort == inf or k > _MOST_PLACES // 64:
+            return _NOTHING
+        parts = []
+        for rows in growing_pieces(left.size, *[_MOST_PLACES // k] * 2):
+            part = self._walked(route, narrow(left, rows), k, ceil(effort), run)
+            parts.append(part._replace(owners=rows[part.owners]))
+        found = _Found(*map(np.concatenate, zip(*parts, strict=True)))
         if self.search.report:
-            self.search.report.add(searched_together=len(settled))
-        return settled
+            self.search.report.add(searched_together=len(found.owners) // route.count)
+        return found
+
+    def _walked(self, route: Route, left: Batch, k: int, effort: int, run: Run) -> _Found:
+        lookup, check = route.lookup, run.host.check_for_interrupt
+        queries = self.queries(left, run)
+        slots, distances, depths = lookup.nearest_many(queries, k, effort, route.margin, check)
+        is_kept = (slots >= 0) & ~np.isnan(distances)
+        if lookup.live < lookup.entries:  # dead entries may have crowded a neighbourhood
+            too_deep = [d for d in {*depths.tolist()} if route.effort_at(d) > effort * SHORTFALL]
+            is_kept[np.isin(depths, too_deep)] = False
+        if self.test:
+            owners, places = is_kept.nonzero()
+            passed = self.test(self._paired(left, owners, slots[is_kept], run), run)
+            is_kept[:] = False
+            is_kept[owners[passed], places[passed]] = True
+        ranks = is_kept.cumsum(axis=1)
+        is_kept &= (ranks > route.offset) & (ranks <= route.k) & (ranks[:, -1:] >= route.k)
+        return _Found(is_kept.nonzero()[0], slots[is_kept], distances[is_kept])

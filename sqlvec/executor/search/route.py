@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from math import ceil, inf
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -20,6 +22,7 @@ Query = Any  # a vector, in the form that its index takes
 
 # A walk may be this much narrower than hindsight asks, since as many others are wider.
 SHORTFALL = 1.25
+FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
 
 
 class Step(NamedTuple):
@@ -69,7 +72,15 @@ def unindexed_slots(table: Table, index: IndexDef) -> Array:
     return table.memo[key]  # type: ignore[no-any-return]
 
 
+@lru_cache(64)
+def _margin_at(recall: float) -> float:
+    """Return how far an estimate may be from its distance, in standard errors."""
+    return NormalDist().inv_cdf(1 - min(1 - recall, 0.1) / 2)
+
+
 class Route:
+    """How to search one version of a table. That keeps its routes, and they do not keep it."""
+
     def __init__(
         self,
         plan: Search,
@@ -80,21 +91,34 @@ class Route:
         report: Report | None,
     ) -> None:
         assert plan.index is not None
-        self.plan, self.table, self.settings, self.report = plan, table, settings, report
+        self.plan, self.settings, self.report = plan, settings, report
+        self._table = weakref.ref(table)
         self.count, self.offset = count, offset
         self.k = count + offset + plan.ties  # one more distance shows that a tie is whole
         self.lookup = lookup = table.vector_lookup(plan.index)
         self.recall, self.forced = settings["sqlvec.recall"], settings["sqlvec.strategy"]
-        # In standard errors of an estimated distance.
-        self.margin = NormalDist().inv_cdf(1 - min(1 - self.recall, 0.1) / 2)
+        self.margin = _margin_at(self.recall)
         # Whether rows that have no entry must be added, to come first.
         self.is_led = plan.unindexed == "first" and not plan.bound and len(self.unindexed()) > 0
-        self.is_in_order = len(plan.keys) == 1 and lookup.ranks_truly and not self.is_led
+        is_exact = bool(plan.keys) and lookup.ranks_truly and not self.is_led
+        self.is_in_order = is_exact and len(plan.keys) == 1
+        # Later sort keys have a say only among rows at one distance.
+        self.is_in_order_unless_tied = is_exact and plan.keys[0].expression == plan.distance
+        # Whether a search ends at the bound. If k is small, it only drops the rows beyond that.
+        is_cut = self.is_in_order and plan.unindexed == "last" and self.k <= FIRST_BOUNDED_DEPTH
+        self.is_bounded = plan.bound is not None and not is_cut
+        # Whether the nearest k of the rows that pass a filter, if any, are all that is wanted.
+        is_joined = plan.nearby is not None and not plan.keys
+        self.is_simple = not (is_joined or self.is_bounded or plan.groups or plan.ties)
         self._live_k = min(self.k, lookup.live)
         # Of a walk without a filter; infinite where a scan is cheaper.
         depth = self._live_k * lookup.entries / lookup.live
         self.effort = self.affordable(self.effort_at(depth), lookup.scan_cost(None))
         self.first_steps: dict[Hashable, Step] = {}  # with a filter, by the values that it reads
+
+    @property
+    def table(self) -> Table:
+        return self._table()  # type: ignore[return-value]
 
     def unindexed(self) -> Array:
         assert self.plan.index is not None
@@ -110,6 +134,10 @@ class Route:
             return min(effort, self.lookup.most_effort) if self.forced == ANN_FIRST else inf
         is_cheaper = effort < inf and self.lookup.walk_cost(effort) < budget
         return min(effort, self.lookup.most_effort) if is_cheaper else inf
+
+    def prefers_scan(self, effort: float, rows: int) -> bool:
+        """Return whether to rank so many rows, which are at hand, rather than walk."""
+        return effort == inf or self.affordable(effort, self.lookup.scan_cost(rows)) == inf
 
     def nearest(self, query: Query) -> int:
         """Leave the nearest k of all rows in the searcher. Return how many it holds."""

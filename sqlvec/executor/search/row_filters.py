@@ -22,7 +22,7 @@ from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.search.costs import INDEXED_ROW, filter_costs
 from sqlvec.sql import plan as p
 from sqlvec.sql.expressions import Expr
-from sqlvec.sql.tree import conjunction, walk
+from sqlvec.sql.tree import conjunction
 from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.table import Table
@@ -58,6 +58,10 @@ class RowFilter:
     def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
         """Return the results of the rows in `slots`, and the place in `slots` of each."""
         return self._unfiltered(table, slots)
+
+    def passing(self, table: TableReader, slots: Array, run: Run) -> Array:
+        """Return the ascending places in `slots` of the rows that have a result."""
+        return self.apply(table, slots, run)[1]
 
     def slots(self, run: Run) -> Array | None:
         """Return the slots of the rows that pass, or None if all do."""
@@ -105,8 +109,11 @@ class ConditionFilter(RowFilter):
         return min(offered, share * table.count), offered * (INDEXED_ROW + self.per_row)
 
     def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
-        passed = self.test(StoredRows(table, self.plan.layout, slots), run)
+        passed = self.passing(table, slots, run)
         return StoredRows(table, self.plan.layout, slots[passed]), passed
+
+    def passing(self, table: TableReader, slots: Array, run: Run) -> Array:
+        return self.test(StoredRows(table, self.plan.layout, slots), run)
 
     def slots(self, run: Run) -> Array:
         found = [batch.column(self.plan.slot.id).values for batch in self.source(run)]
@@ -116,8 +123,7 @@ class ConditionFilter(RowFilter):
 class JoinFilter(RowFilter):
     def __init__(self, plan: Search, source: Operator, nearby: p.Plan, compiler: Compiler) -> None:
         super().__init__(plan, source)
-        leaves = (node for node in walk(nearby) if isinstance(node, Nearest))
-        self._place = next(leaf for leaf in leaves if leaf.slots == plan.slot).outputs[-1].id
+        self._place = plan.nearest.outputs[-1].id
         self._nearby, self.per_row = compiler.compile(nearby), plan.joins.per_row
         # EXPLAIN ANALYZE is not to count the sample among the nearest rows.
         unmeasured = self._nearby if compiler.metrics is None else Compiler().compile(nearby)
@@ -161,9 +167,29 @@ class JoinFilter(RowFilter):
         return Survivors(owners[np.diff(owners, prepend=-1) > 0], among, lambda: rows)
 
 
+class SemiJoinFilter(JoinFilter):
+    """Joins that only test a row. It is its own one result, if it has any match in them."""
+
+    survivors = RowFilter.survivors
+
+    def apply(self, table: TableReader, slots: Array, run: Run) -> tuple[Batch, Array]:
+        passed = self.passing(table, slots, run)
+        return StoredRows(table, self.plan.layout, slots[passed]), passed
+
+    def passing(self, table: TableReader, slots: Array, run: Run) -> Array:
+        return np.bincount(self._joined(self._nearby, slots, run)[1]).nonzero()[0]
+
+    def slots(self, run: Run) -> Array:
+        is_found = np.zeros(run.view.local_table(self.plan.table).tail.end, bool)
+        for batch in self.source(run):
+            if batch.size:
+                is_found[batch.column(self.plan.slot.id).values] = True
+        return is_found.nonzero()[0]
+
+
 def compile_row_filter(plan: Search, source: Operator, compiler: Compiler) -> RowFilter:
     if plan.nearby is not None:
-        return JoinFilter(plan, source, plan.nearby, compiler)
+        return (SemiJoinFilter if plan.keys else JoinFilter)(plan, source, plan.nearby, compiler)
     condition = condition_of(plan.source) if plan.index else None
     return (
         RowFilter(plan, source)

@@ -5,6 +5,7 @@ the distance. How far down the index's order that happens is the depth, and a wa
 it was wide enough to find that many entries at the recall target.
 """
 
+from collections.abc import Callable, Hashable
 from math import ceil, inf
 
 import numpy as np
@@ -14,18 +15,19 @@ from sqlvec.executor.expressions import Scope
 from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.ordering import distinct_rows
 from sqlvec.executor.run import Run
+from sqlvec.executor.search.filter_cache import FilterCache
 from sqlvec.executor.search.report import Report
-from sqlvec.executor.search.route import SHORTFALL, Query, Route, Step
-from sqlvec.executor.search.row_filters import compile_row_filter
+from sqlvec.executor.search.route import FIRST_BOUNDED_DEPTH, SHORTFALL, Query, Route, Step
+from sqlvec.executor.search.row_filters import RowFilter, compile_row_filter
 from sqlvec.executor.stored import StoredRows
 from sqlvec.planner.analysis import column_ids
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import ANN_FIRST, FILTER_FIRST, MOST_NEIGHBOURS
+from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 
 _SPARE = 1.1  # of depth, over what is expected to be needed
 _ROWS_A_GROUP = 2  # a first guess, among the nearest rows
-_FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
 _FIRST_BOUNDED_SCAN = 256
 _MOST_REMEMBERED = 4096
 _GROWTH = 4
@@ -38,13 +40,16 @@ class Widening:
     ) -> None:
         self.plan, self.report = plan, report
         self.row_filter = compile_row_filter(plan, source, compiler)
+        self._cache = None if report else FilterCache.of(plan, self.row_filter)
         scope = Scope(column_ids(plan), compiler)
         self.bound = plan.bound and scope.condition(plan.bound)
         groupings = filter(None, (plan.groups, (plan.distance,) * plan.ties))
         self._groupings = [([x.type for x in keys], scope.columns(keys)) for keys in groupings]
 
     def first_step(self, route: Route, run: Run) -> Step:
-        key = self.row_filter.inputs(run)
+        return self._first_step(route, self.row_filter.inputs(run), run)
+
+    def _first_step(self, route: Route, key: Hashable, run: Run) -> Step:
         step = route.first_steps.get(key)
         if step is None or self.report:
             if len(route.first_steps) > _MOST_REMEMBERED:
@@ -62,9 +67,9 @@ class Widening:
             depth *= _ROWS_A_GROUP
         elif matches < rows:
             depth *= _SPARE
-        if self.bound:
-            depth = min(depth, _FIRST_BOUNDED_DEPTH)
-        scans = 2 if self.bound else 1  # the first seldom gets past the bound
+        if route.is_bounded:
+            depth = min(depth, FIRST_BOUNDED_DEPTH)
+        scans = 2 if route.is_bounded else 1  # the first seldom gets past the bound
         budget = finding + scans * lookup.scan_cost(matches if matches < rows else None)
         step = self._step(route, depth, route.effort_at(depth), budget)
         if self.report:
@@ -90,15 +95,36 @@ class Widening:
         return narrow(rows, self.bound(rows, run)) if self.bound and rows.size else rows
 
     def contenders(self, route: Route, query: Query, run: Run) -> Array:
-        """Return the slots of rows that pass a filter without joins, the nearest k among them."""
-        rows = self._walk(route, query, run)
-        slots = (
-            self.row_filter.slots(run) if rows is None else rows.column(self.plan.slot.id).values
-        )
+        """Return the slots of rows that pass a filter, the nearest k among them."""
+        key, lookup, mask = self.row_filter.inputs(run), route.lookup, None
+        test: Callable[[Table, Array, Run], Array] = self.row_filter.passing
+        if (step := route.first_steps.get(key)) is None or self._cache is None:
+            step = self._first_step(route, key, run)
+        elif (known := self._cache.get(key, step.effort == inf, run)) is None:
+            test = self._cache.passing
+        elif route.prefers_scan(step.effort, len(known.slots)):
+            return known.slots
+        else:
+            mask = known.mask
+        while step.effort < inf:
+            beam = self._beam(route, query, step)
+            if mask is not None:
+                places = mask.take(beam).nonzero()[0]
+            elif lookup.live == lookup.entries:
+                places = test(route.table, beam, run)
+            else:
+                places = (beam >= 0).nonzero()[0]
+                places = places[test(route.table, beam[places], run)]
+            if (wider := self._wider(route, step, len(beam), places, inf, run)) is None:
+                slots = beam[places]
+                break
+            step = wider
+        else:
+            slots = self._filter_first().slots(run) if mask is None else mask.nonzero()[0]
         assert slots is not None
         if self.report:
             self.report.add(rows_matched=len(slots))
-        return slots
+        return slots  # type: ignore[no-any-return]
 
     def enough(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
         """Return some results, and whether they are all there are, with or without a distance."""
@@ -114,13 +140,9 @@ class Widening:
 
         None if it is cheaper to filter first, or has become so.
         """
-        lookup = route.lookup
-        depth, effort, budget = self.first_step(route, run)
-        while effort < inf:
-            searcher = lookup.searcher()  # a subquery may have used it for another version
-            beam = searcher.candidates(query, ceil(depth), ceil(effort), route.margin)
-            if self.report:
-                self.report.add(distances_estimated=searcher.estimated(), widenings=0)
+        step = self.first_step(route, run)
+        while step.effort < inf:
+            beam = self._beam(route, query, step)
             size, places = len(beam), (beam >= 0).nonzero()[0]
             slots, reached = beam[places], inf
             if self.bound:
@@ -129,28 +151,54 @@ class Widening:
                 reached = places.item(beyond) + 1 if beyond < len(places) else _GROWTH * size + 1
                 slots, places = slots[inside], places[inside]
             rows, passed = self.row_filter.apply(route.table, slots, run)
-            counted = self.counted(rows, passed, run)
-            if len(counted) >= route.k:
-                reached = min(reached, places.item(counted.item(route.k - 1)) + 1)
-            elif reached > size:
-                reached = min(reached, max(size, depth) * route.k / (len(counted) + 0.5))
-            wanted = min(route.effort_at(reached), lookup.most_effort)
-            if reached <= size and wanted <= effort * SHORTFALL:
+            counted = places[self.counted(rows, passed, run)]
+            if (wider := self._wider(route, step, size, counted, reached, run)) is None:
                 return rows
-            if effort >= lookup.most_effort and depth >= lookup.entries:
-                break
-            run.host.check_for_interrupt()
-            if self.report:
-                self.report.add(widenings=1)
-            if route.forced == ANN_FIRST:  # with no scan to give way to, overshooting is dear
-                reached = min(reached, _GROWTH * max(size, depth))
-            depth = max(reached * _SPARE, depth * SHORTFALL)
-            is_dry = size < depth  # more depth alone would not give more rows
-            wanted = max(route.effort_at(depth), effort * (2 if is_dry else SHORTFALL))
-            depth, effort, _ = self._step(route, depth, wanted, budget)
+            step = wider
+        self._filter_first()
+        return None
+
+    def _filter_first(self) -> RowFilter:
         if self.report:
             self.report.note(strategy=FILTER_FIRST)
-        return None
+        return self.row_filter
+
+    def _beam(self, route: Route, query: Query, step: Step) -> Array:
+        """Return a walk's slots, roughly nearest first, with -1 for dead entries."""
+        searcher = route.lookup.searcher()  # a subquery may have used it for another version
+        beam = searcher.candidates(query, ceil(step.depth), ceil(step.effort), route.margin)
+        if self.report:
+            self.report.add(distances_estimated=searcher.estimated(), widenings=0)
+        return beam.copy()  # and may again
+
+    def _wider(
+        self, route: Route, step: Step, size: int, counted: Array, reached: float, run: Run
+    ) -> Step | None:
+        """Return the step after a walk, or None if that was enough.
+
+        `counted` has the places of the results in its beam, and a bound was `reached` at one.
+        """
+        lookup, (depth, effort, budget) = route.lookup, step
+        if len(counted) >= route.k:
+            reached = min(reached, counted.item(route.k - 1) + 1)
+        elif reached > size:
+            reached = min(reached, max(size, depth) * route.k / (len(counted) + 0.5))
+        if reached <= size and (
+            reached <= depth
+            or min(route.effort_at(reached), lookup.most_effort) <= effort * SHORTFALL
+        ):
+            return None
+        if effort >= lookup.most_effort and depth >= lookup.entries:
+            return Step(depth, inf, budget)
+        run.host.check_for_interrupt()
+        if self.report:
+            self.report.add(widenings=1)
+        if route.forced == ANN_FIRST:  # with no scan to give way to, overshooting is dear
+            reached = min(reached, _GROWTH * max(size, depth))
+        depth = max(reached * _SPARE, depth * SHORTFALL)
+        is_dry = size < depth  # more depth alone would not give more rows
+        wanted = max(route.effort_at(depth), effort * (2 if is_dry else SHORTFALL))
+        return self._step(route, depth, wanted, budget)
 
     def _scan(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
         survivors = self.row_filter.survivors(route.table, run)

@@ -10,6 +10,7 @@ from typing import Literal
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.tree import walk
 from sqlvec.types.text import quote_identifier
 
 # Where rows with a NULL or NaN distance go. "mixed" if that depends on the rows around them.
@@ -34,6 +35,7 @@ class Search(p.Plan):
     With `keys`, it also stands for the Sort and the Limit that pick those rows out.
 
     `source` reads `table`. If it also joins, `nearby` is the same plan over just a few rows of it.
+    With `keys`, joins only test the table's rows: each that has a match is yielded once, alone.
     """
 
     nearby: p.Plan | None
@@ -49,6 +51,7 @@ class Search(p.Plan):
     index: IndexDef | None
     obstacle: str | None  # why there is no index
     unindexed: Placement = "last"
+    is_padded: bool = False  # whether an outer join adds rows that are not the table's
     bound: e.Expr | None = None
     groups: tuple[e.Expr, ...] = ()
     ties: bool = False
@@ -62,6 +65,18 @@ class Search(p.Plan):
     def indexes(self) -> tuple[IndexDef, ...]:
         """All that a run might use."""
         return tuple(index for index, _ in self.choices) or ((self.index,) if self.index else ())
+
+    @property
+    def ranks_by_distance(self) -> bool:
+        """Whether an index's distances are the values of `distance`, and not their negatives."""
+        return isinstance(self.distance, e.Call) and self.distance.function.name != "inner_product"
+
+    @property
+    def nearest(self) -> "Nearest":
+        """The leaf of `nearby` that has the table's rows."""
+        assert self.nearby is not None
+        leaves = (node for node in walk(self.nearby) if isinstance(node, Nearest))
+        return next(leaf for leaf in leaves if leaf.slots == self.slot)
 
     @property
     def columns(self) -> p.Columns:

@@ -17,12 +17,14 @@ from sqlvec.planner.analysis import (
     equality,
     is_volatile,
     transform_plans,
+    with_columns,
 )
 from sqlvec.planner.estimates import Estimates
 from sqlvec.planner.search import Search
+from sqlvec.planner.search.key_joins import join_nearest_rows
 from sqlvec.planner.search.orders import Order, cutoff_of, simplified
 from sqlvec.planner.search.tables import Context, Demand, search_in
-from sqlvec.planner.statistics import Statistics
+from sqlvec.planner.statistics import Statistics, is_local
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import conjuncts, free_columns, substitute
@@ -39,7 +41,9 @@ def recognise_searches(plan: p.Plan, statistics: Statistics) -> p.Plan:
             return node
         demand = _of_limit(node) if isinstance(node, p.Limit) else _rank_demand(node)
         source = demand and _push_demand(demand, node.source, context)
-        return _absorb_sort(replace(node, source=source)) if source else node
+        if not source:
+            return node
+        return _absorb_sort(replace(node, source=source), is_local(statistics.view))
 
     return transform_plans(plan, recognise)
 
@@ -69,12 +73,16 @@ def _rank_demand(node: p.Filter) -> Demand | None:
     return None
 
 
-def _absorb_sort(node: p.Plan) -> p.Plan:
-    """Let a search of one table, which finds its rows in order, take over the Sort and Limit."""
+def _absorb_sort(node: p.Plan, is_local: bool) -> p.Plan:
+    """Let a search, which finds the rows of its table in order, take over the Sort and Limit."""
     match node:
-        case p.Limit(source=p.Sort(source=Search(nearby=None, bound=None) as search, keys=keys)):
-            if search.index and not (search.keys or search.ties or search.groups):
+        case p.Limit(source=p.Sort(source=Search() as search, keys=keys)):
+            if not search.index or search.keys or search.ties or search.groups:
+                return node
+            if search.nearby is None and (is_local or search.bound is None):
                 return replace(search, keys=keys)
+            if is_local and (joined := join_nearest_rows(search, keys)):
+                return with_columns(replace(node, source=p.Sort(joined, keys)), node.columns)
     return node
 
 

@@ -3,7 +3,8 @@
     SELECT c.body, d.title FROM chunks c JOIN documents d ON d.id = c.document
     ORDER BY c.embedding <=> $1 LIMIT 10
 
-If a foreign key gives each chunk its document, only the nearest ten need to be joined.
+If a foreign key gives each chunk its document, only the nearest ten need to be joined. Other
+joins may drop rows, so the search first has them test its rows.
 """
 
 from dataclasses import replace
@@ -17,12 +18,13 @@ from sqlvec.planner.analysis import (
     with_columns,
 )
 from sqlvec.planner.limits import rows_read
+from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.search.orders import Order, distance_of
 from sqlvec.planner.statistics import Statistics
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.implication import unwidened
-from sqlvec.sql.tree import conjuncts, free_columns
+from sqlvec.sql.tree import Node, conjuncts, free_columns, transform
 
 
 def search_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
@@ -39,6 +41,33 @@ def search_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
 
     # Part way through a write, a foreign key may not hold.
     return plan if is_volatile(plan) else transform_plans(plan, rewrite)
+
+
+def join_nearest_rows(search: Search, keys: tuple[e.SortKey, ...]) -> p.Plan | None:
+    """Return a search's joins over just the first rows of its table that have a match in them."""
+    if search.nearby is None or search.is_padded or is_volatile(search):
+        return None
+    *outputs, place = search.nearest.outputs
+    if not all(
+        free_columns(key.expression) & column_ids(search) <= {*search.layout} for key in keys
+    ):
+        return None
+    count = rows_read(search.count, search.offset)
+    rows = replace(search, outputs=tuple(outputs), keys=keys, count=count, offset=None)
+
+    def rebuilt(node: Node) -> Node:
+        match node:
+            case Nearest(slots=search.slot):
+                return rows
+            case p.Filter() if node.source is rows:  # they have passed it
+                return rows
+            case p.Join(kind=p.JoinKind.SEMI | p.JoinKind.ANTI) if node.left is rows:
+                return rows
+            case p.Project() if node.outputs[-1:] == (place,):
+                return p.Project(node.source, node.outputs[:-1], node.expressions[:-1])
+        return replace(node) if isinstance(node, p.Plan) else node  # EXPLAIN goes by identity
+
+    return transform(search.nearby, rebuilt)
 
 
 def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan | None:

@@ -173,6 +173,7 @@ def _search(
         obstacle=obstacle,
         choices=choices if index and choices[0][1] is not ALWAYS else (),
         unindexed=demand.unindexed,
+        is_padded=descent.is_padded,
         bound=conjunction(bounds),
         groups=demand.groups,
         ties=demand.ties,

@@ -20,6 +20,7 @@ from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.calibrating import calibration_of
 from sqlvec.tables.vectors.stored import VectorIndex
 from sqlvec.types.base import Array, Value
+from sqlvec.types.column import Column
 
 if TYPE_CHECKING:
     from sqlvec.tables.table import Table
@@ -147,24 +148,32 @@ class VectorLookup:
         return sealed.searcher
 
     def nearest_many(
-        self, queries: list[Array], k: int, effort: int, margin: float, check: Callable[[], None]
-    ) -> list[tuple[Array, int]]:
-        """Search on all cores, and return each query's slots and depth, as `Searcher.nearest`."""
-        local = threading.local()
+        self, queries: Column, k: int, effort: int, margin: float, check: Callable[[], None]
+    ) -> tuple[Array, Array, Array]:
+        """Search on all cores, as `Searcher.nearest`. Return slots, distances and depths by query.
 
-        def search(piece: list[Array]) -> list[tuple[Array, int]]:
+        Each has a row of `k` slots, nearest first, filled up with -1. One that only an exact scan
+        can answer has none.
+        """
+        local, values = threading.local(), queries.tolist()
+        slots, distances = np.full((len(values), k), -1), np.zeros((len(values), k))
+        depths = np.zeros(len(values), np.int64)
+
+        def search(rows: range) -> None:
             if not hasattr(local, "searcher"):
                 local.searcher = self._sealed.new_searcher()
                 local.searcher.set_tail(*self._tail_arrays)
-            searcher, answers = local.searcher, []
-            for query in piece:
-                found = searcher.nearest(query, k, effort, margin)
-                answers.append((searcher.slots[:found].copy(), int(searcher.state["depth"])))
-            return answers
+            searcher = local.searcher
+            for row in rows:
+                if (query := self.query_of(values[row])) is not None:
+                    found = min(searcher.nearest(query, k, effort, margin), k)
+                    slots[row, :found] = searcher.slots[:found]
+                    distances[row, :found] = searcher.distances[:found]
+                    depths[row] = searcher.state["depth"]
 
-        size = min(max(len(queries) // (4 * cores()), 16), 512)
-        pieces = [queries[start : start + size] for start in range(0, len(queries), size)]
-        return [answer for piece in on_all_cores(search, pieces, check) for answer in piece]
+        size, every = min(max(len(values) // (4 * cores()), 16), 512), range(len(values))
+        list(on_all_cores(search, [every[start : start + size] for start in every[::size]], check))
+        return slots, distances, depths
 
     def unindexed_among(self, slots: Array) -> Array:
         """Return the live rows that have no entry, such as those with a NULL vector."""
