@@ -5,7 +5,7 @@ import re
 _NAMES = {
     "pg_catalog": r"""pg_(
         aios | backend_memory_contexts | config | cursors | file_settings | group | hba_file_rules
-        | ident_file_mappings | locks | prepared_statements | replication_\w+ | shadow | shmem_\w+
+        | ident_file_mappings | prepared_statements | replication_\w+ | shadow | shmem_\w+
         | stat(s|io|istic)?(_\w+)? | timezone_\w+ | wait_events
     )""",
     "information_schema": r"""

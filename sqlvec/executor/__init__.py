@@ -7,6 +7,7 @@ Importing a module registers its operators with `operator.build`, or its SQL fun
 from sqlvec.executor import (  # noqa: F401
     advisory_locks,
     aggregate,
+    backend_functions,
     branches,
     chunk_index,
     cte,

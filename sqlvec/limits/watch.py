@@ -25,8 +25,16 @@ class _Settings(Protocol):
     def values(self) -> Mapping[str, Any]: ...
 
 
+class _Backend(Protocol):
+    @property
+    def is_cancelled(self) -> bool: ...
+
+    def cancellation(self) -> errors.Error: ...
+
+
 class _Session(Protocol):
-    is_cancelled: bool  # set by another thread
+    @property
+    def backend(self) -> _Backend: ...
 
     @property
     def settings(self) -> _Settings: ...
@@ -51,8 +59,8 @@ class Watch:
 
     def verdict(self) -> errors.Error | None:
         """Return why the statement must stop, if it must."""
-        if self._session.is_cancelled:
-            return errors.QueryCanceled("canceling statement due to user request")
+        if self._session.backend.is_cancelled:
+            return self._session.backend.cancellation()
         now, timeout = monotonic(), self._session.settings.values["statement_timeout"]
         if timeout and now > self.started + timeout / 1000:
             return errors.QueryCanceled("canceling statement due to statement timeout")

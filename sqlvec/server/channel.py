@@ -39,7 +39,6 @@ class Channel:
         self.is_within_message = False  # of which the rest is awaited
         self.fate: errors.Error | None = None  # why another thread has ended it
         self.idle_since: float | None = None  # by the clock, while it awaits the next query
-        self.asked_at: float | None = None  # likewise, when the latest one came
         self._at_work = threading.Lock()  # held by its own thread, except while idle
         self._at_work.acquire()
         self._input, self._at = b"", 0
@@ -67,7 +66,7 @@ class Channel:
                 self._fill()
             finally:
                 self._at_work.acquire()
-        self.idle_since, self.asked_at = None, time()
+        self.idle_since = None
 
     def is_next(self, starts: bytes | tuple[bytes, ...]) -> bool:
         """Tell whether what has arrived, and is still unread, begins with one of `starts`."""

@@ -74,6 +74,8 @@ class Conversation:
         self._session.fail_statement()
         if self._channel.fate:
             raise Hangup(self._channel.fate)
+        if isinstance(error, errors.AdminShutdown):
+            raise Hangup(error)
         if not isinstance(error, errors.Error):
             error = log_fault(error)
         self._send_notices()
@@ -115,7 +117,8 @@ class Conversation:
         self, statement: Statement, values: Sequence[Any], is_alone: bool, is_last: bool = True
     ) -> Result:
         session = self._session
-        session.latest_text = statement.text
+        if statement.text is not session.backend.query:
+            session.backend.show_query(statement.text)
         if statement.plans:
             result = session.run(statement, values, None, is_alone, is_last)
         else:
@@ -299,7 +302,7 @@ class Conversation:
         self._portal, self._is_alone = portal, False
 
     def _read_ahead(self, portal: Portal) -> None:
-        self._session.latest_text = portal.binding.statement.text
+        self._session.backend.show_query(portal.binding.statement.text)
         found = self._session.read_ahead(portal.binding.statement, portal.values)
         if isinstance(found, Result):
             portal.rows, portal.has_run = found, True

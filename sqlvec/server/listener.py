@@ -15,7 +15,6 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from sqlvec import errors
-from sqlvec.catalog.system.session import Peer
 from sqlvec.server.client import Client
 from sqlvec.server.limits import Limits
 from sqlvec.server.login import Gate
@@ -194,20 +193,6 @@ class Server:
             for client in self._seated:
                 if client.key and hmac.compare_digest(client.key, key):
                     client.cancel()
-
-    def stop(self, process_id: int, ends: bool) -> bool:
-        with self._lock:
-            for client in self._seated:
-                if client.process_id == process_id:
-                    client.cancel()
-                    if ends:
-                        client.end(_by_command())
-                    return True
-        return False
-
-    def peers(self) -> list[Peer]:
-        with self._lock:
-            return [peer for client in self._seated if (peer := client.as_peer())]
 
     def seat(self, client: Client) -> None:
         with self._lock:

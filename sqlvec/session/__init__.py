@@ -11,7 +11,7 @@ from typing import IO, Any, TypeVar
 
 from sqlvec import errors
 from sqlvec.limits.watchdog import supervise
-from sqlvec.session import bulk, explain, named  # noqa: F401 (they register statements)
+from sqlvec.session import bulk, explain, lock_table, named  # noqa: F401 (they register statements)
 from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
 from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
 from sqlvec.session.plan_cache import parsed
@@ -21,6 +21,7 @@ from sqlvec.session.templates import Instance, Templates
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, bind
+from sqlvec.storage.locks.layout import IDLE_SINCE, SIGNAL, STATEMENT_START, TRANSACTION_START
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
@@ -55,6 +56,8 @@ class Session(Transactions):
 
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
+        if sql is not self.backend.query and isinstance(sql, str):
+            self.backend.show_query(sql)
         key = (sql, False) if parameters is None else sql
         text: _Text | None = self.plan_cache.get(key) if type(sql) is str else None
         if text is None:
@@ -77,6 +80,7 @@ class Session(Transactions):
         The result counts the rows of all runs, and with `returning` holds them.
         """
         text = self._text(sql, True)
+        self.backend.show_query(sql)
         if len(text.script.statements) != 1:
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
         if not isinstance(rows, Iterable):
@@ -90,26 +94,35 @@ class Session(Transactions):
             self.has_read = True
             return result
 
+        self.backend.show_query(f"COPY {table} FROM STDIN")
         return self.as_statement(load)
 
     def begin(self) -> None:
         self.transaction_time, self.in_transaction_block = time_ns() // 1000, True
+        self.show_state()
 
     def as_statement(self, work: Callable[..., R], *arguments: Any) -> R:
         """Do `work` as one statement: all of it or, outside a transaction block, none."""
-        self.statement_time, self.is_cancelled = time_ns() // 1000, False
+        shown = self.backend.words
+        self.statement_time = shown[STATEMENT_START] = time_ns() // 1000
         self.watch.restart()
         if not self.in_transaction_block:
             self.transaction_time = self.statement_time
             self.in_transaction_block = not self.autocommit
         token = environment.set(self)
         try:
+            shown[IDLE_SINCE] = 0
+            if shown[SIGNAL]:
+                self.is_cancelled = False  # it came too late for the last statement
+                self.check_for_interrupt()  # but a termination stays
             result = supervise(self.watch, work, arguments)
             if isinstance(result, Result) and result.only_read and not self.in_transaction_block:
                 self.has_read = False
                 self.workspace.shared.release_snapshot()
             else:
                 self.end_statement()
+                if self.in_transaction_block and shown[TRANSACTION_START] != self.transaction_time:
+                    self.show_state()
             return result
         except BaseException as error:
             try:
@@ -126,6 +139,7 @@ class Session(Transactions):
             raise
         finally:
             environment.reset(token)
+            self.backend.words[IDLE_SINCE] = time_ns()
 
     def _text(self, sql: str, placeholders: bool) -> _Text:
         if not isinstance(sql, str):
@@ -229,7 +243,8 @@ class Session(Transactions):
                 for row in islice(rows, _ROWS_AT_ONCE)
             ]
         finally:
-            self.in_transaction_block = was_in_block
+            self.in_transaction_block, self.backend.words[IDLE_SINCE] = was_in_block, 0
+        self.check_for_interrupt()
         self.start_statement()
         return chunk
 

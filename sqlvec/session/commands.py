@@ -187,17 +187,6 @@ def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) 
 
 
 @perform.register
-def _lock(statement: s.Lock, session: Transactions, arguments: Arguments) -> Result:
-    if arguments.is_alone:
-        session.require_block("LOCK TABLE")
-    if statement.mode != "access share":  # which a snapshot already gives
-        session.take_write_lock("LOCK TABLE", statement.nowait)
-    for name in statement.tables:
-        session.names().relation(name.schema, name.name, name.position)
-    return Result("LOCK TABLE")
-
-
-@perform.register
 def _checkpoint(statement: s.Checkpoint, session: Transactions, arguments: Arguments) -> Result:
     return Result("CHECKPOINT")  # every commit is on disk already
 

@@ -51,8 +51,6 @@ class RemoteSession(Session):
     def __init__(self, path: str) -> None:
         super().__init__(path, autocommit=True, immutable=False)
         self.is_remote = True
-        self.latest_text = ""  # of the statement that its server runs, or ran last
-        self.awaits_lock = False
         self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
         self._roots_at_shedding: object = None
 
@@ -165,7 +163,8 @@ class RemoteSession(Session):
             self.has_read = True
             return result
 
-        self.latest_text = statement.text
+        if statement.text is not self.backend.query:
+            self.backend.show_query(statement.text)
         return self.as_statement(insert, statement.plans)
 
     @property
@@ -176,13 +175,6 @@ class RemoteSession(Session):
     def sync(self) -> None:
         if not self.is_synced:
             self.as_statement(self._commit_unsynced)
-
-    def take_write_lock(self, command: str, nowait: bool = False) -> None:
-        self.awaits_lock = not self.workspace.shared.writing
-        try:
-            super().take_write_lock(command, nowait)
-        finally:
-            self.awaits_lock = False
 
     def shed_old_tables(self) -> None:
         """Forget what it knows of the tables, if anyone has committed since it last did."""

@@ -65,7 +65,6 @@ class Transactions:
         self.in_transaction_block = False
         self.has_failed = False
         self.has_read = False  # whether the isolation level is now fixed
-        self.is_cancelled = False
         self.watch = Watch(self)
         self.transaction_time = self.statement_time = 0
         self._settings_at_start = self.settings.state()
@@ -74,6 +73,8 @@ class Transactions:
         self.locks.patience = self._patience
         self.backend = self.locks.backend
         self.backend.introduce()
+        self._application_name: object = None  # as it was last shown
+        self.show_state()
         self._savepoints: list[_Savepoint] = []
         self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
         self._context: Context | None = None
@@ -125,6 +126,22 @@ class Transactions:
 
     def check_for_interrupt(self) -> None:
         self.watch.check()
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.backend.is_cancelled
+
+    @is_cancelled.setter
+    def is_cancelled(self, value: bool) -> None:
+        self.backend.is_cancelled = value
+
+    def show_state(self) -> None:
+        """Bring its row of pg_stat_activity up to date."""
+        start = self.transaction_time if self.in_transaction_block else 0
+        self.backend.show_transaction(start, self.has_failed)
+        if (name := self.settings.values["application_name"]) is not self._application_name:
+            self.backend.describe(application_name=name)
+            self._application_name = name
 
     def _patience(self) -> Patience:
         deadlock_timeout = self.settings.values["deadlock_timeout"] / 1000
@@ -183,6 +200,10 @@ class Transactions:
                 self.workspace.shared.release_snapshot()
         finally:
             self.in_transaction_block = self.has_failed = in_block
+            self.show_state()
+        if self.backend.is_terminated:
+            self.rollback()
+            self.workspace.close()
 
     # Transactions
 
@@ -233,6 +254,7 @@ class Transactions:
             self.locks.release()
         self.settings.end_transaction()
         self._settings_at_start = self.settings.state()
+        self.show_state()
 
     def _keep_cursors(self, kept: frozenset[OpenCursor]) -> None:
         self.cursors = {name: cursor for name, cursor in self.cursors.items() if cursor in kept}

@@ -6,13 +6,14 @@ rivals, so of two that conflict at least one sees the other. A record counts onl
 holds a byte lock on the file, which the system frees when a process dies.
 """
 
-from sqlvec.storage.locks.backends import Backend
+from sqlvec.storage.locks.backends import Activity, Backend
 from sqlvec.storage.locks.modes import Kind, Lock, Mode, RowMode, advisory_lock
 from sqlvec.storage.locks.owner import Locks
 from sqlvec.storage.locks.table import LockTable
 from sqlvec.storage.locks.waiting import Patience
 
 __all__ = [
+    "Activity",
     "Backend",
     "Kind",
     "Lock",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from time import time_ns
@@ -64,19 +63,19 @@ class Backend:
         self._description: Description = {}
         self._texts = memoryview(bytearray(boards.PLACE_BYTES))
         self._give_back: Callable[[], object] = lambda: None
-        self.pack_up()
 
     def pack_up(self) -> None:
-        self._packed = array("q", self.words[BACKEND_START:])
+        """Keep its words in memory of its own, until `move_to`."""
+        self.words = memoryview(bytearray(self.words)).cast("q")
 
     def move_to(self, queues: Queues, slot: int) -> None:
         words = queues.table.words(slot)
-        words[BACKEND_START:] = self._packed
+        words[BACKEND_START:] = self.words[BACKEND_START:]
         self._queues, self.words, self.pid = queues, words, words[PID]
 
     def leave(self) -> None:
         """Stop writing to the record and the board, which may next be another connection's."""
-        self.words = memoryview(bytearray(FILTER)).cast("q")
+        self.pack_up()
         self._texts = memoryview(bytearray(boards.PLACE_BYTES))
         self._give_back()
 
@@ -91,7 +90,8 @@ class Backend:
             self.words[word] = value
 
     def show_query(self, query: str) -> None:
-        self.query, data = query, query[:_QUERY_BYTES].encode(errors="replace")[:_QUERY_BYTES]
+        self.query = query[:_QUERY_BYTES]  # which is the same object, unless that is long
+        data = self.query.encode(errors="replace")[:_QUERY_BYTES]
         self._texts[: len(data) + 1] = data + b"\0"
 
     def describe(self, **columns: str | int | None) -> None:
@@ -107,20 +107,25 @@ class Backend:
     def is_terminated(self) -> bool:
         return self.words[TERMINATED] == self.pid
 
-    def signalled(self) -> errors.Error | None:
-        """Return why another connection wants the statement to stop, if one does."""
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether its statement is to stop. Any thread may set it."""
+        return self.words[SIGNAL] != 0 and self.words[SIGNAL] == self.pid
+
+    @is_cancelled.setter
+    def is_cancelled(self, value: bool) -> None:
+        self.words[SIGNAL] = self.pid if value else 0
+        if self.is_terminated:  # last, or this could undo a termination that has just come
+            self.words[SIGNAL] = self.pid
+
+    def cancellation(self) -> errors.Error:
         if self.is_terminated:
             return errors.AdminShutdown("terminating connection due to administrator command")
-        if self.words[SIGNAL] == self.pid:
-            return errors.QueryCanceled("canceling statement due to user request")
-        return None
+        return errors.QueryCanceled("canceling statement due to user request")
 
-    def forget_cancel(self) -> None:
-        """Ignore a cancel that came between statements. Raise if the connection is terminated."""
-        self.words[SIGNAL] = 0
-        if self.is_terminated and (error := self.signalled()):
-            self.words[SIGNAL] = self.pid
-            raise error
+    def show_transaction(self, start: int, has_failed: bool) -> None:
+        """Show when the open transaction block began, or 0 for none."""
+        self.words[TRANSACTION_START] = -start if has_failed else start
 
     # All connections
 
@@ -146,7 +151,7 @@ class Backend:
         if terminate:
             words[TERMINATED] = pid
         words[SIGNAL] = pid
-        self._queues.table.ring(slot)
+        self._queues.table.ring(slot)  # its locks are void, if it is idle
         return True
 
     def blockers(self, pid: int) -> list[int]:

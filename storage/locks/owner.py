@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from mmap import mmap
 from typing import Any, TypeVar
 
@@ -124,6 +124,16 @@ class Locks:
     def lock(self, lock: Lock, wait: bool = True) -> bool:
         entry = _pack(*lock)
         return entry in self._remembered or self._take(entry, bucket_of_lock(lock), lock.mode, wait)
+
+    def note_reads(self, tables: frozenset[bytes]) -> None:
+        """Take the locks made by `for_reading`. A reader goes on without one that is busy."""
+        if not tables <= self._remembered:
+            for entry in tables - self._remembered:
+                self._take(entry, entry[7] & 63, Mode.ACCESS_SHARE, False)
+
+    @staticmethod
+    def for_reading(tables: Iterable[int]) -> frozenset[bytes]:
+        return frozenset(_pack(Mode.ACCESS_SHARE, _TABLE, table, 0, 1) for table in tables)
 
     def table_modes(self, table: int) -> int:
         """Return the modes in which this connection holds a table, as bits."""
@@ -355,6 +365,7 @@ class Locks:
     def move_to(self, table: LockTable) -> None:
         """Carry every lock into the table of a file that has replaced the old one."""
         if table is self._table:
+            self.backend.move_to(self._queues, self._slot)
             return
         entries, of_session = self._packed, self._of_session
         self._table.spills.abandon()

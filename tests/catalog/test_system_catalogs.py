@@ -74,7 +74,7 @@ def test_an_embedded_connection_sees_its_own_activity(db):
     assert rows.fetchall() == [(True, True, "postgres", "app", "active", True, None)]
 
 
-@pytest.mark.parametrize("name", ["pg_stats", "pg_locks", "information_schema.attributes"])
+@pytest.mark.parametrize("name", ["pg_stats", "pg_cursors", "information_schema.attributes"])
 def test_a_relation_that_only_postgresql_has_is_refused_by_name(db, name):
     with pytest.raises(errors.FeatureNotSupported, match=name):
         db.execute(f"SELECT * FROM {name}")

@@ -290,7 +290,7 @@ def test_an_idle_connection_lets_go_of_old_tables(start, monkeypatch):
     monkeypatch.setattr("sqlvec.server.client._SHED_SECONDS", 0)
     server, by_key = start(), "SELECT s FROM t WHERE id = %s"
     with connect(server) as db:
-        (session,) = [session for session, _ in server.peers()]
+        (session,) = [client._session for client in server._seated]
         db.execute("INSERT INTO t VALUES (1, 'old'); BEGIN")
         for _ in range(3):
             db.execute(by_key, [1])
@@ -396,14 +396,14 @@ def test_pg_stat_activity(server):
             for n in names
         ]
         idle.ask(raw.parse("SELECT 1"), raw.bind(), raw.execute(), raw.SYNC)
-        writer.ask(query("BEGIN; DELETE FROM t"))
+        writer.ask(query("BEGIN; LOCK t"))
         failed.ask(query("BEGIN; TABLE missing"))
-        waiter.send(query("TRUNCATE t"))
+        waiter.send(query("BEGIN; LOCK t IN ACCESS SHARE MODE"))
         expected = [
             ("idle", "idle", "Client", "SELECT 1", True),
-            ("writer", "idle in transaction", "Client", "BEGIN; DELETE FROM t", False),
+            ("writer", "idle in transaction", "Client", "BEGIN; LOCK t", False),
             ("failed", "idle in transaction (aborted)", "Client", "BEGIN; TABLE missing", False),
-            ("waiter", "active", "Lock", "TRUNCATE t", False),
+            ("waiter", "active", "Lock", "BEGIN; LOCK t IN ACCESS SHARE MODE", False),
         ]
         wait_for(lambda: others() == expected, 10)
         own = """SELECT query, client_addr, backend_start < query_start AND query_start <= now()
@@ -413,7 +413,9 @@ def test_pg_stat_activity(server):
             """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
             WHERE datname = 'test' AND application_name <> 'waiter'"""
         )
-        assert [client.ask() for client in clients] == ["E:57P01"] * 3 + ["C:TRUNCATE TABLE Z:I"]
+        assert [client.ask() for client in clients] == ["E:57P01"] * 3 + [
+            "C:BEGIN C:LOCK TABLE Z:T"
+        ]
 
 
 def test_the_file_is_shared_with_embedded_connections(server, path):

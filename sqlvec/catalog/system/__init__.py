@@ -10,6 +10,7 @@ def _declare() -> Relations:
         empty_relations,
         information_schema,
         information_schema_routines,
+        pg_activity,
         pg_database,
         pg_depend,
         pg_functions,

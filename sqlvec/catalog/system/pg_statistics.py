@@ -1,11 +1,9 @@
 """The statistics views. sqlvec knows how many rows a table has; what it does not count is NULL."""
 
-import os
-
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import objects
 from sqlvec.catalog.system.declaration import Rows, relation
-from sqlvec.catalog.system.session import PEERS, USER, USER_OID, Peer, database_oids, session
+from sqlvec.catalog.system.session import session
 from sqlvec.schema import TableDef
 
 _OF_TABLES = """relid:oid schemaname relname seq_scan:int8=NULL last_seq_scan:timestamptz
@@ -19,32 +17,6 @@ _OF_TABLES = """relid:oid schemaname relname seq_scan:int8=NULL last_seq_scan:ti
     total_analyze_time:float8=NULL total_autoanalyze_time:float8=NULL"""
 _OF_INDEXES = """relid:oid indexrelid:oid schemaname relname indexrelname idx_scan:int8=NULL
     last_idx_scan:timestamptz idx_tup_read:int8=NULL idx_tup_fetch:int8=NULL"""
-_OF_SESSIONS = """datid:oid datname pid:int4 leader_pid:int4=NULL usesysid:oid usename
-    application_name:text client_addr:text client_hostname:text client_port:int4=NULL
-    backend_start:timestamptz xact_start:timestamptz query_start:timestamptz
-    state_change:timestamptz wait_event_type:text wait_event:text state:text backend_xid:xid
-    backend_xmin:xid query_id:int8=NULL query:text backend_type:text"""
-
-
-@relation("pg_stat_activity", 12226, _OF_SESSIONS, live=True)
-def _sessions(names: Names) -> Rows:
-    for peer, columns in session().session_state.get(PEERS, _alone)():
-        yield {
-            "datid": database_oids()[peer.settings.database],
-            "datname": peer.settings.database,
-            "usesysid": USER_OID,
-            "usename": USER,
-            "application_name": peer.settings.show("application_name"),
-            "backend_type": "client backend",
-            **columns,
-        }
-
-
-def _alone() -> list[Peer]:
-    """Return this session alone, since an embedded connection knows of no other."""
-    own = session()
-    times = {"xact_start": own.transaction_time, "query_start": own.statement_time}
-    return [(own, {"pid": os.getpid(), "state": "active", **times})]
 
 
 @relation("pg_stat_all_tables", 12146, _OF_TABLES, live=True)

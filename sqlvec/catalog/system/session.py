@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from sqlvec.types.base import Value
 from sqlvec.types.environment import environment
 
 if TYPE_CHECKING:
@@ -19,7 +17,6 @@ OWNER, OWNER_OID = "pg_database_owner", 6171  # its other name, as the owner of 
 ROLES = {USER_OID: USER, OWNER_OID: OWNER}
 TABLESPACE, TABLESPACE_OID = "pg_default", 1663
 UTF8 = 6  # the number of the encoding
-PEERS = "peers"  # in `session_state`: a server's function that lists its sessions
 
 
 class CatalogReader(Protocol):
@@ -32,8 +29,8 @@ class CatalogReader(Protocol):
     def names(self) -> Names:
         """Return the catalog as it now stands, seen through `search_path`."""
 
-
-Peer = tuple[CatalogReader, Mapping[str, Value]]  # with columns of pg_stat_activity
+    def show_state(self) -> None:
+        """Bring its row of pg_stat_activity up to date."""
 
 
 def session() -> CatalogReader:

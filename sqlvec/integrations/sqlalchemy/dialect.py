@@ -113,7 +113,7 @@ class SqlvecDialect(PGDialect):
         return True
 
     def is_disconnect(self, e: Exception, connection: Any, cursor: Any) -> bool:
-        is_lost = isinstance(e, sqlvec.errors.ConnectionDoesNotExist)
+        is_lost = isinstance(e, sqlvec.errors.ConnectionDoesNotExist | sqlvec.errors.AdminShutdown)
         return is_lost or (isinstance(e, sqlvec.Error) and bool(connection and connection.closed))
 
     # Transactions
