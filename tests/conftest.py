@@ -8,6 +8,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 
 import sqlvec
+from sqlvec.index import precompile
 from tests.searches import libraries, library  # noqa: F401
 from tests.vectors import calibrating_briefly
 
@@ -17,6 +18,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Planning and compiling make many objects and little garbage.
 gc.set_threshold(50_000)
+
+
+def pytest_sessionstart():
+    precompile.finish()  # Or what the first tests do would depend on how far it had come.
 
 
 def pytest_collection_finish():

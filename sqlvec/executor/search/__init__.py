@@ -94,7 +94,7 @@ class VectorSearch:
         route: Route | None = routes.get(key)
         if route and route.settings is settings and route.count == count and route.offset == offset:
             return route
-        if obstacle := find_obstacle(plan, table, count, offset, settings):
+        if obstacle := find_obstacle(plan, table, count, offset, settings, bool(self.report)):
             self._note_exact(obstacle)
             return None
         route = routes[key] = Route(plan, table, count, offset, settings, self.report)

@@ -10,6 +10,7 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from sqlvec.executor.search.report import Report
+from sqlvec.index import precompile
 from sqlvec.planner.search import Search
 from sqlvec.planner.search.costs import ANN_FIRST, EXACT, FEWEST_ROWS, MOST_NEIGHBOURS
 from sqlvec.schema import IndexDef
@@ -23,6 +24,7 @@ Query = Any  # a vector, in the form that its index takes
 # A walk may be this much narrower than hindsight asks, since as many others are wider.
 SHORTFALL = 1.25
 FIRST_BOUNDED_DEPTH = 48  # as there is no telling how many rows lie within a bound
+_MOST_WITHOUT_KERNELS = 200_000  # rows that are scanned, rather than wait for the index's kernels
 
 
 class Step(NamedTuple):
@@ -34,11 +36,17 @@ class Step(NamedTuple):
 
 
 def find_obstacle(
-    plan: Search, table: Table, count: int | None, offset: int, settings: Mapping[str, Any]
+    plan: Search,
+    table: Table,
+    count: int | None,
+    offset: int,
+    settings: Mapping[str, Any],
+    is_explained: bool,
 ) -> str | None:
     """Return why an exact scan must answer.
 
-    The Limit has its say about a count that is out of range.
+    The Limit has its say about a count that is out of range. EXPLAIN shows a search as it is once
+    the kernels have been compiled.
     """
     if plan.index is None:
         return plan.obstacle
@@ -55,6 +63,9 @@ def find_obstacle(
     )
     if reason := next((reason for applies, reason in obstacles if applies), None):
         return reason
+    may_scan = forced == "auto" and table.count <= _MOST_WITHOUT_KERNELS and not is_explained
+    if may_scan and precompile.is_compiling():
+        return "the kernels are being compiled"
     if not table.vector_lookup(plan.index).live:
         return "no row has a distance"
     if plan.unindexed == "mixed" and len(unindexed_slots(table, plan.index)):
