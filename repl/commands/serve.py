@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--tls-key", metavar="FILE", help="its key, unless that is in the same file")
     add("--no-tls", action="store_true", help="serve other machines without encryption")
     add("--model", action="append", default=[], metavar="NAME", help="one more for embed() to use")
+    add("--workers", type=int, metavar="N", help="the most processes (default: one for each core)")
     for name, (kind, unit, meaning) in _LIMITS.items():
         flag = "--" + name.replace("_", "-")
         add(flag, type=kind, metavar=unit, help=f"{meaning} (default: %(default)s)")
@@ -54,7 +55,9 @@ def run(arguments: Namespace) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: stopped.append(number))
     options = {name: getattr(arguments, name) for name in _OPTIONS}
-    with sqlvec.serve(arguments.path, database=arguments.database, **options) as server:
+    with sqlvec.serve(
+        arguments.path, database=arguments.database, workers=arguments.workers, **options
+    ) as server:
         print(f"Serving {arguments.path} at {server.url}")
         print(f"The password is in {server.password_file or 'SQLVEC_PASSWORD'}", flush=True)
         while not stopped:

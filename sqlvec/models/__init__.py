@@ -12,7 +12,16 @@ from sqlvec.models.names import DEFAULT_MODEL, parse
 from sqlvec.models.onnx import OnnxModel
 from sqlvec.models.pytorch import PyTorchModel
 
-__all__ = ["DEFAULT_MODEL", "Model", "identity", "load_model", "loaded", "pinned", "register_model"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Model",
+    "identity",
+    "load_model",
+    "loaded",
+    "loaded_names",
+    "pinned",
+    "register_model",
+]
 
 _models: dict[str, Model] = {}  # by identity
 _loading = threading.Lock()
@@ -72,6 +81,12 @@ def pinned(name: str) -> str:
 
 def loaded(name: str) -> Model | None:
     return _models.get(identity(name))
+
+
+def loaded_names() -> list[str] | None:
+    """Return the names by which another process can load the same models, or None if it cannot."""
+    known = _models.copy()
+    return None if any(isinstance(model, PythonModel) for model in known.values()) else [*known]
 
 
 def identity(name: str) -> str:

@@ -1,15 +1,17 @@
 """PostgreSQL's protocol 3, over the same sessions as the DB-API."""
 
 import os
+import socket
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from sqlvec import errors
+from sqlvec import errors, models
 from sqlvec.extras import import_whole
 from sqlvec.server.credentials import Certificate, Password
 from sqlvec.server.limits import Limits
 from sqlvec.server.listener import Server, addresses_of, is_loopback
 from sqlvec.server.login import Gate
+from sqlvec.server.supervision import Setup
 from sqlvec.session.remote import RemoteSession
 
 __all__ = ["Server", "serve"]
@@ -27,6 +29,7 @@ def serve(
     tls_cert: Path | None = None,
     tls_key: Path | None = None,
     no_tls: bool = False,
+    workers: int | None = 1,
     max_connections: int = Limits.connections,
     max_message_bytes: int = Limits.message_bytes,
     login_timeout: float = Limits.login_seconds,
@@ -37,9 +40,15 @@ def serve(
     Port 0 picks a free one. The password is `password`, else SQLVEC_PASSWORD, else one that is
     generated once and kept beside the database. On any address but loopback, clients must use
     TLS, unless `no_tls`. Clients call the database "postgres", or by the file's stem, or by a
-    name in `database`.
+    name in `database`. SQL runs in up to `workers` processes, of which this is the first; None
+    means one for each core.
     """
     limits = Limits(max_connections, max_message_bytes, login_timeout, idle_timeout)
+    processes, shared_models = _processes(workers), models.loaded_names()
+    if processes > 1 and shared_models is None:
+        raise errors.ConfigFileError(
+            "a model from register_model cannot be used by other processes", hint="Use workers=1."
+        )
     if os.fsdecode(path) == ":memory:":
         raise errors.ConfigFileError('a server needs a file, which ":memory:" is not')
     if no_tls and (tls_cert or tls_key):
@@ -60,4 +69,16 @@ def serve(
     RemoteSession(real_path).close()  # whatever is wrong with the file is said now
     gate = Gate(Password(password, real_path), certificate, needs_tls, names)
     import_whole("numba")  # so that no client waits for it
-    return Server(real_path, host, addresses, gate, limits)
+    return Server(Setup(real_path, gate, limits, shared_models or []), host, addresses, processes)
+
+
+def _processes(workers: int | None) -> int:
+    if workers is not None and not (isinstance(workers, int) and workers > 0):
+        raise errors.InvalidParameterValue(f"workers must be at least 1, not {workers!r}")
+    if not hasattr(socket, "send_fds"):  # as on Windows
+        if workers not in (None, 1):
+            raise errors.unsupported("more than one worker on this system")
+        return 1
+    from sqlvec.index.jit import cores  # numba is slow to import
+
+    return workers or cores()

@@ -31,7 +31,7 @@ def violation(message: str) -> Hangup:
 
 
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, unread: bytes = b"") -> None:
         self.socket = connection
         self.most_bytes = SMALL_MESSAGE
         self.output: list[bytes] = []
@@ -41,7 +41,7 @@ class Channel:
         self.idle_since: float | None = None  # by the clock, while it awaits the next query
         self._at_work = threading.Lock()  # held by its own thread, except while idle
         self._at_work.acquire()
-        self._input, self._at = b"", 0
+        self._input, self._at = unread, 0
 
     def receive(self) -> tuple[int, bytes]:
         """Return the kind and the body of the next message."""
@@ -160,10 +160,15 @@ class Channel:
         self.output += messages
         self.flush()
 
+    @property
+    def unread(self) -> bytes:
+        """What has been received, and not yet read."""
+        return self._input[self._at :]
+
     def peek(self) -> bytes:
-        """Return the first byte, which stays in the socket."""
+        """Return the first byte, which stays unread."""
         try:
-            return self.socket.recv(1, socket.MSG_PEEK)
+            return self.unread[:1] or self.socket.recv(1, socket.MSG_PEEK)
         except OSError:
             raise Hangup from None
 
@@ -179,6 +184,13 @@ class Channel:
         except OSError:
             raise Hangup from None
         return secure.selected_alpn_protocol()
+
+    def stop_tls(self) -> None:
+        """Say that nothing more will come. Without that, libpq takes a cancel to have failed."""
+        if isinstance(self.socket, ssl.SSLSocket):
+            with suppress(OSError, ValueError):  # the client's answer is not awaited
+                self.socket.setblocking(False)
+                self.socket.unwrap()
 
     @property
     def is_encrypted(self) -> bool:

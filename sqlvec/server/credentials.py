@@ -70,6 +70,8 @@ def _generate(path: Path) -> None:
 class Certificate:
     def __init__(self, chain: str | os.PathLike[str], key: str | os.PathLike[str] | None) -> None:
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # TLS 1.2 or later
+        # A connection is ended by shutting its input, after which the client is still told why.
+        self.context.options |= getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
         self.context.set_alpn_protocols([ALPN])
         try:
             self.context.load_cert_chain(chain, key, password="")  # never ask at the terminal
@@ -80,6 +82,11 @@ class Certificate:
                 hint="Both are PEM files, and the key has no passphrase.",
             ) from None
         self.binding = _channel_binding(text)
+        self._files = os.path.abspath(chain), key and os.path.abspath(key)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Have a worker load the files itself, as a context cannot be pickled."""
+        return Certificate, self._files
 
 
 def _channel_binding(chain: str) -> tuple[str, str] | None:

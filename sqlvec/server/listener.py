@@ -1,14 +1,10 @@
-"""Accepting connections, watching over them, and shutting down."""
+"""The supervisor: it accepts connections, serves its share of them, and shuts the server down."""
 
-import ctypes
 import errno
-import hmac
 import ipaddress
-import logging
 import os
 import selectors
 import socket
-import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -16,15 +12,10 @@ from typing import Any, Self
 
 from sqlvec import errors
 from sqlvec.server.client import Client
-from sqlvec.server.limits import Limits
-from sqlvec.server.login import Gate
-
-log = logging.getLogger("sqlvec.server")
+from sqlvec.server.host import WATCH_SECONDS, Host, log
+from sqlvec.server.supervision import Setup, Workers
 
 Address = tuple[socket.AddressFamily, tuple[Any, ...]]
-_WATCH_SECONDS = 0.1
-_SHUTDOWN_SECONDS = _TRIM_SECONDS = 10
-_FEWEST_ARRIVING = 64  # that there is room for, however few may be logged in
 
 
 def addresses_of(host: str, port: int) -> list[Address]:
@@ -65,32 +56,14 @@ def _listen(addresses: list[Address]) -> list[socket.socket]:
     return listeners
 
 
-def _return_free_memory() -> None:
-    """Return freed memory to the system.
-
-    glibc keeps a heap for each few threads, and of itself frees none but their ends.
-    """
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
-
-
-def _by_command() -> errors.Error:
-    return errors.AdminShutdown("terminating connection due to administrator command")
-
-
-class Server:
+class Server(Host):
     """A running server. Leaving a `with` block closes it."""
 
-    def __init__(
-        self, path: str, host: str, addresses: list[Address], gate: Gate, limits: Limits
-    ) -> None:
-        self.path, self.gate, self.limits = path, gate, limits
+    def __init__(self, setup: Setup, host: str, addresses: list[Address], processes: int) -> None:
+        super().__init__(setup.path, setup.gate, setup.limits)
+        self._workers = Workers(setup, processes - 1, self.cancel)
         self._listeners = _listen(addresses)
         self.host, self.port = host, int(self._listeners[0].getsockname()[1])
-        self._lock = threading.Lock()  # over the three below, and the closing of sockets
-        self._clients: set[Client] = set()
-        self._arriving: dict[Client, None] = {}  # not logged in yet, oldest first
-        self._seated: set[Client] = set()
         self._is_closing, self._closed = False, threading.Event()
         threading.Thread(target=self._run, name="sqlvec server", daemon=True).start()
 
@@ -128,82 +101,46 @@ class Server:
                 for listener in self._listeners:
                     stack.enter_context(listener).setblocking(False)
                     selector.register(listener, selectors.EVENT_READ, listener)
-                watched = trimmed = time.monotonic()
                 while not self._is_closing:
-                    for key, _ in selector.select(_WATCH_SECONDS):
+                    for key, _ in selector.select(WATCH_SECONDS):
                         self._accept(key.data)
-                    if time.monotonic() - watched >= _WATCH_SECONDS:
-                        self._watch()
-                        watched = time.monotonic()
-                    if watched - trimmed >= _TRIM_SECONDS:
-                        self._trim()
-                        trimmed = watched
+                    self._tend()
+                    self._workers.retire_idle()
+            closed_at = time.monotonic()
+            self._workers.close()
             self._shut_down()
+            self._workers.wait(closed_at)
         finally:
             self._closed.set()
 
     def _accept(self, listener: socket.socket) -> None:
-        client = None
         try:
-            connection, peer = listener.accept()
-            client = Client(self, connection, peer[0], peer[1])
-            with self._lock:
-                # The oldest makes room, so that silent sockets cannot keep a real client out.
-                if len(self._arriving) >= max(self.limits.connections, _FEWEST_ARRIVING):
-                    del self._arriving[oldest := next(iter(self._arriving))]
-                    oldest.end(errors.TooManyConnections("too many clients are logging in"))
-                self._clients.add(client)
-                self._arriving[client] = None
-            connection.setblocking(True)
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
-            client.thread.start()
-        except (OSError, RuntimeError) as error:
-            if client is not None:
-                self.forget(client)
+            with ExitStack() as stack:
+                connection, peer = listener.accept()
+                stack.enter_context(connection).setblocking(True)
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+                stack.pop_all()
+        except OSError as error:
             if not isinstance(error, BlockingIOError | ConnectionError):
-                log.warning("could not accept a connection: %s", error)  # no files or threads left
-                time.sleep(_WATCH_SECONDS)
-
-    def _watch(self) -> None:
-        with self._lock:
-            for client in self._clients:
-                client.watch()
-
-    def _trim(self) -> None:
-        with self._lock:
-            seated = list(self._seated)
-        for client in seated:
-            client.shed_old_tables()
-        _return_free_memory()
-
-    def _shut_down(self) -> None:
-        with self._lock:
-            for client in self._clients:
-                client.end(_by_command())
-        deadline = time.monotonic() + _SHUTDOWN_SECONDS
-        while self._clients and time.monotonic() < deadline:
-            time.sleep(_WATCH_SECONDS / 10)
-            self._watch()
+                log.warning("could not accept a connection: %s", error)  # no files are left
+                time.sleep(WATCH_SECONDS)
+        else:
+            self._serve(connection, peer[0], peer[1])
 
     # For the clients' threads
 
+    def hand_over(self, client: Client, unread: bytes) -> bool:
+        return self._workers.hand_over(client, unread)
+
     def cancel(self, key: bytes) -> None:
-        with self._lock:
-            for client in self._seated:
-                if client.key and hmac.compare_digest(client.key, key):
-                    client.cancel()
+        self._cancel_here(key)
+        self._workers.cancel(key)
 
-    def seat(self, client: Client) -> None:
-        with self._lock:
-            if len(self._seated) >= self.limits.connections:
-                raise errors.TooManyConnections("sorry, too many clients already")
-            self._arriving.pop(client, None)
-            self._seated.add(client)
+    def _take_seat(self) -> bool:
+        return self._workers.seats.acquire(blocking=False)
 
-    def forget(self, client: Client) -> None:
-        with self._lock:
-            self._clients.discard(client)
-            self._arriving.pop(client, None)
-            self._seated.discard(client)
-            client.channel.socket.close()
+    def _note_departure(self, client: Client, was_seated: bool) -> None:
+        self._workers.forget(client)
+        if was_seated:
+            self._workers.seats.release()

@@ -19,6 +19,8 @@ _LATEST_MINOR = 2
 _OK, _SASL, _SASL_CONTINUE, _SASL_FINAL = 0, 10, 11, 12
 _WORD = re.compile(r"(?:\\.|[^\s\\])+", re.DOTALL)
 
+Placer = Callable[[bytes], None]  # it gets the packet that has been read, and may raise `Hangup`
+
 
 @dataclass(frozen=True)
 class Login:
@@ -54,13 +56,16 @@ class Gate:
     needs_tls: bool
     databases: tuple[str, ...]  # the names that the one database goes by
 
-    def admit(self, channel: Channel, cancel: Callable[[bytes], None]) -> Login:
+    def admit(self, channel: Channel, cancel: Callable[[bytes], None], place: Placer) -> Login:
         """Log in a client that knows the password.
 
         It raises `Hangup` for anyone else, and after passing a request to `cancel`.
+
+        It calls `place` at the last moment when another process could take over: before TLS starts,
+        or else once the client is known not to be a cancel request, which must never wait.
         """
         try:
-            version, body = self._startup_packet(channel)
+            version, body = self._startup_packet(channel, place)
             if version == _CANCEL:
                 cancel(body)
                 raise Hangup
@@ -81,20 +86,27 @@ class Gate:
             hint=f"Connect to {names}, or give the server this name too with --database.",
         )
 
-    def _startup_packet(self, channel: Channel) -> tuple[int, bytes]:
+    def _startup_packet(self, channel: Channel, place: Placer) -> tuple[int, bytes]:
         requests = {_TLS, _GSS}  # each may be made once
         direct = self.certificate if channel.peek() == _TLS_HANDSHAKE else None
-        if direct and channel.start_tls(direct.context) != ALPN:
-            # It may be a client of another protocol, which someone has sent here.
-            raise violation(f'a direct TLS connection must ask for "{ALPN}" by ALPN')
+        if direct:
+            place(b"")
+            if channel.start_tls(direct.context) != ALPN:
+                # It may be a client of another protocol, which someone has sent here.
+                raise violation(f'a direct TLS connection must ask for "{ALPN}" by ALPN')
         while True:
             if not 8 <= (length := int.from_bytes(channel.take(4))) <= SMALL_MESSAGE:
                 raise violation("invalid length of startup packet")
             code, body = int.from_bytes(channel.take(4)), channel.take(length - 8)
-            if code not in requests or channel.is_encrypted:
+            if channel.is_encrypted or code == _CANCEL:
+                return code, body
+            packet = struct.pack(">II", length, code) + body
+            if code not in requests:
+                place(packet)
                 return code, body
             requests.remove(code)
             if code == _TLS and self.certificate:
+                place(packet)
                 channel.send(b"S")
                 channel.start_tls(self.certificate.context)
             else:

@@ -86,8 +86,8 @@ def crowd(folder, seconds, connections):
         try:
             all_in.wait(120)
             while len(memory) < 200 and not stop.wait(seconds / 200):
-                usage = server.usage.memory_info()
-                memory.append((usage.rss - getattr(usage, "shared", 0)) >> 20)
+                usages = [each.memory_info() for each in (server.usage, *server.usage.children())]
+                memory.append(sum(each.rss - getattr(each, "shared", 0) for each in usages) >> 20)
         finally:
             stop.set()
             done = sum((job.result() for job in jobs), Counter())

@@ -29,6 +29,7 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 from pgvector.psycopg import register_vector
 
 import sqlvec
+from sqlvec.session import bulk
 from tests.server import raw
 from tests.server.crowd import crowd
 from tests.server.fuzz import fuzz
@@ -286,7 +287,7 @@ def test_a_client_is_not_idle_in_the_middle_of_a_statement(server):
 
 
 def test_an_idle_connection_lets_go_of_old_tables(start, monkeypatch):
-    monkeypatch.setattr("sqlvec.server.listener._TRIM_SECONDS", 0)
+    monkeypatch.setattr("sqlvec.server.host._TRIM_SECONDS", 0)
     monkeypatch.setattr("sqlvec.server.client._SHED_SECONDS", 0)
     server, by_key = start(), "SELECT s FROM t WHERE id = %s"
     with connect(server) as db:
@@ -468,6 +469,27 @@ def test_asyncpg_prepares_again_when_a_table_changes(server):
         await db.close()
 
     asyncio.run(run())
+
+
+def test_a_drivers_executemany_runs_in_batches(server, monkeypatch):
+    async def with_asyncpg(rows):
+        db = await asyncpg.connect(server.url, password=PASSWORD)
+        await db.executemany("INSERT INTO t VALUES ($1, $2)", rows)
+        await db.close()
+
+    def spy(*arguments):
+        batched.append((result := insert_each(*arguments)).count)
+        return result
+
+    insert_each, batched = bulk.insert_each, []
+    monkeypatch.setattr(bulk, "insert_each", spy)
+    monkeypatch.setattr("sqlvec.server.channel._MOMENT_SECONDS", 30)
+    rows = [(n + n % 2 * 70_000, str(n) if n % 3 else None) for n in range(600)]
+    asyncio.run(with_asyncpg(rows[:300]))
+    with connect(server) as db:
+        db.cursor().executemany("INSERT INTO t VALUES (%s, %s)", rows[300:])
+        assert db.execute("TABLE t ORDER BY id").fetchall() == sorted(rows)
+    assert len(batched) == 2 and sum(batched) > 590  # psycopg stops to prepare its four forms
 
 
 def test_psycopg2(server):
