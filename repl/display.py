@@ -8,9 +8,10 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 import sqlvec
@@ -19,7 +20,10 @@ from sqlvec.repl.grid import Grid, markdown
 
 _ELEMENTS_SHOWN, _MOST_ELEMENTS = 3, 8
 _LONG_FRACTION = re.compile(r"\d\.\d{4,}(?:e[-+]\d+)?")
-_ROWS_AT_ONCE = 4096
+_CHARACTERS_AT_ONCE = 1 << 19
+_PARTS_MEASURED = 16  # for the widths of a table's columns
+
+Rows = list[tuple[str | None, ...]]
 
 
 def abbreviated(vector: str, elements: int) -> str:
@@ -53,16 +57,20 @@ class Display:
     def result(self, cursor: sqlvec.Cursor, title: str = "") -> None:
         from sqlvec.integrations.files.values import fields_of  # it brings numpy
 
-        fields, rows = fields_of(cursor.connection, cursor.description or ()), cursor.fetchtext()
+        fields, parts = fields_of(cursor.connection, cursor.description or ()), _parts(cursor)
         names, numeric = [f.name for f in fields], [f.category == "N" for f in fields]
         if self.format == "markdown":
-            self._print(chain(markdown(names, rows, numeric), [""]))
+            lines = markdown(names, _measured(parts), numeric, chain.from_iterable(parts))
+            self._print(chain(lines, [""]))
         elif self.format == "table":
             vectors = [
                 f.type.partition("(")[0] in ("vector", "halfvec", "sparsevec") for f in fields
             ]
+            rows = _measured(parts)
             for elements in (_ELEMENTS_SHOWN, 1):  # fewer, to leave room for the other columns
-                grid = Grid(names, self._cells(rows, vectors, elements), numeric, title)
+                cells = partial(self._cells, vectors=vectors, elements=elements)
+                later = chain.from_iterable(map(cells, parts))
+                grid = Grid(names, cells(rows), numeric, title, later=later)
                 if not any(vectors) or grid.full_width <= (_room() or grid.full_width):
                     break
             self.grid(grid)
@@ -70,8 +78,8 @@ class Display:
             from sqlvec.integrations.files.writers import text_writer
 
             writer = text_writer(self.format, write_data, fields, self.raw, not self.bare)
-            for start in range(0, len(rows), _ROWS_AT_ONCE):
-                writer.write(rows[start : start + _ROWS_AT_ONCE])
+            for rows in parts:
+                writer.write(rows)
             writer.finish()
             if writer.marked_cells:
                 render.warn(render.marking_notice(writer.marked_cells))
@@ -114,6 +122,24 @@ class Display:
                 _page(pager, lines)
                 return
         sys.stdout.writelines(lines)
+
+
+def _parts(cursor: sqlvec.Cursor) -> Iterator[Rows]:
+    """Yield the rest of a result as text, a bounded amount at a time."""
+    part, size, step = Rows(), 0, 16
+    while rows := cursor.fetchtext(step):
+        part += rows
+        more = sum(16 + len(text or "") for row in rows for text in row) + len(rows)
+        size, step = size + more, min(1 + len(rows) * _CHARACTERS_AT_ONCE // more, 256)
+        if size >= _CHARACTERS_AT_ONCE:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
+def _measured(parts: Iterator[Rows]) -> Rows:
+    return [*chain.from_iterable(islice(parts, _PARTS_MEASURED))]
 
 
 def write_data(text: str) -> None:

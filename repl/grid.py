@@ -1,8 +1,8 @@
 """Rows of text laid out as psql lays them out, or as Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from wcwidth import wcwidth
 
@@ -52,6 +52,10 @@ def _row(cells: Sequence[Cell], widths: list[int], alignments: list[float]) -> I
         ).rstrip()
 
 
+def _cells(row: Sequence[str | None]) -> list[Cell]:
+    return [printable(text or "").split("\n") for text in row]
+
+
 class Grid:
     def __init__(
         self,
@@ -60,16 +64,17 @@ class Grid:
         numeric: Sequence[bool] = (),
         title: str = "",
         footer: Sequence[str] | None = None,
+        later: Iterable[Sequence[str | None]] = (),
     ) -> None:
-        """Measure the rows. NULL is blank, and `numeric` columns align to the right."""
-        self.header, *self.body = (
-            [printable(text or "").split("\n") for text in row] for row in (names, *rows)
-        )
+        """Measure the rows. NULL is blank, and `numeric` columns align to the right.
+
+        `later` rows are read only as they are printed, and widen their columns from there on.
+        """
+        self.header, *self.body = map(_cells, (names, *rows))
+        self._later = map(_cells, later)
         self.alignments = list(map(float, numeric or [False] * len(names)))
         self.title = printable(title)
-        self._counts_rows = footer is None
-        count = f"({counted(len(rows), 'row').replace(',', '')})"
-        self.footer = [count] if footer is None else list(map(printable, footer))
+        self._footer = None if footer is None else list(map(printable, footer))
         self.widths = [
             max(width(line) for cell in column for line in cell)
             for column in zip(self.header, *self.body, strict=True)
@@ -101,13 +106,28 @@ class Grid:
             yield rule
         for cells in self.body:
             yield from _row(cells, widths, self.alignments)
+        count, is_whole = len(self.body), widths == self.widths
+        for cells in self._later:
+            count += 1
+            widths = [
+                max(room, *map(width, cell)) if is_whole or is_number else room
+                for room, cell, is_number in zip(widths, cells, self.alignments, strict=True)
+            ]
+            yield from _row(cells, widths, self.alignments)
         if not bare:
-            yield from self.footer
+            yield from self.footer(count)
+
+    def footer(self, count: int) -> list[str]:
+        return (
+            [f"({counted(count, 'row').replace(',', '')})"]
+            if self._footer is None
+            else self._footer
+        )
 
     def records(self, room: int | None = None, bare: bool = False) -> Iterator[str]:
         """Yield a line for each value, as in psql's expanded display."""
         if not self.body or not self.header:
-            yield from () if bare else self.footer
+            yield from () if bare else self.footer(len(self.body) + sum(1 for _ in self._later))
             return
         if self.title and not bare:
             yield self.title
@@ -117,25 +137,31 @@ class Grid:
         if room:
             right = min(right, max(room - left - 4, _NARROWEST))
         rule = "-" * (left + 1) + "+" + "-" * (right + 1)
-        for number, cells in enumerate(self.body, 1):
+        for number, cells in enumerate(chain(self.body, self._later), 1):
+            if not room:
+                right = max(right, *(width(line) for cell in cells for line in cell))
             label = "" if bare else f"-[ RECORD {number} ]"
             if label or number > 1:
                 yield label + rule[len(label) :]
             for pair in zip(self.header, cells, strict=True):
                 yield from (line[1:] for line in _row(pair, [left, right], [0, 0]))
-        if not self._counts_rows and not bare:
-            yield from self.footer
+        if self._footer and not bare:
+            yield from self._footer
 
 
 def markdown(
-    names: Sequence[str], rows: Sequence[Sequence[str | None]], numeric: Sequence[bool]
+    names: Sequence[str],
+    rows: Sequence[Sequence[str | None]],
+    numeric: Sequence[bool],
+    later: Iterable[Sequence[str | None]] = (),
 ) -> Iterator[str]:
     """Yield the lines of a Markdown table in which every value shows as the text that it is."""
-    header, *body = (
-        [_MARKUP.sub(r"\\\g<0>", printable(text or "")).replace("\n", "<br>") for text in row]
-        for row in (names, *rows)
-    )
+
+    def escaped(row: Sequence[str | None]) -> list[str]:
+        return [_MARKUP.sub(r"\\\g<0>", printable(x or "")).replace("\n", "<br>") for x in row]
+
+    header, *body = map(escaped, (names, *rows))
     widths = [min(max(3, *map(width, column)), 40) for column in zip(header, *body, strict=True)]
     rule = ["-" * (n - right) + ":" * right for n, right in zip(widths, numeric, strict=True)]
-    for cells in (header, rule, *body):
+    for cells in chain((header, rule), body, map(escaped, later)):
         yield "| " + " | ".join(map(_pad, cells, widths, numeric)) + " |"

@@ -57,7 +57,7 @@ class Connection:
         self._lock = threading.RLock()
         _connections.add(self)
         self._blocks = 0  # how many `transaction()`s are open
-        self._release = weakref.finalize(self, session.workspace.close)
+        self._release = weakref.finalize(self, session.disconnect)
         self._release.atexit = False  # another thread may still be reading the file
 
     def __enter__(self) -> Self:
@@ -107,7 +107,7 @@ class Connection:
                 self._release()
             except BaseException:  # Ctrl-C must not leave the write lock held
                 if session:
-                    session.workspace.close()
+                    session.disconnect()
                 raise
 
     def cancel(self) -> None:
@@ -326,7 +326,7 @@ class Cursor:
         result = self._rows()
         if not self._ahead:
             stop = min(self._position + _ROWS_AT_ONCE, result.count)
-            self._ahead = result.rows(self._position, stop, False, self.parsers)[::-1]
+            self._ahead = result.some_rows(self._position, stop, False, self.parsers)[::-1]
             if not self._ahead:
                 return None
         self._position += 1
@@ -342,9 +342,9 @@ class Cursor:
         self._position, self._ahead = result.count, None
         return rows
 
-    def fetchtext(self) -> list[tuple[str | None, ...]]:
-        """Return the remaining rows, with each value as PostgreSQL prints it."""
-        return self._advance(None, as_text=True)
+    def fetchtext(self, size: int | None = None) -> list[tuple[str | None, ...]]:
+        """Return the remaining rows, or the next `size`, with values as PostgreSQL prints them."""
+        return self._advance(size, as_text=True)
 
     def df(self) -> pd.DataFrame:
         """Return the remaining rows as a pandas DataFrame."""

@@ -220,6 +220,8 @@ class FixedArray(Blocks):
 
 
 _VALUES_SHIFT, _LONG_VALUE = 8, 2048
+_BLOCKS_AT_ONCE = 128  # that are held decoded, of up to half a megabyte each
+_SAMPLED = 4  # blocks, and long values in each
 _Stored = bytes | int | None
 _values_decoder = msgspec.msgpack.Decoder(list[_Stored])
 
@@ -267,10 +269,42 @@ class BytesArray(Blocks):
 
         return get
 
-    def take(self, positions: list[int]) -> list[bytes | None]:
+    def take(self, positions: list[int], remember: bool = True) -> list[bytes | None]:
         shift, mask = self.shift, (1 << self.shift) - 1
-        blocks = {block: self._block(block, True) for block in {p >> shift for p in positions}}
+        if len(numbers := {p >> shift for p in positions}) > _BLOCKS_AT_ONCE:
+            values: list[_Stored] = [None] * len(positions)
+            order = np.argsort(positions, kind="stable")
+            for block, part, offsets in self.by_block(np.take(positions, order)):
+                stored = self._block(block, remember)
+                for place, offset in zip(order[part].tolist(), offsets.tolist(), strict=True):
+                    values[place] = stored[offset]
+            return self._loaded(values)
+        blocks = {block: self._block(block, remember) for block in numbers}
         return self._loaded([blocks[p >> shift][p & mask] for p in positions])
+
+    def widths(self, start: int, stop: int) -> Array:
+        """Estimate the mean length of the values in each block from `start` to `stop`.
+
+        Only a few blocks are read. Those with long values and those without are judged apart.
+        """
+        first, last = start >> self.shift, (stop - 1) >> self.shift
+        ids = np.zeros(last + 1 - first, np.int64)
+        ids[: len(self.ids[first : last + 1])] = self.ids[first : last + 1]
+        widths = np.zeros(len(ids), np.int64)
+        for kind in ((ids > 0) & (ids % 2 == 0), ids % 2 == 1):
+            if len(blocks := first + np.flatnonzero(kind)):
+                sample = blocks[:: 1 + len(blocks) // _SAMPLED].tolist()
+                count = sum(min(1 << self.shift, stop - (block << self.shift)) for block in sample)
+                widths[kind] = sum(map(self._block_bytes, sample)) // count
+        return widths
+
+    def _block_bytes(self, block: int) -> int:
+        payload = self.txn.read(id := self.block_id(block))
+        if not id & 1:
+            return len(payload)
+        long = [value for value in _values_decoder.decode(payload) if type(value) is int]
+        sample = [len(self.txn.read(child)) for child in long[:: 1 + len(long) // _SAMPLED]]
+        return len(payload) + sum(sample) * len(long) // len(sample)
 
     def read(self, start: int, stop: int) -> list[bytes | None]:
         """Return a run of values that begins with a block."""

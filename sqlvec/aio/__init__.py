@@ -263,8 +263,8 @@ class AsyncCursor:
     async def fetchall(self) -> list[Row]:
         return await self._fetch(self._sync.fetchall, self._sync.rowcount)
 
-    async def fetchtext(self) -> list[tuple[str | None, ...]]:
-        return await self._fetch(self._sync.fetchtext, self._sync.rowcount)
+    async def fetchtext(self, size: int | None = None) -> list[tuple[str | None, ...]]:
+        return await self._fetch(partial(self._sync.fetchtext, size), size or self._sync.rowcount)
 
     async def df(self) -> pd.DataFrame:
         return await self._fetch(self._sync.df, sys.maxsize)  # it may have to import pandas

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, cast
 
 from sqlvec.cluster.gather import Fragment, Gather
 from sqlvec.cluster.iterative_search import IterativeSearch
-from sqlvec.cluster.partial_aggregates import split_aggregate
 from sqlvec.cluster.portable import is_portable, parameterize
 from sqlvec.cluster.tables import SpreadView
 from sqlvec.executor.supplied_rows import Given
@@ -33,6 +32,7 @@ from sqlvec.planner.analysis import (
 )
 from sqlvec.planner.limits import rows_read
 from sqlvec.planner.optimizer import distribute
+from sqlvec.planner.partial_aggregates import split_aggregate
 from sqlvec.planner.search import Nearest, Search
 from sqlvec.planner.search.orders import Order, distance_of
 from sqlvec.planner.statistics import Statistics, is_local

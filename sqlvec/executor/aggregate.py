@@ -5,16 +5,23 @@ FROM sales GROUP BY tag
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
+from itertools import repeat
 
 import numpy as np
 
+from sqlvec.executor import spill
 from sqlvec.executor.batch import BATCH_ROWS, Batch, gather
 from sqlvec.executor.expressions import truth
+from sqlvec.executor.large_aggregate import compile_large
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, first_rows, group_rows, key_codes, pack, stable_order
 from sqlvec.executor.run import Run
+from sqlvec.executor.supplied_rows import Given
+from sqlvec.planner.partial_aggregates import MERGING
 from sqlvec.sql.expressions import (
     AggregateCall,
     And,
@@ -26,14 +33,12 @@ from sqlvec.sql.expressions import (
     Or,
     SortKey,
 )
-from sqlvec.sql.plan import Aggregate
+from sqlvec.sql.plan import Aggregate, Columns
 from sqlvec.types.apply import implementation
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, take_each
 from sqlvec.types.groups import Groups
 
-# Functions whose result for some rows can stand in for those rows, so that they need not be kept.
-MERGING = {"count", "sum", "min", "max", "any_value", "bool_and", "bool_or", "bit_and", "bit_or"}
 MERGE_ROWS = 32 * BATCH_ROWS  # how many rows are summed up at a time, where that can be done
 
 
@@ -55,6 +60,16 @@ class Aggregation:
         ]
         if call.distinct:
             self._order += [(SortKey(argument), argument) for argument in self.arguments]
+
+    def of_operands(self) -> AggregateCall:
+        """Return the call with a column in place of each expression."""
+        order = [replace(key, expression=column) for key, column in self._order]
+        return replace(
+            self.call,
+            arguments=tuple(self.arguments),
+            order=tuple(order[: len(self.call.order)]),
+            filter=self._filter,
+        )
 
     def _guarded(self, expr: Expr) -> Expr:
         """Return `expr`, for only the rows that pass the FILTER."""
@@ -106,58 +121,68 @@ class Aggregation:
         return order[np.diff(codes.values[order], prepend=-1) != 0] if self.call.distinct else order
 
 
+class _Grouping:
+    """The keys and the calls of an aggregate, over columns of `Operands`."""
+
+    def __init__(self, plan: Aggregate, operands: Operands) -> None:
+        self.outputs = plan.outputs
+        self.keys = tuple(map(operands.add, plan.keys))
+        self.calls = [Aggregation(call, operands) for call in plan.calls]
+        self.ids = [output.id for output in plan.outputs]
+
+    def summarise(self, rows: Batch, run: Run) -> Batch:
+        """Return a row for each group."""
+        groups, columns = _group(rows, self.keys)
+        if not groups.bound:
+            return gather((), self.outputs)
+        for call in self.calls:
+            run.host.check_for_interrupt()
+            columns.append(call.over_groups(rows, groups))
+        return Batch(groups.bound, dict(zip(self.ids, columns, strict=True)))
+
+    def merge(self, summaries: Batch) -> Batch:
+        """Return a row for each group, from rows for parts of it."""
+        groups, columns = _group(summaries, self.outputs[: len(self.keys)])
+        for call, id in zip(self.calls, self.ids[len(self.keys) :], strict=True):
+            columns.append(call.merged(summaries.column(id), groups))
+        return Batch(groups.bound, dict(zip(self.ids, columns, strict=True)))
+
+
+def _group(rows: Batch, keys: Columns) -> tuple[Codes, list[Column]]:
+    """Return each row's group, and each group's keys."""
+    if not keys:
+        return Codes(np.broadcast_to(np.intp(0), rows.size), 1), []
+    columns = [rows.column(key.id) for key in keys]
+    groups = group_rows([key.type for key in keys], columns, rows.size)
+    return groups, take_each(columns, first_rows(*groups))
+
+
 @build.register
 def _aggregate(plan: Aggregate, compiler: Compiler) -> Operator:
     operands = Operands(plan.source, compiler)
-    key_ids, key_types = operands.ids(plan.keys), [key.type for key in plan.keys]
-    calls = [Aggregation(call, operands) for call in plan.calls]
-    inputs, outputs = operands.used, [output.id for output in plan.outputs]
-    key_outputs, call_outputs = outputs[: len(key_ids)], outputs[len(key_ids) :]
-    chunk_rows = MERGE_ROWS if all(call.can_merge for call in calls) else math.inf
+    grouping, inputs = _Grouping(plan, operands), operands.used
+    merges = all(call.can_merge for call in grouping.calls)
+    chunk_rows = MERGE_ROWS if merges else math.inf
 
-    def chunks(run: Run) -> Iterator[Batch]:
-        """Yield the operands and nothing else, which for count(*) is nothing at all.
+    def only_operands(batch: Batch) -> Batch:
+        """Return the operands and nothing else, which for count(*) is nothing at all."""
+        return Batch(batch.size, {id: batch.column(id) for id in inputs} if batch.size else {})
 
-        There is always at least one chunk.
-        """
-        parts: list[Batch] = []
-        held = 0
-        for batch in operands.batches(run):
-            if not batch.size:
-                continue
-            if held >= chunk_rows:
-                yield gather(parts, ())
-                parts, held = [], 0
-            parts.append(Batch(batch.size, {id: batch.column(id) for id in inputs}))
-            held += batch.size
-        yield gather(parts, inputs.values())
-
-    def group(rows: Batch, ids: list[int]) -> tuple[Codes, list[Column]]:
-        """Return each row's group, and each group's keys."""
-        if not ids:
-            return Codes(np.broadcast_to(np.intp(0), rows.size), 1), []
-        columns = [rows.column(id) for id in ids]
-        groups = group_rows(key_types, columns, rows.size)
-        firsts = first_rows(*groups)
-        return groups, take_each(columns, firsts)
-
-    def summarise(rows: Batch, run: Run) -> Batch:
-        groups, columns = group(rows, key_ids)
-        if not groups.bound:
-            return gather((), plan.outputs)
-        for call in calls:
-            run.host.check_for_interrupt()
-            columns.append(call.over_groups(rows, groups))
-        return Batch(groups.bound, dict(zip(outputs, columns, strict=True)))
+    @cache
+    def large() -> Callable[[spill.Chunks, Run], Iterable[Batch]]:
+        calls = tuple(call.of_operands() for call in grouping.calls)
+        simple = Aggregate(Given(tuple(inputs.values())), grouping.keys, calls, plan.outputs)
+        return compile_large(
+            simple, lambda x: _Grouping(x, Operands(x.source, Compiler())).summarise
+        )
 
     def aggregate(run: Run) -> Iterable[Batch]:
-        summaries = [summarise(rows, run) for rows in chunks(run)]
-        if len(summaries) == 1:
-            return summaries
-        rows = gather(summaries, ())
-        groups, columns = group(rows, key_outputs)
-        for call, id in zip(calls, call_outputs, strict=True):
-            columns.append(call.merged(rows.column(id), groups))
-        return (Batch(groups.bound, dict(zip(outputs, columns, strict=True))),)
+        rows = spill.hold(map(only_operands, operands.batches(run)), inputs, chunk_rows)
+        if isinstance(rows, Batch):
+            return (grouping.summarise(rows if rows.size else gather((), inputs.values()), run),)
+        if not merges:
+            return large()(rows, run)
+        summaries, keys = map(grouping.summarise, rows, repeat(run)), plan.outputs[: len(plan.keys)]
+        return spill.reduce(summaries, grouping.ids, keys, grouping.merge)
 
     return aggregate

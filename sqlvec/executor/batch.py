@@ -7,11 +7,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from sqlvec.limits.account import SMALLEST_BATCH_BYTES
+from sqlvec.limits.watch import account
 from sqlvec.sql.expressions import ColumnRef
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Coded, Column, Repeated, concatenate
+from sqlvec.types.sizes import column_bytes
 
 BATCH_ROWS = 65_536  # what an operator that makes rows aims for; none relies on it
+FEWEST_CUT = 16  # no more rows than this are a batch, whatever their size
 NO_ROWS: Array = np.zeros(0, np.intp)
 
 Derivation = Callable[[Column], Column]
@@ -45,6 +49,10 @@ class Batch:
         """Return an immutable function of one column, which stored rows may cache under `key`."""
         return compute(self.column(id))
 
+    def footprint(self) -> int:
+        """Return roughly the bytes that it keeps alive, once all its columns are fetched."""
+        return sum(map(column_bytes, self.columns.values()))
+
 
 ONE_ROW = Batch(1, {})
 
@@ -73,6 +81,9 @@ class Taken(Batch):
     def take(self, rows: Array) -> Batch:
         return Taken(self.parent, self.rows[rows])
 
+    def footprint(self) -> int:
+        return self.parent.footprint() * max(self.size, self.parent.size) // (self.parent.size or 1)
+
 
 class Extended(Batch):
     """The columns of `parent`, and some more."""
@@ -97,6 +108,9 @@ class Extended(Batch):
             return compute(self.added[id])
         return self.parent.derived(id, key, compute)
 
+    def footprint(self) -> int:
+        return self.parent.footprint() + sum(map(column_bytes, self.added.values()))
+
 
 class Renamed(Batch):
     """The columns of `parent`, some of them under new ids."""
@@ -118,11 +132,14 @@ class Renamed(Batch):
     def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         return self.parent.derived(self.old_ids.get(id, id), key, compute)
 
+    def footprint(self) -> int:
+        return self.parent.footprint()
+
 
 class Paired(Batch):
     """Two batches of one size, side by side."""
 
-    __slots__ = ("left", "left_ids", "right")
+    __slots__ = ("_footprint", "left", "left_ids", "right")
 
     def __init__(self, left: Batch, left_ids: Container[int], right: Batch) -> None:
         self.size = left.size
@@ -139,6 +156,11 @@ class Paired(Batch):
 
     def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         return (self.left if id in self.left_ids else self.right).derived(id, key, compute)
+
+    def footprint(self) -> int:
+        if not hasattr(self, "_footprint"):  # both sides may lead to one batch, many times over
+            self._footprint = self.left.footprint() + self.right.footprint()
+        return self._footprint
 
 
 class Padded(Batch):
@@ -160,11 +182,14 @@ class Padded(Batch):
         positions = np.cumsum(self.present)[rows[present]] - 1
         return Padded(self.parent.take(positions), present)
 
+    def footprint(self) -> int:
+        return self.parent.footprint() + 8 * self.size
+
 
 class Gathered(Batch):
     """One or more batches, end to end."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("_footprint", "parts")
 
     def __init__(self, parts: Sequence[Batch]) -> None:
         self.size = sum(part.size for part in parts)
@@ -186,6 +211,11 @@ class Gathered(Batch):
             return super().derived(id, key, compute)
         return concatenate([part.derived(id, key, compute) for part in self.parts])
 
+    def footprint(self) -> int:
+        if not hasattr(self, "_footprint"):
+            self._footprint = sum(part.footprint() for part in self.parts)
+        return self._footprint
+
     def split(self, rows: Array) -> list[Batch]:
         """Return the ascending `rows`, as a batch from each part that has some."""
         starts = np.cumsum([0, *(part.size for part in self.parts)])
@@ -205,6 +235,11 @@ def gather(batches: Iterable[Batch], columns: Iterable[ColumnRef]) -> Batch:
     return parts[0] if len(parts) == 1 else Gathered(parts)
 
 
+def null_rows(columns: Iterable[ColumnRef], size: int) -> Batch:
+    """Return `size` rows in which all of `columns` are NULL."""
+    return Padded(gather((), columns), np.zeros(size, bool))
+
+
 def pick(batch: Batch, rows: Array) -> Batch:
     """Return `batch.take(rows)` for rows that may repeat.
 
@@ -216,6 +251,32 @@ def pick(batch: Batch, rows: Array) -> Batch:
 def narrow(batch: Batch, rows: Array) -> Batch:
     """Return `batch.take(rows)` for ascending `rows` without repeats, which may be all of them."""
     return batch if len(rows) == batch.size else batch.take(rows)
+
+
+def rows_per_batch(size: int, footprint: int) -> int:
+    """Return how many of `size` rows, which together take `footprint` bytes, one batch may have."""
+    if footprint <= SMALLEST_BATCH_BYTES:
+        return size
+    return min(max(size * account().batch_bytes // footprint, 1), size)
+
+
+def bounded(batch: Batch) -> Iterable[Batch]:
+    """Return `batch` in runs of rows, if its columns would be too large once they are read."""
+    if (
+        batch.size <= FEWEST_CUT
+        or (step := rows_per_batch(batch.size, batch.footprint())) == batch.size
+    ):
+        return (batch,)
+    starts = range(0, batch.size, step)
+    return (batch.take(np.arange(start, min(start + step, batch.size))) for start in starts)
+
+
+def first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+    """Yield the first `count` rows, and ask for no batch after them."""
+    for batch in batches:
+        yield batch if batch.size <= count else batch.take(np.arange(count))
+        if (count := count - batch.size) <= 0:
+            return
 
 
 def single_rows(batches: Iterable[Batch]) -> Iterator[Batch]:

@@ -125,7 +125,7 @@ def _index(
     if (entries := memo.get((key, rows.start))) is not None:
         return entries  # type: ignore[no-any-return]
     column = rows.sealed.columns[rows.layout[id]]
-    if not isinstance(column, EncodedColumn):
+    if not isinstance(column, EncodedColumn) or rows.is_too_wide(id):
         return None
     newest, content = column.version(rows.start)
     cache, shared = rows.sealed.txn.cache_for(newest), (content, rows.stop, key.shape)

@@ -4,9 +4,9 @@ WITH RECURSIVE up AS (SELECT $1::int AS id UNION SELECT parent FROM nodes JOIN u
 SELECT * FROM up LIMIT 100
 """
 
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
+from sys import getsizeof
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from sqlvec.executor.outer import cte_key, remembered
 from sqlvec.executor.run import Run
 from sqlvec.executor.sets import compile_as
 from sqlvec.executor.spool import Spool, batch_of_rows
+from sqlvec.limits.account import Reservation
+from sqlvec.limits.watch import account
 from sqlvec.sql.plan import CteScan, Limit, Recursion, With
 from sqlvec.sql.tree import tables_written, walk
 from sqlvec.types.keys import column_keys, value_key
@@ -25,7 +27,22 @@ _ROWS_AHEAD = 64  # of small rounds, which may be made before a reader has asked
 _MOST_ROWS_GIVEN = 1024  # to a round that runs by rows
 _STEPS_BEFORE_COMPILING = 8  # runs of a plan in batches, which cost about what generating code does
 
-_Seen = set[tuple[bytes, ...]]  # the keys of the rows that a UNION has given
+_BYTES_PER_KEY = 100  # besides its own
+_KEYS_CHARGED_AT_ONCE = 256
+
+
+class _Seen(set[tuple[bytes, ...]]):
+    """The keys of the rows that a UNION has given. They cannot be spilled."""
+
+    _charged = 0
+    _reservation: Reservation | None = None
+
+    def charge(self, sample: tuple[bytes, ...]) -> None:
+        """Charge the statement for the keys that are new since the last time."""
+        if (count := len(self) - self._charged) >= _KEYS_CHARGED_AT_ONCE:
+            self._reservation = self._reservation or Reservation(account())
+            self._reservation.require(count * (_BYTES_PER_KEY + sum(map(getsizeof, sample))))
+            self._charged += count
 
 
 @build.register
@@ -37,7 +54,8 @@ def _with(plan: With, compiler: Compiler) -> Operator:
         yield from body(run)
 
     def start(run: Run) -> Spool:
-        return Spool(list(body(run)) if plan.timing == "first" else on_demand(run), columns)
+        rows = Spool(on_demand(run), columns)
+        return rows.filled() if plan.timing == "first" else rows
 
     spool = remembered(plan.body, start)
 
@@ -47,7 +65,7 @@ def _with(plan: With, compiler: Compiler) -> Operator:
 
     def with_write(run: Run) -> Iterator[Batch]:
         yield from with_cte(run)
-        deque(spool(run), maxlen=0)
+        spool(run).filled()
 
     def for_each_row(run: Run) -> Iterator[Batch]:
         for row in single_rows(body(run)):
@@ -84,10 +102,11 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
             if row not in seen:
                 seen.add(row)
                 fresh.append(position)
+        if fresh:
+            seen.charge(row)
         return narrow(rows, np.array(fresh, np.intp))
 
-    def next_round(run: Run, rows: Batch) -> Iterator[Batch]:
-        last_round = Spool([rows], outputs)
+    def next_round(run: Run, last_round: Spool) -> Iterator[Batch]:
         batches = chain.from_iterable(map(step, [run]))
         while True:
             # The `With` that reads this may have the same number, and is part way through.
@@ -116,6 +135,8 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
             held += rows
             if len(held) > _ROWS_AHEAD:
                 yield batch_of_rows(outputs, held)
+                if seen:
+                    seen.charge((*map(value_key, types, held[-1]),))
                 held = []
                 run.host.check_for_interrupt()
         if held:
@@ -127,25 +148,29 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
         seen.add((*map(value_key, types, row),))
         return len(seen) > size
 
+    def fresh(batches: Iterable[Batch], seen: _Seen) -> Iterator[Batch]:
+        for batch in batches:
+            if (rows := batch if plan.all else unseen(batch, seen)).size:
+                # Fetch every column, or each round would hold on to all those before it.
+                yield Batch(rows.size, {x.id: rows.column(x.id) for x in outputs})
+
     def recurse(run: Run) -> Iterator[Batch]:
         """Yield each batch of a round as it comes, since a round itself may be endless."""
         nonlocal steps
-        seen: _Seen = set()
+        seen = _Seen()
         batches = seed(run)
         while True:
-            made = []
-            for batch in batches:
-                if (rows := batch if plan.all else unseen(batch, seen)).size:
-                    # Fetch every column, or each round would hold on to all those before it.
-                    made.append(Batch(rows.size, {x.id: rows.column(x.id) for x in outputs}))
-                    yield made[-1]
-            last = gather(made, outputs)
-            steps += last.size if steps_by_row else 1
-            if steps >= _STEPS_BEFORE_COMPILING and 0 < last.size <= _MOST_ROWS_GIVEN:
-                last = last if pipeline.is_given_up else (yield from small_rounds(run, last, seen))
-            if not last.size:
-                return
+            yield from (made := Spool(fresh(batches, seen), outputs))
+            steps += made.size if steps_by_row else 1
+            if not made.is_spilled:  # one batch costs the next round less than many
+                last = gather(made, outputs)
+                may_compile = steps >= _STEPS_BEFORE_COMPILING and not pipeline.is_given_up
+                if may_compile and 0 < last.size <= _MOST_ROWS_GIVEN:
+                    last = yield from small_rounds(run, last, seen)
+                if not last.size:
+                    return
+                made = Spool([last], outputs)
             run.host.check_for_interrupt()
-            batches = next_round(run, last)
+            batches = next_round(run, made)
 
     return recurse

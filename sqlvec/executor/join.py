@@ -3,13 +3,16 @@
     SELECT * FROM chunks c LEFT JOIN docs d ON d.id = c.doc AND d.at < c.at
     SELECT * FROM queries q, LATERAL (SELECT id FROM docs ORDER BY e <=> q.e LIMIT 3) best
 
-The first gathers its right side once; see `matching.py`. The second runs it for each left row.
+The first gathers its right side once; see `matching.py` and `large_join.py`.
+The second runs it for each left row.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
+from sqlvec.executor import spill
 from sqlvec.executor.batch import (
     BATCH_ROWS,
     NO_ROWS,
@@ -18,10 +21,12 @@ from sqlvec.executor.batch import (
     Paired,
     gather,
     narrow,
+    null_rows,
     pick,
 )
 from sqlvec.executor.index_scan import compile_lookups
-from sqlvec.executor.matching import Candidates, Matcher, Matches, RightSide
+from sqlvec.executor.large_join import LargeJoin
+from sqlvec.executor.matching import Candidates, Matcher, Matches, RightSide, bounded_matches
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.outer import remembered
 from sqlvec.executor.run import Run
@@ -45,22 +50,27 @@ def _join(plan: Join, compiler: Compiler) -> Operator:
     right = compiler.compile(plan.right)
     matcher = Matcher(plan.condition, left_ids, right_ids, compiler)
 
-    def arrange(run: Run) -> RightSide:
-        return matcher.arrange(gather(right(run), plan.right.columns), run)
+    def arrange(run: Run) -> RightSide | LargeJoin:
+        rows = spill.hold(right(run), right_ids)
+        if not isinstance(rows, Batch):
+            return LargeJoin(plan, matcher, rows, run)
+        return matcher.arrange(rows if rows.size else gather((), plan.right.columns), run)
 
     return _gathered_join(plan, left, remembered(plan.right, arrange), matcher)
 
 
 def _gathered_join(
-    plan: Join, left: Operator, right_side: Callable[[Run], RightSide], matcher: Matcher
+    plan: Join, left: Operator, right_side: Callable[[Run], RightSide | LargeJoin], matcher: Matcher
 ) -> Operator:
     kind, left_ids = plan.kind, matcher.left_ids
 
     def join(run: Run) -> Iterator[Batch]:
-        for batch in left(run):
+        for batch in (batches := iter(left(run))):
             if not batch.size:
                 continue
-            right = right_side(run)
+            if isinstance(right := right_side(run), LargeJoin):
+                yield from right.batches(chain([batch], batches), run)
+                return
             if not right.rows.size and kind in (JoinKind.INNER, JoinKind.SEMI):
                 return
             if kind in _FILTERS:
@@ -69,7 +79,9 @@ def _gathered_join(
                 yield from _joined(kind, batch, left_ids, matcher.matches(batch, right, run))
 
     def full_join(run: Run) -> Iterator[Batch]:
-        right = right_side(run)
+        if isinstance(right := right_side(run), LargeJoin):
+            yield from right.batches(left(run), run)
+            return
         matched = np.zeros(right.rows.size, bool)
 
         def note(matches: Matches) -> Matches:
@@ -79,8 +91,9 @@ def _gathered_join(
         for batch in left(run):
             yield from _joined(kind, batch, left_ids, map(note, matcher.matches(batch, right, run)))
         if len(rows := (~matched).nonzero()[0]):
-            nulls = Padded(gather((), plan.left.columns), np.zeros(len(rows), bool))
-            yield Paired(nulls, left_ids, narrow(right.rows, rows))
+            yield Paired(
+                null_rows(plan.left.columns, len(rows)), left_ids, narrow(right.rows, rows)
+            )
 
     return full_join if kind is JoinKind.FULL else join
 
@@ -103,7 +116,8 @@ def _lateral_join(plan: Join, left: Operator, ids: list[int], compiler: Compiler
 
     def join(run: Run) -> Iterator[Batch]:
         for batch in left(run):
-            pieces = (matcher.passing(batch, pairs, run) for pairs in candidates(batch, run))
+            found = chain.from_iterable(map(bounded_matches, candidates(batch, run)))
+            pieces = (matcher.passing(batch, pairs, run) for pairs in found)
             if kind not in _FILTERS:
                 yield from _joined(kind, batch, left_ids, pieces)
                 continue

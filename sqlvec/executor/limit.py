@@ -5,13 +5,13 @@ SELECT nextval('s'), title FROM books ORDER BY title LIMIT 10 OFFSET 20
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import repeat, takewhile
+from itertools import takewhile
 from operator import eq
 
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch
+from sqlvec.executor.batch import Batch, first
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.failures import skip
 from sqlvec.executor.matching import growing_pieces
@@ -79,18 +79,9 @@ def compile_head(plan: Plan, compiler: Compiler) -> Head:
         head, project = compile_head(plan.source, compiler), compile_projection(plan, compiler)
         if project is None:
             return compiler.measure(plan, head)
-        return compiler.measure(
-            plan, lambda run, count: map(project, head(run, count), repeat(run))
-        )
+        return compiler.measure(plan, lambda run, count: project(head(run, count), run))
     source = compiler.compile(plan)
-    return lambda run, count: source(run) if count is None else _first(source(run), count)
-
-
-def _first(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    for batch in batches:
-        yield batch if batch.size <= count else batch.take(np.arange(count))
-        if (count := count - batch.size) <= 0:
-            return
+    return lambda run, count: source(run) if count is None else first(source(run), count)
 
 
 def _head_with_ties(plan: Limit, compiler: Compiler) -> Head:

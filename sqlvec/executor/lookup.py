@@ -14,6 +14,7 @@ from sqlvec.types.keys import ordered_integers
 
 MISSING = -1
 _FIRST = np.zeros(1, np.intp)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 def same_keys(a: Type, b: Type) -> bool:
@@ -106,6 +107,19 @@ class _Keys:
         padded = np.full(len(self.nulls), null_code)
         padded[~self.nulls] = codes
         return padded
+
+
+def hashes(types: Sequence[Type], columns: Sequence[Column], size: int) -> Array:
+    """Return 64 bits for each row, the same for rows that a `Lookup` finds equal."""
+    mixed = np.zeros(size, np.uint64)
+    for type, column in zip(types, columns, strict=False):
+        keys = _Keys(type, column)
+        numbers = keys.keys
+        if type.dtype == OBJECT:
+            numbers = np.fromiter(map(hash, paced(numbers.tolist())), np.int64, len(numbers))
+        mixed = (mixed ^ keys.by_row(numbers, 0).view(np.uint64)) * _MULTIPLIER
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * _MULTIPLIER
+    return mixed
 
 
 class Lookup:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Paired, pick
+from sqlvec.executor.batch import BATCH_ROWS, NO_ROWS, Batch, Paired, bounded, pick
 from sqlvec.executor.expressions import Condition, Scope, compile_condition
 from sqlvec.executor.failures import bisect_failure
 from sqlvec.executor.lookup import Lookup, as_equality
@@ -45,6 +45,15 @@ class Matches(NamedTuple):
 
 # For a left batch, the pairs that a lateral right side gives, before the condition is tested.
 Candidates = Callable[[Batch, Run], Iterator[Matches]]
+
+
+def bounded_matches(matches: Matches) -> Iterator[Matches]:
+    """Yield the candidates of a lateral join in parts, whose right rows are `bounded`."""
+    left_rows, stop = matches.left_rows, 0
+    for right in bounded(matches.right):
+        start, stop = stop, stop + right.size
+        finished = left_rows.item(stop) if stop < len(left_rows) else matches.finished
+        yield Matches(left_rows[start:stop], right, NO_ROWS, finished)
 
 
 def growing_pieces(size: int, first: int, most: int) -> Iterator[Array]:
@@ -110,14 +119,14 @@ class Matcher:
             if not key or self.is_lenient:
                 others.append(term)
         self.left_keys = left.columns(key.left for key in self.keys)
-        self._right_keys = right.columns(key.right for key in self.keys)
+        self.right_keys = right.columns(key.right for key in self.keys)
         self.residual: Condition | None = None
         if (residual := conjunction(others)) is not None:
             self.residual = compile_condition(residual, left_ids | right_ids, compiler)
 
     def arrange(self, right: Batch, run: Run) -> RightSide:
         try:
-            return RightSide(right, self.keys if right.size else (), self._right_keys(right, run))
+            return RightSide(right, self.keys if right.size else (), self.right_keys(right, run))
         except errors.ROW_ERRORS:
             if not self.is_lenient:
                 raise

@@ -1,13 +1,14 @@
 """The inputs of an operator that must see all its rows before it can yield any."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sqlvec.executor.batch import Batch, Extended
 from sqlvec.executor.expressions import Evaluator, compile_expression
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import column_ids
-from sqlvec.sql.expressions import ColumnRef, Expr
+from sqlvec.sql.expressions import ColumnRef, Expr, SortKey
 from sqlvec.sql.plan import Plan
 from sqlvec.sql.tree import volatility
 from sqlvec.types.registry import Volatility
@@ -43,6 +44,15 @@ class Operands:
 
     def ids(self, exprs: Iterable[Expr]) -> list[int]:
         return [self.add(expr).id for expr in exprs]
+
+    def sort_keys(self, keys: Iterable[SortKey]) -> list[SortKey]:
+        """Return the keys, with a column in place of each expression."""
+        return [replace(key, expression=self.add(key.expression)) for key in keys]
+
+    @property
+    def all_ids(self) -> list[int]:
+        """The plan's columns, and those added so far."""
+        return sorted(self._available)
 
     def batches(self, run: Run) -> Iterable[Batch]:
         return self._extended(run) if self._computed else self._source(run)

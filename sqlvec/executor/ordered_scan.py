@@ -17,7 +17,7 @@ from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.index_scan import Range, compile_probe, compile_ranges
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
-from sqlvec.executor.stored import StoredRows, layout_of
+from sqlvec.executor.stored import layout_of, rows_at
 from sqlvec.planner.access import Adaptive, IndexScan, OrderedScan, first_input
 from sqlvec.planner.access.methods import key_ranges
 from sqlvec.planner.analysis import column_ids
@@ -158,13 +158,13 @@ def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
         for slots in slots_of(table, run):
             held.append(slots)
             if (read := read + len(slots)) >= due:
-                yield StoredRows(table, layout, np.concatenate(held) if held[1:] else slots)
+                yield from rows_at(table, layout, np.concatenate(held) if held[1:] else slots)
                 if read >= budget:
                     raise _OverBudget
                 run.host.check_for_interrupt()
                 held, due = [], min(4 * read + 16, read + BATCH_ROWS, budget)
         if held:
-            yield StoredRows(table, layout, np.concatenate(held) if held[1:] else held[0])
+            yield from rows_at(table, layout, np.concatenate(held) if held[1:] else held[0])
 
     return scan
 

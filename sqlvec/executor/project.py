@@ -3,7 +3,8 @@
 SELECT id, price * quantity FROM items WHERE quantity > 0
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -14,14 +15,20 @@ from sqlvec.executor.expressions import Scope, compile_condition
 from sqlvec.executor.failures import bisect_failure
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.limits.watch import account
 from sqlvec.planner.analysis import column_ids
 from sqlvec.sql.expressions import ColumnRef
 from sqlvec.sql.plan import Filter, Project
 from sqlvec.sql.tree import has_effects
+from sqlvec.types.base import OBJECT
 from sqlvec.types.column import concatenate
 from sqlvec.types.registry import Volatility
+from sqlvec.types.sizes import column_bytes
 
-Projection = Callable[[Batch, Run], Batch]
+_FEW_ROWS = 256  # are projected at once, unless the rows before them were wide
+_FIRST_ROWS = 16
+
+Projection = Callable[[Iterable[Batch], Run], Iterable[Batch]]
 
 
 @build.register
@@ -54,11 +61,11 @@ def _filter(plan: Filter, compiler: Compiler) -> Operator:
 @build.register
 def _project(plan: Project, compiler: Compiler) -> Operator:
     source, project = compiler.compile(plan.source), compile_projection(plan, compiler)
-    return source if project is None else lambda run: map(project, source(run), repeat(run))
+    return source if project is None else lambda run: project(source(run), run)
 
 
 def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
-    """Return what `plan` does to a batch; None if it only drops columns, which takes no work."""
+    """Return what `plan` does to batches; None if it only drops columns, which takes no work."""
     scope = Scope(column_ids(plan.source), compiler)
     old_ids, computed, effects = {}, {}, []
     for output, expr in zip(plan.outputs, plan.expressions, strict=True):
@@ -68,13 +75,13 @@ def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
         elif expr.id != output.id:
             old_ids[output.id] = expr.id
     if not computed:
-        return (lambda batch, run: Renamed(batch, old_ids)) if old_ids else None
+        return (lambda batches, run: map(Renamed, batches, repeat(old_ids))) if old_ids else None
 
-    def project(batch: Batch, run: Run) -> Batch:
+    def project(batch: Batch, run: Run) -> Extended:
         added = {id: evaluate(batch, run) for id, evaluate in computed.items()}
         return Extended(Renamed(batch, old_ids) if old_ids else batch, added)
 
-    def project_row_by_row(batch: Batch, run: Run) -> Batch:
+    def project_row_by_row(batch: Batch, run: Run) -> Extended:
         if batch.size <= 1:
             return project(batch, run)
         rows = [project(batch.take(row), run) for row in np.arange(batch.size)[:, None]]
@@ -82,4 +89,25 @@ def compile_projection(plan: Project, compiler: Compiler) -> Projection | None:
         return Extended(Renamed(batch, old_ids), added)
 
     # In `SELECT nextval('s'), nextval('s')`, each column depends on how far the other has got.
-    return project_row_by_row if effects.count(Volatility.WRITES) > 1 else project
+    each = project_row_by_row if effects.count(Volatility.WRITES) > 1 else project
+    if any(output.id in computed and output.type.dtype == OBJECT for output in plan.outputs):
+        return partial(_in_pieces, each)
+    return lambda batches, run: map(each, batches, repeat(run))
+
+
+def _in_pieces(
+    project: Callable[[Batch, Run], Extended], batches: Iterable[Batch], run: Run
+) -> Iterator[Batch]:
+    """Project so many rows at a time that the new values stay bounded, going by the latest."""
+    step = 0  # not known yet
+    for batch in batches:
+        if not step and batch.size <= _FEW_ROWS:
+            yield project(batch, run)
+            continue
+        start = 0
+        while start < batch.size:
+            rows = np.arange(start, start := min(start + (step or _FIRST_ROWS), batch.size))
+            result = project(narrow(batch, rows), run)
+            size = sum(map(column_bytes, result.added.values()))
+            step = max(len(rows) * account().batch_bytes // size, 1)
+            yield result

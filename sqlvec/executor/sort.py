@@ -3,14 +3,16 @@
     SELECT * FROM events ORDER BY at DESC, id LIMIT 10
 
 Only the keys are sorted. Other columns are read afterwards, for the rows that are asked for.
+Rows that do not fit in memory are merged from a temporary file.
 """
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from sqlvec.executor.batch import BATCH_ROWS, Batch, Gathered, gather, narrow
+from sqlvec.executor import spill
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Gathered, first, narrow
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import sort_order
@@ -32,9 +34,9 @@ def _sort(plan: Sort, compiler: Compiler) -> Operator:
 
 
 def compile_top(plan: Sort, compiler: Compiler) -> Head:
-    keys = plan.keys
     operands = Operands(plan.source, compiler)
-    ids = operands.ids(key.expression for key in keys)
+    keys = operands.sort_keys(plan.keys)
+    ids, held_ids = operands.ids(key.expression for key in keys), operands.all_ids
 
     def best(batch: Batch, count: int | None) -> Array:
         """Return the positions of the first `count` rows, in order."""
@@ -45,19 +47,33 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         return rows.take(order[:count])
 
     def top(run: Run, count: int | None) -> Iterable[Batch]:
-        parts: list[Batch] = []
-        held = 0
-        for batch in operands.batches(run):
-            if count is not None and held > max(2 * count, BATCH_ROWS // 2):
+        batches = operands.batches(run)
+        rows = spill.hold(batches if count is None else survivors(batches, count), held_ids)
+        if isinstance(rows, Batch):
+            return (rows.take(best(rows, count)),) if rows.size > 1 else (rows,)[: rows.size]
+        ordered = spill.merge_sort(rows, held_ids, keys)
+        return ordered if count is None else first(ordered, count)
+
+    def survivors(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+        """Yield, in their order, rows among which are the first `count`."""
+        buffer, rest = None, iter(batches)
+        if (latest := next(rest, None)) is None:
+            return
+        for batch in rest:
+            buffer = buffer or spill.Buffer(held_ids)
+            buffer.add(latest)
+            latest, is_many = batch, buffer.rows > max(2 * count, BATCH_ROWS // 2)
+            if is_many or (buffer.rows > count and buffer.may_be_full):
                 # Survivors keep their order, so that ties fall as in a full sort.
-                candidates = Gathered(parts)
-                parts, held = candidates.split(np.sort(best(candidates, count))), count
-            parts.append(batch)
-            held += batch.size
-        if not held:
-            return ()
-        rows = gather(parts, ())
-        return (rows.take(best(rows, count)),) if held > 1 else (rows,)
+                candidates = Gathered(buffer.drain())
+                for part in candidates.split(np.sort(best(candidates, count))):
+                    buffer.add(part)
+                del candidates
+            if buffer.is_full():
+                break
+        yield from buffer.drain() if buffer else ()
+        yield latest
+        yield from rest
 
     return top
 

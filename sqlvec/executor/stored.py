@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 from math import inf
 from operator import is_not
 from sys import getsizeof
@@ -13,9 +13,11 @@ from types import NoneType
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Derivation, DerivationKey
+from sqlvec.executor.batch import Batch, Derivation, DerivationKey, bounded, rows_per_batch
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
+from sqlvec.limits.account import SMALLEST_BATCH_BYTES
+from sqlvec.limits.watch import account
 from sqlvec.schema import SLOT
 from sqlvec.sql.plan import Columns, Scan
 from sqlvec.storage.store import CACHE_BYTES
@@ -23,8 +25,10 @@ from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
 from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.table import Table
+from sqlvec.tables.widths import chunk_width, growth, row_width, slot_widths
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Coded, Column, concatenate
+from sqlvec.types.sizes import column_bytes
 
 _ROWS_PER_RENT = 4  # that are computed in bulk for what one costs among a few
 _MOST_DERIVED = 8 * CHUNK  # rows, so that no statement waits long for them
@@ -56,6 +60,11 @@ class StoredRows(Batch):
 
     def take(self, rows: Array) -> Batch:
         return StoredRows(self.table, self.layout, self.slots[rows])
+
+    def footprint(self) -> int:
+        if not isinstance(self.table, Table):
+            return 8 * self.size + super().footprint()
+        return self.size * (8 + row_width(self.table.sealed, (*self.layout.values(),)))
 
     def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         """Take scattered rows from the values for the whole table, once those would pay.
@@ -115,10 +124,36 @@ class ChunkRows(Batch):
     def _is_dense(self) -> bool:
         return self.size * 16 > self.stop - self.start
 
+    def footprint(self) -> int:
+        return self.size * (8 + chunk_width(self.sealed, (*self.layout.values(),), self.start))
+
+    def is_too_wide(self, id: int) -> bool:
+        """Return whether a column of the chunk is too large to be read and cached whole."""
+        column_id = self.layout[id]
+        size = chunk_width(self.sealed, (column_id,), self.start) * (self.stop - self.start)
+        if size <= SMALLEST_BATCH_BYTES:
+            return False
+        most = growth(self.sealed.columns[column_id].type) * CACHE_BYTES // 2
+        return size > min(most, account().limit // 4)
+
+    def pieces(self) -> Iterable[ChunkRows]:
+        """Return its rows in batches of bounded size."""
+        if rows_per_batch(self.size, self.footprint()) == self.size:
+            return (self,)
+        widths = slot_widths(self.sealed, self.layout.values(), self.start)
+        offsets = np.arange(self.size) if self.offsets is None else self.offsets
+        cuts = np.diff(widths[offsets].cumsum() // account().batch_bytes).nonzero()[0] + 1
+        return (
+            ChunkRows(self.sealed, self.layout, self.start, part, self.ascends)
+            for part in np.split(offsets, cuts)
+        )
+
     def fetch(self, id: int) -> Column:
         if self.layout[id] == SLOT:
             return Column(self._slots())
         column = self.sealed.columns[self.layout[id]]
+        if isinstance(column, EncodedColumn) and self.is_too_wide(id):
+            return column.take_once(self._slots())
         if self._is_dense() and not isinstance(column, VectorColumn):
             return self._own(column.chunk(self.start, self.stop))
         return column.take(self._slots())
@@ -133,17 +168,30 @@ class ChunkRows(Batch):
         assert isinstance(column, EncodedColumn)
         newest, content = column.version(self.start)
         cache, own_key = self.sealed.txn.cache_for(newest), (content, self.stop, key)
-        whole: Column | errors.Error | int = 0 if (kept := cache.get(own_key)) is None else kept
+        whole: Column | errors.Error | float = 0 if (kept := cache.get(own_key)) is None else kept
         # Sparse rows are counted, until they have cost as much as the whole chunk would.
         if isinstance(whole, int) and not self._is_dense() and whole < self.stop - self.start:
             cache.put(own_key, whole + self.size, 0)
         elif isinstance(whole, int):
             try:
-                whole = _coded(compute(column.chunk(self.start, self.stop)))
+                whole = self._derived_for_chunk(id, column, compute)
             except errors.ROW_ERRORS as error:
                 whole = error.with_traceback(None)
             cache.put(own_key, whole, _size_of(whole) if isinstance(whole, Column) else 0)
         return self._own(whole) if isinstance(whole, Column) else compute(self.column(id))
+
+    def _derived_for_chunk(
+        self, id: int, column: EncodedColumn, compute: Derivation
+    ) -> Column | float:
+        """Return a function of every slot's value, or minus infinity if that is too large."""
+        if not self.is_too_wide(id):
+            return _coded(compute(column.chunk(self.start, self.stop)))
+        results, room = [], account().batch_bytes
+        for piece in ChunkRows(self.sealed, {id: self.layout[id]}, self.start, None).pieces():
+            results.append(compute(column.take_once(piece._slots())))
+            if (room := room - column_bytes(results[-1])) < 0:
+                return -inf
+        return _coded(concatenate(results))
 
 
 def _derived_for_all(
@@ -160,6 +208,8 @@ def _derived_for_all(
         return known
     if known * _ROWS_PER_RENT < end or end > _MOST_DERIVED:
         cache.put(whole_key, known + wanted, 0, newest)
+        return None
+    if row_width(sealed, (layout[id],)) * end > account().limit // 4:
         return None
     try:
         chunks = (ChunkRows(sealed, layout, start, None) for start in range(0, end, CHUNK))
@@ -198,17 +248,20 @@ def _size_of(column: Column) -> int:
 def all_rows(table: TableReader, layout: Layout, run: Run) -> Iterator[Batch]:
     if isinstance(table, Table):
         for start in table.chunks():
-            run.host.check_for_interrupt()
-            yield ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
+            rows = ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
+            for piece in rows.pieces():
+                run.host.check_for_interrupt()
+                yield piece
     if len(others := table.tail_slots if isinstance(table, Table) else table.slots()):
-        yield StoredRows(table, layout, others)
+        yield from bounded(StoredRows(table, layout, others))
 
 
 def rows_at(table: TableReader, layout: Layout, slots: Array) -> Iterable[Batch]:
     if len(slots) <= CHUNK:
-        return (StoredRows(table, layout, slots),)
+        return bounded(StoredRows(table, layout, slots))
     starts = range(0, len(slots), CHUNK)
-    return (StoredRows(table, layout, slots[start : start + CHUNK]) for start in starts)
+    batches = (StoredRows(table, layout, slots[start : start + CHUNK]) for start in starts)
+    return chain.from_iterable(map(bounded, batches))
 
 
 @build.register

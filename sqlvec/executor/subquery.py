@@ -7,13 +7,15 @@ A plan that reads nothing of the row runs once. Any other runs for each distinct
 batch, or for each row if it is volatile.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial, reduce
+from itertools import pairwise, repeat
+from typing import TypeVar
 
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.executor import spill
 from sqlvec.executor.batch import Batch, gather, narrow
 from sqlvec.executor.branches import interleave
 from sqlvec.executor.expressions import (
@@ -42,6 +44,7 @@ from sqlvec.types.base import Array, Type, Value
 from sqlvec.types.column import Column, Repeated
 from sqlvec.types.registry import Volatility
 
+T = TypeVar("T")
 Keep = Callable[[Scalar], Scalar]
 
 
@@ -122,12 +125,9 @@ def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
         return lambda run: any(batch.size for batch in rows(run))
     head, column = compile_head(plan, compiler), plan.columns[0]
 
-    def values(run: Run, count: int | None) -> list[Value]:
-        batches = (batch for batch in head(run, count) if batch.size)
-        return [value for batch in batches for value in batch.column(column.id).tolist()]
-
     def scalar(run: Run) -> Value:
-        found = values(run, 2)
+        batches = (batch for batch in head(run, 2) if batch.size)
+        found = [value for batch in batches for value in batch.column(column.id).tolist()]
         if len(found) > 1:
             raise errors.CardinalityViolation(
                 "more than one row returned by a subquery used as an expression"
@@ -136,9 +136,37 @@ def _compile_value(expr: Subquery, compiler: Compiler) -> Scalar:
 
     if expr.kind is SubqueryKind.SCALAR:
         return scalar
-    if stacks(column.type):
-        return lambda run: accumulate_arrays(values(run, None))
-    return lambda run: values(run, None)
+
+    def array(run: Run) -> list[Value]:
+        rows = spill.hold_all(head(run, None), [column.id])
+        return rows.column(column.id).tolist() if rows.size else []
+
+    return (lambda run: accumulate_arrays(array(run))) if stacks(column.type) else array
+
+
+def _compile_parts(
+    plan: Plan, source: Operator, arrange: Callable[[Batch, Run], T], keep: Keep
+) -> Callable[[Run], Iterable[T]]:
+    """Compile the rows of `plan`, arranged for look-ups.
+
+    If they do not fit in memory they come in parts, which are read and arranged for each batch.
+    """
+    ids = column_ids(plan)
+
+    def hold(run: Run) -> tuple[T] | spill.Tape:
+        rows = spill.hold(source(run), ids)
+        if not isinstance(rows, Batch):
+            return spill.Tape(ids).write(rows)
+        return (arrange(rows if rows.size else gather((), plan.columns), run),)
+
+    held = keep(hold)
+
+    def parts(run: Run) -> Iterable[T]:
+        if isinstance(rows := held(run), spill.Tape):
+            return map(arrange, spill.chunks_of(spill.hold(rows, ids), ids), repeat(run))
+        return rows  # type: ignore[no-any-return]
+
+    return parts
 
 
 def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
@@ -148,10 +176,15 @@ def _compile_has_match(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
 
     def compile(rows: Plan, source: Operator, test: Expr, compiler: Compiler) -> Evaluator:
         matcher = Matcher(test, scope.available, column_ids(rows), compiler)
-        arranged = keep(lambda run: matcher.arrange(gather(source(run), rows.columns), run))
-        return lambda batch, run: Column(
-            matcher.has_match(batch, arranged(run), run) if batch.size else np.zeros(0, bool)
-        )
+        arranged = _compile_parts(rows, source, matcher.arrange, keep)
+
+        def test_each_part(batch: Batch, run: Run) -> Column:
+            found = np.zeros(batch.size, bool)
+            for right in arranged(run) if batch.size else ():
+                found |= matcher.has_match(batch, right, run)
+            return Column(found)
+
+        return test_each_part
 
     usual = compile(plan, scope.compiler.compile(plan), test, scope.compiler)
     if volatility(expr) >= Volatility.VOLATILE:
@@ -184,20 +217,21 @@ def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
     is_true, is_null = Matcher(expr.test, *sides), Matcher(IsNull(expr.type, expr.test), *sides)
     only_keys = is_true.residual is None and not any(key.nulls_match for key in is_true.keys)
 
-    def arrange(run: Run) -> tuple[RightSide, RightSide]:
+    def arrange(rows: Batch, run: Run) -> tuple[RightSide, RightSide]:
         """Return all the rows, and those that can make the test NULL for an operand that is not."""
-        right = is_true.arrange(gather(source(run), expr.plan.columns), run)
-        rows = right.rows
+        right = is_true.arrange(rows, run)
         if only_keys:
             rows = narrow(rows, _has_null(right.key_columns).nonzero()[0])
         return right, is_null.arrange(rows, run)
 
-    arranged = keep(arrange)
+    arranged = _compile_parts(expr.plan, source, arrange, keep)
 
     def test(batch: Batch, run: Run) -> Column:
         if not batch.size:
             return Repeated(expr.type, False, 0)
-        right, doubtful = arranged(run)
+        return reduce(_either, (test_part(batch, *part, run) for part in arranged(run)))
+
+    def test_part(batch: Batch, right: RightSide, doubtful: RightSide, run: Run) -> Column:
         if only_keys and right.lookup is not None:
             operands = is_true.left_keys(batch, run)
             found, has_null = right.lookup.contains(operands), _has_null(operands)
@@ -213,6 +247,11 @@ def _compile_any(expr: Subquery, scope: Scope, keep: Keep) -> Evaluator:
         return Column(found, unknown)
 
     return test
+
+
+def _either(one: Column, other: Column) -> Column:
+    found = truth(one) | truth(other)
+    return Column(found, ~found & (one.null_mask() | other.null_mask()))
 
 
 def _has_null(columns: Sequence[Column]) -> Array:

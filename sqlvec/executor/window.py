@@ -12,8 +12,9 @@ from typing import Literal
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.executor import spill
 from sqlvec.executor.aggregate import Aggregation
-from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken, gather
+from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, key_codes, pack, stable_order
@@ -29,23 +30,43 @@ from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form
 
 Ranges = tuple[tuple[Array, Array], ...]
+_COPIES = 4  # of its operands, about, that the work on a partition makes
 _NEGATIVE_OFFSET = "invalid preceding or following size in window function"
 
 
 @build.register
 def _window(plan: Window, compiler: Compiler) -> Operator:
     operands = Operands(plan.source, compiler)
-    keys = [*map(SortKey, plan.partition), *plan.order]
+    partition, within = list(map(operands.add, plan.partition)), operands.sort_keys(plan.order)
+    keys = [*map(SortKey, partition), *within]
     key_ids, split = operands.ids(key.expression for key in keys), len(plan.partition)
     calls = [Aggregation(call, operands) for call in plan.calls]
     start = _Edge(plan, plan.frame.start, operands, is_end=False)
     end = _Edge(plan, plan.frame.end, operands, is_end=True)
     is_running = plan.frame.start == FrameBound("preceding") and not plan.frame.exclude
 
+    ids = operands.all_ids
+
     def window(run: Run) -> Iterable[Batch]:
-        rows = gather(operands.batches(run), ())
-        if not rows.size:
-            return ()
+        rows = spill.hold(operands.batches(run), ids)
+        if isinstance(rows, Batch):
+            return (in_memory(rows, run),) if rows.size else ()
+        return by_partitions(rows, run)
+
+    def by_partitions(chunks: spill.Chunks, run: Run) -> Iterator[Batch]:
+        for rows in spill.groups(chunks, ids, partition, within):
+            if isinstance(rows, Batch):
+                yield in_memory(rows, run)
+                continue
+            # One partition, and in order already. Only what the functions read need be in memory.
+            needed = (Batch(f.size, {id: f.column(id) for id in operands.used}) for f in rows)
+            results = in_memory(spill.hold_all(needed, operands.used, _COPIES), run).added
+            done = 0
+            for frame in rows:
+                own = np.arange(done, done := done + frame.size)
+                yield Extended(frame, {id: column.take(own) for id, column in results.items()})
+
+    def in_memory(rows: Batch, run: Run) -> Extended:
         codes = list(map(key_codes, keys, map(rows.column, key_ids)))
         by_partition = pack(codes[:split], rows.size)
         by_order = pack([by_partition, *codes[split:]], rows.size)
@@ -64,7 +85,7 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
                 results[output.id] = call.function(layout, *call.columns(rows, None))
             else:
                 results[output.id] = _aggregate(call, rows, frames, is_running, run)
-        return (Extended(rows, results),)
+        return Extended(rows, results)
 
     return window
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import get_ident
 from time import monotonic
 from typing import Any, AnyStr, Protocol
 
 from sqlvec import errors
 from sqlvec.limits import memory
+from sqlvec.limits.account import DISK_SETTING, MEMORY_SETTING, Account
 
 MAX_VALUE_BYTES = 2**30 - 5
-MEMORY_SETTING = "sqlvec.statement_memory"
 _MEASURE_EVERY = 0.01  # seconds, so that a quick statement is never measured
 _WORTH_RESERVING = 1 << 20
 
@@ -43,19 +43,36 @@ class _Session(Protocol):
 class Watch:
     """Both the statement's own thread and the watchdog ask it for the `verdict`."""
 
-    __slots__ = ("_baseline", "_measured", "_session", "_verdict", "parse_seconds", "started")
+    __slots__ = (
+        "_account",
+        "_baseline",
+        "_measured",
+        "_session",
+        "closers",
+        "parse_seconds",
+        "started",
+    )
 
     def __init__(self, session: _Session) -> None:
         self._session = session
         self.parse_seconds = 0.0  # what the next statement has spent before it starts
+        # What closes each temporary file of the statement, as a reference cycle may hold one.
+        self.closers: list[Callable[[], object]] = []
+        self._baseline = 0.0, 0  # when a statement started, and the least memory seen since
         self.restart()
 
     def restart(self) -> None:
         """Start counting afresh. Each statement of a text has its own time and memory."""
         self._measured = now = monotonic()
         self.started, self.parse_seconds = now - self.parse_seconds, 0.0
-        self._baseline: int | None = None
-        self._verdict: errors.Error | None = None
+        self._account: Account | None = None
+
+    @property
+    def account(self) -> Account:
+        if self._account is None:
+            settings = self._session.settings.values
+            self._account = Account(settings[MEMORY_SETTING], settings[DISK_SETTING])
+        return self._account
 
     def verdict(self) -> errors.Error | None:
         """Return why the statement must stop, if it must."""
@@ -64,9 +81,13 @@ class Watch:
         now, timeout = monotonic(), self._session.settings.values["statement_timeout"]
         if timeout and now > self.started + timeout / 1000:
             return errors.QueryCanceled("canceling statement due to statement timeout")
-        if now > self._measured + _MEASURE_EVERY:
-            self.measure(0)
-        return self._verdict
+        if now > self._measured + _MEASURE_EVERY and self._exhausts_machine():
+            return errors.OutOfMemory(
+                "out of memory",
+                detail="While the statement ran, the process took over half the machine's memory.",
+                hint=f"Work on fewer rows at a time, or raise {MEMORY_SETTING}.",
+            )
+        return None
 
     def check(self) -> None:
         if error := self.verdict():
@@ -75,31 +96,26 @@ class Watch:
     def check_while_waiting(self) -> None:
         """Check for a stop while waiting for the write lock.
 
-        What the process takes meanwhile is other threads' memory.
+        What the process takes meanwhile is not the statement's doing.
         """
-        self._baseline = None
+        self._baseline = 0.0, 0
         self.check()
 
-    def measure(self, wanted: int) -> None:
-        """Mark the statement to be stopped if `wanted` more bytes would pass its limit.
+    def _exhausts_machine(self) -> bool:
+        """Return whether the process has grown so far that the system might soon kill it.
 
-        Python cannot say whose memory is whose, so a statement answers for all growth.
+        This is the guard on memory that no operator reports, such as an index build's.
         """
-        started = self.started
-        used = memory.in_use() if wanted else memory.in_use_at(int(monotonic() / _MEASURE_EVERY))
-        if used is None:
-            return
-        limit = 1024 * self._session.settings.values[MEMORY_SETTING] or memory.total() // 2
-        if started != self.started:  # seen from the watchdog, while the next statement began
-            return
+        started, used = self.started, memory.in_use_at(int(monotonic() / _MEASURE_EVERY))
+        if used is None or started != self.started:  # to the watchdog, the next may have begun
+            return False
+        since, baseline = self._baseline
+        self._baseline = started, (baseline := min(used, baseline) if since == started else used)
+        limit = 1024 * self._session.settings.values[MEMORY_SETTING]
+        if used - baseline > max(limit, memory.total() // 2):
+            return True
         self._measured = monotonic()
-        self._baseline = baseline = min(used, self._baseline or used)
-        if used - baseline + wanted > limit:
-            self._verdict = errors.OutOfMemory(
-                "out of memory",
-                detail=f"The statement needs more than its limit of {limit >> 20} MB.",
-                hint=f"Work on fewer rows at a time, or raise {MEMORY_SETTING}.",
-            )
+        return False
 
 
 running: dict[int, Watch] = {}  # by thread
@@ -114,11 +130,20 @@ def check() -> None:
         raise Interrupt
 
 
+def account() -> Account:
+    """Return the running statement's account."""
+    return watch.account if (watch := running.get(get_ident())) else Account()
+
+
+def close_with_statement(close: Callable[[], object]) -> None:
+    if watch := running.get(get_ident()):
+        watch.closers.append(close)
+
+
 def reserve(size: int) -> None:
-    """Stop before one call takes so many bytes, if the statement cannot afford them."""
-    if size > _WORTH_RESERVING and (watch := running.get(get_ident())):
-        watch.measure(size)
-        check()
+    """Raise before one call takes so many bytes, if the statement cannot afford them."""
+    if size > _WORTH_RESERVING:
+        account().require(size)
 
 
 def too_long() -> errors.Error:

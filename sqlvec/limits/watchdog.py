@@ -65,6 +65,8 @@ def supervise(watch: Watch, work: Callable[..., T], arguments: Sequence[Any]) ->
             running.pop(thread, None)
         if taken:
             stack.give(taken)
+        while watch.closers:
+            watch.closers.pop()()
     raise error  # out here it does not keep the statement's frames, and their memory, alive
 
 

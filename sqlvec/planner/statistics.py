@@ -7,8 +7,12 @@ from functools import singledispatch
 from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
 from sqlvec.tables.reader import TableReader
+from sqlvec.tables.table import Table
+from sqlvec.tables.widths import row_width
 from sqlvec.tables.workspace import View
 from sqlvec.types.keys import column_keys
+
+_BYTES_AT_ONCE = 1 << 19
 
 
 @singledispatch
@@ -45,8 +49,11 @@ def _estimate_distinct(table: TableReader, column_id: int) -> float:
 
     Values seen just once stand for those not seen.
     """
-    sample = table.read(column_id, table.live_sample())
-    keys = column_keys(table.definition.column(column_id).type, sample)
+    slots, type = table.live_sample(), table.definition.column(column_id).type
+    width = row_width(table.sealed, (column_id,)) if isinstance(table, Table) else 0
+    step = 1 + _BYTES_AT_ONCE // (1 + width)
+    samples = (table.read(column_id, slots[at : at + step]) for at in range(0, len(slots), step))
+    keys = [hash(key) for sample in samples for key in column_keys(type, sample)]
     counts = Counter(keys).values()
     once = sum(count == 1 for count in counts)
     return (

@@ -66,7 +66,7 @@ def serve(
         )
     certificate = Certificate(tls_cert, tls_key) if tls_cert else None
     real_path = os.path.realpath(os.fsdecode(path))
-    RemoteSession(real_path).close()  # whatever is wrong with the file is said now
+    RemoteSession(real_path).disconnect()  # whatever is wrong with the file is said now
     gate = Gate(Password(password, real_path), certificate, needs_tls, names)
     import_whole("numba")  # so that no client waits for it
     return Server(Setup(real_path, gate, limits, shared_models or []), host, addresses, processes)

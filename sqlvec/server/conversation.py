@@ -164,20 +164,25 @@ class Conversation:
         return self._text_format
 
     def _send_rows(self, format: RowFormat, result: Result, start: int, stop: int) -> None:
-        """Send rows in pieces of about one size.
+        if stop - start > result.rows_at_once:
+            start = self._send_pieces(format, result, start, stop)
+        self._output.append(rows := format.rows(result, start, stop))
+        if len(rows) > _BYTES_AT_ONCE // 16:
+            self._channel.flush()
+
+    def _send_pieces(self, format: RowFormat, result: Result, start: int, stop: int) -> int:
+        """Send rows in pieces of about one size, all but the last, and return where that starts.
 
         A slow reader's rows are then not all encoded at once.
         """
         session, step = self._session, _FIRST_ROWS
         session.is_cancelled = False  # one from before a portal was resumed is out of date
-        while stop - start > step:
-            self._channel.send(rows := format.rows(result, start, start + step))
+        while (end := min(start + step, result.piece_end(start))) < stop:
+            self._channel.send(rows := format.rows(result, start, end))
             if session.is_cancelled and (result.only_read or session.has_open_transaction):
                 raise errors.QueryCanceled("canceling statement due to user request")
-            start, step = start + step, min(4 * step, 1 + step * _BYTES_AT_ONCE // len(rows))
-        self._output.append(rows := format.rows(result, start, stop))
-        if len(rows) > _BYTES_AT_ONCE // 16:
-            self._channel.flush()
+            start, step = end, min(4 * step, 1 + (end - start) * _BYTES_AT_ONCE // len(rows))
+        return start
 
     # The simple protocol
 

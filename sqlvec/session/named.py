@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import cast
 
-import numpy as np
-
 from sqlvec import errors
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.operator import Compiler
@@ -131,13 +129,12 @@ def _fetch(statement: s.Fetch, session: Transactions, arguments: Arguments) -> R
         )
     step = -1 if stop < start else 1
     first = stop if statement.one_row or stop == start else start + step
-    visited = np.arange(first, stop + step, step)
-    positions = visited[(visited > 0) & (visited < end)] - 1
+    low, high = max(min(first, stop), 1), min(max(first, stop), end - 1)
+    positions = range(low - 1, high)[::step]
     cursor.position = stop
     if statement.move:
         return Result("MOVE", len(positions))
-    columns = [column.take(positions) for column in cursor.rows.columns]
-    return Result("FETCH", len(positions), cursor.rows.shape, columns)
+    return cursor.rows.part("FETCH", positions)
 
 
 @perform.register

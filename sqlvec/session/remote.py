@@ -188,9 +188,6 @@ class RemoteSession(Session):
             self.workspace.forget_tables()
             drop_outdated_memo(self)
 
-    def close(self) -> None:
-        self.workspace.close()
-
     # In place of a transaction for each statement
 
     def end_statement(self) -> None:

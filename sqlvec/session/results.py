@@ -1,26 +1,31 @@
-"""What a statement returns. A result owns its memory, so it outlives the snapshot it came from."""
+"""What a statement returns. A result owns its rows, so it outlives the snapshot it came from."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
 
 from sqlvec import errors
 from sqlvec.catalog.names import Names
-from sqlvec.executor.batch import Batch
+from sqlvec.executor import spill
+from sqlvec.executor.batch import Batch, gather
+from sqlvec.limits.watch import account
 from sqlvec.sql.plan import Plan
 from sqlvec.types.base import Type, Value
-from sqlvec.types.column import Column, Vectors, concatenate
+from sqlvec.types.column import Column, Vectors, concatenate, take_each
 from sqlvec.types.environment import environment
 from sqlvec.types.text import TEXT
 
 Converter = Callable[[Sequence[Value]], Sequence[object]]  # of a column
 Parsers = Mapping[int, Callable[[str], object]]
+
+_FEW_ROWS = 1024
 
 # A plan, and the spelling of its results, depend on these and on no other settings.
 CONTEXT_SETTINGS = (
@@ -107,6 +112,8 @@ class Result(msgspec.Struct, eq=False):
     only_read: bool = False  # whether its statement surely left nothing to commit
     following: Result | None = None  # of the next statement in the same text
 
+    rows_at_once: ClassVar[int] = 128  # that are surely no burden to read; else see `piece_end`
+
     @staticmethod
     def of_texts(
         tag: str, names: Sequence[str], rows: Sequence[Sequence[str]], context: Context
@@ -158,6 +165,17 @@ class Result(msgspec.Struct, eq=False):
         columns = self.converted(converters, self.values(start, stop))
         return [*zip(*columns)] or [()] * (stop - start)  # noqa: B905
 
+    some_rows = rows  # but it may stop early, where the rows are large
+
+    def piece_end(self, start: int) -> int:
+        """Return how far from `start` the rows can be read in bounded memory."""
+        return self.count
+
+    def part(self, tag: str, rows: range) -> Result:
+        """Return a result with some of the rows, forwards or backwards."""
+        positions = np.arange(rows.start, rows.stop, rows.step)
+        return Result(tag, len(rows), self.shape, take_each(self.columns, positions))
+
     def converted(
         self, converters: Mapping[int, Converter], columns: Iterable[Sequence[Value]]
     ) -> list[Sequence[object]]:
@@ -172,20 +190,96 @@ class Result(msgspec.Struct, eq=False):
         return values
 
 
+class SpooledResult(Result, kw_only=True):
+    """A result whose rows are in a temporary file, which goes when the result does."""
+
+    tape: spill.Tape
+    ids: list[int]
+    positions: range  # of its rows on the tape
+    _latest: tuple[range, Sequence[Column]] = range(0), ()  # the frame that was read last
+
+    rows_at_once: ClassVar[int] = 0
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self._read(self.positions)
+
+    def values(self, start: int, stop: int) -> Sequence[Sequence[Value]]:
+        return [column.tolist() for column in self._read(self.positions[start:stop])]
+
+    def some_rows(
+        self, start: int, stop: int, as_text: bool = False, parsers: Parsers | None = None
+    ) -> list[tuple[Any, ...]]:
+        return self.rows(start, min(stop, self.piece_end(start)), as_text, parsers)
+
+    def piece_end(self, start: int) -> int:
+        return start + len(self._in_one_frame(self.positions[start:]))
+
+    def part(self, tag: str, rows: range) -> Result:
+        origin, step = self.positions.start, self.positions.step
+        chosen = range(origin + step * rows.start, origin + step * rows.stop, step * rows.step)
+        return SpooledResult(
+            tag, len(rows), self.shape, tape=self.tape, ids=self.ids, positions=chosen
+        )
+
+    def _in_one_frame(self, positions: range) -> range:
+        """Read the frame with the first of `positions`, and return as many as it has."""
+        if positions and positions[0] not in self._latest[0]:
+            start, frame = self.tape.frame_with(positions[0])
+            self._latest = range(start, start + frame.size), owned([*map(frame.column, self.ids)])
+        rows, first = self._latest[0], positions.start
+        return positions[: rows.stop - first if positions.step > 0 else first - rows.start + 1]
+
+    def _read(self, positions: range) -> list[Column]:
+        assert self.shape is not None
+        parts = [[Column.of(type, []) for type in self.shape.types]]
+        while found := self._in_one_frame(positions):
+            rows, columns = self._latest
+            parts.append(
+                take_each(columns, np.arange(found.start, found.stop, found.step) - rows.start)
+            )
+            positions = positions[len(found) :]
+        return [*map(concatenate, zip(*parts, strict=True))]
+
+
 def collect(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) -> Result:
-    """Return all the rows, as one column for each id."""
-    size, parts = 0, []
-    for batch in batches:
+    """Return all the rows, with one column for each id.
+
+    One batch of few rows is not measured: whatever made it has kept it within bounds.
+    """
+    first = None
+    for batch in (rest := iter(batches)):
         if batch.size:
-            size += batch.size
-            parts.append([*map(batch.column, ids)])
-    if len(parts) == 1:
-        columns = parts[0]
-    elif parts:
-        columns = list(map(concatenate, zip(*parts, strict=True)))
-    else:
-        columns = [Column.of(type, []) for type in shape.types]
-    return Result(tag, size, shape, columns if shape.is_native else owned(columns))
+            if first or batch.size > _FEW_ROWS:
+                return _collect_many(
+                    tag,
+                    chain(spill.draining([first, batch] if first else [batch]), rest),
+                    ids,
+                    shape,
+                )
+            first = batch
+    if first is None:
+        return Result(tag, 0, shape, [Column.of(type, []) for type in shape.types])
+    columns = [*map(first.column, ids)]
+    return Result(tag, first.size, shape, columns if shape.is_native else owned(columns))
+
+
+def _collect_many(tag: str, rest: Iterator[Batch], ids: list[int], shape: Shape) -> Result:
+    """Gather the rows in memory, or spool them if they take more than one batch may."""
+    parts, room = list[Batch](), account().batch_bytes
+    for batch in rest:
+        if batch.size:
+            parts.append(spill.detached(batch, ids))
+            if (room := room - parts[-1].footprint()) < 0:
+                del batch
+                return _spool(tag, chain(spill.draining(parts), rest), ids, shape)
+    rows = gather(parts, ())
+    return Result(tag, rows.size, shape, owned([*map(rows.column, ids)]))
+
+
+def _spool(tag: str, batches: Iterable[Batch], ids: list[int], shape: Shape) -> Result:
+    tape = spill.Tape(ids, spill.TemporaryFile(lasts=True)).write(batches)
+    return SpooledResult(tag, tape.size, shape, tape=tape, ids=ids, positions=range(tape.size))
 
 
 def combined(results: Sequence[Result]) -> Result:

@@ -256,6 +256,11 @@ class Transactions:
         self._settings_at_start = self.settings.state()
         self.show_state()
 
+    def disconnect(self) -> None:
+        """Let go of the file, and of the cursors' rows, which a reference cycle would keep."""
+        self.workspace.close()
+        self.cursors, self._cursors_at_start, self._savepoints = {}, frozenset(), []
+
     def _keep_cursors(self, kept: frozenset[OpenCursor]) -> None:
         self.cursors = {name: cursor for name, cursor in self.cursors.items() if cursor in kept}
 

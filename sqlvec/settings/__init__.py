@@ -45,6 +45,7 @@ _TABLE = (
     _Setting("sqlvec.rewrites", "on", readers.boolean),
     _Setting("sqlvec.execution", "auto", readers.choice("auto", "rows", "batches")),
     _Setting("sqlvec.statement_memory", "0", readers.integer(0, units=readers.KILOBYTES)),
+    _Setting("temp_file_limit", "-1", readers.integer(-1, units=readers.KILOBYTES)),
     _Setting("hnsw.ef_search", "40", readers.integer(1, 1000), optional=True),
     _Setting("ivfflat.probes", "1", readers.integer(1, 32768), optional=True),
     _Setting("pg_trgm.similarity_threshold", "0.3", _FRACTION),

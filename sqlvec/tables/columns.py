@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sqlvec.limits.pacing import paced
+from sqlvec.limits.watch import account
 from sqlvec.schema import ColumnDef
 from sqlvec.storage import wide
 from sqlvec.storage.arrays import BytesArray, FixedArray
@@ -172,12 +173,16 @@ class EncodedColumn(StoredColumn):
         self._bytes_read += size
         return column
 
+    def take_once(self, slots: Array) -> Column:
+        """Return `take(slots)`, and cache nothing."""
+        return self._decode(self.values.take(slots.tolist(), remember=False))[0]
+
     def _join_if_due(self, wanted: int) -> _Whole | None:
         """Decode the whole column once reading it row by row has cost about as much."""
         end = len(self.values.ids) << self.values.shift
         if (self._rows_read + wanted) * 8 < end or self._rows_read < 64:
             return None
-        if self._bytes_read * end > self._rows_read * CACHE_BYTES // 2:
+        if self._bytes_read * end > self._rows_read * min(CACHE_BYTES // 2, account().limit // 4):
             return None
 
         def join() -> tuple[_Whole, int]:
@@ -197,15 +202,31 @@ class EncodedColumn(StoredColumn):
         return newest, (key, self.type)
 
     def chunk(self, start: int, stop: int) -> Column:
-        def decode() -> tuple[Column, int]:
-            blocks = min(len(self.values.ids) << self.values.shift, start + CHUNK)
-            return self._decode(self.values.read(start, max(blocks, start + 1)))
-
-        column = self.values.txn.cached(*self.version(start), decode)
+        column = self._decoded_chunk(start)
         if column.size < stop - start:  # past the last block, all is fill
             fill = self._decode([self.values.directory.fill] * (stop - start - column.size))[0]
             return concatenate([column, fill])
         return column if column.size == stop - start else _first(column, stop - start)
+
+    def _decoded_chunk(self, start: int) -> Column:
+        """Return a chunk from the cache, or put it there.
+
+        A column that is larger than the cache would only flush it, so keeps just its latest chunk.
+        """
+        newest, key = self.version(start)
+        cache, latest_key = self.values.txn.cache_for(newest), ("latest chunk", self.values.id)
+        column: Column | None = cache.get(key)
+        if column is None and (latest := cache.get(latest_key)) and latest[0] == key:
+            column = latest[1]
+        if column is None:
+            end = len(self.values.ids) << self.values.shift
+            stop = max(min(end, start + CHUNK), start + 1)
+            column, size = self._decode(self.values.read(start, stop))
+            if size * end <= CACHE_BYTES * CHUNK:
+                cache.put(key, column, size, newest)
+            else:
+                cache.put(latest_key, (key, column), size, newest)
+        return column
 
     def _decode(self, encoded: list[bytes | None]) -> tuple[Column, int]:
         """Return the column of some stored values, and roughly its size in memory."""

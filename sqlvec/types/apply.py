@@ -11,9 +11,11 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.limits.pacing import steps
+from sqlvec.limits.watch import reserve
 from sqlvec.types.base import OBJECT, Array, Type, Value
 from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.registry import Bulk, Form, Function, Volatility
+from sqlvec.types.sizes import column_bytes
 
 OnColumns = Callable[[Sequence[Column], int], Column]
 
@@ -61,8 +63,11 @@ def on_columns(function: Function, types: Sequence[Type], result: Type) -> OnCol
         if size <= _FIRST_STEP or not is_paced:
             return at_once(columns, size)
         flat = [c if type(c) is Repeated else Column(c.values, c.nulls) for c in columns]
-        pieces = steps(size, _FIRST_STEP)
-        return concatenate([at_once([_cut(c, s) for c in flat], s.stop - s.start) for s in pieces])
+        pieces, held = [], 0
+        for rows in steps(size, _FIRST_STEP):
+            pieces.append(at_once([_cut(c, rows) for c in flat], rows.stop - rows.start))
+            reserve(held := held + column_bytes(pieces[-1]))
+        return concatenate(pieces)
 
     def at_once(columns: Sequence[Column], size: int) -> Column:
         if form is Form.ARRAYS:

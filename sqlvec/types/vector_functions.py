@@ -17,7 +17,7 @@ from sqlvec.types.comparison import register_comparisons
 from sqlvec.types.float_text import doubles
 from sqlvec.types.floats import FLOAT4, FLOAT8
 from sqlvec.types.groups import aggregate
-from sqlvec.types.integers import INT4
+from sqlvec.types.integers import INT4, INT8
 from sqlvec.types.numeric import NUMERIC
 from sqlvec.types.operator_classes import OperatorClass, register_operator_class
 from sqlvec.types.registry import CastContext, Form, cast, function
@@ -118,7 +118,11 @@ def _total(type: VectorType, vectors: list[Array], dtype: Any) -> Array:
 
 
 def _average(type: VectorType, vectors: list[Array]) -> Array:
-    return type.narrow(_total(type, vectors, np.float64) / len(vectors))
+    return _mean(type, _total(type, vectors, np.float64), len(vectors))
+
+
+def _mean(type: VectorType, total: Array, count: int) -> Array:
+    return type.narrow(total / count)
 
 
 def _register(type: VectorType, norm_name: str) -> None:
@@ -135,6 +139,9 @@ def _register(type: VectorType, norm_name: str) -> None:
     function("binary_quantize", [type], BIT)(lambda vector: Bits.of_flags(vector > 0))
     aggregate("sum", [type], type)(partial(_total, type, dtype=type.element))
     aggregate("avg", [type], type)(partial(_average, type))
+    # The two halves of avg. What passes between them has 64-bit elements.
+    aggregate("$wide_sum", [type], type)(partial(_total, type, dtype=np.float64))
+    function("$wide_mean", [type, INT8], type)(partial(_mean, type))
     for source in NUMBER_ARRAYS:
         cast(source, type, CastContext.ASSIGNMENT)(partial(_from_array, type, source.element))
     for metric, operator in DISTANCES.items():

@@ -9,6 +9,7 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from itertools import count as counter
 from itertools import product
 from random import Random
 
@@ -137,17 +138,25 @@ PAST = {
     "squaring": (lambda: recursive("2::numeric", "v * v", "SELECT v"), "22003"),
 }
 HUNGRY = {
-    "series": f"SELECT * FROM {SERIES}",
-    "cross join": "SELECT * FROM generate_series(1, 99999) a, generate_series(1, 99999) b",
-    "sort": f"SELECT g FROM {SERIES} ORDER BY g DESC",
     "array_agg": f"SELECT array_agg(g) FROM {SERIES}",
     "one value": "SELECT repeat('x', 1000000000)",
-    "many values": f"SELECT repeat('x', 100000 + g::int) FROM {SERIES}",
-    "concatenation": f"SELECT repeat('x', 1000000) || g::text FROM {SERIES}",
+    "many values": f"SELECT max(repeat('x', 100000 + g::int)) FROM {SERIES}",
+    "concatenation": f"SELECT max(repeat('x', 1000000) || g::text) FROM {SERIES}",
+    "array of a query": f"SELECT ARRAY(SELECT g FROM {SERIES})",
+    "window": "SELECT sum(g) OVER () FROM generate_series(1, 3000000) g",
+    "recursive UNION": "WITH RECURSIVE t(v) AS (SELECT g FROM generate_series(1, 999) g "
+                       "UNION SELECT v + 999 FROM t) SELECT count(*) FROM t",
     "array_fill": "SELECT array_fill(1, '{100000000}')",
     "doubling text": recursive("'x'", "v || v", "SELECT v"),
     "doubling array": recursive("ARRAY[1]", "v || v", "SELECT v"),
     "doubling quotes": "SELECT " + nested("ROW(", "' '", ")", 50) + "::text",
+}
+SPILLING = {
+    "series": f"SELECT * FROM {SERIES}",
+    "cross join": "SELECT * FROM generate_series(1, 99999) a, generate_series(1, 99999) b",
+    "sort": f"SELECT g FROM {SERIES} ORDER BY g DESC",
+    "many values": f"SELECT repeat('x', 100000 + g::int) FROM {SERIES}",
+    "concatenation": f"SELECT repeat('x', 1000000) || g::text FROM {SERIES}",
 }
 ENDLESS = {
     "parse": lambda: "SELECT " + "1 + a, " * 3_000_000,
@@ -232,6 +241,13 @@ def test_one_statement_has_only_so_much_memory(name):
     assert megabytes < 200
 
 
+@pytest.mark.parametrize("name", SPILLING)
+def test_endless_rows_end_at_the_limit_of_temporary_files(name):
+    state, megabytes = capped(peak_growth, f"SET temp_file_limit = '80MB'; {SPILLING[name]}")
+    assert state == "53400"
+    assert megabytes < 60
+
+
 def without_a_limit_of_its_own(db):
     db.execute("SET sqlvec.statement_memory = '1TB'")
     resource.setrlimit(resource.RLIMIT_DATA, (900 << 20, 900 << 20))
@@ -265,6 +281,7 @@ def test_waiting_for_the_write_lock_costs_no_memory(path, monkeypatch):
     with sqlvec.connect(path) as holder, sqlvec.connect(path, autocommit=True) as waiter:
         waiter.execute("CREATE TABLE t (n int)")
         waiter.execute("SET sqlvec.statement_memory = '30MB'; SET lock_timeout = 0")
+        monkeypatch.setattr(memory, "total", lambda: 60 << 20)
         holder.execute("LOCK t")
         monkeypatch.setattr(memory, "in_use_at", lambda at: 0 if enough.is_set() else grow(at))
         releaser = threading.Thread(target=lambda: enough.wait(60) and holder.commit())
@@ -273,6 +290,29 @@ def test_waiting_for_the_write_lock_costs_no_memory(path, monkeypatch):
         enough.set()
         releaser.join()
     assert state == 1
+
+
+def test_a_statement_is_stopped_before_the_machine_runs_out(db, monkeypatch):
+    readings = counter(0, memory.total() // 4)
+    monkeypatch.setattr(memory, "in_use_at", lambda _: next(readings))
+    assert outcome(db, ENDLESS["scan"]()) == "53200"
+
+
+def test_a_statement_is_not_charged_for_other_threads(db):
+    def rows():
+        for number in range(3):
+            other = threading.Thread(target=lambda: taken.append(b"x" * (20 << 20)))
+            other.start()
+            other.join()
+            time.sleep(0.03)  # long enough to be looked at
+            yield (number,)
+
+    taken = []
+    db.execute("CREATE TABLE t (n int); SET sqlvec.statement_memory = '10MB'")
+    assert (
+        db.executemany("INSERT INTO t VALUES (? + length(repeat('x', 2000000)))", rows()).rowcount
+        == 3
+    )
 
 
 def test_long_documents_meet_long_queries():

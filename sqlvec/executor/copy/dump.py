@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import IO
 
-import numpy as np
-
 from sqlvec import errors
 from sqlvec.catalog.names import Names
+from sqlvec.executor import spill
 from sqlvec.executor.copy.binary import HEADER, TRAILER
 from sqlvec.executor.copy.formats import END_OF_DATA, format_for
 from sqlvec.executor.copy.options import Options, copied_columns, flags
@@ -23,7 +22,7 @@ from sqlvec.types.base import Type
 from sqlvec.types.column import Column
 from sqlvec.types.wire import row_encoder
 
-_ROWS_AT_ONCE = 4096  # as text, a vector takes kilobytes
+_BYTES_AT_ONCE = 1 << 19  # of values, which as text may take several times as much
 
 
 def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable[[IO[bytes]], int]:
@@ -37,12 +36,13 @@ def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable
     operator, types = Compiler().compile(plan), [ref.type for ref in plan.columns]
     encoder = _Binary(types) if options.binary else _Text(types, names, table, options)
 
+    ids = [ref.id for ref in plan.columns]
+
     def dump(file: IO[bytes]) -> int:
         count = 0
         for batch in operator(run):
-            for start in range(0, batch.size, _ROWS_AT_ONCE):
-                part = batch.take(np.arange(start, min(start + _ROWS_AT_ONCE, batch.size)))
-                rows = encoder.rows([part.column(ref.id) for ref in plan.columns], part.size)
+            for part in spill.pieces(batch, ids, _BYTES_AT_ONCE) if batch.size else ():
+                rows = encoder.rows([*map(part.column, ids)], part.size)
                 file.writelines(rows if count else encoder.opened(rows))
                 count += part.size
                 run.host.check_for_interrupt()

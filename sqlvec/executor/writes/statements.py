@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.executor import spill
 from sqlvec.executor.batch import Batch, Paired, gather, narrow, single_rows
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
@@ -20,11 +21,13 @@ from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
 from sqlvec.executor.writes.conflicts import Upsert
 from sqlvec.executor.writes.rows import FAILED_ROW, RowRules, Values, compile_values
+from sqlvec.limits.watch import account
 from sqlvec.planner.analysis import column_ids
 from sqlvec.schema import SLOT, TableDef
 from sqlvec.sql.plan import Delete, Insert, Update, Write
 from sqlvec.types.base import Array
 from sqlvec.types.column import concatenate
+from sqlvec.types.sizes import column_bytes
 
 # Indexes are kept up best in bulk, so an INSERT saves up this many rows, and for memory no more.
 PIECE_ROWS = 500_000
@@ -60,31 +63,33 @@ def _insert(plan: Insert, compiler: Compiler) -> Operator:
     evaluate = compile_values(plan.values, column_ids(plan.source), compiler)
     upsert = plan.on_conflict and Upsert(plan, plan.on_conflict, rules, compiler)
 
-    def pieces(batches: Iterable[Batch], run: Run) -> Iterator[tuple[list[Batch], Values]]:
+    def pieces(batches: Iterable[Batch], run: Run) -> Iterator[tuple[list[Batch], Values, bool]]:
+        """Yield some rows, their values, and whether they are as many as may be held."""
         parts: list[Batch] = []
         values: list[Values] = []
-        size = 0
+        size = held = 0
         for batch in batches:
             if batch.size:
                 values.append(evaluate(batch, run))
                 parts.append(rules.complete(batch, values[-1], run))
                 size += batch.size
-            if size >= PIECE_ROWS:
-                yield parts, _end_to_end(values)
-                parts, values, size = [], [], 0
+                held += sum(map(column_bytes, values[-1].values())) if size > 1 else 0
+            if size >= PIECE_ROWS or (held and held > account().limit // 8):
+                yield parts, _end_to_end(values), True
+                parts, values, size, held = [], [], 0, 0
                 run.host.check_for_interrupt()
         if parts:
-            yield parts, _end_to_end(values)
+            yield parts, _end_to_end(values), False
 
     def insert(batches: Iterable[Batch], run: Run) -> list[Batch]:
         written: list[Batch] = []
-        for parts, values in pieces(batches, run):
+        for parts, values, is_large in pieces(batches, run):
             rows = gather(parts, ())
             if upsert:
                 written += upsert.write(rows, values, run)
                 continue
             slots = insert_rows(run, table, values, rows.size)
-            if rows.size >= PIECE_ROWS:  # let go of them; RETURNING can read them back
+            if is_large:  # let go of them; RETURNING can read them back
                 rows = StoredRows(run.host.workspace.table(table), rules.layout, slots)
             written.append(rows)
         return written
@@ -131,11 +136,11 @@ def _compile_targets(
     plan: Update | Delete,
 ) -> Callable[[Iterable[Batch], Run], tuple[Batch, Array]]:
     """Compile the choice of the source's first row for each row of the table, with its slot."""
-    columns = plan.source.columns
+    columns, ids = plan.source.columns, column_ids(plan.source)
     slot = plan.target.outputs[plan.target.column_ids.index(SLOT)].id
 
     def targets(batches: Iterable[Batch], run: Run) -> tuple[Batch, Array]:
-        batch = gather(batches, columns)
+        batch = gather([spill.hold_all(batches, ids)], columns)
         slots = batch.column(slot).values
         rows = _first_for_each(plan.table, slots, run)
         if plan.only_once and rows is not None and len(rows) < batch.size:
