@@ -30,11 +30,12 @@ SUITES = (
     "files",
     "sql",
     "everyday",
+    "writers",
     "graph",
     "ingest",
     "hops",
 )
-_WITH_OWN_DATA = ("sql", "everyday", "graph", "ingest", "hops")
+_WITH_OWN_DATA = ("sql", "everyday", "writers", "graph", "ingest", "hops")
 _FROM_FILES = {"hotpot": datasets.hotpot, "words": datasets.words}
 PACKAGES = {**{peer.name: peer.packages for peer in PEERS}, "sqlite3": ()}
 

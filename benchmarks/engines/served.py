@@ -11,10 +11,12 @@ from benchmarks.engines.own import SqlvecHnsw
 
 
 @contextmanager
-def served(path):
-    """Yields a connection to a new server."""
+def served(path, cores=None):
+    """Yield a connection to a new server, which keeps to `cores` if they are given."""
     command = [sys.executable, "-m", "sqlvec", "serve", str(path), "--port", "0"]
     environment = {**os.environ, "SQLVEC_PASSWORD": (password := secrets.token_hex())}
+    if cores:
+        command = ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             with postgres.connect(server.stdout.readline().split()[-1], password=password) as db:
