@@ -13,10 +13,14 @@ from functools import partial
 
 if sys.platform == "win32":
     import msvcrt
+    import threading
+
+    _seeking = threading.RLock()  # threads share a descriptor's position
 
     def _set(descriptor: int, byte: int, mode: int) -> None:
-        os.lseek(descriptor, byte, os.SEEK_SET)
-        msvcrt.locking(descriptor, mode, 1)
+        with _seeking:
+            os.lseek(descriptor, byte, os.SEEK_SET)
+            msvcrt.locking(descriptor, mode, 1)
 
     def _request(descriptor: int, byte: int, mode: int) -> Callable[[], object]:
         return partial(_set, descriptor, byte, mode)

@@ -12,6 +12,8 @@ The rest of a log is in a file of the folder DB-locks. Only its owner writes to 
 the words marked `*`, which are never a matter of who holds what.
 """
 
+import struct
+
 from sqlvec.storage.locks.modes import ENTRY
 
 (
@@ -20,12 +22,10 @@ from sqlvec.storage.locks.modes import ENTRY
     TOKEN,  # a random number, which names the files of its logs
     HELD,  # entries of the transaction's log
     CLAIMED,  # the same, with those that it has yet to find free
-    EPOCH,  # changes when entries in the file of that log may be written over
+    EPOCH,  # changes when entries of that log may be written over
     SESSION_ENTRIES,
     TICKET,  # * its place in a queue
-    AWAITED,  # an entry, which takes three words
-    _,
-    _,
+    *_AWAITED,  # the five fields of the lock that it waits for
     WAIT_START,  # 0 if it does not wait. Times are in microseconds.
     HEARTBEAT,  # when it last woke from its wait
     BELL,  # waiters sleep until this changes
@@ -37,7 +37,9 @@ from sqlvec.storage.locks.modes import ENTRY
     STATEMENT_START,
     IDLE_SINCE,  # in nanoseconds; 0 during a statement
     TEXTS,  # their address on a board, which takes four words
-) = range(22)
+) = range(24)
+
+WAIT = struct.Struct("=5qQ2q")  # the words from TICKET to HEARTBEAT
 
 FILTER, BUCKETS = 256, 256
 LATCH = 127  # the bucket that is the latch of the counters

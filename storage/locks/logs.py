@@ -1,4 +1,4 @@
-"""Reading any connection's logs of locks, while it goes on writing them.
+"""Each connection's logs of locks, which others read while it goes on writing them.
 
 An entry stays in its place for as long as it is held. So a reader misses none that was there when
 it began, and whoever adds one later will see the reader's own claim.
@@ -18,16 +18,17 @@ from sqlvec.storage.locks.layout import (
     HELD,
     INLINE,
     LOG,
+    RECORD,
     SESSION_ENTRIES,
     SESSION_INLINE,
     SESSION_LOG,
     TOKEN,
 )
 from sqlvec.storage.locks.modes import ENTRIES, ENTRY, TAG, Kind, Lock
+from sqlvec.storage.locks.spills import WINDOW
 from sqlvec.storage.locks.table import LockTable
 
 _SIZE = ENTRY.size
-_AT_ONCE = 1 << 16  # entries
 _WORTH_SUMMARISING = 1 << 10
 _SUMMARY_SIZE = 1 << 22
 _MOST_SUMMARIES = 8
@@ -58,7 +59,50 @@ class _Summary(NamedTuple):
     marks: NDArray[np.bool_]
 
 
+class LogWriter:
+    """The owner's end of a log. Entry n, if `first <= n < end`, is at `base + n * ENTRY.size`."""
+
+    def __init__(self, table: LockTable, slot: int, of_session: bool) -> None:
+        self._spills, self._name = table.spills, (table.words(slot)[TOKEN], of_session)
+        log, self._inline = (SESSION_LOG, SESSION_INLINE) if of_session else (LOG, INLINE)
+        at = table.offset(slot) + log
+        self._in_record = memoryview(table.memory)[at : at + _SIZE * self._inline]
+        self._windows: dict[int, memoryview] = {}  # the first, which stays mapped, and the latest
+        self._is_long = False
+        self.slide(0)
+
+    def slide(self, place: int) -> None:
+        """Move to the window that has a place."""
+        if place < self._inline:
+            window, first, size = self._in_record, 0, self._inline
+        else:
+            if (number := (place - self._inline) // WINDOW) not in self._windows:
+                self._is_long |= number > 0
+                kept = {0: self._windows[0]} if 0 in self._windows else {}
+                self._windows = {**kept, number: self._spills.window(self._name, number)}
+            window, first, size = self._windows[number], self._inline + number * WINDOW, WINDOW
+        self.window, self.first, self.end, self.base = window, first, first + size, -_SIZE * first
+
+    def write(self, place: int, entries: bytes) -> None:
+        rest = memoryview(entries)
+        while rest:
+            if not self.first <= place < self.end:
+                self.slide(place)
+            at, part = self.base + _SIZE * place, rest[: _SIZE * (self.end - place)]
+            self.window[at : at + len(part)] = part
+            place, rest = self.end, rest[len(part) :]
+
+    def shrink(self) -> None:
+        """Remove the file of an empty log, unless it is small enough to keep for the next time."""
+        self.slide(0)
+        if self._is_long:
+            self._windows, self._is_long = {}, False
+            self._spills.remove(self._name)
+
+
 class Logs:
+    """A reader of any connection's logs."""
+
     def __init__(self, table: LockTable) -> None:
         self._table = table
         self._summaries: dict[int, _Summary] = {}
@@ -69,10 +113,26 @@ class Logs:
         if start < min(end, inline):
             at = table.offset(slot) + log
             yield table.memory[at + _SIZE * start : at + _SIZE * min(end, inline)]
-        for first in range(max(start, inline), end, _AT_ONCE):
-            name, size = (table.words(slot)[TOKEN], of_session), _SIZE * min(end - first, _AT_ONCE)
-            data = table.spills.read(name, _SIZE * (first - inline), size)
-            yield data[: len(data) // _SIZE * _SIZE]
+        first, end = max(start - inline, 0), end - inline
+        while first < end:
+            last = min(end, first + WINDOW - first % WINDOW)
+            yield table.spills.read((table.words(slot)[TOKEN], of_session), first, last)
+            first = last
+
+    def mentioning(self, slots: list[int], lock: Lock) -> list[int]:
+        """Return those of the slots that may hold or claim what `lock` is on. It is quick."""
+        table, tag = self._table, ENTRY.pack(*lock)[TAG]
+        words, find, found = table.all_words, table.memory.find, []
+        for slot in slots:
+            at = table.first + slot * RECORD
+            count = words[(at >> 3) + CLAIMED]
+            if (
+                count > INLINE
+                or find(tag, at + LOG, at + LOG + _SIZE * count) >= 0
+                or words[(at >> 3) + SESSION_ENTRIES]
+            ):
+                found.append(slot)
+        return found
 
     def _may_have(self, slot: int, lock: Lock, version: tuple[int, int], held: int) -> bool:
         summary = self._summaries.get(slot)

@@ -71,9 +71,6 @@ class Lock(NamedTuple):
     item: int = 0
     bits: int = 1
 
-    def overlaps(self, other: Lock) -> bool:
-        return self[1:4] == other[1:4] and bool(self.bits & other.bits)
-
     @property
     def mode_name(self) -> str:
         return _MODE_NAMES[self.mode]

@@ -6,13 +6,13 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
-from mmap import mmap
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqlvec.storage.failures import translate
+from sqlvec.storage.lock_file import LockFile
 from sqlvec.storage.locks.backends import Backend
 from sqlvec.storage.locks.layout import (
     BUCKETS,
@@ -20,20 +20,15 @@ from sqlvec.storage.locks.layout import (
     EPOCH,
     FILTER,
     HELD,
-    INLINE,
     IS_AWAITED,
     LATCH,
-    LOG,
     RECORD,
-    SESSION_ENTRIES,
-    SESSION_INLINE,
-    SESSION_LOG,
-    TOKEN,
     WAIT_START,
 )
-from sqlvec.storage.locks.logs import bucket_of, bucket_of_lock
+from sqlvec.storage.locks.logs import LogWriter, bucket_of, bucket_of_lock
 from sqlvec.storage.locks.modes import CONFLICTS, ENTRIES, ENTRY, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Queues
+from sqlvec.storage.locks.session_locks import SessionLocks
 from sqlvec.storage.locks.table import LockTable
 from sqlvec.storage.locks.waiting import Contest, Patience, wait_for_latch
 
@@ -42,9 +37,8 @@ Numbers = NDArray[np.int64]
 
 _TABLE, _ROW, _KEY, _EXCLUSIVE = Kind.TABLE, Kind.ROW, Kind.KEY, Mode.EXCLUSIVE
 _SIZE, _pack, _number = ENTRY.size, ENTRY.pack, int.from_bytes
-_MOST_REMEMBERED = 1 << 14  # entries, beyond which one may be logged twice
+_MOST_REMEMBERED = 1 << 12  # entries, beyond which one may be logged twice
 _FEW, _AT_ONCE = 24, 1 << 17  # rows or keys: taken one by one, and as one array
-_EMPTY_FILTER = bytes(BUCKETS)
 
 
 class Locks:
@@ -59,16 +53,10 @@ class Locks:
         self.waits = 0  # how many calls have had to
         self.held = False  # whether the transaction may have a lock
         self._remembered: set[bytes] = set()  # of its entries
-        self._has_spilled, self._packed = False, b""
         self._mutex = threading.Lock()  # which is only a fence
-        self._forget_session()
+        self._packed = b""
         self.backend = Backend()
         self._join(table)
-
-    def _forget_session(self) -> None:
-        self._of_session: dict[Lock, tuple[int, int]] = {}  # the place of each, and how many times
-        self._vacant: list[int] = []
-        self._session_filter = _EMPTY_FILTER
 
     def _join(self, table: LockTable) -> None:
         try:
@@ -77,19 +65,23 @@ class Locks:
             raise translate(error, table.database) from None
         self._free = weakref.finalize(self, table.free, slot, os.getpid())
         self._free.atexit = False
-        self._table, self._queues, self._words = table, Queues(table), table.words(slot)
-        self.cells = table.cells
-        self._log, start = table.offset(slot) + LOG, table.offset(slot) + FILTER
+        self._use(table, slot)
+        self.backend.move_to(self._queues, slot)
+
+    def _use(self, table: LockTable, slot: int) -> None:
+        self._table, self._slot, self.cells = table, slot, table.cells
+        self._queues, self._words = Queues(table), table.words(slot)
+        self._log, self._session = LogWriter(table, slot, False), SessionLocks(table, slot)
+        start = table.offset(slot) + FILTER
         self._filter = memoryview(table.memory)[start : start + BUCKETS]
         self._survey()
-        self.backend.move_to(self._queues, slot)
 
     def _survey(self) -> None:
         """Prepare to test a bucket of all other filters at once, as one number."""
         table = self._table
         count, more = table.extent()
         others = _number(bytes(slot != self._slot for slot in range(count)))
-        self._memory: mmap | bytearray = table.memory
+        self._memory = table.memory
         self._first, self._end = table.first + FILTER, table.offset(count)
         self._conflicts = {mode: others * modes for mode, modes in CONFLICTS.items()}
         self._more = more
@@ -140,13 +132,12 @@ class Locks:
         return self._queues.logs.modes(self._slot, Lock(0, _TABLE, table))[0]
 
     def _take(self, entry: bytes, bucket: int, mode: int, wait: bool) -> bool:
-        words, memory = self._words, self._memory
+        words, memory, log = self._words, self._memory, self._log
         count, self.held = words[HELD], True
         try:
-            if count < INLINE:
-                memory[(at := self._log + _SIZE * count) : at + _SIZE] = entry
-            else:
-                self._append(count, entry)
+            if not log.first <= count < log.end:
+                self._slide(count)
+            log.window[(at := log.base + _SIZE * count) : at + _SIZE] = entry
             words[CLAIMED] = count + 1
             self._filter[bucket] |= mode
             self._fence()
@@ -176,14 +167,8 @@ class Locks:
         self._remembered.add(entry)
         return True
 
-    def _append(self, count: int, entries: bytes) -> None:
-        """Write entries after the first `count` of the transaction's log."""
-        if room := _SIZE * max(INLINE - count, 0):
-            at, start = self._log + _SIZE * count, entries[:room]
-            self._memory[at : at + len(start)] = start
-        if len(entries) > room:
-            self._has_spilled, position = True, _SIZE * max(count - INLINE, 0)
-            self._table.spills.write((self._words[TOKEN], False), position, entries[room:])
+    def _slide(self, count: int) -> None:
+        self._log.slide(count)
         if len(self._remembered) > _MOST_REMEMBERED:
             self._remembered.clear()
 
@@ -250,7 +235,7 @@ class Locks:
         entries["item"], entries["bits"] = items, (wanted := wanted[wanted != 0])
         self.held = True
         try:
-            self._append(words[HELD], entries.tobytes())
+            self._log.write(words[HELD], entries.tobytes())
             words[CLAIMED] = words[HELD] + len(entries)
             buckets = bucket_of(like.kind, like.object, numbers)
             np.frombuffer(self._filter, np.uint8)[buckets] |= like.mode
@@ -288,72 +273,40 @@ class Locks:
             return
         self._remembered.clear()
         words[HELD] = words[CLAIMED] = mark
-        if self._has_spilled:
-            words[EPOCH] += 1
-            if not mark:
-                self._table.spills.remove(words[TOKEN], (False,))
-                self._has_spilled = False
+        words[EPOCH] += 1
         if words[IS_AWAITED]:
             self._table.ring(self._slot)
         if not mark:
-            self._filter[:], words[WAIT_START], self.held = self._session_filter, 0, False
+            if self._log.first:
+                self._log.shrink()
+            self._filter[:], words[WAIT_START], self.held = self._session.filter, 0, False
 
     # Locks that outlast the transaction
 
     def lock_for_session(self, lock: Lock, wait: bool = True) -> bool:
         """Take an advisory or a table's lock, until it is unlocked as many times."""
-        if known := self._of_session.get(lock):
-            self._of_session[lock] = known[0], known[1] + 1
+        if lock in (times := self._session.times):
+            times[lock] += 1
             return True
-        mark, words = self.mark(), self._words
+        mark = self.mark()
         try:
-            if not self.lock(lock, wait):
-                return False
-            (buckets := bytearray(self._session_filter))[bucket_of_lock(lock)] |= lock.mode
-            self._session_filter = bytes(buckets)
-            place = self._vacant.pop() if self._vacant else words[SESSION_ENTRIES]
-            try:
-                self._write_for_session(place, _pack(*lock))
-                words[SESSION_ENTRIES] = max(words[SESSION_ENTRIES], place + 1)
+            if is_had := self.lock(lock, wait):
+                self._session.add(lock)
                 self._fence()
-                self._of_session[lock] = place, 1
-            except BaseException:
-                self._write_for_session(place, bytes(_SIZE))
-                raise
-            return True
+            return is_had
         finally:
             self.release(mark)
 
-    def _write_for_session(self, place: int, entry: bytes) -> None:
-        if place < SESSION_INLINE:
-            at = self._log - LOG + SESSION_LOG + _SIZE * place
-            self._memory[at : at + _SIZE] = entry
-        else:
-            position = _SIZE * (place - SESSION_INLINE)
-            self._table.spills.write((self._words[TOKEN], True), position, entry)
-
     def unlock_for_session(self, lock: Lock) -> bool:
         """Give back a session's lock once, and return whether it was held."""
-        place, times = self._of_session.get(lock, (0, 0))
-        if times > 1:
-            self._of_session[lock] = place, times - 1
-        elif times and len(self._of_session) == 1:
-            self.release_session()
-        elif times:
-            self._write_for_session(place, bytes(_SIZE))
-            del self._of_session[lock]
-            self._vacant.append(place)
-            self._table.ring(self._slot)
+        if (times := self._session.times.get(lock, 0)) > 1:
+            self._session.times[lock] -= 1
+        else:
+            self._session.remove(lock)
         return times > 0
 
     def release_session(self) -> None:
-        words, at = self._words, self._log - LOG + SESSION_LOG
-        count, words[SESSION_ENTRIES], self._of_session = words[SESSION_ENTRIES], 0, {}
-        self._forget_session()
-        self._memory[at : self._log] = bytes(LOG - SESSION_LOG)
-        if count > SESSION_INLINE:
-            self._table.spills.remove(words[TOKEN], (True,))
-        self._table.ring(self._slot)
+        self._session.clear()
 
     # Ending
 
@@ -367,17 +320,15 @@ class Locks:
         if table is self._table:
             self.backend.move_to(self._queues, self._slot)
             return
-        entries, of_session = self._packed, self._of_session
-        self._table.spills.abandon()
+        entries, of_session, self._packed = self._packed, self._session.times, b""
         self._free.detach()  # the old table's memory may be the new one's
         self._remembered.clear()
-        self._forget_session()
         self._join(table)
         for lock in map(Lock._make, ENTRY.iter_unpack(entries)):
             self._take(_pack(*lock), bucket_of_lock(lock), lock.mode, True)
-        for lock, (_, times) in of_session.items():
+        for lock, times in of_session.items():
             self.lock_for_session(lock)
-            self._of_session[lock] = self._of_session[lock][0], times
+            self._session.times[lock] = times
 
     def close(self) -> None:
         """Free the record and every lock. It may be repeated."""
@@ -388,19 +339,12 @@ class Locks:
         """Forget the parent's locks without ending them, in a forked child."""
         self._mutex = threading.Lock()
         self._free.detach()
-        self._table.spills.abandon()
         self._leave_record()
 
     def _leave_record(self) -> None:
-        """Turn to memory of its own, since the record may next be another connection's."""
-        self._words, self._filter = (
-            memoryview(bytearray(FILTER)).cast("q"),
-            memoryview(bytearray(BUCKETS)),
-        )
-        self._memory, self._log, self._end, self._more = bytearray(RECORD), LOG, 0, 0
-        self._has_spilled = False
-        self._forget_session()
+        """Turn to a table of its own, since the record may next be another connection's."""
         self.backend.leave()
+        self._use(LockTable(LockFile(), self._table.database, is_single=True), 0)
 
 
 def _grouped(like: Lock, numbers: Numbers) -> tuple[Numbers, NDArray[np.intp], NDArray[np.uint64]]:

@@ -6,16 +6,20 @@ what is fair, never what is safe, so anybody may change one.
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from time import time_ns
 from typing import NamedTuple
 
-from sqlvec.storage.locks.layout import AWAITED, HEARTBEAT, PID, TICKET, WAIT_START
+from sqlvec.storage.locks.layout import PID, RECORD, TICKET, WAIT, WAIT_START
 from sqlvec.storage.locks.logs import Logs, bucket_of_lock
-from sqlvec.storage.locks.modes import CONFLICTS, ENTRY, Kind, Lock
+from sqlvec.storage.locks.modes import CONFLICTS, Kind, Lock
 from sqlvec.storage.locks.table import LockTable
 
 _FIRST_TICKET, _BETWEEN_TICKETS = 1 << 40, 1 << 16
 _SUSPENDED_AFTER = 2_000_000  # microseconds
+
+Queue = list[tuple[int, int, int]]  # in order: of each waiter its ticket, slot and mode
 
 
 class Waiter(NamedTuple):
@@ -40,60 +44,63 @@ class Queues:
 
     def waiter(self, slot: int) -> Waiter | None:
         words = self.table.words(slot)
-        if not (since := words[WAIT_START]):
-            return None
-        lock = Lock._make(ENTRY.unpack_from(words[AWAITED : AWAITED + 3]))
-        return Waiter(words[TICKET], slot, lock, words[PID], since) if lock.mode else None
-
-    def _others(self, slot: int, lock: Lock, modes: int) -> list[int]:
-        return [each for each in self.table.in_bucket(bucket_of_lock(lock), modes) if each != slot]
+        ticket, *lock, since, _ = WAIT.unpack_from(words, 8 * TICKET)
+        return Waiter(ticket, slot, Lock(*lock), words[PID], since) if since and lock[0] else None
 
     def rivals(self, slot: int, lock: Lock, modes: int = 0) -> tuple[list[int], list[int]]:
         """Return who else holds a lock in `modes`, or in conflict, and who else claims it so."""
         modes = modes or CONFLICTS[lock.mode]
         holders: list[int] = []
         claimants: list[int] = []
-        for other in self._others(slot, lock, modes):
+        suspects = self.table.in_bucket(bucket_of_lock(lock), modes, but=slot)
+        for other in self.logs.mentioning(suspects, lock):
             held, claimed = self.logs.modes(other, lock)
             if (held | claimed) & modes and self.table.is_alive(other):
                 (holders if held & modes else claimants).append(other)
         return holders, claimants
 
-    def queue(self, slot: int, lock: Lock) -> list[Waiter]:
-        """Return the others that await what `lock` is on, in order, but for the suspended."""
-        table, queue = self.table, []
-        for other in self._others(slot, lock, 0xFF):
-            if (waiter := self.waiter(other)) and waiter.lock.overlaps(lock):
-                silence = time_ns() // 1000 - table.words(other)[HEARTBEAT]
-                if silence < _SUSPENDED_AFTER and table.is_alive(other):
-                    queue.append(waiter)
+    def queue(self, slot: int, lock: Lock) -> Queue:
+        """Return the others that await what `lock` is on, but the suspended. Some may be dead."""
+        table, queue, target, unpack = self.table, [], lock[1:4], WAIT.unpack_from
+        others = table.in_bucket(bucket_of_lock(lock), 0xFF, but=slot)
+        memory, first = table.memory, table.first + 8 * TICKET
+        awake = time_ns() // 1000 - _SUSPENDED_AFTER
+        for other in others:
+            ticket, mode, kind, object, item, bits, since, beat = unpack(
+                memory, first + other * RECORD
+            )
+            if since and (kind, object, item) == target and bits & lock.bits and beat > awake:
+                queue.append((ticket, other, mode))
         return sorted(queue)
 
-    def place(self, slot: int, lock: Lock, queue: list[Waiter]) -> tuple[Waiter, Waiter | None]:
+    def place(self, slot: int, lock: Lock, queue: Queue) -> tuple[Waiter, int | None]:
         """Give a newcomer its place: last, or before the first waiter that it blocks, if any."""
         if not queue:
             return Waiter(_FIRST_TICKET, slot, lock), None
         held = self.logs.modes(slot, lock)[0]
-        for other in queue:
-            if CONFLICTS[other.lock.mode] & held:
-                return Waiter(other.ticket - 1, slot, lock), other
-        return Waiter(queue[-1].ticket + _BETWEEN_TICKETS, slot, lock), None
+        for ticket, other, mode in queue if held else ():
+            if CONFLICTS.get(mode, 0) & held and self.table.is_alive(other):
+                return Waiter(ticket - 1, slot, lock), other
+        return Waiter(queue[-1][0] + _BETWEEN_TICKETS, slot, lock), None
 
-    def ahead(self, waiter: Waiter, queue: list[Waiter]) -> list[int]:
-        """Return those that a waiter must let go first. One that shares a row already need not."""
-        lock = waiter.lock
-        ahead = [w.slot for w in queue if w[:2] < waiter[:2] and w.lock.mode & CONFLICTS[lock.mode]]
-        if ahead and lock.kind == Kind.ROW and self.logs.modes(waiter.slot, lock)[0]:
-            return []
-        return ahead
+    def ahead(self, waiter: Waiter, queue: Queue) -> Iterator[int]:
+        """Yield those that a waiter must let go first, from the nearest on.
+
+        One that shares a row already lets none.
+        """
+        lock, before = waiter.lock, queue[: bisect_left(queue, waiter[:2])]
+        if before and not (lock.kind == Kind.ROW and self.logs.modes(waiter.slot, lock)[0]):
+            for _, other, mode in reversed(before):
+                if mode & CONFLICTS[lock.mode] and self.table.is_alive(other):
+                    yield other
 
     def edges(self, waiter: Waiter) -> list[Edge]:
-        """Return a waiter's edges: to the holders, and then to those ahead, the nearest last."""
+        """Return a waiter's edges: to the holders, and then to those ahead."""
         # The queue first, since a waiter becomes a holder before it leaves.
-        ahead = self.ahead(waiter, self.queue(waiter.slot, waiter.lock))
+        ahead = list(self.ahead(waiter, self.queue(waiter.slot, waiter.lock)))
         holders = self.rivals(waiter.slot, waiter.lock)[0]
         hard = [Edge(waiter, holder, False) for holder in holders]
-        return hard + [Edge(waiter, other, True) for other in ahead if other not in holders]
+        return hard + [Edge(waiter, other, True) for other in ahead[::-1] if other not in holders]
 
     def cycle(self, start: Waiter, with_soft: bool) -> list[Edge]:
         """Return the edges of a shortest cycle of waits through `start`, if there is one."""

@@ -1,17 +1,21 @@
-"""The ends of long logs, which lie in files so that millions of locks take no memory."""
+"""The ends of long logs, which lie in files so that millions of locks take no memory.
+
+An owner writes through a map of one window of its file at a time, so a lock needs no system call.
+"""
 
 from __future__ import annotations
 
-import io
 import mmap
 import os
-import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from sqlvec.storage import files
 from sqlvec.storage.failures import translate
+from sqlvec.storage.locks.modes import ENTRY
+
+WINDOW = 1 << 13  # entries, whose bytes are a multiple of what any system aligns a map to
+_WINDOW_BYTES = WINDOW * ENTRY.size
 
 Name = tuple[int, bool]  # a record's token, and whether the log is its session's
 
@@ -20,73 +24,61 @@ class Spills:
     def __init__(self, database: str | None) -> None:
         """Keep files beside `database`. With none, no other process looks, and memory will do."""
         self._database, self._folder = database, Path(f"{database}-locks")
-        self._own: dict[Name, BinaryIO] = {}
-        self._seeking = threading.RLock()
+        self._in_memory: dict[Name, dict[int, memoryview]] = {}
 
-    def _path(self, name: Name) -> Path:
-        return self._folder / f"{name[0]:x}.{'session' if name[1] else 'transaction'}"
-
-    def _open(self, path: Path, flags: int = 0) -> BinaryIO:
-        if self._database is None:
-            return io.BytesIO()
-        while True:
-            files.make_folder_beside(self._database, self._folder)
-            with suppress(FileNotFoundError):  # the last user has just removed the folder
-                descriptor = files.open_beside(self._database, path, os.O_RDWR | flags)
-                return open(descriptor, "rb+", buffering=0)
-
-    def map(self, name: str, size: int) -> memoryview:
-        """Map a file that all processes share, and that stays until the next opens it alone."""
+    def map(self, file_name: str, size: int, start: int = 0) -> memoryview:
+        """Map part of a file of the folder, which is made or lengthened if need be."""
         if self._database is None:
             return memoryview(bytearray(size))
         try:
-            with self._open(self._folder / name, os.O_APPEND) as file:
-                while (missing := size - os.fstat(file.fileno()).st_size) > 0:
+            with open(self._open(self._database, file_name), "rb+", buffering=0) as file:
+                # Not sparse: on a full disk, writing to a hole through a map is a signal.
+                while (missing := start + size - os.fstat(file.fileno()).st_size) > 0:
                     file.write(bytes(missing))
-                return memoryview(mmap.mmap(file.fileno(), size))
+                return memoryview(mmap.mmap(file.fileno(), size, offset=start))
         except OSError as error:
             raise translate(error, str(self._folder)) from None
 
-    def write(self, name: Name, position: int, data: bytes) -> None:
+    def _open(self, database: str, file_name: str) -> int:
+        while True:
+            files.make_folder_beside(database, self._folder)
+            try:
+                return files.open_beside(
+                    database, self._folder / file_name, os.O_RDWR | os.O_APPEND
+                )
+            except FileNotFoundError:  # the last user has just removed the folder
+                continue
+
+    def window(self, name: Name, number: int) -> memoryview:
+        """Return one window of a log, for its owner to write to."""
+        if self._database is not None:
+            return self.map(_file_name(name), _WINDOW_BYTES, number * _WINDOW_BYTES)
+        windows = self._in_memory.setdefault(name, {})
+        return windows.get(number) or windows.setdefault(number, self.map("", _WINDOW_BYTES))
+
+    def read(self, name: Name, first: int, end: int) -> bytes:
+        """Return entries of one window of any log, or fewer if they have just been released."""
+        size, position = ENTRY.size * (end - first), ENTRY.size * first
+        if self._database is None:
+            number, start = divmod(position, _WINDOW_BYTES)
+            return bytes(self._in_memory.get(name, {}).get(number, b"")[start : start + size])
         try:
-            with self._seeking:
-                if name not in self._own:
-                    self._own[name] = self._open(self._path(name))
-                file, rest = self._own[name], memoryview(data)
+            with open(os.path.join(self._folder, _file_name(name)), "rb", buffering=0) as file:
                 file.seek(position)
-                while rest:
-                    rest = rest[file.write(rest) :]
+                data = file.read(size)
+        except FileNotFoundError:
+            return b""
         except OSError as error:
             raise translate(error, str(self._folder)) from None
+        return data[: len(data) // ENTRY.size * ENTRY.size]
 
-    def read(self, name: Name, position: int, size: int) -> bytes:
-        """Return part of any process's log. It is short if the locks have just been released."""
-        try:
-            with self._seeking:
-                if (own := self._own.get(name)) is not None:
-                    own.seek(position)
-                    return own.read(size)
-            if self._database is not None:
-                with suppress(FileNotFoundError), open(self._path(name), "rb") as file:
-                    file.seek(position)
-                    return file.read(size)
-        except OSError as error:
-            raise translate(error, str(self._folder)) from None
-        return b""
+    def remove(self, name: Name) -> None:
+        self._in_memory.pop(name, None)
+        if self._database is not None:
+            with suppress(OSError):  # there is none, or others have theirs in the folder
+                (self._folder / _file_name(name)).unlink()
+                self._folder.rmdir()
 
-    def remove(self, token: int, of_session: tuple[bool, ...] = (False, True)) -> None:
-        for name in ((token, each) for each in of_session):
-            with self._seeking:
-                if (own := self._own.get(name)) is not None:
-                    own.close()
-                    del self._own[name]
-            if self._database is not None:
-                with suppress(OSError):  # there is none, or others have theirs in the folder
-                    self._path(name).unlink()
-                    self._folder.rmdir()
 
-    def abandon(self) -> None:
-        """Close the parent's files, in a forked child."""
-        self._seeking = threading.RLock()
-        while self._own:
-            self._own.popitem()[1].close()
+def _file_name(name: Name) -> str:
+    return f"{name[0]:x}.{'session' if name[1] else 'transaction'}"

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.storage.failures import translate
 from sqlvec.storage.lock_file import LockFile
 from sqlvec.storage.locks import futex
 from sqlvec.storage.locks.cells import Cells
@@ -40,14 +41,18 @@ _GENERATIONS = (1 << 31) // _MOST_RECORDS - 2  # so that a pid is an int4
 
 class LockTable:
     def __init__(
-        self, lock_file: LockFile, database: str, is_single: bool, catch_up: Callable[[bool], None]
+        self,
+        lock_file: LockFile,
+        database: str,
+        is_single: bool,
+        catch_up: Callable[[bool], None] | None = None,
     ) -> None:
         """Join the table in a lock file. If that `is_single`, it will have but one connection.
 
         The method `catch_up` publishes what a dead process committed, before its locks lapse.
         """
         self._file, self.database = lock_file, database
-        self._catch_up = weakref.WeakMethod(catch_up)
+        self._catch_up = weakref.WeakMethod(catch_up) if catch_up else lambda: None
         self.spills = Spills(None if lock_file.memory is None else database)
         self._growing = threading.RLock()
         if lock_file.memory is None:
@@ -65,7 +70,7 @@ class LockTable:
         # Other threads go on meanwhile, so what they read last is set last.
         self.memory = memory
         self._address = np.frombuffer(memory, np.uint8).ctypes.data
-        self._words = memoryview(memory)[: len(memory) // 8 * 8].cast("q")
+        self.all_words = memoryview(memory)[: len(memory) // 8 * 8].cast("q")
         self._maps.append(memory)
         self._level = level
 
@@ -79,7 +84,10 @@ class LockTable:
         with self._growing:
             if level > self._level:
                 size, memory = self.first + RECORD * (FEWEST_RECORDS << level), self.memory
-                memory = memory if size <= len(memory) else self._file.map_at_least(size)
+                try:
+                    memory = memory if size <= len(memory) else self._file.map_at_least(size)
+                except OSError as error:
+                    raise translate(error, self.database) from None
                 memory[self._start + level] = 1
                 self._adopt(memory, level)
 
@@ -90,19 +98,19 @@ class LockTable:
 
     def words(self, slot: int) -> memoryview:
         start = (self.first + slot * RECORD) >> 3
-        return self._words[start : start + FILTER // 8]
+        return self.all_words[start : start + FILTER // 8]
 
     def having(self, word: int) -> list[int]:
         """Return the slots in which a word is not 0."""
         end = self.offset(self.extent()[0])
-        column = self._words[self.first // 8 + word : end // 8 : RECORD // 8]
+        column = self.all_words[self.first // 8 + word : end // 8 : RECORD // 8]
         return [slot for slot, value in enumerate(column) if value]
 
-    def in_bucket(self, bucket: int, modes: int) -> list[int]:
-        """Return the slots whose filters have any of the modes in a bucket."""
+    def in_bucket(self, bucket: int, modes: int, but: int) -> list[int]:
+        """Return the other slots whose filters have any of the modes in a bucket."""
         end = self.offset(self.extent()[0])
         column = self.memory[self.first + FILTER + bucket : end : RECORD]
-        return [slot for slot, found in enumerate(column) if found & modes]
+        return [slot for slot, found in enumerate(column) if found & modes and slot != but]
 
     def is_alive(self, slot: int) -> bool:
         """Return whether a record counts. One that was terminated does until its statement ends."""
@@ -138,8 +146,8 @@ class LockTable:
         return slot
 
     def _claim(self, slot: int) -> bool:
-        while slot >= self.extent()[0]:
-            self._grow(self._level + 1)
+        while slot >= (count := self.extent()[0]):
+            self._grow((count // FEWEST_RECORDS).bit_length())
         return self._file.claim(_FIRST_BYTE + slot)
 
     def _candidates(self, wanted: int | None) -> Iterator[int]:
@@ -157,8 +165,8 @@ class LockTable:
         self.memory[start + 8 * TOKEN : start + 8 * BELL] = bytes(8 * (BELL - TOKEN))
         self.ring(slot)
         self.memory[start + 8 * IS_AWAITED : start + RECORD] = bytes(RECORD - 8 * IS_AWAITED)
-        if token:
-            self.spills.remove(token)
+        for of_session in (False, True) if token else ():
+            self.spills.remove((token, of_session))
 
     def free(self, slot: int, process: int) -> None:
         """Give up a record with all of its locks, unless it is a forked child's parent's."""

@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 from sqlvec import errors
 from sqlvec.storage.locks.layout import (
-    AWAITED,
     CLAIMED,
     HEARTBEAT,
     HELD,
     LATCH,
     PID,
     TICKET,
+    WAIT,
     WAIT_START,
 )
-from sqlvec.storage.locks.modes import CONFLICTS, ENTRY, Kind, Lock, Mode
+from sqlvec.storage.locks.modes import CONFLICTS, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Edge, Queues, Waiter
 from sqlvec.storage.locks.table import LockTable
 
 # In seconds. A release wakes a waiter; it polls for a cancel, and for a holder's death.
-_POLL, _POLL_PER_BLOCKER, _LONGEST_POLL = 0.02, 0.002, 0.4
+_POLL, _POLL_PER_WAITER, _LONGEST_POLL = 0.02, 0.002, 0.4
 _CLAIM_PAUSE = 0.0001
 _CLAIM_PATIENCE = 0.5  # after which a rival's claim is taken for that of a suspended process
 _BETWEEN_SEARCHES = 5  # for a deadlock. The first search is enough, unless its waiter is suspended.
@@ -44,7 +44,7 @@ def wait_for_latch(
 ) -> None:
     """Return once the filter `own` is the only one to claim the latch. The lowest slot's stays."""
     start = time.monotonic()
-    while rivals := [s for s in table.in_bucket(LATCH, 0xFF) if s != slot and table.is_alive(s)]:
+    while rivals := list(filter(table.is_alive, table.in_bucket(LATCH, 0xFF, but=slot))):
         if rivals[0] < slot:
             own[LATCH] = 0
         if (waited := time.monotonic() - start) > _POLL:
@@ -74,13 +74,17 @@ class Contest:
     def is_won_at_once(self) -> bool:
         """Return whether the lock can be had without waiting. If so, the claim stands."""
         queues, slot, lock = self._queues, self._slot, self._lock
-        queue = queues.queue(slot, lock)
-        if queue and queues.ahead(queues.place(slot, lock, queue)[0], queue):
+        holders, claimants = queues.rivals(slot, lock)
+        if holders:
+            return False
+        if queue := queues.queue(slot, lock):
+            must_queue = (
+                next(queues.ahead(queues.place(slot, lock, queue)[0], queue), None) is not None
+            )
             # As in PostgreSQL, a row that others have is shared past those who wait for it.
-            is_shared_row = lock.kind == Kind.ROW and queues.rivals(slot, lock, 0xFF)[0]
-            if not is_shared_row and not queues.logs.modes(slot, lock)[0] & lock.mode:
+            if must_queue and not (lock.kind == Kind.ROW and queues.rivals(slot, lock, 0xFF)[0]):
                 return False
-        return self._settle()
+        return not claimants or self._settle()
 
     def _claim(self) -> None:
         self._words[CLAIMED] = self._words[HELD] + 1
@@ -105,53 +109,48 @@ class Contest:
         """Queue until the claim stands. The caller leaves the queue, whatever happens."""
         queues, table, words = self._queues, self._queues.table, self._words
         self._retract()
-        self._join()
+        waiter, lock = self._join(), self._lock
         start = time.monotonic()
         deadline = start + (patience.lock_timeout or math.inf)
         search_at = start + patience.deadlock_timeout
-        watched, seen = -1, 0
+        watched, seen = None, 0
         while True:
             words[HEARTBEAT] = time.time_ns() // 1000
-            if not (edges := queues.edges(waiter := self._waiter())):
+            waiter = waiter._replace(ticket=words[TICKET])
+            # It watches the nearest, so a release wakes the head of a queue and no herd.
+            blocker = next(queues.ahead(waiter, queue := queues.queue(self._slot, lock)), None)
+            if blocker is None:
+                blocker = next(iter(queues.rivals(self._slot, lock)[0]), None)
+            if blocker is None:
                 self._claim()
                 if self._settle():
                     return
                 self._retract()
             patience.check()
             if (now := time.monotonic()) >= deadline:
-                raise self._timeout(edges)
+                raise self._timeout(queues.edges(waiter))
             if now >= search_at:
                 search_at = now + self._search_for_deadlock(waiter)
-            elif edges:
-                # It sleeps on the nearest, so a release wakes the head of a queue and no herd.
-                if edges[-1].blocker == watched:
-                    pause = min(_POLL + _POLL_PER_BLOCKER * len(edges), _LONGEST_POLL)
+            elif blocker is not None:
+                if blocker == watched:  # so it would have been rung, had it left since `seen`
+                    pause = min(_POLL + _POLL_PER_WAITER * len(queue), _LONGEST_POLL)
                     table.sleep(
-                        watched, seen, min(pause, deadline - now, search_at - now), now - start
+                        blocker, seen, min(pause, deadline - now, search_at - now), now - start
                     )
-                watched = edges[-1].blocker
-                seen = table.listen(watched)
+                watched, seen = blocker, table.listen(blocker)
                 self._fence()
 
-    def _waiter(self) -> Waiter:
-        waiter = self._queues.waiter(self._slot)
-        assert waiter is not None
-        return waiter
-
-    def _join(self) -> None:
-        queues, words, lock = self._queues, self._words, self._lock
+    def _join(self) -> Waiter:
+        queues, words, lock, now = self._queues, self._words, self._lock, time.time_ns() // 1000
         waiter, passed = queues.place(self._slot, lock, queues.queue(self._slot, lock))
-        waiter = waiter._replace(pid=words[PID])
-        # Each holds what the other wants, so there is no need to wait and see.
-        if passed and lock.kind != Kind.ROW:
-            held = queues.logs.modes(passed.slot, lock)[0]
-            if held & CONFLICTS[lock.mode]:
-                raise self._deadlock(
-                    [Edge(waiter, passed.slot, False), Edge(passed, self._slot, False)]
-                )
-        ENTRY.pack_into(words[AWAITED : AWAITED + 3], 0, *lock)
-        words[TICKET] = waiter.ticket
-        words[HEARTBEAT] = words[WAIT_START] = time.time_ns() // 1000
+        waiter = waiter._replace(pid=words[PID], since=now)
+        # If each holds what the other wants, there is no need to wait and see.
+        other = None if passed is None or lock.kind == Kind.ROW else queues.waiter(passed)
+        if other and queues.logs.modes(other.slot, lock)[0] & CONFLICTS[lock.mode]:
+            raise self._deadlock([Edge(waiter, other.slot, False), Edge(other, self._slot, False)])
+        WAIT.pack_into(words, 8 * TICKET, waiter.ticket, *lock, 0, now)
+        words[WAIT_START] = now
+        return waiter
 
     def _search_for_deadlock(self, waiter: Waiter) -> float:
         """Raise if this waiter is the victim of a deadlock, or return when to search again."""

@@ -111,12 +111,19 @@ def time_out(db, other):
         other.rollback()
 
 
+def wait_for_number(db, other):
+    other.execute("BEGIN; SELECT pg_advisory_xact_lock(1)")
+    with suppress(errors.LockNotAvailable):
+        db.execute("SET lock_timeout = 2; SELECT nextval('numbers'), pg_advisory_xact_lock(1)")
+
+
 ACTIONS = {
     "write": lambda db, _: db.execute("UPDATE t SET n = n + 1"),
     "look-up": lambda db, _: [value(db) for _ in range(4)],
     "error": lambda db, _: fail(db),
     "advisory lock": lambda db, _: db.execute("SELECT pg_advisory_xact_lock(1)"),
     "wait": time_out,
+    "wait for a number": wait_for_number,
 }
 
 

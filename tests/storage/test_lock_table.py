@@ -1,5 +1,6 @@
 """The lock table by itself, against a model and between real threads and processes."""
 
+import itertools
 import os
 import random
 import signal
@@ -14,7 +15,7 @@ import numpy as np
 import pytest
 
 from sqlvec import errors
-from sqlvec.storage.locks import Mode, Patience, RowMode, advisory_lock, queues
+from sqlvec.storage.locks import Mode, Patience, RowMode, advisory_lock, queues, waiting
 from sqlvec.storage.transaction import Transaction
 
 # PostgreSQL's table of conflicts between row locks, from its manual.
@@ -136,6 +137,59 @@ def test_a_crowd_of_threads_is_let_in_one_at_a_time(connect, pool):
     assert len(most) >= 10 * 26
 
 
+KEY, MANY = advisory_lock((1,), False), np.arange(1, 9000, 64)
+WAYS = {
+    "row": lambda locks: locks.lock_row(1, 65, RowMode.UPDATE, wait=False),
+    "rows": lambda locks: locks.lock_free_rows(1, MANY, RowMode.UPDATE)[1],
+    "session": lambda locks: locks.lock_for_session(KEY, wait=False),
+}
+
+
+@pytest.mark.parametrize("ways", ["row row", "row rows", "rows row", "session session"])
+def test_a_connection_may_be_suspended_at_any_line(connect, ways, monkeypatch):
+    """Another runs while it is. The two never both get the lock, and other locks are unharmed."""
+    monkeypatch.setattr(waiting, "_CLAIM_PATIENCE", 0)
+    stopped, other = connect(), connect()
+    take, take_too = map(WAYS.get, ways.split())
+    outcomes = set()
+
+    def trace(frame, event, _):
+        if event == "line" and ".locks." in frame.f_globals["__name__"] and next(lines) == stop:
+            meanwhile.extend([other.lock_row(1, 66, RowMode.UPDATE, wait=False), take_too(other)])
+        return trace
+
+    for stop in itertools.count():  # noqa: B007
+        lines, meanwhile, earlier = itertools.count(), [], sys.gettrace()
+        sys.settrace(trace)
+        try:
+            got = take(stopped)
+        finally:
+            sys.settrace(earlier)
+        if not meanwhile:
+            break
+        outcomes.add((bool(got), *map(bool, meanwhile)))
+        for locks in stopped, other:
+            locks.release()
+            locks.release_session()
+    assert outcomes == {(True, True, False), (False, True, True)}
+
+
+def test_no_two_threads_draw_the_same_number(connect, path, pool):
+    def add_one(counters):
+        before = counters.get(7) or 0
+        time.sleep(0)
+        counters.set(7, before + 1)
+        return before
+
+    def draw(_):
+        with closing(Transaction(str(path))) as transaction:
+            counters = transaction.sequences
+            return [counters.atomically(add_one, counters) for _ in range(50)]
+
+    connect()
+    assert sorted(itertools.chain(*pool.map(draw, range(10)))) == list(range(500))
+
+
 def test_waiters_are_served_in_order_and_a_holder_goes_first(connect, pool):
     holder, strong, weak = connect(), connect(), connect()
     holder.lock_table(1, Mode.ACCESS_SHARE)
@@ -207,8 +261,8 @@ def test_many_session_locks_outlast_transactions(connect, path):
     first.release()
     assert all(map(first.unlock_for_session, keys[::2]))
     assert [second.lock(key, wait=False) for key in keys] == [True, False] * 50
-    first.release_session()
-    second.release()
+    for locks in first, second:
+        locks.close()
     assert not os.path.exists(f"{path}-locks")
 
 
