@@ -28,7 +28,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, Bound, bind
 from sqlvec.sql.tree import Node, volatility, walk
-from sqlvec.storage.locks import Locks
+from sqlvec.storage.locks import Reads
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
@@ -67,9 +67,7 @@ class Prepared:
         # If so, it leaves nothing for the end of its transaction to do.
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         read = {n.table.oid for n in nodes if isinstance(n, p.Scan) and not n.table.temporary}
-        self.reads = Locks.for_reading(
-            read - {n.table.oid for n in nodes if isinstance(n, p.Write)}
-        )
+        self.reads = Reads(read - {n.table.oid for n in nodes if isinstance(n, p.Write)})
         view = host.workspace.view()
         statistics = Statistics(context.names(), view)  # not kept, as it holds these tables
         plan, self.prefetch = bound.plan, None
@@ -170,8 +168,8 @@ class Plans:
             if not prepared.needs_lock:
                 prepared.version, prepared.settings = view.version, settings
         session.has_read = True
-        if session.in_transaction_block:
-            session.locks.note_reads(prepared.reads)
+        if session.in_transaction_block and prepared.reads is not session.locks.reads:
+            session.locks.note_reads(prepared.reads, session.has_savepoints)
         result = prepared.run(Run(session, [*map(call, prepared.readers, values)], view))
         result.only_read = prepared.only_reads
         return result

@@ -17,6 +17,7 @@ from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
 from sqlvec.storage.locks import Patience
+from sqlvec.storage.locks.layout import TRANSACTION_START
 from sqlvec.tables.workspace import Savepoint, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
@@ -138,7 +139,7 @@ class Transactions:
     def show_state(self) -> None:
         """Bring its row of pg_stat_activity up to date."""
         start = self.transaction_time if self.in_transaction_block else 0
-        self.backend.show_transaction(start, self.has_failed)
+        self.backend.words[TRANSACTION_START] = -start if self.has_failed else start
         if (name := self.settings.values["application_name"]) is not self._application_name:
             self.backend.describe(application_name=name)
             self._application_name = name
@@ -250,8 +251,7 @@ class Transactions:
         if self.cursors or self._cursors_at_start:
             self._cursors_at_start = frozenset(c for c in self.cursors.values() if c.holds)
             self._keep_cursors(self._cursors_at_start)
-        if self.locks.held:
-            self.locks.release()
+        self.locks.end_transaction()
         self.settings.end_transaction()
         self._settings_at_start = self.settings.state()
         self.show_state()

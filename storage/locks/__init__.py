@@ -9,6 +9,7 @@ holds a byte lock on the file, which the system frees when a process dies.
 from sqlvec.storage.locks.backends import Activity, Backend
 from sqlvec.storage.locks.modes import Kind, Lock, Mode, RowMode, advisory_lock
 from sqlvec.storage.locks.owner import Locks
+from sqlvec.storage.locks.reads import Reads
 from sqlvec.storage.locks.table import LockTable
 from sqlvec.storage.locks.waiting import Patience
 
@@ -21,6 +22,7 @@ __all__ = [
     "Locks",
     "Mode",
     "Patience",
+    "Reads",
     "RowMode",
     "advisory_lock",
 ]

@@ -123,10 +123,6 @@ class Backend:
             return errors.AdminShutdown("terminating connection due to administrator command")
         return errors.QueryCanceled("canceling statement due to user request")
 
-    def show_transaction(self, start: int, has_failed: bool) -> None:
-        """Show when the open transaction block began, or 0 for none."""
-        self.words[TRANSACTION_START] = -start if has_failed else start
-
     # All connections
 
     def _slots(self) -> dict[int, int]:

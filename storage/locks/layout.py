@@ -1,7 +1,8 @@
 """The lock table's part of DB-lock: a header, and then a record for each connection.
 
-Byte n of the header is set once there are `8 << n` records. From byte 56 on it has the first cells
-of the counters (`cells.py`). A record has:
+Byte n of the header is set once there are `8 << n` records. The word at byte 48 has a bit for
+each bucket in which ACCESS EXCLUSIVE may be wanted (`reads.py`), and from byte 56 on come the first
+cells of the counters (`cells.py`). A record has:
 
     0     32 words, named below
     256   the filter: a byte for each of 256 buckets, with the modes that it may hold or await there
@@ -38,6 +39,7 @@ from sqlvec.storage.locks.modes import ENTRY
     IDLE_SINCE,  # in nanoseconds; 0 during a statement
     TEXTS,  # their address on a board, which takes four words
 ) = range(24)
+READS, MOST_READS = 27, 5  # the last words: tables that it has read, and then zeros
 
 WAIT = struct.Struct("=5qQ2q")  # the words from TICKET to HEARTBEAT
 
@@ -47,5 +49,5 @@ SESSION_LOG, SESSION_INLINE = 512, 16
 LOG, INLINE = SESSION_LOG + ENTRY.size * SESSION_INLINE, 61
 RECORD = 2368  # an odd number of cache lines, so that a byte of each falls in a different set
 
-CELLS, HEADER = 56, 64 + 24 * 256
+EXCLUDED, CELLS, HEADER = 48, 56, 64 + 24 * 256
 FEWEST_RECORDS = 8

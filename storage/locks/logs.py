@@ -18,13 +18,14 @@ from sqlvec.storage.locks.layout import (
     HELD,
     INLINE,
     LOG,
+    READS,
     RECORD,
     SESSION_ENTRIES,
     SESSION_INLINE,
     SESSION_LOG,
     TOKEN,
 )
-from sqlvec.storage.locks.modes import ENTRIES, ENTRY, TAG, Kind, Lock
+from sqlvec.storage.locks.modes import ENTRIES, ENTRY, TAG, Kind, Lock, Mode
 from sqlvec.storage.locks.spills import WINDOW
 from sqlvec.storage.locks.table import LockTable
 
@@ -55,7 +56,7 @@ class _Summary(NamedTuple):
     """A one-hash Bloom filter of a long log, which spares reading it for each new lock."""
 
     version: tuple[int, int]
-    count: int
+    entries: int  # how many it covers
     marks: NDArray[np.bool_]
 
 
@@ -140,12 +141,12 @@ class Logs:
             if len(self._summaries) >= _MOST_SUMMARIES:
                 self._summaries = {}
             summary = _Summary(version, 0, np.zeros(_SUMMARY_SIZE, np.bool_))
-        for data in self._read(slot, False, summary.count, held):
+        for data in self._read(slot, False, summary.entries, held):
             entries = np.frombuffer(data, ENTRIES)
             summary.marks[_summary_place(entries["object"].astype(np.int64), entries["item"])] = (
                 True
             )
-        self._summaries[slot] = summary._replace(count=max(held, summary.count))
+        self._summaries[slot] = summary._replace(entries=max(held, summary.entries))
         return bool(summary.marks[_summary_place(lock.object, lock.item)])
 
     def modes(self, slot: int, lock: Lock) -> tuple[int, int]:
@@ -161,6 +162,8 @@ class Logs:
         # Last, since a lock moves from the transaction's log to the session's.
         if lock.kind <= Kind.ADVISORY and (count := words[SESSION_ENTRIES]):
             held |= _modes_in(self._read(slot, True, 0, count), tag, lock.bits)
+        if lock.kind == Kind.TABLE and lock.object in filter(None, words[READS:]):
+            held |= Mode.ACCESS_SHARE
         return held, claimed
 
     def bits(
@@ -190,7 +193,8 @@ class Logs:
     def whole_objects(self, slot: int) -> set[Lock]:
         """Return a connection's table and advisory locks, which is what pg_locks shows."""
         session = self._read(slot, True, 0, self._table.words(slot)[SESSION_ENTRIES])
-        found: set[Lock] = set()
+        reads = self._table.words(slot)[READS:]
+        found = {Lock(Mode.ACCESS_SHARE, Kind.TABLE, table) for table in reads if table}
         for data in (data for log in (self.of_transaction(slot), session) for data in log):
             entries = np.frombuffer(data, ENTRIES)
             wanted = entries[(entries["kind"] <= Kind.ADVISORY) & (entries["mode"] != 0)]

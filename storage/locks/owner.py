@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from array import array
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,12 +23,15 @@ from sqlvec.storage.locks.layout import (
     HELD,
     IS_AWAITED,
     LATCH,
+    MOST_READS,
+    READS,
     RECORD,
     WAIT_START,
 )
 from sqlvec.storage.locks.logs import LogWriter, bucket_of, bucket_of_lock
 from sqlvec.storage.locks.modes import CONFLICTS, ENTRIES, ENTRY, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Queues
+from sqlvec.storage.locks.reads import Reads
 from sqlvec.storage.locks.session_locks import SessionLocks
 from sqlvec.storage.locks.table import LockTable
 from sqlvec.storage.locks.waiting import Contest, Patience, wait_for_latch
@@ -36,6 +40,7 @@ T = TypeVar("T")
 Numbers = NDArray[np.int64]
 
 _TABLE, _ROW, _KEY, _EXCLUSIVE = Kind.TABLE, Kind.ROW, Kind.KEY, Mode.EXCLUSIVE
+_ACCESS_EXCLUSIVE, _NO_READS = Mode.ACCESS_EXCLUSIVE, array("q", [0] * MOST_READS)
 _SIZE, _pack, _number = ENTRY.size, ENTRY.pack, int.from_bytes
 _MOST_REMEMBERED = 1 << 12  # entries, beyond which one may be logged twice
 _FEW, _AT_ONCE = 24, 1 << 17  # rows or keys: taken one by one, and as one array
@@ -52,6 +57,7 @@ class Locks:
         self.patience: Callable[[], Patience] = Patience
         self.waits = 0  # how many calls have had to
         self.held = False  # whether the transaction may have a lock
+        self.reads: Reads | None = None  # those that its record shows
         self._remembered: set[bytes] = set()  # of its entries
         self._mutex = threading.Lock()  # which is only a fence
         self._packed = b""
@@ -70,6 +76,7 @@ class Locks:
 
     def _use(self, table: LockTable, slot: int) -> None:
         self._table, self._slot, self.cells = table, slot, table.cells
+        self._excluded = table.excluded
         self._queues, self._words = Queues(table), table.words(slot)
         self._log, self._session = LogWriter(table, slot, False), SessionLocks(table, slot)
         start = table.offset(slot) + FILTER
@@ -100,7 +107,9 @@ class Locks:
 
     def lock_table(self, table: int, mode: int, wait: bool = True) -> bool:
         entry = _pack(mode, _TABLE, table, 0, 1)
-        return entry in self._remembered or self._take(entry, table & 63, mode, wait)
+        return entry in self._remembered or self._take(
+            entry, table & 63, mode, wait, mode == _ACCESS_EXCLUSIVE
+        )
 
     def lock_row(self, table: int, row: int, mode: int, wait: bool = True) -> bool:
         entry = _pack(mode, _ROW, table, row >> 6, 1 << (row & 63))
@@ -114,24 +123,35 @@ class Locks:
         return entry in self._remembered or self._take(entry, bucket, _EXCLUSIVE, wait)
 
     def lock(self, lock: Lock, wait: bool = True) -> bool:
-        entry = _pack(*lock)
-        return entry in self._remembered or self._take(entry, bucket_of_lock(lock), lock.mode, wait)
+        entry, is_table = _pack(*lock), lock.kind == _TABLE
+        return entry in self._remembered or self._take(
+            entry, bucket_of_lock(lock), lock.mode, wait, is_table
+        )
 
-    def note_reads(self, tables: frozenset[bytes]) -> None:
-        """Take the locks made by `for_reading`. A reader goes on without one that is busy."""
-        if not tables <= self._remembered:
-            for entry in tables - self._remembered:
-                self._take(entry, entry[7] & 63, Mode.ACCESS_SHARE, False)
+    def note_reads(self, reads: Reads, in_savepoint: bool) -> None:
+        """Hold the tables that a statement reads, but go on without any that is busy."""
+        if self.reads or in_savepoint or not reads.words or self._excluded[0] & reads.buckets:
+            for entry in reads.entries - self._remembered:
+                bucket = entry[7] & 63
+                is_warned = self._excluded[0] >> bucket & 1
+                if is_warned and not self._table.in_bucket(bucket, _ACCESS_EXCLUSIVE, but=-1):
+                    self._excluded[0] &= ~(1 << bucket)
+                self._take(entry, bucket, Mode.ACCESS_SHARE, False)
+        else:
+            self.reads, self._words[READS:] = reads, reads.words
 
-    @staticmethod
-    def for_reading(tables: Iterable[int]) -> frozenset[bytes]:
-        return frozenset(_pack(Mode.ACCESS_SHARE, _TABLE, table, 0, 1) for table in tables)
+    def end_transaction(self) -> None:
+        """Release all of the transaction's locks, those of its reads too. It may be repeated."""
+        self.reads, self._words[READS:] = None, _NO_READS
+        if self.held:
+            self.release()
 
     def table_modes(self, table: int) -> int:
         """Return the modes in which this connection holds a table, as bits."""
         return self._queues.logs.modes(self._slot, Lock(0, _TABLE, table))[0]
 
-    def _take(self, entry: bytes, bucket: int, mode: int, wait: bool) -> bool:
+    def _take(self, entry: bytes, bucket: int, mode: int, wait: bool, looks: bool = False) -> bool:
+        """Claim a lock, and keep it if no filter shows a rival. If it `looks`, it trusts none."""
         words, memory, log = self._words, self._memory, self._log
         count, self.held = words[HELD], True
         try:
@@ -142,7 +162,7 @@ class Locks:
             self._filter[bucket] |= mode
             self._fence()
             others = memory[self._first + bucket : self._end : RECORD]
-            if _number(others) & self._conflicts[mode] or memory[self._more]:
+            if _number(others) & self._conflicts[mode] or memory[self._more] or looks:
                 return self._contend(entry, wait)
             words[HELD] = count + 1
         except BaseException:
@@ -205,7 +225,7 @@ class Locks:
         if len(rows) <= _AT_ONCE:
             like = Lock(mode, _ROW, table)
             items, places, bits = _grouped(like, rows)
-            is_free = self._taken_bits(like, items, HELD)[places] & bits == 0
+            is_free: NDArray[np.bool_] = self._taken_bits(like, items, HELD)[places] & bits == 0
             if not is_free.any() or self._take_array(like, rows[is_free]):
                 return is_free
         return np.concatenate(

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from time import time_ns
 from typing import NamedTuple
 
-from sqlvec.storage.locks.layout import PID, RECORD, TICKET, WAIT, WAIT_START
+from sqlvec.storage.locks.layout import PID, READS, RECORD, TICKET, WAIT, WAIT_START
 from sqlvec.storage.locks.logs import Logs, bucket_of_lock
-from sqlvec.storage.locks.modes import CONFLICTS, Kind, Lock
+from sqlvec.storage.locks.modes import CONFLICTS, Kind, Lock, Mode
 from sqlvec.storage.locks.table import LockTable
 
 _FIRST_TICKET, _BETWEEN_TICKETS = 1 << 40, 1 << 16
@@ -53,7 +53,10 @@ class Queues:
         holders: list[int] = []
         claimants: list[int] = []
         suspects = self.table.in_bucket(bucket_of_lock(lock), modes, but=slot)
-        for other in self.logs.mentioning(suspects, lock):
+        suspects = self.logs.mentioning(suspects, lock)
+        if lock.kind == Kind.TABLE and modes & Mode.ACCESS_SHARE:
+            suspects = sorted({*suspects, *self.table.having(READS)} - {slot})
+        for other in suspects:
             held, claimed = self.logs.modes(other, lock)
             if (held | claimed) & modes and self.table.is_alive(other):
                 (holders if held & modes else claimants).append(other)

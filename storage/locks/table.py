@@ -19,6 +19,7 @@ from sqlvec.storage.locks.cells import Cells
 from sqlvec.storage.locks.layout import (
     BELL,
     CELLS,
+    EXCLUDED,
     FEWEST_RECORDS,
     FILTER,
     GENERATION,
@@ -62,6 +63,7 @@ class LockTable:
             self._start, memory = len(lock_file.words) * 8, lock_file.memory
         self.first = self._start + HEADER  # where the records start
         header = memoryview(memory)[self._start + CELLS : self.first]
+        self.excluded = memoryview(memory)[self._start + EXCLUDED :][:8].cast("Q")
         self.cells = Cells(header.cast("q"), self.spills)
         self._maps: list[mmap.mmap] = []  # which another thread may be asleep on
         self._adopt(memory, 0)

@@ -19,6 +19,7 @@ from sqlvec.storage.locks.layout import (
     WAIT,
     WAIT_START,
 )
+from sqlvec.storage.locks.logs import bucket_of_lock
 from sqlvec.storage.locks.modes import CONFLICTS, Kind, Lock, Mode
 from sqlvec.storage.locks.queues import Edge, Queues, Waiter
 from sqlvec.storage.locks.table import LockTable
@@ -74,9 +75,10 @@ class Contest:
     def is_won_at_once(self) -> bool:
         """Return whether the lock can be had without waiting. If so, the claim stands."""
         queues, slot, lock = self._queues, self._slot, self._lock
+        self._warn_readers()
         holders, claimants = queues.rivals(slot, lock)
-        if holders:
-            return False
+        if holders:  # a reader may have slipped in since this one first took the lock
+            return lock.kind == Kind.TABLE and bool(queues.logs.modes(slot, lock)[0] & lock.mode)
         if queue := queues.queue(slot, lock):
             must_queue = (
                 next(queues.ahead(queues.place(slot, lock, queue)[0], queue), None) is not None
@@ -85,6 +87,10 @@ class Contest:
             if must_queue and not (lock.kind == Kind.ROW and queues.rivals(slot, lock, 0xFF)[0]):
                 return False
         return not claimants or self._settle()
+
+    def _warn_readers(self) -> None:
+        if self._lock[:2] == (Mode.ACCESS_EXCLUSIVE, Kind.TABLE):
+            self._queues.table.excluded[0] |= 1 << bucket_of_lock(self._lock)
 
     def _claim(self) -> None:
         self._words[CLAIMED] = self._words[HELD] + 1
@@ -116,6 +122,7 @@ class Contest:
         watched, seen = None, 0
         while True:
             words[HEARTBEAT] = time.time_ns() // 1000
+            self._warn_readers()  # again, since a reader may have undone it by accident
             waiter = waiter._replace(ticket=words[TICKET])
             # It watches the nearest, so a release wakes the head of a queue and no herd.
             blocker = next(queues.ahead(waiter, queue := queues.queue(self._slot, lock)), None)

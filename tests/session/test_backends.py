@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,23 @@ def test_a_transaction_holds_what_it_has_read_but_never_waits_to_read(pair):
     held = "array_agg(relation::regclass || ' ' || mode ORDER BY relation) FROM pg_locks"
     reader.execute("BEGIN; TABLE t")
     assert value(reader, held) == ["t AccessExclusiveLock", "v AccessExclusiveLock"]
+
+
+def test_new_readers_do_not_starve_a_table_lock(pair, path):
+    reader, locker = pair
+    reader.execute("CREATE TABLE t (n int)")
+    reader.execute("BEGIN; TABLE t; SAVEPOINT s; ROLLBACK TO s")
+    pid = value(locker, "pg_backend_pid()")
+    with ThreadPoolExecutor() as pool, sqlvec.connect(path) as late:
+        locking = pool.submit(locker.execute, "BEGIN; LOCK t")
+        until(lambda: value(late, "pg_blocking_pids(?)", pid))
+        late.commit()
+        late.execute("TABLE t")
+        reader.commit()
+        locking.result()
+        locker.commit()
+        reader.execute("BEGIN; SAVEPOINT s; TABLE t; ROLLBACK TO s")
+        locker.execute("BEGIN; LOCK t NOWAIT")
 
 
 def test_a_number_that_a_committed_row_holds_is_not_drawn_again(path, other):
