@@ -82,6 +82,12 @@ class Entries:
         """The entries as a dict, if no key is held twice."""
         return dict(zip(self.keys.tolist(), self.slots.tolist(), strict=True))
 
+    @cached_property
+    def run_by_key(self) -> dict[bytes, slice]:
+        """Where each key's slots are."""
+        keys, starts = self.listed
+        return dict(zip(keys, map(slice, starts, starts[1:]), strict=True))
+
     def span(self, low: bytes, high: bytes | None) -> tuple[int, int]:
         """Return how many entries have a key below `low`, and below `high`."""
         keys, starts = self.listed
@@ -122,7 +128,7 @@ class Entries:
         if counts:
             np.cumsum(np.frombuffer(counts, "<u4"), out=starts[1:])
         entries = Entries(_key_array(keys), starts, np.frombuffer(slots, "<u4").astype(np.int64))
-        return entries, 3 * len(payload) + 150 * len(keys)
+        return entries, 3 * len(payload) + 200 * len(keys)
 
 
 NO_ENTRIES = Entries.of([], np.empty(0, np.int64))

@@ -38,7 +38,7 @@ _LEAF_BYTES = 12_000
 _ENTRIES_PER_CHANGE = 24  # a leaf with no more than this many for each waiting change is written
 # So many batches of changes may wait, since each batch rewrites them all; within these bounds.
 _WAITING_BATCHES, _ALWAYS_WAITING, _MOST_WAITING = 8, 4096, 1 << 18
-_NO_SLOTS = NO_ENTRIES.slots
+_NO_SLOTS, _NO_RUN = NO_ENTRIES.slots, slice(0)
 
 
 class DuplicateKey(Exception):
@@ -154,21 +154,24 @@ class OrderedKeys:
             if start < stop:
                 yield leaf, start, stop
 
-    def in_one_leaf(self, prefix: bytes, is_whole: bool) -> Array | None:
-        """Return the slots of the keys that begin with the values of some columns, in key order.
-
-        It is None if one of them begins a leaf, and so they may be in several.
-        """
-        low, high, (firsts, before) = prefix.rstrip(b"\0"), prefix + END, self._firsts.listed
-        place = bisect_left(firsts, high)
-        if not place or firsts[place - 1] >= low:
+    def in_one_leaf(self, key: bytes) -> Array | None:
+        """Return the slots of a whole key; None if it begins a leaf, and so may be in several."""
+        key, (firsts, before) = key.rstrip(b"\0"), self._firsts.listed
+        if not (place := bisect_right(firsts, key)) or firsts[place - 1] == key:
             return None
         number = before[place] - 1
-        if is_whole and low not in self._directory.changed_keys:
-            leaf = self._known[number]() or self._stored_leaf(number)
-        else:
+        if key in self._directory.changed_keys:
             leaf = self._leaf(number)
-        keys, starts = leaf.listed
+        else:
+            leaf = self._known[number]() or self._stored_leaf(number)
+        return leaf.slots[leaf.run_by_key.get(key, _NO_RUN)]
+
+    def prefix_in_one_leaf(self, prefix: bytes) -> Array | None:
+        """Return `in_one_leaf` for the keys that begin with the values of some columns."""
+        low, high, (firsts, before) = prefix.rstrip(b"\0"), prefix + END, self._firsts.listed
+        if not (place := bisect_left(firsts, high)) or firsts[place - 1] >= low:
+            return None
+        keys, starts = (leaf := self._leaf(before[place] - 1)).listed
         first = bisect_left(keys, low)
         return leaf.slots[starts[first] : starts[bisect_left(keys, high, first)]]
 

@@ -14,7 +14,7 @@ from sqlvec.planner.statistics import Statistics, is_local
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.constants import folded
-from sqlvec.sql.tree import free_columns
+from sqlvec.sql.tree import free_columns, substitute
 from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Function
 
@@ -23,6 +23,7 @@ def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
     """Repeat ORDER BY ... LIMIT on the left of LEFT JOINs whose right sides it does not read.
 
     Each left row gives at least one row, so the first n rows come from the first n left rows.
+    So do the first n groups, if they are grouped by the left rows' primary key.
     """
 
     def rewrite(node: p.Plan) -> p.Plan:
@@ -31,9 +32,37 @@ def limit_before_joining(plan: p.Plan, statistics: Statistics) -> p.Plan:
                 if not any(map(is_volatile, (*expressions(node), *expressions(sort)))):
                     rows = _limited(sort.source, sort.keys, rows_read(count, node.offset))
                     return replace(node, source=replace(sort, source=rows or sort.source))
+            case p.Limit(source=p.Sort(source=p.Aggregate() as groups) as sort, ties=()):
+                if node.count and not is_volatile(node) and (keys := _of_grouped_row(sort, groups)):
+                    rows = _limited(groups.source, keys, rows_read(node.count, node.offset))
+                    groups = replace(groups, source=rows or groups.source)
+                    return replace(node, source=replace(sort, source=groups))
         return node
 
     return transform_plans(plan, rewrite)
+
+
+def _of_grouped_row(sort: p.Sort, groups: p.Aggregate) -> tuple[e.SortKey, ...]:
+    """Return the order in terms of the leftmost table, if each group has just one row of that."""
+    table = groups.source
+    while isinstance(table, p.Join) and table.kind is p.JoinKind.LEFT:
+        table = table.left
+    if not isinstance(table := table.source if isinstance(table, p.Filter) else table, p.Scan):
+        return ()
+    grouped = {
+        id for x, id in zip(table.outputs, table.column_ids, strict=True) if x in groups.keys
+    }
+    primary = table.table.primary_key
+    if primary is None or not {k.column for k in primary.keys} <= grouped:
+        return ()
+    values = [*groups.keys, *(_any_value(call) for call in groups.calls)]
+    defined = {x.id: value for x, value in zip(groups.outputs, values, strict=True) if value}
+    keys = tuple(replace(k, expression=substitute(k.expression, defined)) for k in sort.keys)
+    return keys if all(free_columns(k.expression) <= column_ids(table) for k in keys) else ()
+
+
+def _any_value(call: e.AggregateCall) -> e.Expr | None:
+    return call.arguments[0] if call.function.name == "any_value" and not call.filter else None
 
 
 def _limited(plan: p.Plan, keys: tuple[e.SortKey, ...], count: e.Expr) -> p.Plan | None:

@@ -231,17 +231,14 @@ class Session(Transactions):
             self.has_read = True
         return combined(results[1:] or results)
 
-    def next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[list[Any]]:
+    def next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[Sequence[Any]]:
         """Return the next chunk of parameters.
 
         The iterator may reuse a buffer, or run statements here, which must not commit.
         """
         was_in_block, self.in_transaction_block = self.in_transaction_block, True
         try:
-            chunk = [
-                bulk.kept(list(map(plain, in_order(script, row))))
-                for row in islice(rows, _ROWS_AT_ONCE)
-            ]
+            chunk = [bulk.kept_row(in_order(script, row)) for row in islice(rows, _ROWS_AT_ONCE)]
         finally:
             self.in_transaction_block, self.backend.words[IDLE_SINCE] = was_in_block, 0
         self.check_for_interrupt()

@@ -20,7 +20,7 @@ from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.named import same_columns
-from sqlvec.session.parameters import column_of, common_type, type_of
+from sqlvec.session.parameters import IMMUTABLE, column_of, common_type, plain, type_of
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Result, Shape
 from sqlvec.session.transactions import Transactions
@@ -39,6 +39,13 @@ _SCALARS = {int, float, str}
 class ColumnSource(Protocol):
     def read(self, target: Type) -> tuple[Type, Column]:
         """Return its values for a column of type `target`, in a type that is assignable to it."""
+
+
+def kept_row(values: Sequence[Any]) -> Sequence[Any]:
+    """Return a row of parameters as plain values, which their owner can no longer change."""
+    if IMMUTABLE.issuperset(map(type, values)):
+        return tuple(values)
+    return [*map(kept, map(plain, values))]
 
 
 def kept(value: Any) -> Any:

@@ -33,6 +33,7 @@ from sqlvec.types.wire import receiver
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
+_MOST_JOINED = 1 << 24  # characters
 _sequence_of = cache(SequenceParameter)
 _WIDENINGS = (INT2, INT4, INT8, NUMERIC), (INT2, INT4, FLOAT8)
 _BY_DTYPE: dict[np.dtype[Any], Type] = {
@@ -59,6 +60,8 @@ _BY_CLASS: dict[type, Type] = {
     **{dtype.type: type for dtype, type in _BY_DTYPE.items()},
 }
 _PLAIN = {*_BY_CLASS, int, dt.datetime} - {np.datetime64, np.timedelta64}
+_CONVERTED = frozenset({bool, int, float, Decimal, uuid.UUID, dt.date, dt.time, dt.datetime})
+IMMUTABLE = _CONVERTED | {str, bytes, NoneType}  # classes of plain values
 _PLAIN_TYPES = {kind: type for kind, type in _BY_CLASS.items() if kind in _PLAIN}
 
 
@@ -246,10 +249,16 @@ def reader(target: Type) -> Callable[[Any], Value]:
 
 
 def column_of(target: Type, values: Sequence[Any]) -> Column:
-    if isinstance(target, VectorType) and set(map(type, values)) == {np.ndarray}:
+    classes = set(map(type, values))
+    if isinstance(target, VectorType) and classes == {np.ndarray}:
         with suppress(ValueError, errors.Error):  # they differ in length, or one has a fault
             return target.from_matrix(np.array(values))
-    if isinstance(target, IntegerType) and set(map(type, values)) == {int}:
+    if isinstance(target, IntegerType) and classes == {int}:
         with suppress(OverflowError):
             return Column(np.array(values, target.dtype))
-    return Column.of(target, list(map(reader(target), values)))
+    is_text = type(target).parse is TextType.parse and classes == {str}
+    if is_text and sum(map(len, values)) < _MOST_JOINED:
+        checked_text("".join(values))  # which has a fault if one of them does
+        return Column(np.fromiter(values, object, len(values)))
+    read = target.from_python if classes <= _CONVERTED else reader(target)
+    return Column.of(target, list(map(read, values)))

@@ -130,7 +130,7 @@ class KeyLookup:
 
     def with_key(self, key: bytes) -> Array:
         """Return `with_prefix` for a whole key that has no NULL."""
-        slots = None if self.newer else self.sealed.keys.in_one_leaf(key, True)
+        slots = None if self.newer else self.sealed.keys.in_one_leaf(key)
         return self.with_prefix(key) if slots is None else slots
 
     def is_duplicated(self, key: bytes) -> bool:
@@ -145,11 +145,13 @@ class KeyLookup:
 
         A prefix `is_whole` if it has all the keys, and no NULL.
         """
-        if (found := self.sealed.keys.in_one_leaf(prefix, is_whole)) is not None:
+        keys = self.sealed.keys
+        found = keys.in_one_leaf(prefix) if is_whole else keys.prefix_in_one_leaf(prefix)
+        if found is not None:
             slots: list[int] = found.tolist()
         else:
             slots = []
-            for piece in self.sealed.keys.between(prefix, prefix + END):
+            for piece in keys.between(prefix, prefix + END):
                 slots += piece.tolist()
                 if len(slots) > most:
                     return None

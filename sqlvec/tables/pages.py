@@ -123,7 +123,9 @@ def decoded_pages(values: BytesArray, type: Type, get: Callable[[int], Value]) -
         return _Cached(page), 2 * size + _VALUE_BYTES * PAGE_SIZE
 
     def load(number: int) -> Page | _Cached:
-        if (id := values.block_id(number)) & 1 or not id:  # it has long values, or only the fill
+        if not (id := values.block_id(number)):
+            return [get(number << PAGE_BITS)] * PAGE_SIZE  # of the fill
+        if id & 1:  # it has long values
             return _ReadEachTime(get, number << PAGE_BITS)
         return values.txn.cached(id, (_Cached, id, type), partial(decode, number))
 

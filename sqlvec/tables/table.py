@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
-from operator import and_, getitem, rshift
+from operator import and_, getitem, is_not, rshift
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _root_decoder = msgspec.msgpack.Decoder(SealedRecord | TailRecord)
 _NO_LOOKUP = None, 0
 _BITS, _MASKS = repeat(PAGE_BITS), repeat(PAGE_MASK)
+_UNCHANGED = repeat(dict[int, Value]())
 
 
 class Table:
@@ -157,11 +158,24 @@ class Table:
 
     def gather(self, column_ids: Sequence[int], slots: Sequence[int]) -> list[Iterable[Value]]:
         """Return each column's values in a few live rows, to be read once."""
-        if (newer := self.tail.rows) and not newer.keys().isdisjoint(slots):
-            return [map(self.value, repeat(id), slots) for id in column_ids]
         pages, offsets = [*map(rshift, slots, _BITS)], [*map(and_, slots, _MASKS)]
         columns = self.sealed.columns
-        return [map(getitem, map(columns[id].page_of, pages), offsets) for id in column_ids]
+        sealed: list[Iterable[Value]]
+        sealed = [map(getitem, map(columns[id].page_of, pages), offsets) for id in column_ids]
+        if not (newer := self.tail.rows) or newer.keys().isdisjoint(slots):
+            return sealed
+        rows: list[Any] = [*map(newer.get, slots, _UNCHANGED)]
+        return [map(dict.get, rows, repeat(id), sealed[i]) for i, id in enumerate(column_ids)]
+
+    def gather_padded(
+        self, column_ids: Sequence[int], slots: Sequence[int | None]
+    ) -> list[Iterable[Value]]:
+        """Return `gather` for an outer join's rows, whose values are NULL where a slot is None."""
+        present = [*filter(partial(is_not, None), slots)]
+        columns = self.gather(column_ids, present)  # type: ignore[arg-type]
+        if len(present) == len(slots):
+            return columns
+        return [map(dict(zip(present, each, strict=True)).get, slots) for each in columns]
 
     def read(self, column_id: int, slots: Array) -> Column:
         if column_id == SLOT:
@@ -171,7 +185,7 @@ class Table:
             if len(slots) > 32:
                 return self._read_with_tail(column_id, slots)
             if not self.tail.rows.keys().isdisjoint(listed := slots.tolist()):
-                return Column.of(stored.type, [self.value(column_id, slot) for slot in listed])
+                return Column.of(stored.type, [*self.gather([column_id], listed)[0]])
         return stored.take(slots)
 
     def _read_with_tail(self, column_id: int, slots: Array) -> Column:

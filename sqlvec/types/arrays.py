@@ -161,7 +161,8 @@ class ArrayType(Type):
         return map_elements(lambda element: self.element.fit(element, explicit), value)
 
     def parse(self, text: str) -> Items:
-        is_listed = len(text) in _BULK_CHARACTERS and text[0] == "{" and text[-1] == "}"
+        is_integer = isinstance(self.element, IntegerType) and len(text) < _BULK_CHARACTERS.stop
+        is_listed = (is_integer or len(text) in _BULK_CHARACTERS) and text[:1] + text[-1:] == "{}"
         if is_listed and (numbers := read_numbers(self.element, text[1:-1])) is not None:
             return numbers
         return map_elements(self.element.parse, _read_literal(text))

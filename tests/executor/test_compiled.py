@@ -66,6 +66,11 @@ STATEMENTS = [
     " LEFT JOIN tenants t ON t.id = d.tenant WHERE c.id = $1 * 5",
     "SELECT d.id, c.id, c.e FROM documents d LEFT JOIN chunks c ON c.document = d.id AND place > 2"
     " WHERE d.parent = $1 ORDER BY 1, 2",
+    "SELECT d.id, t.name, t.credit FROM documents d LEFT JOIN tenants t ON t.id = d.id % 50"
+    " WHERE d.tenant = $1 ORDER BY at LIMIT 9",
+    "SELECT id, count(*) OVER () FROM documents WHERE tenant = $1 ORDER BY at DESC LIMIT 5",
+    "SELECT d.id, d.title, count(c.id) FROM documents d LEFT JOIN chunks c ON c.document = d.id"
+    " WHERE tenant = $1 GROUP BY d.id ORDER BY at LIMIT 4 OFFSET 1",
     "SELECT id FROM documents d WHERE tenant = $1"
     " AND NOT EXISTS (SELECT FROM documents WHERE parent = d.id) ORDER BY id",
     "SELECT id, (SELECT count(*) FROM chunks WHERE document = d.id),"

@@ -350,3 +350,11 @@ SELECT '2000-01-01 00:00 IST'::timestamptz::text
 
 SELECT '2000-01-01 00:00 LMT'::timestamptz
 --> error 22007
+
+SELECT t::timestamptz AT TIME ZONE 'UTC', t::timestamp, t::date FROM unnest(ARRAY['2026-01-01 05:00+00', '2026-01-01T23:59-08', '2026-01-01 24:00', '2026-01-01 05:00:01.5+14:45', '2026-01-01 05:00Z']) t
+--> timezone:1114 | t:1114 | t:1082
+--> datetime(2025-12-31 14:15:01.500000) | datetime(2026-01-01 05:00:01.500000) | date(2026-01-01)
+--> datetime(2026-01-01 05:00:00) | datetime(2026-01-01 05:00:00) | date(2026-01-01)
+--> datetime(2026-01-01 05:00:00) | datetime(2026-01-01 05:00:00) | date(2026-01-01)
+--> datetime(2026-01-02 00:00:00) | datetime(2026-01-02 00:00:00) | date(2026-01-01)
+--> datetime(2026-01-02 07:59:00) | datetime(2026-01-01 23:59:00) | date(2026-01-01)

@@ -340,3 +340,56 @@ SELECT s.id FROM (SELECT id, e, (SELECT 1) y FROM circles WHERE e <-> centre < 2
 --> id:23
 --> 1
 --> 2
+
+-- A page of groups comes from a page of rows only if each group is one row, and its order that row's.
+SELECT a.id, a.name, count(p.id) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY a.id ORDER BY a.born DESC, a.id LIMIT 4 OFFSET 2
+--> id:23 | name:25 | count:20
+--> 15 | 'a15' | 67
+--> 20 | 'a20' | 67
+--> 25 | 'a25' | 66
+--> 30 | 'a30' | 66
+
+SELECT a.id, p.topic, sum(p.likes) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY a.id, p.topic ORDER BY a.id DESC, p.topic LIMIT 4
+--> id:23 | topic:25 | sum:20
+--> 40 | None | None
+--> 39 | None | None
+--> 38 | None | None
+--> 37 | None | None
+
+SELECT a.born, count(*) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY a.born ORDER BY a.born LIMIT 3
+--> born:23 | count:20
+--> 1951 | 60
+--> 1952 | 60
+--> 1953 | 67
+
+SELECT a.id, count(p.id) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY a.id ORDER BY 2 DESC, a.id LIMIT 3
+--> id:23 | count:20
+--> 3 | 67
+--> 4 | 67
+--> 5 | 67
+
+SELECT a.id, count(p.id) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY a.id HAVING count(p.id) = 0 ORDER BY a.id LIMIT 3
+--> id:23 | count:20
+--> 31 | 0
+--> 32 | 0
+--> 33 | 0
+
+SELECT a.id, count(*) FROM authors a LEFT JOIN posts p ON p.author = a.id GROUP BY ROLLUP (a.id) ORDER BY a.id NULLS FIRST LIMIT 3
+--> id:23 | count:20
+--> None | 1970
+--> 1 | 60
+--> 2 | 60
+
+-- A join may repeat or drop the nearest rows.
+SELECT c.id, d.id FROM circles c JOIN circles d ON d.radius = c.radius AND d.id > c.id AND c.id > 1 ORDER BY c.e <-> '[0,0]', d.id LIMIT 3 OFFSET 1
+--> id:23 | id:23
+--> 2 | 16
+--> 3 | 10
+--> 3 | 17
+
+SELECT c.id FROM circles c JOIN circles d ON d.radius = c.radius AND d.id > c.id AND c.id > 1 ORDER BY c.e <-> '[0,0]' LIMIT 4 OFFSET 1
+--> id:23
+--> 2
+--> 3
+--> 3
+--> 4

@@ -183,8 +183,8 @@ def test_small_changes_wait_for_their_leaves_and_are_read_meanwhile(txn, unique,
             slots = sorted(slot for each, slot in model if each == key)
             assert [s for piece in keys.between(key, key + b"\1") for s in piece] == slots
             assert keys.count(key, key + b"\1") == len(slots)
-            for is_whole in (True, False):
-                assert (found := keys.in_one_leaf(key, is_whole)) is None or found.tolist() == slots
+            for find in (keys.in_one_leaf, keys.prefix_in_one_leaf):
+                assert (found := find(key)) is None or found.tolist() == slots
             assert not unique or [keys.only(key)] == (slots or [None])
         if not step % 10:
             assert keys.difference_from(entries(model)) is None

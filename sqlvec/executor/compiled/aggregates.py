@@ -7,14 +7,14 @@ from operator import itemgetter
 import numpy as np
 
 from sqlvec.executor.compiled import runtime
-from sqlvec.executor.compiled.code import CALL, Stops, tuple_of
+from sqlvec.executor.compiled.code import CALL, NULL, Stops, tuple_of
 from sqlvec.executor.compiled.expressions import comparable, identity, keys_of
 from sqlvec.executor.compiled.generator import OPERATOR, Consumer, Generator, produce_rows
 from sqlvec.executor.compiled.operators import orders_of
 from sqlvec.executor.compiled.runtime import Row
 from sqlvec.executor.compiled.scans import exact_slots
 from sqlvec.planner.access import IndexScan
-from sqlvec.sql.expressions import AggregateCall, SortKey
+from sqlvec.sql.expressions import AggregateCall, ColumnRef, SortKey
 from sqlvec.sql.plan import Aggregate
 from sqlvec.types.apply import implementation
 from sqlvec.types.base import OBJECT, Value
@@ -24,6 +24,12 @@ from sqlvec.types.groups import Groups
 
 def _only_counts(call: AggregateCall) -> bool:
     return call.function.name == "count" and not call.distinct
+
+
+def _takes_first(call: AggregateCall) -> bool:
+    """Return whether a call only carries a column that depends on its group's key."""
+    is_first = call.function.name == "any_value" and not _sort_keys(call)
+    return is_first and isinstance(call.arguments[0], ColumnRef)
 
 
 def _sort_keys(call: AggregateCall) -> list[SortKey]:
@@ -36,7 +42,9 @@ def _aggregate(plan: Aggregate, generator: Generator, consume: Consumer, stops: 
     if count := _counted_in_index(plan, generator):
         generator.bind(plan.outputs, [count] * len(plan.outputs))
         return consume()
-    empty = ["0" if _only_counts(call) else "[]" for call in plan.calls]
+    empty = [
+        "0" if _only_counts(call) else NULL if _takes_first(call) else "[]" for call in plan.calls
+    ]
     groups = code.let("{}") if width else ""
     states = [] if width else [*map(code.let, empty)]
 
@@ -86,18 +94,21 @@ def _counted_in_index(plan: Aggregate, generator: Generator) -> str | None:
 
 def _accumulate(generator: Generator, call: AggregateCall, place: str) -> None:
     with generator.when(call.filter), ExitStack() as blocks:
+        if _takes_first(call):
+            blocks.enter_context(generator.block(f"if {place} is None"))
+            return generator.code.line(f"{place} = {generator.value(call.arguments[0])}")
         values = [*map(generator.value, call.arguments)]
         if is_null := call.function.strict and generator.any_null(values):
             blocks.enter_context(generator.block(f"if not ({is_null})"))
         if _only_counts(call):
-            generator.code.line(f"{place} += 1")
-        else:
-            keys = keys_of(generator, [key.expression for key in _sort_keys(call)])
-            generator.code.line(f"{place}.append({identity(values + keys)})", 2 + CALL * len(keys))
+            return generator.code.line(f"{place} += 1")
+        keys = keys_of(generator, [key.expression for key in _sort_keys(call)])
+        item = identity(values + keys)
+        return generator.code.line(f"{place}.append({item})", 2 + CALL * len(keys))
 
 
 def _result(generator: Generator, call: AggregateCall, state: str) -> str:
-    if _only_counts(call):
+    if _only_counts(call) or _takes_first(call):
         return state
     cost = 3 * CALL if call.function.one_group else OPERATOR
     return generator.code.let(generator.code.call(_finisher(call), state), cost)

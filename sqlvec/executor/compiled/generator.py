@@ -97,7 +97,7 @@ class Append:
 
 
 def _can_gather(binding: Binding | None) -> bool:
-    return not (binding is None or binding.is_padded or isinstance(binding.stored, int))
+    return binding is not None and not isinstance(binding.stored, int)
 
 
 class _Gathering(NamedTuple):
@@ -115,6 +115,7 @@ class Generator:
         self.bindings: dict[int, Binding] = {}  # by column id, at the line being written
         self._located: dict[str, tuple[str, ...]] = {}  # by the variable of a slot; see `_read`
         self._gatherings: dict[str, _Gathering] = {}  # likewise
+        self._never_null: set[str] = set()  # variables
         self.needed: set[int] = set()  # the columns that the nodes met so far read
         self.ctes: dict[int, Cte] = {}
         self.operators = 0  # that run by rows
@@ -180,15 +181,16 @@ class Generator:
         if stored is None:
             return place
         code.budget += _BATCH_COLUMN
-        gathering = self._gatherings.get(place)
+        gathering = None if is_padded else self._gatherings.get(place)
         if isinstance(stored, tuple) and gathering and gathering.loop.depth == code.depth:
-            self.bindings[id] = Binding(value := self._gathered(*stored, place, gathering))
-            return value
-        if isinstance(stored, int):
-            read = f"{place}[0][{code.constant(stored)}][{place}[1]]"
+            value = self._gathered(*stored, place, gathering)
+        elif isinstance(stored, tuple):
+            value = code.let(self._read(*stored, place, is_padded), 2)
         else:
-            read = self._read(*stored, place, is_padded)
-        value = code.let(f"None if {place} is None else " * is_padded + read, 2)
+            read = f"{place}[0][{code.constant(stored)}][{place}[1]]"
+            value = code.let(f"None if {place} is None else " * is_padded + read, 2)
+        if isinstance(stored, tuple) and not is_padded and stored[0].column(stored[1]).not_null:
+            self._never_null.add(value)
         self.bindings[id] = Binding(value)
         return value
 
@@ -206,7 +208,7 @@ class Generator:
         code, table = self.code, self.table(definition)
         by_table = f"{table}.value({(id := code.constant(column_id))}, {slot})"
         if is_padded:
-            return by_table
+            return f"None if {slot} is None else {by_table}"
         if slot not in self._located:
             is_newer = code.let(f"{slot} in {code.at_start(f'{table}.tail.rows')}")
             page, offset = code.variable(), code.variable()
@@ -228,7 +230,7 @@ class Generator:
         return " or ".join(
             "True" if value == NULL else f"{value} is None"
             for value in dict.fromkeys(values)
-            if not self.code.is_constant(value)
+            if not (self.code.is_constant(value) or value in self._never_null)
         )
 
     def unless_null(self, values: Iterable[str], expression: str, cost: int = 1) -> str:
@@ -371,6 +373,7 @@ class Generator:
         """Hand each of the kept rows to `consume`."""
         with ExitStack() as blocks:
             takes_all = not (stops or is_padded)
+            is_long = takes_all and not self.code.is_in_loop  # an inner loop has few rows
             gather = self._gather_all(kept, consume) if takes_all else None
             if gather and isinstance(consume, Append):
                 with self.block(f"if len({kept.variable}) >= {_FEWEST_GATHERED}"):
@@ -379,7 +382,7 @@ class Generator:
                 consume = replace(consume, may_defer=False)
             blocks.enter_context(self.scope())
             variables = self.restore(kept.layout, is_padded)
-            if kept.is_bare and takes_all and not gather:
+            if kept.is_bare and is_long and not gather:
                 blocks.enter_context(self.slot_loop(variables[0], kept.variable))
             else:
                 target = variables[0] if kept.is_bare else tuple_of(variables)
@@ -392,7 +395,7 @@ class Generator:
             return None
         code, (variables, own) = self.code, kept.layout
         bindings = [own.get(column.id) for column in append.columns]
-        wanted: dict[tuple[str, TableDef], list[tuple[int, str]]] = {}  # by slot and table
+        wanted: dict[tuple[str, TableDef, bool], list[tuple[int, str]]] = {}  # by slot and table
         lists = {variable: code.variable() for variable in variables}
         columns = []
         for binding in bindings:
@@ -401,15 +404,17 @@ class Generator:
             columns.append(code.variable() if binding.stored else lists[binding.variable])
             if isinstance(binding.stored, tuple):
                 table, id = binding.stored
-                wanted.setdefault((binding.variable, table), []).append((id, columns[-1]))
+                key = binding.variable, table, binding.is_padded
+                wanted.setdefault(key, []).append((id, columns[-1]))
 
         def gather() -> None:
             code.pay_for(kept.variable, 1 + len(columns))
             split = f"{kept.variable}," if kept.is_bare else f"zip(*{kept.variable})"
             code.line(f"{tuple_of(lists.values())} = {split}")
-            for (slots, table), pairs in wanted.items():
+            for (slots, table, is_padded), pairs in wanted.items():
                 ids, targets = zip(*pairs, strict=True)
-                read = f"{self.table(table)}.gather({code.constant(ids)}, {lists[slots]})"
+                method = f"{self.table(table)}.gather{'_padded' * is_padded}"
+                read = f"{method}({code.constant(ids)}, {lists[slots]})"
                 code.line(f"{tuple_of(targets)} = {read}", 5 * CALL)
             code.line(f"{append.rows} += zip({', '.join(columns)})")
 

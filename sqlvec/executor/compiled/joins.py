@@ -12,7 +12,7 @@ from sqlvec.executor.compiled.generator import (
     Layout,
     produce_rows,
 )
-from sqlvec.executor.compiled.placement import hash_keys
+from sqlvec.executor.compiled.placement import has_one_row, hash_keys
 from sqlvec.executor.compiled.runtime import Row, few
 from sqlvec.executor.compiled.subqueries import read_outer_columns
 from sqlvec.planner.access import IndexScan
@@ -34,6 +34,19 @@ def _join(plan: Join, generator: Generator, consume: Consumer, stops: Stops) -> 
     code, right_columns = generator.code, generator.wanted(plan.right.columns)
     matches = _lateral(plan, generator) if is_lateral(plan) else _Hashed(plan, generator).matches
 
+    def left_outer_by_key() -> None:
+        layouts, row = list[Layout](), code.let("None")
+
+        def take() -> None:
+            layouts.append(generator.layout(right_columns))
+            code.line(f"{row} = {tuple_of(layouts[0].variables)}")
+
+        matches(take, ())
+        with generator.scope():
+            target = tuple_of(generator.restore(layouts[0], is_padded=True))
+            code.line(f"{target} = {row} or {_nulls(layouts[0])}")
+            consume()
+
     def left_outer() -> None:
         rows, layouts = code.let("[]"), list[Layout]()
 
@@ -51,7 +64,10 @@ def _join(plan: Join, generator: Generator, consume: Consumer, stops: Stops) -> 
         with generator.block(f"if {found}" if plan.kind is JoinKind.SEMI else f"if not {found}"):
             consume()
 
-    by_kind = {JoinKind.INNER: lambda: matches(consume, stops), JoinKind.LEFT: left_outer}
+    by_kind = {
+        JoinKind.INNER: lambda: matches(consume, stops),
+        JoinKind.LEFT: left_outer_by_key if has_one_row(plan.right) else left_outer,
+    }
     return generator.produce(plan.left, by_kind.get(plan.kind, filtering), stops)
 
 

@@ -92,6 +92,15 @@ def finds_one_row(scan: IndexScan) -> bool:
     )
 
 
+def counts_all_rows(window: p.Window) -> bool:
+    """Return whether a window is just `count(*) OVER ()`, which gives a page its total."""
+    is_whole = not (window.partition or window.order) and window.frame == p.Frame()
+    calls = window.calls
+    return is_whole and all(
+        c.function.name == "count" and not (c.arguments or c.filter) for c in calls
+    )
+
+
 class Placement:
     """The choice of the nodes that run by rows.
 
@@ -126,7 +135,8 @@ class Placement:
             case Switch() | p.Write() | p.Scan() | IndexScan() | OrderedScan() | Nearest():
                 return True
             case p.Window():
-                return all(call.function.name in _NUMBERING for call in plan.calls)
+                is_numbering = all(call.function.name in _NUMBERING for call in plan.calls)
+                return is_numbering or counts_all_rows(plan)
             case p.With():
                 return plan.timing == "on demand"
             case p.SetOperation():
@@ -150,12 +160,12 @@ class Placement:
         if isinstance(plan, p.Limit) and isinstance(plan.source, p.Sort | p.Project):
             return self.by_rows(plan.source)  # they do less if they know the limit
         if isinstance(plan, p.Join) and is_lateral(plan) and self._is_fed(plan.right):
-            return _has_one_row(plan.left)  # searches are run many at a time
+            return has_one_row(plan.left)  # searches are run many at a time
         is_grouped = isinstance(plan, p.Aggregate) and bool(plan.keys)
         is_slow = any(map(self._is_slow, expressions(plan))) or (
             is_grouped and not all(map(_finishes_quickly, expressions(plan)))
         )
-        return not is_slow or all(map(_has_one_row, [*inputs(plan)] or [plan]))
+        return not is_slow or all(map(has_one_row, [*inputs(plan)] or [plan]))
 
     def _is_bulk(self, plan: p.Plan) -> bool:
         """Return whether `plan` works through many rows, and may yield many."""
@@ -214,7 +224,7 @@ def _parts(expression: e.Expr) -> Iterator[e.Expr]:
             yield from _parts(child)
 
 
-def _has_one_row(plan: p.Plan) -> bool:
+def has_one_row(plan: p.Plan) -> bool:
     """Return whether `plan` is sure to yield one row at most."""
     match plan:
         case IndexScan():
@@ -225,4 +235,4 @@ def _has_one_row(plan: p.Plan) -> bool:
             return True
         case p.Join(kind=p.JoinKind.FULL):
             return False
-    return isinstance(plan, (*_PASSING, p.Limit, p.Join)) and all(map(_has_one_row, inputs(plan)))
+    return isinstance(plan, (*_PASSING, p.Limit, p.Join)) and all(map(has_one_row, inputs(plan)))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from sqlvec import errors
 from sqlvec.types.arrays import ArrayType, flatten, is_nested
@@ -52,6 +52,11 @@ def _write_record(type: RecordType, values: tuple[Value, ...], separator: str = 
 
 def writer(type: Type) -> Writer:
     """Return the function from a value of `type`, or NULL, to its JSON text."""
+    return _writer(id(type), type)  # records of different fields are equal types
+
+
+@lru_cache(256)
+def _writer(_: int, type: Type) -> Writer:
     if isinstance(type, ArrayType):
         return _or_null(partial(_write_array, writer(type.element)))
     if isinstance(type, RecordType):
@@ -79,6 +84,8 @@ def _key(target: DocumentType, type: Type, key: Value) -> str:
     if key is None:
         error = errors.NullValueNotAllowed if target is JSON else errors.InvalidParameterValue
         raise error("null value not allowed for object key")
+    if type is TEXT:
+        return quote(key)
     if _is_composite(type) or isinstance(type, DocumentType):
         raise errors.InvalidParameterValue(
             "key value must be scalar, not array, composite, or json"

@@ -21,7 +21,9 @@ _DATE_PARTS = ("year", "month", "day")
 _LONGEST_TEXT = 150
 
 _ISO = re.compile(
-    r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d):(\d\d)(\.\d{1,9})?(Z|\+00(?::00)?)?)?", re.ASCII
+    r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d)(\.\d{1,9})?)?"
+    r"(?:(Z|\+00(?::00)?)|([+-](?:0\d|1[0-4])(?::[0-5]\d)?))?)?",
+    re.ASCII,
 )
 _FIELD = re.compile(
     rf"""(?P<clock>\d+:[\d:.]*)
@@ -79,7 +81,8 @@ def read_moment(text: str, type_name: str) -> Moment:
         year, month, day, hour, minute, second = map(int, match.groups("0")[:6])
         time = clock_time(hour, minute, second, _microseconds(match[7]))
         if year and time is not None and calendar.is_valid_day(year, month, day):
-            return Moment(calendar.days_of(year, month, day), time, UNIVERSAL if match[8] else None)
+            zone = UNIVERSAL if match[8] else offset_zone(match[9]) if match[9] else None
+            return Moment(calendar.days_of(year, month, day), time, zone)
     return _Reader(text, type_name).read()
 
 

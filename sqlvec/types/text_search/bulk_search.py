@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +53,6 @@ def changes(keys: Array) -> Array:
     return mask
 
 
-def _begins(words: Array, sought: Array) -> Array:
-    """Return a mask of the words, but the last, at which one or two `sought` words begin."""
-    mask: Array = words[:-1] == sought[0]
-    if len(sought) > 1:
-        mask &= words[1:] == sought[1]
-    return mask
-
-
 class Documents:
     """Some tsvectors, end to end."""
 
@@ -96,18 +88,22 @@ class Documents:
 
     def _starts(self, key: bytes) -> Array:
         """Return each place where `key` stands in the text."""
-        # Aligned 16-bit words compare fastest. Two of them, at either alignment, leave few places.
         check()
-        words, found = self._text[: len(self._text) & ~1].view("<u2"), []
-        even, odd = (np.frombuffer(key[at:5], "<u2", len(key[at:5]) // 2) for at in (0, 1))
-        for start in range(0, len(words) - 1, _WORDS_IN_CACHE):
-            part = words[start : start + _WORDS_IN_CACHE + 1]
-            is_near = _begins(part, even)
-            is_near |= _begins(part, odd) if len(odd) else part[:-1] & 0xFF == key[1]
-            found.append(is_near.nonzero()[0] + start)
-        starts: Array = (2 * np.concatenate(found)).repeat(2)
-        starts[::2] -= 1
-        return starts.compress(self._windows(starts, len(key)) == key)
+        text = self._text
+        if len(key) < 3:
+            found = [(text == key[1]).nonzero()[0] - 1]
+        else:
+            # Aligned 16-bit words compare fastest. One of the key's, at either alignment, leaves
+            # few places; its later letters leave the fewest.
+            words, found = text[: len(text) & ~1].view("<u2"), []
+            offsets = 2 if len(key) > 3 else 0, 3 if len(key) > 4 else 1
+            for start, at in product(range(0, len(words), _WORDS_IN_CACHE), offsets):
+                part, word = words[start : start + _WORDS_IN_CACHE], key[at : at + 2]
+                places = (part == int.from_bytes(word, "little")).nonzero()[0]
+                found.append(2 * places + (2 * start - at))
+        starts: Array = np.concatenate(found)
+        starts = starts.compress(text.take(starts) == key[0])
+        return np.sort(starts.compress(self._windows(starts, len(key)) == key), kind="stable")
 
     def _windows(self, starts: Array, width: int) -> Array:
         """Return the `width` bytes from each start on, as strings."""
