@@ -28,6 +28,7 @@ class Directory(msgspec.Struct, frozen=True, array_like=True):
 
 
 _directory_decoder = msgspec.msgpack.Decoder(Directory)
+_copies = weakref.WeakValueDictionary[object, Array]()  # of blocks that are not read in place
 
 
 class Blocks:
@@ -93,12 +94,21 @@ class FixedArray(Blocks):
             size = self.item.itemsize << self.shift
             found = self.txn.locate(id, size) if id else b""
             if isinstance(found, int):
-                data: Any = np.asarray(_Memory(found, size))
+                items = np.frombuffer(np.asarray(_Memory(found, size)), self.item)
             else:
-                missing = (size - len(found)) // self.item.itemsize
-                data = b"".join((found, (self.directory.fill or b"") * missing))
-            items = self._resolved[id] = np.frombuffer(data, self.item)
+                items = self._padded(id, found, size)
+            self._resolved[id] = items
         return items
+
+    def _padded(self, id: int, payload: bytes | memoryview, size: int) -> Array:
+        """Return a copy of a block, filled up to `size`. Connections that need it share one."""
+        fill = self.directory.fill or b""
+        key = id, len(payload), size, fill, self.item
+        items: Any = _copies.get(key)
+        if items is None or not items.base.startswith(payload):  # the id may be another file's
+            missing = (size - len(payload)) // self.item.itemsize
+            items = _copies[key] = np.frombuffer(b"".join((payload, fill * missing)), self.item)
+        return items  # type: ignore[no-any-return]
 
     def addresses(self, size: int) -> Array:
         """Return where the blocks of the first `size` items are, or 0 until they are resolved."""

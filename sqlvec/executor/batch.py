@@ -15,7 +15,7 @@ from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.sizes import column_bytes
 
 BATCH_ROWS = 65_536  # what an operator that makes rows aims for; none relies on it
-FEWEST_CUT = 16  # no more rows than this are a batch, whatever their size
+_FEWEST_CUT = 16  # no more rows than this are a batch, whatever their size
 NO_ROWS: Array = np.zeros(0, np.intp)
 
 Derivation = Callable[[Column], Column]
@@ -253,19 +253,11 @@ def narrow(batch: Batch, rows: Array) -> Batch:
     return batch if len(rows) == batch.size else batch.take(rows)
 
 
-def rows_per_batch(size: int, footprint: int) -> int:
-    """Return how many of `size` rows, which together take `footprint` bytes, one batch may have."""
-    if footprint <= SMALLEST_BATCH_BYTES:
-        return size
-    return min(max(size * account().batch_bytes // footprint, 1), size)
-
-
 def bounded(batch: Batch) -> Iterable[Batch]:
     """Return `batch` in runs of rows, if its columns would be too large once they are read."""
-    if (
-        batch.size <= FEWEST_CUT
-        or (step := rows_per_batch(batch.size, batch.footprint())) == batch.size
-    ):
+    if batch.size <= _FEWEST_CUT or (size := batch.footprint()) <= SMALLEST_BATCH_BYTES:
+        return (batch,)
+    if (step := max(batch.size * account().batch_bytes // size, 1)) >= batch.size:
         return (batch,)
     starts = range(0, batch.size, step)
     return (batch.take(np.arange(start, min(start + step, batch.size))) for start in starts)

@@ -162,14 +162,14 @@ def _recursion(plan: Recursion, compiler: Compiler) -> Operator:
         while True:
             yield from (made := Spool(fresh(batches, seen), outputs))
             steps += made.size if steps_by_row else 1
-            if not made.is_spilled:  # one batch costs the next round less than many
-                last = gather(made, outputs)
+            if (parts := made.in_memory) is not None:
+                last = gather(parts, outputs)  # one batch costs the next round less than many
                 may_compile = steps >= _STEPS_BEFORE_COMPILING and not pipeline.is_given_up
                 if may_compile and 0 < last.size <= _MOST_ROWS_GIVEN:
                     last = yield from small_rounds(run, last, seen)
                 if not last.size:
                     return
-                made = Spool([last], outputs)
+                made = made if last is parts[0] else Spool([last], outputs)
             run.host.check_for_interrupt()
             batches = next_round(run, made)
 

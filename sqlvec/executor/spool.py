@@ -48,8 +48,9 @@ class Spool:
         return self._starts[-1]
 
     @property
-    def is_spilled(self) -> bool:
-        return self._tape is not None
+    def in_memory(self) -> list[Batch] | None:
+        """The batches made so far, unless some are on tape."""
+        return None if self._tape else self._made
 
     def filled(self) -> Spool:
         """Make all the rows now, and return the spool."""

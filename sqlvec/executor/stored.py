@@ -13,7 +13,7 @@ from types import NoneType
 import numpy as np
 
 from sqlvec import errors
-from sqlvec.executor.batch import Batch, Derivation, DerivationKey, bounded, rows_per_batch
+from sqlvec.executor.batch import Batch, Derivation, DerivationKey, bounded
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.limits.account import SMALLEST_BATCH_BYTES
@@ -138,8 +138,6 @@ class ChunkRows(Batch):
 
     def pieces(self) -> Iterable[ChunkRows]:
         """Return its rows in batches of bounded size."""
-        if rows_per_batch(self.size, self.footprint()) == self.size:
-            return (self,)
         widths = slot_widths(self.sealed, self.layout.values(), self.start)
         offsets = np.arange(self.size) if self.offsets is None else self.offsets
         cuts = np.diff(widths[offsets].cumsum() // account().batch_bytes).nonzero()[0] + 1
@@ -247,9 +245,12 @@ def _size_of(column: Column) -> int:
 
 def all_rows(table: TableReader, layout: Layout, run: Run) -> Iterator[Batch]:
     if isinstance(table, Table):
+        sealed, column_ids = table.sealed, (*layout.values(),)
         for start in table.chunks():
-            rows = ChunkRows(table.sealed, layout, start, table.offsets_in_chunk(start), True)
-            for piece in rows.pieces():
+            rows = ChunkRows(sealed, layout, start, table.offsets_in_chunk(start), True)
+            size = rows.size * chunk_width(sealed, column_ids, start)
+            fits = size <= SMALLEST_BATCH_BYTES or size <= account().batch_bytes
+            for piece in (rows,) if fits else rows.pieces():
                 run.host.check_for_interrupt()
                 yield piece
     if len(others := table.tail_slots if isinstance(table, Table) else table.slots()):

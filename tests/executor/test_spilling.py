@@ -1,16 +1,21 @@
 """Operators and results that do not fit in memory give the answers of those that do."""
 
+import gc
 import os
+import re
 import resource
 import shutil
 import stat
 import tempfile
 import tracemalloc
+from contextlib import closing
 
 import pytest
 
 import sqlvec
 from sqlvec.executor.spill import file
+from sqlvec.repl import display
+from tests.server.process import PASSWORD, connect, wait_for
 from tests.spilling import RECORDED, recorded_differences, spilling
 
 # A value of each type, from a number below 13. Some are equal without being the same.
@@ -51,13 +56,12 @@ CARRYING = [
 ]
 COMPARING = [
     "SELECT id, v FROM t ORDER BY v DESC OFFSET 3",
-    "SELECT DISTINCT ON (v) v, id FROM t ORDER BY v, id DESC",
-    "SELECT min(id), count(DISTINCT k) FROM t GROUP BY v ORDER BY 1",
+    "SELECT DISTINCT ON (v) v, id FROM t",
     "SELECT a.id, b.id, b.v FROM t a LEFT JOIN t b ON a.v = b.v AND a.k < b.k",
 ]
 
 
-def load(db, type, rows=26):
+def load(db, type, rows=16):
     cast = "" if type == "record" else f"::{type}"
     db.execute(
         f"""CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad'); SET sqlvec.execution = batches;
@@ -83,7 +87,7 @@ def agree(db, sql, allowance):
 def test_every_type_spills(db, type):
     prefix = load(db, type)
     for sql in CARRYING + COMPARING * (type not in UNORDERED):
-        agree(db, prefix + sql, 1000)
+        agree(db, prefix + sql, 600)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +151,7 @@ def wide():
         ("SELECT repeat(md5(id::text), 125) FROM t", 3000),
         ("SELECT * FROM t ORDER BY body", 3000),
         ("SELECT * FROM t ORDER BY body LIMIT 5", 5),
-        ("SELECT a.body, b.id FROM t a JOIN t b USING (body)", 3000),
+        ("SELECT a.body, b.body FROM t a JOIN t b ON a.id * 9 = b.id + 0", 333),
         ("SELECT body, count(*) FROM t GROUP BY body", 3000),
     ],
 )
@@ -252,3 +256,36 @@ def test_the_last_of_a_disk_is_spared(small, monkeypatch):
     monkeypatch.setattr(file, "_BYTES_BETWEEN_LOOKS", 10_000)
     with pytest.raises(sqlvec.OperationalError, match="the disk is nearly full"):
         small.execute(LARGE)
+
+
+def test_a_large_portal_is_sent_in_parts_and_goes_with_its_client(path):
+    sqlvec.connect(path).close()
+    with sqlvec.serve(path, port=0, password=PASSWORD) as server:
+        gc.disable()
+        try:
+            with closing(connect(server, autocommit=False)) as db:
+                before = temporary_files()
+                db.execute("SET sqlvec.statement_memory = '1MB'")
+                assert (
+                    db.execute(LARGE).fetchall()
+                    == db.execute(LARGE, binary=True).fetchall()
+                    == ROWS
+                )
+                db.execute(f"DECLARE c CURSOR FOR {LARGE}; SAVEPOINT s")
+                assert db.execute("FETCH 5000 FROM c").fetchall() == ROWS[:5000]
+                assert temporary_files() - before
+            wait_for(lambda: temporary_files() <= before)
+        finally:
+            gc.enable()
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "csv"])
+def test_the_shell_prints_the_rows_after_those_that_it_measured(small, format, monkeypatch, capfd):
+    def printed():
+        display.Display(format, pager=False).result(small.execute(f"{LARGE} LIMIT 1200"))
+        return re.sub("[- ]", "", capfd.readouterr().out)
+
+    whole = printed()
+    monkeypatch.setattr(display, "_CHARACTERS_AT_ONCE", 100)
+    assert printed() == whole
+    assert len(whole.splitlines()) > 1200

@@ -24,7 +24,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sqlvec.executor.batch import Batch, Extended, gather
+from sqlvec.executor.batch import Batch, Extended, bounded, gather
 from sqlvec.executor.expressions import Scope, compile_value
 from sqlvec.executor.memo import memo_of
 from sqlvec.executor.operator import Compiler, Operator, build
@@ -119,7 +119,9 @@ class VectorSearch:
         if not route.is_in_order:
             return self._completed(route, run, rows)
         measured = self.plan.measured
-        return (Extended(rows, {measured.id: Column(ranked[1].copy())}) if measured else rows,)
+        return bounded(
+            Extended(rows, {measured.id: Column(ranked[1].copy())}) if measured else rows
+        )
 
     def nearest(self, run: Run) -> tuple[Array, Array]:
         """Return the slots of a search with `keys`, and their distances if they are `measured`.

@@ -79,7 +79,9 @@ class Buffer:
         return self.reservation.size > self.reservation.allowance
 
     def is_full(self) -> bool:
-        if not self.is_detached and self.may_be_full:
+        if not self.may_be_full:
+            return False
+        if not self.is_detached:
             self.is_detached = True
             for batch in draining(self.drain()):
                 self.add(batch)
