@@ -6,6 +6,7 @@ PostgreSQL finds them only in the extension's schema, once it is installed.
 
 from sqlvec.catalog.builtin_types import EXTENSION_TYPES, element_of
 from sqlvec.types.base import Type
+from sqlvec.types.index_methods import VECTOR_METHODS
 from sqlvec.types.registry import Function
 
 # With their versions and descriptions.
@@ -17,7 +18,6 @@ EXTENSIONS = {
     "btree_gin": ("1.3", "support for indexing common datatypes in GIN"),
     "btree_gist": ("1.8", "support for indexing common datatypes in GiST"),
 }
-VECTOR_METHODS = ("hnsw", "ivfflat")
 
 # The functions and operators of each that have no vector in their signature.
 _NAMES = {

@@ -22,10 +22,11 @@ from sqlvec.schema import SLOT
 from sqlvec.sql.plan import Columns, Scan
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
+from sqlvec.tables.pages import growth
 from sqlvec.tables.reader import TableReader
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.table import Table
-from sqlvec.tables.widths import chunk_width, growth, row_width, slot_widths
+from sqlvec.tables.widths import chunk_width, row_width, slot_widths
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Coded, Column, concatenate
 from sqlvec.types.sizes import column_bytes

@@ -16,7 +16,6 @@ from sqlvec.planner.analysis import (
     column_ids,
     expressions,
     filtered,
-    is_lateral,
     is_volatile,
     map_expressions,
     map_plans,
@@ -105,8 +104,8 @@ def _side(step: p.Plan) -> str:
     """Return the name of the input in which a search is looked for."""
     if not isinstance(step, p.Join):
         return "source"
-    is_gathered = step.kind is p.JoinKind.INNER and not is_lateral(step)
-    return "right" if is_gathered and isinstance(step.right, Search) else "left"
+    is_right = isinstance(step.right, Search) and not isinstance(step.left, Search)
+    return "right" if is_right and step.kind in (p.JoinKind.INNER, p.JoinKind.LEFT) else "left"
 
 
 def _below(step: p.Plan) -> p.Plan | None:

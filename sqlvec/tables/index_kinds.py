@@ -1,3 +1,5 @@
 """The methods of vector indexes. Those in `key_encodings.py` are stored as ordered keys."""
 
-VECTOR_METHODS = ("hnsw", "ivfflat")
+from sqlvec.types.index_methods import VECTOR_METHODS
+
+__all__ = ["VECTOR_METHODS"]

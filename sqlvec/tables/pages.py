@@ -25,7 +25,13 @@ Page = Any  # indexed by the offset of a slot
 PageOf = Callable[[int], Page]
 
 _VALUE_BYTES = 80  # of a Python object, beside its content
-_GROWTH = 6  # of a stored value, such as JSON, when it is decoded to a tree of objects
+_GROWTH = 6  # from its stored form, of a value that becomes many objects
+_SINGLE_OBJECTS = {"text", "varchar", "bpchar", "bytea", "json", "tsvector", "vector", "halfvec"}
+
+
+def growth(type: Type) -> int:
+    """Return how many times larger a value is in memory than in the file."""
+    return 1 if type.name in _SINGLE_OBJECTS else _GROWTH
 
 
 @dataclass(eq=False)
@@ -51,7 +57,8 @@ class _PageTable(dict[int, Page]):
 
 
 def _drop(table: Callable[[], _PageTable | None], number: int, _: object) -> None:
-    (table() or {}).pop(number, None)
+    if pages := table():
+        pages.pop(number, None)
 
 
 @dataclass(slots=True)
@@ -115,7 +122,7 @@ def decoded_pages(values: BytesArray, type: Type, get: Callable[[int], Value]) -
         size = sum(map(len, filter(None, stored)))
         if ismethod(type.decode):  # it is written in Python
             page: Page = _DecodedOnDemand(stored, type.decode)
-            return _Cached(page), _GROWTH * size + 3 * _VALUE_BYTES * PAGE_SIZE
+            return _Cached(page), (1 + growth(type)) * size + 3 * _VALUE_BYTES * PAGE_SIZE
         try:
             page = [*map(type.decode, stored)]
         except TypeError:  # there is a NULL

@@ -6,18 +6,12 @@ import numpy as np
 
 from sqlvec.schema import SLOT
 from sqlvec.tables.columns import CHUNK, EncodedColumn
+from sqlvec.tables.pages import growth
 from sqlvec.tables.sealed import Sealed
-from sqlvec.types.base import Array, Type
+from sqlvec.types.base import Array
 
 _OBJECT_BYTES = 64  # besides its content
-_GROWTH = 6  # from its stored form, of a value that becomes many objects
-_SINGLE_OBJECTS = {"text", "varchar", "bpchar", "bytea", "json", "tsvector", "vector", "halfvec"}
 _CHUNKS_SAMPLED = 4
-
-
-def growth(type: Type) -> int:
-    """Return how many times larger a value is in memory than in the file."""
-    return 1 if type.name in _SINGLE_OBJECTS else _GROWTH
 
 
 def slot_widths(sealed: Sealed, column_ids: Iterable[int], start: int) -> Array:

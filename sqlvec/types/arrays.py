@@ -6,6 +6,7 @@ No other type may use a plain `list` for its values, or it would be taken for a 
 import re
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
@@ -24,6 +25,7 @@ from sqlvec.types.integers import INT4, IntegerType
 from sqlvec.types.keys import value_key
 from sqlvec.types.number_lists import read_numbers
 from sqlvec.types.text import TextType
+from sqlvec.types.vector import VectorType
 
 MAX_DIMENSIONS = 6
 MAX_ELEMENTS = 2**27 - 1
@@ -194,6 +196,8 @@ class ArrayType(Type):
             element.checked(min(items))
             element.checked(max(items))
             return list(items)
+        if isinstance(element, VectorType) and (vectors := _as_vectors(element, items, classes)):
+            return vectors
         if classes == {str} and type(element) is TextType:
             element.parse("".join(items))  # which has a fault if one of them does
             return list(items)
@@ -281,6 +285,14 @@ def _is_dimension(element: Type, item: object) -> bool:
         "jsonb",
     )
     return not is_one_value and _is_sequence(item)
+
+
+def _as_vectors(element: VectorType, items: Any, classes: set[type] | None) -> Items | None:
+    """Read a matrix, or a list of equally long arrays, at once. Return None for anything else."""
+    if isinstance(items, np.ndarray) or classes == {np.ndarray}:
+        with suppress(ValueError, errors.Error):  # they differ in length, or one has a fault
+            return [*element.narrow(element.numbers_of(np.array(items), 2))]
+    return None
 
 
 def _holds_numbers(element: Type, dtype: np.dtype[Any]) -> bool:

@@ -212,6 +212,14 @@ def test_many_rows_go_to_batches_and_few_come_back(db):
     assert [run(db, sql, 3)[1] for _ in range(10)][-1]
 
 
+def test_large_values_are_read_by_rows_only_one_at_a_time(db):
+    db.execute("CREATE TABLE files (id int PRIMARY KEY, content text)")
+    db.execute("INSERT INTO files SELECT n, repeat('x', 40000) FROM generate_series(1, 256) n")
+    assert warm(db, "SELECT content FROM files WHERE id = ?", 3)[1]
+    assert warm(db, "SELECT id FROM files WHERE id < ?", 9)[1]
+    assert not warm(db, "SELECT content FROM files WHERE id < ?", 9)[1]
+
+
 def test_an_error_is_that_of_the_batches(db):
     sql = "SELECT id FROM documents WHERE parent = 2 AND 10 / (id - ?) > 0 AND id - 7 <> 0"
     assert warm(db, sql, 1) == ([(6,), (8,)], True)

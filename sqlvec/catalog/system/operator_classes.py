@@ -9,6 +9,7 @@ from sqlvec.catalog.extensions import extension_of_class, extension_of_type
 from sqlvec.schema import IndexKey
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import ANYARRAY, ANYENUM, Type
+from sqlvec.types.index_methods import INDEX_METHODS
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 from sqlvec.types.registry import TYPES
 from sqlvec.types.text import BPCHAR, TEXT, VARCHAR
@@ -53,7 +54,7 @@ def listed_classes() -> Mapping[tuple[str, str], ListedClass]:
         found[method, "bpchar_pattern_ops"] = BPCHAR, False
     for known in OPERATOR_CLASSES.values():
         for method in known.methods:
-            default = known.default and method != "hnsw"
+            default = known.default and INDEX_METHODS[method].has_default_classes
             found.setdefault((method, known.name), (known.type, default))
     return {key: ListedClass(oid, *found[key], *key) for oid, key in enumerate(found, _FIRST_OID)}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlvec.catalog.builtin_types import builtin_type_by_oid
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.dependencies import Edges, Part, grouping_edges
-from sqlvec.catalog.extensions import VECTOR_METHODS, extension_of_function, extension_of_type
+from sqlvec.catalog.extensions import extension_of_function, extension_of_type
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.system import builtins, objects
 from sqlvec.catalog.system.declaration import Rows, relation
@@ -22,6 +22,7 @@ from sqlvec.schema import (
     TableDef,
     ViewDef,
 )
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 Address = tuple[str, int, int]  # a catalog, an oid in it, and a column's number or 0
 Link = tuple[Address, Address, str]  # what depends on what, and in which way

@@ -182,6 +182,8 @@ class Generator:
             return place
         code.budget += _BATCH_COLUMN
         gathering = None if is_padded else self._gatherings.get(place)
+        if isinstance(stored, tuple) and code.is_in_loop:
+            self.placement.require_narrow(*stored)
         if isinstance(stored, tuple) and gathering and gathering.loop.depth == code.depth:
             value = self._gathered(*stored, place, gathering)
         elif isinstance(stored, tuple):
@@ -404,6 +406,7 @@ class Generator:
             columns.append(code.variable() if binding.stored else lists[binding.variable])
             if isinstance(binding.stored, tuple):
                 table, id = binding.stored
+                self.placement.require_narrow(table, id)
                 key = binding.variable, table, binding.is_padded
                 wanted.setdefault(key, []).append((id, columns[-1]))
 

@@ -76,7 +76,7 @@ def _bound(generator: Generator, bound: e.Expr | None, default: int) -> str:
 @produce_rows.register
 def _limit(plan: p.Limit, generator: Generator, consume: Consumer, stops: Stops) -> None:
     code = generator.code
-    skipped = plan.offset and _bound(generator, plan.offset, 0)
+    skipped = _bound(generator, plan.offset, 0) if plan.offset else None
     left = _bound(generator, plan.count, -1)
     source = plan.source
     is_cut = not plan.ties and generator.placement.by_rows(source)

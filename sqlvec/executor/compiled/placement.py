@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from sqlvec.executor.compiled.runtime import NeedsBatches
 from sqlvec.executor.lookup import as_equality
 from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.access import Adaptive, EntryMatch, IndexScan, KeyRange, OrderedScan
 from sqlvec.planner.analysis import column_ids, expressions, inputs, is_lateral, is_volatile
 from sqlvec.planner.constants import Switch
 from sqlvec.planner.search import Nearest, Search
+from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import Node, children, conjunction, conjuncts, free_columns, free_ctes, walk
+from sqlvec.tables.widths import row_width
 from sqlvec.tables.workspace import View
 from sqlvec.types.casts import converter
 from sqlvec.types.registry import Form, Function
 
 SMALL_TABLE = 48  # rows, which are read one by one about as quickly as in a batch
+_WIDEST = 32 << 10  # bytes of a value that is read in a loop
 CONDITIONALS = ("$distinct", "$nullif", "$greatest", "$least")
 
 _PASSING = (p.Filter, p.Project, p.Sort, p.Distinct)  # many rows in are many rows out
@@ -119,6 +123,12 @@ class Placement:
         if id(plan) not in self._by_rows:
             self._by_rows[id(plan)] = self._has_form(plan) and self._pays(plan)
         return self._by_rows[id(plan)]
+
+    def require_narrow(self, table: TableDef, column_id: int) -> None:
+        """Refuse to read many values of a column if they are large. Batches bound their bytes."""
+        sealed = self._view.local_table(table).sealed
+        if not self.is_forced and row_width(sealed, (column_id,)) > _WIDEST:
+            raise NeedsBatches
 
     def _has_form(self, plan: p.Plan) -> bool:
         if isinstance(plan, Search):  # whose own expressions are not run by rows

@@ -17,7 +17,7 @@ from sqlvec.sql.binder import scan_table
 from sqlvec.sql.expressions import ColumnRef, Expr
 from sqlvec.sql.plan import Filter, Project
 from sqlvec.sql.tree import substitute
-from sqlvec.tables.index_kinds import VECTOR_METHODS
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 
 def prebuild_index(statement: syntax.CreateIndex, run: Run) -> None:

@@ -1,6 +1,4 @@
-"""What each index method can do, and which operator class serves a key."""
-
-from dataclasses import dataclass
+"""Checks an index against its method, and finds the operator class that serves each key."""
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import builtin_type
@@ -10,28 +8,13 @@ from sqlvec.executor.ddl.lookup import find_extension
 from sqlvec.sql import syntax
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import ANYARRAY, ANYENUM, Type
+from sqlvec.types.index_methods import INDEX_METHODS
 from sqlvec.types.operator_classes import OPERATOR_CLASSES, OperatorClass
 from sqlvec.types.text import BPCHAR, TEXT, VARCHAR
 
 MAX_KEYS = 32
 MAX_BITS = 64_000
 
-
-@dataclass(frozen=True)
-class Method:
-    ordered: bool = False  # keys may be unique, descending or NULLS FIRST
-    several_keys: bool = False
-    include: bool = False
-
-
-METHODS = {
-    "btree": Method(ordered=True, several_keys=True, include=True),
-    "hash": Method(),
-    "gin": Method(several_keys=True),
-    "gist": Method(several_keys=True, include=True),
-    "hnsw": Method(),
-    "ivfflat": Method(),
-}
 
 # Every comparable type has a B-tree class that is named after it. These are the others.
 _ORDERED_CLASSES = {
@@ -48,12 +31,12 @@ def check_method(statement: syntax.CreateIndex) -> None:
     name, elements = statement.method, statement.elements
     if name in ("brin", "spgist"):
         raise errors.unsupported(f'access method "{name}"')
-    if name not in METHODS:
-        hint = f"The methods are {', '.join(METHODS)}."
+    if name not in INDEX_METHODS:
+        hint = f"The methods are {', '.join(INDEX_METHODS)}."
         raise errors.UndefinedObject(f'access method "{name}" does not exist', hint=hint)
     if len(elements) + len(statement.include) > MAX_KEYS:
         raise errors.TooManyColumns(f"cannot use more than {MAX_KEYS} columns in an index")
-    method = METHODS[name]
+    method = INDEX_METHODS[name]
     for feature, wanted, offered in (
         ("unique indexes", statement.unique, method.ordered),
         ("included columns", statement.include, method.include),
@@ -69,7 +52,7 @@ def operator_class(names: Names, method: str, type: Type, given: syntax.Name | N
     """Return what `IndexKey.operator_class` is to be for a key of this type."""
     if given and not names.is_builtin_schema(given.schema):
         names.check_schema(given.schema)
-    if method in ("btree", "hash"):
+    if INDEX_METHODS[method].by_value:
         return _ordered_class(method, type, given.name if given else None)
     found = OPERATOR_CLASSES.get(given.name) if given else _default_class(names, method, type)
     if found is None or method not in found.methods:
@@ -94,7 +77,7 @@ def _ordered_class(method: str, type: Type, name: str | None) -> str | None:
 
 
 def _default_class(names: Names, method: str, type: Type) -> OperatorClass | None:
-    if method == "hnsw":  # pgvector makes the choice of distance explicit there
+    if not INDEX_METHODS[method].has_default_classes:
         return None
     for found in OPERATOR_CLASSES.values():
         if found.default and method in found.methods and _accepts(found.type, type):

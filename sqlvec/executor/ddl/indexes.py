@@ -14,6 +14,7 @@ from sqlvec.executor.ddl.rows import save
 from sqlvec.executor.ddl.stored_sql import Kept, as_written, keep
 from sqlvec.schema import ColumnDef, IndexDef, IndexKey, TableDef
 from sqlvec.sql import syntax
+from sqlvec.types.index_methods import INDEX_METHODS
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 
 
@@ -69,9 +70,8 @@ def index_statement(table: TableDef, index: IndexDef) -> syntax.CreateIndex:
 
     def chosen(name: str | None) -> syntax.Name | None:
         is_default = name in OPERATOR_CLASSES and OPERATOR_CLASSES[name].default
-        return (
-            None if name is None or (is_default and index.method != "hnsw") else syntax.Name(name)
-        )
+        is_implied = is_default and INDEX_METHODS[index.method].has_default_classes
+        return None if name is None or is_implied else syntax.Name(name)
 
     elements = tuple(
         syntax.IndexElement(

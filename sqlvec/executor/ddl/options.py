@@ -3,38 +3,28 @@
 Only those of vector indexes have an effect here.
 """
 
-from collections.abc import Mapping
-
 from sqlvec import errors
 from sqlvec.sql.syntax import Options
+from sqlvec.types.index_methods import BOOLEANS, FILLFACTOR, INDEX_METHODS, Allowed
 
-_BOOLEANS = ("on", "off", "true", "false", "yes", "no", "t", "f", "y", "n", "1", "0")
-_FILLFACTOR = {"fillfactor": range(10, 101)}
 _COUNT = range(-1, 2**31)
 
-# What each option may be: a whole number in a range, one of some words, or anything.
-_OPTIONS: dict[str, Mapping[str, range | tuple[str, ...] | None]] = {
-    "hnsw": {"m": range(2, 101), "ef_construction": range(4, 1001)},
-    "ivfflat": {"lists": range(1, 32769)},
-    "btree": {**_FILLFACTOR, "deduplicate_items": _BOOLEANS},
-    "hash": _FILLFACTOR,
-    "gin": {"fastupdate": _BOOLEANS, "gin_pending_list_limit": range(64, 2**31)},
-    "gist": {**_FILLFACTOR, "buffering": ("on", "off", "auto")},
+_OPTIONS: dict[str, Allowed] = {
+    **{name: method.options for name, method in INDEX_METHODS.items()},
     "gist key": {"siglen": range(1, 2025)},
-    "view": {"security_barrier": _BOOLEANS, "security_invoker": _BOOLEANS},
+    "view": {"security_barrier": BOOLEANS, "security_invoker": BOOLEANS},
     "table": {
-        **_FILLFACTOR,
+        **FILLFACTOR,
         "parallel_workers": range(1025),
         "toast_tuple_target": range(128, 8161),
         "log_autovacuum_min_duration": _COUNT,
-        "vacuum_index_cleanup": (*_BOOLEANS, "auto"),
-        "vacuum_truncate": _BOOLEANS,
+        "vacuum_index_cleanup": (*BOOLEANS, "auto"),
+        "vacuum_truncate": BOOLEANS,
         "vacuum_max_eager_freeze_failure_rate": None,
-        "user_catalog_table": _BOOLEANS,
+        "user_catalog_table": BOOLEANS,
         "oids": ("false", "off"),
     },
 }
-_HNSW_DEFAULTS = {"m": "16", "ef_construction": "64"}
 
 
 def checked_options(owner: str, options: Options) -> tuple[tuple[str, str], ...]:
@@ -48,16 +38,13 @@ def checked_options(owner: str, options: Options) -> tuple[tuple[str, str], ...]
             raise errors.unsupported("WITH CHECK OPTION")
         if not (owner == "table" and name.startswith(("autovacuum_", "toast."))):
             _check(_OPTIONS.get(owner, {}), name, values[name])
-    if owner == "hnsw":
-        settled = _HNSW_DEFAULTS | values
-        if int(settled["ef_construction"]) < 2 * int(settled["m"]):
-            message = "ef_construction must be greater than or equal to 2 * m"
-            raise errors.InvalidParameterValue(message)
+    if owner in INDEX_METHODS:
+        INDEX_METHODS[owner].check_together(values)
     # These are not parameters of the relation itself, so its catalog row must not list them.
     return tuple(item for item in values.items() if not item[0].startswith(("oids", "toast.")))
 
 
-def _check(known: Mapping[str, range | tuple[str, ...] | None], name: str, value: str) -> None:
+def _check(known: Allowed, name: str, value: str) -> None:
     if name not in known:
         raise errors.InvalidParameterValue(f'unrecognized parameter "{name}"')
     allowed = known[name]

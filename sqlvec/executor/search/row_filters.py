@@ -123,7 +123,7 @@ class ConditionFilter(RowFilter):
 class JoinFilter(RowFilter):
     def __init__(self, plan: Search, source: Operator, nearby: p.Plan, compiler: Compiler) -> None:
         super().__init__(plan, source)
-        self._place = plan.nearest.outputs[-1].id
+        self._place = plan.nearest_rows.outputs[-1].id
         self._nearby, self.per_row = compiler.compile(nearby), plan.joins.per_row
         # EXPLAIN ANALYZE is not to count the sample among the nearest rows.
         unmeasured = self._nearby if compiler.metrics is None else Compiler().compile(nearby)

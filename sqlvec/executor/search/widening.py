@@ -96,6 +96,7 @@ class Widening:
 
     def contenders(self, route: Route, query: Query, run: Run) -> Array:
         """Return the slots of rows that pass a filter, the nearest k among them."""
+        slots: Array | None
         key, lookup, mask = self.row_filter.inputs(run), route.lookup, None
         test: Callable[[Table, Array, Run], Array] = self.row_filter.passing
         if (step := route.first_steps.get(key)) is None or self._cache is None:
@@ -124,7 +125,7 @@ class Widening:
         assert slots is not None
         if self.report:
             self.report.add(rows_matched=len(slots))
-        return slots  # type: ignore[no-any-return]
+        return slots
 
     def enough(self, route: Route, query: Query, run: Run) -> tuple[Batch, bool]:
         """Return some results, and whether they are all there are, with or without a distance."""

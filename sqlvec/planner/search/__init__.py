@@ -72,7 +72,7 @@ class Search(p.Plan):
         return isinstance(self.distance, e.Call) and self.distance.function.name != "inner_product"
 
     @property
-    def nearest(self) -> "Nearest":
+    def nearest_rows(self) -> "Nearest":
         """The leaf of `nearby` that has the table's rows."""
         assert self.nearby is not None
         leaves = (node for node in walk(self.nearby) if isinstance(node, Nearest))

@@ -47,7 +47,7 @@ def join_nearest_rows(search: Search, keys: tuple[e.SortKey, ...]) -> p.Plan | N
     """Return a search's joins over just the first rows of its table that have a match in them."""
     if search.nearby is None or search.is_padded or is_volatile(search):
         return None
-    *outputs, place = search.nearest.outputs
+    *outputs, place = search.nearest_rows.outputs
     if not all(
         free_columns(key.expression) & column_ids(search) <= {*search.layout} for key in keys
     ):

@@ -25,7 +25,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql.implication import ALWAYS, unwidened
 from sqlvec.sql.plan import JoinKind
 from sqlvec.sql.tree import conjunction, conjuncts, free_columns, transform
-from sqlvec.tables.index_kinds import VECTOR_METHODS
+from sqlvec.types.index_methods import VECTOR_METHODS
 from sqlvec.types.integers import INT8
 from sqlvec.types.operator_classes import OPERATOR_CLASSES
 
