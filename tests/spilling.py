@@ -24,7 +24,7 @@ def spilling(allowance):
     append = TemporaryFile.append
     with (
         patch.object(Reservation, "allowance", allowance),
-        patch.object(buffer, "FEW_ROWS", 0),
+        patch.multiple(buffer, FEW_ROWS=0, _BYTES_PER_ROW=8, _BYTES_PER_COLUMN=0),
         patch.object(tape, "_LARGEST_FRAME_BYTES", allowance // 8),
         patch.object(TemporaryFile, "append", lambda *a: writes.append(None) or append(*a)),
     ):

@@ -22,7 +22,7 @@ from sqlvec.sql.expressions import AggregateCall, ColumnRef
 from sqlvec.sql.plan import Aggregate, Columns, Distinct, Plan, Project
 from sqlvec.sql.tree import free_columns
 
-_COPIES = 4  # of a group's arguments, about, that a function makes
+_COPIES = 2  # of a group's arguments, about, that a function makes
 
 Summary = Callable[[Batch, Run], Batch]
 Summariser = Callable[[Aggregate], Summary]

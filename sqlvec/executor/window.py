@@ -6,8 +6,9 @@ WINDOW w AS (PARTITION BY shop ORDER BY day)
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -15,13 +16,14 @@ from sqlvec import errors
 from sqlvec.executor import spill
 from sqlvec.executor.aggregate import Aggregation
 from sqlvec.executor.batch import BATCH_ROWS, Batch, Extended, Taken
+from sqlvec.executor.large_window import LargeCall, with_results
 from sqlvec.executor.operands import Operands
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.ordering import Codes, key_codes, pack, stable_order
 from sqlvec.executor.run import Run
 from sqlvec.executor.window_functions import Runs, WindowRows
 from sqlvec.sql.expressions import SortKey
-from sqlvec.sql.plan import FrameBound, Window
+from sqlvec.sql.plan import Columns, FrameBound, Window
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate
 from sqlvec.types.frames import Frames
@@ -30,7 +32,6 @@ from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form
 
 Ranges = tuple[tuple[Array, Array], ...]
-_COPIES = 4  # of its operands, about, that the work on a partition makes
 _NEGATIVE_OFFSET = "invalid preceding or following size in window function"
 
 
@@ -40,11 +41,12 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
     partition, within = list(map(operands.add, plan.partition)), operands.sort_keys(plan.order)
     keys = [*map(SortKey, partition), *within]
     key_ids, split = operands.ids(key.expression for key in keys), len(plan.partition)
-    calls = [Aggregation(call, operands) for call in plan.calls]
+    calls = {
+        out.id: Aggregation(c, operands) for out, c in zip(plan.outputs, plan.calls, strict=True)
+    }
     start = _Edge(plan, plan.frame.start, operands, is_end=False)
     end = _Edge(plan, plan.frame.end, operands, is_end=True)
     is_running = plan.frame.start == FrameBound("preceding") and not plan.frame.exclude
-
     ids = operands.all_ids
 
     def window(run: Run) -> Iterable[Batch]:
@@ -58,15 +60,17 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
             if isinstance(rows, Batch):
                 yield in_memory(rows, run)
                 continue
-            # One partition, and in order already. Only what the functions read need be in memory.
-            needed = (Batch(f.size, {id: f.column(id) for id in operands.used}) for f in rows)
-            results = in_memory(spill.hold_all(needed, operands.used, _COPIES), run).added
-            done = 0
-            for frame in rows:
-                own = np.arange(done, done := done + frame.size)
-                yield Extended(frame, {id: column.take(own) for id, column in results.items()})
+            order, used = cast(Columns, [k.expression for k in within]), (*operands.used.values(),)
+            results = {
+                id: LargeCall(plan, call, partial(one_call, id), used, order).results(rows, run)
+                for id, call in calls.items()
+            }
+            yield from with_results(rows, results)
 
-    def in_memory(rows: Batch, run: Run) -> Extended:
+    def one_call(id: int, rows: Batch, run: Run) -> Column:
+        return in_memory(rows, run, [id]).column(id)
+
+    def in_memory(rows: Batch, run: Run, wanted: Iterable[int] = calls) -> Batch:
         codes = list(map(key_codes, keys, map(rows.column, key_ids)))
         by_partition = pack(codes[:split], rows.size)
         by_order = pack([by_partition, *codes[split:]], rows.size)
@@ -77,14 +81,15 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
         ends = np.maximum(starts, end.positions(rows, partitions, peers))
         ranges = _excluding(plan.frame.exclude, starts, ends, peers)
         results = {}
-        for output, call in zip(plan.outputs, calls, strict=True):
+        for id in wanted:
             run.host.check_for_interrupt()
-            frames = Frames(ranges, output.type)
+            call = calls[id]
+            frames = Frames(ranges, call.call.type)
             if call.call.function.form is Form.WINDOW:
                 layout = WindowRows(partitions, peers, frames)
-                results[output.id] = call.function(layout, *call.columns(rows, None))
+                results[id] = call.function(layout, *call.columns(rows, None))
             else:
-                results[output.id] = _aggregate(call, rows, frames, is_running, run)
+                results[id] = _aggregate(call, rows, frames, is_running, run)
         return Extended(rows, results)
 
     return window

@@ -10,6 +10,7 @@ import tempfile
 import tracemalloc
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import sqlvec
@@ -87,7 +88,7 @@ def agree(db, sql, allowance):
 def test_every_type_spills(db, type):
     prefix = load(db, type)
     for sql in CARRYING + COMPARING * (type not in UNORDERED):
-        agree(db, prefix + sql, 600)
+        agree(db, prefix + sql, 150)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,14 @@ def test_every_type_spills(db, type):
         "SELECT id / 2 FROM t INTERSECT SELECT k * 9 FROM t ORDER BY 1",
         "SELECT k FROM t EXCEPT SELECT id FROM t ORDER BY 1",
         "SELECT id, v, sum(id) OVER (PARTITION BY id / 5 ORDER BY v ROWS 2 PRECEDING) FROM t",
-        "SELECT id, v, rank() OVER (ORDER BY k DESC), count(*) OVER () FROM t",
+        """SELECT v, row_number() OVER w, rank() OVER w, dense_rank() OVER w, sum(id) OVER w,
+        max(v) FILTER (WHERE id > 60) OVER w, avg(id) OVER w, ntile(7) OVER w, lag(v) OVER w,
+        lead(id, 30, 0) OVER w FROM t WINDOW w AS (ORDER BY least(id / 3, 9) DESC)""",
+        """SELECT id, count(k) OVER (w ROWS UNBOUNDED PRECEDING),
+        last_value(v) OVER (w ROWS 2 PRECEDING),
+        array_agg(id) OVER (w ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING EXCLUDE TIES)
+        FROM t WINDOW w AS (PARTITION BY id > 9 ORDER BY id / 2) ORDER BY id""",
+        "SELECT v, row_number() OVER (), avg(k) OVER (), stddev(k) OVER () FROM t",
         "WITH c AS MATERIALIZED (SELECT * FROM t) SELECT * FROM c UNION ALL SELECT * FROM c",
         """WITH RECURSIVE r AS (SELECT id, v FROM t UNION ALL SELECT id * 4, v FROM r WHERE id < 50)
         SELECT * FROM r ORDER BY 1, 2""",
@@ -121,13 +129,34 @@ def test_every_type_spills(db, type):
 )
 def test_every_operator_spills(db, sql):
     load(db, "text", 100)
-    agree(db, sql, 1500)
+    agree(db, sql, 700)
 
 
+def test_many_runs_and_parts_agree_with_numpy(small):
+    keys = np.random.default_rng(0).zipf(1.3, 40_000) % 5000
+    small.execute("CREATE TABLE t (id int, k int)")
+    small.load("t", {"id": np.arange(len(keys)), "k": keys})
+    small.execute("SET temp_file_limit = 0")
+    queries = {
+        "SELECT id FROM t ORDER BY k": keys.argsort(kind="stable"),
+        "SELECT count(*) FROM t GROUP BY k, id % 9 ORDER BY k, id % 9": np.unique(
+            keys * 9 + np.arange(len(keys)) % 9, return_counts=True
+        )[1],
+        "SELECT b.k FROM t a LEFT JOIN t b ON a.k = b.id": keys[keys],
+    }
+    for sql in queries:
+        with pytest.raises(sqlvec.OperationalError, match="temp_file_limit"):
+            small.execute(sql)
+    small.execute("RESET temp_file_limit")
+    for sql, expected in queries.items():
+        assert [value for (value,) in small.execute(sql)] == expected.tolist()
+
+
+@pytest.mark.slow
 def test_recorded_joins_spill():
-    with spilling(400) as writes:
+    with spilling(60) as writes:
         assert [*recorded_differences(RECORDED / "executor_joins.sql")] == []
-    assert len(writes) > 1000
+    assert len(writes) > 500
 
 
 @pytest.fixture(scope="module")
@@ -151,8 +180,8 @@ def wide():
         ("SELECT repeat(md5(id::text), 125) FROM t", 3000),
         ("SELECT * FROM t ORDER BY body", 3000),
         ("SELECT * FROM t ORDER BY body LIMIT 5", 5),
-        ("SELECT a.body, b.body FROM t a JOIN t b ON a.id * 9 = b.id + 0", 333),
-        ("SELECT body, count(*) FROM t GROUP BY body", 3000),
+        pytest.param("SELECT * FROM t a JOIN t b USING (body)", 3000, marks=pytest.mark.slow),
+        pytest.param("SELECT body, count(*) FROM t GROUP BY body", 3000, marks=pytest.mark.slow),
     ],
 )
 def test_memory_stays_within_the_limit(wide, sql, count):

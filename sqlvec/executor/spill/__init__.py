@@ -17,7 +17,7 @@ from sqlvec.executor.spill.buffer import (
     pieces,
 )
 from sqlvec.executor.spill.file import TemporaryFile
-from sqlvec.executor.spill.grouping import groups, reduce
+from sqlvec.executor.spill.grouping import groups, reduce, whole_groups
 from sqlvec.executor.spill.partitions import Partitions
 from sqlvec.executor.spill.sorting import merge_sort, numbered, sort
 from sqlvec.executor.spill.tape import Tape
@@ -40,4 +40,5 @@ __all__ = [
     "pieces",
     "reduce",
     "sort",
+    "whole_groups",
 ]

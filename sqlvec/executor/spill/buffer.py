@@ -16,7 +16,7 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Coded, Column
 
 FEW_ROWS = 1024
-_BYTES_PER_ROW = 16  # for the codes and the order that an operator works out
+_BYTES_PER_ROW = 40  # for the codes and the order that an operator works out
 _BYTES_PER_COLUMN = 200  # of each batch, however few its rows
 
 # Batches that have all their columns at hand, and no others. Each is as large as may be held.
@@ -171,7 +171,7 @@ def chunks_of(held: Batch | Chunks, ids: Iterable[int]) -> Chunks:
     return held
 
 
-def hold_all(batches: Iterable[Batch], ids: Collection[int], copies: int = 2) -> Batch:
+def hold_all(batches: Iterable[Batch], ids: Collection[int], copies: int = 1) -> Batch:
     """Return all of `batches` as one, for work that cannot spill and makes so many `copies`."""
     held = hold(batches, ids)
     if isinstance(held, Batch):

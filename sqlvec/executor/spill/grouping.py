@@ -23,6 +23,13 @@ def groups(
     Within a group, rows are in the order `then`, and otherwise in their own.
     """
     rows = merge_sort(chunks, ids, [*map(SortKey, keys), *then]) if keys or then else chunks
+    return whole_groups(rows, ids, keys)
+
+
+def whole_groups(
+    rows: Iterable[Batch], ids: Collection[int], keys: Sequence[ColumnRef]
+) -> Iterator[Batch | Tape]:
+    """Return `groups`, for rows in which those of each group are together already."""
     if not keys:
         yield Tape(ids).write(rows)
         return

@@ -15,7 +15,7 @@ from sqlvec.limits.watch import account
 from sqlvec.types.base import Array
 
 _BITS = 8  # of the hash, which choose a row's bucket
-_BYTES_PER_ROW = 48  # of a hash table
+_BYTES_PER_ROW = 64  # of a hash table
 
 Hashes = Callable[[Batch], Array]  # 64 unsigned bits a row, of which the highest are the best
 
