@@ -26,7 +26,7 @@ from sqlvec.cluster.requests import Request, Response, WouldWrite, carried_state
 from sqlvec.cluster.shard import Shard
 from sqlvec.cluster.shard_calls import ShardCallingSession
 from sqlvec.cluster.workspace import SpreadWorkspace
-from sqlvec.session import commands
+from sqlvec.session.arguments import Arguments as Bound
 from sqlvec.session.results import Result
 from sqlvec.sql import syntax
 from sqlvec.storage.failures import translate
@@ -55,7 +55,7 @@ class CoordinatorSession(ShardCallingSession):
             raise WouldWrite(f"{command} writes")
         super().take_write_lock(command, nowait)
 
-    def _statement(self, statement: syntax.Statement, arguments: commands.Arguments) -> Result:
+    def _statement(self, statement: syntax.Statement, arguments: Bound) -> Result:
         if isinstance(statement, syntax.CreateIndex):  # to prebuild would need every vector here
             statement = replace(statement, concurrently=False)
         return super()._statement(statement, arguments)

@@ -25,6 +25,7 @@ from sqlvec.types.casts import cast_volatility, converter
 from sqlvec.types.column import Column, Repeated
 from sqlvec.types.comparison import COMPARISONS
 from sqlvec.types.registry import Volatility
+from sqlvec.types.sizes import value_bytes
 
 Evaluator = Callable[[Batch, Run], Column]
 Condition = Callable[[Batch, Run], Array]  # the positions of the true rows, ascending
@@ -251,6 +252,8 @@ def once(compute: Scalar) -> Scalar:
     def recall(run: Run) -> Value:
         if not results:
             results.append(compute(run))
+            if run is not None:  # a cast of a literal is computed without one
+                run.host.note_constant(value_bytes(results[0]))
         return results[0]
 
     return recall

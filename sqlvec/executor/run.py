@@ -35,6 +35,9 @@ class Host(Protocol):
     def check_for_interrupt(self) -> None:
         """Raise if the statement was cancelled or has run out of time."""
 
+    def note_constant(self, size: int) -> None:
+        """Count the bytes of a value that the running plan has computed, and will keep."""
+
 
 class Run:
     __slots__ = ("host", "outer", "parameters", "scratch", "view")

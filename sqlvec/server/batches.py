@@ -47,7 +47,7 @@ def run_together(session: RemoteSession, portals: Sequence[Portal]) -> Result | 
         return None
     first, bindings = portals[0].binding.statement, {portal.binding for portal in portals}
     statements = [binding.statement for binding in bindings]
-    if not all(x.has_builtin_types and (not x.shape or first.gives(x.shape)) for x in statements):
+    if not all(x.has_builtin_types and first.gives(x.shape) for x in statements):
         return None
     types = first.types
     if any(statement.types != types for statement in statements):

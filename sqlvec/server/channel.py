@@ -7,7 +7,7 @@ import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic, time
+from time import monotonic
 
 from sqlvec import errors
 
@@ -38,7 +38,7 @@ class Channel:
         self.waiting_since: float | None = None  # for the client, to send or to read
         self.is_within_message = False  # of which the rest is awaited
         self.fate: errors.Error | None = None  # why another thread has ended it
-        self.idle_since: float | None = None  # by the clock, while it awaits the next query
+        self.is_idle = False  # while it awaits the next query
         self._at_work = threading.Lock()  # held by its own thread, except while idle
         self._at_work.acquire()
         self._input, self._at = unread, 0
@@ -60,13 +60,13 @@ class Channel:
     def await_query(self) -> None:
         """Wait, idle, until some of the next query has come."""
         if self._at == len(self._input):
-            self.idle_since = time()
+            self.is_idle = True
             self._at_work.release()
             try:
                 self._fill()
             finally:
                 self._at_work.acquire()
-        self.idle_since = None
+                self.is_idle = False
 
     def is_next(self, starts: bytes | tuple[bytes, ...]) -> bool:
         """Tell whether what has arrived, and is still unread, begins with one of `starts`."""
@@ -145,13 +145,15 @@ class Channel:
             raise Hangup(self.fate)
 
     def flush(self) -> None:
-        data: bytes | memoryview = b"".join(self.output)
+        data = b"".join(self.output)
         self.output.clear()
         try:
-            while data:
-                self.waiting_since = monotonic()
-                sent = self.socket.send(data[:_SEND_BYTES])
-                data = memoryview(data)[sent:] if sent < len(data) else b""
+            self.waiting_since = monotonic()
+            self.socket.sendall(data[:_SEND_BYTES])
+            if len(data) > _SEND_BYTES:
+                for start in range(_SEND_BYTES, len(data), _SEND_BYTES):
+                    self.waiting_since = monotonic()
+                    self.socket.sendall(data[start : start + _SEND_BYTES])
         except OSError:
             raise Hangup(self.fate) from None
         self.waiting_since = None

@@ -11,9 +11,10 @@ from sqlvec.server.channel import Channel, Hangup, violation
 from sqlvec.server.copying import CopyIn, CopyOut
 from sqlvec.server.messages import RowFormat
 from sqlvec.server.portals import Parsed, Portal
-from sqlvec.session.named import StalePlan, find_statement
-from sqlvec.session.remote import RemoteSession, Statement
+from sqlvec.session.named import find_statement
+from sqlvec.session.remote import RemoteSession
 from sqlvec.session.results import Result, Shape
+from sqlvec.session.statement import StalePlan, Statement
 from sqlvec.session.transactions import OpenCursor
 from sqlvec.sql import syntax
 from sqlvec.types.wire import decode_text
@@ -117,10 +118,8 @@ class Conversation:
         self, statement: Statement, values: Sequence[Any], is_alone: bool, is_last: bool = True
     ) -> Result:
         session = self._session
-        if statement.text is not session.backend.query:
-            session.backend.show_query(statement.text)
         if statement.plans:
-            result = session.run(statement, values, None, is_alone, is_last)
+            result = session.run_unsynced(statement, values, is_alone, is_last)
         else:
             result = self._command(statement, values, is_alone)
         if session.notices:
@@ -140,21 +139,23 @@ class Conversation:
                     raise errors.unsupported("FETCH from a portal that is not a query")
                 if not portal.has_run:
                     self._start(portal)
-        return self._session.run(statement, values, None, is_alone)
+        return self._session.run_unsynced(statement, values, is_alone)
 
     def _copy(self, statement: Statement, node: syntax.Copy, is_alone: bool) -> Result:
         channel, session = self._channel, self._session
         layout = session.copy_layout(node)
         if node.direction == "to":
             self._output.append(messages.copy_response(b"H", layout))
-            result = session.run(statement, (), cast(IO[bytes], CopyOut(channel)), is_alone)
+            result = session.run_unsynced(
+                statement, (), is_alone, stream=cast(IO[bytes], CopyOut(channel))
+            )
             self._output.append(messages.COPY_DONE)
             return result
         channel.send(messages.copy_response(b"G", layout))
         source = CopyIn(channel, session.check_for_interrupt)
         source.receive_ahead()
         session.check_for_interrupt()
-        result = session.run(statement, (), cast(IO[bytes], source), is_alone)
+        result = session.run_unsynced(statement, (), is_alone, stream=cast(IO[bytes], source))
         source.drain()
         return result
 
@@ -209,14 +210,14 @@ class Conversation:
         session, latest = self._session, self._unnamed
         if not name:
             self._unnamed = None
-        statement = session.prepare(decode_text(sql), oids)
+        statement = session.prepare_described(decode_text(sql), oids)
         if not name:
             is_same = latest and latest.statement is statement
-            self._unnamed = latest if is_same else Parsed.of(statement)
+            self._unnamed = latest if is_same else Parsed(statement)
         elif (key := decode_text(name)) in session.statements:
             raise errors.DuplicatePreparedStatement(f'prepared statement "{key}" already exists')
         else:
-            session.statements[key] = Parsed.of(statement)
+            session.statements[key] = Parsed(statement)
         self._output.append(messages.PARSE_COMPLETE)
 
     def _parsed(self, name: bytes) -> Parsed:
@@ -225,14 +226,9 @@ class Conversation:
                 raise errors.InvalidSqlStatementName("unnamed prepared statement does not exist")
             return self._unnamed
         found = find_statement(session := self._session, decode_text(name))
-        if not isinstance(found, Parsed):  # by PREPARE
-            assert found.plans
-            prepared = Statement(found.plans.statement, found.plans, found.types, found.shape)
-            return Parsed.of(prepared)
-        if type(fetch := found.statement.node) is syntax.Fetch:  # it may mean another cursor
-            described = session.describe(fetch, found.types)
-            return Parsed.of(described._replace(text=found.statement.text))
-        return found
+        if type(found.statement.node) is syntax.Fetch:  # it may mean another cursor
+            return Parsed(session.describe_again(found.statement))
+        return found if isinstance(found, Parsed) else Parsed(found.statement)  # or by PREPARE
 
     def _portal_like_last(self, body: bytes) -> Portal | None:
         """Read a Bind, if only its values differ from those of its statement's last."""
@@ -276,16 +272,19 @@ class Conversation:
 
         Nothing can come between them, so running the statement is what shows its plan to be good.
         """
-        binding = portal.binding
-        self._output.append(binding.openings[describes])
+        binding, output = portal.binding, self._output
+        output.append(binding.openings[describes])
         try:
-            portal.rows = self._run(binding.statement, portal.values, self._is_alone, is_last)
+            result = self._run(binding.statement, portal.values, self._is_alone, is_last)
         except errors.Error as error:
             if isinstance(error, StalePlan) or error.sqlstate.startswith("42"):
-                self._output.pop()  # PostgreSQL plans at Bind, and so fails there
+                output.pop()  # PostgreSQL plans at Bind, and so fails there
             raise
-        portal.has_run = True
-        self._send_result(portal, binding.format, 0)
+        portal.rows, portal.position, portal.has_run = result, result.count, True
+        if binding.format:
+            self._send_rows(binding.format, result, 0, result.count)
+        output.append(messages.command_complete(result.tag, result.count))
+        self._is_alone = False
 
     def _execute_pipeline(self, first: Portal, describes: bool) -> None:
         """Answer a Bind that more may follow. The INSERTs of an `executemany` run as one."""
@@ -307,7 +306,6 @@ class Conversation:
         self._portal, self._is_alone = portal, False
 
     def _read_ahead(self, portal: Portal) -> None:
-        self._session.backend.show_query(portal.binding.statement.text)
         found = self._session.read_ahead(portal.binding.statement, portal.values)
         if isinstance(found, Result):
             portal.rows, portal.has_run = found, True

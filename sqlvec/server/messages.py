@@ -8,8 +8,8 @@ from sqlvec import errors
 from sqlvec.catalog.type_layout import type_length
 from sqlvec.executor.copy import Layout
 from sqlvec.server.origins import origins
-from sqlvec.session.named import StalePlan
 from sqlvec.session.results import Result, Shape
+from sqlvec.session.statement import StalePlan
 from sqlvec.types import wire
 from sqlvec.types.base import Type
 from sqlvec.types.environment import environment

@@ -10,8 +10,8 @@ from sqlvec.server import messages
 from sqlvec.server.requests import Bind, around_values
 from sqlvec.session.named import NamedStatement
 from sqlvec.session.parameters import BinaryValue
-from sqlvec.session.remote import Statement
 from sqlvec.session.results import Result
+from sqlvec.session.statement import Statement
 from sqlvec.session.transactions import OpenCursor
 from sqlvec.types import wire
 from sqlvec.types.base import Type
@@ -88,19 +88,14 @@ class Portal(OpenCursor):
 class Parsed(NamedStatement):
     """A statement that a Parse message prepared. SQL's EXECUTE and DEALLOCATE find it too."""
 
-    statement: Statement
     latest: Binding | None = None  # to the unnamed portal
     _bindings: dict[Bind, Binding] = field(default_factory=dict)
 
-    @staticmethod
-    def of(statement: Statement) -> "Parsed":
-        return Parsed(statement.plans, statement.types, statement.shape, statement)
-
     def bind(self, request: Bind, body: bytes) -> Portal:
-        if request.width != len(self.types):
+        if request.width != (width := len(self.statement.types)):
             raise errors.ProtocolViolation(
                 f"bind message supplies {request.width} parameters, "
-                f"but prepared statement requires {len(self.types)}"
+                f"but prepared statement requires {width}"
             )
         unnamed = request._replace(portal=b"")  # some drivers give each portal a new name
         if (binding := self._bindings.get(unnamed)) is None:

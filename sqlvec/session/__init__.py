@@ -12,41 +12,33 @@ from typing import IO, Any, TypeVar
 from sqlvec import errors
 from sqlvec.limits.watchdog import supervise
 from sqlvec.session import bulk, explain, lock_table, named  # noqa: F401 (they register statements)
-from sqlvec.session.commands import CONTROLLING, RECOVERING, Arguments, perform
-from sqlvec.session.parameters import Parameters, in_order, plain, type_if_plain, type_of
+from sqlvec.session.arguments import Arguments
+from sqlvec.session.commands import CONTROLLING, RECOVERING, perform
+from sqlvec.session.long_lists import plans_for
+from sqlvec.session.parameters import Parameters, in_order, plain, type_of
 from sqlvec.session.plan_cache import parsed
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result, combined
-from sqlvec.session.templates import Instance, Templates
+from sqlvec.session.statement import Statement
+from sqlvec.session.templates import Templates
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bindable, bind
+from sqlvec.sql.binder import Bindable
 from sqlvec.storage.locks.layout import IDLE_SINCE, SIGNAL, STATEMENT_START, TRANSACTION_START
-from sqlvec.types.base import Type
 from sqlvec.types.environment import environment
 
 R = TypeVar("R")
 
 _QUICKLY_PARSED = 1000  # characters
+_NO_ARGUMENTS = Arguments()
 _ROWS_AT_ONCE = 16_384  # of executemany
-
-
-class _Text:
-    """A parsed text, with its plans if it is one statement that can be planned."""
-
-    __slots__ = ("plans", "script", "width")
-
-    def __init__(self, script: syntax.Script) -> None:
-        self.script = script
-        only = script.statements[0] if len(script.statements) == 1 else None
-        self.plans = Plans(only) if isinstance(only, Bindable) else None
-        self.width = -1 if script.style == "pyformat" else script.parameter_count
 
 
 class Session(Transactions):
     def __init__(self, path: str | None, autocommit: bool, immutable: bool) -> None:
         super().__init__(path, immutable)
         self.autocommit = autocommit  # if not, a statement outside a transaction block opens one
+        self.unsynced_since = 0  # the time of a transaction that goes on outside a block, if any
         self._templates = Templates(self.plan_cache)
 
     def execute(
@@ -56,36 +48,44 @@ class Session(Transactions):
 
         Parameters that cannot be passed leave the transaction as it was, as they do in psycopg.
         """
-        if sql is not self.backend.query and isinstance(sql, str):
-            self.backend.show_query(sql)
-        key = (sql, False) if parameters is None else sql
-        text: _Text | None = self.plan_cache.get(key) if type(sql) is str else None
-        if text is None:
-            if parameters is None and type(sql) is str and (like := self._templates.instance(sql)):
-                return self.as_statement(self._like_earlier, like)
-            text = self._text(sql, parameters is not None)
-        if type(parameters) is not tuple or len(parameters) != text.width:
-            parameters = in_order(text.script, () if parameters is None else parameters)
-        types: tuple[Any, ...] = (*map(type_if_plain, parameters),)
-        if not all(types):
-            parameters = list(map(plain, parameters))
-            types = tuple(map(type_of, parameters))
-        if text.plans is not None:
-            return self.as_statement(self._query, text.plans, parameters, types)
-        return self.as_statement(self._script, text.script, Arguments(parameters, types, stream))
+        if parameters is None:
+            statement, parameters = self.prepare_literal(sql), ()
+        else:
+            statement = (type(sql) is str and self.plan_cache.get(sql)) or self.prepare(sql, True)
+        return self.run(statement, statement.bind(parameters, stream))
+
+    def prepare(self, sql: str, placeholders: bool) -> Statement:
+        """Return the statement for `sql`, in which `?` and `%s` may be `placeholders`."""
+        if not isinstance(sql, str):
+            raise errors.SqlSyntaxError(f"a query must be a str, not {type(sql).__name__}")
+        statement: Statement | None = self.plan_cache.get(
+            key := sql if placeholders else (sql, False)
+        )
+        if statement is None:
+            statement = self._read(sql, placeholders)
+            keep = self.plan_cache.offer if self.is_remote else self.plan_cache.put
+            keep(key, statement, sql, statement.plans)
+        return statement
+
+    def prepare_literal(self, sql: str) -> Statement:
+        """Prepare a text that takes no parameters, and may share the plans of others like it."""
+        known = type(sql) is str and (
+            self.plan_cache.get((sql, False)) or self._templates.instance(sql)
+        )
+        return known or self.prepare(sql, False)
 
     def execute_many(self, sql: str, rows: Iterable[Parameters], returning: bool = False) -> Result:
         """Run `sql` for each of `rows`, atomically.
 
         The result counts the rows of all runs, and with `returning` holds them.
         """
-        text = self._text(sql, True)
+        statement = self.prepare(sql, True)
         self.backend.show_query(sql)
-        if len(text.script.statements) != 1:
+        if statement.node is None:
             raise errors.SqlSyntaxError("executemany takes exactly one statement")
         if not isinstance(rows, Iterable):
             raise errors.SqlSyntaxError(f"executemany needs rows, not {type(rows).__name__}")
-        return self.as_statement(self._execute_many, text, rows, returning)
+        return self.as_statement(self._execute_many, statement, rows, returning)
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
@@ -102,12 +102,22 @@ class Session(Transactions):
         self.show_state()
 
     def as_statement(self, work: Callable[..., R], *arguments: Any) -> R:
-        """Do `work` as one statement: all of it or, outside a transaction block, none."""
-        shown = self.backend.words
+        """Do `work` as if it were a statement."""
+        found: list[R] = []
+        task = Statement(self.backend.query, lambda *_: found.append(work(*arguments)))
+        self.run(task, _NO_ARGUMENTS)
+        return found.pop()
+
+    def run(self, statement: Statement, arguments: Arguments) -> Result | None:
+        """Execute a statement: all of it or, outside a transaction block, none."""
+        backend = self.backend
+        if statement.text is not backend.query:
+            backend.show_query(statement.text)
+        shown = backend.words
         self.statement_time = shown[STATEMENT_START] = time_ns() // 1000
         self.watch.restart()
         if not self.in_transaction_block:
-            self.transaction_time = self.statement_time
+            self.transaction_time = self.unsynced_since or self.statement_time
             self.in_transaction_block = not self.autocommit
         token = environment.set(self)
         try:
@@ -115,8 +125,8 @@ class Session(Transactions):
             if shown[SIGNAL]:
                 self.is_cancelled = False  # it came too late for the last statement
                 self.check_for_interrupt()  # but a termination stays
-            result = supervise(self.watch, work, arguments)
-            if isinstance(result, Result) and result.only_read and not self.in_transaction_block:
+            result = supervise(self.watch, statement.execute, (self, arguments))
+            if result and result.only_read and not self.in_transaction_block:
                 self.has_read = False
                 self.workspace.shared.release_snapshot()
             else:
@@ -139,43 +149,50 @@ class Session(Transactions):
             raise
         finally:
             environment.reset(token)
-            self.backend.words[IDLE_SINCE] = time_ns()
+            backend.words[IDLE_SINCE] = time_ns()
 
-    def _text(self, sql: str, placeholders: bool) -> _Text:
-        if not isinstance(sql, str):
-            raise errors.SqlSyntaxError(f"a query must be a str, not {type(sql).__name__}")
-        text: _Text | None = self.plan_cache.get(key := sql if placeholders else (sql, False))
-        if text is None:
-            try:
-                script = self._parse(sql, placeholders)
-                if placeholders and not script.parameter_count and "%%" in sql:
-                    # No placeholder tells the style, and psycopg's is the one with an escape.
-                    script = self._parse(sql.replace("%%", "%"), False)
-                text = _Text(script)
-            except errors.Error:
-                self.in_transaction_block |= not self.autocommit
-                self.fail_statement()
-                raise
-            self.plan_cache.put(key, text, sql, text.plans)
-        return text
-
-    def _parse(self, sql: str, placeholders: bool) -> syntax.Script:
+    def _read(self, sql: str, placeholders: bool) -> Statement:
+        """Parse `sql`, within a statement's limits. An error fails the transaction."""
         watch, self.is_cancelled = self.watch, False
+        self.backend.show_query(sql)
         watch.parse_seconds = 0.0
         watch.restart()
         started = watch.started
         if len(sql) < _QUICKLY_PARSED:
             watch.started = math.inf  # so that no timeout ever keeps a ROLLBACK from running
-        script = supervise(watch, parsed, (sql, placeholders))
-        if self.is_cancelled:
-            watch.check()
+        try:
+            statement = supervise(watch, self._parse, (sql, placeholders))
+            if self.is_cancelled:
+                watch.check()
+        except errors.Error:
+            self.in_transaction_block |= not self.autocommit
+            self.fail_statement()
+            raise
         watch.parse_seconds = monotonic() - started
-        return script
+        return statement
+
+    def _parse(self, sql: str, placeholders: bool) -> Statement:
+        script = parsed(sql, placeholders)
+        if placeholders and not script.parameter_count and "%%" in sql:
+            # No placeholder tells the style, and psycopg's is the one with an escape.
+            script = parsed(sql.replace("%%", "%"), False)
+        if len(script.statements) == 1 and isinstance(only := script.statements[0], Bindable):
+            plans = plans_for(only, script.parameter_count, self.plan_cache)
+            return Statement.of(sql, script, plans.run, plans)
+        return self._unplanned(sql, script)
+
+    @staticmethod
+    def _unplanned(sql: str, script: syntax.Script) -> Statement:
+        """Return a statement that keeps no plans: a command, or several statements, or none."""
+        return Statement.of(sql, script, lambda session, given: session._script(script, given))
 
     def _script(self, script: syntax.Script, arguments: Arguments) -> Result | None:
-        arguments = arguments._replace(is_alone=len(script.statements) < 2)
-        if arguments.values and not arguments.is_alone:
-            raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
+        if len(script.statements) > 1:
+            if arguments.values:
+                raise errors.SqlSyntaxError(
+                    "cannot insert multiple commands into a prepared statement"
+                )
+            arguments = Arguments(stream=arguments.stream, is_alone=False, is_whole=False)
         results: list[Result] = []
         for statement in script.statements:
             if results:
@@ -184,46 +201,45 @@ class Session(Transactions):
                 self.check_for_interrupt()
             results.append(self._statement(statement, arguments))
         for result, following in pairwise(results):
-            result.following, result.only_read = following, False
+            result.following = following
         return results[0] if results else None
 
     def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
         self.between_statements()
         if isinstance(statement, Bindable):
-            return self._query(Plans(statement), arguments.values, arguments.types)
+            return Plans(statement).run(self, arguments)
         if not isinstance(statement, RECOVERING):
             self.start_statement()
         result = perform(statement, self, arguments)
         self.has_read |= not isinstance(statement, CONTROLLING)
         return result
 
-    def _query(self, plans: Plans, values: Sequence[Any], types: tuple[Type, ...]) -> Result:
-        self.start_statement()
-        return plans.run(self, types, values)
-
-    def _like_earlier(self, like: Instance) -> Result:
-        self.start_statement()
-        if not like.is_faithful(self.context()):
-            return self._query(Plans(like.literal_statement()), (), ())
-        try:
-            return self._query(like.template.plans, like.values, like.template.types)
-        except (errors.DataError, errors.ProgrammingError):
-            bind(like.literal_statement(), self.names())  # its error shows the literal's place
-            raise
-
-    def _execute_many(self, text: _Text, rows: Iterable[Parameters], returning: bool) -> Result:
-        statement, results, left = text.script.statements[0], [Result("", 0)], iter(rows)
-        if text.plans and isinstance(rows, Sequence) and len(rows) > _ROWS_AT_ONCE:
-            self.start_statement()  # after the first chunk, the write lock is held
-            known = (list(map(plain, in_order(text.script, row))) for row in rows)
-            bulk.prefetch_many(self, text.plans, known)
-        while chunk := self.next_rows(text.script, left):
-            if text.plans:
-                bulk.prefetch_many(self, text.plans, chunk)
+    def _execute_many(
+        self, statement: Statement, rows: Iterable[Parameters], returning: bool
+    ) -> Result:
+        script, plans, results, left = (
+            statement.script,
+            statement.plans,
+            [Result("", 0)],
+            iter(rows),
+        )
+        if plans and isinstance(rows, Sequence) and len(rows) > _ROWS_AT_ONCE:
+            self.start_statement()  # after the first chunk, locks are held
+            known = (list(map(plain, in_order(script, row))) for row in rows)
+            bulk.prefetch_many(self, plans, known)
+        while chunk := self.next_rows(script, left):
+            if plans:
+                bulk.prefetch_many(self, plans, chunk)
             batched = None
-            if text.plans and isinstance(statement, syntax.Insert) and len(chunk) > 8:
-                batched = bulk.insert_many(self, text.plans, chunk, returning)
-            for result in [batched] if batched else (self._one_of_many(text, row) for row in chunk):
+            if (
+                plans
+                and isinstance(statement.node, syntax.Insert)
+                and len(chunk) >= bulk.FEWEST_BATCHED
+            ):
+                batched = bulk.insert_many(self, plans, chunk, returning)
+            for result in (
+                [batched] if batched else (self._one_of_many(statement, row) for row in chunk)
+            ):
                 if returning:
                     results.append(result)
                 else:
@@ -245,10 +261,9 @@ class Session(Transactions):
         self.start_statement()
         return chunk
 
-    def _one_of_many(self, text: _Text, values: Sequence[Any]) -> Result:
+    def _one_of_many(self, statement: Statement, values: Sequence[Any]) -> Result:
         self.check_for_interrupt()
-        types = tuple(map(type_of, values))
-        if text.plans is None:
-            return self._statement(text.script.statements[0], Arguments(values, types))
         self.between_statements()
-        return self._query(text.plans, values, types)
+        result = statement.execute(self, Arguments(values, tuple(map(type_of, values))))
+        assert result is not None
+        return result

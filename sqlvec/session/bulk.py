@@ -19,10 +19,10 @@ from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
-from sqlvec.session.named import same_columns
 from sqlvec.session.parameters import IMMUTABLE, column_of, common_type, plain, type_of
 from sqlvec.session.prepared import Plans, Prepared
-from sqlvec.session.results import Result, Shape
+from sqlvec.session.results import Result
+from sqlvec.session.statement import Statement
 from sqlvec.session.transactions import Transactions
 from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
@@ -154,27 +154,23 @@ def insert_many(
 
 def insert_each(
     session: Transactions,
-    plans: Plans,
+    statement: Statement,
     types: tuple[Type, ...],
     rows: Sequence[Sequence[Any]],
-    shape: Shape | None,
 ) -> Result | None:
     """Insert `rows` in one run, for a client that sent a statement for each and awaits its reply.
 
-    Each has then written one row, and returned it in this `shape`. If a reply might have differed,
+    Each has then written one row, and returned it as described. If a reply might have differed,
     or one of the statements fails, nothing is written and None is returned.
     """
-    before = None
+    plans, before = statement.plans, None
+    assert plans is not None
     try:
         prefetch_many(session, plans, rows, types)
         single = plans.ready(session, types)
         batched, before = _batched_form(single), session.workspace.savepoint()
-        if (
-            batched
-            and batched.gives_a_row_each
-            and (not shape or same_columns(shape, single.shape))
-        ):
-            return batched.run(session, [*zip(*rows, strict=True)], shape is not None)
+        if batched and batched.gives_a_row_each and statement.gives(single.shape):
+            return batched.run(session, [*zip(*rows, strict=True)], bool(statement.shape))
     except (*errors.ROW_ERRORS, errors.IntegrityError):  # a run for each shows whose it is
         if before is not None:
             session.workspace.restore(before)

@@ -1,9 +1,7 @@
 """Statements that are not planned: transaction control, settings, definitions and COPY."""
 
 import re
-from collections.abc import Sequence
 from functools import singledispatch
-from typing import IO, Any, NamedTuple
 
 from sqlvec import errors
 from sqlvec.executor.copy import execute_copy
@@ -16,6 +14,7 @@ from sqlvec.executor.ddl import (
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
+from sqlvec.session.arguments import Arguments
 from sqlvec.session.embedding_prefetch import prefetch_for_alter
 from sqlvec.session.parameters import reader
 from sqlvec.session.prepared import Plans
@@ -24,7 +23,6 @@ from sqlvec.session.transactions import Transactions
 from sqlvec.settings import check_transaction_modes
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind
-from sqlvec.types.base import Type
 
 # Only these may follow a failure in a transaction block.
 RECOVERING = (s.Commit, s.Rollback, s.RollbackTo)
@@ -46,13 +44,6 @@ _TAGS = {
     s.RefreshView: "REFRESH MATERIALIZED VIEW",
     s.Truncate: "TRUNCATE TABLE",
 }
-
-
-class Arguments(NamedTuple):
-    values: Sequence[Any] = ()
-    types: tuple[Type, ...] = ()
-    stream: IO[bytes] | None = None  # COPY's STDIN or STDOUT
-    is_alone: bool = True  # if not, the statements sent together are a transaction block
 
 
 @singledispatch

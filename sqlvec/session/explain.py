@@ -12,7 +12,8 @@ from sqlvec.planner.explain import explain, explain_tree
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.search import Search
 from sqlvec.planner.statistics import Statistics
-from sqlvec.session.commands import Arguments, perform
+from sqlvec.session.arguments import Arguments
+from sqlvec.session.commands import perform
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Context, Result, Shape
 from sqlvec.session.transactions import Transactions

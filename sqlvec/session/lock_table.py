@@ -4,7 +4,8 @@ from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf
 from sqlvec.catalog.names import Names
 from sqlvec.schema import SequenceDef, TableDef, ViewDef
-from sqlvec.session.commands import Arguments, perform
+from sqlvec.session.arguments import Arguments
+from sqlvec.session.commands import perform
 from sqlvec.session.results import Result
 from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax

@@ -7,35 +7,24 @@ from sqlvec import errors
 from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
-from sqlvec.session.commands import Arguments, perform
+from sqlvec.session.arguments import Arguments
+from sqlvec.session.commands import perform
 from sqlvec.session.prepared import Plans, shape_of
-from sqlvec.session.results import Result, Shape
+from sqlvec.session.results import Result
+from sqlvec.session.statement import Statement
 from sqlvec.session.transactions import OpenCursor, Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind, bind_value
 from sqlvec.sql.plan import Write
 from sqlvec.sql.tree import volatility, walk
-from sqlvec.types.base import UNKNOWN, Type
+from sqlvec.types.base import UNKNOWN
 from sqlvec.types.registry import Volatility
-
-
-class StalePlan(errors.FeatureNotSupported):
-    """A statement no longer returns the columns that its client was told of."""
-
-    def __init__(self, message: str = "cached plan must not change result type") -> None:
-        super().__init__(message)
-
-
-def same_columns(told: Shape | None, found: Shape | None) -> bool:
-    return bool(told and found and told.types == found.types and told.names == found.names)
 
 
 @dataclass(eq=False)
 class NamedStatement:
-    plans: Plans | None  # None for a command, which only the protocol can prepare
-    types: tuple[Type, ...]
-    shape: Shape | None  # when it was prepared
+    statement: Statement  # described. Only the protocol can prepare one that has no plans.
 
 
 def find_statement(session: Transactions, name: str) -> NamedStatement:
@@ -55,13 +44,14 @@ def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) 
     if name in session.statements:
         raise errors.DuplicatePreparedStatement(f'prepared statement "{name}" already exists')
     plans, shape = Plans(statement.statement), shape_of(bound, session.context())
-    session.statements[name] = NamedStatement(plans, bound.parameter_types, shape)
+    named = Statement.of(session.backend.query, s.Script((plans.statement,)), plans.run, plans)
+    session.statements[name] = NamedStatement(named.described(bound.parameter_types, shape))
     return Result("PREPARE")
 
 
 @perform.register
 def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) -> Result:
-    found = find_statement(session, statement.name)
+    found = find_statement(session, statement.name).statement
     if found.plans is None:
         raise errors.unsupported("EXECUTE of anything but a query, INSERT, UPDATE or DELETE")
     if found.types and len(statement.arguments) != len(found.types):
@@ -80,8 +70,7 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
     if prefetch := found.plans.ready(session, found.types, lock=False).prefetch:
         prefetch.run(session, Run(session, values))
     prepared = found.plans.ready(session, found.types)
-    if found.shape and not same_columns(found.shape, prepared.shape):
-        raise StalePlan
+    found.require_shape(prepared.shape)
     return prepared.run(Run(session, values))
 
 

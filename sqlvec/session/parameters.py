@@ -17,6 +17,7 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.sql.binder import SequenceParameter
 from sqlvec.sql.syntax import Script
+from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import UNKNOWN, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.bytea import BYTEA
@@ -221,6 +222,10 @@ class BinaryValue(bytes):
     """A parameter in the binary form of its type, as a client of the server sends it."""
 
 
+class Listed(list[Any]):
+    """Parameters that make one array. Each is read as it would be alone."""
+
+
 def reader(target: Type) -> Callable[[Any], Value]:
     """Return the conversion of a plain value to `target`.
 
@@ -234,6 +239,8 @@ def reader(target: Type) -> Callable[[Any], Value]:
             return from_python(value)
         if value is None:
             return None
+        if type(value) is Listed and isinstance(target, ArrayType):
+            return column_of(target.element, value).tolist()
         if type(value) is BinaryValue:
             return receive()(bytes(value))
         if type(value) is str:

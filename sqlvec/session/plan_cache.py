@@ -60,7 +60,7 @@ class PlanCache:
         self._values: dict[Hashable, Any] = {}
         self._sizes: dict[Hashable, tuple[int, Sized | None]] = {}
         self._most_held = 0  # bytes, since some of the plans noted are in no entry
-        self._in_old_catalogs = 0  # bytes
+        self._unassigned = 0  # bytes
         self._offered: deque[int] = deque(maxlen=_REMEMBERED_OFFERS)
         self.get: Callable[[Hashable], Any] = self._values.get  # a hit costs no Python call
 
@@ -83,11 +83,20 @@ class PlanCache:
 
     def note_old_catalog(self, objects: int) -> None:
         """Count a catalog that has been replaced, as entries may hold it until they run again."""
-        self._in_old_catalogs += _BYTES_PER_OBJECT * objects
-        if self._in_old_catalogs > MOST_BYTES // 4:
+        self._note_unassigned(_BYTES_PER_OBJECT * objects)
+
+    def note_constant(self, size: int) -> None:
+        """Count a value that some plan has computed and keeps, such as `repeat('a', 1000000)`."""
+        if size > _BYTES_PER_ENTRY:  # a smaller one is within its plan's estimate
+            self._note_unassigned(size)
+
+    def _note_unassigned(self, size: int) -> None:
+        """Count bytes that any entry may hold, and that only dropping them all is sure to free."""
+        self._unassigned += size
+        if self._unassigned > MOST_BYTES // 4:
             self._values.clear()
             self._sizes.clear()
-            self._most_held = self._in_old_catalogs = 0
+            self._most_held = self._unassigned = 0
 
     def note_growth(self, size: int) -> None:
         """Make room, if need be, for so many more bytes that an entry may now hold."""

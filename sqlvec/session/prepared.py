@@ -17,6 +17,7 @@ from sqlvec.executor.writes import finish_statement
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
+from sqlvec.session.arguments import Arguments
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.in_lists import listed_parameters, widened
 from sqlvec.session.parameters import reader
@@ -32,6 +33,7 @@ from sqlvec.storage.locks import Reads
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
+from sqlvec.types.sizes import value_bytes
 
 _REPLAN_GROWTH = 4  # of a joined table, up or down
 _RUNS_BEFORE_COMPILING = 3  # so that a statement that seldom runs pays for no generated code
@@ -75,6 +77,9 @@ class Prepared:
             plan = with_models_checked(plan, context.names())
             self.prefetch = EmbeddingPrefetch(plan, statistics) if self.writes else None
         self.plan = optimize(plan, statistics, host.settings.values["sqlvec.rewrites"])
+        # Folding may have made a short expression into a large constant.
+        constants = {id(n.value): n.value for n in (*nodes, *walk(self.plan)) if type(n) is e.Const}
+        self.size += sum(map(value_bytes, constants.values()))
         is_costed = any(isinstance(node, p.Join | e.Subquery) for node in nodes)
         scanned = {node.table for node in nodes if is_costed and isinstance(node, p.Scan)}
         self.sizes = [(table, view.table(table).count + 16) for table in scanned]
@@ -156,8 +161,10 @@ class Plans:
         self._latest: Prepared | None = None
         self._listed: frozenset[int] = frozenset()  # the parameters that are items of IN lists
 
-    def run(self, session: Transactions, types: tuple[Type, ...], values: Sequence[Any]) -> Result:
-        """Run the statement, whose parameters have these types, under the session's snapshot."""
+    def run(self, session: Transactions, arguments: Arguments) -> Result:
+        """Run the statement, under the session's snapshot or a new one."""
+        session.start_statement()
+        types, values = arguments.types, arguments.values
         if self._listed:
             types = widened(types, self._listed)
         prepared = self._latest if types == self._types else self._by_types.get(types)
@@ -171,7 +178,7 @@ class Plans:
         if session.in_transaction_block and prepared.reads is not session.locks.reads:
             session.locks.note_reads(prepared.reads, session.has_savepoints)
         result = prepared.run(Run(session, [*map(call, prepared.readers, values)], view))
-        result.only_read = prepared.only_reads
+        result.only_read = prepared.only_reads and arguments.is_whole
         return result
 
     def ready(

@@ -5,84 +5,57 @@ Outside a transaction block, all that runs between two syncs is one transaction.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import IO, Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from functools import partial
+from typing import IO, Any
+
+from msgspec.structs import replace
 
 from sqlvec import errors
-from sqlvec.catalog.builtin_types import element_of
 from sqlvec.executor.copy import Layout, layout_of
 from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.session import Session, bulk
-from sqlvec.session.commands import RECOVERING, Arguments
+from sqlvec.session.arguments import Arguments
+from sqlvec.session.commands import RECOVERING
 from sqlvec.session.explain import explained_columns
-from sqlvec.session.named import NamedStatement, StalePlan, same_columns
+from sqlvec.session.named import NamedStatement
 from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Context, Result, Shape
-from sqlvec.session.templates import Instance
+from sqlvec.session.statement import Statement
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable, bind
 from sqlvec.sql.tree import has_effects, walk
 from sqlvec.types.base import UNKNOWN, Type
 
-T = TypeVar("T")
-
-_LONGEST_SHOWN = 1023  # characters of a query, in pg_stat_activity
-
-
-class Statement(NamedTuple):
-    """One statement, with the types of its parameters and its columns worked out."""
-
-    node: s.Statement | None  # None for a text without any
-    plans: Plans | None = None
-    types: tuple[Type, ...] = ()
-    shape: Shape | None = None
-    context: Context | None = None  # that it was described under, if it depends on nothing else
-    text: str = ""  # the start of the SQL that it came in
-    has_builtin_types: bool = False  # for all its parameters, as far as is known
-    like: Instance | None = None  # if it differs from earlier ones only in its literals
-
-    def gives(self, shape: Shape | None) -> bool:
-        """Return whether these are the columns that it was described with."""
-        return same_columns(self.shape, shape)
-
 
 class RemoteSession(Session):
     def __init__(self, path: str) -> None:
         super().__init__(path, autocommit=True, immutable=False)
         self.is_remote = True
-        self._unsynced_since = 0  # the time of the transaction that the next sync ends, if any
         self._roots_at_shedding: object = None
 
     def split(self, sql: str) -> list[Statement]:
         """Return the statements of a simple query, which are not described."""
-        statements: list[Statement] | None = self.plan_cache.get(key := (sql, None))
-        if statements is None:
-            if like := self._templates.instance(sql):
-                shared = like.template.plans
-                return [Statement(shared.statement, shared, text=sql[:_LONGEST_SHOWN], like=like)]
-            nodes = self._parse(sql, False).statements
-            only = nodes[0] if len(nodes) == 1 else None
-            plans = Plans(only) if isinstance(only, Bindable) else None
-            statements = [Statement(node, plans, text=sql[:_LONGEST_SHOWN]) for node in nodes]
-            self.plan_cache.offer(key, statements, sql, plans)
-        return statements
+        whole = self.prepare_literal(sql)
+        if whole.node:
+            return [whole]
+        return [self._unplanned(whole.text, s.Script((node,))) for node in whole.script.statements]
 
-    def prepare(self, sql: str, oids: tuple[int, ...]) -> Statement:
+    def prepare_described(self, sql: str, oids: tuple[int, ...]) -> Statement:
         """Parse and describe a statement.
 
         A parameter without an oid, or with 0, takes its type from the context.
         """
-        known: tuple[s.Script, Statement] | None = self.plan_cache.get((sql, oids))
-        if known and not self.has_failed and known[1].context is self._latest_context():
-            return known[1]
-        script = known[0] if known else self._parse(sql, False)
-        statement = self._look(self._describe, script, oids)._replace(text=sql[:_LONGEST_SHOWN])
-        self.plan_cache.offer((sql, oids), (script, statement), sql, statement.plans)
+        known: Statement | None = self.plan_cache.get((sql, oids))
+        if known and not self.has_failed and known.context is self._latest_context():
+            return known
+        statement = self.as_statement(self._describe, known or self._read(sql, False), oids)
+        self.plan_cache.offer((sql, oids), statement, sql, statement.plans)
         return statement
 
-    def describe(self, node: s.Statement, types: Sequence[Type]) -> Statement:
-        return self._look(self._describe, s.Script((node,)), [type.oid for type in types])
+    def describe_again(self, statement: Statement) -> Statement:
+        return self.as_statement(self._describe, statement, [type.oid for type in statement.types])
 
     def revalidate(self, statement: Statement) -> Statement:
         """Describe a statement as the catalog now has it. Its columns must not have changed."""
@@ -90,9 +63,7 @@ class RemoteSession(Session):
             not self.has_failed and statement.context is self._latest_context()
         ):
             return statement
-        latest = self.describe(statement.plans.statement, statement.types)
-        if statement.shape and not statement.gives(latest.shape):
-            raise StalePlan
+        statement.require_shape((latest := self.describe_again(statement)).shape)
         return latest
 
     def read_ahead(
@@ -103,44 +74,61 @@ class RemoteSession(Session):
         An error in its values is returned, for Execute to raise. Anything else gives None: as in
         PostgreSQL, a write or any other effect waits for Execute, which may never come.
         """
-        found: list[Result | errors.Error] = []
 
-        def read(plans: Plans) -> None:
+        def read(plans: Plans) -> Result | errors.Error | None:
             self.start_statement()
-            self.has_read = True
-            self._unsynced_since = self._unsynced_since or self.transaction_time
-            bound = plans.ready(self, statement.types, lock=False).bound
+            self.has_read, self.unsynced_since = True, self.transaction_time
+            types = self._latest_types(statement)
+            bound = plans.ready(self, types, lock=False).bound
             reads = any(isinstance(node, p.Scan | p.SystemScan) for node in walk(bound.plan))
-            if reads and not (bound.locks_rows or has_effects(bound.plan)):
-                try:
-                    found.append(self._run(statement, values, None, True, False))
-                except errors.ROW_ERRORS as error:
-                    found.append(error.with_traceback(None))
+            if not reads or bound.locks_rows or has_effects(bound.plan):
+                return None
+            try:
+                return plans.run(self, Arguments(values, types, is_whole=False))
+            except errors.ROW_ERRORS as error:
+                return error.with_traceback(None)
 
-        if statement.plans:
-            self.as_statement(read, statement.plans)
-        return found[0] if found else None
+        self.backend.show_query(statement.text)
+        return self.as_statement(read, statement.plans) if statement.plans else None
 
     def copy_layout(self, statement: s.Copy) -> Layout:
         def layout() -> Layout:
             self.start_statement()
             return layout_of(statement, self.names())
 
-        return self._look(layout)
+        return self.as_statement(layout)
 
-    def run(
+    def run_unsynced(
         self,
         statement: Statement,
-        values: Sequence[Any] = (),
-        stream: IO[bytes] | None = None,
-        is_alone: bool = True,
+        values: Sequence[Any],
+        is_alone: bool,
         is_last: bool = True,
+        stream: IO[bytes] | None = None,
     ) -> Result:
         """Run a statement. Unless it `is_last` before a sync, more may join its transaction."""
-        result = self.as_statement(self._run, statement, values, stream, is_alone, is_last)
-        if statement.shape and not same_columns(statement.shape, result.shape):
-            raise StalePlan
+        is_whole = is_alone and is_last and not self.unsynced_since
+        arguments = Arguments(values, statement.types, stream, is_alone, is_whole)
+        running = statement
+        if not statement.has_builtin_types:
+            running = replace(statement, execute=partial(self._retyped, statement))
+        result: Result = self.run(running, arguments)  # type: ignore[assignment]
+        if not result.only_read and (
+            self.in_transaction_block or not isinstance(statement.node, s.Commit | s.Rollback)
+        ):
+            self.unsynced_since = self.transaction_time
+        if result.shape is not statement.given_shape:
+            statement.require_shape(result.shape)
         return result
+
+    def _retyped(self, statement: Statement, _: object, arguments: Arguments) -> Result | None:
+        self.start_statement()
+        return statement.execute(self, replace(arguments, types=self._latest_types(statement)))
+
+    def _latest_types(self, statement: Statement) -> tuple[Type, ...]:
+        """Return the types of its parameters as they now are. An enum may have gained labels."""
+        types = statement.types
+        return types if statement.has_builtin_types else self._types([type.oid for type in types])
 
     @property
     def has_open_transaction(self) -> bool:
@@ -148,33 +136,30 @@ class RemoteSession(Session):
 
         If not, what the last statement did is committed, and no error may say otherwise.
         """
-        return self.in_transaction_block or bool(self._unsynced_since)
+        return self.in_transaction_block or bool(self.unsynced_since)
 
     def run_each(
         self, statement: Statement, types: tuple[Type, ...], rows: Sequence[Sequence[Any]]
     ) -> Result | None:
         """Run an INSERT for all the `rows` of parameters at once, as `bulk.insert_each` can."""
 
-        def insert(plans: Plans) -> Result | None:
-            self.transaction_time = self._unsynced_since or self.transaction_time
+        def insert(*_: object) -> Result | None:
             self.start_statement()
-            self._unsynced_since = self.transaction_time
-            result = bulk.insert_each(self, plans, types, rows, statement.shape)
+            self.unsynced_since = self.transaction_time
+            result = bulk.insert_each(self, statement, types, rows)
             self.has_read = True
             return result
 
-        if statement.text is not self.backend.query:
-            self.backend.show_query(statement.text)
-        return self.as_statement(insert, statement.plans)
+        return self.run(replace(statement, execute=insert), Arguments())
 
     @property
     def is_synced(self) -> bool:
         """Whether a sync would have nothing to do."""
-        return self.in_transaction_block or not (self._unsynced_since or self.cursors)
+        return self.in_transaction_block or not (self.unsynced_since or self.cursors)
 
     def sync(self) -> None:
         if not self.is_synced:
-            self.as_statement(self._commit_unsynced)
+            self.as_statement(self.commit)
 
     def shed_old_tables(self) -> None:
         """Forget what it knows of the tables, if anyone has committed since it last did."""
@@ -193,47 +178,11 @@ class RemoteSession(Session):
     def end_statement(self) -> None:
         self.between_statements()
 
-    def _run(
-        self,
-        statement: Statement,
-        values: Sequence[Any],
-        stream: IO[bytes] | None,
-        is_alone: bool,
-        is_last: bool,
-    ) -> Result:
-        node, types = statement.node, statement.types
-        self.transaction_time = self._unsynced_since or self.transaction_time
-        if not statement.has_builtin_types and any(map(_is_user_defined, types)):
-            self.start_statement()  # an enum may have gained labels since
-            types = self._types([type.oid for type in types])
-        if statement.like:
-            result = self._like_earlier(statement.like)
-        elif statement.plans:
-            result = self._query(statement.plans, values, types)
-        else:
-            assert node is not None
-            result = self._statement(node, Arguments(values, types, stream, is_alone))
-            if isinstance(node, s.Commit | s.Rollback) and not self.in_transaction_block:
-                return result
-        result.only_read &= is_alone and is_last and not self._unsynced_since
-        self._unsynced_since = 0 if result.only_read else self.transaction_time
-        return result
-
-    def _commit_unsynced(self) -> None:
-        self.transaction_time = self._unsynced_since or self.transaction_time
-        self.commit()
-
     def _end(self) -> None:
-        self._unsynced_since = 0
+        self.unsynced_since = 0
         super()._end()
 
     # Describing
-
-    def _look(self, work: Callable[..., T], *arguments: Any) -> T:
-        """Do `work`, which only reads the catalog, under a statement's guard."""
-        found: list[T] = []
-        self.as_statement(lambda: found.append(work(*arguments)))
-        return found[0]
 
     def _latest_context(self) -> Context:
         self.workspace.shared.take_snapshot()
@@ -243,23 +192,21 @@ class RemoteSession(Session):
             if not self.keeps_snapshot():
                 self.workspace.shared.release_snapshot()
 
-    def _describe(self, script: s.Script, oids: Sequence[int]) -> Statement:
+    def _describe(self, statement: Statement, oids: Sequence[int]) -> Statement:
+        node, script = statement.node, statement.script
         if len(script.statements) > 1:
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
-        node = script.statements[0] if script.statements else None
         if node is None or isinstance(node, RECOVERING):
-            return Statement(node, types=(UNKNOWN,) * len(oids))
+            return statement.described((UNKNOWN,) * len(oids))
         self.start_statement()
         context = self.context()
         types = self._types(oids) + (UNKNOWN,) * (script.parameter_count - len(oids))
         if (query := _query_within(node)) is None:
-            return Statement(node, types=types, shape=self._shape_of_command(node))
+            return statement.described(types, self._shape_of_command(node))
         bound = bind(query, context.names(), types)
         if query is not node:
-            return Statement(node, types=bound.parameter_types, shape=self._shape_of_command(node))
-        shape = shape_of(bound, context)
-        are_builtin = not any(map(_is_user_defined, types := bound.parameter_types))
-        return Statement(node, Plans(query), types, shape, context, has_builtin_types=are_builtin)
+            return statement.described(bound.parameter_types, self._shape_of_command(node))
+        return statement.described(bound.parameter_types, shape_of(bound, context), context)
 
     def _types(self, oids: Sequence[int]) -> tuple[Type, ...]:
         types = {oid: self.names().type_by_oid(oid) if oid else UNKNOWN for oid in set(oids)}
@@ -277,8 +224,8 @@ class RemoteSession(Session):
             case s.Fetch(move=False) if node.name in self.cursors:
                 return self.cursors[node.name].rows.shape
             case s.Execute() if isinstance(named := self.statements.get(node.name), NamedStatement):
-                if named.plans:
-                    return self.describe(named.plans.statement, named.types).shape
+                if named.statement.plans:
+                    return self.describe_again(named.statement).shape
         return None
 
 
@@ -290,7 +237,3 @@ def _query_within(node: s.Statement) -> Bindable | None:
         case s.Declare() | s.CreateTableAs():
             return node.query
     return node if isinstance(node, Bindable) else None
-
-
-def _is_user_defined(type: Type) -> bool:
-    return element_of(type).category in "CE"

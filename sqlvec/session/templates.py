@@ -15,10 +15,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlvec import errors
+from sqlvec.session.arguments import Arguments
 from sqlvec.session.parameters import reader
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.prepared import Plans
-from sqlvec.session.results import Context
+from sqlvec.session.results import Context, Result
+from sqlvec.session.statement import Statement
+from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.binder import Bindable, Bound, bind
@@ -26,6 +29,7 @@ from sqlvec.sql.binder.coercion import fold
 from sqlvec.sql.binder.scalars import integer_type
 from sqlvec.sql.parser import parse
 from sqlvec.sql.parser.tokenizer import NUMBER_LIST, is_number_list
+from sqlvec.sql.syntax import Script
 from sqlvec.sql.tree import Node, transform, walk
 from sqlvec.types.arrays import array_of
 from sqlvec.types.base import UNKNOWN, Type
@@ -80,6 +84,17 @@ class Instance(NamedTuple):
         assert isinstance(statement, Bindable)
         return statement
 
+    def run(self, session: Transactions, arguments: Arguments) -> Result:
+        session.start_statement()
+        if not self.is_faithful(session.context()):
+            return Plans(self.literal_statement()).run(session, arguments)
+        literals = Arguments(self.values, self.template.types, is_whole=arguments.is_whole)
+        try:
+            return self.template.plans.run(session, literals)
+        except (errors.DataError, errors.ProgrammingError):
+            bind(self.literal_statement(), session.names())  # its error shows the literal's place
+            raise
+
     def is_faithful(self, context: Context) -> bool:
         """Return whether the template's plan is this statement's, and as good for other values."""
         template = self.template
@@ -113,7 +128,7 @@ class Templates:
     def __init__(self, cache: PlanCache) -> None:
         self._cache = cache
 
-    def instance(self, sql: str) -> Instance | None:
+    def instance(self, sql: str) -> Statement | None:
         """Note a text that is not cached, and give it as a template's instance if it is one."""
         if len(sql) > _LONGEST or not _PLANNED.match(sql):
             return None
@@ -134,7 +149,8 @@ class Templates:
         if (template := form.template) is None or template.is_bad:
             return None
         values = map(_value, map(tokens.__getitem__, form.varying), template.types)
-        return Instance(sql, template, list(values))
+        script = Script((template.plans.statement,))
+        return Statement.of(sql, script, Instance(sql, template, list(values)).run, template.plans)
 
 
 def _template(parts: list[str], varying: Sequence[int], kinds: Sequence[Any]) -> Template | None:

@@ -125,6 +125,9 @@ class Transactions:
             self._catalogs[temporary] = version, catalog
         return self._catalogs[temporary][1]
 
+    def note_constant(self, size: int) -> None:
+        self.plan_cache.note_constant(size)
+
     def check_for_interrupt(self) -> None:
         self.watch.check()
 

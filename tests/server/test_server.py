@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import time
+import uuid
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -490,6 +491,22 @@ def test_a_drivers_executemany_runs_in_batches(server, monkeypatch):
         db.cursor().executemany("INSERT INTO t VALUES (%s, %s)", rows[300:])
         assert db.execute("TABLE t ORDER BY id").fetchall() == sorted(rows)
     assert len(batched) == 2 and sum(batched) > 590  # psycopg stops to prepare its four forms
+
+
+def test_a_long_list_of_parameters(server):
+    async def with_asyncpg():
+        db = await asyncpg.connect(server.url, password=PASSWORD)
+        listed = ", ".join(f"${n}" for n in range(1, 11))
+        count = await db.fetchval(f"SELECT count(*) FROM t WHERE s::uuid IN ({listed})", *keys)
+        await db.close()
+        return count
+
+    keys = [uuid.UUID(int=n) for n in range(10)]
+    with connect(server) as db:
+        db.cursor().executemany("INSERT INTO t VALUES (%s, %s)", enumerate(map(str, keys[:7])))
+        sql = f"SELECT count(*) FROM t WHERE id IN ({', '.join(['%s'] * 10)})"
+        assert db.execute(sql, [*range(2, 10), None, 2**40]).fetchone() == (5,)
+    assert asyncio.run(with_asyncpg()) == 7
 
 
 def test_psycopg2(server):

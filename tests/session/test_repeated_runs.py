@@ -15,6 +15,7 @@ from sqlvec import errors
 from sqlvec.executor.memo import memo_of
 from sqlvec.executor.run import Run
 from sqlvec.session import plan_cache
+from sqlvec.session.prepared import Prepared
 from tests.vectors import calibrating_briefly
 
 SEARCH = "SELECT id, name FROM docs ORDER BY e <-> ? LIMIT 5"
@@ -209,13 +210,23 @@ def test_the_plan_cache_is_bounded_in_bytes(db, monkeypatch):
     gc.collect()
     tracemalloc.start()
     for size in range(60, 100):
-        sql = f"SELECT count(*) FROM docs WHERE id IN ({', '.join('?' * size)})"
+        sql = f"SELECT count(*) FROM docs WHERE id IN (-1, {', '.join('?' * size)})"
         assert db.execute(sql, [*range(size)]).fetchone() == (size,)
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 4 << 20  # of about 12 MB in all
     assert db._session.plan_cache.get(sql)
+
+
+def test_the_plan_cache_counts_computed_constants(db):
+    tracemalloc.start()
+    for n in range(40):
+        db.execute(f"SELECT repeat('a', 1000000) = ? AS c{n}", ("b",))
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 12 << 20
 
 
 def test_cached_plans_keep_few_old_catalogs_alive(monkeypatch):
@@ -264,3 +275,37 @@ def test_a_list_of_ids_shares_a_plan_whatever_their_sizes(db, item):
         assert db.execute(sql, (1, *ids)).fetchone() == ("smallint", int(7 in ids))
     assert len(db._session.plan_cache.get(sql).plans._by_types) <= 3
     assert_as_new(db, sql, 40_000, 1, 2, None, "3", 4.0, 2**40)
+
+
+@pytest.mark.parametrize("item", ["?", "?::int"])
+def test_long_lists_of_any_length_share_a_plan(db, item, monkeypatch):
+    def run(size):
+        listed = ", ".join([item] * size)
+        sql = f"SELECT count(*) + ? FROM docs WHERE id IN ({listed}) AND id > ?"
+        return db.execute(sql, (100, *range(size - 2), None, 2**20, 2)).fetchone()
+
+    assert run(8) == (103,)
+    monkeypatch.delattr(Prepared, "of")
+    assert [run(size) for size in (9, 50, 300)] == [(104,), (145,), (395,)]
+
+
+@pytest.mark.parametrize(
+    "operand",
+    ["7", "7.5", "16777216::real", "'7'", "'7 '::char(3)", "'7'::varchar", "ARRAY[7]", "NULL::int"],
+)
+@pytest.mark.parametrize(
+    "values",
+    [(7, 1), (16777217, None), ("7", "7.5"), ("7 ", None), (1, "7.5"), (7.5, 1), ("{7}", "{}")],
+)
+def test_a_long_list_means_what_a_short_one_does(operand, values):
+    def outcome(negation, repeats):
+        listed = ", ".join("?" * 2 * repeats)
+        sql = f"SELECT x {negation} IN ({listed}) FROM (SELECT {operand} AS x) t"
+        try:
+            return db.execute(sql, values * repeats).fetchone()
+        except sqlvec.Error as error:
+            return error.sqlstate, error.position
+
+    with sqlvec.connect(":memory:", autocommit=True) as db:
+        for negation in "", "NOT":
+            assert outcome(negation, 5) == outcome(negation, 1)

@@ -191,9 +191,9 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
     for item in items:
         is_fixed = isinstance(item, e.Const | Quoted) or not free_columns(item)
         (fixed if is_fixed else varying).append(item)
-    type = find_common_type([operand.type, *(item.type for item in fixed)])
+    type = _listed_type([operand.type, *(item.type for item in fixed)])
     arrays = []
-    if len(fixed) > 1 and type is not None and not isinstance(type, ArrayType | RecordType):
+    if len(fixed) > 1 and type is not None:
         arrays, items = [make_array(type, [coerce(item, type) for item in fixed])], varying
 
     def build(value: e.Expr) -> e.Expr:
@@ -201,6 +201,21 @@ def _in_list(node: s.InList, scope: Scope) -> e.Expr:
         return combine([*(quantify(symbol, value, a, node.negated) for a in arrays), *others])
 
     return evaluate_once([operand], build) if len(arrays) + len(items) > 1 else build(operand)
+
+
+def _listed_type(types: Sequence[Type]) -> Type | None:
+    """Return the type in which the items of an IN make one array, if they can."""
+    type = find_common_type(types)
+    return None if isinstance(type, ArrayType | RecordType) else type
+
+
+@bind_expression.of(s.InArray)
+def _in_array(node: s.InArray, scope: Scope) -> e.Expr:
+    operand, array = bind_expression(node.operand, scope), bind_expression(node.array, scope)
+    if (type := _listed_type([operand.type, _element_type(array.type, operand.type)])) is None:
+        raise errors.DatatypeMismatch("the items of the list must be compared one by one")
+    symbol = "<>" if node.negated else "="
+    return quantify(symbol, operand, coerce(array, array_of(type)), node.negated)
 
 
 @bind_expression.of(s.Quantified)

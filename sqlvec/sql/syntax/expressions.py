@@ -92,6 +92,15 @@ class InList(Expr):
 
 
 @node
+class InArray(Expr):
+    """An `InList` whose items are those of an array. No text is parsed as one."""
+
+    operand: Expr
+    array: Expr
+    negated: bool = False
+
+
+@node
 class Quantified(Expr):
     """`left operator ANY (right)`, or ALL if `every`; `right` is an array or a query."""
 
