@@ -238,41 +238,44 @@ class Conversation:
         )
         return found.latest.portal(body) if type(found) is Parsed and found.latest else None
 
-    def _bind(self, body: bytes) -> bool | None:
+    def _bind(self, body: bytes) -> bool:
         session, channel, name = self._session, self._channel, b""
         if (portal := self._portal_like_last(body)) is None:
             name = (request := requests.bind(body)).portal
             portal = self._parsed(request.statement).bind(request, body)
-        statement = portal.binding.statement
+        may_run = not name and portal.binding.statement.plans and not session.has_failed
+        if not (may_run and (sequel := channel.skip(requests.EXECUTION))):
+            self._keep_portal(name, portal)
+            return False
+        describes, syncs = sequel.groups()
+        if not syncs:
+            self._execute_pipeline(portal, describes is not None)
+            return False
+        self._execute_at_once(portal, describes is not None, True)
+        if is_synced := session.is_synced:  # if not, the Sync has work, which may fail
+            channel.advance(len(syncs))
+        return is_synced
+
+    def _keep_portal(self, name: bytes, portal: Portal) -> None:
+        """Answer a Bind alone."""
+        session, channel = self._session, self._channel
         if not name:
             self._portal = portal
-            if (
-                statement.plans
-                and not session.has_failed
-                and (sequel := channel.skip(requests.EXECUTION))
-            ):
-                describes, syncs = sequel.groups()
-                if not syncs:
-                    return self._execute_pipeline(portal, bool(describes))
-                self._execute_at_once(portal, bool(describes), True)
-                if is_synced := session.is_synced:  # if not, the Sync has work, which may fail
-                    channel.advance(len(requests.SYNC))
-                return is_synced
         elif session.cursors.setdefault(key := decode_text(name), portal) is not portal:
             raise errors.DuplicateCursor(f'cursor "{key}" already exists')
         executing, syncing = requests.sequels(name)
         if not channel.is_next(executing):  # so the tables may change before it runs
-            session.revalidate(statement)
+            session.revalidate(portal.binding.statement)
             if session.in_transaction_block or not channel.is_next(syncing):
                 self._read_ahead(portal)
-        return self._output.append(messages.BIND_COMPLETE)
+        self._output.append(messages.BIND_COMPLETE)
 
     def _execute_at_once(self, portal: Portal, describes: bool, is_last: bool) -> None:
         """Answer a Bind with the messages that drivers send right after it.
 
         Nothing can come between them, so running the statement is what shows its plan to be good.
         """
-        binding, output = portal.binding, self._output
+        binding, output, self._portal = portal.binding, self._output, portal
         output.append(binding.openings[describes])
         try:
             result = self._run(binding.statement, portal.values, self._is_alone, is_last)
@@ -292,8 +295,8 @@ class Conversation:
         if type(first.binding.statement.node) is syntax.Insert and first.values:
             calls += batches.following(first, self._channel, self._portal_like_last, session)
         if (result := batches.run_together(session, [portal for portal, _ in calls])) is None:
-            for self._portal, describes in calls:
-                self._execute_at_once(self._portal, describes, False)
+            for portal, describes in calls:
+                self._execute_at_once(portal, describes, False)
             return
         self._send_notices()
         complete = messages.command_complete(result.tag, 1)

@@ -15,7 +15,6 @@ from sqlvec.types.wire.forms import Unpacker
 T = TypeVar("T")
 Formats = tuple[int, ...]
 _LONGEST_REMEMBERED = 2048  # bytes
-SYNC = b"S\0\0\0\x04"
 # An Execute for all the rows of the unnamed portal. The groups are any Describe of it that comes
 # before, and any Sync that comes after, which is not part of the match.
 EXECUTION = re.compile(rb"(D\0\0\0\x06P\0)?E\0\0\0\x09\0\0\0\0\0(?=(S\0\0\0\x04)?)")
