@@ -15,14 +15,37 @@ from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import expressions, inputs
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
+from sqlvec.sql.expressions import Call
 from sqlvec.sql.plan import Join, Plan
-from sqlvec.sql.tree import Node, has_effects, tables_seen_anew, tables_written, volatility
+from sqlvec.sql.tree import (
+    Node,
+    children,
+    has_effects,
+    per_node,
+    tables_seen_anew,
+    tables_written,
+    volatility,
+    walk,
+)
 from sqlvec.types.registry import Volatility
 
 # Called once for each run, or for each outer row. It keeps no state between calls but in the
 # `Run`. It may yield no batch at all, or empty ones.
 Operator = Callable[[Run], Iterable[Batch]]
 P = ParamSpec("P")
+
+_SEQUENCE_READERS, _SEQUENCE_MOVERS = {"currval", "lastval"}, {"nextval", "setval"}
+
+
+@per_node
+def _volatile_calls(node: Node) -> frozenset[str]:
+    """Return the names of the VOLATILE functions that are called under `node`."""
+    if volatility(node) < Volatility.VOLATILE:
+        return frozenset()
+    below = frozenset[str]().union(*map(_volatile_calls, children(node)))
+    if isinstance(node, Call) and node.function.volatility >= Volatility.VOLATILE:
+        return below | {node.function.name}
+    return below
 
 
 @dataclass(frozen=True)
@@ -44,6 +67,11 @@ class Compiler:
         if tables_seen_anew(plan):
             self.watched.update(tables_seen_anew(plan) & tables_written(plan))
             self.step_into(plan, self.sees_writes)
+        if (calls := _volatile_calls(plan)) & _SEQUENCE_READERS and calls & _SEQUENCE_MOVERS:
+            # Each row must read what its own call has left, and no later row's.
+            for node in walk(plan):
+                if isinstance(node, Plan):
+                    self.step_into(node, lambda part: bool(_volatile_calls(part)))
         operator = self.measure(plan, self._build(plan))
         if id(plan) in self.stepped:
             return lambda run: single_rows(operator(run))

@@ -366,3 +366,28 @@ INSERT INTO counted SELECT so_far() FROM generate_series(1, 9) LIMIT 2 OFFSET 1 
 --> n:20
 --> 3
 --> 4
+
+CREATE TABLE latest (id int, n serial, m int)
+--> ok
+
+SELECT nextval('latest_n_seq'), currval('latest_n_seq'), lastval() FROM generate_series(1, 3)
+--> nextval:20 | currval:20 | lastval:20
+--> 1 | 1 | 1
+--> 2 | 2 | 2
+--> 3 | 3 | 3
+
+INSERT INTO latest (id, m) SELECT g, currval('latest_n_seq') FROM generate_series(1, 3) g RETURNING *
+--> id:23 | n:23 | m:23
+--> 1 | 4 | 3
+--> 2 | 5 | 4
+--> 3 | 6 | 5
+
+INSERT INTO latest VALUES (4, DEFAULT, currval('latest_n_seq')), (5, DEFAULT, currval('latest_n_seq')) RETURNING *
+--> id:23 | n:23 | m:23
+--> 4 | 7 | 7
+--> 5 | 8 | 8
+
+SELECT g, currval('latest_n_seq') FROM generate_series(1, 4) g WHERE nextval('latest_n_seq') % 2 = 0
+--> g:23 | currval:20
+--> 2 | 10
+--> 4 | 12
