@@ -21,6 +21,7 @@ class _Room(threading.local):
     def __init__(self) -> None:
         self.spare = 0  # frames that the stack holds beyond the usual limit; negative if it is tiny
         self.is_extended = False
+        self.suits: bool | None = None  # the `is_wanted` for which `fit` has nothing to do
         if sys.version_info < (3, 12):
             frames = (_stack_bytes() - _RESERVED_BYTES) // _BYTES_PER_FRAME
             self.spare = min(max(frames, 0) - _USUAL_LIMIT, _EXTRA_FRAMES)
@@ -42,8 +43,8 @@ def _stack_bytes() -> int:
     return size.value
 
 
-_room = _Room()
-_is_wanted = False  # for good: trees are cached, and may be met again on any thread
+room = _Room()
+is_wanted = False  # for good: trees are cached, and may be met again on any thread
 
 
 def make_room() -> None:
@@ -51,22 +52,23 @@ def make_room() -> None:
 
     Until then, Python's limit is left as it is.
     """
-    global _is_wanted
-    _is_wanted = True
-    if _room.is_extended:
+    global is_wanted
+    is_wanted = True
+    if room.is_extended:
         return
-    _room.is_extended = True
+    room.is_extended = True
     if sys.version_info >= (3, 12):
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _USUAL_LIMIT + _EXTRA_FRAMES))
     else:
-        give(_USUAL_LIMIT + _room.spare - sys.getrecursionlimit())
+        give(_USUAL_LIMIT + room.spare - sys.getrecursionlimit())
 
 
 def fit() -> int:
     """Suit this thread's limit to a statement. Afterwards, `give` back the frames this took."""
-    if _is_wanted:
+    if wanted := is_wanted:
         make_room()
-    taken, excess = 0, -_room.spare
+    taken, excess = 0, -room.spare
+    room.suits = wanted if excess <= 0 else None
     while taken < excess:
         try:
             ctypes.pythonapi.Py_EnterRecursiveCall(b"")

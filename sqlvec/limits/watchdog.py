@@ -48,7 +48,8 @@ def supervise(watch: Watch, work: Callable[..., T], arguments: Sequence[Any]) ->
         running[thread] = watch
         if not _is_awake:
             _wake()
-        taken = stack.fit()
+        if stack.room.suits is not stack.is_wanted:
+            taken = stack.fit()
         return work(*arguments)
     except Interrupt:
         error = watch.verdict() or errors.QueryCanceled("canceling statement")
@@ -65,7 +66,7 @@ def supervise(watch: Watch, work: Callable[..., T], arguments: Sequence[Any]) ->
             running.pop(thread, None)
         if taken:
             stack.give(taken)
-        while watch.closers:
+        while watch.closers and outer is not watch:
             watch.closers.pop()()
     raise error  # out here it does not keep the statement's frames, and their memory, alive
 

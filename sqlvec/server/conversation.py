@@ -303,8 +303,10 @@ class Conversation:
         for row, (portal, describes) in enumerate(calls):
             self._output.append(portal.binding.openings[describes])
             if format := portal.binding.format:
-                self._output.append(format.rows(result, row, row + 1))
+                self._send_rows(format, result, row, row + 1)
             self._output.append(complete)
+            if len(self._output) > _MOST_WAITING:
+                self._channel.flush()
         portal.rows, portal.has_run = Result(result.tag, 0, result.shape), True  # none are left
         self._portal, self._is_alone = portal, False
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from types import NoneType
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
@@ -28,9 +29,10 @@ from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.binder import Bound, Uses, bind_insert_from
-from sqlvec.sql.tree import transform, walk
+from sqlvec.sql.tree import has_effects, transform, volatility, walk
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
+from sqlvec.types.registry import Volatility
 
 FEWEST_BATCHED = 9  # rows; fewer are quicker one by one
 _SCALARS = {int, float, str}
@@ -93,13 +95,19 @@ class _Batched:
         self.operands = {index for value in self.row for index in _operands_in(value)}
         self._prepared: dict[bool, Prepared] = {}  # by whether it returns rows
 
-    @property
-    def gives_a_row_each(self) -> bool:
-        """Whether every row is written if none fails, and fails alone if it does in company."""
+    @cached_property
+    def stands_for_statements(self) -> bool:
+        """Whether a run that writes every row does what a statement for each would.
+
+        One that writes fewer must also leave no trace when it is undone, as a sequence would.
+        """
         table, conflict = self.insert.table, self.insert.on_conflict
-        return not any(key.parent == table.oid for key in table.foreign_keys) and (
-            conflict is None or (bool(conflict.assignments) and conflict.condition is None)
-        )
+        if any(key.parent == table.oid for key in table.foreign_keys):  # a row could refer ahead
+            return False
+        if conflict is None or (conflict.assignments and conflict.condition is None):
+            return True
+        calls = (node for node in walk(self.plan) if isinstance(node, e.Call))
+        return not (any(map(has_effects, calls)) or any(k.deferrable for k in table.foreign_keys))
 
     def run(
         self, session: Transactions, by_parameter: Sequence[Sequence[Any]], returning: bool
@@ -122,6 +130,7 @@ class _Batched:
             and len(insert.source.rows) == 1
             and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
             and not any(isinstance(node, e.Param) for each in returned for node in walk(each))
+            and all(volatility(each) < Volatility.VOLATILE for each in returned)  # as lastval() is
         ):
             return _Batched(bound, insert, insert.source)
         return None
@@ -165,15 +174,17 @@ def insert_each(
     """
     plans, before = statement.plans, None
     assert plans is not None
-    try:
+    with suppress(*errors.ROW_ERRORS, errors.IntegrityError):  # a run for each shows whose it is
         prefetch_many(session, plans, rows, types)
         single = plans.ready(session, types)
         batched, before = _batched_form(single), session.workspace.savepoint()
-        if batched and batched.gives_a_row_each and statement.gives(single.shape):
-            return batched.run(session, [*zip(*rows, strict=True)], bool(statement.shape))
-    except (*errors.ROW_ERRORS, errors.IntegrityError):  # a run for each shows whose it is
-        if before is not None:
-            session.workspace.restore(before)
+        if not (batched and batched.stands_for_statements and statement.gives(single.shape)):
+            return None
+        result = batched.run(session, [*zip(*rows, strict=True)], bool(statement.shape))
+        if result is None or result.count == len(rows):
+            return result
+    if before is not None:
+        session.workspace.restore(before)
     return None
 
 

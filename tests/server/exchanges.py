@@ -78,6 +78,14 @@ EXCHANGES = {
         parse(f"{ADD} ON CONFLICT (id) DO UPDATE SET s = t.s || excluded.s RETURNING *", "u"),
         *(many(*DOZEN[::-1], statement="u"), SYNC, many(*DOZEN[:5] * 2, statement="u"), SYNC),
     ],
+    "many inserts take from a sequence in turn": [
+        q("CREATE TEMP TABLE u (id int UNIQUE, n serial, m int); INSERT INTO u VALUES (3)"),
+        parse("INSERT INTO u VALUES ($1) ON CONFLICT DO NOTHING", "m"),
+        parse("INSERT INTO u VALUES ($1 + 20, DEFAULT, currval('u_n_seq'))", "c"),
+        parse("INSERT INTO u VALUES ($1 + 40, DEFAULT, nextval('u_n_seq'))", "n"),
+        *(many(*(row[:1] for row in DOZEN), statement=name) + SYNC for name in "mcn"),
+        q("TABLE u ORDER BY id"),
+    ],
     "many inserts cannot refer ahead": [
         q("CREATE TEMP TABLE u (id int PRIMARY KEY, parent int REFERENCES u)"),
         *(parse("INSERT INTO u VALUES ($1, 5)", "m"), many(*(row[:1] for row in DOZEN)), SYNC),
