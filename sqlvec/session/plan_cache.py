@@ -4,16 +4,22 @@ Syntax trees depend on nothing but their text, so all the sessions of a process 
 hold a session's catalog, and state that changes as they run, so each session has its own.
 """
 
+from __future__ import annotations
+
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, Protocol
 
+from sqlvec.limits import memory
 from sqlvec.sql.parser import parse
 from sqlvec.sql.syntax import Script
 from sqlvec.storage.cache import Cache
 
-MOST_BYTES = 32 << 20
+MOST_BYTES = 32 << 20  # for one session
+_PARTS_OF_MEMORY = 16  # of which a process's sessions together may have one
 _MOST_SYNTAX_BYTES = 16 << 20
 _BYTES_PER_ENTRY = 8 << 10
 _BYTES_PER_CHARACTER = 32  # of a text, for its syntax tree
@@ -50,6 +56,17 @@ class Sized(Protocol):
         """Roughly how many bytes it holds now."""
 
 
+_caches: dict[int, weakref.ref[PlanCache]] = {}  # unlike a WeakSet, it can be copied in one step
+
+
+def _allowance() -> int:
+    """Return the bytes that one session may hold: an equal share, once all hold too much."""
+    caches = [cache for each in _caches.copy().values() if (cache := each())]
+    budget = memory.total() // _PARTS_OF_MEMORY
+    is_spent = sum(cache._most_held for cache in caches) > budget
+    return min(MOST_BYTES, budget // len(caches)) if is_spent else MOST_BYTES
+
+
 class PlanCache:
     """Every front end keeps its statements here, under keys of its own. The oldest makes room.
 
@@ -63,6 +80,7 @@ class PlanCache:
         self._unassigned = 0  # bytes
         self._offered: deque[int] = deque(maxlen=_REMEMBERED_OFFERS)
         self.get: Callable[[Hashable], Any] = self._values.get  # a hit costs no Python call
+        _caches[id(self)] = weakref.ref(self, partial(_caches.pop, id(self)))
 
     def put(self, key: Hashable, value: object, sql: str, plans: Sized | None) -> None:
         """Keep `value`, which was made of `sql` and holds `plans`."""
@@ -101,13 +119,13 @@ class PlanCache:
     def note_growth(self, size: int) -> None:
         """Make room, if need be, for so many more bytes that an entry may now hold."""
         self._most_held += size
-        if self._most_held <= MOST_BYTES:
+        if self._most_held <= (most := _allowance()):
             return
         sizes = {key: own + (x.size if x else 0) for key, (own, x) in self._sizes.items()}
         held = sum(sizes.values())
         # One huge statement goes before any other, and enough go that this is seldom done.
-        for key in sorted(sizes, key=lambda key: sizes[key] < MOST_BYTES // 8):
-            if held <= MOST_BYTES * 3 // 4:
+        for key in sorted(sizes, key=lambda key: sizes[key] < most // 8):
+            if held <= most * 3 // 4:
                 break
             self._values.pop(key, None)
             del self._sizes[key]

@@ -4,6 +4,7 @@ import gc
 import shutil
 import tracemalloc
 import weakref
+from contextlib import ExitStack
 from itertools import count, product
 from uuid import UUID
 
@@ -217,6 +218,18 @@ def test_the_plan_cache_is_bounded_in_bytes(db, monkeypatch):
     tracemalloc.stop()
     assert held < 4 << 20  # of about 12 MB in all
     assert db._session.plan_cache.get(sql)
+
+
+def test_a_process_bounds_the_plans_of_all_its_sessions(path, monkeypatch):
+    monkeypatch.setattr(plan_cache, "_caches", {})
+    monkeypatch.setattr(plan_cache, "_PARTS_OF_MEMORY", plan_cache.memory.total() >> 19)
+    texts = [f"SELECT ?::int AS c{n}" for n in range(20)]
+    with ExitStack() as stack:
+        connections = [stack.enter_context(sqlvec.connect(path)) for _ in range(5)]
+        for db, sql in product(connections, texts):
+            db.execute(sql, (1,))
+        kept = [sum(bool(db._session.plan_cache.get(x)) for x in texts) for db in connections]
+    assert kept[0] == len(texts) and 0 < kept[-1] < len(texts) // 2
 
 
 def test_the_plan_cache_counts_computed_constants(db):
