@@ -105,7 +105,7 @@ class Connection:
             session, self._session = self._session, None
             try:
                 self._release()
-            except BaseException:  # Ctrl-C must not leave the write lock held
+            except BaseException:  # Ctrl-C must not leave a lock held
                 if session:
                     session.disconnect()
                 raise

@@ -12,7 +12,7 @@ import lmdb
 
 from sqlvec import errors
 from sqlvec.storage import files, layout
-from sqlvec.storage.failures import not_alone, translate
+from sqlvec.storage.failures import translate
 from sqlvec.storage.overlay import Overlay
 from sqlvec.storage.pages import Pages
 from sqlvec.storage.transaction import STAGE_BYTES, Transaction
@@ -33,7 +33,7 @@ def back_up(txn: Transaction, destination: str, overwrite: bool, rewrites: Rewri
     """Copy the transaction's snapshot to a file."""
     source, destination = txn.contents().store.path, os.path.realpath(destination)
     folder, name = os.path.split(destination)
-    if destination in (source, f"{source}-lock", f"{source}-writer"):
+    if destination in (source, f"{source}-lock"):
         raise errors.InvalidParameterValue(f'cannot back up database "{source}" onto itself')
     try:
         _require_free(destination, overwrite)
@@ -81,18 +81,17 @@ def _remove_abandoned(folder: str) -> None:
 def compact(txn: Transaction, rewrites: Callable[[], Rewrites], check: Check) -> None:
     """Put a copy in the file's place, unless another connection has it open now or by then.
 
-    The write lock is held throughout, so the copy misses no commit. Readers are never kept out.
+    It is also refused if another has committed meanwhile. Nobody is kept out.
     """
     store = txn.contents().store
     if not store.durable:
         return
+    txn.begin_writing()
+    store.require_alone()  # first, as another's copy may be under way
     txn.release_snapshot()
-    try:
-        txn.start_writing(0, check)
-    except errors.LockNotAvailable:
-        raise not_alone(store.path) from None
+    store.catch_up(waits=True)
+    txn.take_snapshot()
     with _discarding(copy := f"{store.path}-vacuum", store.path):
-        store.require_alone()
         with suppress(FileNotFoundError):
             os.unlink(copy)  # a killed process left it
         os.close(os.open(copy, os.O_CREAT | os.O_EXCL, 0o600))
@@ -107,13 +106,14 @@ def _write_copy(txn: Transaction, path: str, rewrites: Rewrites, check: Check) -
     with closing(Overlay(txn, None if files.network_file_system(folder) else folder)) as edited:
         for edit in rewrites.edits:
             edit(edited)
-        roots = {key: id for key, id in edited.roots.items() if key not in rewrites.anew}
+        left_out = {layout.HISTORY_ROOT, *rewrites.anew}
+        roots = {key: id for key, id in edited.roots.items() if key not in left_out}
         head = layout.Head(edited.next_block, roots, txn.counters)
         used = sum(each.contents().store.guard.pages.metas()[1].size for each in (txn, edited))
         _copy_blocks(head, edited.contents().read, path, 2 * (used + STAGE_BYTES), check)
     if rewrites.anew:
         with closing(Transaction(path, private=True)) as copy:
-            copy.start_writing(None, check)
+            copy.start_writing()
             for rewrite in rewrites.anew.values():
                 rewrite(copy)
             copy.commit()

@@ -47,7 +47,7 @@ class Inspection:
 
     def unreached(self) -> int:
         """Return how many committed blocks were under none of the tops."""
-        return sum(id < self._head.next_block for id in self._stored - self._reached)
+        return sum(map(self._head.has_committed, self._stored - self._reached))
 
 
 def _fresh_snapshot(txn: Transaction) -> Meta:

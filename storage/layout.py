@@ -17,7 +17,8 @@ and deletes the blocks that those no longer reach. Numbers are little-endian, ex
     ...   i64 ids of the blocks that belong to this one; no block has two parents
 
 A block's id is its version: no committed id is used twice. It is odd if the block has children.
-Id 0 stands for no block. Ids from `Head.next_block` up are orphans of an unfinished transaction.
+Id 0 stands for no block. Ids in `Head.staged`, or from `Head.next_block` up, are those of
+unfinished transactions, and no root reaches them.
 """
 
 import os
@@ -37,7 +38,10 @@ FORMAT_VERSION = 2  # a file of an earlier one is also a file of this
 HEAD_KEY = b"sqlvec"
 LAST_KEY = b"~" + b"\xff" * 8
 FRAME_HEADER = 48
+IDS_RESERVED = 1 << 20  # by a connection, at a time
 MEMBER_ROOT = -1  # a file with this root commits together with others: see `two_phase.py`
+PROMISE = 2**63 - 2  # the id of the block that a prepared file has, which is past every other
+HISTORY_ROOT = -2  # which rows recent commits changed, for older snapshots; a copy goes without
 
 Bytes = bytes | bytearray | memoryview
 Array = NDArray[Any]
@@ -52,6 +56,12 @@ class Head(msgspec.Struct, frozen=True, array_like=True):
     next_block: int = 2
     roots: dict[int, int] = {}  # block ids, by the number of the object they hold
     counters: dict[int, int] = {}  # these outlive a rollback
+    staged: dict[int, int] = {}  # ranges of ids: the stop of each, by its start
+    removals: int = 0  # while this stays the same, later snapshots have every block of earlier ones
+
+    def has_committed(self, id: int) -> bool:
+        """Return whether a block that the file holds is not that of an unfinished transaction."""
+        return id < self.next_block and not any(a <= id < b for a, b in self.staged.items())
 
 
 def block_key(id: int) -> bytes:

@@ -10,10 +10,12 @@ record lock. Pids repeat between containers, and a process loses such a lock by 
     3         that of the commit being written; higher than the last if its writer has died
     4 to 13   two `Commit`s, of which commit n has number n % 2
     14        whether a pin past the first 512 has ever been used
+    15        the first block id that no connection has reserved
     16 on     pins: each is the oldest commit that one connection may be reading
     then      the lock table (`locks/layout.py`)
 
 Every user shares a lock on byte 0, a writer has byte 1, and a pin's owner the byte of its number.
+Byte 2 is held to reserve ids, and byte 2**20 + n while blocks from id n on are staged.
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ import os
 import random
 import shutil
 import struct
+import threading
 import time
 import weakref
 from array import array
@@ -35,6 +38,7 @@ import msgspec
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.limits import watch
 from sqlvec.storage import byte_locks, files
 from sqlvec.storage.byte_locks import ByteLock
 
@@ -45,8 +49,10 @@ UNPINNED = (1 << 63) - 1
 _FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510002)
 _COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 16
 _FIRST_PINS = 512  # while these are enough, a commit looks at no others
-_WRITER_BYTE = 1
 _LOCK_TABLE_BYTES = 81 << 10  # room for its first 32 connections, even if the disk fills
+_NEXT_BLOCK = 15
+_WRITER_BYTE, _RESERVING_BYTE, _STAGING_BYTES = 1, 2, 1 << 20
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.00005, 0.005  # seconds
 _places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
 
 
@@ -65,6 +71,25 @@ def _blank(inode: int, pins: int) -> bytes:
     return start.ljust(8 * _PINS, b"\0") + array("q", [UNPINNED]).tobytes() * pins
 
 
+def _holding(
+    lock: ByteLock, work: Callable[[], None], while_waiting: Callable[[], None] | None
+) -> None:
+    """Do the work under a lock. It is polled, since its holder may have been suspended."""
+    try:
+        pause = _SHORTEST_PAUSE
+        while not lock.try_lock():
+            if while_waiting is None:
+                return
+            while_waiting()
+            time.sleep(pause := min(1.05 * pause, _LONGEST_PAUSE))
+        work()
+    finally:
+        try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
+            lock.unlock()
+        except PermissionError:  # Windows objects if it was not held
+            pass
+
+
 class LockFile:
     """A process's view of the lock file. With no `path`, it is a table for this process alone."""
 
@@ -73,8 +98,9 @@ class LockFile:
         self._owned: dict[int, object] = {}  # pins, and the lock table's bytes
         self._path, self.identity = path, None
         self.memory: mmap.mmap | None = None
+        self._reserving = threading.Lock()
         if path is None:
-            self.words = memoryview(bytearray(_blank(0, 0))).cast("q")
+            self.words = memoryview(bytearray(_blank(0, 1))).cast("q")
             return
         # A map keeps its descriptor's locks alive, in a forked child too, so it gets its own.
         with open(path, "rb+", buffering=0) as file:
@@ -158,29 +184,53 @@ class LockFile:
         self.words[LATEST] = commit.number
         self.words[ATTEMPT] = commit.number
 
-    def as_writer(self, work: Callable[[], None], waits: bool = True) -> None:
-        """Do the work while no other process writes. Only a broken write lock makes this wait."""
+    def as_writer(self, work: Callable[[], None], while_waiting: Callable[[], None] | None) -> None:
+        """Do the work while no other process writes. Without `while_waiting`, only if none does."""
         if self._descriptor is None:
             work()
-            return
-        try:
-            while not self._writer.try_lock():
-                if not waits:
-                    return
-                time.sleep(0.001)
-            work()
-        finally:
-            try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
-                self._writer.unlock()
-            except PermissionError:  # Windows objects if it was not held
-                pass
+        else:
+            _holding(self._writer, work, while_waiting)
+
+    # Block ids
+
+    @property
+    def next_block(self) -> int:
+        return self.words[_NEXT_BLOCK]
+
+    def reserve_blocks(self, lowest: int, count: int) -> int:
+        """Return the first of `count` ids, from `lowest` up, that nobody else will be given."""
+        start = 0
+
+        def reserve() -> None:
+            nonlocal start
+            start = max(self.words[_NEXT_BLOCK], lowest)
+            self.words[_NEXT_BLOCK] = start + count
+
+        with self._reserving:
+            if self._descriptor is None:
+                reserve()
+            else:
+                _holding(ByteLock(self._descriptor, _RESERVING_BYTE), reserve, watch.check)
+        return start
+
+    def start_staging(self, first: int) -> None:
+        """Keep the staged range of ids that starts at `first` from being swept."""
+        self.claim(_STAGING_BYTES + first)
+
+    def stop_staging(self, first: int) -> None:
+        if self.owns(_STAGING_BYTES + first):
+            self.give_back(_STAGING_BYTES + first)
+
+    def is_staging(self, first: int) -> bool:
+        """Return whether the owner of the staged range that starts at `first` still needs it."""
+        return self.is_claimed(_STAGING_BYTES + first)
 
     # Pins
 
     def new_pin(self) -> int:
         """Claim a pin, and return its place in `words`. A private table needs none to hold."""
         if self._descriptor is None:
-            return _PINS - 1
+            return _PINS
         count, few = len(self._pins), len(self._first_pins)
         # At random, so that processes share no cache line, and few attempts meet a taken one.
         near, far = _places.randrange(few), _places.randrange(count)

@@ -8,10 +8,10 @@ class Overlay(Transaction):
 
     def __init__(self, base: Transaction, folder: str | None) -> None:
         super().__init__(None, folder=folder)
-        self.start_writing(None, lambda: None)
+        self.start_writing()
         self._base, head = base, base.contents().head
-        self.roots, self._first_own = head.roots, head.next_block
-        self._next_block = head.next_block
+        self.base = self.roots = head.roots
+        self._first_own = self._next_block = head.next_block
 
     @property
     def next_block(self) -> int:

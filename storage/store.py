@@ -17,6 +17,7 @@ import lmdb
 from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
+from sqlvec.limits import watch
 from sqlvec.storage import files, layout
 from sqlvec.storage.cache import Cache
 from sqlvec.storage.environment import Environment
@@ -41,7 +42,7 @@ class Store:
     def __init__(self, path: str, *, immutable: bool = False, durable: bool = True) -> None:
         """Open a file. One that is not `durable` has a single user, and nobody else knows it."""
         self.path, self.immutable, self.durable = path, immutable, durable
-        self._is_shared = durable and not immutable
+        self.is_shared = durable and not immutable
         self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
         self.inherited = False
         self._writing = threading.Lock()
@@ -134,14 +135,16 @@ class Store:
 
     def _attach(self) -> None:
         self.cache = Cache(CACHE_BYTES)
+        self.latest_head = -1, layout.Head()  # the last one read or written, after its commit
         self.intact_status: object = None  # that of the file when it was last found intact
         self._is_overwritten = False
+        self.oldest_read = 0  # during a write, the oldest commit that any connection may be reading
         self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
         # Until it shares the file, whoever is alone with it can set it up undisturbed.
         for _ in range(_OPENING_ATTEMPTS):
             self._file = files.OpenFile(self.path, writable=not self.immutable)
             try:
-                is_alone = not self._is_shared or self._file.take_alone()
+                is_alone = not self.is_shared or self._file.take_alone()
                 if self._file.is_in_place() and self._start(is_alone):
                     _stores[self._file.identity] = self
                     return
@@ -156,7 +159,7 @@ class Store:
         """Map and check the file. Returns False if its other users have another lock file."""
         self.guard = Guard(pages := Pages(self._file.stream, self.path))
         self.status = self._file.watcher() if self.durable else type(None)
-        joined = LockFile.join(self._file) if self._is_shared else None
+        joined = LockFile.join(self._file) if self.is_shared else None
         if not joined and not is_alone:
             return False
         with ExitStack() as on_failure, ExitStack() as pinned:
@@ -181,7 +184,7 @@ class Store:
             self._check_head()
             self.lock_table = LockTable(self.lock_file, self.path, not self.durable, self.catch_up)
             on_failure.pop_all()
-        if self._is_shared:
+        if self.is_shared:
             self._file.share()
         return True
 
@@ -201,16 +204,16 @@ class Store:
             raise foreign(self.path)
 
     def _create_lock_file(self, on_failure: ExitStack) -> None:
-        if self._is_shared and not os.path.exists(self._lock_path):
+        if self.is_shared and not os.path.exists(self._lock_path):
             on_failure.callback(_quietly, os.unlink, self._lock_path)
-        self.lock_file = LockFile.create(self._file) if self._is_shared else LockFile()
+        self.lock_file = LockFile.create(self._file) if self.is_shared else LockFile()
         on_failure.callback(self.lock_file.leave)
 
     def _map(self) -> None:
         pages = self.guard.pages
         used = pages.file_size() and pages.metas()[1].size
         self._environment = Environment(
-            self.path, used, readonly=self.immutable, durable=self.durable, shared=self._is_shared
+            self.path, used, readonly=self.immutable, durable=self.durable, shared=self.is_shared
         )
         self.env = self._environment.lmdb
         self.page_size = pages.metas()[1].page_size
@@ -313,8 +316,13 @@ class Store:
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
-    def head(self, snapshot: Snapshot) -> layout.Head:
-        return layout.decode_head(self._get(snapshot, layout.HEAD_KEY))
+    def head(self, snapshot: Snapshot, commit: int) -> layout.Head:
+        """Return the head of a snapshot, which shows this commit."""
+        number, head = self.latest_head
+        if number != commit:
+            head = layout.decode_head(self._get(snapshot, layout.HEAD_KEY))
+            self.latest_head = commit, head
+        return head
 
     def has_block(self, snapshot: Snapshot, id: int) -> bool:
         return self._get(snapshot, layout.block_key(id)) is not None
@@ -325,24 +333,35 @@ class Store:
 
     # Writing
 
-    def write(self, change: Callable[[Snapshot], object]) -> None:
+    def write(
+        self,
+        change: Callable[[Snapshot], object],
+        settle: Callable[[int], None] = lambda latest: None,
+        while_waiting: Callable[[], None] = watch.check,
+    ) -> None:
         """Run one LMDB write transaction. It begins and ends on the calling thread, as it must.
 
+        However it ends, `settle` is told the last commit before another can be made.
         Not a generator's context, which Ctrl-C can leave suspended with both locks held.
         """
 
         def commit() -> None:
             self.require_intact()
             self._mend()
-            if self._is_shared:
-                self._environment.keep_pages_of(self.lock_file.oldest())
+            if self.is_shared:
+                self.oldest_read = self.lock_file.oldest()
+                self._environment.keep_pages_of(self.oldest_read)
             try:
                 self.lock_file.announce()
                 with self.env.begin(write=True, buffers=True) as txn:
                     self.guard.before_writing()
                     change(txn)
-            finally:
                 self._publish()
+                settle(self.lock_file.words[LATEST])
+            except BaseException:
+                self._publish()
+                settle(self.lock_file.words[LATEST])
+                raise
 
         try:
             if self.durable:
@@ -355,19 +374,17 @@ class Store:
                         hint="Close every connection to the database, and connect again.",
                     )
             with self._writing:
-                self.lock_file.as_writer(commit)
+                self.lock_file.as_writer(commit, while_waiting)
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
 
     def catch_up(self, waits: bool) -> None:
-        """Publish a commit whose writer died before it could. With `waits`, prepare to write."""
-        if waits:
-            self._require_in_place()
+        """Publish a commit whose writer died before it could. It `waits` for a live one."""
         is_behind = self.lock_file.words[ATTEMPT] > self.lock_file.words[LATEST]
         if is_behind and (waits or not self._writing.locked()):
             try:
                 with self._writing:
-                    self.lock_file.as_writer(self._mend, waits)
+                    self.lock_file.as_writer(self._mend, watch.check if waits else None)
             except (lmdb.Error, OSError) as error:
                 raise translate(error, self.path) from None
 
@@ -389,7 +406,7 @@ class Store:
             raise translate(error, self.path) from None
 
     def require_alone(self) -> None:
-        """Raise if another has the file open. The caller's write lock keeps the file in place."""
+        """Raise if another has the file open."""
         with _opening:
             self._take_alone()
             self._file.share()
@@ -400,10 +417,13 @@ class Store:
         if len(self.users) > 1 or not self._file.take_alone():
             raise not_alone(self.path)
 
-    def replace_with(self, copy: str) -> None:
-        """Put a copy in the file's place, under the write lock. No earlier address stays good."""
+    def replace_with(self, copy: str, commit: int) -> None:
+        """Put a copy of the last `commit` in the file's place. No earlier address stays good."""
         with _opening:
             self._take_alone()
+            if self.lock_file.words[ATTEMPT] != commit:  # another has come, written and gone
+                self._file.share()
+                raise not_alone(self.path)
             old = self._file
             try:
                 del _stores[old.identity]

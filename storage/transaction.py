@@ -1,46 +1,54 @@
-"""A connection's hold on the file: its snapshot, and the blocks it has written since.
+"""A connection's hold on the file: its snapshot, and the blocks and roots it has written since.
 
 New blocks wait in memory. When they grow large they are staged: committed to LMDB while nothing
-refers to them. So a transaction's whole state is `roots`, and a savepoint is an earlier `roots`.
+refers to them. A transaction's whole state is the roots that it has replaced, which are laid over
+those of each snapshot that it adopts, and at last over the head that its commit finds.
 
 The rules for reading in place are all here:
 - Only a block of a page or more has an address in the file. A smaller one moves when its
   neighbours change, and is copied.
 - An address is good under any snapshot whose roots reach the block.
 - A block is verified when it is first resolved.
-- What is derived from an uncommitted block is cached in the transaction alone, because a
-  rollback lets its id be used again.
+- What is derived from an uncommitted block is cached in the transaction alone, and goes with it.
 """
 
 from __future__ import annotations
 
 import threading
+import time
 import weakref
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
 
 import lmdb
 import numpy as np
+from msgspec.structs import replace
 
 from sqlvec import errors
 from sqlvec.storage import layout
 from sqlvec.storage.cache import Cache
+from sqlvec.storage.commits import Change, CommitQueue, Request
 from sqlvec.storage.counters import Counters
 from sqlvec.storage.failures import damaged, translate
 from sqlvec.storage.layout import Bytes, Head
-from sqlvec.storage.lock import WriteLock
 from sqlvec.storage.lock_file import LATEST, UNPINNED
-from sqlvec.storage.locks import Locks
+from sqlvec.storage.locks import Locks, Mode
 from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
 from sqlvec.storage.unpublished import Unpublished
 
 T = TypeVar("T")
 Roots = dict[int, int]
+Replaced = dict[int, tuple[int, int]]  # by key: a committed root, and the block in its place or 0
 
 STAGE_BYTES = 32 << 20
 _WORTH_RECLAIMING = 24  # blocks: a commit that frees so many is followed by an empty one
 _MAX_ADDRESSES = 1 << 18
+_LONGEST_WRITE = 5.0  # seconds, within which no lock_timeout fails a commit
+_WHOLE_FILE = 0  # in place of a table's id, for a sole writer's lock
+_NOTHING_REPLACED: Replaced = {}
+
+_queues: weakref.WeakKeyDictionary[Store, CommitQueue] = weakref.WeakKeyDictionary()
 
 
 def _refuse_closed() -> NoReturn:
@@ -53,17 +61,40 @@ def _refuse_inherited() -> NoReturn:
     )
 
 
-def _keys_from(txn: Snapshot, id: int) -> list[bytes]:
-    cursor = txn.cursor()
-    is_any = cursor.set_range(layout.block_key(id))
-    return [bytes(key) for key in cursor.iternext(values=False)] if is_any else []
-
-
 class Contents(NamedTuple):
     store: Store
     commit: int  # LMDB's number for it
     head: Head
     read: layout.Reader
+
+
+class Draft:
+    """Roots in the making: a transaction's own, as they are laid over `committed` ones."""
+
+    __slots__ = ("_framed", "commit", "committed", "oldest_read", "published", "roots", "write")
+
+    def __init__(
+        self, committed: Roots, framed: layout.Reader, write: Callable[[Bytes, Sequence[int]], int]
+    ) -> None:
+        self.committed, self.roots = committed, committed.copy()
+        self._framed, self.write = framed, write
+        # A commit sets these: its number, the roots of the one before, and the oldest in use.
+        self.commit, self.published, self.oldest_read = 0, committed, 0
+
+    def read(self, id: int) -> memoryview:
+        return layout.payload_of(self._framed(id))
+
+
+# Given a root's key, its old block and the one that replaced it, returns one that also has the
+# changes which others have committed since.
+Merge = Callable[[Draft, int, int, int], int]
+
+
+def _refuse_merge(draft: Draft, key: int, old: int, own: int) -> int:
+    raise errors.ObjectInUse(
+        "another connection wrote to the database while this one was to be its only writer",
+        hint="Connect again.",
+    )
 
 
 class Transaction:
@@ -79,13 +110,20 @@ class Transaction:
     ) -> None:
         """Open `path`, or a throw-away database in `folder`. Nobody else opens a `private` one."""
         self.immutable = immutable
-        self.roots: Roots = {}  # replaced, never changed
-        self.writing = False
+        # These three are replaced, never changed. `roots` are `base` with what is `replaced`.
+        self.base: Roots = {}
+        self.replaced = _NOTHING_REPLACED
+        self.roots = self.base
+        self.merge: Merge = _refuse_merge
+        self.writing = self.is_sole_writer = False
         self.unreadable: Container[int] = ()  # blocks at which LMDB would give up the snapshot
         self.commits = 0  # tells whether a commit that raised took effect first
         self._head, self._head_version = Head(), 0
-        self._snapshot: Snapshot | None = None
-        self._lock: WriteLock | None = None
+        self._snapshot: Snapshot | None = None  # that of `_head`, the latest that it has seen
+        self._earlier: tuple[Snapshot, ...] = ()  # those with blocks that it lacks, oldest first
+        self._pinned_roots = self.base
+        self._request: Request | None = None
+        self._waiting_since, self._before_sole_writing = 0.0, 0
         self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
         self._forget_writes()
         if path is None:
@@ -113,12 +151,14 @@ class Transaction:
         self._free_pin.atexit = False
         self._begin: Callable[..., Snapshot] = store.env.begin
         self._status: Callable[[], object] = store.status
+        self._queue = _queues.setdefault(store, CommitQueue())
+        self._next_block = self._last_block = 0  # the ids that it has reserved
+        self.is_shared = store.is_shared
 
     def _forget_writes(self) -> None:
-        self._next_block = 0
+        self.replaced, self.roots = _NOTHING_REPLACED, self.base
         self._new = Unpublished()
         self._own_cache: Cache | None = None
-        self._has_swept, self._last_write = False, 0
 
     # Snapshots
 
@@ -145,8 +185,10 @@ class Transaction:
             if isinstance(error, lmdb.Error):
                 raise translate(error, self._store.path) from None
             raise
-        if not self.writing:
-            self.roots = self._head.roots
+        self._pinned_roots = roots = self._head.roots
+        if self.replaced:
+            return self._lay_over(roots, self.replaced)
+        self.base = self.roots = roots
         return None
 
     def _require_intact(self) -> None:
@@ -157,25 +199,58 @@ class Transaction:
     def _adopt_latest(self) -> None:
         snapshot = self._store.begin_latest()
         try:
-            self._head, self._head_version = self._store.head(snapshot), snapshot.id()
+            self._head, self._head_version = (
+                self._store.head(snapshot, snapshot.id()),
+                snapshot.id(),
+            )
         except BaseException:
             snapshot.abort()  # now, as the traceback would keep it open
             raise
         self._snapshot, self._words[self._pin] = snapshot, self._head_version
 
+    @property
+    def latest_roots(self) -> Roots:
+        """The committed roots as of `catch_up`. All that they reach can be read."""
+        return self._head.roots
+
+    def catch_up(self, keeps_base: Callable[[], bool]) -> None:
+        """See the latest commit too, and make it the `base` unless it `keeps_base`.
+
+        Whatever could be read before still can, until the snapshot is released.
+        """
+        if self._head_version != self._words[LATEST]:
+            self._require_intact()
+            self._renew_snapshot()
+        if self.base is not self._head.roots and not keeps_base():
+            self._lay_over(self._head.roots, self.replaced)
+
     def _renew_snapshot(self) -> None:
-        """Take a writer's next snapshot, in one step, so that Ctrl-C cannot leave it none."""
+        """Take the next snapshot, in one step, so that Ctrl-C cannot leave it none."""
         try:
             with self.reading:
-                self._snapshot = self._store.begin_latest()
-                self._words[self._pin] = self._snapshot.id()
+                snapshot, earlier = self._store.begin_latest(), self._earlier
+                head = self._store.head(snapshot, version := snapshot.id())
+                is_unchanged = head.roots == self._pinned_roots or not self.is_shared
+                if self._snapshot and not is_unchanged and head.removals != self._head.removals:
+                    earlier += (self._snapshot,)
+                self._snapshot, self._earlier = snapshot, earlier
+                self._head, self._head_version = head, version
+                if is_unchanged:
+                    self._words[self._pin] = version
         except lmdb.Error as error:
             raise translate(error, self._store.path) from None
 
+    def keep_only_base(self) -> None:
+        """Between statements, end the snapshots between that of the `base` and the latest."""
+        if len(self._earlier) > 1:
+            with self.reading:
+                self._earlier = self._earlier[:1]
+
     def release_snapshot(self) -> None:
-        if self._snapshot is not None and not self.writing:
+        if self._snapshot is not None and not self.is_sole_writer:
             with self.reading:
                 snapshot, self._snapshot, self._words[self._pin] = self._snapshot, None, UNPINNED
+                self._earlier = ()
                 snapshot.abort()
 
     # Reading
@@ -188,6 +263,9 @@ class Transaction:
             raise damaged(f"block {id} has a wrong page header")
         with self.reading:
             try:
+                for snapshot in self._earlier:
+                    if self._store.has_block(snapshot, id):
+                        return self._store.block(snapshot, id)
                 return self._store.block(self._snapshot, id)
             except errors.DataCorrupted:
                 if self.writing:  # LMDB may have given up the snapshot, and a repair goes on
@@ -228,7 +306,7 @@ class Transaction:
         return [known.get(id, 0) for id in ids]
 
     def is_committed(self, id: int) -> bool:
-        return id < self._head.next_block
+        return id not in self._new.waiting and id not in self._new.staged
 
     def cache_for(self, newest: int) -> Cache:
         """Return the cache for what is derived from blocks with ids up to `newest`."""
@@ -248,7 +326,7 @@ class Transaction:
         return value
 
     def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
-        value: T | None = self._store.cache.get(id) if id < self._head.next_block else None
+        value: T | None = self._store.cache.get(id)
         return self.cached(id, id, lambda: decode(self.read(id))) if value is None else value
 
     @property
@@ -257,10 +335,11 @@ class Transaction:
 
     def newer_root(self, key: int, decode: Callable[[bytes], T]) -> T | None:
         """Return a root of the latest commit, decoded, if it is not the snapshot's."""
-        if self._head_version == self._words[LATEST]:
+        if self._head_version == self._words[LATEST] and self.base is self._head.roots:
             return None
         with self.reading, self._store.begin_latest() as latest:
-            if (root := self._store.head(latest).roots.get(key, 0)) == self._head.roots.get(key, 0):
+            root = self._store.head(latest, latest.id()).roots.get(key, 0)
+            if root == self.base.get(key, 0):
                 return None
             value: T | None = self._store.cache.get((root, "newer"))
             if value is None:
@@ -270,60 +349,47 @@ class Transaction:
 
     # Writing
 
-    def start_writing(
-        self, timeout: float | None, check_for_interrupt: Callable[[], None], renews: bool = False
-    ) -> None:
-        """Take the write lock, and a snapshot of the latest commit.
-
-        A snapshot that is held already must still show the latest roots, unless it `renews`.
-        """
-        if self.writing:
-            return
+    def begin_writing(self) -> None:
+        """Become one of the file's writers, whose caller locks what it changes."""
         if self.immutable:
             raise errors.ReadOnlySqlTransaction("cannot write to a database opened as immutable")
-        try:
-            has_waited = False
-            if self._store.durable:
-                self._lock = self._lock or WriteLock(self._store.path)
-                if has_waited := not self._lock.try_acquire():
-                    if renews:
-                        self.release_snapshot()  # or it would keep pages from being used again
-                    self._lock.acquire(timeout, check_for_interrupt)
-                self._store.catch_up(waits=True)
-            if has_waited or self._snapshot is None or self._head_version != self._words[LATEST]:
-                self._take_latest_snapshot(renews)
-            if layout.MEMBER_ROOT in self.roots and not self.is_member:
-                raise errors.ObjectNotInPrerequisiteState(
-                    f'cannot write to "{self._store.path}", which is part of a sharded database',
-                    hint="Write through sqlvec.cluster.connect().",
-                )
-            self._next_block, self.writing = self._head.next_block, True
-        except BaseException as error:
-            if self._lock is not None:
-                self._lock.release()
-            if isinstance(error, OSError | lmdb.Error):
-                raise translate(error, self._store.path) from None
-            raise
-
-    def _take_latest_snapshot(self, renews: bool) -> None:
-        if self._snapshot is not None and not renews and self._latest_head().roots != self.roots:
-            raise errors.SerializationFailure(
-                "could not serialize access due to concurrent update",
-                hint="The transaction might succeed if retried.",
+        if layout.MEMBER_ROOT in self.roots and not self.is_member:
+            raise errors.ObjectNotInPrerequisiteState(
+                f'cannot write to "{self._store.path}", which is part of a sharded database',
+                hint="Write through sqlvec.cluster.connect().",
             )
-        self.release_snapshot()
-        self.take_snapshot()
+        self.writing = True
 
-    def _latest_head(self) -> Head:
-        self._require_intact()
-        with self.reading, self._store.begin_latest() as latest:
-            return self._store.head(latest)
+    def start_writing(self, timeout: float | None = None) -> None:
+        """Become the file's sole writer, and take a snapshot of the latest commit.
+
+        This is for a file whose writers all take turns so, or that has no other.
+        """
+        if self.is_sole_writer:
+            return
+        self.release_snapshot()  # or it would keep pages from being used again
+        self._before_sole_writing = self.locks.mark()
+        if self.is_shared:
+            self.locks.lock_table_within(_WHOLE_FILE, Mode.EXCLUSIVE, timeout)
+            self._store.catch_up(waits=True)
+        try:
+            self.take_snapshot()
+            self.begin_writing()
+        finally:
+            self.is_sole_writer = True  # so that a rollback frees the lock
 
     def write(self, payload: Bytes, children: Sequence[int] = ()) -> int:
         """Add a block and return its id. It is kept only if a root comes to reach it."""
-        assert self.writing, "blocks are written under the write lock"
+        assert self.writing, "blocks are written by a writer"
         if self._new.waiting_bytes > STAGE_BYTES:
             self._stage()
+        return self._add(payload, children)
+
+    def _add(self, payload: Bytes, children: Sequence[int]) -> int:
+        if self._next_block >= self._last_block:
+            lowest = max(self._next_block, self._head.next_block)
+            start = self._store.lock_file.reserve_blocks(lowest, layout.IDS_RESERVED)
+            self._next_block, self._last_block = start, start + layout.IDS_RESERVED
         children = [*filter(None, children)]
         id = self._next_block + bool(children)
         self._next_block += 2
@@ -335,16 +401,35 @@ class Transaction:
         roots = {**self.roots, key: id}
         if not id:
             del roots[key]
-        self.roots = roots
+        replaced = {**self.replaced, key: (self.base.get(key, 0), id)}
+        if replaced[key] == (0, 0):
+            del replaced[key]
+        self.replaced, self.roots = replaced, roots
 
-    def undo(self, savepoint: Roots | None) -> None:
-        """Return to earlier `roots`; None stands for any from before the lock was taken."""
-        if self.writing:
-            self.roots = self._head.roots if savepoint is None else savepoint
+    def undo(self, earlier: Replaced) -> None:
+        """Return to what was `replaced` at an earlier time. A snapshot is held."""
+        if earlier is not self.replaced:
+            self._lay_over(self.base, earlier)
 
-    @property
-    def has_new_blocks(self) -> bool:
-        return self.writing and self._next_block != self._head.next_block
+    def draft(self) -> Draft:
+        return Draft(self.roots, self._framed, self._add)
+
+    def _lay_over(self, base: Roots, replaced: Replaced) -> None:
+        if replaced:
+            replaced = self._merged(draft := Draft(base, self._framed, self._add), replaced)
+        self.base, self.replaced, self.roots = base, replaced, draft.roots if replaced else base
+
+    def _merged(self, draft: Draft, replaced: Replaced) -> Replaced:
+        """Put blocks in the place of a draft's roots, with what others have changed since."""
+        for key, (old, id) in replaced.items():
+            if (committed := draft.committed.get(key, 0)) != old:
+                id = self.merge(draft, key, old, id)
+                replaced = {**replaced, key: (committed, id)}
+            if id:
+                draft.roots[key] = id
+            else:
+                draft.roots.pop(key, None)
+        return replaced
 
     @property
     def should_prune(self) -> bool:
@@ -360,123 +445,164 @@ class Transaction:
                 with suppress(errors.DiskFull):
                     self._stage(obsolete)
 
-    def _stage(self, obsolete: Iterable[int] = ()) -> None:
-        self._new.staged.update(self._new.waiting)  # first: Ctrl-C may come once they are stored
-        self._apply(self._new.waiting, obsolete, None)
-        self._new.staged.difference_update(obsolete)
-        self._renew_snapshot()
-        self._new.waiting, self._new.waiting_bytes = {}, 0
+    def _stage(self, obsolete: Collection[int] = ()) -> None:
+        new = self._new
+        new.staged.update(new.waiting)  # first: Ctrl-C may come once they are stored
+        for start in (spans := new.cover(new.waiting)):
+            self._store.lock_file.start_staging(start)
 
-    def _apply(self, added: Iterable[int], removed: Iterable[int], head: Head | None) -> None:
-        def change(txn: Snapshot) -> None:
-            assert self._snapshot is not None
-            if txn.id() > max(self._snapshot.id(), self._last_write) + 1:
-                raise errors.ObjectInUse(
-                    "another connection wrote to the database while this one held the write lock",
-                    detail=f'File "{self._store.path}-writer" may have been deleted while open.',
-                    hint="Connect again.",
-                )
-            keys = list(map(layout.block_key, removed))
-            if not self._has_swept:
-                keys += _keys_from(txn, self._head.next_block)
-            if keys:
-                self._store.guard.before_deleting(keys)
-            for key in keys:
-                txn.delete(key)
-            for id in added:
-                if not txn.put(key := layout.block_key(id), self._new.waiting[id], append=True):
-                    txn.put(key, self._new.waiting[id])  # it is out of order
-            txn.put(layout.HEAD_KEY, layout.encode_head(head or self._head, txn.id()))
-            self._last_write = txn.id()
+        def prepare(head: Head, txn: Snapshot) -> Change:
+            return Change(replace(head, staged=head.staged | spans), new.waiting.items(), obsolete)
 
-        self._store.write(change)
-        self._has_swept = True
-        if head is not None:  # so that the next snapshot need not read it back
-            self._head, self._head_version = head, self._last_write
+        self._submit(Request(prepare))
+        new.staged.difference_update(obsolete)
+        if self._snapshot is not None:
+            self._renew_snapshot()
+        new.waiting, new.waiting_bytes = {}, 0
 
-    def commit(self) -> None:
-        """Publish `roots`, on disk when this returns, and let go of the lock and the snapshot.
+    def _submit(self, request: Request) -> None:
+        self._withdraw()
+        self._request, self._waiting_since = request, 0.0
+        try:
+            self._queue.submit(self._store, request, self._while_waiting)
+        except errors.Error:
+            self._withdraw()
+            if request.head is None:  # or it was too late to give up
+                raise
+        self._request = None
 
-        It retires every id it was given, even if undone, so callers may keep what they read.
+    def _while_waiting(self) -> None:
+        """Give up the wait for another's write if told to, or if that may have been suspended."""
+        timeout, _, check = self.locks.patience()
+        check()
+        self._waiting_since = self._waiting_since or time.monotonic()
+        if timeout and time.monotonic() > self._waiting_since + max(timeout, _LONGEST_WRITE):
+            raise errors.LockNotAvailable(
+                "canceling statement due to lock timeout",
+                detail="Another process has been writing to the file for all that time.",
+            )
+
+    def _withdraw(self) -> None:
+        """End a write that was interrupted, and that another thread may have taken on."""
+        if self._request is not None:
+            self._queue.withdraw(self._request)
+            self._request = None
+
+    def commit(self, complete: Callable[[Draft], None] | None = None) -> None:
+        """Publish what is `replaced`, on disk when this returns, and let go of the snapshot.
+
+        `complete` may change the new roots further, or refuse them, while no other commit can.
         """
         if not self.writing:
             if self._store.inherited:
                 _refuse_inherited()
             self._unlock()
             return
+        request, removed = None, set[int]()
         try:
-            if self.roots is not self._head.roots or self.sequences.unsaved or self.has_new_blocks:
-                self._publish()
-            self.commits += 1
-        except BaseException:
-            self.commits += self._is_published()  # Ctrl-C may come just after the write
-            raise
+            if complete or self.replaced or self.sequences.unsaved or self._new.staged:
+                removed = self._superseded() if self.replaced else removed
+                request = Request(lambda head, txn: self._change(head, txn, removed, complete))
+                self._submit(request)
         finally:
-            self.writing = False  # at once: a rollback must not publish over this commit
-            self._let_go()
-
-    def _is_published(self) -> bool:
-        with suppress(lmdb.Error, errors.Error):
-            head = self._latest_head()
-            return (head.next_block, head.roots) == (self._next_block, self.roots)
-        return False
+            try:
+                self._withdraw()
+            finally:  # Ctrl-C may come just after the write
+                if request is not None and request.head is not None:
+                    self.commits += 1
+                    self.writing = False  # at once: a rollback must not remove what it staged
+        if request is not None and request.head is not None:  # the next snapshot need not read it
+            self._head, self._head_version = request.head, request.number
+            self.base = request.head.roots
+            self.sequences.saved()
+        self.writing = False
+        self._let_go()
+        if len(removed) >= _WORTH_RECLAIMING:
+            # LMDB lets no write use the pages that the one before it freed.
+            with suppress(errors.OperationalError):
+                self._submit(Request(lambda head, _: Change(head)))
 
     def rollback(self) -> None:
         """Drop all writes but the counters. It may follow an interrupted commit or rollback."""
-        self.roots = self._head.roots
+        self._withdraw()
+        self.replaced, self.roots = _NOTHING_REPLACED, self.base
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         try:
             if self.writing and (self.sequences.unsaved or self._new.staged):
                 with suppress(errors.OperationalError):
-                    self._publish()
+                    self._submit(Request(lambda head, txn: self._change(head, txn, set(), None)))
+                    self.sequences.saved()
         finally:
+            self._withdraw()
             self.writing = False
             self._let_go()
 
     def _let_go(self) -> None:
+        for start in self._new.spans:
+            self._store.lock_file.stop_staging(start)
         self._forget_writes()
         self._unlock()
 
     def _unlock(self) -> None:
-        if self._lock is not None:
-            self._lock.release()
+        if self.is_sole_writer:
+            self.locks.release(self._before_sole_writing)
+            self.is_sole_writer = False
         self.release_snapshot()
 
-    def _publication(self) -> tuple[Head, list[int], list[int]]:
-        """Return the head that a commit writes, the blocks that it adds, and those it removes."""
-        reached = self._new.reached(self.roots.values())
-        removed = list(self._new.staged - reached)
-        if replaced := set(self._head.roots.values()) - reached:
-            self._require_intact()
-            try:
-                removed += layout.reach(self._framed, replaced, skipping=reached)
-            except errors.DataCorrupted:
-                removed = self._all_unreached()
-        self._next_block += 2  # so that of two heads, the later can be told
-        head = Head(self._next_block, self.roots, self.sequences.to_save(self._head.counters))
-        return head, [*filter(reached.__contains__, self._new.waiting)], removed
+    def _superseded(self) -> set[int]:
+        """Return the blocks of the snapshot that the new roots do not reach."""
+        self.take_snapshot()
+        reached = self._new.reached(id for _, id in self.replaced.values())
+        try:
+            olds = (old for old, _ in self.replaced.values() if old)
+            return layout.reach(self._framed, olds, skipping=reached)
+        except errors.DataCorrupted:
+            return self._all_unreached() | {old for old, _ in self.replaced.values()} - reached
 
-    def _publish(self) -> None:
-        head, added, removed = self._publication()
-        if is_rewrite := len(removed) >= _WORTH_RECLAIMING:
-            # Largest first, before smaller blocks break up the free runs of pages that they need.
-            added.sort(key=lambda id: -(len(self._new.waiting[id]) // self._store.page_size))
-        if removed:
-            self._store.cache.forget(removed)
-        self._apply(added, removed, head)
-        self.sequences.saved()
-        if is_rewrite:
-            # LMDB lets no write use the pages that the one before it freed.
-            with suppress(errors.OperationalError):
-                self._apply((), (), head)
-
-    def _all_unreached(self) -> list[int]:
+    def _all_unreached(self) -> set[int]:
         """Find the unreached blocks by a full scan, as a damaged one cannot name its children."""
         try:
             reached = layout.reach(self._framed, self.roots.values())
         except errors.DataCorrupted:  # the repair of the last such block clears up for all
-            return []
-        return list(self._store.guard.stored_blocks() - reached)
+            return set()
+        stored = self._store.guard.stored_blocks()
+        if self._head_version != self._words[LATEST] or self._head.roots != self.base:
+            return set()  # they are not of one moment
+        return {id for id in stored - reached if self._head.has_committed(id)}
+
+    def _change(
+        self,
+        head: Head,
+        txn: Snapshot,
+        superseded: set[int],
+        complete: Callable[[Draft], None] | None,
+    ) -> Change:
+        """Return what a commit does to the newest `head`, whose blocks `txn` has."""
+        store, new = self._store, self._new
+
+        def framed(id: int) -> memoryview:
+            waiting = new.waiting.get(id)
+            return store.block(txn, id) if waiting is None else memoryview(waiting)
+
+        draft = Draft(head.roots, framed, self._add)
+        self._merged(draft, self.replaced)
+        if complete is not None:
+            draft.commit, draft.oldest_read = txn.id(), store.oldest_read
+            draft.published = store.head(txn, draft.commit - 1).roots
+            complete(draft)
+        reached = new.reached(draft.roots.values())
+        removed = superseded | (new.staged - reached)
+        if not reached.issuperset(head.roots.values()):
+            removed |= layout.reach(framed, head.roots.values(), skipping=reached | superseded)
+        added = [each for each in new.waiting.items() if each[0] in reached]
+        if len(removed) >= _WORTH_RECLAIMING:
+            # Largest first, before smaller blocks break up the free runs of pages that they need.
+            added.sort(key=lambda each: -(len(each[1]) // store.page_size))
+        staged = {start: stop for start, stop in head.staged.items() if start not in new.spans}
+        counters = self.sequences.to_save(head.counters)
+        return Change(
+            replace(head, roots=draft.roots, counters=counters, staged=staged), added, removed
+        )
 
     # The whole file
 
@@ -486,12 +612,12 @@ class Transaction:
         return Contents(self._store, self._head_version, self._head, self._framed)
 
     def replace_file(self, copy: str) -> None:
-        """Put a copy in the file's place, with the write lock held and nothing written."""
+        """Put a copy of the snapshot in the file's place, unless another has committed since."""
         self.locks.pack_up()
         try:
-            self.writing, self._head_version = False, 0
+            commit, self._head_version = self._head_version, 0
             self.release_snapshot()
-            self._store.replace_with(copy)
+            self._store.replace_with(copy, commit)
         finally:
             self._free_pin()
             self._join_store()
@@ -503,9 +629,8 @@ class Transaction:
     def close(self) -> None:
         if not self._store.inherited:
             self.rollback()
+            self.locks.end_transaction()
             self._leave_lock_file(_refuse_closed)
-        if self._lock is not None:
-            self._lock.close()
         self.locks.close()
         self._store.leave(self)
 
@@ -516,11 +641,9 @@ class Transaction:
 
     def abandon(self) -> None:
         """Give up the parent's snapshot and lock without ending them, in a forked child."""
-        self._snapshot, self.writing = None, False
+        self._snapshot, self._earlier, self._request = None, (), None
+        self.writing = self.is_sole_writer = False
         self._free_pin.detach()
         self._leave_lock_file(_refuse_inherited)
         self.locks.abandon()
-        if self._lock is not None:
-            self._lock.close()
-            self._lock = None
         self._forget_writes()

@@ -7,10 +7,9 @@ until the head is written, so readers see none of it, and to abort is to sweep t
 import msgspec
 
 from sqlvec.storage import layout
-from sqlvec.storage.layout import Head
+from sqlvec.storage.commits import Change, Request
+from sqlvec.storage.layout import PROMISE, Head
 from sqlvec.storage.transaction import Transaction
-
-_PROMISE = 2**63 - 2  # its block id, which is past every other
 
 
 class Promise(msgspec.Struct, frozen=True, array_like=True):
@@ -29,26 +28,26 @@ class Member(Transaction):
     def prepare(self, number: int) -> None:
         """Stage a commit. Then `commit` or `rollback` follows or, after a death, `resolve`."""
         obsolete = self._new.prune(self.roots.values())
-        head, _, removed = self._publication()
-        self._new.add(_PROMISE, msgspec.msgpack.encode(Promise(number, head, removed)), ())
+        head = Head(max(self._next_block, self._head.next_block), self.roots, self.counters)
+        promise = Promise(number, head, [*self._superseded()])
+        self._new.add(PROMISE, msgspec.msgpack.encode(promise), ())
         self._stage(obsolete)
 
     def promise(self) -> Promise | None:
         """Return the promise in the snapshot, if there is one."""
         assert self._snapshot is not None
-        if not self._store.has_block(self._snapshot, _PROMISE):
+        if not self._store.has_block(self._snapshot, PROMISE):
             return None
-        return msgspec.msgpack.decode(self.read(_PROMISE), type=Promise)
+        return msgspec.msgpack.decode(self.read(PROMISE), type=Promise)
 
     def resolve(self, decided: int) -> None:
         """Keep a promise of that number, or drop any, with the lock held and nothing written."""
         try:
             if (promise := self.promise()) and promise.number == decided:
-                self._has_swept = True  # its orphans are wanted
-                self._store.cache.forget(promise.removed)
-                self._apply((), [*promise.removed, _PROMISE], promise.head)
+                kept = Change(promise.head, (), [*promise.removed, PROMISE])
+                self._submit(Request(lambda *_: kept, sweeps=False))  # its orphans are wanted
             elif promise:
-                self._apply((), (), None)
+                self._submit(Request(lambda head, _: Change(head, (), [PROMISE])))
         finally:
             self.rollback()
 

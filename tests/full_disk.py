@@ -106,11 +106,8 @@ def refusals(name, folder, with_room, growth):
                             db.rollback()
                         assert _state(db) == before
                 assert sqlvec.check(path) == []
-                assert {file.suffix for file in Path(own).iterdir()} <= {
-                    ".db",
-                    ".db-lock",
-                    ".db-writer",
-                }
+                kinds = {file.suffix for file in Path(own).iterdir()}
+                assert kinds <= {".db", ".db-lock", ".db-locks"}
                 assert not Path(own, "backup.db").exists()
                 room, count = int(room * growth) + 4096, count + 1
             db.execute("INSERT INTO docs (id) VALUES (-1)")

@@ -17,7 +17,7 @@ _LIMITS = {
     "max_connections": (int, "N", "clients at once"),
     "max_message_bytes": (int, "N", "the longest query, or set of parameters"),
     "login_timeout": (float, "SECONDS", "to log in"),
-    "idle_timeout": (float, "SECONDS", "idle while holding the write lock"),
+    "idle_timeout": (float, "SECONDS", "idle in a transaction that has written"),
 }
 _OPTIONS = ("host", "port", "tls_cert", "tls_key", "no_tls", *_LIMITS)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
+from operator import eq
 from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlvec.catalog import encoding
@@ -168,6 +169,19 @@ class Catalog:
             changed._tables[lookup] = table.copy()
             lookup.patch(changed._tables[lookup], old, new.values())
         return changed
+
+    @staticmethod
+    def merge(old: bytes, own: bytes, other: bytes) -> bytes:
+        """Return a stored catalog with the changes of two that came of `old`, to other objects."""
+        before, after, latest = (Catalog.decode(data)._lines for data in (old, own, other))
+        lines = latest | {oid: line for oid, line in after.items() if before.get(oid) != line}
+        kept = (line for oid, line in lines.items() if oid in after or oid not in before)
+        return b"\n".join([encoding.HEADER, *kept])
+
+    def agrees_on(self, other: Catalog, table: int) -> bool:
+        """Return whether two catalogs have the same table, and the same keys that refer to it."""
+        keys = ([key for _, key in each.references(table)] for each in (self, other))
+        return self._lines.get(table) == other._lines.get(table) and eq(*keys)
 
     def all(self, kind: type[D]) -> Iterator[D]:
         return (found for found in self.objects.values() if isinstance(found, kind))

@@ -1,6 +1,7 @@
 """What depends on what, for DROP and for pg_depend."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from sqlvec.catalog.builtin_types import element_of
@@ -11,7 +12,6 @@ from sqlvec.catalog.sql_printer import sql_printer
 from sqlvec.schema import (
     WHOLE,
     Definition,
-    ExtensionDef,
     FunctionDef,
     Reference,
     SchemaDef,
@@ -75,23 +75,24 @@ class Edges:
 
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.extensions = {found.name: found.oid for found in names.all(ExtensionDef)}
+        self.extensions = {name: found.oid for name, found in names.shared.extensions.items()}
 
     def all(self) -> Iterator[Edge]:
-        names = self.names
-        for found in names.everything():
-            if isinstance(found, SchemaDef):
-                continue
-            whole = Part.of(found)
-            yield from (Edge(whole, needed) for needed in self._needs(found))
-            if schema := names.shared.schemas.get(found.schema):
-                yield Edge(whole, (schema.oid, WHOLE))
-            if isinstance(found, SequenceDef) and found.owner:
-                yield Edge(whole, found.owner, True)
-            if isinstance(found, TableDef):
-                yield from self._of_columns(found)
-                yield from self._of_indexes(found)
-                yield from self._of_constraints(found)
+        return chain.from_iterable(map(self.of, self.names.everything()))
+
+    def of(self, found: Definition) -> Iterator[Edge]:
+        if isinstance(found, SchemaDef):
+            return
+        whole = Part.of(found)
+        yield from (Edge(whole, needed) for needed in self._needs(found))
+        if schema := self.names.shared.schemas.get(found.schema):
+            yield Edge(whole, (schema.oid, WHOLE))
+        if isinstance(found, SequenceDef) and found.owner:
+            yield Edge(whole, found.owner, True)
+        if isinstance(found, TableDef):
+            yield from self._of_columns(found)
+            yield from self._of_indexes(found)
+            yield from self._of_constraints(found)
 
     def _needs(self, found: Definition) -> Iterator[Reference]:
         if isinstance(found, TableDef | ViewDef) and found.query:

@@ -11,7 +11,6 @@ import threading
 import uuid
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import replace
 from typing import Any
 
 import ray
@@ -26,9 +25,6 @@ from sqlvec.cluster.requests import Request, Response, WouldWrite, carried_state
 from sqlvec.cluster.shard import Shard
 from sqlvec.cluster.shard_calls import ShardCallingSession
 from sqlvec.cluster.workspace import SpreadWorkspace
-from sqlvec.session.arguments import Arguments as Bound
-from sqlvec.session.results import Result
-from sqlvec.sql import syntax
 from sqlvec.storage.failures import translate
 
 
@@ -50,15 +46,10 @@ class CoordinatorSession(ShardCallingSession):
         replies = self.ask(self.workspace.ledger.shards, operation, arguments, access)
         return {shard: reply.value for shard, reply in replies.items()}
 
-    def take_write_lock(self, command: str, nowait: bool = False) -> None:
+    def start_writing(self, command: str) -> None:
         if self._only_reads:
             raise WouldWrite(f"{command} writes")
-        super().take_write_lock(command, nowait)
-
-    def _statement(self, statement: syntax.Statement, arguments: Bound) -> Result:
-        if isinstance(statement, syntax.CreateIndex):  # to prebuild would need every vector here
-            statement = replace(statement, concurrently=False)
-        return super()._statement(statement, arguments)
+        super().start_writing(command)
 
     def answer(self, request: Request) -> Response:
         def attempt() -> Any:
@@ -170,7 +161,7 @@ class Coordinator:
             raise translate(error, self._folder) from None
         self._claim = self._claim or Claim(self._path)
         with closing(MemberWorkspace(self._path, False)) as own:
-            own.shared.start_writing(None, lambda: None)
+            own.shared.start_writing()
             if note := own.note():
                 self._start_actors([found.holder(shard_file(n), n) for n in range(note.member)])
             elif own.catalog_version(False) or not creates:

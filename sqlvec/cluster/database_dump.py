@@ -57,7 +57,7 @@ def restore_database(session: Session, dump: Dump) -> None:
     """Load a dump, as one commit, into a database that was never written to."""
 
     def restore() -> None:
-        session.take_write_lock("COPY")
+        session.start_writing("COPY")
         workspace = session.workspace
         if workspace.catalog_version(False):
             raise errors.DuplicateFile("the destination is a database that is in use")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import time
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -11,8 +12,8 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
+from sqlvec.storage.byte_locks import ByteLock
 from sqlvec.storage.failures import translate
-from sqlvec.storage.lock import WriteLock
 from sqlvec.storage.two_phase import Member
 from sqlvec.tables.workspace import Workspace
 
@@ -62,7 +63,7 @@ _decode_note = lru_cache(16)(msgspec.msgpack.Decoder(Note).decode)
 
 
 class MemberWorkspace(Workspace):
-    transaction_class = Member
+    transaction_class, takes_turns = Member, True
     shared: Member
     _digest = (0, xxh3_64_intdigest(b""))
 
@@ -82,17 +83,19 @@ class Claim:
     def __init__(self, path: str) -> None:
         self._path = path
         try:
-            self._lock = WriteLock(f"{path}-actor")
-            self._lock.acquire(_OWNER_EXITS, lambda: None)
+            self._lock = open(f"{path}-actor-writer", "ab", buffering=0)  # noqa: SIM115
+            lock, deadline = ByteLock(self._lock.fileno(), 0), time.monotonic() + _OWNER_EXITS
+            while not lock.try_lock():
+                if time.monotonic() > deadline:
+                    self._lock.close()
+                    raise errors.ObjectInUse(
+                        f'"{os.path.dirname(path)}" is being served by another Ray cluster',
+                        hint="To share it between processes, "
+                        "run `ray start --head` and give each its address.",
+                    )
+                time.sleep(0.01)
             open(path, "ab").close()
             self._file = os.stat(path)
-        except errors.LockNotAvailable:
-            self._lock.release()
-            raise errors.ObjectInUse(
-                f'"{os.path.dirname(path)}" is being served by another Ray cluster',
-                hint="To share it between processes, "
-                "run `ray start --head` and give each its address.",
-            ) from None
         except OSError as error:
             raise translate(error, path) from None
 

@@ -108,7 +108,7 @@ class Shard:
         except OSError as error:
             raise translate(error, self._path) from None
         with self._sessions.lent() as session:
-            session.take_write_lock("CREATE")
+            session.start_writing("CREATE")
             if session.workspace.catalog_version(False):
                 raise errors.DuplicateFile(f'"{self._path}" belongs to another database')
             session.workspace.shared.write_note(note.encode())
@@ -211,7 +211,7 @@ class Shard:
             self._lease, self._writer = None, self._writer or self._open()
             writer, member = self._writer, self._writer.workspace.shared
             self._end(writer.commit if self._prepared == decided else writer.rollback)
-            member.start_writing(PATIENCE, lambda: None)
+            member.start_writing(PATIENCE)
             member.resolve(decided)
             writer.start_statement()
             note = writer.workspace.note()
@@ -254,7 +254,7 @@ class Shard:
             writer = self._leased(access.lease)
             workspace = writer.workspace
             if not self._views:
-                workspace.shared.start_writing(PATIENCE, lambda: None)
+                workspace.shared.start_writing(PATIENCE)
                 self._views[0] = workspace.view()
             if next(iter(self._views)) < access.oldest:
                 self._views = {n: view for n, view in self._views.items() if n >= access.oldest}

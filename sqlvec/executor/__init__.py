@@ -15,6 +15,7 @@ from sqlvec.executor import (  # noqa: F401
     index_scan,
     join,
     limit,
+    lock_rows,
     ordered_scan,
     project,
     quantified,

@@ -20,7 +20,7 @@ from sqlvec.executor.project import compile_projection
 from sqlvec.executor.run import Run
 from sqlvec.executor.sort import Head, compile_top
 from sqlvec.planner.analysis import column_ids
-from sqlvec.sql.plan import Filter, Join, Limit, Plan, Project, Sort, Unnest
+from sqlvec.sql.plan import Filter, Join, Limit, LockRows, Plan, Project, Sort, Unnest
 from sqlvec.sql.tree import has_effects
 from sqlvec.types.keys import column_keys
 
@@ -63,7 +63,7 @@ def _spare_later_rows(plan: Plan, compiler: Compiler) -> None:
     """Keep effects from rows past the limit, as in `WHERE pg_try_advisory_lock(id) LIMIT 1`."""
     while isinstance(plan, Project):  # `compile_head` sees to these
         plan = plan.source
-    while isinstance(plan, Project | Filter | Unnest | Join):
+    while isinstance(plan, Project | Filter | Unnest | Join | LockRows):
         compiler.step_into(plan, has_effects)
         plan = plan.left if isinstance(plan, Join) else plan.source
 

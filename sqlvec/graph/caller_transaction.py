@@ -63,9 +63,9 @@ class reading(caller_transaction):
 
 @contextmanager
 def writing(db: sqlvec.Connection) -> Iterator[None]:
-    """Run the block with the write lock held from its start, so that what it reads stays true."""
+    """Run the block as the graph's only writer, so that what it reads stays true."""
     with reading(db), db.transaction():
-        db.execute("LOCK TABLE graph.jobs")
+        db.execute("LOCK TABLE graph.jobs IN EXCLUSIVE MODE")
         yield
 
 

@@ -164,7 +164,7 @@ def _turn(db: sqlvec.Connection, options: Options) -> Iterator[None]:
 
     One run works off the queue at a time. The lock ends with its process, however that ends.
     """
-    if db.in_transaction:  # which may hold the write lock that the other run needs: it times out
+    if db.in_transaction:  # which may hold a lock that the other run needs: it times out
         db.execute("SELECT pg_advisory_xact_lock(?)", (_LOCK,))
         yield
         return

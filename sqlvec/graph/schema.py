@@ -111,8 +111,8 @@ def create(
     db = connection
     with caller_transaction(db), db.transaction():
         if not has_graph(db):
-            db.execute("CREATE SCHEMA IF NOT EXISTS graph")
-        if not has_graph(db):  # still, now that this has the write lock
+            db.execute("CREATE SCHEMA IF NOT EXISTS graph")  # which waits for another's
+        if not has_graph(db):
             db.execute(_TABLES)
             create(db, _ENTITY_TYPES, (MENTIONS, APPEARS_WITH))
         for kind, names in (("entity", entity_types), ("relation", relation_types)):

@@ -94,7 +94,7 @@ class Watch:
             raise error
 
     def check_while_waiting(self) -> None:
-        """Check for a stop while waiting for the write lock.
+        """Check for a stop while waiting for a lock.
 
         What the process takes meanwhile is not the statement's doing.
         """

@@ -175,6 +175,19 @@ def transform_plans(plan: p.Plan, change: Callable[[p.Plan], p.Plan]) -> p.Plan:
     return visit(plan)
 
 
+def without_row_locks(plan: p.Plan) -> p.Plan:
+    """Return a plan that has the same rows where nobody else writes, and locks none."""
+
+    def unlocked(node: p.Plan) -> p.Plan:
+        if not isinstance(node, p.LockRows):
+            return node
+        return (
+            node.source.source if node.column and isinstance(node.source, p.Limit) else node.source
+        )
+
+    return transform_plans(plan, unlocked)
+
+
 def substitute_in_node(plan: p.Plan, replacements: dict[int, e.Expr]) -> p.Plan:
     """Replace columns in the expressions of the node itself."""
     if not replacements:

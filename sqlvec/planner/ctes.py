@@ -34,4 +34,7 @@ def _drop_unread(node: p.Plan) -> p.Plan:
 def _can_inline(node: p.With) -> bool:
     if node.materialized or free_ctes(node.source).count(node.cte) != 1 or is_volatile(node.body):
         return False
-    return not any(isinstance(n, p.Recursion) and n.cte == node.cte for n in walk(node.body))
+    return not any(
+        isinstance(n, p.LockRows) or (isinstance(n, p.Recursion) and n.cte == node.cte)
+        for n in walk(node.body)
+    )

@@ -123,8 +123,8 @@ class _Printer:
 
     def show(self, plan: p.Plan, heading: str | None = None) -> Shown:
         metrics = self.metrics.get(id(plan))
-        if isinstance(plan, p.Project) and all(type(x) is e.ColumnRef for x in plan.expressions):
-            shown = self.show(plan.source, heading)  # it takes no work
+        if isinstance(plan, p.Pipe) and _goes_without_saying(plan):
+            shown = self.show(plan.source, heading)
             noted = metrics.details.items() if metrics else ()
             shown.details |= {label: self._text(value) for label, value in noted}
             return shown
@@ -139,7 +139,8 @@ class _Printer:
         if metrics and metrics.elsewhere:
             shown.children = [replace(part, heading=at) for at, part in metrics.elsewhere.items()]
             shown.estimate = sum(part.estimate for part in shown.children)
-        subqueries = [found for x in expressions(plan) for found in _subqueries(x)]
+        usual = () if isinstance(plan, p.LockRows) else expressions(plan)
+        subqueries = [found for x in usual for found in _subqueries(x)]
         # A node may hold several copies of one, and then that which ran has the figures.
         subqueries.sort(key=lambda x: self.metrics.get(id(x.plan), Metrics()).loops > 0)
         named = {self._name(subquery): subquery.plan for subquery in subqueries}
@@ -175,6 +176,12 @@ class _Printer:
         return map_children(node, self._readable)
 
 
+def _goes_without_saying(plan: p.Pipe) -> bool:
+    if isinstance(plan, p.LockRows):
+        return plan.is_for_write
+    return isinstance(plan, p.Project) and all(type(x) is e.ColumnRef for x in plan.expressions)
+
+
 def _describe(plan: p.Plan) -> tuple[str, Details]:
     match plan:
         case Described():
@@ -193,6 +200,8 @@ def _describe(plan: p.Plan) -> tuple[str, Details]:
             return "Project", {f"Adds {column.name}": value for column, value in added}
         case p.Project():
             return "Project", {"Output": plan.expressions}
+        case p.LockRows():
+            return "LockRows", {}
         case p.Unnest():
             return "Function Scan", {"Function Call": plan.calls}
         case p.Join():

@@ -30,6 +30,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.binder import Bound, Uses, bind_insert_from
 from sqlvec.sql.tree import has_effects, transform, volatility, walk
+from sqlvec.storage.locks import Mode
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
 from sqlvec.types.registry import Volatility
@@ -118,6 +119,7 @@ class _Batched:
             return None
         if returning not in self._prepared:
             self._prepared[returning] = _prepare(session, self.plan, self._names * returning)
+        session.has_read = True
         return self._prepared[returning].run(_supplied(session, self.given, columns))
 
     @staticmethod
@@ -219,17 +221,18 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
         if any(map(is_embed, walk(plan))):
             run = _supplied(session, given, columns)
             EmbeddingPrefetch(plan, Statistics(session.names(), run.view)).run(session, run)
-        session.take_write_lock("INSERT")
+        session.start_writing("INSERT")
+        session.lock_table(table, Mode.ROW_EXCLUSIVE)
         if session.context() is not context:  # the catalog changed during the wait
             return load(session, name, data)
     prepared = _prepare(session, plan)
     if prepared.needs_lock:
-        session.take_write_lock("INSERT")
+        session.start_writing("INSERT")
     return prepared.run(_supplied(session, given, columns))
 
 
 def _prepare(session: Transactions, plan: p.Plan, returned: tuple[str, ...] = ()) -> Prepared:
-    bound = Bound(plan, returned, bool(returned), (), False, False, Uses())
+    bound = Bound(plan, returned, bool(returned), (), False, Uses())
     return Prepared(bound, "INSERT", session.context(), session)
 
 

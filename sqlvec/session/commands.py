@@ -8,12 +8,12 @@ from sqlvec.executor.copy import execute_copy
 from sqlvec.executor.ddl import (
     discard_temporary,
     execute_ddl,
-    prebuild_index,
     touches_only_temporary,
 )
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import SESSION_KEY
 from sqlvec.executor.writes import set_constraints
+from sqlvec.schema import TableDef
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.embedding_prefetch import prefetch_for_alter
 from sqlvec.session.parameters import reader
@@ -23,6 +23,7 @@ from sqlvec.session.transactions import Transactions
 from sqlvec.settings import check_transaction_modes
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind
+from sqlvec.storage.locks import Mode
 
 # Only these may follow a failure in a transaction block.
 RECOVERING = (s.Commit, s.Rollback, s.RollbackTo)
@@ -193,14 +194,12 @@ def _define(
         tag = "CREATE MATERIALIZED VIEW"
     elif isinstance(statement, s.Vacuum) and not statement.vacuum:
         tag = "ANALYZE"
-    if isinstance(statement, s.CreateIndex) and statement.concurrently:
-        prebuild_index(statement, Run(session))
     if not isinstance(statement, s.Vacuum):
         session.require_read_write(tag)
     if isinstance(statement, s.Alter):
         prefetch_for_alter(statement, session)
     if not touches_only_temporary(statement, session.names()):
-        session.take_write_lock(tag)
+        session.start_writing(tag)
     types = arguments.types
     if types and isinstance(statement, s.CreateTableAs):
         types = bind(statement.query, session.names(), types).parameter_types
@@ -215,7 +214,16 @@ def _copy(statement: s.Copy, session: Transactions, arguments: Arguments) -> Res
     if not isinstance(source, s.Name):
         Plans(source).ready(session, ())
     elif statement.direction == "from":
-        relation = session.names().relation(source.schema, source.name, source.position)
-        if not getattr(relation, "temporary", False):
-            session.take_write_lock("COPY")
+        _lock_loaded(source, session)
     return Result("COPY", execute_copy(statement, Run(session), arguments.stream))
+
+
+def _lock_loaded(name: s.Name, session: Transactions) -> None:
+    """Lock the table that COPY loads. After a wait, the name may be another's."""
+    locked = None
+    while (found := session.names().relation(name.schema, name.name, name.position)) is not locked:
+        if not isinstance(found, TableDef) or found.temporary:
+            return
+        session.start_writing("COPY")
+        session.lock_table(locked := found, Mode.ROW_EXCLUSIVE)
+    session.has_read = True

@@ -1,4 +1,4 @@
-"""Embed the texts that a statement will write before it takes the write lock.
+"""Embed the texts that a statement will write before it takes any lock.
 
     UPDATE notes SET body = body || '.' WHERE tag = $1
 
@@ -19,6 +19,7 @@ from sqlvec import errors
 from sqlvec.executor.embedding import STORED_EMBED, embed_ahead, is_embed
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
+from sqlvec.planner.analysis import without_row_locks
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import TableDef
@@ -41,7 +42,7 @@ class EmbeddingPrefetch:
         # By the model's name, and whether a view or function named it.
         self._noted: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
         self._statement_time = 0
-        reading = self._reading(plan)
+        reading = self._reading(without_row_locks(plan))
         self._ids = [column.id for column in reading.columns]
         is_harmless = volatility(reading) < Volatility.VOLATILE
         optimized = optimize(reading, statistics, True) if is_harmless else None

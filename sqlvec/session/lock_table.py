@@ -17,8 +17,8 @@ def _lock(statement: syntax.Lock, session: Transactions, arguments: Arguments) -
     if arguments.is_alone:
         session.require_block("LOCK TABLE")
     mode: int = getattr(Mode, statement.mode.upper().replace(" ", "_"))
-    if mode != Mode.ACCESS_SHARE:
-        session.take_write_lock("LOCK TABLE", statement.nowait)
+    if mode != Mode.ACCESS_SHARE and session.workspace.takes_turns:
+        session.start_writing("LOCK TABLE")
     for name in statement.tables:
         # By the time that the lock is had, the name may be another table's, or none's.
         locked: dict[int, str] = {}

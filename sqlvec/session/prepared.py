@@ -7,6 +7,7 @@ from operator import call
 from typing import Any
 
 from sqlvec.catalog.catalog import is_temporary
+from sqlvec.catalog.names import Names
 from sqlvec.executor.compiled import EXECUTION, Pipeline, compile_pipelines
 from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.memo import drop_outdated_memo
@@ -14,9 +15,11 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.same_model import with_models_checked
 from sqlvec.executor.writes import finish_statement
+from sqlvec.planner.analysis import without_row_locks
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
+from sqlvec.schema import TableDef
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.in_lists import listed_parameters, widened
@@ -29,7 +32,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, Bound, bind
 from sqlvec.sql.tree import Node, volatility, walk
-from sqlvec.storage.locks import Reads
+from sqlvec.storage.locks import Mode, Reads
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type
 from sqlvec.types.registry import Volatility
@@ -63,9 +66,7 @@ class Prepared:
         self.settings: object = None
         effects = [is_shared for node in nodes if (is_shared := _writes_shared(node)) is not None]
         self.writes, self.needs_lock = bool(effects), bound.locks_rows or any(effects)
-        self.locks_tables = bound.locks_rows or any(
-            isinstance(node, p.Write) and not node.table.temporary for node in nodes
-        )
+        self.table_locks = _table_locks(nodes, context.names())
         # If so, it leaves nothing for the end of its transaction to do.
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         read = {n.table.oid for n in nodes if isinstance(n, p.Scan) and not n.table.temporary}
@@ -73,6 +74,8 @@ class Prepared:
         view = host.workspace.view()
         statistics = Statistics(context.names(), view)  # not kept, as it holds these tables
         plan, self.prefetch = bound.plan, None
+        if self.table_locks and host.workspace.takes_turns:
+            plan = without_row_locks(plan)
         if any(map(is_embed, nodes)):
             plan = with_models_checked(plan, context.names())
             self.prefetch = EmbeddingPrefetch(plan, statistics) if self.writes else None
@@ -172,7 +175,7 @@ class Plans:
         if not (prepared and prepared.version is view.version and prepared.settings is settings):
             prepared, view = self.ready(session, types, values), session.workspace.view()
             drop_outdated_memo(session)
-            if not prepared.needs_lock:
+            if not (prepared.needs_lock or session.is_serializable):
                 prepared.version, prepared.settings = view.version, settings
         session.has_read = True
         if session.in_transaction_block and prepared.reads is not session.locks.reads:
@@ -190,7 +193,7 @@ class Plans:
     ) -> Prepared:
         """Return a plan that may run now.
 
-        The write lock is held if it needs that, and `lock` is set. With the `values` of its
+        If `lock` is set, the tables that it writes are locked. With the `values` of its
         parameters, the texts that it will write are embedded first.
         """
         if types != self._types:  # which is quicker than hashing them
@@ -213,14 +216,33 @@ class Plans:
             if prepared.prefetch and values is not None:
                 session.require_read_write(prepared.tag)
                 prepared.prefetch.run(session, prepared.start(session, values))
-            had_lock = session.workspace.shared.writing
-            if prepared.locks_tables:
-                session.take_write_lock(prepared.tag, prepared.bound.nowait)
+            if prepared.table_locks or prepared.bound.locks_rows:
+                session.start_writing(prepared.tag)
             else:
                 session.lock_sequences(prepared.tag)
-            if session.workspace.shared.writing != had_lock:  # the catalog may have changed
+            for table, mode in prepared.table_locks:
+                session.lock_table(table, mode)
+            if session.context() is not context:  # the catalog has changed meanwhile
                 return self.ready(session, types)
+        if lock:
+            session.note_reads(prepared.bound.plan)
         return prepared
+
+
+def _table_locks(nodes: Sequence[Node], names: Names) -> list[tuple[TableDef, int]]:
+    """Return the shared tables that a statement writes or locks rows of, each with its mode."""
+    modes: dict[TableDef, int] = {}
+    for node in nodes:
+        if isinstance(node, p.Write):
+            modes[node.table] = Mode.ROW_EXCLUSIVE
+        if isinstance(node, p.Insert | p.Update):
+            written = dict(node.values if isinstance(node, p.Insert) else node.assignments)
+            for key in node.table.foreign_keys:
+                if not written.keys().isdisjoint(key.columns):
+                    modes.setdefault(names.table(key.parent), Mode.ROW_SHARE)
+        for scan in node.target if isinstance(node, p.LockRows) else ():
+            modes.setdefault(scan.table, Mode.ROW_SHARE)
+    return [(table, mode) for table, mode in modes.items() if not table.temporary]
 
 
 def _writes_shared(node: Node) -> bool | None:

@@ -12,12 +12,17 @@ from sqlvec.executor.ddl import before_commit
 from sqlvec.executor.run import Run
 from sqlvec.executor.writes import CONSTRAINT_MODES, check_deferred
 from sqlvec.limits.watch import Watch
+from sqlvec.schema import TableDef
 from sqlvec.session import forking
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.results import CONTEXT_SETTINGS, Context, Result
 from sqlvec.settings import Settings
+from sqlvec.sql.plan import Plan
+from sqlvec.sql.tree import tables_read
 from sqlvec.storage.locks import Patience
 from sqlvec.storage.locks.layout import TRANSACTION_START
+from sqlvec.tables.isolation import serialization_failure
+from sqlvec.tables.merging import CATALOG
 from sqlvec.tables.workspace import Savepoint, Workspace
 
 _ONE_SNAPSHOT = ("repeatable read", "serializable")
@@ -55,6 +60,8 @@ class Transactions:
         forking.mend()
         self.workspace = self.workspace_class(path, immutable)
         self.workspace.check_for_interrupt = self.check_for_interrupt
+        self.workspace.isolation.keeps_snapshot = self.keeps_snapshot
+        self.workspace.merger.merge_catalogs = Catalog.merge
         self.settings = Settings()
         self.notices: list[str] = []
         self.session_state: dict[str, Any] = {}
@@ -162,18 +169,53 @@ class Transactions:
             )
         self.workspace.shared.take_snapshot()
 
-    def take_write_lock(self, command: str, nowait: bool = False) -> None:
-        """Take the lock, and the latest snapshot unless the transaction is bound to its own."""
+    def start_writing(self, command: str) -> None:
+        """Let the transaction write and lock rows, if it may."""
         self.require_read_write(command)
-        shared = self.workspace.shared
-        if not shared.writing:
-            timeout = 0 if nowait else self.settings.lock_timeout
-            shared.start_writing(timeout, self.watch.check_while_waiting, not self.keeps_snapshot())
+        workspace = self.workspace
+        if workspace.shared.writing:
+            return
+        if workspace.takes_turns:
+            workspace.shared.start_writing()
+        else:
+            workspace.shared.begin_writing()
+        if workspace.isolation.read and not (self.has_read and self.is_serializable):
+            workspace.isolation.forget()  # an earlier statement that only read has left it
 
     def lock_sequences(self, command: str) -> None:
-        """Take the write lock for nextval and setval, which refuse what is read-only themselves."""
+        """Prepare for nextval and setval, which refuse what is read-only themselves."""
         if not self.settings.values["transaction_read_only"]:
-            self.take_write_lock(command)
+            self.start_writing(command)
+
+    def lock_table(self, table: TableDef, mode: int) -> None:
+        """Lock a table that is to be written, or whose rows are to be locked, and catch up."""
+        shared, isolation = self.workspace.shared, self.workspace.isolation
+        if not isolation.is_contested(table):
+            return
+        self.locks.lock_table(table.oid, mode)
+        isolation.catch_up()
+        if shared.base is not shared.latest_roots:
+            old, new = shared.base.get(CATALOG), shared.latest_roots.get(CATALOG)
+            if old != new and not self._committed(old).agrees_on(self._committed(new), table.oid):
+                raise serialization_failure("concurrent DDL")
+
+    def _committed(self, version: int | None) -> Catalog:
+        def decode(data: memoryview) -> tuple[Catalog, int]:
+            return Catalog.decode(bytes(data)), 8 * len(data)
+
+        return self.workspace.shared.decoded(version, decode) if version else Catalog.decode(b"")
+
+    @property
+    def is_serializable(self) -> bool:
+        return bool(self.settings.values["transaction_isolation"] == "serializable")
+
+    def note_reads(self, plan: Plan) -> None:
+        """Note the tables that a plan reads, which a SERIALIZABLE commit must find unchanged."""
+        if self.is_serializable:
+            isolation = self.workspace.isolation
+            isolation.read = (isolation.read if self.has_read else set()) | tables_read(plan)
+            if self.workspace.has_written:
+                isolation.refuse_if_doomed()
 
     def keeps_snapshot(self) -> bool:
         return self.has_read and self.settings.values["transaction_isolation"] in _ONE_SNAPSHOT
@@ -188,11 +230,13 @@ class Transactions:
         workspace = self.workspace
         if workspace.shared.writing or workspace.has_temporary:
             workspace.drop_superseded(savepoint.tables for savepoint in self._savepoints)
-        if not self.keeps_snapshot():
+        if self.keeps_snapshot():
+            workspace.shared.keep_only_base()
+        else:
             workspace.shared.release_snapshot()
 
     def fail_statement(self) -> None:
-        """Undo all that no savepoint can bring back, and free the lock, as PostgreSQL does.
+        """Undo all that no savepoint can bring back, and free its locks, as PostgreSQL does.
 
         It may be repeated, if it was interrupted.
         """
@@ -200,8 +244,8 @@ class Transactions:
         try:
             if not self._savepoints:
                 self.rollback()
-            elif not self.keeps_snapshot():
-                self.workspace.shared.release_snapshot()
+            else:
+                self._undo_writes(self._savepoints[-1])
         finally:
             self.in_transaction_block = self.has_failed = in_block
             self.show_state()
@@ -236,10 +280,6 @@ class Transactions:
     def rollback(self) -> None:
         self._savepoints = []  # first: if this is interrupted, they may lead to freed blocks
         self.workspace.rollback()
-        for temporary, (version, catalog) in enumerate(self._catalogs):
-            if version != self.workspace.catalog_version(bool(temporary)):
-                self._catalogs[temporary] = -1, catalog  # that version may be used again
-        self._context_versions = None
         self.settings.restore(self._settings_at_start)
         self._keep_cursors(self._cursors_at_start)
         self._end()
@@ -288,12 +328,20 @@ class Transactions:
     def rollback_to(self, name: str) -> None:
         del self._savepoints[self._find(name, "ROLLBACK TO SAVEPOINT") + 1 :]
         savepoint = self._savepoints[-1]
-        self.workspace.restore(savepoint.tables)
+        self._undo_writes(savepoint)
         self.settings.restore(savepoint.settings)
-        self.locks.release(savepoint.locks)
         self._keep_cursors(savepoint.cursors)
         self.transaction_state[CONSTRAINT_MODES] = savepoint.constraint_modes
         self.has_failed = False
+
+    def _undo_writes(self, savepoint: _Savepoint) -> None:
+        shared = self.workspace.shared
+        if shared.replaced is not savepoint.tables.replaced:
+            shared.take_snapshot()
+        self.workspace.restore(savepoint.tables)
+        self.locks.release(savepoint.locks)
+        if not self.keeps_snapshot():
+            shared.release_snapshot()
 
     def _find(self, name: str, command: str) -> int:
         self.require_block(command)

@@ -211,6 +211,28 @@ class Limit(Pipe):
 
 
 @dataclass(frozen=True, slots=True)
+class LockRows(Pipe):
+    """Each row, once its rows of the `target` tables are locked.
+
+    Where another transaction has changed one, the row takes its new columns, and those that are
+    `recomputed` from them, and must still meet `condition`. Where it has deleted one, the row goes.
+    """
+
+    target: tuple[Scan, ...]
+    slots: tuple[Expr, ...]
+    locks: tuple[tuple[str, str | None], ...]  # for each, a `syntax.Locking`'s strength and wait
+    condition: Expr | None
+    recomputed: tuple[tuple[ColumnRef, Expr], ...]
+    # Those of the Limit above it, past which no row is locked.
+    count: Expr | None = None
+    offset: Expr | None = None
+    # An outer reference, by which `source` limits its sorted rows. It grows if they are too few.
+    column: ColumnRef | None = None
+    is_for_write: bool = False  # so its rows may be locked in any order
+    pads: bool = False  # as in MERGE, a row that would go stays, with NULLs for its target
+
+
+@dataclass(frozen=True, slots=True)
 class SetOperation(Source):
     """The UNION, INTERSECT or EXCEPT of `inputs`.
 

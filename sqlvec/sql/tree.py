@@ -141,6 +141,8 @@ def _in_sight(node: Node) -> list[p.Columns]:
     if isinstance(node, e.Let):
         return [(node.column,)]
     provided = [x.columns for x in (node, *children(node)) if isinstance(x, p.Plan)]
+    if isinstance(node, p.LockRows) and node.column:
+        provided.append((node.column,))
     if isinstance(node, p.Write):
         provided.append(tuple(column for _, column in node.rules.row))
     if isinstance(node, p.Insert) and node.on_conflict:
@@ -198,6 +200,14 @@ def tables_written(node: Node) -> frozenset[int]:
         return _NO_IDS
     own = frozenset([node.table.oid]) if isinstance(node, p.Write) else _NO_IDS
     return own.union(*map(tables_written, children(node)))
+
+
+@per_node
+def tables_read(node: Node) -> frozenset[int]:
+    """Return the oids of the tables whose rows can affect `node`."""
+    reads = isinstance(node, p.Scan) or (isinstance(node, p.Insert) and node.on_conflict)
+    own = frozenset([node.table.oid]) if reads else _NO_IDS  # type: ignore[union-attr]
+    return own.union(*(tables_read(c) for c in children(node) if type(c) not in _LEAVES))
 
 
 def conjuncts(condition: e.Expr | None) -> list[e.Expr]:

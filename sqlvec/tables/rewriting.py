@@ -53,7 +53,7 @@ def _repack(table: Table, check: Check, txn: Transaction) -> None:
         check()
         part = slots[start : start + _ROWS_AT_ONCE]
         columns = {column.id: _values(table, column.id, part) for column in definition.columns}
-        packed = writing.seal(writing.insert(packed, columns, len(part), check)[0], check)
+        packed = writing.insert(packed, np.arange(start, start + len(part)), columns, check)
         txn.set_root(definition.oid, packed.root)
         txn.drop_superseded([])
     txn.set_root(

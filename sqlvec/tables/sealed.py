@@ -71,6 +71,7 @@ class Sealed:
         self._dead = FixedArray(txn, record.dead, np.dtype(bool))
         self.columns = _Columns(txn, definition, record)
         self.memo: dict[object, Any] = {}  # what callers derive from the sealed rows
+        self.slots_reused = 0  # how many of the first `free_slots` the tail has been seen to have
 
     @cached_property
     def codec(self) -> RowCodec:
@@ -87,6 +88,10 @@ class Sealed:
     @cached_property
     def unique_indexes(self) -> list[IndexDef]:
         return [i for i in self.definition.indexes if i.unique and i.oid in self.record.indexes]
+
+    @cached_property
+    def unique_columns(self) -> frozenset[int]:
+        return frozenset().union(*(self.index_columns[index.oid] for index in self.unique_indexes))
 
     def remember(self, key: object, value: object) -> None:
         if len(self.memo) >= _MOST_REMEMBERED:
@@ -137,8 +142,13 @@ class Sealed:
             stored = open_column(self.txn, known[id], columns.get(id, NO_ARRAYS), is_new)
             columns[id] = stored.updated(slots, values, old.end)
         dead = self._dead.updated(edit.inserted[edit.inserted < old.end], lambda _: False)
-        dead = dead.updated(edit.deleted, lambda _: True)
         end = max(old.end, 1 + edit.inserted.max(initial=-1), 1 + edit.deleted.max(initial=-1))
+        # Other transactions may have claimed slots that they are yet to fill, or never will.
+        is_unused = np.ones(end - old.end, bool)
+        is_unused[edit.inserted[edit.inserted >= old.end] - old.end] = False
+        unused = np.flatnonzero(is_unused) + old.end
+        gone = np.concatenate([edit.deleted[edit.deleted < old.end], unused])
+        dead = dead.updated(gone, lambda _: True)
         count = old.count + len(edit.inserted) - len(self.live_among(edit.deleted))
         if not count:
             return Sealed(self.txn, self.definition, SealedRecord())

@@ -18,8 +18,8 @@ from sqlvec.tables.columns import CHUNK, as_vectors
 from sqlvec.tables.key_index import KeyIndex, KeyLookup
 from sqlvec.tables.pages import PAGE_BITS, PAGE_MASK
 from sqlvec.tables.sealed import Sealed, SealedRecord
-from sqlvec.tables.tail import Row, Tail, TailRecord
-from sqlvec.tables.write_set import Delta, merged
+from sqlvec.tables.tail import Row, Tail, TailRecord, merged
+from sqlvec.tables.write_set import Delta
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column, concatenate
 
@@ -78,25 +78,27 @@ class Table:
                 block, size = record.previous, size + len(payload)
         if not records:
             return earlier
-        record = merged(reversed(records), records[0])
-        rows = earlier.sealed.codec.decode(record.rows)
-        tail = earlier.tail.after(record, rows, len(records), size)
+        rows = earlier.sealed.codec.decode(merged(each.rows for each in reversed(records)))
+        tail = earlier.tail.after(records[0].count, records[0].end, rows, len(records), size)
         return Table(earlier.sealed, earlier.sealed_root, tail, root, earlier)
 
     # The write set
 
-    def with_rows(self, rows: dict[int, Row], count: int, reused: int, end: int) -> Table:
-        """Return the version after a small write. It keeps `rows`, and has these counts."""
-        stored, size = self.sealed.codec.encode(rows)
-        record, before = TailRecord(self.root, count, reused, end, stored), self.delta
-        delta = Delta(self.definition, record, before, size + (before.size if before else 0))
-        tail = self.tail.after(record, rows, before is None, size)
+    def with_rows(self, rows: dict[int, Row], growth: int, end: int) -> Table:
+        """Return the version after a small write. It keeps `rows`. Any new ones stop at `end`."""
+        (stored, size), tail = self.sealed.codec.encode(rows), self.tail
+        if (before := self.delta) is None:
+            delta = Delta(self.definition, stored, None, growth, end, size)
+        else:
+            totals = before.growth + growth, max(before.end, end), before.size + size
+            delta = Delta(self.definition, stored, before, *totals)
+        tail = tail.after(tail.count + growth, max(tail.end, end), rows, before is None, size)
         return Table(self.sealed, self.sealed_root, tail, self.root, self, delta)
 
     def with_delta(self, delta: Delta) -> Table:
         """Return the version after a transaction's writes, of which this one has none."""
-        record = delta.record()
-        tail = self.tail.after(record, self.sealed.codec.decode(record.rows), 1, delta.size)
+        rows, tail = self.sealed.codec.decode(delta.rows()), self.tail
+        tail = tail.after(tail.count + delta.growth, max(tail.end, delta.end), rows, 1, delta.size)
         return Table(self.sealed, self.sealed_root, tail, self.root, self, delta)
 
     def adopt_root(self, root: int) -> None:

@@ -27,7 +27,7 @@ StoredRows = dict[int, dict[int, Any] | None]  # by slot; a value is a number or
 class TailRecord(msgspec.Struct, frozen=True, array_like=True, tag=1):
     previous: int
     count: int  # of the table's live rows
-    reused: int  # how many of the sealed part's free slots are taken
+    reused: int  # read by no version since the first
     end: int  # one more than the highest slot used
     rows: StoredRows
 
@@ -82,10 +82,17 @@ def overlay(rows: dict[int, Row], later: Mapping[int, Row]) -> None:
         rows[slot] = earlier | row if row is not None and (earlier := rows.get(slot)) else row
 
 
+def merged(writes: Iterable[StoredRows]) -> StoredRows:
+    """Return the rows as some writes leave them, which come oldest first."""
+    rows: StoredRows = {}
+    for later in writes:
+        overlay(rows, later)
+    return rows
+
+
 class Tail(msgspec.Struct, frozen=True):
     count: int
     end: int
-    reused: int = 0
     rows: dict[int, Row] = {}
     written: tuple[int, ...] = ()  # the slots in the order of their writes, so some may repeat
     records: int = 0  # with the one that a transaction's own writes will make
@@ -99,11 +106,11 @@ class Tail(msgspec.Struct, frozen=True):
             or self.size > MAX_BYTES
         )
 
-    def after(self, last: TailRecord, rows: Mapping[int, Row], records: int, size: int) -> Tail:
-        """Return the tail with the `rows` of some more records, and the counts of the `last`."""
+    def after(self, count: int, end: int, rows: Mapping[int, Row], records: int, size: int) -> Tail:
+        """Return the tail with the `rows` of some more records, and a new count and end."""
         overlay(joined := self.rows.copy(), rows)
         written, records, size = (*self.written, *rows), self.records + records, self.size + size
-        return Tail(last.count, last.end, last.reused, joined, written, records, size)
+        return Tail(count, end, joined, written, records, size)
 
     def touching(self, columns: frozenset[int], slots: Iterable[int]) -> list[int]:
         """Return the slots whose row is deleted, or has a new value in one of these columns."""

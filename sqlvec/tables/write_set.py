@@ -1,42 +1,43 @@
 """A transaction's small writes. They stay in memory, and its commit stores them as one record.
 
-Nothing here is ever changed, so an earlier write set is all that a savepoint needs of them.
+They name rows by slots that the transaction has locked, so they fit any later version of their
+table. Nothing here is ever changed, so an earlier write set is all that a savepoint needs of them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import msgspec
 
 from sqlvec.schema import TableDef
-from sqlvec.tables.tail import StoredRows, TailRecord, overlay
+from sqlvec.tables.tail import MAX_ROWS, StoredRows, TailRecord, merged
 
 
 class Delta(msgspec.Struct, frozen=True, eq=False):
     """The writes to one table since its root was stored: the last one, and those before it."""
 
     table: TableDef
-    last: TailRecord
+    last: StoredRows
     earlier: Delta | None
-    size: int  # of them all, in bytes
+    # These are of them all.
+    growth: int  # in live rows
+    end: int  # one more than the highest slot of a new row, or 0
+    size: int  # in bytes
 
-    def record(self) -> TailRecord:
-        """Return one record that has the effect of them all."""
+    def is_large(self) -> bool:
+        return len(self.last) >= MAX_ROWS or self.growth >= MAX_ROWS
+
+    def rows(self) -> StoredRows:
+        """Return the rows as all the writes leave them."""
         if self.earlier is None:
             return self.last
-        records = [(delta := self).last]
+        writes = [(delta := self).last]
         while delta.earlier is not None:
-            records.append((delta := delta.earlier).last)
-        return merged(reversed(records), self.last)
+            writes.append((delta := delta.earlier).last)
+        return merged(reversed(writes))
+
+    def record(self, root: int, count: int, end: int) -> TailRecord:
+        """Return a record of them all, to follow a `root` that has this count and end."""
+        return TailRecord(root, count + self.growth, 0, max(end, self.end), self.rows())
 
 
 WriteSet = dict[int, Delta]  # by the table's oid
-
-
-def merged(records: Iterable[TailRecord], last: TailRecord) -> TailRecord:
-    """Return the `last` of some records with the rows of them all, which come oldest first."""
-    rows: StoredRows = {}
-    for record in records:
-        overlay(rows, record.rows)
-    return msgspec.structs.replace(last, rows=rows)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from itertools import filterfalse
 
 import numpy as np
 from msgspec.structs import replace
@@ -19,31 +19,50 @@ from sqlvec.tables.tail import MAX_ROWS, Row, Values
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
-if TYPE_CHECKING:
-    from sqlvec.tables.vectors.building import Prebuilt
-
 MAX_SLOTS = (1 << 31) - (1 << 16)
 Check = Callable[[], None]
+Slots = Sequence[int] | Array
+
+# Slots for new rows. Those of deleted rows are used first.
 
 
-def insert(
-    table: Table, columns: Mapping[int, Column], size: int, check: Check
-) -> tuple[Table, Array]:
-    """Add rows, and also return their slots. Those of deleted rows are used first."""
-    if size < MAX_ROWS:
-        table, listed = insert_rows(table, _as_rows(columns, size), check)
-        return table, np.array(listed, np.int64)
-    table = seal(table, check)
-    free, new = _new_slots(table, size)
-    slots = np.concatenate([free, np.arange(new.start, new.stop)])
+def vacant_slots(table: Table, count: int) -> Slots:
+    """Return ascending slots for new rows, in a table that has no other writer."""
+    asked = count
+    while len(slots := slots_after(table, 0, asked, table.tail.end)) < count:
+        asked += count - len(slots)
+    return slots
+
+
+def slots_after(table: Table, passed: int, count: int, end: int) -> Slots:
+    """Return the vacant ones among the next `count` slots that are free or from `end` on."""
+    sealed, used = table.sealed, table.tail.rows
+    free = sealed.free_slots
+    while sealed.slots_reused < len(free) and free.item(sealed.slots_reused) in used:
+        sealed.slots_reused += 1
+    start = sealed.slots_reused + passed
+    new = range(end + max(start - len(free), 0), end + start + count - len(free))
+    if new.stop > MAX_SLOTS:
+        raise errors.ProgramLimitExceeded(f"a table can hold at most {MAX_SLOTS} rows")
+    if count < MAX_ROWS:
+        if start >= len(free):
+            return new
+        return [*filterfalse(used.__contains__, free[start : start + count].tolist()), *new]
+    free = free[start : start + count]
+    free = free[~np.isin(free, [*used])] if used else free
+    return np.concatenate([free, np.arange(new.start, new.stop)])
+
+
+# Large writes, which go to the blocks.
+
+
+def insert(table: Table, slots: Array, columns: Mapping[int, Column], check: Check) -> Table:
+    """Add rows in ascending, vacant slots."""
     written = {id: (slots, column) for id, column in columns.items()}
-    return _edit(table, Edit(written, slots, NO_SLOTS), check), slots
+    return _edit(seal(table, check), Edit(written, slots, NO_SLOTS), check)
 
 
 def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Check) -> Table:
-    if len(slots) < MAX_ROWS:
-        rows = zip(slots.tolist(), _as_rows(columns, len(slots)), strict=True)
-        return update_rows(table, dict(rows), check)
     order = np.argsort(slots, kind="stable")
     ascending = slots[order]
     written = {id: (ascending, column.take(order)) for id, column in columns.items()}
@@ -51,54 +70,26 @@ def update(table: Table, slots: Array, columns: Mapping[int, Column], check: Che
 
 
 def delete(table: Table, slots: Array, check: Check) -> Table:
-    if len(slots) < MAX_ROWS:
-        counts = table.count - len(slots), table.tail.reused, table.tail.end
-        return _append(table, dict.fromkeys(slots.tolist()), counts, check)
     return _edit(seal(table, check), Edit({}, NO_SLOTS, np.sort(slots)), check)
 
 
-def _new_slots(table: Table, size: int) -> tuple[Array, range]:
-    """Return the slots for so many new rows: some that are free, and some past the end."""
-    tail = table.tail
-    if tail.end + size > MAX_SLOTS:
-        raise errors.ProgramLimitExceeded(f"a table can hold at most {MAX_SLOTS} rows")
-    free = table.sealed.free_slots[tail.reused : tail.reused + size]
-    return free, range(tail.end, tail.end + size - len(free))
+# Small writes, which go to the tail.
 
 
-def _as_rows(columns: Mapping[int, Column], size: int) -> list[Values]:
+def as_rows(columns: Mapping[int, Column], size: int) -> list[Values]:
     lists = [column.tolist() for column in columns.values()]
     rows = zip(*lists, strict=True) if lists else [()] * size
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-# Small writes. The table keeps the dictionaries that it is given.
-
-
-def insert_rows(table: Table, rows: Sequence[Values], check: Check) -> tuple[Table, list[int]]:
-    """Add rows to the tail, and also return their slots."""
-    tail, (free, new) = table.tail, _new_slots(table, len(rows))
-    slots = [*free.tolist(), *new]
-    counts = tail.count + len(rows), tail.reused + len(free), new.stop
-    return _append(table, dict(zip(slots, rows, strict=True)), counts, check), slots
-
-
-def update_rows(table: Table, rows: dict[int, Row], check: Check) -> Table:
-    """Give new values for the same columns to rows, by slot."""
-    return _append(table, rows, (table.count, table.tail.reused, table.tail.end), check)
-
-
-def _append(
-    table: Table, rows: dict[int, Row], counts: tuple[int, int, int], check: Check
-) -> Table:
-    if not rows:
-        return table
-    table = table.with_rows(rows, *counts)
+def append(table: Table, rows: dict[int, Row], growth: int, end: int) -> Table:
+    """Give rows new values for the same columns, or delete them. The table keeps `rows`."""
+    table = table.with_rows(rows, growth, end)
     if written := next(iter(rows.values())):
         for index in table.sealed.unique_indexes:
             if not table.sealed.index_columns[index.oid].isdisjoint(written):
                 _check_unique(table, index, rows)
-    return seal(table, check) if table.tail.is_full else table
+    return table
 
 
 def _check_unique(table: Table, index: IndexDef, slots: Iterable[int]) -> None:
@@ -154,15 +145,12 @@ def _follow(
     return keys.changed(old, removed, new, added).id
 
 
-def _build(index: IndexDef, rows: Sealed, check: Check, prebuilt: Prebuilt | None) -> int:
+def _build(index: IndexDef, rows: Sealed, check: Check) -> int:
     if index.method not in VECTOR_METHODS:
         return _follow(index, 0, rows, NO_SLOTS, rows, rows.slots(), check)
     from sqlvec.tables.vectors import stored, upkeep
 
-    empty = stored.VectorIndex.open(rows, index, 0)
-    return upkeep.build(
-        empty, check, prebuilt.built_for(empty.space.type, index) if prebuilt else None
-    ).write()
+    return upkeep.build(stored.VectorIndex.open(rows, index, 0), check).write()
 
 
 def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[int] = ()) -> Table:
@@ -174,15 +162,14 @@ def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[i
     return Table.open(sealed.txn, sealed.definition, record.write(sealed.txn))
 
 
-def conform(table: Table, check: Check, prebuilt: Prebuilt | None = None) -> Table:
+def conform(table: Table, check: Check) -> Table:
     """Keep the columns and indexes of the table's definition, building the indexes it lacks."""
     table = seal(table, check)
     sealed, indexes, pristine = table.sealed, {}, set(table.sealed.record.pristine)
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None:
-            id = _build(index, sealed, check, prebuilt) if sealed.record.count else 0
-            if prebuilt is None:  # which may be of rows that have gone since
-                pristine.add(index.oid)
+            id = _build(index, sealed, check) if sealed.record.count else 0
+            pristine.add(index.oid)
         indexes[index.oid] = id
     return _with_indexes(sealed, indexes, pristine)

@@ -32,7 +32,7 @@ class Volatility(IntEnum):
     STABLE = 1  # reads settings, the catalog or the transaction's time
     VOLATILE = 2
     EFFECTS = 3  # volatile, and it changes the session or takes a lock
-    WRITES = 4  # it has effects, and its statement needs the write lock
+    WRITES = 4  # it has effects, and its statement must commit
 
 
 class CastContext(IntEnum):

@@ -111,6 +111,16 @@ class Locks:
             entry, table & 63, mode, wait, mode == _ACCESS_EXCLUSIVE
         )
 
+    def lock_table_within(self, table: int, mode: int, timeout: float | None) -> None:
+        """Lock a table, with a `timeout` in place of the usual one unless that is None."""
+        usual = self.patience
+        try:
+            if timeout is not None:
+                self.patience = lambda: usual()._replace(lock_timeout=timeout)
+            self.lock_table(table, mode)
+        finally:
+            self.patience = usual
+
     def lock_row(self, table: int, row: int, mode: int, wait: bool = True) -> bool:
         entry = _pack(mode, _ROW, table, row >> 6, 1 << (row & 63))
         bucket = 128 + (37 * table + row & 127)

@@ -72,15 +72,16 @@ def test_every_kind_of_object_outlives_the_connection(tmp_path):
         assert db.execute("SELECT to_regclass('scratch')").fetchone() == (None,)
 
 
-def test_temporary_objects_need_no_write_lock(tmp_path):
+def test_only_a_name_that_another_is_taking_is_waited_for(tmp_path):
     path = tmp_path / "a.db"
     with sqlvec.connect(path) as writer, sqlvec.connect(path, autocommit=True) as other:
         writer.execute("CREATE TABLE held (a int)")
         other.execute("SET lock_timeout = '10ms'")
         other.execute("CREATE TEMP TABLE mine AS SELECT 1 AS a")
         other.execute("CREATE INDEX ON mine (a); ALTER TABLE mine ADD b int; DROP TABLE mine")
+        other.execute("CREATE TEMP TABLE held (a int); CREATE TABLE shared (a int)")
         with pytest.raises(sqlvec.Error) as raised:
-            other.execute("CREATE TABLE shared (a int)")
+            other.execute("CREATE TABLE public.held (a int)")
         assert raised.value.sqlstate == "55P03"
 
 

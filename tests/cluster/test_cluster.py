@@ -86,10 +86,10 @@ PREPARING = """
 import os, sys
 from sqlvec.storage.two_phase import Member
 member = Member(sys.argv[1])
-member.start_writing(None, lambda: None)
+member.start_writing()
 member.write_note(b"old" * 9999)
 member.commit()
-member.start_writing(None, lambda: None)
+member.start_writing()
 member.write(b"superseded")
 member.write_note(b"new" * 9999)
 member.prepare(7)
@@ -102,7 +102,7 @@ def test_a_promise_outlives_its_process(path, decided, kept):
     subprocess.run([sys.executable, "-c", PREPARING, path], check=True)
     assert sqlvec.check(path) == []
     with closing(Member(path)) as member:
-        member.start_writing(None, lambda: None)
+        member.start_writing()
         assert member.read_note() == b"old" * 9999 and member.promise().number == 7
         member.resolve(decided)
         member.take_snapshot()

@@ -115,7 +115,7 @@ async def test_writers_that_wait_do_not_starve_the_one_that_holds_the_lock(path)
 
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
     async with sqlvec.connect_async(path) as holder:
-        await holder.execute("INSERT INTO t VALUES (0)")
+        await holder.execute("LOCK t; INSERT INTO t VALUES (0)")
         waiters = [asyncio.create_task(write(n)) for n in range(1, 41)]
         await cancelled(write(99), 0.2)
         assert not any(waiter.done() for waiter in waiters)

@@ -16,7 +16,7 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.storage import lock, transaction
+from sqlvec.storage import transaction
 from tests.stress import PROCESSES
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
@@ -107,12 +107,14 @@ def test_waiters_are_served_in_order(pair, path):
         with sqlvec.connect(path) as db:
             db.execute("UPDATE total SET n = 10 * n + ?", (digit,))
 
-    pair[0].execute("BEGIN; LOCK total")
-    line = lock._lines[os.path.realpath(path)]
+    pair[0].execute("BEGIN; SELECT FROM total FOR UPDATE")
     with ThreadPoolExecutor(4) as pool:
         for digit in range(1, 5):
             pool.submit(append, digit)
-            while len(line) < digit:
+            while (
+                pair[1].execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone()[0]
+                < digit
+            ):
                 time.sleep(0.01)
         pair[0].commit()
     assert total(pair[0]) == 1234

@@ -136,7 +136,7 @@ def test_an_in_list_is_one_constant(names):
 
 def test_locks_are_found_in_subqueries(names):
     result = bound(names, "SELECT (SELECT id FROM t FOR SHARE NOWAIT)")
-    assert (result.locks_rows, result.nowait) == (True, True)
+    assert result.locks_rows
     assert not bound(names, "SELECT id FROM t").locks_rows
 
 

@@ -7,7 +7,6 @@ import signal
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -103,7 +102,7 @@ def test_a_reader_keeps_its_pages_though_its_pin_is_past_the_first(tmp_path, mon
 
 
 def test_a_dead_reader_pins_nothing(db, start):
-    reader = start("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; TABLE total")
+    reader = start("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
     pinned = growth_over_commits(db)
     kill(reader)
     assert growth_over_commits(db) < pinned / 4
@@ -146,8 +145,8 @@ def test_a_dead_writer_leaves_no_lock_and_no_blocks(db, path, start):
 @pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
 def test_a_dead_or_suspended_waiter_holds_up_nobody(db, path, start, fate):
     db.execute("BEGIN; LOCK total")
-    waiter, queue = start("UPDATE total SET n = 5", waits=False), Path(path + "-queue")
-    while not any(queue.glob("*")):
+    waiter = start("UPDATE total SET n = 5", waits=False)
+    while not db.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount:
         time.sleep(0.01)
     os.kill(waiter.pid, getattr(signal, fate))
     os.waitid(os.P_PID, waiter.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
@@ -288,10 +287,10 @@ def test_a_connection_dropped_after_an_error_lets_go_without_garbage_collection(
 
 
 def test_a_commit_does_not_depend_on_the_temporary_tables_disk(db, monkeypatch):
-    def write_unless_temporary(self, change):
+    def write_unless_temporary(self, *arguments):
         if not self.durable:
             raise errors.DiskFull("no room for temporary tables")
-        write(self, change)
+        write(self, *arguments)
 
     db.execute("CREATE TEMP TABLE mine AS SELECT 0 AS n")
     write = store.Store.write

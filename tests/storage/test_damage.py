@@ -63,8 +63,9 @@ def run(file, sql):
 
 
 def opened(db, name="docs"):
-    """The table as its connection stores it, under the write lock."""
+    """The table as its connection stores it, ready to be written."""
     db.execute("LOCK docs")
+    db._session.workspace.shared.start_writing()
     return db._session.workspace.table(db._session.names().relation(None, name, None))
 
 
@@ -175,7 +176,7 @@ def test_a_damaged_column_is_named_and_spares_the_others(file, capsys):
     for copy in lambda: sqlvec.backup(file, f"{file}2"), lambda: run(file, "VACUUM FULL"):
         with pytest.raises(errors.DataCorrupted):
             copy()
-    assert {each.suffix for each in file.parent.iterdir()} == {".db", ".db-lock", ".db-writer"}
+    assert {each.suffix for each in file.parent.iterdir()} == {".db", ".db-lock"}
     run(file, "DROP TABLE docs")
     assert sqlvec.check(file) == []
 

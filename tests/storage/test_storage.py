@@ -30,7 +30,7 @@ def txn(path):
 
 
 def begin(txn):
-    txn.start_writing(None, lambda: None)
+    txn.start_writing()
 
 
 def recommit(txn, root):
@@ -209,9 +209,6 @@ def test_a_snapshot_keeps_its_blocks(txn, path):
     for _ in range(20):
         recommit(txn, txn.write(b"new" * 5000))
     assert reader.read(reader.roots[1]) == b"old" * 5000
-    with pytest.raises(errors.SerializationFailure):
-        txn.commit()
-        begin(reader)
     reader.close()
 
 
@@ -223,7 +220,7 @@ def test_staged_blocks_leave_nothing_behind(txn, monkeypatch, ending):
     assert [txn.read(id)[0] for id in ids] == list(range(20))
     txn.set_root(2, txn.write(b"parent", ids[::2]))
     if ending == "crash":
-        txn._forget_writes()
+        txn._let_go()
     getattr(txn, "commit" if ending == "commit" else "rollback")()
     begin(txn)
     recommit(txn, txn.write(b"next"))
@@ -258,14 +255,16 @@ def test_a_newer_format_is_refused_by_name(path):
 
 def test_a_leaf_made_by_joining_others_is_verified_once(txn, monkeypatch):
     ids = [txn.write(bytes(100)) for _ in range(300)]
-    txn.roots = dict(enumerate(ids))
+    for key, id in enumerate(ids):
+        txn.set_root(key, id)
     txn.commit()
     guard = txn._store.guard
     guard.forget()
     begin(txn)
     guard.before_reading(layout.block_key(ids[100]))
     vetted = guard._vetted
-    txn.roots = {0: ids[0], 1: ids[200]}
+    for key in set(range(300)) - {0, 200}:
+        txn.set_root(key, 0)
     txn.commit()
     guard._vetted = vetted  # as in a process that did not make that commit
     begin(txn)

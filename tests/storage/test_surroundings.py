@@ -128,17 +128,6 @@ def test_a_deleted_lock_file_gives_errors_and_loses_nothing(path):
         assert (new(ADD), new(COUNT)) == ("1", "2")
 
 
-def test_a_deleted_write_lock_loses_no_commit(path):
-    create(path, 0)
-    with sqlvec.connect(path) as first, client(path, "this process") as second:
-        first.execute(ADD)
-        os.unlink(f"{path}-writer")
-        assert second(ADD) == "1"
-        with pytest.raises(errors.ObjectInUse):
-            first.commit()
-        assert ask(first, COUNT) == "1"
-
-
 def test_a_hard_link_opens_only_as_immutable(path):
     create(path, 1)
     os.link(path, link := f"{path}2")

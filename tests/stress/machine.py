@@ -42,12 +42,24 @@ class Client:
     db: sqlvec.Connection
     in_block: bool = False
     has_failed: bool = False
-    has_lock: bool = False
-    shared: dict | None = None  # its own version of the tables, or None if it sees the latest
+    # By name: its own `Table`, None for a dropped one, or the rows that it has changed, by id.
+    shared: dict = field(default_factory=dict)
+    touched: set = field(default_factory=set)  # the tables on which it may have locks
     snapshot: tuple | None = None  # of a repeatable read: the tables, and the count of commits
     temporary: dict = field(default_factory=dict)
     committed_temporary: dict = field(default_factory=dict)
     savepoints: list = field(default_factory=list)
+
+
+def _with_changes(tables, changes):
+    changed = dict(tables)
+    for name, change in changes.items():
+        if isinstance(change, dict) and name in tables:
+            rows = {id: row for id, row in (tables[name].rows | change).items() if row}
+            changed[name] = replace(tables[name], rows=rows)
+        elif not isinstance(change, dict):
+            changed[name] = change
+    return {name: table for name, table in changed.items() if table}
 
 
 clients = st.sampled_from([0, 0, 1])
@@ -103,41 +115,55 @@ class Machine(RuleBasedStateMachine):
 
     def tables(self, client):
         shared = client.snapshot[0] if client.snapshot else self.committed
-        return (shared if client.shared is None else client.shared) | client.temporary
+        return _with_changes(shared, client.shared) | client.temporary
 
     def table(self, client, name):
         if name not in self.tables(client):
             raise Refusal("42P01")
         return self.tables(client)[name]
 
-    def lock(self, client, sqlstate):
-        if client.has_lock:
-            return
-        if any(other.has_lock for other in self.clients):
-            raise Refusal("55P03")
-        if client.snapshot and client.snapshot[1] != self.commits:
-            # A commit that changed nothing in the end may count as a conflict, or not.
-            if client.snapshot[0] != self.committed or sqlstate == "40001":
-                raise Refusal("40001")
-            client.snapshot = self.committed, self.commits
-        client.has_lock = True
+    def lock(self, client, name, sqlstate):
+        """Allow a refusal that another transaction on the table may have caused."""
+        others = (other for other in self.clients if other is not client and other.in_block)
+        if sqlstate == "55P03" and any(name in other.touched for other in others):
+            raise Refusal(sqlstate)
+        if sqlstate == "40001" and client.snapshot and client.snapshot[1] != self.commits:
+            raise Refusal(sqlstate)
+        if sqlstate == "23505" and client.snapshot and client.snapshot[1] != self.commits:
+            raise Refusal(sqlstate)  # the row may be one that the snapshot does not show
 
-    def store(self, client, name, table):
-        tables = {
-            name: table for name, table in (self.tables(client) | {name: table}).items() if table
-        }
-        client.temporary = {TEMPORARY: tables.pop(TEMPORARY)} if TEMPORARY in tables else {}
-        if name != TEMPORARY:
-            client.shared = tables
+    def store(self, client, name, table, ids=None):
+        """Keep a change to some rows of a table, or to all of it. It must be the only one."""
+        if name == TEMPORARY:
+            client.temporary = {name: table} if table else {}
+            return
+        for other in self.clients:
+            if (
+                other is not client
+                and (theirs := other.shared.get(name, {})) != {}
+                and ids != set()
+            ):
+                both = isinstance(theirs, dict) and ids is not None
+                assert both and not ids & theirs.keys(), "the write did not wait"
+        if client.snapshot and not isinstance(own := client.shared.get(name, {}), Table):
+            seen, latest = (
+                each.get(name, Table()) for each in (client.snapshot[0], self.committed)
+            )
+            for id in seen.rows | latest.rows if ids is None else ids:
+                assert own is None or seen.rows.get(id) == latest.rows.get(id), "a lost update"
+        if ids is not None and isinstance(own := client.shared.get(name, {}), dict):
+            table = own | {id: table.rows.get(id) for id in ids}
+        client.shared = client.shared | {name: table}
 
     def end(self, client, commits):
         if commits:
             client.committed_temporary = client.temporary
-            if client.shared is not None:
-                self.committed, self.commits = client.shared, self.commits + 1
+            if client.shared:
+                self.committed = _with_changes(self.committed, client.shared)
+                self.commits += 1
         client.temporary, client.savepoints = client.committed_temporary, []
-        client.in_block = client.has_failed = client.has_lock = False
-        client.shared = client.snapshot = None
+        client.in_block = client.has_failed = False
+        client.shared, client.touched, client.snapshot = {}, set(), None
 
     def step(self, who, sql, model, parameters=None, recovers=False):
         """Run `sql`, and then `model`, which must refuse it for the same reason or not at all."""
@@ -155,7 +181,9 @@ class Machine(RuleBasedStateMachine):
                 self.end(client, commits=True)
         except Refusal as refusal:
             expected, was_in_block = refusal.args[0], client.in_block
-            if not client.savepoints:
+            if client.savepoints:
+                _, client.shared, client.temporary = client.savepoints[-1]
+            else:
                 self.end(client, commits=False)
             client.in_block = client.has_failed = was_in_block
         assert sqlstate == expected, sql
@@ -170,6 +198,7 @@ class Machine(RuleBasedStateMachine):
         """Hypothesis leaves some rules out of each run, so not all reading is left to it."""
         for client in self.clients:
             if not client.has_failed and (table := self.tables(client).get(name)):
+                client.touched.add(name)
                 found = client.db.execute(f"SELECT count(*), sum(id * n) FROM {name}").fetchone()
                 total = sum(id * n for id, (n, _) in table.rows.items()) if table.rows else None
                 assert found == (len(table.rows), total)
@@ -184,21 +213,21 @@ class Machine(RuleBasedStateMachine):
         """`change` takes the rows, and gives the new ones and how many it touched."""
 
         def model(client, cursor, sqlstate):
-            self.table(client, name)
-            if name != TEMPORARY:
-                self.lock(client, sqlstate)
             table = self.table(client, name)
+            client.touched.add(name)
+            self.lock(client, name, sqlstate)
             rows, count = change(table.rows)
             assert cursor is None or cursor.rowcount == count
-            self.store(client, name, replace(table, rows=rows))
+            ids = {id for id in rows | table.rows if rows.get(id) is not table.rows.get(id)}
+            self.store(client, name, replace(table, rows=rows), ids)
 
         self.step(who, sql, model, parameters)
         self.assert_sums(name)
 
     def define(self, who, name, sql, change, creates=False):
         def model(client, cursor, sqlstate):
-            if name != TEMPORARY or not (creates or client.temporary):
-                self.lock(client, sqlstate)
+            client.touched.add(name)
+            self.lock(client, name, sqlstate)
             if creates and name in self.tables(client):
                 raise Refusal("42P07")
             self.store(client, name, change(None if creates else self.table(client, name)))
@@ -210,6 +239,7 @@ class Machine(RuleBasedStateMachine):
 
         def model(client, cursor, sqlstate):
             table = self.table(client, name)
+            client.touched.add(name)
             if cursor:
                 verify(cursor.fetchall(), table)
 

@@ -19,6 +19,7 @@ from sqlvec.executor.compiled import (  # noqa: F401
     ctes,
     expressions,
     joins,
+    lock_rows,
     operators,
     scans,
     searches,

@@ -10,7 +10,7 @@ from sqlvec.executor.batch import Batch
 from sqlvec.executor.compiled.ctes import define
 from sqlvec.executor.compiled.generator import Generator, Layout
 from sqlvec.executor.compiled.placement import Placement, can_run_again
-from sqlvec.executor.compiled.runtime import NeedsBatches, Row, column_of
+from sqlvec.executor.compiled.runtime import NeedsBatches, Row, RowChanged, column_of
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.sql.plan import Columns, Join, Plan, Recursion
@@ -25,6 +25,10 @@ _MOST_NODES = 2000  # of a plan and its expressions; compiling more would seldom
 _FORCED_BUDGET = 1_000_000
 _LONGEST_PAUSE = 1024  # runs
 _PAUSE_BEFORE_REGENERATING = 16  # by then a table has probably grown
+_FINAL_ERRORS = (
+    *(errors.QueryCanceled, errors.OutOfMemory, errors.AdminShutdown),
+    *(errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure),
+)
 
 Function = Callable[[Run, list[Row] | None], list[Row]]
 
@@ -55,8 +59,10 @@ class Pipeline:
             return None
         try:
             rows = function(run, given)
-        except (errors.QueryCanceled, errors.OutOfMemory):
+        except _FINAL_ERRORS:
             raise
+        except RowChanged:  # which says nothing of the next run
+            return None
         except (NeedsBatches, errors.Error):
             if run.host.settings.values[EXECUTION] != "rows":
                 self._waiting, self._pause = self._pause, min(2 * self._pause + 1, _LONGEST_PAUSE)

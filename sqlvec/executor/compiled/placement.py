@@ -23,7 +23,7 @@ SMALL_TABLE = 48  # rows, which are read one by one about as quickly as in a bat
 _WIDEST = 32 << 10  # bytes of a value that is read in a loop
 CONDITIONALS = ("$distinct", "$nullif", "$greatest", "$least")
 
-_PASSING = (p.Filter, p.Project, p.Sort, p.Distinct)  # many rows in are many rows out
+_PASSING = (p.Filter, p.Project, p.Sort, p.Distinct, p.LockRows)  # many rows in are many rows out
 _NUMBERING = ("row_number", "rank", "dense_rank")
 _OF_NO_TABLE = (p.Values, p.CteScan, p.SetOperation, p.Recursion)
 _SLOW_IN_BATCHES = (p.Join, p.Aggregate, p.Sort, p.Distinct, p.Recursion, p.Unnest, e.Subquery)
@@ -51,7 +51,7 @@ def saves_work(plan: p.Plan) -> bool:
     node = plan
     while isinstance(node, p.Filter | p.Project | p.Join):
         node = next(inputs(node))
-    if isinstance(node, OrderedScan):  # it is read only as far as a Limit further up asks
+    if isinstance(node, OrderedScan | p.LockRows):  # read only as far as a Limit further up asks
         return False
     return any(isinstance(node, _SLOW_IN_BATCHES) for node in walk(plan))
 
@@ -134,6 +134,8 @@ class Placement:
         if isinstance(plan, Search):  # whose own expressions are not run by rows
             rows = plan.source.source if isinstance(plan.source, p.Filter) else plan.source
             return bool(plan.keys) and (bool(plan.nearby) or isinstance(rows, p.Scan | IndexScan))
+        if isinstance(plan, p.LockRows):  # nor are those that check a changed row
+            return all(isinstance(x, e.Const | e.Param | None) for x in (plan.count, plan.offset))
         parts = [part for each in expressions(plan) for part in _parts(each)]
         if not all(isinstance(part, _EXPRESSIONS) for part in parts):
             return False
@@ -165,6 +167,8 @@ class Placement:
             return True
         if self._is_bulk(plan):
             return False
+        if isinstance(plan, p.LockRows):
+            return True
         if isinstance(plan, p.Limit | p.Aggregate) and self._is_bulk(plan.source):
             return False
         if isinstance(plan, p.Limit) and isinstance(plan.source, p.Sort | p.Project):

@@ -24,6 +24,10 @@ class NeedsBatches(Exception):
     """The rows are too many, or a value is unusual. The batch operators start again."""
 
 
+class RowChanged(NeedsBatches):
+    """Another transaction has changed a row. The batch operators check it again."""
+
+
 def earned(run: Run, rows: int, saving: int) -> int:
     """Return what a loop saves over batches. As its budget cannot stop it, a cancel must."""
     if rows > 16:

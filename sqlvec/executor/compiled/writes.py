@@ -14,9 +14,10 @@ import numpy as np
 from sqlvec.executor.compiled.code import NULL, Stops
 from sqlvec.executor.compiled.expressions import stored_form
 from sqlvec.executor.compiled.generator import Binding, Consumer, Generator, produce_rows
+from sqlvec.executor.compiled.lock_rows import lock_row
 from sqlvec.executor.compiled.pipeline import Function, Pipeline
 from sqlvec.executor.compiled.placement import Placement, can_run_again
-from sqlvec.executor.compiled.runtime import NeedsBatches, Row
+from sqlvec.executor.compiled.runtime import NeedsBatches, Row, RowChanged
 from sqlvec.executor.compiled.scans import PROBE, bind_slot
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import give_back_tentative_values, keep_tentative_values
@@ -27,6 +28,7 @@ from sqlvec.schema import SLOT, ForeignKeyDef, IndexDef, TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.tree import Node, children
+from sqlvec.storage.locks import RowMode
 from sqlvec.tables.tail import MAX_ROWS
 from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type
@@ -73,11 +75,14 @@ class WritePipeline(Pipeline):
 
     def _guarded(self, function: Function) -> Function:
         def call(run: Run, given: list[Row] | None) -> list[Row]:
-            before = run.host.workspace.savepoint()
+            workspace = run.host.workspace
+            before, mark = workspace.savepoint(), workspace.isolation.locks.mark()
             try:
                 rows = function(run, given)
-            except Exception:
-                run.host.workspace.restore(before)
+            except Exception as error:
+                workspace.restore(before)
+                if not isinstance(error, RowChanged):  # which would lose its turn at the row
+                    workspace.isolation.locks.release(mark)
                 give_back_tentative_values(run)
                 run.scratch.clear()
                 raise
@@ -107,11 +112,6 @@ class _Writer:
         self._parent_keys = {key: self._code.let("[]") for key in plan.table.foreign_keys}
         self.workspace = self._code.at_start("run.host.workspace")
         self.table = self._code.constant(plan.table)
-
-    def latest(self, table: TableDef, index: IndexDef) -> str:
-        """Return an expression for an index with all that has been written so far."""
-        constant = self._code.constant
-        return f"{self.workspace}.local_table({constant(table)}).key_lookup({constant(index)})"
 
     def key(self, ids: Iterable[int], may_be_null: bool = False) -> str:
         """Return an expression for the current row's key in a B-tree on these columns."""
@@ -188,8 +188,10 @@ class _Writer:
     def check_parents(self) -> None:
         """Write the test of the foreign keys, which comes after all the statement's writes."""
         for key, sought in self._parent_keys.items():
-            lookup = self.latest(*self._parent_of(key))
-            self._code.hand_over_if(f"{sought} and None in map({lookup}.slot_of, {sought})")
+            parent, index = map(self._code.constant, self._parent_of(key))
+            with self._code.block(f"for {(each := self._code.variable())} in {sought}"):
+                locked = f"{self.workspace}.isolation.lock_parent({parent}, {index}, {each})"
+                self._code.hand_over_if(f"not {locked}")
 
 
 @produce_rows.register
@@ -226,7 +228,8 @@ def _upsert(
             if index.nulls_distinct and (is_null := generator.any_null(values[id] for id in ids)):
                 tests.append(f"not ({is_null})")
             sought = writer.key(ids, may_be_null=not index.nulls_distinct)
-            found = f"{writer.latest(plan.table, index)}.slot_of({sought})"
+            finder = _row_to_update if clause.assignments else _row_in_the_way
+            found = code.call(finder, "run", writer.table, code.constant(index), sought)
             code.line(f"if {' and '.join(tests)}: {slot} = {found}", _ONE_WRITE)
         with generator.block(f"if {slot} is None"):
             row = writer.to_store(values)
@@ -247,6 +250,20 @@ def _upsert(
             consume()
 
     generator.produce(plan.source, write_one)
+
+
+def _row_to_update(run: Run, table: TableDef, index: IndexDef, key: bytes) -> int | None:
+    slot = run.host.workspace.local_table(table).key_lookup(index).slot_of(key)
+    if slot is not None:
+        lock_row(run, table, slot, RowMode.NO_KEY_UPDATE)
+    return slot
+
+
+def _row_in_the_way(run: Run, table: TableDef, index: IndexDef, key: bytes) -> int | None:
+    slot = run.host.workspace.local_table(table).key_lookup(index).slot_of(key)
+    if slot is not None and not run.host.workspace.isolation.is_settled(table, index, key, slot):
+        raise RowChanged
+    return slot
 
 
 def _for_each_target(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from sqlvec.executor.ddl import alter, comments, drop, maintenance, views  # noqa: F401
-from sqlvec.executor.ddl.concurrent_index import prebuild_index
 from sqlvec.executor.ddl.edit import Edit, perform
+from sqlvec.executor.ddl.locking import Outdated, table_mode
 from sqlvec.executor.ddl.temporary import before_commit, discard_temporary, touches_only_temporary
 from sqlvec.executor.run import Run
 from sqlvec.sql import syntax
@@ -15,7 +15,6 @@ __all__ = [
     "before_commit",
     "discard_temporary",
     "execute_ddl",
-    "prebuild_index",
     "touches_only_temporary",
 ]
 
@@ -26,4 +25,13 @@ def execute_ddl(
     statement: DdlStatement, run: Run, parameter_types: Sequence[Type] = ()
 ) -> int | None:
     """Carry out the statement. One that stores the rows of a query returns their number."""
-    return perform(statement, Edit(run.host, run.parameters, parameter_types))
+    host, edit = run.host, Edit(run.host, run.parameters, parameter_types, table_mode(statement))
+    before, notices = host.workspace.savepoint(), len(host.notices)
+    while True:
+        edit.locks.start()
+        try:
+            return perform(statement, edit)
+        except Outdated:
+            host.workspace.restore(before)
+            host.workspace.isolation.catch_up()
+            del host.notices[notices:]

@@ -33,6 +33,8 @@ def alter(statement: syntax.Alter, edit: Edit) -> None:
     except NOT_FOUND as error:
         edit.refuse(error, statement.if_exists)
         return
+    if isinstance(subject, TableDef | ViewDef | SequenceDef):
+        edit.locks.relation(subject.oid)
     retypings = [action for action in statement.actions if isinstance(action, syntax.SetType)]
     # USING reads the row as it was, with the columns that this statement drops first.
     before = None

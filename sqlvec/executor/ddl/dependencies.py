@@ -89,10 +89,10 @@ def _remove(edit: Edit, doomed: set[Part]) -> None:
     trimmed = [_without(names.table(oid), doomed) for oid in {p.owner for p in doomed} - gone]
     edit.put(*trimmed, removing=list(gone))
     for table in trimmed:
-        edit.workspace.alter(table)
+        edit.conform(table)
     for found in map(names.by_oid, gone):
         if isinstance(found, TableDef):
-            edit.workspace.drop(found)
+            edit.drop_rows(found)
 
 
 def _without(table: TableDef, doomed: set[Part]) -> TableDef:

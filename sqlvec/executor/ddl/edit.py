@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import singledispatch
+from functools import cached_property, singledispatch
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import FIRST_OID
@@ -15,6 +15,7 @@ from sqlvec.catalog.catalog import (
 from sqlvec.catalog.names import Names
 from sqlvec.catalog.sequences import COUNTERS_PER_SEQUENCE
 from sqlvec.catalog.system_relation import SYSTEM_SCHEMAS
+from sqlvec.executor.ddl.locking import DefinitionLocks
 from sqlvec.executor.run import Host
 from sqlvec.schema import Definition, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax
@@ -31,6 +32,11 @@ class Edit:
     host: Host
     parameters: Sequence[Value] = ()
     parameter_types: Sequence[Type] = ()
+    mode: int = Mode.ACCESS_EXCLUSIVE  # in which it locks the relations that it changes
+
+    @cached_property
+    def locks(self) -> DefinitionLocks:
+        return DefinitionLocks(self.host, self.mode)
 
     @property
     def names(self) -> Names:
@@ -61,6 +67,7 @@ class Edit:
 
     def put(self, *definitions: Definition, removing: Sequence[int] = ()) -> None:
         """Add or replace objects in the catalog, and take out others by oid."""
+        self.locks.definitions(definitions, removing)
         names = self.names
         for temporary, catalog in ((False, names.shared), (True, names.temporary)):
             added = [d for d in definitions if is_temporary(d.oid) == temporary]
@@ -69,6 +76,19 @@ class Edit:
                 self._sweep_counters(catalog, temporary)
                 changed = catalog.put(*added, removing=set(removed))
                 self.workspace.write_catalog(temporary, changed.encode())
+
+    def conform(self, table: TableDef) -> None:
+        """Give a table's storage the columns and indexes of this definition."""
+        self.locks.storage(table.oid)
+        self.workspace.alter(table)
+
+    def truncate(self, table: TableDef) -> None:
+        self.locks.storage(table.oid)
+        self.workspace.truncate(table)
+
+    def drop_rows(self, table: TableDef) -> None:
+        self.locks.storage(table.oid)
+        self.workspace.drop(table)
 
     def _sweep_counters(self, catalog: Catalog, temporary: bool) -> None:
         """Remove the counters of sequences that are gone, once no rollback can bring them back.

@@ -65,7 +65,7 @@ def put_enum(edit: Edit, enum: EnumDef) -> None:
     edit.put(*changed)
     for definition in changed:
         if isinstance(definition, TableDef):
-            edit.workspace.alter(definition)
+            edit.conform(definition)
 
 
 def _using(edit: Edit, enum: Type) -> Iterator[Definition]:

@@ -17,7 +17,7 @@ from sqlvec.sql.binder import bind_table_expression
 from sqlvec.sql.tree import volatility, walk
 from sqlvec.storage.failures import reason
 from sqlvec.storage.inspection import Inspection
-from sqlvec.storage.layout import MEMBER_ROOT
+from sqlvec.storage.layout import HISTORY_ROOT, MEMBER_ROOT
 from sqlvec.tables.verification import index_faults
 from sqlvec.types.registry import Volatility
 from sqlvec.types.text import quote_identifier
@@ -48,6 +48,9 @@ def find_problems(edit: Edit) -> Iterator[Problem]:
     if faults := blocks.faults_under(tops):
         yield Problem(f"the catalog is damaged: {_summary(faults)}", "Restore a backup.")
         return
+    if faults := blocks.faults_under([edit.workspace.shared.roots.get(HISTORY_ROOT, 0)]):
+        hint = "VACUUM FULL repairs this."
+        yield Problem(f"the record of recent changes is damaged: {_summary(faults)}", hint)
     tables = list(edit.names.shared.all(TableDef))
     damaged = set()
     for table in tables:

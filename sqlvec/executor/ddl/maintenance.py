@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf, is_temporary
+from sqlvec.executor.ddl.concurrent_index import one_snapshot
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.lookup import column_ids, find_relation, find_table, wrong_kind
 from sqlvec.executor.ddl.rows import save
@@ -38,7 +39,7 @@ def truncate(statement: syntax.Truncate, edit: Edit) -> None:
             edit.notice(f'truncate cascades to table "{child.name}"')
             tables.append(child)
     for table in tables:
-        edit.workspace.truncate(table)
+        edit.truncate(table)
     if statement.restart_identity:
         edit.put(*(restarted(edit, s) for table in tables for s in owned_sequences(names, table)))
 
@@ -61,6 +62,9 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         schema = name.name if name and statement.kind == "schema" else None
         names.check_schema(schema)
         tables = [table for table in names.all(TableDef) if schema in (None, table.schema)]
+    for table in tables:  # all first, as a lock may make the statement start again
+        edit.locks.storage(table.oid)
+        edit.locks.definitions([table])
     for table in tables:
         _rebuild(edit, table, table.indexes)
 
@@ -68,12 +72,13 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
 def _rebuild(edit: Edit, table: TableDef, indexes: Sequence[IndexDef]) -> None:
     """Drop them and create them again, which reads nothing of theirs and computes expressions."""
     bare = table.without_indexes({index.oid for index in indexes})
-    try:
-        edit.workspace.alter(bare)
-    except errors.DataCorrupted:  # another index of the table may be damaged too
-        edit.workspace.alter(bare := table.without_indexes({i.oid for i in table.indexes}))
-    edit.put(bare)
-    save(edit, table)
+    with one_snapshot(edit, table):
+        try:
+            edit.conform(bare)
+        except errors.DataCorrupted:  # another index of the table may be damaged too
+            edit.conform(bare := table.without_indexes({i.oid for i in table.indexes}))
+        edit.put(bare)
+        save(edit, table)
 
 
 @perform.register

@@ -4,7 +4,7 @@ The other modules only describe what a table is to become. `save` finds what tha
 rows: columns to fill, indexes to build, constraints to check.
 """
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +12,11 @@ from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.embedding import is_embed
-from sqlvec.executor.expressions import compile_value
+from sqlvec.executor.expressions import compile_expression, compile_value
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.same_model import with_models_checked
+from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes import finish_statement, validate_foreign_key
 from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
@@ -28,8 +29,9 @@ from sqlvec.sql.binder import (
 from sqlvec.sql.expressions import ColumnRef, Expr, IsNull, Not
 from sqlvec.sql.plan import Filter, Plan, Project, Scan
 from sqlvec.sql.tree import volatility, walk
-from sqlvec.types.base import Value
+from sqlvec.types.base import Array, Value
 from sqlvec.types.boolean import BOOL
+from sqlvec.types.column import Column
 from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Volatility
 
@@ -59,6 +61,8 @@ def save(
     They read `source`, if given. A new column without a fill takes its default or its generation
     expression.
     """
+    edit.locks.storage(table.oid)
+    edit.locks.definitions([table])  # now, rather than start again after the work
     old = edit.names.table(table.oid)
     has_rows = edit.workspace.table(old).count > 0
     old_ids = {column.id for column in old.columns}
@@ -80,14 +84,14 @@ def save(
         indexes=tuple(index for index in old.indexes if _shape(index) in kept),
         last_column_id=table.last_column_id,
     )
-    edit.workspace.alter(staged)
+    edit.conform(staged)
     if has_rows:
         for id, value in work.items():
             earlier = source if fills and id in fills else None
             _fill(edit, staged, id, value, earlier or Snapshot(staged, Run(edit.host)))
         check_rows(edit, old, staged, table)
     edit.put(table)
-    edit.workspace.alter(table)
+    edit.conform(table)
     proven = {_link(key) for key in old.foreign_keys if key.validated}
     for key in table.foreign_keys:
         if has_rows and key.validated and _link(key) not in proven:
@@ -105,6 +109,20 @@ def _fill(
         edit.workspace.update(table, batch.column(slot.id).values, changes)
 
 
+def computed_columns(
+    edit: Edit, table: TableDef, ids: Iterable[int], slots: Array
+) -> dict[int, Column]:
+    """Return the values of generated columns for some rows."""
+    columns, run = {}, Run(edit.host)
+    for id in ids if len(slots) else ():
+        value = _initial_value(edit, table, table.column(id))
+        assert value is not None
+        layout = {ref.id: column for column, ref in value.row}
+        evaluate = compile_expression(value.expression, frozenset(layout), Compiler())
+        columns[id] = evaluate(StoredRows(run.table(table), layout, slots), run)
+    return columns
+
+
 def regenerate(edit: Edit, table: TableDef, column_id: int) -> None:
     """Save a changed generation expression, computing again its column and the indexes on it."""
     stale = (c for c in table.columns if c.id == column_id or (table.oid, column_id) in c.uses)
@@ -120,6 +138,7 @@ def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
     if any(map(is_embed, walk(query))):
         query = with_models_checked(query, edit.names)
     plan = bind_insert_from(replace(table, query=None), None, query, edit.names)
+    edit.host.note_reads(plan)
     run = Run(edit.host, edit.parameters)
     count = sum(batch.size for batch in _batches(run, plan))
     finish_statement(run)

@@ -66,7 +66,7 @@ def before_commit(run: Run) -> None:
     tables = list(edit.names.temporary.all(TableDef))
     for table in tables:
         if table.on_commit == "delete rows" and edit.workspace.table(table).count:
-            edit.workspace.truncate(table)
+            edit.truncate(table)
     drop(edit, [Part.of(table) for table in tables if table.on_commit == "drop"], cascade=True)
 
 

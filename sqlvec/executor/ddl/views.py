@@ -116,7 +116,7 @@ def refresh_view(statement: syntax.RefreshView, edit: Edit) -> None:
     if table.query is None:
         raise errors.FeatureNotSupported(wrong_kind(table, "materialized view").message)
     plan = bind_stored_query(table.query, edit.names).plan
-    edit.workspace.truncate(table)
+    edit.truncate(table)
     if table.populated != statement.with_data:
         edit.put(table := replace(table, populated=statement.with_data))
     if statement.with_data:

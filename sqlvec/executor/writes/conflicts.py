@@ -4,6 +4,7 @@ INSERT INTO hits VALUES ('home', 1) ON CONFLICT (page) DO UPDATE SET n = hits.n 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Upsert:
         if self._candidates:
             self._choose_arbiters(run)
         if not self.updates:
-            free = np.flatnonzero(self._in_the_way(values, proposed.size, run) == NONE)
+            free = np.flatnonzero(self._settled(values, proposed.size, run) == NONE)
             rows = free[_unopposed(self._groups(_take(values, free), len(free)), len(free))]
             return [self._insert(proposed, values, rows, run)] if len(rows) else []
         written: list[Batch] = []
@@ -74,7 +75,7 @@ class Upsert:
         self, proposed: Batch, values: Values, written: list[Batch], run: Run
     ) -> Array:
         """Write one row for each key, and return the rows that must wait for that."""
-        slots = self._in_the_way(values, proposed.size, run)
+        slots = self._settled(values, proposed.size, run)
         again = already_written(run, self.table, slots)
         if again is not None and again.any():
             raise _affected_twice()
@@ -122,6 +123,11 @@ class Upsert:
         stored = run.host.workspace.table(self.table)
         existing = StoredRows(stored, self.layout, slots[rows])
         return Paired(existing, self.layout, narrow(proposed, rows))
+
+    def _settled(self, values: Values, size: int, run: Run) -> Array:
+        """Return `_in_the_way`, once no other transaction can change that."""
+        find, isolation = partial(self._in_the_way, values, size, run), run.host.workspace.isolation
+        return isolation.arbitrate(self.table, self.arbiters, values, find, self.updates)
 
     def _in_the_way(self, values: Values, size: int, run: Run) -> Array:
         """Return, for each proposed row, the slot of a stored row that it conflicts with."""

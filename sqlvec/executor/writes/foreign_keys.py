@@ -19,6 +19,7 @@ from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_defaults, bind_rules
+from sqlvec.storage.locks import Mode, RowMode
 from sqlvec.types.base import Array
 from sqlvec.types.column import Repeated, concatenate, take_each
 
@@ -47,33 +48,49 @@ def finish_statement(run: Run) -> None:
 
 def _enforce(change: KeyChange, run: Run) -> None:
     host, key = run.host, change.key
-    reference = Reference(host.workspace, change.child, key, host.names().table(key.parent))
+    action = key.on_delete if change.event == "deleted" else key.on_update
+    writes = change.event != "referenced" and action not in ("no action", "restrict")
+    if (reference := _locked(host, change.child, key, writes)) is None:
+        return
+    child, key = reference.child, reference.key
     if change.event == "referenced":
         missing = reference.missing(reference.keys_of_child(change.values))
         doubt = _Doubt(missing, key.match_full and any_partly_null(change.values))
         _settle(reference, doubt, host, by_child=True)
         return
     gone = reference.keys_of_parent(change.values)
-    action = key.on_delete if change.event == "deleted" else key.on_update
     if action == "no action":
         _settle(reference, _Doubt(reference.missing(gone)), host, by_child=False)
         return
-    slots, which = reference.referring(gone)
+    deletes = action == "cascade" and change.event == "deleted"
+    mode = RowMode.UPDATE if deletes else RowMode.NO_KEY_UPDATE if writes else RowMode.KEY_SHARE
+    slots, which = reference.referring(gone, mode)
     if not len(slots):
         return
     if action == "restrict":
         raise reference.still_referenced(gone, which.min(), restrict=True)
-    if action == "cascade" and change.event == "deleted":
-        delete_rows(run, change.child, slots)
+    if deletes:
+        delete_rows(run, child, slots)
     elif action == "cascade":
         values = reference.as_child_values(take_each(change.new_values, which))
-        _assign(change.child, slots, dict(zip(key.columns, values, strict=True)), run)
+        _assign(child, slots, dict(zip(key.columns, values, strict=True)), run)
     else:
         ids = (change.event == "deleted" and key.on_delete_columns) or key.columns
         values_of = _nulls if action == "set null" else _defaults
-        _assign(change.child, slots, values_of(change.child, ids, len(slots), run), run)
+        _assign(child, slots, values_of(child, ids, len(slots), run), run)
         if action == "set default":  # which may be the very key that has gone
             _verify(reference, _Doubt(reference.missing(gone)), by_child=False)
+
+
+def _locked(host: Host, child: TableDef, key: ForeignKeyDef, writes: bool) -> Reference | None:
+    """Lock a key's tables, and return it as it then is. It may have been dropped in the wait."""
+    host.lock_table(host.names().table(key.parent), Mode.ROW_SHARE)
+    host.lock_table(child, Mode.ROW_EXCLUSIVE if writes else Mode.ROW_SHARE)
+    if isinstance(latest := host.names().by_oid(child.oid), TableDef):
+        for each in latest.foreign_keys:
+            if each.oid == key.oid:
+                return Reference(host.workspace, latest, each, host.names().table(key.parent))
+    return None
 
 
 def _nulls(table: TableDef, ids: tuple[int, ...], size: int, run: Run) -> Values:
@@ -175,6 +192,6 @@ def validate_foreign_key(host: Host, table: TableDef, key: ForeignKeyDef, parent
     values = reference.child_values()
     if key.match_full and any_partly_null(values):
         raise reference.partly_null()
-    missing = reference.missing(reference.keys_of_child(values))
+    missing = reference.missing(reference.keys_of_child(values), locks=False)
     if missing[0].size:
         raise reference.not_present(missing, 0)

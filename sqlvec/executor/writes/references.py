@@ -1,6 +1,7 @@
 """The two ends of a foreign key: which keys a parent has, and which rows refer to them."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 from operator import is_
 
@@ -11,7 +12,9 @@ from sqlvec.executor.lookup import same_keys
 from sqlvec.executor.writes.keys import find_unique, is_worth_an_index, matched
 from sqlvec.executor.writes.rows import row_texts
 from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
-from sqlvec.tables.reader import find_all
+from sqlvec.storage.locks import RowMode
+from sqlvec.tables.isolation import serialization_failure
+from sqlvec.tables.reader import TableReader, find_all
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.apply import on_columns
 from sqlvec.types.base import Array, Type
@@ -46,11 +49,20 @@ class Reference:
     def as_child_values(self, parent_values: Sequence[Column]) -> Keys:
         return list(map(_cast, parent_values, self.parent_types, self.child_types))
 
-    def missing(self, keys: Keys) -> Keys:
-        """Return those of `keys` that have no NULL and that no row of the parent has."""
+    def missing(self, keys: Keys, locks: bool = True) -> Keys:
+        """Return those of `keys` that have no NULL and that no row of the parent has.
+
+        If it `locks`, the rows that have the others keep them until the transaction ends.
+        """
         keys = take_each(keys, complete_rows(keys))
         if not keys[0].size:
             return keys
+        isolation, find = self.workspace.isolation, partial(self._parents, keys)
+        (slots,) = isolation.lock_found(self.parent, find, RowMode.KEY_SHARE) if locks else find()
+        # Taking copies the keys, so they outlive the statement that read them.
+        return take_each(keys, np.flatnonzero(slots < 0))
+
+    def _parents(self, keys: Keys) -> tuple[Array]:
         index = next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
         stored, ids = self.workspace.table(self.parent), self.key.parent_columns
         sought = list(map(_as_key, keys, self.types, self.parent_types))
@@ -60,12 +72,24 @@ class Reference:
             found = slots[slots >= 0]
             theirs = self.keys_of_parent([stored.read(id, found) for id in ids])
             slots = matched(self.types, keys, theirs, found)
-        # Taking copies the keys, so they outlive the statement that read them.
-        return take_each(keys, np.flatnonzero(slots < 0))
+        return (slots,)
 
-    def referring(self, keys: Keys) -> tuple[Array, Array]:
-        """Return the slots of the child's rows that have one of `keys`, and which one each has."""
-        stored, complete = self.workspace.table(self.child), complete_rows(keys)
+    def referring(self, keys: Keys, mode: int = RowMode.KEY_SHARE) -> tuple[Array, Array]:
+        """Lock the child's rows that have one of `keys`. Return their slots, and which each has."""
+        workspace, child = self.workspace, self.child
+        isolation = workspace.isolation
+        found = isolation.lock_found(child, lambda: self._in(workspace.table(child), keys), mode)
+        # A row that a kept snapshot does not show must not be left without its parent either.
+        if changes := isolation.unseen(child):
+            slots, which = self._in(isolation.committed(child), keys)
+            if (is_unseen := changes.among(slots)[0]).any():
+                if mode != RowMode.KEY_SHARE:
+                    raise serialization_failure()
+                return slots[is_unseen], which[is_unseen]
+        return found
+
+    def _in(self, stored: TableReader, keys: Keys) -> tuple[Array, Array]:
+        complete = complete_rows(keys)
         if not len(complete) or not stored.count:
             return complete[:0], complete[:0]
         keys = take_each(keys, complete)

@@ -94,7 +94,7 @@ def import_file(
             _embed_ahead(source, name, embedder, stack.enter_context(embedder.ahead()))
         with db.transaction():
             if exists(db, definition.table):
-                db.execute(f"LOCK TABLE {definition.table}")
+                db.execute(f"LOCK TABLE {definition.table} IN SHARE UPDATE EXCLUSIVE MODE")
                 definition = define(db, source, request)  # another writer may have come between
             _load(db, source, definition)
             columns = tables.columns_of(db, definition.table)
@@ -177,7 +177,7 @@ def _texts_to_embed(
 
 
 def _embed_ahead(source: Source, name: str, model: Any, ahead: Any) -> None:
-    """Embed a column before the write lock is taken, since this is the slow part."""
+    """Embed a column before the table is locked, since this is the slow part."""
     with progress_bar(source.options.progress, "Embedding", source.rows, " rows") as bar:
         for batch in source.batches({name: "text"}):
             values = batch.columns[name]

@@ -122,7 +122,7 @@ class VectorStore:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with self._lock, self._db.transaction():
-            self._execute("LOCK TABLE vector_store")
+            self._execute("LOCK TABLE vector_store IN EXCLUSIVE MODE")
             yield
 
     def _write(self, columns: dict[str, Any], replace: bool) -> None:

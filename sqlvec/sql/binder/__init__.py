@@ -61,7 +61,6 @@ class Bound:
     returns_rows: bool
     parameter_types: tuple[Type, ...]  # what each value must be converted to before a run
     locks_rows: bool  # FOR UPDATE or FOR SHARE, anywhere in it
-    nowait: bool
     uses: Uses
 
 
@@ -91,9 +90,7 @@ def _bind(statement: Bindable, names: Names, state: Statement, pins: Mapping[str
     query = bind_query(statement, Scope(text))
     plan = state.parameters.close(query.plan)
     types = tuple(state.parameters.types)
-    return Bound(
-        plan, query.names, query.returns_rows, types, state.locks_rows, state.nowait, text.uses
-    )
+    return Bound(plan, query.names, query.returns_rows, types, state.locks_rows, text.uses)
 
 
 def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.Expr:

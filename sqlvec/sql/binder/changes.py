@@ -9,6 +9,7 @@ from sqlvec.sql.binder.assignments import Value, bind_assignments, stored_value
 from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import bind_statement
 from sqlvec.sql.binder.joins import bind_from
+from sqlvec.sql.binder.locking import lock_written
 from sqlvec.sql.binder.results import extend
 from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scope import Query, Scope
@@ -46,7 +47,7 @@ def _update(node: s.Update, scope: Scope) -> Query:
 
 def _bind_update(node: s.Update, scope: Scope) -> Query:
     target, source, scope = _rows_to_change(node.table, node.from_, node.where, scope)
-    update = make_update(node.assignments, target, source, scope)
+    update = make_update(node.assignments, target, lock_written(source, target.scan, False), scope)
     return bind_returning(node.returning, update, target, scope)
 
 
@@ -57,7 +58,7 @@ def _delete(node: s.Delete, scope: Scope) -> Query:
 
 def _bind_delete(node: s.Delete, scope: Scope) -> Query:
     target, source, scope = _rows_to_change(node.table, node.using, node.where, scope)
-    delete = bind_delete_from(target.scan, source, scope.names)
+    delete = bind_delete_from(target.scan, lock_written(source, target.scan, True), scope.names)
     return bind_returning(node.returning, delete, target, scope)
 
 

@@ -15,6 +15,7 @@ from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import bind_source, bind_statement, located
 from sqlvec.sql.binder.inserts import filled_columns, inserted_value, make_insert
 from sqlvec.sql.binder.joins import check_names, join_plans
+from sqlvec.sql.binder.locking import lock_merged
 from sqlvec.sql.binder.overloads import call_operator
 from sqlvec.sql.binder.results import after_write, extend, new_cte_id, project
 from sqlvec.sql.binder.returning import bind_returning
@@ -52,12 +53,15 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
     no_target, no_source = e.IsNull(BOOL, slot), e.IsNull(BOOL, present)
     cases = {
         "matched": (all_of([negate(no_target), negate(no_source)]), both),
-        "not matched": (no_target, scope.seeing(source.relations)),
+        "not matched": (all_of([no_target, negate(no_source)]), scope.seeing(source.relations)),
         "not matched by source": (no_source, scope.seeing([target.relation])),
     }
     action = e.ColumnRef.new(INT4, "clause")
-    rows = extend(joined, {action: _choose_clause(node.clauses, cases)})
-    rows = p.Filter(rows, negate(e.IsNull(BOOL, action)))
+    choice, acts = _choose_clause(node.clauses, cases), negate(e.IsNull(BOOL, action))
+    rows: p.Plan = p.Filter(extend(joined, {action: choice}), acts)
+    deletes = any(clause.action == "delete" for clause in node.clauses)
+    matches = e.Or(BOOL, (no_source, condition))
+    rows = lock_merged(rows, target.scan, deletes, matches, (action, choice))
 
     cte, results = new_cte_id(), []
     numbered = [(n, clause) for n, clause in enumerate(node.clauses) if clause.action != "nothing"]

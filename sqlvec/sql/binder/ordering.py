@@ -14,6 +14,7 @@ from sqlvec.sql.binder.builders import is_repeatable, made_unique, unique_if_vol
 from sqlvec.sql.binder.coercion import comparable
 from sqlvec.sql.binder.columns import bind_item, is_star
 from sqlvec.sql.binder.dispatch import bind_expression, located
+from sqlvec.sql.binder.locking import lock_selected
 from sqlvec.sql.binder.results import extend, project, unnest_sets
 from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.windows import bind_count
@@ -145,17 +146,19 @@ def order_and_limit(
     if distinct is not None and not whole_rows:
         plan = p.Distinct(plan, tuple(distinct))
     plan = unnest_sets(plan, sets or {})
+    if node.with_ties and not node.order:
+        raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")
+    count = bind_count(node.limit, scope.within(clauses.LIMIT)) if node.limit else None
+    offset = bind_count(node.offset, scope.within(clauses.OFFSET)) if node.offset else None
+    if node.with_ties and isinstance(count, e.Const) and count.value is None:
+        raise errors.InvalidRowCountInLimitClause("row count cannot be null with WITH TIES")
+    if node.locking:
+        plan = lock_selected(plan, node.locking, scope, count, offset)
     if node.offset:  # the rows that it skips draw their numbers too
         effects = {i: e.column_for(x) for i, x in enumerate(values) if has_effects(x)}
         plan = extend(plan, {column: values[i] for i, column in effects.items()})
         values = [effects.get(i, value) for i, value in enumerate(values)]
     if node.limit or node.offset:
-        if node.with_ties and not node.order:
-            raise errors.SqlSyntaxError("WITH TIES cannot be specified without ORDER BY clause")
-        count = bind_count(node.limit, scope.within(clauses.LIMIT)) if node.limit else None
-        offset = bind_count(node.offset, scope.within(clauses.OFFSET)) if node.offset else None
-        if node.with_ties and isinstance(count, e.Const) and count.value is None:
-            raise errors.InvalidRowCountInLimitClause("row count cannot be null with WITH TIES")
         plan = p.Limit(
             plan, count, offset, tuple(order[: len(node.order)]) if node.with_ties else ()
         )

@@ -43,7 +43,6 @@ class Statement:
     parameters: Parameters
     root: s.Statement | None = None
     locks_rows: bool = False
-    nowait: bool = False
     checks_function: bool = False  # it is CREATE FUNCTION, which calls nothing
     written: set[int] = field(default_factory=set)  # the oids of the tables bound as targets
     has_target: bool = False  # whether the root's own is among them

@@ -12,6 +12,7 @@ from sqlvec.sql.binder.ctes import with_ctes
 from sqlvec.sql.binder.dispatch import bind_statement, located
 from sqlvec.sql.binder.grouping import Grouping, grouping_sets
 from sqlvec.sql.binder.joins import bind_from
+from sqlvec.sql.binder.locking import check_locking
 from sqlvec.sql.binder.ordering import SelectList, order_and_limit
 from sqlvec.sql.binder.results import unnest_sets
 from sqlvec.sql.binder.scalars import bind_condition
@@ -39,7 +40,7 @@ def _bind_select(node: s.Select, scope: Scope) -> Query:
     order = targets.sort_keys(node.order, scope.within(clauses.ORDER_BY))
     distinct = targets.distinct_keys(node, order, scope.within(clauses.ORDER_BY))
     grouped = bool(node.group or having or block.aggregates or block.groupings)
-    _lock_rows(node, grouped, scope)
+    check_locking(node, grouped, scope)
 
     values = targets.values
     windows = [  # each is given its source below
@@ -95,33 +96,3 @@ def _group_key(node: s.Expr, targets: SelectList, scope: Scope, in_sets: bool) -
         if used & scope.block.window_ids:
             raise errors.WindowingError("window functions are not allowed in GROUP BY")
     return key
-
-
-def _lock_rows(node: s.Select, grouped: bool, scope: Scope) -> None:
-    """Check a query's locking clauses, and note them on the statement.
-
-    FOR UPDATE and its kin take the one write lock, whichever rows they name.
-    """
-    for locking in node.locking:
-        clause = f"FOR {locking.strength.upper()}"
-        obstacles = {
-            "DISTINCT clause": node.distinct,
-            "GROUP BY clause or aggregate functions": grouped,
-            "window functions": scope.block.windows,
-            "set-returning functions in the target list": scope.block.sets,
-        }
-        for obstacle, present in obstacles.items():
-            if present:
-                raise errors.FeatureNotSupported(f"{clause} is not allowed with {obstacle}")
-        named = {name.name for name in locking.tables}
-        if missing := named.difference(relation.name for relation in scope.relations):
-            raise errors.UndefinedTable(
-                f'relation "{missing.pop()}" in {clause} clause not found in FROM clause'
-            )
-        if any(r.nullable and r.scan and (r.name in named or not named) for r in scope.relations):
-            raise errors.FeatureNotSupported(
-                f"{clause} cannot be applied to the nullable side of an outer join"
-            )
-        statement = scope.text.statement
-        statement.locks_rows = True
-        statement.nowait |= locking.wait == "nowait"

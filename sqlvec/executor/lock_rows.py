@@ -1,0 +1,175 @@
+"""LockRows, which locks each row that it passes on, and checks again one that has changed.
+
+SELECT id FROM jobs WHERE state = 'new' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from sqlvec import errors
+from sqlvec.executor.batch import Batch, Extended, Padded, Paired, gather, narrow
+from sqlvec.executor.expressions import (
+    Evaluator,
+    compile_condition,
+    compile_expression,
+    compile_value,
+)
+from sqlvec.executor.operator import Compiler, Operator, build
+from sqlvec.executor.run import Run
+from sqlvec.executor.stored import StoredRows, layout_of
+from sqlvec.planner.analysis import column_ids
+from sqlvec.schema import TableDef
+from sqlvec.sql.plan import LockRows
+from sqlvec.storage.locks import RowMode
+from sqlvec.types.base import Array
+from sqlvec.types.column import Column
+
+MODES = {
+    "key share": RowMode.KEY_SHARE,
+    "share": RowMode.SHARE,
+    "no key update": RowMode.NO_KEY_UPDATE,
+    "update": RowMode.UPDATE,
+}
+_SKIPPED_ROWS = 16  # that a sort under SKIP LOCKED first allows for
+_MOST_ROWS = 1 << 62
+
+
+def first_window(plan: LockRows, wanted: int) -> int:
+    """Return how many sorted rows to ask for at first, when so many are to be locked."""
+    skips = any(wait == "skip locked" for _, wait in plan.locks)
+    return min(wanted + _SKIPPED_ROWS * skips, _MOST_ROWS)
+
+
+def not_available(table: TableDef) -> errors.Error:
+    return errors.LockNotAvailable(f'could not obtain lock on row in relation "{table.name}"')
+
+
+@build.register
+def _lock_rows(plan: LockRows, compiler: Compiler) -> Operator:
+    source, locker = compiler.compile(plan.source), _Locker(plan, compiler)
+    count_of = plan.count and compile_value(plan.count, compiler)
+    offset_of = plan.offset and compile_value(plan.offset, compiler)
+
+    def widening(run: Run, wanted: int | None) -> Iterator[Batch]:
+        """Yield the sorted rows, asking for more of them each time that they run out."""
+        assert plan.column is not None
+        window, seen = wanted and first_window(plan, wanted), Counter[tuple[int, ...]]()
+        while True:
+            run.outer[plan.column.id] = window
+            batch = gather(source(run), plan.columns)
+            rows = [*zip(*(slots.tolist() for slots in locker.slots(batch, run)), strict=True)]
+            yield narrow(batch, _unseen(rows, seen)) if seen else batch
+            if window is None or batch.size < window:
+                return
+            window, seen = 4 * window + _SKIPPED_ROWS, seen | Counter(rows)
+
+    def lock_rows(run: Run) -> Iterable[Batch]:
+        count = count_of(run) if count_of else None
+        wanted = None if count is None else count + ((offset_of(run) if offset_of else 0) or 0)
+        batches = source(run) if plan.column is None else widening(run, wanted)
+        if not run.host.workspace.isolation.is_contested(plan.target[0].table):
+            return batches
+        if wanted is not None:
+            return locker.lock_first(batches, wanted, run)
+        if plan.is_for_write and not compiler.watched:
+            batches = [gather(batches, plan.columns)]
+        return (locker.lock(batch, run) for batch in batches if batch.size)
+
+    return lock_rows
+
+
+def _unseen(rows: list[tuple[int, ...]], seen: Counter[tuple[int, ...]]) -> Array:
+    """Return the positions of the rows that are not among those `seen`. A join may repeat one."""
+    left, positions = seen.copy(), []
+    for position, row in enumerate(rows):
+        left[row] -= 1
+        if left[row] < 0:
+            positions.append(position)
+    return np.array(positions, np.intp)
+
+
+class _Locker:
+    def __init__(self, plan: LockRows, compiler: Compiler) -> None:
+        self._plan, self._compiler, self._columns = plan, compiler, column_ids(plan)
+        self._slots = [compile_expression(slot, self._columns, compiler) for slot in plan.slots]
+
+    def slots(self, batch: Batch, run: Run) -> list[Column]:
+        return [evaluate(batch, run) for evaluate in self._slots]
+
+    def lock_first(self, batches: Iterable[Batch], wanted: int, run: Run) -> Iterator[Batch]:
+        """Lock only as many rows as are still wanted, and after that one for each that is read."""
+        for batch in batches:
+            start = 0
+            while start < batch.size:
+                stop = min(start + max(wanted, 1), batch.size)
+                locked = self.lock(narrow(batch, np.arange(start, stop)), run)
+                start, wanted = stop, wanted - locked.size
+                yield locked
+                run.host.check_for_interrupt()
+
+    def lock(self, batch: Batch, run: Run) -> Batch:
+        """Return the rows that could be locked and still qualify, as they now are."""
+        plan, locks = self._plan, run.host.workspace.shared.locks
+        mark = locks.mark()
+        for scan, evaluate, (strength, wait) in zip(
+            plan.target, self._slots, plan.locks, strict=True
+        ):
+            column, oid, mode = evaluate(batch, run), scan.table.oid, MODES[strength]
+            slots = column.values if column.nulls is None else column.values[~column.nulls]
+            if wait == "skip locked":
+                batch = narrow(batch, np.flatnonzero(locks.lock_free_rows(oid, slots, mode)))
+            # Two writes that lock in the same order cannot deadlock.
+            elif not locks.lock_rows(
+                oid, np.sort(slots) if plan.is_for_write else slots, mode, not wait
+            ):
+                raise not_available(scan.table)
+        is_changed, is_deleted = np.zeros((2, batch.size), bool)
+        isolation = run.host.workspace.isolation
+        for scan, column, (strength, _) in zip(
+            plan.target, self.slots(batch, run), plan.locks, strict=True
+        ):
+            slots = (
+                column.values if column.nulls is None else np.where(column.nulls, -1, column.values)
+            )
+            if masks := isolation.outdated(scan.table, slots, MODES[strength], run.view):
+                is_changed |= masks[0]
+                is_deleted |= masks[1]
+        if not is_changed.any():
+            return batch
+        if is_deleted.all():
+            locks.release(mark)
+        return self._checked_again(batch, is_changed, is_deleted, run)
+
+    def _checked_again(self, batch: Batch, is_changed: Array, is_deleted: Array, run: Run) -> Batch:
+        plan, updated = self._plan, np.flatnonzero(is_changed & ~is_deleted)
+        parts = [(rows := np.flatnonzero(~is_changed), batch.take(rows))]
+        if len(updated):
+            latest = batch.take(updated)
+            for scan, slots in zip(plan.target, self.slots(latest, run), strict=True):
+                layout = layout_of(scan.outputs, scan.column_ids)
+                stored = StoredRows(run.host.workspace.table(scan.table), layout, slots.values)
+                latest = Paired(stored, layout, latest)
+            latest = self._recomputed(latest, run)
+            if plan.condition is not None:
+                passed = compile_condition(plan.condition, self._columns, Compiler())(latest, run)
+                latest, updated = narrow(latest, passed), updated[passed]
+            parts.append((updated, latest))
+        if plan.pads and len(lost := np.setdiff1d(np.flatnonzero(is_changed), updated)):
+            absent = Padded(batch.take(lost[:0]), np.zeros(len(lost), bool))
+            unmatched = Paired(absent, column_ids(plan.target[0]), batch.take(lost))
+            parts.append((lost, self._recomputed(unmatched, run)))
+        positions = np.concatenate([rows for rows, _ in parts])
+        return gather((part for _, part in parts), plan.columns).take(positions.argsort())
+
+    @cached_property
+    def _computations(self) -> list[tuple[int, Evaluator]]:
+        computed = self._plan.recomputed
+        return [(c.id, compile_expression(x, self._columns, Compiler())) for c, x in computed]
+
+    def _recomputed(self, batch: Batch, run: Run) -> Batch:
+        for id, evaluate in self._computations:
+            batch = Extended(batch, {id: evaluate(batch, run)})
+        return batch
