@@ -141,6 +141,8 @@ def _exhausted(sequence: SequenceDef) -> errors.Error:
 
 def next_tentative_value(run: Run, sequence: SequenceDef) -> int:
     """Draw a value as `nextval` does, for a run that will keep its values or give them back."""
+    if run.view.base is not run.host.workspace.shared.base:  # it has caught up since its plan
+        sequence = _sequence(run.host, sequence.oid)
     sequence = _locked(run.host, sequence, "nextval")
     counters = run.host.workspace.counters(sequence.temporary)
     draw: tuple[SequenceDef, Position, int] = counters.atomically(_step, counters, sequence)

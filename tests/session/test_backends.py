@@ -169,6 +169,57 @@ def test_a_number_that_a_committed_row_holds_is_not_drawn_again(path, other):
         assert value(db, "nextval('t_id_seq')") == 3
 
 
+def test_open_transactions_draw_in_turn_and_a_commit_saves_all_draws(path, other):
+    other.ask("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE u (id int)")
+    assert other.ask("BEGIN") == "done"
+    with sqlvec.connect(path) as db:
+        assert value(db, "nextval('t_id_seq')") == 1
+        assert other.ask("INSERT INTO t DEFAULT VALUES RETURNING id") == "[(2,)]"
+        assert value(db, "nextval('t_id_seq'), currval('t_id_seq')") == 3
+        db.rollback()
+        assert other.ask("SELECT nextval('t_id_seq')") == "[(4,)]"
+        other.kill()
+        db.execute("INSERT INTO u VALUES (4)")
+    with sqlvec.connect(path) as db:
+        assert value(db, "nextval('t_id_seq')") == 5
+        db.rollback()
+    with sqlvec.connect(path) as db:
+        assert value(db, "nextval('t_id_seq')") == 6
+
+
+def test_ddl_spares_a_sequence_that_another_has_not_committed(pair):
+    first, second = pair
+    first.execute("BEGIN; CREATE SEQUENCE s; SELECT nextval('s'), nextval('s')")
+    second.execute("CREATE TABLE t (n int)")
+    first.commit()
+    second.execute("DROP TABLE t")
+    assert value(second, "nextval('s')") == 3
+
+
+def test_a_kept_snapshot_draws_from_a_sequence_as_it_now_is(pair):
+    first, second = pair
+    first.execute("CREATE SEQUENCE s; SELECT nextval('s')")
+    first.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    second.execute("ALTER SEQUENCE s RESTART 100")
+    second.execute("CREATE TABLE t (n int)")
+    assert [value(db, "nextval('s')") for db in (first, second, first)] == [100, 101, 102]
+
+
+@pytest.mark.parametrize("execution", ["rows", "batches"])
+def test_a_statement_that_has_waited_draws_from_a_restarted_sequence(pair, execution):
+    first, second = pair
+    first.execute("CREATE SEQUENCE s; CREATE TABLE t (id int PRIMARY KEY, n bigint)")
+    first.execute(f"INSERT INTO t VALUES (1, 0); SET sqlvec.execution = {execution}")
+    pid = value(first, "pg_backend_pid()")
+    second.execute("BEGIN; SELECT FROM t FOR UPDATE")
+    with ThreadPoolExecutor() as pool:
+        update = pool.submit(first.execute, "UPDATE t SET n = nextval('s') WHERE id = 1")
+        until(lambda: value(second, "pg_blocking_pids(?)", pid))
+        second.execute("ALTER SEQUENCE s RESTART 100; COMMIT")
+        update.result()
+    assert second.execute("SELECT n, nextval('s') FROM t").fetchone() == (100, 101)
+
+
 def test_more_sequences_than_the_lock_file_has_room_for(pair, other):
     names = [f"s{number}" for number in range(300)]
     pair[0].execute("".join(f"CREATE SEQUENCE {name};" for name in names))
