@@ -12,15 +12,12 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from sqlvec.schema import IndexDef
 from sqlvec.storage.copies import Rewrites
-from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
-from sqlvec.tables.index_kinds import VECTOR_METHODS
-from sqlvec.tables.sealed import Sealed, SealedRecord
+from sqlvec.tables.index_storage import Check, storage_of, traceable
+from sqlvec.tables.sealed import SealedRecord
 from sqlvec.tables.table import Table
-from sqlvec.tables.writing import Check
 from sqlvec.types.base import OBJECT, Array
 from sqlvec.types.column import Column
 
@@ -78,21 +75,11 @@ def _scrub(table: Table, check: Check, txn: Transaction) -> None:
     for id in sealed.record.columns:
         check()
         columns[id] = sealed.columns[id].scrubbed(is_live)
-    indexes = {index.oid: _scrubbed_index(sealed, index, check) for index in definition.indexes}
-    pristine = tuple(index.oid for index in definition.indexes if index.method in VECTOR_METHODS)
+    indexes = {
+        index.oid: storage_of(index, check).scrub(sealed.record.indexes[index.oid], sealed)
+        for index in definition.indexes
+    }
     record = msgspec.structs.replace(
-        sealed.record, columns=columns, indexes=indexes, pristine=pristine
+        sealed.record, columns=columns, indexes=indexes, pristine=traceable(definition.indexes)
     )
     txn.set_root(definition.oid, record.write(txn))
-
-
-def _scrubbed_index(rows: Sealed, index: IndexDef, check: Check) -> int:
-    """Return the block of an index that holds no trace of old values."""
-    id = rows.record.indexes[index.oid]
-    if index.method not in VECTOR_METHODS:
-        return OrderedKeys(rows.txn, id).settled().id
-    if not id or index.oid in rows.record.pristine:
-        return id
-    from sqlvec.tables.vectors import stored, upkeep  # numba is slow to import
-
-    return upkeep.scrubbed(stored.VectorIndex.open(rows, index, id), check).write()

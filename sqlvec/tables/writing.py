@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import filterfalse
 
 import numpy as np
@@ -10,9 +10,7 @@ from msgspec.structs import replace
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef
-from sqlvec.storage.ordered import OrderedKeys
-from sqlvec.tables.index_kinds import VECTOR_METHODS
-from sqlvec.tables.key_index import KeyIndex
+from sqlvec.tables.index_storage import Check, storage_of, traceable
 from sqlvec.tables.sealed import NO_SLOTS, Edit, Sealed
 from sqlvec.tables.table import Table
 from sqlvec.tables.tail import MAX_ROWS, Row, Values
@@ -20,7 +18,6 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
 MAX_SLOTS = (1 << 31) - (1 << 16)
-Check = Callable[[], None]
 Slots = Sequence[int] | Array
 
 # Slots for new rows. Those of deleted rows are used first.
@@ -122,7 +119,7 @@ def _edit(table: Table, edit: Edit, check: Check) -> Table:
         id = old.record.indexes[index.oid] if new.record.count else 0
         if len(touched) and new.record.count:
             removed, added = old.live_among(touched), new.live_among(touched)
-            id = _follow(index, id, old, removed, new, added, check)
+            id = storage_of(index, check).follow(id, old, removed, new, added)
             if len(removed):
                 pristine.discard(index.oid)
         if not id:
@@ -131,33 +128,10 @@ def _edit(table: Table, edit: Edit, check: Check) -> Table:
     return _with_indexes(new, indexes, pristine)
 
 
-def _follow(
-    index: IndexDef, id: int, old: Sealed, removed: Array, new: Sealed, added: Array, check: Check
-) -> int:
-    """Return the block of an index, once it has lost some old rows and gained some new ones."""
-    if index.method in VECTOR_METHODS:
-        from sqlvec.tables.vectors import stored, upkeep  # numba is slow to import
-
-        before = stored.VectorIndex.open(new, index, id)
-        after = upkeep.follow(before, removed, added, check)
-        return id if after is before else after.write()
-    keys = KeyIndex(new.definition, index, OrderedKeys(new.txn, id))
-    return keys.changed(old, removed, new, added).id
-
-
-def _build(index: IndexDef, rows: Sealed, check: Check) -> int:
-    if index.method not in VECTOR_METHODS:
-        return _follow(index, 0, rows, NO_SLOTS, rows, rows.slots(), check)
-    from sqlvec.tables.vectors import stored, upkeep
-
-    return upkeep.build(stored.VectorIndex.open(rows, index, 0), check).write()
-
-
 def _with_indexes(sealed: Sealed, indexes: dict[int, int], pristine: Container[int] = ()) -> Table:
     known = {column.id for column in sealed.definition.columns}
     columns = {id: arrays for id, arrays in sealed.record.columns.items() if id in known}
-    of_vectors = (each.oid for each in sealed.definition.indexes if each.method in VECTOR_METHODS)
-    kept = tuple(oid for oid in of_vectors if oid in pristine)
+    kept = tuple(oid for oid in traceable(sealed.definition.indexes) if oid in pristine)
     record = replace(sealed.record, columns=columns, indexes=indexes, pristine=kept)
     return Table.open(sealed.txn, sealed.definition, record.write(sealed.txn))
 
@@ -169,7 +143,7 @@ def conform(table: Table, check: Check) -> Table:
     for index in table.definition.indexes:
         id = sealed.record.indexes.get(index.oid)
         if id is None:
-            id = _build(index, sealed, check) if sealed.record.count else 0
+            id = storage_of(index, check).build(sealed) if sealed.record.count else 0
             pristine.add(index.oid)
         indexes[index.oid] = id
     return _with_indexes(sealed, indexes, pristine)
