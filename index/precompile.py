@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 _FOREIGN = "_SQLVEC_COMPILE_FOR"  # read by `targets.py`
 _SETTINGS = "SQLVEC_SIMD", "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX", _FOREIGN
+# The modules of the few small kernels that an exact scan needs, and an index of a small table.
+_FIRST = [f"{__package__}.{name}" for name in ("distances", "rotated", "sketches")]
 _PATIENCE = 0.05  # seconds between two checks for an interrupt
 
 
@@ -126,15 +128,15 @@ def _is_listed() -> bool:
 
 
 def kernels() -> list["Kernel"]:
-    """Return every kernel whose types are declared. Those of exact scans come first."""
+    """Return every kernel whose types are declared, in the order in which they are compiled."""
     import_whole("numba")
-    from sqlvec.index import __path__, distances, jit
+    from sqlvec.index import __path__, jit
 
     for module in pkgutil.iter_modules(__path__, f"{__package__}."):
         import_module(module.name)
     own = [each for each in jit.KERNELS if each.__module__.startswith(f"{__package__}.")]
     declared = [each for each in own if all(each.parameters)]
-    return sorted(declared, key=lambda each: each.__module__ != distances.__name__)
+    return sorted(declared, key=lambda each: each.__module__ not in _FIRST)
 
 
 def _has_all() -> bool:
@@ -182,6 +184,15 @@ def finish(check: Callable[[], None] = lambda: None) -> None:
             check()
             each.load(each.parameters)
     _is_complete = True
+
+
+def load_first(check: Callable[[], None]) -> None:
+    """Make sure of the kernels that a small table needs, without waiting for the others."""
+    begin()
+    for each in () if _is_complete else kernels():
+        if each.__module__ in _FIRST:
+            check()
+            each.load(each.parameters)
 
 
 def compile_kernels(*, native: bool = False) -> Path:

@@ -112,6 +112,9 @@ class SpreadWorkspace(MemberWorkspace):
         super().drop(definition)
         self._write_all(operations.drop, definition)
 
+    def await_kernels(self, old: TableDef, new: TableDef, more_rows: int = 0) -> None:
+        """Do nothing, since only the shards call kernels."""
+
     def alter(self, definition: TableDef) -> None:
         if definition.primary_key:  # now rather than after a long build; the commit checks all
             check_unique_keys(definition)

@@ -13,6 +13,7 @@ import numpy as np
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.storage.arrays import FixedArray
 from sqlvec.storage.transaction import Transaction
+from sqlvec.tables import kernels
 from sqlvec.tables.columns import CHUNK, NO_ARRAYS, ArrayIds, StoredColumn, open_column
 from sqlvec.tables.tail import RowCodec
 from sqlvec.types.base import Array
@@ -68,6 +69,7 @@ class _Columns(dict[int, StoredColumn]):
 class Sealed:
     def __init__(self, txn: Transaction, definition: TableDef, record: SealedRecord) -> None:
         self.txn, self.definition, self.record = txn, definition, record
+        kernels.anticipate(definition)
         self._dead = FixedArray(txn, record.dead, np.dtype(bool))
         self.columns = _Columns(txn, definition, record)
         self.memo: dict[object, Any] = {}  # what callers derive from the sealed rows

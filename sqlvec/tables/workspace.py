@@ -17,7 +17,7 @@ from sqlvec.schema import TableDef
 from sqlvec.storage.counters import Counters
 from sqlvec.storage.locks import Locks
 from sqlvec.storage.transaction import Draft, Replaced, Roots, Transaction
-from sqlvec.tables import history, merging, writing
+from sqlvec.tables import history, kernels, merging, writing
 from sqlvec.tables.history import SealedWrites
 from sqlvec.tables.isolation import Isolation
 from sqlvec.tables.merging import CATALOG, Merger
@@ -319,6 +319,7 @@ class Workspace:
             self._write_set = write_set
 
     def create(self, definition: TableDef) -> None:
+        kernels.anticipate(definition, is_new=True)
         transaction = self._transaction(definition.temporary)
         empty = Table.open(transaction, definition, SealedRecord().write(transaction))
         if not definition.temporary:
@@ -358,6 +359,7 @@ class Workspace:
         isolation = self.isolation
         if size < MAX_ROWS:
             return np.array(self.insert_rows(definition, writing.as_rows(columns, size)), np.int64)
+        self.await_kernels(definition, definition, size)
         if isolation.takes_table(definition, size):
             slots = np.asarray(writing.vacant_slots(self.local_table(definition), size))
         else:
@@ -373,6 +375,8 @@ class Workspace:
 
     def update(self, definition: TableDef, slots: Array, columns: Mapping[int, Column]) -> None:
         isolation, size = self.isolation, len(slots)
+        if size >= MAX_ROWS:
+            self.await_kernels(definition, definition)
         old = parts_of_slots(self.local_table(definition), slots)
         isolation.lock_keys(definition, slots, columns, parts_of_columns(definition, columns, old))
         if size >= MAX_ROWS and isolation.may_seal(definition, size):
@@ -384,6 +388,8 @@ class Workspace:
 
     def delete(self, definition: TableDef, slots: Array) -> None:
         isolation, size = self.isolation, len(slots)
+        if size >= MAX_ROWS:
+            self.await_kernels(definition, definition)
         if not isolation.takes_table(definition, size):
             isolation.lock_keys(
                 definition, slots if size >= MAX_ROWS else slots.tolist(), None, None
@@ -424,5 +430,15 @@ class Workspace:
         self._seal_if_full(table)
 
     def _seal_if_full(self, table: Table) -> None:
-        if table.tail.is_full and self.isolation.may_seal(definition := table.definition):
-            self._publish(writing.seal(self.local_table(definition), self.check_for_interrupt))
+        if not table.tail.is_full:
+            return
+        definition, check = table.definition, self.check_for_interrupt
+        if kernels.postpones_seal(definition, table.tail, check):
+            return
+        if self.isolation.may_seal(definition):
+            self._publish(writing.seal(self.local_table(definition), check))
+
+    def await_kernels(self, old: TableDef, new: TableDef, more_rows: int = 0) -> None:
+        """Wait for any kernels that writing a table's blocks will call. Do so before locking it."""
+        if kernels.has_vector_index(new):
+            kernels.prepare(self.local_table(old).count + more_rows, self.check_for_interrupt)

@@ -62,6 +62,41 @@ assert not precompile.is_compiling() and not children()
     )
 
 
+def test_statements_go_on_without_kernels_and_wait_for_them_without_locks(cache, path):
+    script = f"""
+import numpy as np
+db, other = (sqlvec.connect({path!r}, autocommit=True) for _ in range(2))
+db.execute("CREATE TABLE plain (n int); INSERT INTO plain SELECT generate_series(1, 999)")
+assert not children()
+db.execute("CREATE TABLE t (id int, e vector(8)); CREATE INDEX ON t USING hnsw (e vector_l2_ops)")
+assert len(children()) == 1
+
+vectors, called = np.random.default_rng(0).random((700, 8), np.float32), set()
+assert precompile.is_compiling()
+kind = type(precompile.kernels()[0])
+kind.load = lambda self, types, load=kind.load: called.add(self.__name__) or load(self, types)
+for row in enumerate(vectors):
+    db.execute("INSERT INTO t VALUES (?, ?)", row)
+nearest = "SELECT id FROM t ORDER BY e <-> ? LIMIT 1", [vectors[600]]
+assert other.execute(*nearest).fetchall() == [(600,)]
+assert called == {{"_distances"}} and precompile.is_compiling()
+
+def finish(check, finish=precompile.finish):
+    if precompile.is_compiling():
+        other.execute("BEGIN; LOCK TABLE t NOWAIT; COMMIT")
+        print("waited")
+    finish(check)
+
+precompile.finish = finish
+db.execute("CREATE INDEX ON t USING hnsw (e vector_cosine_ops)")
+assert other.execute(*nearest).fetchall() == [(600,)]
+assert called & {{"_nearest", "_rank"}}
+db.close(), other.close()
+assert not sqlvec.check({path!r})
+"""
+    assert run(cache, script) == "waited\n"
+
+
 def test_a_frozen_program_compiles_for_itself(cache):
     run(cache, "sys.frozen = True; precompile.finish(); assert not precompile._compilers")
     assert len([*cache.glob("add_up-*")]) == 1

@@ -24,6 +24,7 @@ _PAUSE_PER_WAIT = 4
 @contextmanager
 def one_snapshot(edit: Edit, table: TableDef) -> Iterator[None]:
     """Lock a table for a change to its indexes, and then keep others' commits out of view."""
+    edit.await_kernels(table)
     edit.locks.storage(table.oid)
     edit.locks.definitions([table])
     isolation = edit.workspace.isolation

@@ -87,6 +87,7 @@ def _remove(edit: Edit, doomed: set[Part]) -> None:
     names = edit.names
     gone = {part.owner for part in doomed if part.kind == "object"}
     trimmed = [_without(names.table(oid), doomed) for oid in {p.owner for p in doomed} - gone]
+    edit.await_kernels(*trimmed)
     edit.put(*trimmed, removing=list(gone))
     for table in trimmed:
         edit.conform(table)

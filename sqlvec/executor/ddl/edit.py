@@ -77,6 +77,11 @@ class Edit:
                 changed = catalog.put(*added, removing=set(removed))
                 self.workspace.write_catalog(temporary, changed.encode())
 
+    def await_kernels(self, *tables: TableDef) -> None:
+        """Wait for what it takes to `conform` these tables, before any is locked."""
+        for table in tables:
+            self.workspace.await_kernels(self.names.table(table.oid), table)
+
     def conform(self, table: TableDef) -> None:
         """Give a table's storage the columns and indexes of this definition."""
         self.locks.storage(table.oid)

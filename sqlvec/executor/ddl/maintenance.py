@@ -62,6 +62,7 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         schema = name.name if name and statement.kind == "schema" else None
         names.check_schema(schema)
         tables = [table for table in names.all(TableDef) if schema in (None, table.schema)]
+    edit.await_kernels(*tables)
     for table in tables:  # all first, as a lock may make the statement start again
         edit.locks.storage(table.oid)
         edit.locks.definitions([table])
@@ -128,6 +129,7 @@ def _shrink(edit: Edit, oids: set[int] | None) -> None:
         tables = map(workspace.local_table, edit.names.shared.all(TableDef))
         return rewriting.rewrites(tables, is_repacked, check)
 
+    edit.await_kernels(*edit.names.shared.all(TableDef))
     try:
         copies.compact(workspace.shared, rewrites, check)
     finally:

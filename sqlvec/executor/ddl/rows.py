@@ -61,6 +61,7 @@ def save(
     They read `source`, if given. A new column without a fill takes its default or its generation
     expression.
     """
+    edit.await_kernels(table)
     edit.locks.storage(table.oid)
     edit.locks.definitions([table])  # now, rather than start again after the work
     old = edit.names.table(table.oid)
