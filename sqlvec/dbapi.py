@@ -14,6 +14,7 @@ from sqlvec import errors, frames
 from sqlvec.session import Session
 from sqlvec.session.parameters import Parameters
 from sqlvec.session.results import Description, Parsers, Result
+from sqlvec.session.transaction import Transaction
 from sqlvec.types.registry import TYPES
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Connection:
 
     @property
     def in_transaction(self) -> bool:
-        return self._open().in_transaction_block
+        return self._open().transaction.in_block
 
     @property
     def notices(self) -> list[str]:
@@ -145,7 +146,7 @@ class Connection:
 
     def _commit(self) -> None:
         if (
-            not self._end_if_only_read(Session.commit)
+            not self._end_if_only_read(Transaction.commit)
             and self.execute("COMMIT").statusmessage != "COMMIT"
         ):
             raise errors.InFailedSqlTransaction(
@@ -154,21 +155,21 @@ class Connection:
 
     def rollback(self) -> None:
         self._refuse_in_block("rollback")
-        if not self._end_if_only_read(Session.rollback):
+        if not self._end_if_only_read(Transaction.rollback):
             self.execute("ROLLBACK")
 
-    def _end_if_only_read(self, end: Callable[[Session], None]) -> bool:
+    def _end_if_only_read(self, end: Callable[[Transaction], None]) -> bool:
         """End a transaction that has only read, and return whether none is left.
 
         A pool ends one after each search, so skip the SQL.
         """
         with self._lock:
             session = self._open()
-            if session.in_transaction_block and not (
-                self._has_written() or session.has_failed or session.transaction_state
+            if session.transaction.in_block and not (
+                self._has_written() or session.transaction.has_failed or session.transaction.state
             ):
-                end(session)
-            return not session.in_transaction_block
+                end(session.transaction)
+            return not session.transaction.in_block
 
     def _has_written(self) -> bool:
         """Return whether the transaction has written.

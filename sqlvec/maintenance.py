@@ -53,7 +53,7 @@ def backup(
         if isinstance(path, Connection)
         else existing_session(path, immutable) as session
     ):
-        session.start_statement()
+        session.transaction.start_statement()
         tables = map(session.workspace.local_table, session.names().shared.all(TableDef))
         rewrites = rewriting.rewrites(
             tables,

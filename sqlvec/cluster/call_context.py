@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from sqlvec.cluster.protocol import Changes
-from sqlvec.session.transactions import Transactions
+from sqlvec.session.core import SessionCore
 from sqlvec.settings import Settings
 
-S = TypeVar("S", bound=Transactions)
+S = TypeVar("S", bound=SessionCore)
 
 _DEFAULTS = Settings().values
 _CANCELS_KEPT = 64
 
 
-def changed_settings(session: Transactions) -> Changes:
+def changed_settings(session: SessionCore) -> Changes:
     settings = session.settings
     values = settings.values
     if values is _DEFAULTS:
@@ -26,7 +26,7 @@ def changed_settings(session: Transactions) -> Changes:
     return tuple((name, settings.show(name)) for name in changed)
 
 
-def adopt_settings(session: Transactions, changes: Changes) -> None:
+def adopt_settings(session: SessionCore, changes: Changes) -> None:
     """Give the session these settings.
 
     Equal ones are left as they are, and with them whatever was cached under them.
@@ -54,7 +54,7 @@ class SessionPool(Generic[S]):
             return self._open()
 
     def give_back(self, session: S) -> None:
-        session.rollback()
+        session.transaction.rollback()
         self._idle.append(session)
 
     @contextmanager

@@ -25,17 +25,29 @@ from sqlvec.cluster.requests import Request, Response, WouldWrite, carried_state
 from sqlvec.cluster.shard import Shard
 from sqlvec.cluster.shard_calls import ShardCallingSession
 from sqlvec.cluster.workspace import SpreadWorkspace
+from sqlvec.session.transaction import Transaction
 from sqlvec.storage.failures import translate
+from sqlvec.types.environment import State
+
+
+class _CoordinatorTransaction(Transaction):
+    only_reads = True
+
+    def start_writing(self, command: str) -> None:
+        if self.only_reads:
+            raise WouldWrite(f"{command} writes")
+        super().start_writing(command)
 
 
 class CoordinatorSession(ShardCallingSession):
     workspace_class = SpreadWorkspace
     workspace: SpreadWorkspace
+    transaction_class = _CoordinatorTransaction
+    transaction: _CoordinatorTransaction
 
     def __init__(self, path: str, ledger: Ledger) -> None:
         super().__init__(path, True, False)
         self.workspace.ledger, self.workspace.call = ledger, self._call
-        self._only_reads = True
 
     def _call(
         self,
@@ -46,24 +58,19 @@ class CoordinatorSession(ShardCallingSession):
         replies = self.ask(self.workspace.ledger.shards, operation, arguments, access)
         return {shard: reply.value for shard, reply in replies.items()}
 
-    def start_writing(self, command: str) -> None:
-        if self._only_reads:
-            raise WouldWrite(f"{command} writes")
-        super().start_writing(command)
-
     def answer(self, request: Request) -> Response:
         def attempt() -> Any:
-            self.session_state, self.notices = dict(request.state), []
+            self.state, self.notices = State(request.state), []
             return request.work(self, *request.arguments)
 
-        self._only_reads = request.is_repeatable
+        self.transaction.only_reads = request.is_repeatable
         try:
             adopt_settings(self, request.context.settings)
             value = self.patiently(attempt)
         except errors.Error as error:
             value = error
-        self.rollback()
-        self.start_statement()
+        self.transaction.rollback()
+        self.transaction.start_statement()
         is_known = self.workspace.catalog_digest() == request.catalog
         catalog = None if is_known else self.workspace.read_catalog(False)
         return Response(value, self.notices, changed_settings(self), carried_state(self), catalog)

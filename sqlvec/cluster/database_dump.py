@@ -32,7 +32,7 @@ def dump_database(session: Session, is_for_shards: bool = False) -> Dump:
     """Copy one snapshot of the session's database into the object store."""
 
     def take() -> Dump:
-        session.start_statement()
+        session.transaction.start_statement()
         workspace, tables = session.workspace, list(session.names().shared.all(TableDef))
         for table in tables if is_for_shards else ():
             check_unique_keys(table)
@@ -57,7 +57,7 @@ def restore_database(session: Session, dump: Dump) -> None:
     """Load a dump, as one commit, into a database that was never written to."""
 
     def restore() -> None:
-        session.start_writing("COPY")
+        session.transaction.start_writing("COPY")
         workspace = session.workspace
         if workspace.catalog_version(False):
             raise errors.DuplicateFile("the destination is a database that is in use")
@@ -73,7 +73,7 @@ def restore_database(session: Session, dump: Dump) -> None:
             for piece in dump.pieces[table.oid]:
                 with translating(_STORE):
                     workspace.insert(bare, *unpack(ray.get(piece)))
-                session.between_statements()
+                session.transaction.between_statements()
             workspace.alter(table)
 
     session.as_statement(restore)

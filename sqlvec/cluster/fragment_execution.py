@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from sqlvec import errors
 from sqlvec.cluster.serialization import unpack
 from sqlvec.executor.batch import gather
-from sqlvec.executor.operator import Compiler
+from sqlvec.executor.operator import Compiler, Operator
 from sqlvec.executor.run import Run
 from sqlvec.planner.explain import Shown, explain_nodes
 from sqlvec.planner.metrics import Metrics
@@ -24,7 +24,14 @@ from sqlvec.types.column import Column
 from sqlvec.types.registry import Function
 
 _FEW_ROWS = 1024  # of a shard; the columns of more are left there until they are read
-_FRAGMENTS, _MOST_FRAGMENTS = "fragments", 256  # compiled ones, in a shard's `session_state`
+_MOST_FRAGMENTS = 256
+
+
+class _Fragments(LRUCache[object, tuple[p.Plan, Operator]]):
+    """The fragments that a shard's session has compiled."""
+
+    def __init__(self) -> None:
+        super().__init__(_MOST_FRAGMENTS)
 
 
 class Rows(NamedTuple):
@@ -67,9 +74,7 @@ def run_fragment(
     run: Run, packed: bytes, arguments: Sequence[Value], needed: int, is_measured: bool
 ) -> Rows:
     run.parameters, metrics = arguments, dict[int, Metrics]()
-    if _FRAGMENTS not in run.host.session_state:
-        run.host.session_state[_FRAGMENTS] = LRUCache(_MOST_FRAGMENTS)
-    known, key = run.host.session_state[_FRAGMENTS], (packed, run.host.names())
+    known, key = run.host.state[_Fragments], (packed, run.host.names())
     if is_measured or failed_arguments(arguments):
         operator = Compiler(metrics).compile(plan := _planned(run, packed))
     elif key in known:

@@ -3,32 +3,34 @@
 from __future__ import annotations
 
 import io
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlvec import errors
 from sqlvec.cluster.protocol import CallContext, Changes
-from sqlvec.executor.sequences import SESSION_KEY
+from sqlvec.executor.sequences import Drawn
 from sqlvec.session import Session
 from sqlvec.session.bulk import ColumnSource
 from sqlvec.session.parameters import Parameters
 from sqlvec.session.results import Result
 from sqlvec.types.base import Type
 from sqlvec.types.column import Column
+from sqlvec.types.environment import State
 
-CARRIED = SESSION_KEY, "random"  # of `session_state`, which the client keeps between statements
+CARRIED = Drawn, random.Random  # of `Session.state`, which the client keeps between statements
 
 
-def carried_state(session: Session) -> dict[str, Any]:
-    return {key: session.session_state[key] for key in CARRIED if key in session.session_state}
+def carried_state(session: Session) -> State:
+    return State((kind, value) for kind, value in session.state.items() if kind in CARRIED)
 
 
 class Request(NamedTuple):
     work: Callable[..., Any]  # it takes the session first
     arguments: tuple[Any, ...]
     context: CallContext
-    state: dict[str, Any]
+    state: State
     catalog: int  # the digest of the client's copy
     is_repeatable: bool  # if so, the client may send it twice, and it must not write
 
@@ -41,7 +43,7 @@ class Response(NamedTuple):
     value: Any  # or the error
     notices: list[str]
     settings: Changes
-    state: dict[str, Any]
+    state: State
     catalog: bytes | None  # if the client's copy is another
 
 

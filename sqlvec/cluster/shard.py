@@ -27,7 +27,7 @@ from sqlvec.cluster.protocol import (
 from sqlvec.cluster.serialization import Packed, pack
 from sqlvec.executor.run import Run
 from sqlvec.limits.watchdog import supervise
-from sqlvec.session.transactions import Transactions
+from sqlvec.session.core import SessionCore
 from sqlvec.storage.failures import translate
 from sqlvec.tables.workspace import View
 from sqlvec.types.environment import environment
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
     note: Note | None  # of the snapshot, if the shard chose it
 
 
-class ShardSession(Transactions):
+class ShardSession(SessionCore):
     workspace_class = MemberWorkspace
     workspace: MemberWorkspace
 
@@ -47,7 +47,7 @@ class ShardSession(Transactions):
         self, context: CallContext, view: View, operation: Operation, arguments: Any
     ) -> Any:
         adopt_settings(self, context.settings)
-        self.transaction_time, self.statement_time = (
+        self.transaction.time, self.statement_time = (
             context.transaction_time,
             context.statement_time,
         )
@@ -90,9 +90,9 @@ class Shard:
         with self._opening:
             if self._claim is None:
                 held = Claim(self._path)
-                session.start_statement()
+                session.transaction.start_statement()
                 self._is_in_doubt = session.workspace.shared.promise() is not None
-                session.rollback()
+                session.transaction.rollback()
                 self._claim = held
         return session
 
@@ -108,11 +108,11 @@ class Shard:
         except OSError as error:
             raise translate(error, self._path) from None
         with self._sessions.lent() as session:
-            session.start_writing("CREATE")
+            session.transaction.start_writing("CREATE")
             if session.workspace.catalog_version(False):
                 raise errors.DuplicateFile(f'"{self._path}" belongs to another database')
             session.workspace.shared.write_note(note.encode())
-            session.commit()
+            session.transaction.commit()
 
     @actor_method
     def is_replaced(self) -> bool:
@@ -148,7 +148,7 @@ class Shard:
         with self._sessions.lent() as session:
             if self._is_in_doubt:
                 raise Stale("a commit is under way")
-            session.start_statement()
+            session.transaction.start_statement()
             if session.workspace.catalog_digest() != access.catalog:
                 raise Stale("the catalog has changed")
             yield session, session.workspace.view()
@@ -159,7 +159,7 @@ class Shard:
     def pin(self, token: int, live: set[int]) -> Note | None:
         self._unpin_all_but(live)
         session = self._sessions.take()
-        session.start_statement()
+        session.transaction.start_statement()
         note = session.workspace.note()
         self._pins[token] = session, threading.Lock()  # last, as `unpin` may come at any moment
         return note
@@ -210,12 +210,16 @@ class Shard:
                 raise Stale("the shard has a later lease")
             self._lease, self._writer = None, self._writer or self._open()
             writer, member = self._writer, self._writer.workspace.shared
-            self._end(writer.commit if self._prepared == decided else writer.rollback)
+            self._end(
+                writer.transaction.commit
+                if self._prepared == decided
+                else writer.transaction.rollback
+            )
             member.start_writing(PATIENCE)
             member.resolve(decided)
-            writer.start_statement()
+            writer.transaction.start_statement()
             note = writer.workspace.note()
-            writer.rollback()
+            writer.transaction.rollback()
             self._lease, self._is_in_doubt = lease, False
             return note
 
@@ -236,7 +240,7 @@ class Shard:
             writer = self._leased(lease)
             if self._prepared is None:
                 writer.workspace.shared.write_note(note.encode())
-            self._end(writer.commit)
+            self._end(writer.transaction.commit)
             self._is_in_doubt = False
 
     def _end(self, ending: Callable[[], None]) -> None:

@@ -32,7 +32,7 @@ class ShardCallingSession(Session):
 
         Its id is new, so a late cancel cannot reach the next attempt.
         """
-        times = self.transaction_time, self.statement_time
+        times = self.transaction.time, self.statement_time
         return CallContext(secrets.randbits(63), changed_settings(self), *times)
 
     def patiently(self, attempt: Callable[[], T]) -> T:

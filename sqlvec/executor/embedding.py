@@ -21,8 +21,13 @@ from sqlvec.types.registry import FUNCTIONS, Form, Function
 from sqlvec.types.text import TEXT, quote_literal
 from sqlvec.types.vector import VECTOR
 
-_TRUNCATED = "truncated texts"  # in `Host.session_state`
-_AHEAD = "embedded ahead"  # in `Host.transaction_state`: a statement's time, and its `Ahead`s
+
+@dataclass
+class _EmbeddedAhead:
+    """What one statement of a transaction has embedded ahead."""
+
+    statement_time: int = 0
+    stores: dict[Model, Ahead] = field(default_factory=dict)
 
 
 def is_embed(node: object) -> TypeGuard[Call]:
@@ -79,9 +84,9 @@ def with_revisions(host: Host, expression: Expr, is_index: bool) -> Expr:
 def embed_ahead(host: Host, texts: list[str], name: str, is_stored: bool) -> None:
     """Embed texts that the running statement is going to ask for."""
     model = find_model(host, name, is_stored)
-    if host.transaction_state.get(_AHEAD, (None,))[0] != host.statement_time:
-        host.transaction_state[_AHEAD] = host.statement_time, {}
-    stores: dict[Model, Ahead] = host.transaction_state[_AHEAD][1]
+    if (ahead := host.transaction.state[_EmbeddedAhead]).statement_time != host.statement_time:
+        ahead.statement_time, ahead.stores = host.statement_time, {}
+    stores = ahead.stores
     if new := model.not_ahead(texts):
         if model not in stores:
             stores[model] = model.ahead()
@@ -146,10 +151,14 @@ class _Report:
         host.notices.append(self.notice)
 
 
+class _Reports(dict[str, _Report]):
+    """A session's latest report for each model, by its name."""
+
+
 def _report(host: Host, model: Model) -> _Report:
-    report: _Report | None = host.session_state.get(key := f"{_TRUNCATED} {model.name}")
+    report = host.state[_Reports].get(model.name)
     if report is None or report.statement_time != host.statement_time:
-        report = host.session_state[key] = _Report(model, host.statement_time)
+        report = host.state[_Reports][model.name] = _Report(model, host.statement_time)
     return report
 
 

@@ -64,7 +64,7 @@ def _lock_rows(plan: LockRows, compiler: Compiler) -> Operator:
             yield narrow(batch, _unseen(rows, seen)) if seen else batch
             if window is None or batch.size < window:
                 return
-            window, seen = 4 * window + _SKIPPED_ROWS, seen | Counter(rows)
+            window, seen = 4 * window + _SKIPPED_ROWS, seen | Counter[tuple[int, ...]](rows)
 
     def lock_rows(run: Run) -> Iterable[Batch]:
         count = count_of(run) if count_of else None

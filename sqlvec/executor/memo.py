@@ -8,10 +8,16 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from sqlvec.executor.run import Host, Run
-
-_KEY = "memo"  # in `Host.session_state`, with the view that it is good for
+from sqlvec.tables.workspace import View
 
 Memo = WeakKeyDictionary[object, Any]
+
+
+class _Kept:
+    """A session's memo, with the view that it is good for."""
+
+    view: View | None = None
+    memo: Memo
 
 
 def memo_of(run: Run) -> Memo:
@@ -19,13 +25,11 @@ def memo_of(run: Run) -> Memo:
 
     The entry goes when that does.
     """
-    state = run.host.session_state
-    if _KEY not in state or state[_KEY][0] is not run.view:
-        state[_KEY] = run.view, WeakKeyDictionary()
-    return state[_KEY][1]  # type: ignore[no-any-return]
+    if (kept := run.host.state[_Kept]).view is not run.view:
+        kept.view, kept.memo = run.view, WeakKeyDictionary()
+    return kept.memo
 
 
 def drop_outdated_memo(host: Host) -> None:
-    state = host.session_state
-    if _KEY in state and state[_KEY][0] is not host.workspace.view():
-        del state[_KEY]
+    if _Kept in host.state and host.state[_Kept].view is not host.workspace.view():
+        del host.state[_Kept]

@@ -12,26 +12,15 @@ from sqlvec.sql.plan import Plan
 from sqlvec.tables.reader import TableReader
 from sqlvec.tables.workspace import View, Workspace
 from sqlvec.types.base import Value
-from sqlvec.types.environment import environment
+from sqlvec.types.environment import State, environment
 
 
-class Host(Protocol):
-    """The session, as the executor sees it."""
+class HostTransaction(Protocol):
+    """The session's transaction, as the executor sees it."""
 
-    settings: Settings
-    notices: list[str]
-    is_remote: bool  # if so, it may not name the server's files or choose what it loads
-    in_transaction_block: bool
-    transaction_time: int
-    statement_time: int
-    session_state: dict[str, Any]  # kept until the connection closes, such as `currval`s
-    transaction_state: dict[str, Any]  # emptied when the transaction ends
-
-    @property
-    def workspace(self) -> Workspace: ...
-
-    def names(self) -> Names:
-        """Return the catalog as it now stands, seen through `search_path`."""
+    in_block: bool
+    time: int
+    state: State  # emptied when it ends
 
     def lock_table(self, table: TableDef, mode: int) -> None:
         """Lock a table that is to be written, or whose rows are to be locked, and catch up."""
@@ -41,6 +30,25 @@ class Host(Protocol):
 
     def keeps_snapshot(self) -> bool:
         """Return whether the transaction is bound to its snapshot."""
+
+
+class Host(Protocol):
+    """The session, as the executor sees it."""
+
+    settings: Settings
+    notices: list[str]
+    is_remote: bool  # if so, it may not name the server's files or choose what it loads
+    statement_time: int
+    state: State  # kept until the connection closes, such as `currval`s
+
+    @property
+    def transaction(self) -> HostTransaction: ...
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    def names(self) -> Names:
+        """Return the catalog as it now stands, seen through `search_path`."""
 
     def check_for_interrupt(self) -> None:
         """Raise if the statement was cancelled or has run out of time."""

@@ -18,24 +18,17 @@ from sqlvec.types.column import Column, Repeated
 from sqlvec.types.integers import INT8
 from sqlvec.types.registry import Form, Volatility, function
 
-SESSION_KEY = "sequences"
 _TENTATIVE = (
     "tentative values"  # in `Run.scratch`: each draw's sequence, earlier position and value
 )
 
 
 @dataclass
-class _Drawn:
+class Drawn:
     """What one session has drawn."""
 
     values: dict[int, int] = field(default_factory=dict)  # by the sequence's oid
     latest: int | None = None  # the oid that `nextval` was last called for
-
-
-def _drawn(host: Host) -> _Drawn:
-    if SESSION_KEY not in host.session_state:
-        host.session_state[SESSION_KEY] = _Drawn()
-    return host.session_state[SESSION_KEY]  # type: ignore[no-any-return]
 
 
 def _sequence(host: Host, oid: int) -> SequenceDef:
@@ -128,7 +121,7 @@ def _draw(host: Host, oid: int, count: int) -> Array:
 
 
 def _remember(host: Host, oid: int, last: int) -> None:
-    drawn = _drawn(host)
+    drawn = host.state[Drawn]
     drawn.values[oid], drawn.latest = last, oid
 
 
@@ -177,16 +170,16 @@ def _progression(first: int, step: int, counts: Array) -> Array:
 def currval(oid: int) -> int:
     host = current_host()
     sequence = _sequence(host, oid)
-    if oid not in _drawn(host).values:
+    if oid not in host.state[Drawn].values:
         message = f'currval of sequence "{sequence.name}" is not yet defined in this session'
         raise errors.ObjectNotInPrerequisiteState(message)
-    return _drawn(host).values[oid]
+    return host.state[Drawn].values[oid]
 
 
 @function("lastval", [], INT8, volatility=Volatility.VOLATILE)
 def lastval() -> int:
     host = current_host()
-    drawn = _drawn(host)
+    drawn = host.state[Drawn]
     if drawn.latest is None or host.names().by_oid(drawn.latest) is None:
         raise errors.ObjectNotInPrerequisiteState("lastval is not yet defined in this session")
     return drawn.values[drawn.latest]
@@ -205,5 +198,5 @@ def setval(oid: int, value: int, called: bool = True) -> int:
     counters = host.workspace.counters(sequence.temporary)
     counters.atomically(write_position, counters, sequence, value, called)
     if called:
-        _drawn(host).values[oid] = value
+        host.state[Drawn].values[oid] = value
     return value

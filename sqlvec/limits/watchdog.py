@@ -34,7 +34,7 @@ _LIBRARIES = (
     *("sqlglot.", "snowballstemmer.", "numpy.", "regex.", "re.", "json.", "heapq.", "fractions."),
     *("dataclasses.", "functools.", "enum.", "abc.", "collections.", "random.", "zoneinfo."),
 )
-_DELICATE = ("sqlvec.storage.", "sqlvec.session.transactions.", "importlib.", "numba.")
+_DELICATE = ("sqlvec.storage.", "sqlvec.session.transaction.", "importlib.", "numba.")
 
 _is_awake = False
 _awakening = threading.Lock()

@@ -15,7 +15,7 @@ from sqlvec.session.named import find_statement
 from sqlvec.session.remote import RemoteSession
 from sqlvec.session.results import Result, Shape
 from sqlvec.session.statement import StalePlan, Statement
-from sqlvec.session.transactions import OpenCursor
+from sqlvec.session.transaction import OpenCursor
 from sqlvec.sql import syntax
 from sqlvec.types.wire import decode_text
 
@@ -72,7 +72,7 @@ class Conversation:
                     self._handlers = _UNTIL_SYNC
 
     def _fail(self, error: Exception) -> None:
-        self._session.fail_statement()
+        self._session.transaction.fail_statement()
         if self._channel.fate:
             raise Hangup(self._channel.fate)
         if isinstance(error, errors.AdminShutdown):
@@ -94,9 +94,11 @@ class Conversation:
         session, self._is_alone = self._session, True
         if session.settings.values is not self._reported_values:
             self._report_settings()
-        if session.in_transaction_block:
+        if session.transaction.in_block:
             status = (
-                messages.IN_FAILED_TRANSACTION if session.has_failed else messages.IN_TRANSACTION
+                messages.IN_FAILED_TRANSACTION
+                if session.transaction.has_failed
+                else messages.IN_TRANSACTION
             )
         else:
             status, self._portal = messages.IDLE, None
@@ -243,7 +245,7 @@ class Conversation:
         if (portal := self._portal_like_last(body)) is None:
             name = (request := requests.bind(body)).portal
             portal = self._parsed(request.statement).bind(request, body)
-        may_run = not name and portal.binding.statement.plans and not session.has_failed
+        may_run = not name and portal.binding.statement.plans and not session.transaction.has_failed
         if not (may_run and (sequel := channel.skip(requests.EXECUTION))):
             self._keep_portal(name, portal)
             return False
@@ -266,7 +268,7 @@ class Conversation:
         executing, syncing = requests.sequels(name)
         if not channel.is_next(executing):  # so the tables may change before it runs
             session.revalidate(portal.binding.statement)
-            if session.in_transaction_block or not channel.is_next(syncing):
+            if session.transaction.in_block or not channel.is_next(syncing):
                 self._read_ahead(portal)
         self._output.append(messages.BIND_COMPLETE)
 
@@ -326,8 +328,8 @@ class Conversation:
         return cursor
 
     def _refuse_after_failure(self) -> None:
-        if self._session.has_failed:
-            self._session.start_statement()
+        if self._session.transaction.has_failed:
+            self._session.transaction.start_statement()
 
     def _format_of(self, cursor: OpenCursor) -> RowFormat | None:
         if type(cursor) is Portal and cursor.binding.format:

@@ -12,7 +12,7 @@ from sqlvec.session.named import NamedStatement
 from sqlvec.session.parameters import BinaryValue
 from sqlvec.session.results import Result
 from sqlvec.session.statement import Statement
-from sqlvec.session.transactions import OpenCursor
+from sqlvec.session.transaction import OpenCursor
 from sqlvec.types import wire
 from sqlvec.types.base import Type
 from sqlvec.types.integers import INTEGERS

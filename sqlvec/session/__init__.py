@@ -1,4 +1,4 @@
-"""One client's session: its transaction state, settings and plan cache. Front ends call this."""
+"""One client's session: it turns SQL text into statements, and runs them. Front ends call this."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from sqlvec.limits.watchdog import supervise
 from sqlvec.session import bulk, explain, lock_table, named  # noqa: F401 (they register statements)
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.commands import CONTROLLING, RECOVERING, perform
+from sqlvec.session.core import SessionCore
 from sqlvec.session.long_lists import plans_for
 from sqlvec.session.parameters import Parameters, in_order, plain, type_of
 from sqlvec.session.plan_cache import parsed
@@ -21,7 +22,6 @@ from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result, combined
 from sqlvec.session.statement import Statement
 from sqlvec.session.templates import Templates
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable
 from sqlvec.storage.locks.layout import IDLE_SINCE, SIGNAL, STATEMENT_START, TRANSACTION_START
@@ -34,11 +34,10 @@ _NO_ARGUMENTS = Arguments()
 _ROWS_AT_ONCE = 16_384  # of executemany
 
 
-class Session(Transactions):
+class Session(SessionCore):
     def __init__(self, path: str | None, autocommit: bool, immutable: bool) -> None:
         super().__init__(path, immutable)
         self.autocommit = autocommit  # if not, a statement outside a transaction block opens one
-        self.unsynced_since = 0  # the time of a transaction that goes on outside a block, if any
         self._templates = Templates(self.plan_cache)
 
     def execute(
@@ -89,16 +88,16 @@ class Session(Transactions):
 
     def load(self, table: str, data: Mapping[str, bulk.ColumnSource]) -> Result:
         def load() -> Result:
-            self.start_statement()
+            self.transaction.start_statement()
             result = bulk.load(self, table, data)
-            self.has_read = True
+            self.transaction.has_read = True
             return result
 
         self.backend.show_query(f"COPY {table} FROM STDIN")
         return self.as_statement(load)
 
     def begin(self) -> None:
-        self.transaction_time, self.in_transaction_block = time_ns() // 1000, True
+        self.transaction.time, self.transaction.in_block = time_ns() // 1000, True
         self.show_state()
 
     def as_statement(self, work: Callable[..., R], *arguments: Any) -> R:
@@ -110,15 +109,15 @@ class Session(Transactions):
 
     def run(self, statement: Statement, arguments: Arguments) -> Result | None:
         """Execute a statement: all of it or, outside a transaction block, none."""
-        backend = self.backend
+        backend, transaction = self.backend, self.transaction
         if statement.text is not backend.query:
             backend.show_query(statement.text)
         shown = backend.words
         self.statement_time = shown[STATEMENT_START] = time_ns() // 1000
         self.watch.restart()
-        if not self.in_transaction_block:
-            self.transaction_time = self.unsynced_since or self.statement_time
-            self.in_transaction_block = not self.autocommit
+        if not transaction.in_block:
+            transaction.time = transaction.unsynced_since or self.statement_time
+            transaction.in_block = not self.autocommit
         token = environment.set(self)
         try:
             shown[IDLE_SINCE] = 0
@@ -126,19 +125,19 @@ class Session(Transactions):
                 self.is_cancelled = False  # it came too late for the last statement
                 self.check_for_interrupt()  # but a termination stays
             result = supervise(self.watch, statement.execute, (self, arguments))
-            if result and result.only_read and not self.in_transaction_block:
-                self.has_read = False
+            if result and result.only_read and not transaction.in_block:
+                transaction.has_read = False
                 self.workspace.shared.release_snapshot()
             else:
                 self.end_statement()
-                if self.in_transaction_block and shown[TRANSACTION_START] != self.transaction_time:
+                if transaction.in_block and shown[TRANSACTION_START] != transaction.time:
                     self.show_state()
             return result
         except BaseException as error:
             try:
-                self.fail_statement()
+                transaction.fail_statement()
             except BaseException:  # Ctrl-C again, or on top of an error
-                self.fail_statement()
+                transaction.fail_statement()
                 raise
             if isinstance(error, errors.Error):
                 # A frame that holds its own error is a cycle, which would keep the callers' frames
@@ -150,6 +149,12 @@ class Session(Transactions):
         finally:
             environment.reset(token)
             backend.words[IDLE_SINCE] = time_ns()
+
+    def end_statement(self) -> None:
+        if self.transaction.in_block:
+            self.transaction.between_statements()
+        else:
+            self.transaction.commit()
 
     def _read(self, sql: str, placeholders: bool) -> Statement:
         """Parse `sql`, within a statement's limits. An error fails the transaction."""
@@ -165,8 +170,8 @@ class Session(Transactions):
             if self.is_cancelled:
                 watch.check()
         except errors.Error:
-            self.in_transaction_block |= not self.autocommit
-            self.fail_statement()
+            self.transaction.in_block |= not self.autocommit
+            self.transaction.fail_statement()
             raise
         watch.parse_seconds = monotonic() - started
         return statement
@@ -205,13 +210,13 @@ class Session(Transactions):
         return results[0] if results else None
 
     def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
-        self.between_statements()
+        self.transaction.between_statements()
         if isinstance(statement, Bindable):
             return Plans(statement).run(self, arguments)
         if not isinstance(statement, RECOVERING):
-            self.start_statement()
+            self.transaction.start_statement()
         result = perform(statement, self, arguments)
-        self.has_read |= not isinstance(statement, CONTROLLING)
+        self.transaction.has_read |= not isinstance(statement, CONTROLLING)
         return result
 
     def _execute_many(
@@ -224,7 +229,7 @@ class Session(Transactions):
             iter(rows),
         )
         if plans and isinstance(rows, Sequence) and len(rows) > _ROWS_AT_ONCE:
-            self.start_statement()  # after the first chunk, locks are held
+            self.transaction.start_statement()  # after the first chunk, locks are held
             known = (list(map(plain, in_order(script, row))) for row in rows)
             bulk.prefetch_many(self, plans, known)
         while chunk := self.next_rows(script, left):
@@ -244,7 +249,7 @@ class Session(Transactions):
                     results.append(result)
                 else:
                     results[0] = Result(result.tag, results[0].count + max(result.count, 0))
-            self.has_read = True
+            self.transaction.has_read = True
         return combined(results[1:] or results)
 
     def next_rows(self, script: syntax.Script, rows: Iterator[Parameters]) -> list[Sequence[Any]]:
@@ -252,18 +257,18 @@ class Session(Transactions):
 
         The iterator may reuse a buffer, or run statements here, which must not commit.
         """
-        was_in_block, self.in_transaction_block = self.in_transaction_block, True
+        was_in_block, self.transaction.in_block = self.transaction.in_block, True
         try:
             chunk = [bulk.kept_row(in_order(script, row)) for row in islice(rows, _ROWS_AT_ONCE)]
         finally:
-            self.in_transaction_block, self.backend.words[IDLE_SINCE] = was_in_block, 0
+            self.transaction.in_block, self.backend.words[IDLE_SINCE] = was_in_block, 0
         self.check_for_interrupt()
-        self.start_statement()
+        self.transaction.start_statement()
         return chunk
 
     def _one_of_many(self, statement: Statement, values: Sequence[Any]) -> Result:
         self.check_for_interrupt()
-        self.between_statements()
+        self.transaction.between_statements()
         result = statement.execute(self, Arguments(values, tuple(map(type_of, values))))
         assert result is not None
         return result

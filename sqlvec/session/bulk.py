@@ -19,12 +19,12 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.supplied_rows import Given
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import ColumnDef, TableDef
+from sqlvec.session.core import SessionCore
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.parameters import IMMUTABLE, column_of, common_type, plain, type_of
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Result
 from sqlvec.session.statement import Statement
-from sqlvec.session.transactions import Transactions
 from sqlvec.session.upserts import are_independent
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -65,7 +65,7 @@ def kept(value: Any) -> Any:
 
 
 def prefetch_many(
-    session: Transactions, plans: Plans, rows: Iterable[Sequence[Any]], types: tuple[Type, ...] = ()
+    session: SessionCore, plans: Plans, rows: Iterable[Sequence[Any]], types: tuple[Type, ...] = ()
 ) -> None:
     """Embed the texts that the statement will write, for all `rows` of parameters together."""
     noted: set[EmbeddingPrefetch] = set()
@@ -74,7 +74,7 @@ def prefetch_many(
             prepared = plans.ready(session, types or tuple(map(type_of, values)), lock=False)
             if prepared.prefetch is None:
                 break
-            session.require_read_write(prepared.tag)
+            session.transaction.require_read_write(prepared.tag)
             noted.add(prepared.prefetch)
             prepared.prefetch.note(session, prepared.start(session, values))
     for prefetch in noted:
@@ -111,7 +111,7 @@ class _Batched:
         return not (any(map(has_effects, calls)) or any(k.deferrable for k in table.foreign_keys))
 
     def run(
-        self, session: Transactions, by_parameter: Sequence[Sequence[Any]], returning: bool
+        self, session: SessionCore, by_parameter: Sequence[Sequence[Any]], returning: bool
     ) -> Result | None:
         """Insert a row for each value of the parameters, unless those rows could meet."""
         columns = list(map(column_of, self._types, by_parameter))
@@ -119,7 +119,7 @@ class _Batched:
             return None
         if returning not in self._prepared:
             self._prepared[returning] = _prepare(session, self.plan, self._names * returning)
-        session.has_read = True
+        session.transaction.has_read = True
         return self._prepared[returning].run(_supplied(session, self.given, columns))
 
     @staticmethod
@@ -148,7 +148,7 @@ def _batched_form(single: Prepared) -> _Batched | None:
 
 
 def insert_many(
-    session: Transactions, plans: Plans, rows: Sequence[Sequence[Any]], returning: bool
+    session: SessionCore, plans: Plans, rows: Sequence[Sequence[Any]], returning: bool
 ) -> Result | None:
     """Insert all `rows` of parameters in one run. Return None if a run for each could differ."""
     by_parameter = list(zip(*rows, strict=True))
@@ -164,7 +164,7 @@ def insert_many(
 
 
 def insert_each(
-    session: Transactions,
+    session: SessionCore,
     statement: Statement,
     types: tuple[Type, ...],
     rows: Sequence[Sequence[Any]],
@@ -198,7 +198,7 @@ def _operands_in(value: e.Expr) -> list[int]:
     return []
 
 
-def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> Result:
+def load(session: SessionCore, name: str, data: Mapping[str, ColumnSource]) -> Result:
     context, table = session.context(), _find_table(session.names(), name)
     targets = [_find_column(table, column) for column in data]
     outputs, columns = [], []
@@ -217,26 +217,26 @@ def load(session: Transactions, name: str, data: Mapping[str, ColumnSource]) -> 
     given = Given(tuple(outputs))
     plan = bind_insert_from(table, [target.name for target in targets], given, session.names())
     if not table.temporary:
-        session.require_read_write("INSERT")
+        session.transaction.require_read_write("INSERT")
         if any(map(is_embed, walk(plan))):
             run = _supplied(session, given, columns)
             EmbeddingPrefetch(plan, Statistics(session.names(), run.view)).run(session, run)
-        session.start_writing("INSERT")
-        session.lock_table(table, Mode.ROW_EXCLUSIVE)
+        session.transaction.start_writing("INSERT")
+        session.transaction.lock_table(table, Mode.ROW_EXCLUSIVE)
         if session.context() is not context:  # the catalog changed during the wait
             return load(session, name, data)
     prepared = _prepare(session, plan)
     if prepared.needs_lock:
-        session.start_writing("INSERT")
+        session.transaction.start_writing("INSERT")
     return prepared.run(_supplied(session, given, columns))
 
 
-def _prepare(session: Transactions, plan: p.Plan, returned: tuple[str, ...] = ()) -> Prepared:
+def _prepare(session: SessionCore, plan: p.Plan, returned: tuple[str, ...] = ()) -> Prepared:
     bound = Bound(plan, returned, bool(returned), (), False, Uses())
     return Prepared(bound, "INSERT", session.context(), session)
 
 
-def _supplied(session: Transactions, given: Given, columns: list[Column]) -> Run:
+def _supplied(session: SessionCore, given: Given, columns: list[Column]) -> Run:
     batch = Batch(columns[0].size, {o.id: c for o, c in zip(given.outputs, columns, strict=True)})
     return given.supply(Run(session), [batch])
 

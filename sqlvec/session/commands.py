@@ -11,15 +11,15 @@ from sqlvec.executor.ddl import (
     touches_only_temporary,
 )
 from sqlvec.executor.run import Run
-from sqlvec.executor.sequences import SESSION_KEY
+from sqlvec.executor.sequences import Drawn
 from sqlvec.executor.writes import set_constraints
 from sqlvec.schema import TableDef
 from sqlvec.session.arguments import Arguments
+from sqlvec.session.core import SessionCore
 from sqlvec.session.embedding_prefetch import prefetch_for_alter
 from sqlvec.session.parameters import reader
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result
-from sqlvec.session.transactions import Transactions
 from sqlvec.settings import check_transaction_modes
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind
@@ -48,7 +48,7 @@ _TAGS = {
 
 
 @singledispatch
-def perform(statement: s.Statement, session: Transactions, arguments: Arguments) -> Result:
+def perform(statement: s.Statement, session: SessionCore, arguments: Arguments) -> Result:
     raise errors.unsupported(_words(statement))
 
 
@@ -57,15 +57,15 @@ def _words(statement: s.Statement) -> str:
 
 
 @perform.register
-def _begin(statement: s.Begin, session: Transactions, arguments: Arguments) -> Result:
-    if session.in_transaction_block and (session.has_read or session.is_remote):
+def _begin(statement: s.Begin, session: SessionCore, arguments: Arguments) -> Result:
+    if session.transaction.in_block and (session.transaction.has_read or session.is_remote):
         session.notice(errors.Caution("there is already a transaction in progress", "25001"))
-    session.in_transaction_block = True
+    session.transaction.in_block = True
     _set_modes(statement.modes, session)
     return Result(statement.tag)
 
 
-def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "") -> None:
+def _set_modes(modes: s.TransactionModes, session: SessionCore, prefix: str = "") -> None:
     if modes.isolation is not None:
         _set(session, f"{prefix}transaction_isolation", modes.isolation)
     if modes.read_only is not None:
@@ -74,53 +74,53 @@ def _set_modes(modes: s.TransactionModes, session: Transactions, prefix: str = "
         _set(session, f"{prefix}transaction_deferrable", str(modes.deferrable))
 
 
-def _set(session: Transactions, name: str, value: str | None, local: bool = False) -> None:
+def _set(session: SessionCore, name: str, value: str | None, local: bool = False) -> None:
     before = session.settings.values
     session.settings.set(name, value, local)
-    if session.has_read or session.has_savepoints:
+    if session.transaction.has_read or session.transaction.has_savepoints:
         check_transaction_modes(before, session.settings.values)
 
 
 @perform.register
-def _end(statement: s.Commit | s.Rollback, session: Transactions, arguments: Arguments) -> Result:
+def _end(statement: s.Commit | s.Rollback, session: SessionCore, arguments: Arguments) -> Result:
     if statement.chain:
-        session.require_block(f"{_words(statement)} AND CHAIN")
-    if not session.in_transaction_block:
+        session.transaction.require_block(f"{_words(statement)} AND CHAIN")
+    if not session.transaction.in_block:
         session.notice(errors.Caution("there is no transaction in progress", "25P01"))
     values = session.settings.values
-    commits = isinstance(statement, s.Commit) and not session.has_failed
+    commits = isinstance(statement, s.Commit) and not session.transaction.has_failed
     if commits:
-        session.commit()
+        session.transaction.commit()
     else:
-        session.rollback()
+        session.transaction.rollback()
     if statement.chain:
-        session.in_transaction_block, session.transaction_time = True, session.statement_time
+        session.transaction.in_block, session.transaction.time = True, session.statement_time
         modes = (values[f"transaction_{mode}"] for mode in ("isolation", "read_only", "deferrable"))
         _set_modes(s.TransactionModes(*modes), session)
     return Result("COMMIT" if commits else "ROLLBACK")
 
 
 @perform.register
-def _savepoint(statement: s.Savepoint, session: Transactions, arguments: Arguments) -> Result:
-    session.savepoint(statement.name)
+def _savepoint(statement: s.Savepoint, session: SessionCore, arguments: Arguments) -> Result:
+    session.transaction.savepoint(statement.name)
     return Result("SAVEPOINT")
 
 
 @perform.register
-def _release(statement: s.Release, session: Transactions, arguments: Arguments) -> Result:
-    session.release(statement.name)
+def _release(statement: s.Release, session: SessionCore, arguments: Arguments) -> Result:
+    session.transaction.release(statement.name)
     return Result("RELEASE")
 
 
 @perform.register
-def _rollback_to(statement: s.RollbackTo, session: Transactions, arguments: Arguments) -> Result:
-    session.rollback_to(statement.name)
+def _rollback_to(statement: s.RollbackTo, session: SessionCore, arguments: Arguments) -> Result:
+    session.transaction.rollback_to(statement.name)
     return Result("ROLLBACK")
 
 
 @perform.register
 def _set_transaction(
-    statement: s.SetTransaction, session: Transactions, arguments: Arguments
+    statement: s.SetTransaction, session: SessionCore, arguments: Arguments
 ) -> Result:
     _set_modes(statement.modes, session, "default_" * statement.session)
     return Result("SET")
@@ -128,22 +128,22 @@ def _set_transaction(
 
 @perform.register
 def _set_constraints(
-    statement: s.SetConstraints, session: Transactions, arguments: Arguments
+    statement: s.SetConstraints, session: SessionCore, arguments: Arguments
 ) -> Result:
     set_constraints(statement, session)
     return Result("SET CONSTRAINTS")
 
 
 @perform.register
-def _set_setting(statement: s.Set, session: Transactions, arguments: Arguments) -> Result:
-    if statement.local and arguments.is_alone and not session.in_transaction_block:
+def _set_setting(statement: s.Set, session: SessionCore, arguments: Arguments) -> Result:
+    if statement.local and arguments.is_alone and not session.transaction.in_block:
         session.notice(errors.Caution("SET LOCAL can only be used in transaction blocks", "25P01"))
     _set(session, statement.name, statement.value, statement.local)
     return Result("SET")
 
 
 @perform.register
-def _reset(statement: s.Reset, session: Transactions, arguments: Arguments) -> Result:
+def _reset(statement: s.Reset, session: SessionCore, arguments: Arguments) -> Result:
     if statement.name is None:
         session.settings.reset_all()
     else:
@@ -152,7 +152,7 @@ def _reset(statement: s.Reset, session: Transactions, arguments: Arguments) -> R
 
 
 @perform.register
-def _show(statement: s.Show, session: Transactions, arguments: Arguments) -> Result:
+def _show(statement: s.Show, session: SessionCore, arguments: Arguments) -> Result:
     settings, name = session.settings, statement.name
     if name is None:
         rows = [(*row, "") for row in settings.all()]
@@ -163,9 +163,9 @@ def _show(statement: s.Show, session: Transactions, arguments: Arguments) -> Res
 
 
 @perform.register
-def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) -> Result:
+def _discard(statement: s.Discard, session: SessionCore, arguments: Arguments) -> Result:
     if statement.what == "all":
-        if session.in_transaction_block:
+        if session.transaction.in_block:
             raise errors.ActiveSqlTransaction("DISCARD ALL cannot run inside a transaction block")
         session.settings.reset_all()
         session.statements.clear()
@@ -174,18 +174,18 @@ def _discard(statement: s.Discard, session: Transactions, arguments: Arguments) 
     if statement.what in ("all", "temp"):
         discard_temporary(Run(session))
     if statement.what in ("all", "sequences"):
-        session.session_state.pop(SESSION_KEY, None)
+        session.state.pop(Drawn, None)
     return Result(f"DISCARD {statement.what.upper()}")
 
 
 @perform.register
-def _checkpoint(statement: s.Checkpoint, session: Transactions, arguments: Arguments) -> Result:
+def _checkpoint(statement: s.Checkpoint, session: SessionCore, arguments: Arguments) -> Result:
     return Result("CHECKPOINT")  # every commit is on disk already
 
 
 @perform.register
 def _define(
-    statement: s.Definition | s.Vacuum, session: Transactions, arguments: Arguments
+    statement: s.Definition | s.Vacuum, session: SessionCore, arguments: Arguments
 ) -> Result:
     tag = _TAGS.get(type(statement), _words(statement))
     if isinstance(statement, s.Drop | s.Alter):
@@ -195,11 +195,11 @@ def _define(
     elif isinstance(statement, s.Vacuum) and not statement.vacuum:
         tag = "ANALYZE"
     if not isinstance(statement, s.Vacuum):
-        session.require_read_write(tag)
+        session.transaction.require_read_write(tag)
     if isinstance(statement, s.Alter):
         prefetch_for_alter(statement, session)
     if not touches_only_temporary(statement, session.names()):
-        session.start_writing(tag)
+        session.transaction.start_writing(tag)
     types = arguments.types
     if types and isinstance(statement, s.CreateTableAs):
         types = bind(statement.query, session.names(), types).parameter_types
@@ -209,7 +209,7 @@ def _define(
 
 
 @perform.register
-def _copy(statement: s.Copy, session: Transactions, arguments: Arguments) -> Result:
+def _copy(statement: s.Copy, session: SessionCore, arguments: Arguments) -> Result:
     source = statement.source
     if not isinstance(source, s.Name):
         Plans(source).ready(session, ())
@@ -218,12 +218,12 @@ def _copy(statement: s.Copy, session: Transactions, arguments: Arguments) -> Res
     return Result("COPY", execute_copy(statement, Run(session), arguments.stream))
 
 
-def _lock_loaded(name: s.Name, session: Transactions) -> None:
+def _lock_loaded(name: s.Name, session: SessionCore) -> None:
     """Lock the table that COPY loads. After a wait, the name may be another's."""
     locked = None
     while (found := session.names().relation(name.schema, name.name, name.position)) is not locked:
         if not isinstance(found, TableDef) or found.temporary:
             return
-        session.start_writing("COPY")
-        session.lock_table(locked := found, Mode.ROW_EXCLUSIVE)
-    session.has_read = True
+        session.transaction.start_writing("COPY")
+        session.transaction.lock_table(locked := found, Mode.ROW_EXCLUSIVE)
+    session.transaction.has_read = True

@@ -14,9 +14,9 @@ from sqlvec.planner.search import Search
 from sqlvec.planner.statistics import Statistics
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.commands import perform
+from sqlvec.session.core import SessionCore
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Context, Result, Shape
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable
 from sqlvec.sql.plan import CteScan, Plan
@@ -59,7 +59,7 @@ def explained_columns(statement: s.Explain, context: Context) -> Shape:
 
 
 @perform.register
-def _explain(statement: s.Explain, session: Transactions, arguments: Arguments) -> Result:
+def _explain(statement: s.Explain, session: SessionCore, arguments: Arguments) -> Result:
     options, format = _read_options(statement.options)
     explained, types = statement.statement, arguments.types
     if not isinstance(explained, Bindable):

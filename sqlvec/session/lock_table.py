@@ -6,19 +6,19 @@ from sqlvec.catalog.names import Names
 from sqlvec.schema import SequenceDef, TableDef, ViewDef
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.commands import perform
+from sqlvec.session.core import SessionCore
 from sqlvec.session.results import Result
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax
 from sqlvec.storage.locks import Mode
 
 
 @perform.register
-def _lock(statement: syntax.Lock, session: Transactions, arguments: Arguments) -> Result:
+def _lock(statement: syntax.Lock, session: SessionCore, arguments: Arguments) -> Result:
     if arguments.is_alone:
-        session.require_block("LOCK TABLE")
+        session.transaction.require_block("LOCK TABLE")
     mode: int = getattr(Mode, statement.mode.upper().replace(" ", "_"))
     if mode != Mode.ACCESS_SHARE and session.workspace.takes_turns:
-        session.start_writing("LOCK TABLE")
+        session.transaction.start_writing("LOCK TABLE")
     for name in statement.tables:
         # By the time that the lock is had, the name may be another table's, or none's.
         locked: dict[int, str] = {}
@@ -26,8 +26,8 @@ def _lock(statement: syntax.Lock, session: Transactions, arguments: Arguments) -
             for oid, shown in (locked := wanted).items():
                 if not session.locks.lock_table(oid, mode, wait=not statement.nowait):
                     raise errors.LockNotAvailable(f'could not obtain lock on relation "{shown}"')
-            session.between_statements()
-            session.start_statement()
+            session.transaction.between_statements()
+            session.transaction.start_statement()
     return Result("LOCK TABLE")
 
 

@@ -13,11 +13,11 @@ from typing import Any
 
 from sqlvec import errors
 from sqlvec.session.arguments import Arguments
+from sqlvec.session.core import SessionCore
 from sqlvec.session.parameters import Listed
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable
 from sqlvec.types.arrays import ArrayType, array_of
@@ -82,8 +82,8 @@ class _ListPlans(Plans):
         super().__init__(statement)
         self._shared, self._sources = shared, sources
 
-    def run(self, session: Transactions, arguments: Arguments) -> Result:
-        session.start_statement()
+    def run(self, session: SessionCore, arguments: Arguments) -> Result:
+        session.transaction.start_statement()
         try:
             general = self._generalized(arguments)
             self._shared.ready(session, general.types, lock=False)

@@ -9,10 +9,11 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.commands import perform
+from sqlvec.session.core import SessionCore
 from sqlvec.session.prepared import Plans, shape_of
 from sqlvec.session.results import Result
 from sqlvec.session.statement import Statement
-from sqlvec.session.transactions import OpenCursor, Transactions
+from sqlvec.session.transaction import OpenCursor
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind, bind_value
@@ -27,14 +28,14 @@ class NamedStatement:
     statement: Statement  # described. Only the protocol can prepare one that has no plans.
 
 
-def find_statement(session: Transactions, name: str) -> NamedStatement:
+def find_statement(session: SessionCore, name: str) -> NamedStatement:
     if name not in session.statements:
         raise errors.InvalidSqlStatementName(f'prepared statement "{name}" does not exist')
     return cast(NamedStatement, session.statements[name])
 
 
 @perform.register
-def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) -> Result:
+def _prepare(statement: s.Prepare, session: SessionCore, arguments: Arguments) -> Result:
     if arguments.values:
         raise errors.UndefinedParameter("PREPARE takes no parameter values", hint="Write $1, $2.")
     names, name = session.names(), statement.name
@@ -50,7 +51,7 @@ def _prepare(statement: s.Prepare, session: Transactions, arguments: Arguments) 
 
 
 @perform.register
-def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) -> Result:
+def _execute(statement: s.Execute, session: SessionCore, arguments: Arguments) -> Result:
     found = find_statement(session, statement.name).statement
     if found.plans is None:
         raise errors.unsupported("EXECUTE of anything but a query, INSERT, UPDATE or DELETE")
@@ -65,7 +66,7 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
         if any(isinstance(node, e.Subquery) for node in walk(value)):
             raise errors.unsupported("a subquery in a parameter of EXECUTE", argument.position)
         if volatility(value) is Volatility.WRITES:
-            session.lock_sequences("EXECUTE")
+            session.transaction.lock_sequences("EXECUTE")
         values.append(compile_value(value, Compiler(None))(Run(session)))
     if prefetch := found.plans.ready(session, found.types, lock=False).prefetch:
         prefetch.run(session, Run(session, values))
@@ -75,7 +76,7 @@ def _execute(statement: s.Execute, session: Transactions, arguments: Arguments) 
 
 
 @perform.register
-def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Arguments) -> Result:
+def _deallocate(statement: s.Deallocate, session: SessionCore, arguments: Arguments) -> Result:
     if statement.name is None:
         session.statements.clear()
         return Result("DEALLOCATE ALL")
@@ -85,10 +86,10 @@ def _deallocate(statement: s.Deallocate, session: Transactions, arguments: Argum
 
 
 @perform.register
-def _declare(statement: s.Declare, session: Transactions, arguments: Arguments) -> Result:
+def _declare(statement: s.Declare, session: SessionCore, arguments: Arguments) -> Result:
     """Run DECLARE. The query runs at once, so a cursor holds no snapshot."""
     if arguments.is_alone and not statement.hold:
-        session.require_block("DECLARE CURSOR")
+        session.transaction.require_block("DECLARE CURSOR")
     if statement.name in session.cursors:
         raise errors.DuplicateCursor(f'cursor "{statement.name}" already exists')
     prepared = Plans(statement.query).ready(session, arguments.types)
@@ -99,14 +100,14 @@ def _declare(statement: s.Declare, session: Transactions, arguments: Arguments) 
     return Result("DECLARE CURSOR")
 
 
-def _find_cursor(session: Transactions, name: str) -> OpenCursor:
+def _find_cursor(session: SessionCore, name: str) -> OpenCursor:
     if name not in session.cursors:
         raise errors.InvalidCursorName(f'cursor "{name}" does not exist')
     return session.cursors[name]
 
 
 @perform.register
-def _fetch(statement: s.Fetch, session: Transactions, arguments: Arguments) -> Result:
+def _fetch(statement: s.Fetch, session: SessionCore, arguments: Arguments) -> Result:
     cursor, count = _find_cursor(session, statement.name), statement.count
     start, end = cursor.position, cursor.rows.count + 1
     origin = (end if count < 0 else 0) if statement.absolute else start
@@ -127,7 +128,7 @@ def _fetch(statement: s.Fetch, session: Transactions, arguments: Arguments) -> R
 
 
 @perform.register
-def _close(statement: s.Close, session: Transactions, arguments: Arguments) -> Result:
+def _close(statement: s.Close, session: SessionCore, arguments: Arguments) -> Result:
     if statement.name is None:
         session.cursors.clear()
         return Result("CLOSE CURSOR ALL")
@@ -137,5 +138,5 @@ def _close(statement: s.Close, session: Transactions, arguments: Arguments) -> R
 
 
 @perform.register
-def _unlisten(statement: s.Unlisten, session: Transactions, arguments: Arguments) -> Result:
+def _unlisten(statement: s.Unlisten, session: SessionCore, arguments: Arguments) -> Result:
     return Result("UNLISTEN")  # LISTEN is refused, so there is never a channel to leave

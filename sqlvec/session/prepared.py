@@ -21,12 +21,12 @@ from sqlvec.planner.optimizer import optimize
 from sqlvec.planner.statistics import Statistics
 from sqlvec.schema import TableDef
 from sqlvec.session.arguments import Arguments
+from sqlvec.session.core import SessionCore
 from sqlvec.session.embedding_prefetch import EmbeddingPrefetch
 from sqlvec.session.in_lists import listed_parameters, widened
 from sqlvec.session.parameters import reader
 from sqlvec.session.plan_cache import MOST_BYTES
 from sqlvec.session.results import Context, Result, Shape, collect
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
@@ -164,9 +164,9 @@ class Plans:
         self._latest: Prepared | None = None
         self._listed: frozenset[int] = frozenset()  # the parameters that are items of IN lists
 
-    def run(self, session: Transactions, arguments: Arguments) -> Result:
+    def run(self, session: SessionCore, arguments: Arguments) -> Result:
         """Run the statement, under the session's snapshot or a new one."""
-        session.start_statement()
+        session.transaction.start_statement()
         types, values = arguments.types, arguments.values
         if self._listed:
             types = widened(types, self._listed)
@@ -175,18 +175,18 @@ class Plans:
         if not (prepared and prepared.version is view.version and prepared.settings is settings):
             prepared, view = self.ready(session, types, values), session.workspace.view()
             drop_outdated_memo(session)
-            if not (prepared.needs_lock or session.is_serializable):
+            if not (prepared.needs_lock or session.transaction.is_serializable):
                 prepared.version, prepared.settings = view.version, settings
-        session.has_read = True
-        if session.in_transaction_block and prepared.reads is not session.locks.reads:
-            session.locks.note_reads(prepared.reads, session.has_savepoints)
+        session.transaction.has_read = True
+        if session.transaction.in_block and prepared.reads is not session.locks.reads:
+            session.locks.note_reads(prepared.reads, session.transaction.has_savepoints)
         result = prepared.run(Run(session, [*map(call, prepared.readers, values)], view))
         result.only_read = prepared.only_reads and arguments.is_whole
         return result
 
     def ready(
         self,
-        session: Transactions,
+        session: SessionCore,
         types: tuple[Type, ...],
         values: Sequence[Any] | None = None,
         lock: bool = True,
@@ -214,18 +214,18 @@ class Plans:
             session.plan_cache.note_growth(prepared.size)
         if prepared.needs_lock and lock:
             if prepared.prefetch and values is not None:
-                session.require_read_write(prepared.tag)
+                session.transaction.require_read_write(prepared.tag)
                 prepared.prefetch.run(session, prepared.start(session, values))
             if prepared.table_locks or prepared.bound.locks_rows:
-                session.start_writing(prepared.tag)
+                session.transaction.start_writing(prepared.tag)
             else:
-                session.lock_sequences(prepared.tag)
+                session.transaction.lock_sequences(prepared.tag)
             for table, mode in prepared.table_locks:
-                session.lock_table(table, mode)
+                session.transaction.lock_table(table, mode)
             if session.context() is not context:  # the catalog has changed meanwhile
                 return self.ready(session, types)
         if lock:
-            session.note_reads(prepared.bound.plan)
+            session.transaction.note_reads(prepared.bound.plan)
         return prepared
 
 

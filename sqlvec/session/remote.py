@@ -48,7 +48,7 @@ class RemoteSession(Session):
         A parameter without an oid, or with 0, takes its type from the context.
         """
         known: Statement | None = self.plan_cache.get((sql, oids))
-        if known and not self.has_failed and known.context is self._latest_context():
+        if known and not self.transaction.has_failed and known.context is self._latest_context():
             return known
         statement = self.as_statement(self._describe, known or self._read(sql, False), oids)
         self.plan_cache.offer((sql, oids), statement, sql, statement.plans)
@@ -60,7 +60,7 @@ class RemoteSession(Session):
     def revalidate(self, statement: Statement) -> Statement:
         """Describe a statement as the catalog now has it. Its columns must not have changed."""
         if statement.plans is None or (
-            not self.has_failed and statement.context is self._latest_context()
+            not self.transaction.has_failed and statement.context is self._latest_context()
         ):
             return statement
         statement.require_shape((latest := self.describe_again(statement)).shape)
@@ -76,8 +76,8 @@ class RemoteSession(Session):
         """
 
         def read(plans: Plans) -> Result | errors.Error | None:
-            self.start_statement()
-            self.has_read, self.unsynced_since = True, self.transaction_time
+            self.transaction.start_statement()
+            self.transaction.has_read, self.transaction.unsynced_since = True, self.transaction.time
             types = self._latest_types(statement)
             bound = plans.ready(self, types, lock=False).bound
             reads = any(isinstance(node, p.Scan | p.SystemScan) for node in walk(bound.plan))
@@ -93,7 +93,7 @@ class RemoteSession(Session):
 
     def copy_layout(self, statement: s.Copy) -> Layout:
         def layout() -> Layout:
-            self.start_statement()
+            self.transaction.start_statement()
             return layout_of(statement, self.names())
 
         return self.as_statement(layout)
@@ -107,22 +107,22 @@ class RemoteSession(Session):
         stream: IO[bytes] | None = None,
     ) -> Result:
         """Run a statement. Unless it `is_last` before a sync, more may join its transaction."""
-        is_whole = is_alone and is_last and not self.unsynced_since
+        is_whole = is_alone and is_last and not self.transaction.unsynced_since
         arguments = Arguments(values, statement.types, stream, is_alone, is_whole)
         running = statement
         if not statement.has_builtin_types:
             running = replace(statement, execute=partial(self._retyped, statement))
         result: Result = self.run(running, arguments)  # type: ignore[assignment]
         if not result.only_read and (
-            self.in_transaction_block or not isinstance(statement.node, s.Commit | s.Rollback)
+            self.transaction.in_block or not isinstance(statement.node, s.Commit | s.Rollback)
         ):
-            self.unsynced_since = self.transaction_time
+            self.transaction.unsynced_since = self.transaction.time
         if result.shape is not statement.given_shape:
             statement.require_shape(result.shape)
         return result
 
     def _retyped(self, statement: Statement, _: object, arguments: Arguments) -> Result | None:
-        self.start_statement()
+        self.transaction.start_statement()
         return statement.execute(self, replace(arguments, types=self._latest_types(statement)))
 
     def _latest_types(self, statement: Statement) -> tuple[Type, ...]:
@@ -136,7 +136,7 @@ class RemoteSession(Session):
 
         If not, what the last statement did is committed, and no error may say otherwise.
         """
-        return self.in_transaction_block or bool(self.unsynced_since)
+        return self.transaction.in_block or bool(self.transaction.unsynced_since)
 
     def run_each(
         self, statement: Statement, types: tuple[Type, ...], rows: Sequence[Sequence[Any]]
@@ -144,10 +144,10 @@ class RemoteSession(Session):
         """Run an INSERT for all the `rows` of parameters at once, as `bulk.insert_each` can."""
 
         def insert(*_: object) -> Result | None:
-            self.start_statement()
-            self.unsynced_since = self.transaction_time
+            self.transaction.start_statement()
+            self.transaction.unsynced_since = self.transaction.time
             result = bulk.insert_each(self, statement, types, rows)
-            self.has_read = True
+            self.transaction.has_read = True
             return result
 
         return self.run(replace(statement, execute=insert), Arguments())
@@ -155,11 +155,11 @@ class RemoteSession(Session):
     @property
     def is_synced(self) -> bool:
         """Whether a sync would have nothing to do."""
-        return self.in_transaction_block or not (self.unsynced_since or self.cursors)
+        return self.transaction.in_block or not (self.transaction.unsynced_since or self.cursors)
 
     def sync(self) -> None:
         if not self.is_synced:
-            self.as_statement(self.commit)
+            self.as_statement(self.transaction.commit)
 
     def shed_old_tables(self) -> None:
         """Forget what it knows of the tables, if anyone has committed since it last did."""
@@ -176,11 +176,7 @@ class RemoteSession(Session):
     # In place of a transaction for each statement
 
     def end_statement(self) -> None:
-        self.between_statements()
-
-    def _end(self) -> None:
-        self.unsynced_since = 0
-        super()._end()
+        self.transaction.between_statements()
 
     # Describing
 
@@ -189,7 +185,7 @@ class RemoteSession(Session):
         try:
             return self.context()
         finally:
-            if not self.keeps_snapshot():
+            if not self.transaction.keeps_snapshot():
                 self.workspace.shared.release_snapshot()
 
     def _describe(self, statement: Statement, oids: Sequence[int]) -> Statement:
@@ -198,7 +194,7 @@ class RemoteSession(Session):
             raise errors.SqlSyntaxError("cannot insert multiple commands into a prepared statement")
         if node is None or isinstance(node, RECOVERING):
             return statement.described((UNKNOWN,) * len(oids))
-        self.start_statement()
+        self.transaction.start_statement()
         context = self.context()
         types = self._types(oids) + (UNKNOWN,) * (script.parameter_count - len(oids))
         if (query := _query_within(node)) is None:

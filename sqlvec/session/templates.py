@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 
 from sqlvec import errors
 from sqlvec.session.arguments import Arguments
+from sqlvec.session.core import SessionCore
 from sqlvec.session.parameters import reader
 from sqlvec.session.plan_cache import PlanCache
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Context, Result
 from sqlvec.session.statement import Statement
-from sqlvec.session.transactions import Transactions
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql.binder import Bindable, Bound, bind
@@ -84,8 +84,8 @@ class Instance(NamedTuple):
         assert isinstance(statement, Bindable)
         return statement
 
-    def run(self, session: Transactions, arguments: Arguments) -> Result:
-        session.start_statement()
+    def run(self, session: SessionCore, arguments: Arguments) -> Result:
+        session.transaction.start_statement()
         if not self.is_faithful(session.context()):
             return Plans(self.literal_statement()).run(session, arguments)
         literals = Arguments(self.values, self.template.types, is_whole=arguments.is_whole)

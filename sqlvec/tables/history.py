@@ -96,15 +96,14 @@ class Changes:
             return np.ones(len(slots), bool), np.ones(len(slots), bool)
         is_changed = (self._changed.searchsorted(slots, "right") & 1).astype(bool)
         is_deleted = (self._deleted.searchsorted(slots, "right") & 1).astype(bool)
-        listed = slots.tolist() if self._rows else []
-        for slot in self._rows.keys() & listed:
-            is_changed |= (here := slots == slot)
-            is_deleted |= here & self._rows[slot]
+        if not self._rows.keys().isdisjoint(listed := slots.tolist() if self._rows else []):
+            is_changed |= [slot in self._rows for slot in listed]
+            is_deleted |= [self._rows.get(slot, False) for slot in listed]
         return is_changed, is_deleted
 
 
 def _directory(roots: Roots, read: Read) -> dict[int, tuple[int, int]]:
-    return _decode_directory(read(id)) if (id := roots.get(HISTORY_ROOT)) else {}
+    return _decode_directory(read(roots[HISTORY_ROOT])) if HISTORY_ROOT in roots else {}
 
 
 def _steps_back(root: int, directory: dict[int, tuple[int, int]], read: Read) -> Iterator[Step]:

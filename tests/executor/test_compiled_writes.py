@@ -94,10 +94,10 @@ def test_writes_by_rows_agree_with_batches(tmp_path, seed):
             numbers = [None if chance.random() < 0.05 else chance.randrange(36) for _ in "ab"]
             both("SAVEPOINT row")
             both(chance.choice(WRITES), numbers)
-            both("RELEASE row" if not rows._session.has_failed else "ROLLBACK TO row")
+            both("RELEASE row" if not rows._session.transaction.has_failed else "ROLLBACK TO row")
             if chance.random() < 0.1:
                 both(chance.choice(CONTROL))
-                if rows._session.has_failed:
+                if rows._session.transaction.has_failed:
                     both("ROLLBACK")
         for sql in "COMMIT", *STATE:
             both(sql)

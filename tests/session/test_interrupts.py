@@ -17,7 +17,14 @@ from tests.stress import staging_at
 from tests.vectors import embeddings
 
 EVERY = int(os.environ.get("SQLVEC_INTERRUPT_EVERY", 0))
-DELICATE = ("storage.commits", "locks.owner", "locks.waiting", "session.transactions", "dbapi")
+DELICATE = (
+    "storage.commits",
+    "locks.owner",
+    "locks.waiting",
+    "session.transaction",
+    "session.core",
+    "dbapi",
+)
 NAMES_OF_DELICATE = ("commit", "rollback", "snapshot", "_let_go", "_stage", "_apply", "close")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from sqlvec.types.environment import environment
 
@@ -22,9 +22,10 @@ UTF8 = 6  # the number of the encoding
 class CatalogReader(Protocol):
     settings: Settings
     workspace: Workspace
-    session_state: dict[str, Any]
-    transaction_time: int
     statement_time: int
+
+    @property
+    def transaction_time(self) -> int: ...
 
     def names(self) -> Names:
         """Return the catalog as it now stands, seen through `search_path`."""

@@ -31,7 +31,7 @@ def prepare_dump(statement: syntax.Copy, options: Options, run: Run) -> Callable
     Rows go to `writelines`, so that a server can make a message of each.
     """
     plan, names, table = dumped_rows(statement, run.host.names())
-    run.host.note_reads(plan)
+    run.host.transaction.note_reads(plan)
     rewrites = run.host.settings.values["sqlvec.rewrites"]
     plan = optimize(plan, Statistics(run.host.names(), run.view), rewrites) if not table else plan
     operator, types = Compiler().compile(plan), [ref.type for ref in plan.columns]

@@ -27,6 +27,10 @@ from sqlvec.types.base import Type, Value
 _OID_COUNTER = 0
 
 
+class _Swept(set[bool]):
+    """The catalogs whose counters a transaction has swept: True for the temporary one."""
+
+
 @dataclass(frozen=True)
 class Edit:
     host: Host
@@ -100,9 +104,8 @@ class Edit:
 
         That is so at a transaction's first change, when `catalog` is still the committed one.
         """
-        key = f"counters swept, temporary={temporary}"
-        if not self.host.transaction_state.get(key):
-            self.host.transaction_state[key] = True
+        if temporary not in (swept := self.host.transaction.state[_Swept]):
+            swept.add(temporary)
             firsts = [sequence.counter for sequence in catalog.all(SequenceDef)]
             used = {first + n for first in firsts for n in range(COUNTERS_PER_SEQUENCE)}
             counters = self.workspace.counters(temporary)
@@ -128,7 +131,7 @@ class Edit:
         self.notice(f"{error.message}, skipping")
 
     def outside_transaction_block(self, command: str) -> None:
-        if self.host.in_transaction_block:
+        if self.host.transaction.in_block:
             raise errors.ActiveSqlTransaction(f"{command} cannot run inside a transaction block")
 
     def is_free(self, schema: str, name: str, if_not_exists: bool = False) -> bool:

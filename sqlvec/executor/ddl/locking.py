@@ -116,7 +116,7 @@ class DefinitionLocks:
         self._isolation.catch_up()
         latest = self._host.workspace.shared.latest_roots
         if any(latest.get(key) != self._roots.get(key) for key in (CATALOG, root)):
-            raise serialization_failure() if self._host.keeps_snapshot() else Outdated
+            raise serialization_failure() if self._host.transaction.keeps_snapshot() else Outdated
 
 
 def _names(found: Definition) -> Iterator[bytes]:

@@ -139,7 +139,7 @@ def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
     if any(map(is_embed, walk(query))):
         query = with_models_checked(query, edit.names)
     plan = bind_insert_from(replace(table, query=None), None, query, edit.names)
-    edit.host.note_reads(plan)
+    edit.host.transaction.note_reads(plan)
     run = Run(edit.host, edit.parameters)
     count = sum(batch.size for batch in _batches(run, plan))
     finish_statement(run)

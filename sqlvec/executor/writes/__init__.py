@@ -2,7 +2,7 @@
 
 from sqlvec.executor.writes import statements as statements
 from sqlvec.executor.writes.foreign_keys import (
-    CONSTRAINT_MODES,
+    ConstraintModes,
     check_deferred,
     finish_statement,
     set_constraints,
@@ -10,7 +10,7 @@ from sqlvec.executor.writes.foreign_keys import (
 )
 
 __all__ = [
-    "CONSTRAINT_MODES",
+    "ConstraintModes",
     "check_deferred",
     "finish_statement",
     "set_constraints",

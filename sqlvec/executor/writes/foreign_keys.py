@@ -5,7 +5,7 @@ parent lacks. A check holds only the keys in doubt and looks at the tables as th
 runs, so it is right even if rows have changed, or a savepoint was rolled back, in the meantime.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
@@ -23,11 +23,13 @@ from sqlvec.storage.locks import Mode, RowMode
 from sqlvec.types.base import Array
 from sqlvec.types.column import Repeated, concatenate, take_each
 
-# In `Host.transaction_state`.
-_DEFERRED = "deferred checks"  # `_Doubt`s, in lists by table, key and the side that was written
-# Whether deferred, by the key's oid; under None, for all others. It is replaced and never changed,
-# so a savepoint can keep it.
-CONSTRAINT_MODES = "constraint modes"
+
+@dataclass
+class ConstraintModes:
+    """What SET CONSTRAINTS has said in a transaction."""
+
+    # By a key's oid; under None, for all others. It is replaced, so a savepoint can keep it.
+    deferred: dict[int | None, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,10 @@ class _Doubt:
 
     keys: Keys
     partly_null: bool = False
+
+
+class _Deferred(dict[tuple[int, object, bool], list[_Doubt]]):
+    """A transaction's checks that are put off, by table, key and the side that was written."""
 
 
 def finish_statement(run: Run) -> None:
@@ -84,8 +90,8 @@ def _enforce(change: KeyChange, run: Run) -> None:
 
 def _locked(host: Host, child: TableDef, key: ForeignKeyDef, writes: bool) -> Reference | None:
     """Lock a key's tables, and return it as it then is. It may have been dropped in the wait."""
-    host.lock_table(host.names().table(key.parent), Mode.ROW_SHARE)
-    host.lock_table(child, Mode.ROW_EXCLUSIVE if writes else Mode.ROW_SHARE)
+    host.transaction.lock_table(host.names().table(key.parent), Mode.ROW_SHARE)
+    host.transaction.lock_table(child, Mode.ROW_EXCLUSIVE if writes else Mode.ROW_SHARE)
     if isinstance(latest := host.names().by_oid(child.oid), TableDef):
         for each in latest.foreign_keys:
             if each.oid == key.oid:
@@ -114,7 +120,7 @@ def _settle(reference: Reference, doubt: _Doubt, host: Host, by_child: bool) -> 
     if not doubt.keys[0].size and not doubt.partly_null:
         return
     if _is_deferred(reference.key, host):
-        pending = host.transaction_state.setdefault(_DEFERRED, {})
+        pending = host.transaction.state[_Deferred]
         key = reference.key
         pending.setdefault((reference.child.oid, _link(key), by_child), []).append(doubt)
     else:
@@ -138,13 +144,13 @@ def _link(key: ForeignKeyDef) -> tuple[object, ...]:
 
 
 def _is_deferred(key: ForeignKeyDef, host: Host) -> bool:
-    modes: dict[int | None, bool] = host.transaction_state.get(CONSTRAINT_MODES, {})
+    modes = host.transaction.state[ConstraintModes].deferred
     return key.deferrable and modes.get(key.oid, modes.get(None, key.initially_deferred))
 
 
 def check_deferred(host: Host, everything: bool = True) -> None:
     """Run the checks that were put off: all, or those of the keys that are no longer deferred."""
-    for (oid, link, by_child), doubts in host.transaction_state.get(_DEFERRED, {}).items():
+    for (oid, link, by_child), doubts in host.transaction.state[_Deferred].items():
         child = host.names().by_oid(oid)
         if not isinstance(child, TableDef):
             continue
@@ -158,16 +164,16 @@ def check_deferred(host: Host, everything: bool = True) -> None:
 
 def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:
     """Run SET CONSTRAINTS. Checks that it brings forward are kept, and run again at COMMIT."""
-    if not host.in_transaction_block:
+    if not host.transaction.in_block:
         host.notices.append("SET CONSTRAINTS can only be used in transaction blocks")
-    before = host.transaction_state.get(CONSTRAINT_MODES, {})
-    modes = dict(before) if statement.names else {None: statement.deferred}
+    before = host.transaction.state[ConstraintModes].deferred
+    modes: dict[int | None, bool] = dict(before) if statement.names else {None: statement.deferred}
     for name in statement.names:
         for oid, deferrable in _constraints_named(name, host.names()):
             if statement.deferred and not deferrable:
                 raise errors.WrongObjectType(f'constraint "{name.name}" is not deferrable')
             modes[oid] = statement.deferred
-    host.transaction_state[CONSTRAINT_MODES] = modes
+    host.transaction.state[ConstraintModes].deferred = modes
     if not statement.deferred:
         check_deferred(host, everything=False)
 

@@ -3,10 +3,9 @@
 import os
 import random
 import time
-from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
-from typing import Any, NoReturn, Protocol, cast
+from typing import NoReturn
 
 import numpy as np
 
@@ -24,19 +23,8 @@ from sqlvec.types.uuid import UUID
 _volatile = partial(function, volatility=Volatility.VOLATILE)
 
 
-class _Session(Protocol):
-    session_state: dict[str, Any]
-
-
-def _remembered(name: str, make: Callable[[], Any]) -> Any:
-    state = cast(_Session, environment.get()).session_state
-    if name not in state:
-        state[name] = make()
-    return state[name]
-
-
 def _generator() -> random.Random:
-    return _remembered("random", random.Random)  # type: ignore[no-any-return]
+    return environment.get().state[random.Random]
 
 
 @function("setseed", [FLOAT8], VOID, volatility=Volatility.EFFECTS)
@@ -100,15 +88,19 @@ def _random_uuid() -> bytes:
     return _with_version(4, os.urandom(16))
 
 
+class _LatestUuid:
+    time = 0  # in 4096ths of a millisecond
+
+
 @_volatile("uuidv7", [], UUID)
 def _ascending_uuid() -> bytes:
     """Return a version 7 UUID that is later than any that the session made before.
 
     It has milliseconds and 12 bits of their fraction.
     """
-    latest = _remembered("uuidv7", lambda: [0])
-    latest[0] = max(latest[0] + 1, time.time_ns() * 4096 // 1_000_000)
-    milliseconds, fraction = divmod(latest[0], 4096)
+    latest = environment.get().state[_LatestUuid]
+    latest.time = max(latest.time + 1, time.time_ns() * 4096 // 1_000_000)
+    milliseconds, fraction = divmod(latest.time, 4096)
     return _with_version(7, milliseconds.to_bytes(6) + fraction.to_bytes(2) + os.urandom(8))
 
 
