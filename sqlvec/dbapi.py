@@ -324,8 +324,9 @@ class Cursor:
         return rows
 
     def fetchone(self) -> Row | None:
-        result = self._rows()
         if not self._ahead:
+            if (result := self._result) is None or result.shape is None:
+                result = self._rows()
             stop = min(self._position + _ROWS_AT_ONCE, result.count)
             self._ahead = result.some_rows(self._position, stop, False, self.parsers)[::-1]
             if not self._ahead:

@@ -57,7 +57,7 @@ class ShardSession(SessionCore):
         run.view = view
         token = environment.set(self)
         try:
-            return supervise(self.watch, operation, (run, *arguments))
+            return supervise(self.watch, lambda run, rest: operation(run, *rest), run, arguments)
         finally:
             environment.reset(token)
 

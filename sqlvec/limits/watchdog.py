@@ -10,16 +10,18 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import compress, repeat, starmap
 from operator import is_, methodcaller
 from types import FrameType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlvec import errors
 from sqlvec.limits import stack
 from sqlvec.limits.watch import Interrupt, Watch, running
 
+A = TypeVar("A")
+B = TypeVar("B")
 T = TypeVar("T")
 
 _TICK = 0.05  # seconds
@@ -40,7 +42,7 @@ _is_awake = False
 _awakening = threading.Lock()
 
 
-def supervise(watch: Watch, work: Callable[..., T], arguments: Sequence[Any]) -> T:
+def supervise(watch: Watch, work: Callable[[A, B], T], first: A, second: B) -> T:
     """Call `work`. If it runs out of time, memory or stack, it fails with an `errors.Error`."""
     thread, taken = threading.get_ident(), 0
     outer = running.get(thread)  # the rows for executemany may come from another statement
@@ -50,7 +52,7 @@ def supervise(watch: Watch, work: Callable[..., T], arguments: Sequence[Any]) ->
             _wake()
         if stack.room.suits is not stack.is_wanted:
             taken = stack.fit()
-        return work(*arguments)
+        return work(first, second)  # which, unlike `*arguments`, stays out of C
     except Interrupt:
         error = watch.verdict() or errors.QueryCanceled("canceling statement")
     except RecursionError:

@@ -124,7 +124,7 @@ class Session(SessionCore):
             if shown[SIGNAL]:
                 self.is_cancelled = False  # it came too late for the last statement
                 self.check_for_interrupt()  # but a termination stays
-            result = supervise(self.watch, statement.execute, (self, arguments))
+            result = supervise(self.watch, statement.execute, self, arguments)
             if result and result.only_read and not transaction.in_block:
                 transaction.has_read = False
                 self.workspace.shared.release_snapshot()
@@ -166,7 +166,7 @@ class Session(SessionCore):
         if len(sql) < _QUICKLY_PARSED:
             watch.started = math.inf  # so that no timeout ever keeps a ROLLBACK from running
         try:
-            statement = supervise(watch, self._parse, (sql, placeholders))
+            statement = supervise(watch, self._parse, sql, placeholders)
             if self.is_cancelled:
                 watch.check()
         except errors.Error:

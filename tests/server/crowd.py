@@ -76,12 +76,15 @@ def work(server, vectors, seed, all_in, stop):
     return done
 
 
-def crowd(folder, seconds, connections):
+def crowd(folder, seconds, connections, workers=1):
     """What was done, and the server's mean private memory in MB in each tenth of the time."""
     path, vectors = Path(folder, "crowd.db"), embeddings(ROWS)
     fill(path, vectors)
     all_in, stop, memory = threading.Barrier(connections + 1), threading.Event(), []
-    with ServerProcess(path) as server, ThreadPoolExecutor(connections) as pool:
+    with (
+        ServerProcess(path, "--workers", str(workers)) as server,
+        ThreadPoolExecutor(connections) as pool,
+    ):
         jobs = [pool.submit(work, server, vectors, n, all_in, stop) for n in range(connections)]
         try:
             all_in.wait(120)

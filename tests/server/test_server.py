@@ -533,5 +533,5 @@ def test_a_short_fuzz(tmp_path):
 
 
 def test_a_small_crowd(tmp_path):
-    done, _ = crowd(tmp_path, seconds=2, connections=20)
+    done, _ = crowd(tmp_path, seconds=2, connections=20, workers=2)
     assert done["searches"]
