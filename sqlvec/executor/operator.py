@@ -16,12 +16,12 @@ from sqlvec.planner.analysis import expressions, inputs
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
 from sqlvec.sql.expressions import Call
+from sqlvec.sql.memo import per_node
 from sqlvec.sql.plan import Join, Plan
 from sqlvec.sql.tree import (
     Node,
     children,
     has_effects,
-    per_node,
     tables_seen_anew,
     tables_written,
     volatility,
