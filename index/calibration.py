@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -18,8 +18,9 @@ import numpy as np
 
 from sqlvec.index import hardness
 from sqlvec.index.memory import Array
-from sqlvec.index.search import LEAST_REACH, Stored, Tuning
-from sqlvec.index.trials import KS, Sample, Trial, Trials
+from sqlvec.index.search import Stored, Tuning
+from sqlvec.index.trials import KS, LADDER, Findings, Sample, Trial, Trials
+from sqlvec.index.walk import LEAST_REACH
 
 QUERIES = _ENOUGH_QUERIES = 1000  # with fewer, calibration is more cautious
 # These are part of the file format: they label a calibration's tables.
@@ -33,6 +34,7 @@ _TYPICAL_K, _TYPICAL_MISSES, _DEFAULT_MISSES = 10, 0.1, 0.02
 _GAINS = (0, 0.12, 0.25, 0.5, 1, 2)  # times the slack that is needed without any
 _ROWS_A_HOP = 20.0  # new ones that it meets
 _SCANNED_A_HOP = 64.0  # rows that a scan gets through in the same time
+_BETWEEN_RUNGS = np.concatenate([[0], (LADDER[:-1] + LADDER[1:] - 1) / 2, LADDER[-1:]])
 
 
 class Calibration(msgspec.Struct, frozen=True, array_like=True):
@@ -85,12 +87,12 @@ class _Family:
     def __init__(self, trials: list[Trial], hardnesses: Array, k: int) -> None:
         place = KS.index(k)
         deep = [number for number, trial in enumerate(trials) if place < len(trial.outcomes)]
-        self._outcomes = [trials[number].outcomes[place] for number in deep]
+        self._outcomes = outcomes = [trials[number].outcomes[place] for number in deep]
         self._hardnesses = hardnesses[deep]
         # With this much slack a walk gives way to a scan, which finds everything.
-        self._scans = np.array([outcome.reach for outcome in self._outcomes]) / LEAST_REACH
-        needs = np.array([outcome.needs for outcome in self._outcomes]).reshape(len(deep), k)
-        self.needs = np.minimum(needs, self._scans[:, None])
+        self._scans = np.array([outcome.reach for outcome in outcomes]) / LEAST_REACH
+        needs = np.frombuffer(b"".join(outcome.needs for outcome in outcomes), np.float32)
+        self.needs = np.minimum(needs.reshape(len(deep), k), self._scans[:, None])
 
     def base_needs(self, gain: float) -> Array:
         """Return the needs, less the slack that their queries' hardness earns."""
@@ -114,25 +116,33 @@ class _Family:
 
     def efforts(self, gain: float, slacks: Array, entries: int) -> Array:
         """Return the mean hops or probes at each base slack. A scan counts as many."""
-        own = slacks + gain * self._hardnesses[:, None]
-        hops = [o.hops.searchsorted(s, "right") for o, s in zip(self._outcomes, own, strict=True)]
-        efforts = (hops + (own >= self._scans[:, None]) * entries / _SCANNED_A_HOP).mean(axis=0)
+        is_costed = np.array([bool(outcome.costs) for outcome in self._outcomes])
+        costs = np.frombuffer(b"".join(outcome.costs for outcome in self._outcomes), np.float32)
+        own = slacks + gain * self._hardnesses[is_costed, None]
+        rungs = (costs.reshape(-1, 1, len(LADDER)) <= own[..., None]).sum(axis=2)
+        scanned = (own >= self._scans[is_costed, None]) * entries / _SCANNED_A_HOP
+        efforts = (_BETWEEN_RUNGS[rungs] + scanned).sum(axis=0) / max(len(own), 1)
+        efforts[:] = efforts if len(own) else np.inf
         return np.where(slacks < np.inf, efforts, np.inf)
 
 
-def calibrate(stored: Stored, sample: Sample, check: Callable[[], None]) -> Calibration:
-    """Measure the slack that each k and recall needs, by trials made from a sample of the rows."""
-    trials = Trials(stored, check)
-    alike, twins = trials.alike(sample)
+def calibrate(
+    stored: Stored, findings: Sequence[Findings], check: Callable[[], None]
+) -> Calibration:
+    """Work out the slack that each k and recall needs, from all that the trials have found."""
+    rows = [trials for some in findings for trials in some.alike]
+    alike = _by_level(rows)
     if not alike:
         return Calibration([[math.inf] * len(_MISSES)], [[0.0] * len(_MISSES)], gains=[0.0])
     # A new query may or may not have twins among the rows, so the first two families set the cost.
     ordinary = [trial for family in alike[:2] for trial in family]
-    unlike, is_graph = trials.unlike(sample, twins), stored.centres is None
+    by_family = zip(*(some.unlike for some in findings), strict=True)
+    unlike = [family for parts in by_family if (family := list(chain(*parts)))]
+    is_graph = stored.centres is None
     model = _fit_hardness(ordinary[-len(alike[0]) :], unlike) if is_graph and unlike else []
     families = [ordinary, *alike, *unlike]
     caution = math.sqrt(max(_ENOUGH_QUERIES / len(alike[0]), 1))
-    twinned = sum(len(group) > 1 for group in twins) / len(twins)
+    twinned = sum(len(trials) > 1 for trials in rows) / len(rows)
     strict = _Aim(_HOLE_TOLERANCE, caution) if is_graph else _Aim(0, caution, 1 - _LEAK * twinned)
     aims = [strict] * (1 + len(alike)) + [_Aim(_TOLERANCE)] * len(unlike)
     hardnesses = [hardness.predict(model, _features(family)) for family in families]
@@ -162,7 +172,7 @@ def recalls_of(
     check: Callable[[], None],
 ) -> list[float]:
     """Return the recall that searches for these rows get at each target, with a typical k."""
-    families, recalls = Trials(stored, check).alike(sample)[0], [1.0] * len(targets)
+    families, recalls = _by_level(Trials(stored, check).alike(sample)[0]), [1.0] * len(targets)
     for trials in families:
         hardnesses = hardness.predict(calibration.hardness, _features(trials))
         family = _Family(trials, hardnesses, _TYPICAL_K)
@@ -171,6 +181,12 @@ def recalls_of(
                 slack, gain, _ = calibration.tuning_for(_TYPICAL_K, math.ceil(effort))
                 recalls[place] = min(recalls[place], (family.base_needs(gain) <= slack).mean())
     return recalls
+
+
+def _by_level(rows: list[list[Trial]]) -> list[list[Trial]]:
+    """Return a family of the rows' trials for each level of twins hidden."""
+    levels = range(max(map(len, rows), default=0))
+    return [[trials[: level + 1][-1] for trials in rows] for level in levels]
 
 
 def _features(trials: list[Trial]) -> Array:

@@ -169,8 +169,7 @@ class RotatedCodec(_Dense):
         del scratch
 
     def query(self, vector: Array) -> Array:
-        # numba would compile its kernels again for an array that is not writable.
-        return vector.astype(np.float32) if self.is_half or not vector.flags.writeable else vector
+        return vector.astype(np.float32) if self.is_half else vector
 
     def centres(self, rows: Array, starts: Array) -> Array:
         """Return the runs' means, taken and coded in the rotated space."""

@@ -15,7 +15,7 @@ from sqlvec.index.jit import helper
 from sqlvec.index.memory import Array
 from sqlvec.index.scores import LENGTH, probe_bias, probe_from_code, score
 from sqlvec.index.simd import float32s, int64s
-from sqlvec.index.walk import LEAST_K, code_of, entry_in, score_in, slack_scale
+from sqlvec.index.state import LEAST_K, code_of, entry_in, score_in, slack_scale
 
 FEATURES = 7  # they and their order are part of the file format
 _EASY_SHARE = 0.7  # of ordinary queries, whose hardness is 0
@@ -45,7 +45,7 @@ def hardness_of(state: Any, size: int) -> Any:
     features[3] = (to_best + among - to_others) / np.sqrt(abs(to_best * among))  # an angle
     features[4] = np.log(unit)
     features[5] = np.log(float32s(state.probe + 2 * codec.size)[LENGTH])
-    features[6] = (state.visited - state.first_met) / state.hops  # how little their links overlap
+    features[6] = np.log(np.float32(state.hops))
     model = float32s(state.hardness)
     total = model[3 * FEATURES]
     for i in range(FEATURES):

@@ -1,381 +1,375 @@
-"""Add entries to the graph, on all cores. Only codes are read, never the vectors."""
+"""Add entries to the graph, on all cores. Only codes are read, never the vectors.
+
+Each entry *chooses* near entries, in order of worth, and changes nothing while it does. The choices
+are then merged by turns: everyone's first, the links back from those, everyone's second, and so on.
+So nodes are full, their links stand best first, and even a remote row has links that lead to it.
+"""
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from sqlvec.index.codecs import Codec
-from sqlvec.index.jit import helper, inline, kernel, on_all_cores, progress
-from sqlvec.index.memory import Array, InMemory, Paged, aligned, locate, prefetch_item
+from sqlvec.index.jit import Bools, Int64s, array, helper, inline, kernel, on_all_cores, progress
+from sqlvec.index.memory import Array, InMemory, Moved, Paged, aligned
 from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
-from sqlvec.index.scores import PROBE_TRAILER, SPARSE, probe_bias, probe_from_code, score
-from sqlvec.index.simd import exchange_byte, int32s, int64, int64s
-from sqlvec.index.walk import (
+from sqlvec.index.scores import PROBE_TRAILER, ROTATED, SPARSE, probe_bias, probe_from_code, score
+from sqlvec.index.simd import float32s, int32s, int64s
+from sqlvec.index.sketches import aim_screen
+from sqlvec.index.state import (
     CODES,
     LAYER_SHIFT,
-    LINKS,
+    MAX_DEGREE,
+    Graph,
+    States,
     Walker,
-    begin_walk,
     code_of,
     entry_in,
-    layer_count,
+    fetch_codes,
+    forget_misses,
     layer_size,
     make_key,
+    misses,
     offer,
     score_in,
-    walk_layer,
 )
+from sqlvec.index.walk import descend, enqueue, list_nearest_queued, walk_layer
 
-# A link is dropped when a kept one is this many times closer to its target, in squared distance.
-_OCCLUSION = 1.15
-_GUARDIANS = 3  # so many of a row's nearest neighbours keep their links to it
-_REMOTE = 1.5  # times as far from its nearest as that is from its own guardians: an outlier
-_DETOURS = 3  # so many are tried for a lost link
+Check = Callable[[], None]
+_Links = Annotated[Array, array(np.int32, 2)]
+
+FEW = 1024  # so many entries join in one pass, and are all compared with each other
+_NEARBY = 16  # otherwise each is compared with so many on either side
+# A candidate is passed over while a chosen entry is nearer to it by this factor. Each pass is more
+# tolerant than the last, so the first choices lead in the most different directions.
+_TOLERANCES = tuple(map(np.float32, (0.9, 1, 1.1, 1.3, 1e9)))
+_MOST_COPIES = 3  # among an entry's choices
+_ADMIT = 0.5
 _PIECE = 1024
+_NONE = np.zeros(0, np.int64)
 
 
-def link(
-    codec: Codec,
-    codes: Paged,
-    old_links: list[Array],
-    entries: Array,
-    degree: int,
-    effort: int,
-    check: Callable[[], None],
-) -> list[Array]:
-    """Return each layer's links, once the ascending `entries` have joined. `codes` is resolved.
+class Change(NamedTuple):
+    """The new links of some nodes of a layer."""
 
-    An entry that the old graph has too is a dead row's, and is cut out of it first.
-    """
-    linked = len(old_links[0]) if old_links else 0
-    count = max(linked, int(entries.max(initial=-1)) + 1)
-    # Rows have spare room while linking, so that they are pruned now and then, not at each link.
-    layers = [
-        aligned((layer_size(count, layer), degree + degree // 2), np.int32)
-        for layer in range(layer_count(count))
-    ]
-    for rows, old in zip(layers, old_links, strict=False):
-        rows[: len(old), :degree] = old
-    locks, local = np.zeros(count, np.uint8), threading.local()
+    positions: Array  # ascending
+    links: Array
 
-    def in_pieces(work: Callable[..., None], entries: Array, *arguments: Any) -> None:
-        def do(piece: Array) -> None:
+
+class _Care(NamedTuple):
+    """How carefully entries choose."""
+
+    pool: int  # candidates
+    slack: float  # of the walk that finds them, beyond the nearest quarter of so many
+    starts_nearby: bool = False  # at entries of like number, which the order has made near
+
+
+_ROUGH = _Care(32, 0.05, starts_nearby=True)
+
+
+def layer_count(entries: int) -> int:
+    """Return the layers of a graph, of which the top one has 16 to 512 nodes."""
+    return 1 + max((entries - 1).bit_length() - LAYER_SHIFT, 0) // LAYER_SHIFT
+
+
+class Linker:
+    """Adds entries to one version of a graph, which it does not change."""
+
+    def __init__(
+        self, codec: Codec, codes: Paged, is_live: Array, graph: Graph, effort: int, check: Check
+    ) -> None:
+        """Prepare to link, given a flag for each of the `codes`."""
+        self._codec, self._codes, self._is_live, self._graph = codec, codes, is_live, graph
+        self._care = _Care(min(effort, MAX_DEGREE - 1), 0.2)
+        self._check, self._resolving = check, threading.Lock()
+
+    def link(self, joining: Array, stale: Array = _NONE) -> list[Change]:
+        """Return each layer's changes, once the ascending entries have joined.
+
+        One that the graph has already was a dead row's, and is cut out first. The `stale` entries
+        choose again.
+        """
+        old = self._graph
+        count = max(old.linked, int(joining.max(initial=-1)) + 1)
+        layers = range(max(len(old.layers), layer_count(count)))
+        if len(joining) <= FEW:
+            return [self._link_few(layer, joining, stale, count) for layer in layers]
+        links = [self._links(layer, np.arange(layer_size(count, layer))) for layer in layers]
+        graph = Graph([Moved(InMemory(each), None) for each in links], count, old.degree, False)
+        with progress("Linking", 2 * len(joining)) as bar:
+            changes = [
+                self._link_many(graph, links, layer, joining, stale, bar.update)
+                for layer in reversed(layers)
+            ]
+        return changes[::-1]
+
+    def _links(self, layer: int, positions: Array) -> Array:
+        """Return a copy of some nodes' links. Nodes that are yet to be made have none."""
+        graph = self._graph
+        links = np.zeros((len(positions), graph.degree), np.int32)
+        if layer < len(graph.layers):
+            old = positions[: positions.searchsorted(layer_size(graph.linked, layer))]
+            links[: len(old)] = graph.layers[layer].take(old, np.dtype((np.int32, graph.degree)))
+        return links
+
+    def _in_layer(self, layer: int, entries: Array) -> Array:
+        return entries[entries % (1 << LAYER_SHIFT * layer) == 0]
+
+    def _members(self, layer: int, joining: Array, count: int) -> Array:
+        is_new = layer >= len(self._graph.layers)
+        return (
+            np.arange(0, count, 1 << LAYER_SHIFT * layer)
+            if is_new
+            else self._in_layer(layer, joining)
+        )
+
+    def _link_few(self, layer: int, joining: Array, stale: Array, count: int) -> Change:
+        """Link in the stored graph. Only a cut entry's own neighbours forget it at once."""
+        shift, members = LAYER_SHIFT * layer, self._members(layer, joining, count)
+        cut = members[members < self._graph.linked]
+        bereft = np.setdiff1d(self._links(layer, cut >> shift), members)
+        stale = np.union1d(
+            self._in_layer(layer, stale),
+            bereft[_without(self._links(layer, bereft >> shift), cut)],
+        )
+        choosers = np.union1d(members, stale[self._is_live[stale]])
+        choices = self._choices(self._graph, layer, choosers, self._care)
+        owners = np.unique(np.concatenate([choosers, bereft, choices[choices >= 0]]))
+        before = self._links(layer, owners >> shift)
+        links, is_fresh = before.copy(), np.isin(owners, members)
+        links[is_fresh] = 0
+        _without(links, cut)
+        rows = owners.searchsorted(choices).astype(np.int32)
+        _merge(links, is_fresh, choosers, owners.searchsorted(choosers), choices, rows)
+        is_changed = is_fresh | (links != before).any(axis=1)
+        return Change(owners[is_changed] >> shift, links[is_changed])
+
+    def _link_many(
+        self,
+        graph: Graph,
+        layers: list[Array],
+        layer: int,
+        joining: Array,
+        stale: Array,
+        advance: Callable[[int], object],
+    ) -> Change:
+        """Link in memory: roughly, in passes that double the density, and then again for good."""
+        shift, links = LAYER_SHIFT * layer, layers[layer]
+        members, before = self._members(layer, joining, graph.linked), links.copy()
+        is_fresh = np.zeros(len(links), bool)
+        is_fresh[members >> shift], links[members >> shift] = True, 0
+        bereft = np.flatnonzero(_without(links, members[members < self._graph.linked])) << shift
+        stale, final = np.union1d(self._in_layer(layer, stale), bereft), links.copy()
+
+        def choose(choosers: Array, care: _Care, links: Array, is_fresh: Array) -> None:
+            choices = self._choices(graph, layer, choosers, care, advance)
+            _merge(links, is_fresh, choosers, choosers >> shift, choices, choices >> shift)
+
+        if len(members) > FEW:
+            upper = self._in_layer(layer + 1, members)
+            links[upper >> shift] = layers[layer + 1][upper >> shift + LAYER_SHIFT]
+            for bit in reversed(range(shift, shift + LAYER_SHIFT)):
+                choose(members[members & -members == 1 << bit], _ROUGH, links, is_fresh & False)
+        choose(np.union1d(members, stale[self._is_live[stale]]), self._care, final, is_fresh)
+        links[:] = final
+        changed = np.flatnonzero(is_fresh | (links != before).any(axis=1))
+        return Change(changed, links[changed])
+
+    def _choices(
+        self,
+        graph: Graph,
+        layer: int,
+        choosers: Array,
+        care: _Care,
+        advance: Callable[[int], object] = int,
+    ) -> Array:
+        """Return each entry's choices, padded with -1."""
+        choices, local = np.full((len(choosers), graph.degree), -1, np.int32), threading.local()
+        nearby = FEW if len(choosers) <= 2 * FEW else _NEARBY
+
+        def choose(places: Array) -> None:
             if not hasattr(local, "walker"):
-                walker = local.walker = Walker(codec, count + effort)
-                walker.attach_graph(codes, count, list(map(InMemory, layers)), count)
-                walker.own("locks", locks)
-                walker.own("kept", aligned((degree + 1, 2 * codec.size + PROBE_TRAILER), np.int8))
-                walker.own("chosen", np.empty(2 * degree, np.int32))
-            work(local.walker.states, piece, degree, *arguments)
+                local.walker = self._walker(graph, care)
+            walker, left = local.walker, len(places)
+            given = layer, care.starts_nearby, choosers, nearby, self._is_live
+            while left := _choose_all(walker.states, *given, places[:left], choices):
+                walker.resolve_wanted()
+            advance(len(places) if not layer else 0)
 
-        on_all_cores(do, _pieces(entries), check)
+        size = min(max(len(choosers) // 4, 64), _PIECE)
+        pieces = np.split(np.arange(len(choosers)), range(size, len(choosers), size))
+        on_all_cores(choose, pieces, self._check)
+        return choices
 
-    if len(vacated := entries[entries < linked]):
-        is_vacated = np.zeros(count, bool)
-        is_vacated[vacated] = True
-        for layer, (rows, old) in enumerate(zip(layers, old_links, strict=False)):
-            shift = LAYER_SHIFT * layer
-            is_gone = is_vacated[:: 1 << shift]
-            others = np.flatnonzero(~is_gone[: len(old)])
-            in_pieces(_bypass, others << shift, layer, is_vacated)
-            rows[is_gone] = 0
-            entries = np.union1d(entries, others[rows[others, 0] == 0] << shift)  # the stranded
-    if len(layers) > len(old_links) > 0:  # old entries are not yet in the new top layers
-        step = 1 << LAYER_SHIFT * len(old_links)
-        in_pieces(_insert, np.setdiff1d(range(step, linked, step), entries), len(old_links), effort)
-    # Pass by pass, each twice as dense as the last: the graph grows evenly, as it would in random
-    # order, while entries that are close, and numbered so, still follow each other in the cache.
-    entries = entries[entries > 0]
-    lowest_bit = entries & -entries
-    with progress("Linking", len(entries)) as bar:
-
-        def insert(states: Array, piece: Array, degree: int) -> None:
-            _insert(states, piece, degree, 0, effort)
-            bar.update(len(piece))
-
-        for bit in np.unique(lowest_bit)[::-1]:
-            in_pieces(insert, entries[lowest_bit == bit])
-    for layer, rows in enumerate(layers):
-        in_pieces(_trim, np.flatnonzero(rows[:, degree]) << LAYER_SHIFT * layer, layer)
-    in_pieces(_adopt, entries, effort)
-    return [rows[:, :degree] for rows in layers]
+    def _walker(self, graph: Graph, care: _Care) -> Walker:
+        count = len(self._is_live)
+        walker = Walker(self._codec, count, self._resolving)
+        walker.take_scratch()
+        walker.attach(CODES, self._codes, count)
+        walker.attach_graph(graph)
+        walker.own("kept", aligned((graph.degree, 2 * self._codec.size + PROBE_TRAILER), np.int8))
+        state = walker.state
+        state["count"], state["skips_copies"] = count, self._codec.kind == ROTATED
+        state["most"], state["most_hops"], state["base_slack"] = (
+            care.pool,
+            2 * care.pool,
+            care.slack,
+        )
+        # Links go by L2, whatever the metric that the pictures are drawn for.
+        state["is_packed"] &= self._codec.metric != NEGATIVE_INNER_PRODUCT
+        return walker
 
 
-def _pieces(entries: Array) -> list[Array]:
-    size = min(max(len(entries) // 8, 64), _PIECE)
-    return [entries[start : start + size] for start in range(0, len(entries), size)]
-
-
-@inline
-def _links(state: Any, layer: int, entry: int) -> int:
-    return locate(state.pages[LINKS + layer], entry >> LAYER_SHIFT * layer, state.blank)
-
-
-@inline
-def _kept_probe(state: Any, number: int) -> int:
-    return state.kept + number * (2 * state.codec.size + PROBE_TRAILER)  # type: ignore[no-any-return]
-
-
-@inline
-def _holds(links: int, count: int, entry: int) -> bool:
-    found = False
-    for i in range(count):
-        found |= int32s(links)[i] == entry
-    return found
-
-
-@inline
-def _is_distance(codec: Any) -> bool:
-    """Return whether scores are distances. Scores of inner products have no zero to scale from."""
-    return bool(codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT)
-
-
-@inline
-def _occludes(codec: Any, probe: int, row: int, apart: Any) -> bool:
-    """Return whether these two are so near that a link as long as `apart` is needless."""
-    between = score(codec, probe, row) + probe_bias(codec, probe)
-    return bool(np.float32(_OCCLUSION if _is_distance(codec) else 1) * between < apart)
-
-
-@helper
-def _choose(state: Any, probe: int, candidates: int, size: int, degree: int, out: int) -> int:
-    """Write to `out` the sorted `candidates` that no better one occludes. Return how many."""
-    codec = state.codec
-    own_bias = probe_bias(codec, probe)
-    kept = 0
-    for i in range(size):
-        key = int64s(candidates)[i]
-        entry, apart = entry_in(key), score_in(key) + own_bias
-        row, is_occluded = code_of(state, entry), entry == 0
-        # Copies of one vector would occlude each other, and then could not be reached.
-        if not (_is_distance(codec) and apart <= 0 and kept < degree // 2):
-            for j in range(kept):
-                if _occludes(codec, _kept_probe(state, j), row, apart):
-                    is_occluded = True
-                    break
-        if not is_occluded:
-            int32s(out)[kept] = entry
-            probe_from_code(codec, row, _kept_probe(state, kept))
-            kept += 1
-            if kept == degree:
-                break
-    return kept
-
-
-@helper
-def _prune(state: Any, layer: int, entry: int, degree: int) -> None:
-    """Cut an entry's links down to `degree` at most."""
-    codec, room = state.codec, state.pages[LINKS + layer].stride >> 2
-    links, probe = int32s(_links(state, layer, entry)), _kept_probe(state, degree)
-    probe_from_code(codec, code_of(state, entry), probe)
-    size = 0
-    while size < room and links[size]:
-        prefetch_item(code_of(state, int64(links[size])), state.pages[CODES].stride)
-        size += 1
-    for i in range(size):
-        other = int64(links[i])
-        offer(state.keys, i, make_key(score(codec, probe, code_of(state, other)), other))
-    chosen = state.chosen + 4 * degree
-    kept = _choose(state, probe, state.keys, size, degree, chosen)
-    # An outlier is nobody's near neighbour, and can be found only from its own nearest.
-    dependants = 0
-    for i in range(size):
-        other = entry_in(int64s(state.keys)[i])
-        is_dropped = dependants < degree // 2 and not _holds(chosen, kept, other)
-        if is_dropped and _holds(_links(state, layer, other), _GUARDIANS, entry):
-            int64s(state.rows)[dependants] = other
-            dependants += 1
-    # They displace the furthest links, other than those to dependants.
-    spare = kept + dependants - degree
-    for i in range(kept - 1, -1, -1):
-        other = int64(int32s(chosen)[i])
-        if spare > 0 and (spare > i or not _holds(_links(state, layer, other), _GUARDIANS, entry)):
-            int32s(chosen)[i] = 0
-            spare -= 1
-    size = 0
-    for i in range(kept + dependants):
-        links[size] = int32s(chosen)[i] if i < kept else int64s(state.rows)[i - kept]
-        size += links[size] != 0
-    for i in range(size, room):
-        links[i] = 0
-
-
-@inline
-def _lock(state: Any, entry: int) -> None:
-    while exchange_byte(state.locks + entry, np.uint8(1)):
-        pass
-
-
-@inline
-def _unlock(state: Any, entry: int) -> None:
-    exchange_byte(state.locks + entry, np.uint8(0))
-
-
-@helper
-def _add_link(state: Any, layer: int, source: int, target: int, degree: int) -> None:
-    """Link `source` to `target`, pruning its links if they are full.
-
-    Walks read links without the lock: whatever they see is some entry, or zero.
-    """
-    _lock(state, source)
-    links = int32s(_links(state, layer, source))
-    if links[(state.pages[LINKS + layer].stride >> 2) - 1]:
-        _prune(state, layer, source, degree)
-    place = 0
-    while links[place] and links[place] != target:
-        place += 1
-    links[place] = target
-    _unlock(state, source)
+def _without(links: Array, cut: Array) -> Array:
+    """Remove the links to some entries. Return which nodes lost their first, or half of them."""
+    if not len(cut):
+        return np.zeros(len(links), bool)
+    is_lost = np.isin(links, cut) & (links > 0)
+    rows = np.flatnonzero(is_lost.any(axis=1))
+    links[is_lost] = 0
+    links[rows] = np.take_along_axis(links[rows], (links[rows] == 0).argsort(1, "stable"), 1)
+    return is_lost[:, 0] | (is_lost.any(axis=1) & (links[:, links.shape[1] // 2] == 0))  # type: ignore[no-any-return]
 
 
 @kernel
-def _insert(states: Array, entries: Array, degree: int, lowest: int, effort: int) -> None:
-    """Link each entry in all its layers from `lowest` up."""
-    state = states[0]
-    for entry in entries:
-        probe_from_code(state.codec, code_of(state, entry), state.probe)
-        size = begin_walk(state, entry)
-        for layer in range(state.layers - 1, lowest - 1, -1):
-            is_member = entry & ((1 << LAYER_SHIFT * layer) - 1) == 0
-            size = walk_layer(
-                state, layer, size, int64(0), effort if is_member else 2, effort, effort
-            )
-            if is_member:
-                kept = _choose(state, state.probe, state.beam, size, degree, state.chosen)
-                for i in range(kept):
-                    other = int64(int32s(state.chosen)[i])
-                    _add_link(state, layer, entry, other, degree)
-                    _add_link(state, layer, other, entry, degree)
-                if kept == 0 or entry_in(int64s(state.beam)[0]) == 0:
-                    _add_link(state, layer, entry & 0, entry, degree)
+def _choose_all(
+    states: States,
+    layer: int,
+    starts_nearby: bool,
+    choosers: Int64s,
+    nearby: int,
+    is_live: Bools,
+    places: Int64s,
+    choices: _Links,
+) -> int:
+    """Make the choices at these places. Move up those that met an unresolved block; count them."""
+    state, left = states[0], 0
+    codec, keys, pool = state.codec, int64s(state.keys), state.most
+    for place in places:
+        forget_misses(state)
+        entry, size = choosers[place], 0
+        probe_from_code(codec, code_of(state, entry), state.probe)
+        # They are scored anew, as a node may still show the row that had its entry before.
+        found = _candidates(state, layer, entry, starts_nearby) if layer < state.layers else 0
+        fetch_codes(state, state.passed, 0, found)
+        mates = choosers[max(place - nearby, 0) : place + nearby + 1]
+        for i in range(found + len(mates)):
+            other = int32s(state.passed)[i] if i < found else mates[i - found]
+            key = make_key(score(codec, state.probe, code_of(state, other)), other)
+            if i < found or size < pool or key < keys[pool - 1]:
+                offer(state.keys, size, key)
+                size = min(size + 1, MAX_DEGREE - 1)
+        out = np.int64(choices.ctypes.data) + 4 * place * state.degree
+        _choose(state, entry, size, is_live, out)
+        places[left] = place
+        left += misses(state) > 0
+    return left
 
 
 @inline
-def _apart(state: Any, entry: int, other: int) -> Any:
-    codec, probe = state.codec, state.probe
-    probe_from_code(codec, code_of(state, entry), probe)
-    return score(codec, probe, code_of(state, other)) + probe_bias(codec, probe)
+def _candidates(state: Any, layer: int, entry: int, starts_nearby: bool) -> int:
+    """List in `state.passed` up to `state.most` entries near the probe. Return how many."""
+    if state.is_packed:
+        aim_screen(state.screen, state.probe, 0.0)
+    descend(state, state.layers if starts_nearby else layer)
+    if starts_nearby:
+        step = 1 << LAYER_SHIFT * (layer + 1)
+        enqueue(state, entry & (entry - 1))
+        enqueue(state, entry & -step)
+        enqueue(state, min(entry + step, state.linked - 1) & -step)
+    state.slack, state.admit, pool = state.base_slack, _ADMIT, state.most
+    size = walk_layer(state, layer, 0, max(pool // 4, 2), pool, 0, np.float32(1e38))
+    for i in range(size):
+        int32s(state.passed)[i] = entry_in(int64s(state.beam)[i])
+    return size + list_nearest_queued(state, state.passed + 4 * size, pool - size)
+
+
+@helper
+def _choose(state: Any, entry: int, size: int, is_live: Array, out: int) -> None:
+    """Write the best of `state.keys`, in order of worth. Dead entries are a last resort."""
+    codec, others, rows = state.codec, int32s(state.passed), int64s(state.rows)
+    direct, detour, compared = float32s(state.estimates), float32s(state.queue), int32s(state.met)
+    size, copies = _set_copies_apart(state, entry, size, out)
+    for i in range(size):
+        rows[i], detour[i], compared[i] = code_of(state, others[i]), 1e28, 0
+    # Sparse inner products have no zero to scale from.
+    is_distance = codec.kind != SPARSE or codec.metric != NEGATIVE_INNER_PRODUCT
+    kept, stride = 0, 2 * codec.size + PROBE_TRAILER
+    for tolerance in _TOLERANCES:
+        is_last = tolerance == _TOLERANCES[-1]
+        for i in range(size):
+            if copies + kept == state.degree:
+                return
+            if others[i] < 0 or not (is_last or is_live[others[i]]):
+                continue
+            least = direct[i] / tolerance if is_distance else -np.inf if is_last else direct[i]
+            while compared[i] < kept and detour[i] > least:
+                probe = state.kept + compared[i] * stride
+                between = score(codec, probe, rows[i]) + probe_bias(codec, probe)
+                detour[i], compared[i] = min(detour[i], between), compared[i] + 1
+            if detour[i] > least:
+                probe_from_code(codec, rows[i], state.kept + kept * stride)
+                int32s(out)[copies + kept], others[i], kept = others[i], -1, kept + 1
+    for i in range(copies + kept, state.degree):
+        int32s(out)[i] = -1
 
 
 @inline
-def _is_outlier(state: Any, entry: int) -> bool:
-    layer, room = int64(0), state.pages[LINKS].stride >> 2
-    nearest = int64(int32s(_links(state, layer, entry))[0])
-    beyond = _links(state, layer, nearest)
-    if not _is_distance(state.codec):
-        return not _holds(beyond, room, entry)
-    apart = _apart(state, nearest, entry)
-    if not _holds(beyond, room, entry):  # a walk would drown in copies if it could reach them all
-        return bool(apart > _apart(state, entry, entry))
-    usual = _apart(state, nearest, int64(int32s(beyond)[_GUARDIANS - 1] or int32s(beyond)[0]))
-    return bool(apart > _REMOTE * usual)
+def _set_copies_apart(state: Any, entry: int, size: int, out: int) -> tuple[int, int]:
+    """Write a few of the entry's copies to `out`, and list the other entries with their distances.
 
-
-@kernel
-def _adopt(states: Array, entries: Array, degree: int, effort: int) -> None:
-    """Give each outlier its guardians, in the finished graph.
-
-    No row that came later linked to it, so its links may be from far away, where no walk looks.
+    Return both counts.
     """
-    state, bottom = states[0], int64(0)
-    for entry in entries:
-        if not _is_outlier(state, entry):
+    codec, probe, keys = state.codec, state.probe, int64s(state.keys)
+    own, count, copies = score(codec, probe, code_of(state, entry)), 0, 0
+    for i in range(size):
+        other, estimate = entry_in(keys[i]), score_in(keys[i])
+        if other == entry or (i and keys[i] == keys[i - 1]):
             continue
-        probe_from_code(state.codec, code_of(state, entry), state.probe)
-        size = begin_walk(state, entry)
-        for layer in range(state.layers - 1, -1, -1):
-            size = walk_layer(state, layer, size, bottom, effort, effort, effort)
-        found = int64(0)
-        for place in range(size):
-            guardian = entry_in(int64s(state.beam)[place])
-            if guardian and _link_if_room(state, guardian, entry, degree, degree):
-                _link_if_room(state, entry, guardian, degree, found)  # where `_prune` looks
-                found += 1
-                if found == _GUARDIANS:
-                    break
+        if estimate == own:  # copies link up as a chain, so that none is crowded with the rest
+            offer(state.beam, copies, abs(other - entry) << 32 | other)
+            copies = min(copies + 1, _MOST_COPIES, state.degree // 4)
+        else:
+            int32s(state.passed)[count] = other
+            float32s(state.estimates)[count] = estimate + probe_bias(codec, probe)
+            count += 1
+    for i in range(copies):
+        int32s(out)[i] = entry_in(int64s(state.beam)[i])
+    return count, copies
 
 
-@helper
-def _link_if_room(state: Any, source: int, target: int, degree: int, at: int) -> bool:
-    """Link `source` to `target` if there is room, and return whether there was.
+@kernel
+def _merge(
+    links: _Links, is_fresh: Bools, choosers: Int64s, own: Int64s, choices: _Links, rows: _Links
+) -> None:
+    """Add the choices and the links back. `own` and `rows` say where each has its links.
 
-    The link is in the bottom layer, no further back than `at`, and no other makes way for it.
+    A fresh node takes them in turn while it has room. In another, they push back the later links.
     """
-    _lock(state, source)
-    links, place = int32s(_links(state, int64(0), source)), 0
+    degree = links.shape[1]
+    for turn in range(2 * degree):
+        for i in range(len(choosers)):
+            if choices[i, turn >> 1] >= 0:
+                row = rows[i, turn >> 1] if turn & 1 else own[i]
+                target = choosers[i] if turn & 1 else choices[i, turn >> 1]
+                node = np.int64(links.ctypes.data) + 4 * degree * row
+                _insert(node, degree, target, degree if is_fresh[row] else turn)
+
+
+@inline
+def _insert(node: int, degree: int, target: int, at: int) -> None:
+    """Put a link no further back than `at`, unless it stands not far behind already."""
+    links, place = int32s(node), 0
+    if target == 0 or (at >= degree and links[degree - 1]):
+        return
     while place < degree and links[place] and links[place] != target:
         place += 1
-    has_room = place < degree
-    if has_room:
-        while place > at:
-            links[place] = links[place - 1]
-            place -= 1
-        links[place] = target
-    _unlock(state, source)
-    return has_room
-
-
-@kernel
-def _bypass(states: Array, entries: Array, degree: int, layer: int, is_vacated: Array) -> None:
-    """Replace their links to vacated entries by links to where those led."""
-    state = states[0]
-    room = state.pages[LINKS + layer].stride >> 2
-    for entry in entries:
-        links, lost = int32s(_links(state, layer, entry)), int32s(state.passed)
-        size = count = int64(0)
-        for i in range(room):
-            count += is_vacated[links[i]]
-        if not count:
-            continue
-        count = 0
-        _lock(state, entry)
-        for i in range(room):
-            other, links[i] = links[i], 0
-            if is_vacated[other]:
-                lost[count] = other
-                count += 1
-            elif other:
-                links[size] = other
-                size += 1
-        _unlock(state, entry)
-        probe_from_code(state.codec, code_of(state, entry), state.probe)
-        for i in range(count):
-            other = _detour(state, layer, entry, int64(lost[i]), is_vacated)
-            if other:
-                _add_link(state, layer, entry, other, degree)
-                _add_link(state, layer, other, entry, degree)
-        if entry and links[0]:  # it may have lost its guardians
-            _add_link(state, layer, int64(links[0]), entry, degree)
-
-
-@helper
-def _detour(state: Any, layer: int, entry: int, lost: int, is_vacated: Array) -> int:
-    """Return the nearest of `lost`'s neighbours that `entry`, the probe, has no other way to."""
-    codec, room, size = state.codec, state.pages[LINKS + layer].stride >> 2, int64(0)
-    links, beyond = _links(state, layer, entry), int32s(_links(state, layer, lost))
-    for i in range(room):
-        other = int64(beyond[i])
-        if other and other != entry and not is_vacated[other] and not _holds(links, room, other):
-            estimate = score(codec, state.probe, code_of(state, other))
-            offer(state.beam, size, make_key(estimate, other))
-            size += 1
-    for place in range(min(size, _DETOURS)):
-        key, probe = int64s(state.beam)[place], _kept_probe(state, int64(0))
-        probe_from_code(codec, code_of(state, entry_in(key)), probe)
-        apart, is_occluded = score_in(key) + probe_bias(codec, state.probe), False
-        for i in range(room):
-            other = int64(int32s(links)[i])
-            is_occluded = other != 0 and _occludes(codec, probe, code_of(state, other), apart)
-            if is_occluded or not other:
-                break
-        if not is_occluded:
-            return entry_in(key)
-    return 0
-
-
-@kernel
-def _trim(states: Array, entries: Array, degree: int, layer: int) -> None:
-    for entry in entries:
-        _prune(states[0], layer, entry, degree)
+    if place < degree and links[place] and place <= 2 * at + 2:
+        return
+    place = min(place, degree - 1)
+    while place > at:
+        links[place] = links[place - 1]
+        place -= 1
+    links[place] = target

@@ -1,13 +1,14 @@
 """Arrays as kernels see them: tables of block addresses, resolved as they are needed."""
 
 import math
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlvec.index.gathering import copy_items
 from sqlvec.index.jit import inline
-from sqlvec.index.simd import CACHE_LINE, int64s, prefetch
+from sqlvec.index.simd import CACHE_LINE, int32s, int64s, opaque, prefetch
 
 Array = NDArray[Any]
 
@@ -32,6 +33,24 @@ class Paged(Protocol):
 
     def resolve(self, block: int) -> None: ...
 
+    def item_addresses(self, positions: Array) -> Array:
+        """Return where some items are, resolving their blocks."""
+
+
+class Moved(NamedTuple):
+    """An array whose item i lies at i + moves[i], which are int32s."""
+
+    items: Paged
+    moves: Paged | None
+
+    def take(self, positions: Array, item: np.dtype[Any]) -> Array:
+        """Return copies of some items, or of their beginnings."""
+        if self.moves is not None:
+            positions = positions + copy_items(
+                self.moves.item_addresses(positions), self.moves.item
+            )
+        return copy_items(self.items.item_addresses(positions), item)
+
 
 class InMemory:
     """A contiguous array as a `Paged` one of a single block."""
@@ -48,6 +67,9 @@ class InMemory:
 
     def resolve(self, block: int) -> None:
         """Do nothing, since it is resolved from the start."""
+
+    def item_addresses(self, positions: Array) -> Array:
+        return self._addresses[0] + positions * self.item.itemsize  # type: ignore[no-any-return]
 
 
 def describe(array: Paged, table: Array) -> tuple[int, ...]:
@@ -77,12 +99,31 @@ def locate(pages: Any, position: int, blank: int) -> int:
     base = table[position >> pages.shift]
     if base <= 0:
         table[position >> pages.shift] = WANTED
-        pages.missed = 1
+        pages.missed += 1
         return blank
     return base + (position & pages.mask) * pages.stride  # type: ignore[no-any-return]
 
 
 @inline
+def locate_moved(pages: Any, moves: Any, position: int, blank: int) -> int:
+    """Return the address of an item of a `Moved` array, as `locate` does."""
+    if moves.table:
+        move = locate(moves, position, blank)
+        if move == blank:
+            return blank
+        position += int32s(move)[0]
+    return locate(pages, position, blank)
+
+
+@inline
+def prefetch_run(address: int, stop: int) -> int:
+    """Prefetch up to an address, and return where to go on from."""
+    while address < stop:
+        prefetch(address)
+        address = opaque(address + CACHE_LINE)
+    return address
+
+
+@inline
 def prefetch_item(address: int, size: int) -> None:
-    for offset in range(0, size, CACHE_LINE):
-        prefetch(address + offset)
+    prefetch_run(address, address + size)

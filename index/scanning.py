@@ -10,9 +10,9 @@ import numpy as np
 from sqlvec.index.jit import helper, inline
 from sqlvec.index.memory import locate, prefetch_item
 from sqlvec.index.scores import score_error
-from sqlvec.index.simd import GROUP, count_bits, int32s, int64, int64s
+from sqlvec.index.simd import GROUP, int32s, int64s, lowest_bit
 from sqlvec.index.sketches import aim_screen, may_beat
-from sqlvec.index.walk import (
+from sqlvec.index.state import (
     NO_KEY,
     SKETCHES,
     code_of,
@@ -48,7 +48,7 @@ def add_rest(state: Any, first: int) -> int:
     The tail's are listed, and their count is returned.
     """
     add_span(state, first, state.count)
-    listed = int64(0)
+    listed = 0
     for place in range(state.tail_size):
         int32s(state.chosen)[listed] = state.count + place
         listed += int64s(state.tail_vectors)[place] != 0
@@ -63,8 +63,8 @@ def next_chunk(state: Any, done: int, listed: int, worst: int) -> tuple[int, int
     """
     if done < listed:
         return state.chosen + 4 * done, min(listed - done, _CHUNK)
-    sketches, passed, count = state.pages[SKETCHES], int32s(state.passed), int64(0)
-    is_screened = state.screen.dimensions and worst != NO_KEY
+    sketches, passed, count = state.pages[SKETCHES], int32s(state.passed), 0
+    is_screened = sketches.table and worst != NO_KEY
     while count < GROUP and state.span < state.span_count:
         span = int64s(state.spans + 16 * state.span)
         first, base = span[0], span[0] & -GROUP
@@ -78,7 +78,7 @@ def next_chunk(state: Any, done: int, listed: int, worst: int) -> tuple[int, int
             group = locate(sketches, base // GROUP, state.blank)
             rows &= may_beat(state.screen, group, score_in(worst))
         while rows:
-            passed[count] = base + count_bits((rows & -rows) - 1)
+            passed[count] = base + lowest_bit(rows)
             rows &= rows - 1
             count += 1
     return state.passed, count
@@ -116,7 +116,7 @@ def scan_into_beam(
 
     It keeps the best `width`, and any others that may be among the nearest k, up to `most`.
     """
-    beam, done = int64s(state.beam), int64(0)
+    beam, done = int64s(state.beam), 0
     while True:
         worst = NO_KEY
         if size >= width:
@@ -127,7 +127,7 @@ def scan_into_beam(
         entries, count = next_chunk(state, done, listed, worst)
         if not count:
             return size
-        for i in range(keys_below(state, entries, count, worst, state.estimates)):
+        for i in range(keys_below(state, entries, count, worst)):
             key = int64s(state.keys)[i]
             if not is_hidden(state, entry_in(key)):
                 offer(state.beam, size, key)

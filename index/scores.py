@@ -50,13 +50,25 @@ def score(codec: Any, probe: int, row: int) -> Any:
     """
     if codec.kind != ROTATED:
         return _plain_score(codec, probe, row)
-    sums, size = simd.zero_sums(), codec.size
-    for line in range(0, size, CACHE_LINE):
+    return bias_of(codec, probe, row) - product_with(codec, probe, row)
+
+
+@inline
+def product_with(codec: Any, probe: int, row: int) -> Any:
+    """Return the inner product of a probe and a `ROTATED` row."""
+    sums, size, line = simd.zero_sums(), codec.size, 0
+    while line < size:
         sums = simd.multiply_add_codes(sums, row + line, probe + 2 * line)
+        line = simd.opaque(line + CACHE_LINE)
     own, other = float32s(probe + 2 * size), float32s(row + size)
-    product = (np.float32(simd.add_sums(sums)) - own[CORRECTION]) * own[SCALE]
-    bias = own[BIAS_WEIGHT] * other[BIAS] + own[SQUARE_WEIGHT] * other[LENGTH] * other[LENGTH]
-    return bias - other[SCALE] * product
+    return (np.float32(simd.add_sums(sums)) - own[CORRECTION]) * own[SCALE] * other[SCALE]
+
+
+@inline
+def bias_of(codec: Any, probe: int, row: int) -> Any:
+    """Return what a `ROTATED` row's score would be if their product were 0."""
+    own, other = float32s(probe + 2 * codec.size), float32s(row + codec.size)
+    return own[BIAS_WEIGHT] * other[BIAS] + own[SQUARE_WEIGHT] * other[LENGTH] * other[LENGTH]
 
 
 @helper

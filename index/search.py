@@ -13,9 +13,9 @@ from cachetools import LRUCache
 from sqlvec.index.codecs import Codec
 from sqlvec.index.distances import distance
 from sqlvec.index.hardness import FEATURES, hardness_of
-from sqlvec.index.jit import helper, inline, kernel
+from sqlvec.index.jit import ReadFloat32s, ReadInt64s, helper, inline, kernel
 from sqlvec.index.lists import probe_lists
-from sqlvec.index.memory import Array, Paged, aligned, locate, prefetch_item
+from sqlvec.index.memory import Array, Moved, Paged, aligned, locate, locate_moved, prefetch_item
 from sqlvec.index.rotated import in_float32, make_probe
 from sqlvec.index.scanning import (
     KTH_DOUBT,
@@ -27,7 +27,7 @@ from sqlvec.index.scanning import (
     scan_into_beam,
     screen_spans,
 )
-from sqlvec.index.scores import PROBE_TRAILER, score, score_error, slot_of
+from sqlvec.index.scores import score, score_error, slot_of
 from sqlvec.index.simd import (
     CACHE_LINE,
     GROUP,
@@ -38,34 +38,34 @@ from sqlvec.index.simd import (
     int64,
     int64s,
 )
-from sqlvec.index.walk import (
+from sqlvec.index.state import (
     AHEAD,
+    CODES,
     ENTRIES,
     LEAST_K,
-    MOVES,
     NO_KEY,
     SKETCHES,
+    THREAD,
     VECTORS,
+    Graph,
+    States,
     Walker,
-    begin_walk,
     code_of,
     entry_in,
     fetch_codes,
+    forget_misses,
     make_key,
-    missed,
+    misses,
     offer,
     score_in,
-    slack_to,
-    walk_layer,
-    widen_beam,
 )
+from sqlvec.index.walk import ADMIT_ALL, descend, walk_layer
 
 MAX_TAIL = 4096
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
 _MOST_SPARE = 64  # and one more for each list that is probed, up to this
-LEAST_REACH = 0.5  # of its slack: a walk whose beam is full before that gives way to a scan
 _SCAN_MARGIN = 0.5  # more standard errors than a walk's: a scan's misses are not calibrated
-_UPPER_WIDTH = 4  # of the beam in the upper layers, where few of the nearest are
+_ADMIT = 0.1  # more slack, for entries that are queued in case another picture shows them nearer
 _TURN = aligned(CACHE_LINE, np.uint8)  # set while a thread is in Python between two searches
 _MOST_TRIES = 2000  # for the turn: about as long as sleeping on the GIL and being woken
 
@@ -76,6 +76,14 @@ class Tuning(NamedTuple):
     slack: float
     gain: float  # more slack for each unit of the query's hardness
     least: int  # the effort that it makes regardless
+
+
+class Answers(NamedTuple):
+    """What many searches have found, with a row for each."""
+
+    slots: Array  # k of them, nearest first
+    distances: Array
+    depths: Array
 
 
 @dataclass(frozen=True)
@@ -92,19 +100,22 @@ class Stored:
     linked: int
     entries: Paged
     has_dead: bool
-    # Dense vectors, and the int32 moves that say where: a slot's is at slot + moves[slot].
-    vectors: tuple[Paged, Paged] | None
+    vectors: Moved | None  # by slot, if they are dense
     slots: int  # one more than the highest
     sketches: Paged | None = None  # by group
-    links: Sequence[Paged] = ()  # by layer
+    graph: Graph | None = None
     centres: Array | None = None  # a code row for each list
     starts: Array | None = None  # for each run of entries, where each list begins, and the end
     tuning_for: Callable[[int, int], Tuning] = lambda k, effort: Tuning(0, 0, effort)
     hardness: Sequence[float] = ()  # a graph's model of it
 
+    def most_hops(self, k: int) -> int:
+        """Return how far a walk may go. Calibration looks no further."""
+        return widest_beam(self.count, k) * (2 if self.graph and self.graph.is_packed else 1)
+
 
 def widest_beam(entries: int, k: int) -> int:
-    """Return how many entries a beam may grow to. Calibration looks no further."""
+    """Return how many entries a beam may grow to."""
     return min(max(entries // 200, 200), 1000) + 3 * max(k, LEAST_K)
 
 
@@ -122,22 +133,19 @@ class Searcher(Walker):
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
         """Set up a searcher. Searchers that work at the same time share the lock `resolving`."""
         capacity = stored.count + MAX_TAIL
-        super().__init__(stored.codec, capacity)
-        self._resolving, self._tuning_for = resolving, stored.tuning_for
-        self._tuned_for, self._least, self._count = (0, 0), 0, stored.count
+        super().__init__(stored.codec, capacity, resolving)
+        self._stored, self._tuned_for, self._least = stored, (0, 0), 0
         self._tunings = LRUCache[tuple[int, int], Tuning](4096)
-        with resolving:
-            self.attach_graph(stored.codes, stored.count, stored.links, stored.linked)
-            self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
-            if stored.sketches is not None and HAS_SHUFFLE:
-                self.attach(SKETCHES, stored.sketches, stored.count // GROUP + 1)
-                screen, dimensions = self.state["screen"], 2 * stored.codec.size
-                self._tables = aligned(4 * dimensions + 8 * GROUP, np.uint8)
-                screen["dimensions"], screen["tables"] = dimensions, self._tables.ctypes.data
-                screen["scratch"] = screen["tables"] + 4 * dimensions
-            if stored.vectors is not None:
-                self.attach(VECTORS, stored.vectors[0], stored.slots)
-                self.attach(MOVES, stored.vectors[1], stored.slots)
+        self.state["count"], self.state["linked"] = stored.count, stored.linked
+        self.attach(CODES, stored.codes, stored.count)
+        self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
+        if stored.graph is not None:
+            self.attach_graph(stored.graph)
+        if stored.sketches is not None and HAS_SHUFFLE:
+            self.attach(SKETCHES, stored.sketches, stored.count // GROUP + 1)
+            self.make_screen()
+        if stored.vectors is not None:
+            self.attach_moved(VECTORS, stored.vectors, stored.slots)
         if stored.centres is not None and stored.starts is not None:
             self.state["lists"], self.state["runs"] = len(stored.centres), len(stored.starts)
             self.own("centres", stored.centres)
@@ -149,9 +157,7 @@ class Searcher(Walker):
         self.state["has_dead"] = stored.has_dead
         self.own("turn", _TURN)
         self.own("hardness", np.array(stored.hardness or [0] * (3 * FEATURES + 1), np.float32))
-        self.own("kept", aligned(2 * stored.codec.size + PROBE_TRAILER, np.int8))
         self.features = self.own("features", np.zeros(FEATURES, np.float32))
-        self.chosen = self.own("chosen", np.empty(capacity, np.int32))
         self.slots = self.own("slots", np.empty(capacity, np.int64))
         self.distances = self.own("distances", np.empty(capacity, np.float64))
 
@@ -166,10 +172,6 @@ class Searcher(Walker):
         self.own("tail_vectors", vectors)
         self.state["tail_size"] = len(slots)
 
-    def _resolve(self) -> None:
-        with self._resolving:
-            self.resolve_wanted()
-
     def nearest(self, query: Array, k: int, effort: int, margin: float) -> int:
         """Walk, then `rank` what the beam holds, unless the margin is negative.
 
@@ -179,23 +181,42 @@ class Searcher(Walker):
         """
         if (k, effort) != self._tuned_for:
             self._tune(k, effort)
+        if self.scratch is not THREAD.scratch:
+            self.take_scratch()
         while (found := _nearest(self.states, query, k, self._least, margin)) < 0:
             if found == _GAVE_UP:
                 return self._scan_instead(query, k, margin)
-            self._resolve()
+            self.resolve_wanted()
         return found
+
+    def nearest_many(self, queries: Array, effort: int, margin: float, out: Answers) -> None:
+        """Do as `nearest` for each row of a matrix. Leave alone the places that it cannot fill."""
+        k, state, done = out.slots.shape[1], self.state, 0
+        while done < len(queries):
+            # One by itself tunes the walk. Later, it is one that the kernel could not finish.
+            found = min(self.nearest(queries[done], k, effort, margin), k)
+            out.slots[done, :found] = self.slots[:found]
+            out.distances[done, :found], out.depths[done] = self.distances[:found], state["depth"]
+            if (done := done + 1) < len(queries):
+                state["query_count"], state["query_size"] = len(queries) - done, queries.strides[0]
+                for field, array in zip(
+                    ("answers", "answer_distances", "depths"), out, strict=True
+                ):
+                    state[field] = array[done:].ctypes.data
+                done += _nearest(self.states, queries[done], k, self._least, margin)
 
     def _tune(self, k: int, effort: int) -> None:
         if (k, effort) not in self._tunings:
-            self._tunings[k, effort] = self._tuning_for(k, effort)
+            self._tunings[k, effort] = self._stored.tuning_for(k, effort)
         state, self._tuned_for = self.state, (k, effort)
         state["base_slack"], state["gain"], self._least = self._tunings[k, effort]
-        state["most"] = widest_beam(self._count, k)
+        state["most"] = widest_beam(self._stored.count, k)
+        state["most_hops"] = max(self._stored.most_hops(k), self._least + 1)
         state["spare"] = min(effort, _MOST_SPARE) if state["lists"] else 0
 
     def _scan_instead(self, query: Array, k: int, margin: float) -> int:
         wanted = k if margin >= 0 else 2 * k + SPARE  # a filter may look past the k-th
-        found = self.rank(query, None, wanted, abs(margin) + _SCAN_MARGIN)
+        found = self.rank(query, None, wanted, abs(margin))
         self.state["depth"] = min(found, k)
         return found if margin >= 0 else min(found, wanted)
 
@@ -205,17 +226,20 @@ class Searcher(Walker):
 
     def estimated(self) -> int:
         """Return how many distances the last walk estimated."""
-        return int(self.state["visited"] + self.state["gave_up"] * self._count)
+        return int(self.state["visited"] + self.state["gave_up"] * self._stored.count)
 
     def rank(self, query: Array, slots: Array | None, k: int, margin: float) -> int:
         """Put the nearest `k` or more of `slots`, or of all, in `self.slots`. Return how many.
 
         They are in order of true distance, which is in `self.distances`. A row is left out if
-        its estimate is `margin` standard errors too far.
+        its estimate is a little over `margin` standard errors too far.
         """
+        margin += _SCAN_MARGIN
         given, everything = (_NO_SLOTS, True) if slots is None else (slots, False)
+        if self.scratch is not THREAD.scratch:
+            self.take_scratch()
         while (found := _rank(self.states, query, given, everything, k, margin)) < 0:
-            self._resolve()
+            self.resolve_wanted()
         return found
 
 
@@ -256,35 +280,30 @@ def _live_slot(state: Any, entry: int) -> int:
 
 
 @helper
-def _walk_graph(state: Any, k: int, least: int, width: int, most: int) -> int:
+def _walk_graph(state: Any, k: int, least: int, width: int) -> int:
     """Find the query's neighbourhood, judge its hardness there, and walk on to its horizon."""
-    bottom, narrow, upper = int64(0), int64(narrowest_beam(LEAST_K)), int64(_UPPER_WIDTH)
-    size = begin_walk(state, bottom)
-    for layer in range(state.layers - 1, 0, -1):
-        size = walk_layer(state, layer, size, bottom, int64(1), upper, upper)
-    size = walk_layer(state, bottom, size, bottom, int64(LEAST_K), narrow, narrow)
+    anywhere = np.float32(1e38)
+    descend(state, 0)
+    size = walk_layer(state, 0, 0, LEAST_K, width, 0, anywhere)
+    if misses(state):
+        return size
     state.slack = max(state.base_slack + state.gain * hardness_of(state, size), np.float32(0))
-    size = widen_beam(state, size, k, width, most)
-    return walk_layer(state, bottom, size, k, least, width, most)
+    state.admit = ADMIT_ALL if least > 1 or state.trace else np.float32(_ADMIT * state.is_packed)
+    return walk_layer(state, 0, size, k, width, least, anywhere)
 
 
 @helper
 def _fill_beam(state: Any, k: int, least: int, margin: float) -> int:
-    everything, size, k = state.count + state.tail_size, int64(0), max(k, LEAST_K)
+    everything, size, k = state.count + state.tail_size, 0, max(k, LEAST_K)
     width = min(max(narrowest_beam(k) + state.spare, 0 if state.lists else least), everything)
-    most, state.gave_up = min(max(state.most, width), everything), False
-    if state.lists:
+    most, state.gave_up, state.margin = min(max(state.most, width), everything), False, margin
+    if state.lists or state.is_packed or state.linked < state.count:
         screen_spans(state, margin)
+    if state.lists:
         size = probe_lists(state, k, least, width, most, margin)
     elif state.linked:
-        size = _walk_graph(state, k, least, width, most)
-        if size == most < everything:
-            reach = slack_to(state, int64s(state.beam)[size - 1], size, k)
-            state.gave_up = reach <= np.float32(LEAST_REACH) * state.slack
-        width = max(width, size)
+        size = _walk_graph(state, k, least, width)
     listed = add_rest(state, state.linked)
-    if state.span_count and not state.lists:  # a walk alone has no use for the screen
-        screen_spans(state, margin)
     size = scan_into_beam(state, listed, size, k, width, most, margin)
     if size == most < everything:
         state.gave_up |= int64s(state.beam)[size - 1] <= doubtful_key(state, k, margin)
@@ -296,13 +315,13 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
     """Leave in `chosen` the live entries that may be among the nearest k. Return how many."""
     chosen, lowest, best = int32s(state.chosen), float64s(state.distances), int64s(state.beam)
     codec, probe = state.codec, state.probe
-    bound, ranked, kept, done = np.float32(np.inf), 0, 0, int64(0)
+    bound, ranked, kept, done = np.float32(np.inf), 0, 0, 0
     while True:
         entries, count = next_chunk(state, done, size, best[k - 1] if ranked == k else NO_KEY)
         if not count:
             break
         done += count
-        fetch_codes(state, entries, int64(0), min(AHEAD, count))
+        fetch_codes(state, entries, 0, min(AHEAD, count))
         for i in range(count):
             fetch_codes(state, entries, i + AHEAD, min(i + AHEAD + 1, count))
             entry, row = int64(int32s(entries)[i]), int64s(state.rows)[i]
@@ -328,8 +347,7 @@ def _shortlist(state: Any, size: int, k: int, margin: float) -> int:
 def _vector(state: Any, entry: int, slot: int) -> int:
     if entry >= state.count:
         return int64s(state.tail_vectors)[entry - state.count]  # type: ignore[no-any-return]
-    move = int32s(locate(state.pages[MOVES], slot, state.blank))[0]
-    return locate(state.pages[VECTORS], slot + move, state.blank)
+    return locate_moved(state.pages[VECTORS], state.pages[VECTORS + 1], slot, state.blank)
 
 
 @helper
@@ -365,7 +383,11 @@ def _rank_chosen(state: Any, query: int, size: int, k: int, margin: float) -> in
         prefetch_item(vectors[min(i + 1, size - 1)], state.pages[VECTORS].stride)
         vector = in_float32(codec, vectors[i])
         float64s(state.distances)[i] = distance(codec.metric, vector, query, codec.dimensions)
+    for i in range(size):
+        slots[i] = slots[i] << 32 | int32s(state.chosen)[i]
     _sort_results(state, size)
+    for i in range(size):
+        slots[i], int32s(state.chosen)[i] = slots[i] >> 32, entry_in(slots[i])
     state.reranked = size
     return size
 
@@ -400,15 +422,39 @@ def _wait_for_turn(state: Any) -> None:
 
 
 @kernel
-def _nearest(states: Array, query: Any, k: int, least: int, margin: float) -> int:
-    """Walk and rank, or with a negative margin only list the beam's slots."""
-    state, source, live = states[0], int64(query.ctypes.data), 0
+def _nearest(states: States, query: ReadFloat32s, k: int, least: int, margin: float) -> int:
+    """Search for a query. If a batch begins with it, return how many of those were answered."""
+    state, source = states[0], int64(query.ctypes.data)
     _give_up_turn(state)
+    count, state.query_count, answer = state.query_count, 0, 0
+    for number in range(max(count, 1)):
+        found = _search(state, source + number * state.query_size, k, least, margin)
+        answer = number + (found >= 0) if count else found
+        if found < 0 or not count:
+            break
+        for i in range(min(found, k)):
+            int64s(state.answers)[number * k + i] = int64s(state.slots)[i]
+            float64s(state.answer_distances)[number * k + i] = float64s(state.distances)[i]
+        int64s(state.depths)[number] = state.depth
+    _wait_for_turn(state)
+    return answer
+
+
+@helper
+def _search(state: Any, source: int, k: int, least: int, margin: float) -> int:
+    """Walk and rank, or with a negative margin only list the beam's slots."""
+    live = 0
     make_probe(state.codec, source, state.probe)
     forget_spans(state)
+    forget_misses(state)
+    state.codes_in_nodes = state.linked * state.is_packed
     size = _fill_beam(state, k, least, abs(margin))
     gave_up = state.gave_up and not state.trace
-    if gave_up or (not state.trace and not state.lists and _is_blurred(state, size, k)):
+    if (
+        gave_up
+        or misses(state)
+        or (not state.trace and not state.lists and _is_blurred(state, size, k))
+    ):
         size = 0
     state.depth = 0
     for i in range(size):
@@ -419,18 +465,21 @@ def _nearest(states: Array, query: Any, k: int, least: int, margin: float) -> in
             state.depth = i + 1
     if margin >= 0:
         size = _rank_chosen(state, source, live, k, margin)
-    _wait_for_turn(state)
-    return _UNRESOLVED if missed(state) else _GAVE_UP if gave_up else size
+    return _UNRESOLVED if misses(state) else _GAVE_UP if gave_up else size
 
 
 @kernel
-def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, margin: float) -> int:
-    state, source, size = states[0], int64(query.ctypes.data), int64(0)
+def _rank(
+    states: States, query: ReadFloat32s, slots: ReadInt64s, everything: bool, k: int, margin: float
+) -> int:
+    state, source, size = states[0], int64(query.ctypes.data), 0
     _give_up_turn(state)
     make_probe(state.codec, source, state.probe)
     forget_spans(state)
+    forget_misses(state)
+    state.codes_in_nodes = 0
     if everything:
-        size = add_rest(state, int64(0))
+        size = add_rest(state, 0)
         screen_spans(state, margin)
     for slot in slots:
         entry = _entry_of(state, slot)
@@ -439,4 +488,4 @@ def _rank(states: Array, query: Any, slots: Array, everything: bool, k: int, mar
             size += 1
     size = _rank_chosen(state, source, size, k, margin)
     _wait_for_turn(state)
-    return _UNRESOLVED if missed(state) else size
+    return _UNRESOLVED if misses(state) else size

@@ -20,7 +20,7 @@ FLOAT_LANES = 16
 GROUP = 32  # the bytes that one shuffle looks up
 HAS_SHUFFLE = INSTRUCTION_SET != "portable"
 
-# Widens an integer, or keeps numba from compiling a callee again for a literal.
+# Widens an integer.
 int64 = cast(Callable[[Any], int], np.int64)
 
 _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
@@ -28,15 +28,18 @@ _REGISTER = {"avx512-vnni": 64, "avx2": 32}.get(INSTRUCTION_SET, 16)  # in bytes
 _NEON = "llvm.aarch64.neon."
 _SUMS = ir.VectorType(_I32, 8 if INSTRUCTION_SET == "avx2" else 16)
 _FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
+_WORDS, _KEYS = ir.VectorType(_I16, FLOAT_LANES), ir.VectorType(_I32, FLOAT_LANES)
+_I64, _LARGEST_KEY = ir.IntType(64), 2**31 - 1
 
 
 class _Register(types.Type):  # type: ignore[misc]
     """A SIMD value as a numba value, so that loops over registers are plain Python."""
 
 
-_sums, _floats = _Register("sums"), _Register("floats")
+_LAYOUTS = {"sums": _SUMS, "floats": _FLOATS, "words": _WORDS, "keys": _KEYS}
+_sums, _floats, _words, _keys = map(_Register, _LAYOUTS)
 register_model(_Register)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _SUMS if kind == _sums else _FLOATS)
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _LAYOUTS[kind.name])
 )
 
 
@@ -69,6 +72,15 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 def _load(builder: Any, address: Any, kind: Any, offset: int = 0) -> Any:
     address = builder.add(address, address.type(offset))
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def _store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _splat(builder: Any, value: Any, count: int = FLOAT_LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
 
 
 def _lanes(builder: Any, vector: Any, start: int, stop: int, step: int = 1) -> Any:
@@ -137,6 +149,26 @@ def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
     cgutils.raw_memmove(builder, *pointers, size, 1)
 
 
+@_instruction(types.int64(types.boolean, types.int64, types.int64))
+def either(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """Choose without a branch, where the processor could not guess the condition."""
+    chosen = builder.select(condition, yes, no)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@_instruction(types.int64(types.int64))
+def opaque(builder: Any, number: Any) -> Any:
+    """Return a number, but hide it from LLVM, which would unroll the short loop that it counts."""
+    return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [number], False)
+
+
+@_instruction(types.int64(types.int64))
+def lowest_bit(builder: Any, word: Any) -> Any:
+    """Return the number of the lowest bit that is set. There must be one."""
+    return builder.cttz(word, ir.IntType(1)(1))
+
+
 @_instruction(types.uint8(types.int64, types.uint8))
 def exchange_byte(builder: Any, address: Any, value: Any) -> Any:
     """Exchange a byte atomically, ordering the reads and writes around it."""
@@ -152,10 +184,13 @@ def count_bits(builder: Any, word: Any) -> Any:
 def gather_bits(builder: Any, address: Any, mask: Any) -> Any:
     """Return 64 bits: bit i says whether byte i at `address` has a bit of the `mask`."""
     octets = ir.VectorType(_I8, CACHE_LINE)
-    first = builder.insert_element(octets(None), mask, _I32(0))
-    masks = builder.shuffle_vector(first, first, ir.VectorType(_I32, CACHE_LINE)(None))
-    masked = builder.and_(_load(builder, address, octets), masks)
+    masked = builder.and_(_load(builder, address, octets), _splat(builder, mask, CACHE_LINE))
     return builder.bitcast(builder.icmp_unsigned("!=", masked, octets(None)), ir.IntType(64))
+
+
+@_instruction(types.int64(types.float32))
+def float_bits(builder: Any, number: Any) -> Any:
+    return builder.zext(builder.bitcast(number, _I32), _I64)
 
 
 def _flip_negative(builder: Any, bits: Any) -> Any:
@@ -232,8 +267,82 @@ def add_looked_up(builder: Any, sums: Any, indexes: Any, tables: Any) -> None:
                 table = builder.shuffle_vector(table, table, twice)
                 four = builder.add(four, _look_up(builder, table, half))
         total = builder.add(total, builder.zext(four, words))
-    total = builder.add(_load(builder, sums, wide), builder.zext(total, wide))
-    builder.store(total, builder.inttoptr(sums, wide.as_pointer()), align=1)
+    _store(builder, sums, builder.add(_load(builder, sums, wide), builder.zext(total, wide)))
+
+
+@_instruction(_words())
+def zero_words(builder: Any) -> Any:
+    return _WORDS(None)
+
+
+@_instruction(_words(_words, types.int64, types.int64))
+def add_signs(builder: Any, sums: Any, signs: Any, tables: Any) -> Any:
+    """Add what 64 dimensions of 16 rows pick from 16 tables of values under 64.
+
+    Each 32 bytes of signs use four tables. Their low halves pick from the first two, and their high
+    halves from the others.
+    """
+    octets = ir.VectorType(_I8, 2 * FLOAT_LANES)
+    for pair in (0, 64):
+        four = octets(None)
+        for at in (pair, pair + 32):
+            packed = _load(builder, signs, octets, at)
+            halves = builder.and_(packed, octets(15)), builder.lshr(packed, octets(4))
+            for half, offset in zip(halves, (2 * at, 2 * at + 32), strict=True):
+                table = _load(builder, tables, octets, offset)
+                four = builder.add(four, _look_up(builder, table, half))
+        for part in _split(builder, four, FLOAT_LANES):
+            sums = builder.add(sums, builder.zext(part, _WORDS))
+    return sums
+
+
+@_instruction(types.void(types.int64, types.int64, types.int64))
+def store_table(builder: Any, table: Any, levels: Any, scale: Any) -> None:
+    """Store the 16 signed sums of four int8s, times `scale` / 1024, rounded, plus 31."""
+    total, factor = _WORDS(31 * 1024 + 512), _splat(builder, builder.trunc(scale, _I16))
+    for i in range(4):
+        level = _splat(builder, builder.sext(_load(builder, levels, _I8, i), _I16))
+        signs = _WORDS([1 if bits >> i & 1 else -1 for bits in range(16)])
+        total = builder.add(total, builder.mul(level, builder.mul(signs, factor)))
+    octets = ir.VectorType(_I8, FLOAT_LANES)
+    _store(builder, table, builder.trunc(builder.lshr(total, _WORDS(10)), octets))
+
+
+@_instruction(_keys(types.int64, types.int64))
+def least_in_lanes(builder: Any, address: Any, count: Any) -> Any:
+    """Return for each of 16 lanes the least of `count` int32s. Up to 15 more are read."""
+    entry, whole = builder.block, builder.and_(count, _I64(-FLOAT_LANES))
+    rest = _splat(builder, builder.trunc(builder.sub(count, whole), _I32))
+    end = builder.add(address, builder.shl(whole, _I64(2)))
+    is_used = builder.icmp_signed("<", _KEYS(list(range(FLOAT_LANES))), rest)
+    first = builder.select(is_used, _load(builder, end, _KEYS), _KEYS(_LARGEST_KEY))
+    test, body, after = (builder.append_basic_block(name) for name in ("test", "body", "after"))
+    builder.branch(test)
+    builder.position_at_end(test)
+    least, at = builder.phi(_KEYS), builder.phi(_I64)
+    builder.cbranch(builder.icmp_signed("<", at, end), body, after)
+    builder.position_at_end(body)
+    lesser = _call(builder, "llvm.smin.v16i32", _KEYS, least, _load(builder, at, _KEYS))
+    step = builder.add(at, _I64(4 * FLOAT_LANES))
+    step = builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [step], False)  # as `opaque`
+    builder.branch(test)
+    for phi, start, then in ((least, first, lesser), (at, address, step)):
+        phi.add_incoming(start, entry)
+        phi.add_incoming(then, body)
+    builder.position_at_end(after)
+    return least
+
+
+@_instruction(types.int64(_keys))
+def least_lane(builder: Any, keys: Any) -> Any:
+    return builder.sext(_call(builder, "llvm.vector.reduce.smin.v16i32", _I32, keys), _I64)
+
+
+@_instruction(_keys(_keys, types.int64))
+def without_lane(builder: Any, keys: Any, key: Any) -> Any:
+    """Replace a key by the largest int32."""
+    is_it = builder.icmp_signed("==", keys, _splat(builder, builder.trunc(key, _I32)))
+    return builder.select(is_it, _KEYS(_LARGEST_KEY), keys)
 
 
 @_instruction(types.int32(_sums))
@@ -249,6 +358,34 @@ def zero_floats(builder: Any) -> Any:
 @_instruction(_floats(types.int64))
 def load_floats(builder: Any, address: Any) -> Any:
     return _load(builder, address, _FLOATS)
+
+
+@_instruction(_floats(types.int64))
+def load_brief(builder: Any, address: Any) -> Any:
+    """Load bfloat16s, which are the upper halves of float32s."""
+    wide = builder.zext(_load(builder, address, _WORDS), _KEYS)
+    return builder.bitcast(builder.shl(wide, _KEYS(16)), _FLOATS)
+
+
+@_instruction(types.void(types.int64, _floats))
+def store_floats(builder: Any, address: Any, values: Any) -> None:
+    _store(builder, address, values)
+
+
+@_instruction(_floats(types.float32))
+def splat(builder: Any, number: Any) -> Any:
+    return _splat(builder, number)
+
+
+@_instruction(_floats(_words))
+def floats_of(builder: Any, words: Any) -> Any:
+    return builder.uitofp(words, _FLOATS)
+
+
+@_instruction(types.int64(_floats, _floats))
+def lanes_below(builder: Any, a: Any, b: Any) -> Any:
+    """Return a bit for each lane in which `a` is the less."""
+    return builder.zext(builder.bitcast(builder.fcmp_ordered("<", a, b), _I16), _I64)
 
 
 @_instruction(_floats(_floats, _floats))
@@ -280,5 +417,4 @@ def store_butterflies(builder: Any, address: Any, a: Any, b: Any) -> None:
     """Store a[0] + b[0], a[0] - b[0], a[1] + b[1] and so on."""
     order = [lane // 2 + lane % 2 * FLOAT_LANES for lane in range(2 * FLOAT_LANES)]
     mask = ir.VectorType(_I32, len(order))(order)
-    both = builder.shuffle_vector(builder.fadd(a, b), builder.fsub(a, b), mask)
-    builder.store(both, builder.inttoptr(address, both.type.as_pointer()), align=1)
+    _store(builder, address, builder.shuffle_vector(builder.fadd(a, b), builder.fsub(a, b), mask))

@@ -20,25 +20,31 @@ from sqlvec.index.simd import (
     add_looked_up,
     float32s,
     gather_bits,
-    int8s,
     int32s,
-    int64,
+    store_table,
     uint8s,
 )
 
-_MIDDLE = 31  # of a table's values, four of which must fit in a byte
+MIDDLE = 31  # of a table's values, four of which must fit in a byte
 _LEVELS_EXCESS = 1.02  # a Gaussian's levels are so much larger, on average, than it is
 # The variance of an estimated cosine, times the dimensions. The signs' share of it comes only
 # from the part of the probe that is at right angles to the row.
 _SIGNS_VARIANCE, _OTHER_VARIANCE = math.pi / 2 - 1, 0.03
 
-# `dimensions` is 0 where sketches are not used, and `tables` and `scratch` are addresses. The rest
+# `dimensions` is 0 where no signs are read, and `tables` and `scratch` are addresses. The rest
 # is about the probe: `doubt` is the square of the margin over the dimensions.
 SCREEN = np.dtype(
     [(name, np.int64) for name in ("dimensions", "tables", "scratch")]
     + [(name, np.float32) for name in ("step", "square", "bias_weight", "square_weight", "doubt")],
     align=True,
 )
+
+
+def screen_in(dimensions: int) -> tuple[tuple[float, ...], Array]:
+    """Return a `SCREEN` record, and the memory that it works in."""
+    memory = aligned(4 * dimensions + 8 * GROUP, np.uint8)
+    tables = memory.ctypes.data
+    return (dimensions, tables, tables + 4 * dimensions, 0, 0, 0, 0, 0), memory
 
 
 def group_item(size: int) -> np.dtype[Any]:
@@ -78,29 +84,20 @@ def _sketch(rows: int, count: int, size: int, groups: int, stride: int) -> None:
 @helper
 def aim_screen(screen: Any, probe: int, margin: float) -> None:
     """Have it pass the rows that are within `margin` standard errors of being near the probe."""
-    levels, largest = int8s(probe), 1
-    for i in range(0, screen.dimensions, 4):
-        total = 0
-        for j in range(4):
-            total += abs(int64(levels[i + j]))
+    largest = np.int32(MIDDLE + 1)
+    for i in range(screen.dimensions >> 2):
+        four, total = int32s(probe)[i], np.int32(0)
+        for byte in range(4):
+            total = np.int32(total + abs(np.int32(np.int8(four >> 8 * byte))))
         largest = max(largest, total)
-    to_value = np.float32(_MIDDLE / largest)
+    scale = 1024 * MIDDLE // largest
     for i in range(0, screen.dimensions, 4):
-        _fill_table(screen.tables + 4 * i, probe + i, to_value)
+        store_table(screen.tables + 4 * i, probe + i, scale)
+    to_value = np.float32(scale / 1024)
     own = float32s(probe + screen.dimensions)
     screen.step, screen.square = own[SCALE] / to_value, own[LENGTH] * own[LENGTH]
     screen.bias_weight, screen.square_weight = own[BIAS_WEIGHT], own[SQUARE_WEIGHT]
     screen.doubt = margin * margin / screen.dimensions
-
-
-@summing
-def _fill_table(table: int, levels: int, to_value: Any) -> None:
-    a, b = np.float32(int8s(levels)[0]) * to_value, np.float32(int8s(levels)[1]) * to_value
-    c, d = np.float32(int8s(levels)[2]) * to_value, np.float32(int8s(levels)[3]) * to_value
-    for bits in range(16):
-        total = (a if bits & 1 else -a) + (b if bits & 2 else -b)
-        total += (c if bits & 4 else -c) + (d if bits & 8 else -d)
-        uint8s(table)[bits] = np.int32(total + np.float32(_MIDDLE + 0.5))
 
 
 @summing
@@ -110,7 +107,7 @@ def may_beat(screen: Any, group: int, worst: Any) -> int:
     step, probe_square, doubt = screen.step, screen.square, screen.doubt
     bias_weight, square_weight, tables = screen.bias_weight, screen.square_weight, screen.tables
     for i in range(GROUP):
-        sums[i] = -_MIDDLE * (dimensions >> 2)
+        sums[i] = -MIDDLE * (dimensions >> 2)
     for at in range(0, 4 * dimensions, 16 * GROUP):
         add_looked_up(flags - 4 * GROUP, group + at, tables + at)
     rows = float32s(group + 4 * dimensions)

@@ -1,7 +1,7 @@
 """Run trial searches, which show how far a walk must go to find a query's true neighbours.
 
-One wide walk gives each neighbour's *need*: the least slack that would have found it. The queries
-come in families:
+One walk, whose slack grows until it has found them, gives each neighbour's *need*: the least slack
+that would have. The queries come in families:
 
 - The index's own rows, each hidden from its own walk.
 - The same with their *twins* hidden too. A copy, a near copy or an overlapping chunk would lead the
@@ -12,23 +12,28 @@ come in families:
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
 
 from sqlvec.index.codecs import Codec
-from sqlvec.index.jit import kernel, on_all_cores
+from sqlvec.index.jit import Float64s, Int64s, kernel, on_all_cores
 from sqlvec.index.memory import Array
 from sqlvec.index.metrics import COSINE
 from sqlvec.index.scores import probe_from_code, score
-from sqlvec.index.search import Searcher, Stored, Tuning, narrowest_beam, widest_beam
-from sqlvec.index.simd import int32s, int64s
-from sqlvec.index.walk import LEAST_K, TRACED_KS, code_of, entry_in, missed, slack_to
+from sqlvec.index.search import Searcher, Stored, Tuning, widest_beam
+from sqlvec.index.state import LEAST_K, TRACED_KS, States, code_of, forget_misses, misses
+from sqlvec.index.walk import SOUGHT
 
 R = TypeVar("R")
 
 KS = (1, 3, *TRACED_KS)  # part of the file format: they label a calibration's tables
-_CERTAIN = 3.0  # standard errors
+_CERTAIN = 2.5  # standard errors
+LADDER = np.unique(np.geomspace(1, 1 << 15, 100).round().astype(int))  # of hops, or probes
+_COSTED_EVERY = 3  # so often a row's walk goes as far as any may, to show what each slack costs
+_HOPS_FOR_TWINS = 200
 # Recall at a large k varies little from query to query, so few trials are followed that deep:
 # one in so many goes to each k.
 _FOLLOWED = {30: 1, 100: 3, 300: 12, 1000: 24, 3000: 48}
@@ -47,17 +52,24 @@ class Sample(NamedTuple):
     vectors: Sequence[Any]  # as `Codec.query` takes them
 
 
-class Outcome(NamedTuple):
-    """What one query needs at one k."""
+class Outcome(msgspec.Struct, array_like=True):
+    """What one query needs at one k. Its bytes are float32s."""
 
-    needs: Array  # of each of its k true neighbours
-    hops: Array  # the least slack that makes each hop, or probes each list, ascending
-    reach: float  # the slack at which the beam is full
+    needs: bytes  # of each of its k true neighbours
+    reach: float  # the slack at which a walk runs out of hops
+    costs: bytes  # the least slack that makes each hop of `LADDER`, if the walk went all the way
 
 
-class Trial(NamedTuple):
+class Trial(msgspec.Struct, array_like=True):
     outcomes: list[Outcome]  # for the first of `KS`
-    features: Array  # that tell its hardness
+    features: list[float]  # that tell its hardness
+
+
+class Findings(msgspec.Struct, array_like=True):
+    """The trials of some rows, and of the queries that were made of them."""
+
+    alike: list[list[Trial]]  # for each row: itself, and then without each level of its twins
+    unlike: list[list[Trial]]  # by family
 
 
 class _Query(NamedTuple):
@@ -68,56 +80,76 @@ class _Query(NamedTuple):
 class _Tracer(Searcher):
     def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
         super().__init__(replace(stored, tuning_for=self._by_effort_alone), resolving)
-        self.own("reach", np.zeros(len(self.slots), np.int32))
-        self._trace = self.own("trace", np.empty((2 * len(self.slots), len(TRACED_KS)), np.float32))
-        self._places = np.full(stored.slots + 1, -1, np.int32)  # in the beam, by slot
-        self._keys = self._ranked = np.zeros(0, np.int64)  # the last trial's beam, and true nearest
+        self._reach = self.own("reach", np.zeros(len(self.slots), np.int32))  # by entry: its hop
+        self._trace = self.own("trace", np.empty((len(self.slots), len(TRACED_KS)), np.float32))
+        self._met = self._ranked = np.zeros(0, np.int64)  # the last trial's beam, and true nearest
 
     @staticmethod
     def _by_effort_alone(k: int, effort: int) -> Tuning:
         return Tuning(-1e9, 0, effort)
 
-    def _tune(self, k: int, effort: int) -> None:
-        super()._tune(k, effort)
-        if self.state["lists"]:  # room for twins, and for the rows that show them to be that
-            self.state["spare"] = widest_beam(0, 0)
-
-    def trial(self, depth: int, vector: Any, hidden: Array) -> Trial | None:
+    def trial(self, depth: int, vector: Any, hidden: Array, least: int = 1) -> Trial | None:
         """Search for a vector as if the `hidden` entries were absent. None if it is near no row."""
-        ks, query = [k for k in KS if k <= depth], self.codec.query(vector)
-        self.state["hidden_count"] = len(self.own("hidden", hidden.astype(np.int32)))
-        effort = int(self.state["lists"]) or widest_beam(self._count, depth)
-        slots = self.candidates(query, depth, effort, _CERTAIN).copy()
-        beam = self._owned["beam"][: len(slots)]
-        self._keys = beam.copy()
-        # Where there are lists, all of them have just been scanned.
-        found = self.rank(
-            query, slots[slots >= 0] if self.state["lists"] else None, depth, _CERTAIN
-        )
-        beam[:], self._ranked = self._keys, self.chosen[:found]
-        if not found or np.isnan(self.distances[0]):
+        query, state, is_costed = self.codec.query(vector), self.state, least > _HOPS_FOR_TWINS
+        state["hidden_count"] = len(self.own("hidden", hidden.astype(np.int32)))
+        if lists := int(state["lists"]):  # all of them are scanned
+            slots = self._walk(query, depth, lists).copy()
+            distances = self._rank(query, slots[slots >= 0], depth)
+            found_at = self._reach[self._ranked]
+        else:
+            distances = self._rank(query, None, depth)
+            linked = self._ranked[self._ranked < self._stored.linked]  # others are met at no cost
+            self._reach[linked], self._reach[linked[:depth]] = -1, SOUGHT
+            self._walk(query, depth, least, len(linked[:depth]))
+            found_at = self._reach[self._ranked].clip(-1)
+            self._reach[linked] = 0
+        if not len(distances) or np.isnan(distances[0]):
             return None
-        self._places[slots] = np.arange(len(slots))  # dead entries mark the last
-        places, self._places[slots] = self._places[self.slots[:found]], -1
-        outcomes = [self._outcome(k, places, self.distances[:found]) for k in ks]
-        return Trial(outcomes, self.features.copy())
+        slacks = np.maximum.accumulate(self._trace[: state["hops"]])
+        outcomes = [
+            self._outcome(k, slacks, found_at, distances, is_costed) for k in KS if k <= depth
+        ]
+        return Trial(outcomes, self.features.tolist())
 
-    def _outcome(self, k: int, places: Array, distances: Array) -> Outcome:
-        walked = max(k, LEAST_K)
-        most = widest_beam(self._count, k)
-        hops = np.maximum.accumulate(self._trace[: self.state["hops"], TRACED_KS.index(walked)])
+    def _rank(self, query: Array, slots: Array | None, depth: int) -> Array:
+        """Find the true neighbours, and return their distances."""
+        found = self.rank(query, slots, depth, _CERTAIN)
+        self._ranked = self._owned["chosen"][:found].copy()
+        return self.distances[:found].copy()
+
+    def _walk(self, query: Array, depth: int, effort: int, sought: int = 0) -> Array:
+        """Walk with the least slack that makes this effort and meets the entries sought."""
+        state, k = self.state, depth if self.state["lists"] else LEAST_K
+        self._tune(k, effort)
+        hops = self._stored.most_hops(depth)
+        state["most"], state["most_hops"], state["sought"] = hops, hops + 1, sought
+        # Room for twins, and for the rows that show them to be that.
+        state["spare"] = widest_beam(0, 0) if state["lists"] else hops
+        slots = self.candidates(query, k, effort, _CERTAIN + 0.5)
+        self._met = self._owned["beam"][: len(slots)] & 0xFFFFFFFF
+        return slots
+
+    def _outcome(
+        self, k: int, slacks: Array, found_at: Array, distances: Array, is_costed: bool
+    ) -> Outcome:
+        """Return the outcome at k, given the hop that found each true neighbour, or -1."""
+        most = self._stored.most_hops(k) if self._stored.graph else len(slacks)
+        slacks = slacks[: most + 1, TRACED_KS.index(max(k, LEAST_K))]
+        reach, slacks = float(slacks[most]) if len(slacks) > most else np.inf, slacks[:most]
         # Any row tied with the k-th will do.
-        needs = np.empty(distances.searchsorted(distances[:k][-1], "right"))
-        reach = _find_needs(self.states, places, walked, len(self._keys), most, hops, needs)
-        needs.sort()
-        needs = needs[:k] if len(needs) >= k else np.resize(needs, k)
-        return Outcome(needs, hops if self.state["lists"] else hops[:most], reach)
+        found_at = found_at[: distances.searchsorted(distances[:k][-1], "right")]
+        slacks = np.append(slacks, np.float32(np.inf))
+        needs = np.sort(slacks.take(np.minimum(found_at, len(slacks) - 1)))
+        costs = slacks.take(LADDER - 1, mode="clip").tobytes() if is_costed else b""
+        return Outcome(
+            (needs[:k] if len(needs) >= k else np.resize(needs, k)).tobytes(), reach, costs
+        )
 
-    def of_row(self, depth: int, vector: Any, entry: int) -> tuple[list[Trial], Array]:
+    def of_row(self, depth: int, vector: Any, entry: int, least: int) -> tuple[list[Trial], Array]:
         """Try a row, then again without each level of its twins. Also return the closest twins."""
         groups = [np.array([entry])]
-        trials = [self.trial(depth, vector, groups[0])]
-        met = (self._keys & 0xFFFFFFFF) >> 1
+        trials = [self.trial(depth, vector, groups[0], least)]
+        met = self._met
         gaps = self._gaps(entry, met)
         nearest = np.sort(gaps)[: 3 * len(gaps) // 4]
         radii = (nearest[1:][_TWIN_GAP * nearest[:-1] < nearest[1:]] / _TWIN_GAP).tolist()
@@ -125,7 +157,7 @@ class _Tracer(Searcher):
         for radius in radii:
             hidden = np.union1d(groups[-1], met[gaps < radius])
             for _ in range(_TWIN_TRIES):
-                trial = self.trial(depth, vector, hidden)
+                trial = self.trial(depth, vector, hidden, least)
                 strays = self._ranked[self._gaps(entry, self._ranked) < radius]
                 if not len(strays):
                     groups.append(hidden)
@@ -137,40 +169,20 @@ class _Tracer(Searcher):
     def _gaps(self, entry: int, others: Array) -> Array:
         gaps, others = np.empty(len(others)), others.astype(np.int64)
         while not _find_gaps(self.states, entry, others, gaps):
-            self._resolve()
+            self.resolve_wanted()
         return gaps
 
 
 @kernel
-def _find_needs(
-    states: Array, places: Array, k: int, size: int, most: int, hops: Array, out: Array
-) -> float:
-    """Find the slack that reaches and keeps the rows at these places of the beam.
-
-    Returns the slack at which a graph's beam holds the `most` that it may.
-    """
-    state, beam = states[0], int64s(states[0].beam)
-    reach = np.inf if state.lists or size < most else slack_to(state, beam[most - 1], size, k)
-    for i in range(len(out)):
-        out[i] = np.inf
-        if places[i] >= 0:
-            need = hops[int32s(state.reach)[entry_in(beam[places[i]])]]
-            if not state.lists and places[i] >= narrowest_beam(k):
-                need = max(need, slack_to(state, beam[places[i]], size, k))
-            if need <= reach:
-                out[i] = need
-    return float(reach)
-
-
-@kernel
-def _find_gaps(states: Array, entry: int, others: Array, gaps: Array) -> bool:
+def _find_gaps(states: States, entry: int, others: Int64s, gaps: Float64s) -> bool:
     """Estimate how far the others are from an entry. False if any block is unresolved."""
     state, codec = states[0], states[0].codec
+    forget_misses(state)
     probe_from_code(codec, code_of(state, entry), state.kept)
     own = score(codec, state.kept, code_of(state, entry))
     for i in range(len(others)):
         gaps[i] = max(score(codec, state.kept, code_of(state, others[i])) - own, 0)
-    return not missed(state)
+    return not misses(state)
 
 
 class Trials:
@@ -184,62 +196,73 @@ class Trials:
         deepest = max(self._stored.count // 50, 300)
         return max(k for k, every in _FOLLOWED.items() if k <= deepest and not number % every)
 
-    def _each(self, run: Callable[..., R], arguments: Sequence[tuple[Any, Any]]) -> list[R]:
-        """Call a method of `_Tracer` with a depth and each pair of arguments."""
+    def _each(self, run: Callable[..., R], arguments: Sequence[tuple[Any, ...]]) -> list[R]:
+        """Call a method of `_Tracer` with each tuple of arguments."""
 
-        def run_some(numbers: Array) -> list[R]:
+        def run_some(some: Sequence[tuple[Any, ...]]) -> list[R]:
             if not hasattr(self._local, "tracer"):
                 self._local.tracer = _Tracer(self._stored, self._resolving)
-            return [
-                run(self._local.tracer, self._depth(n), *arguments[n]) for n in numbers.tolist()
-            ]
+            return [run(self._local.tracer, *each) for each in some]
 
-        pieces = np.array_split(np.arange(len(arguments)), len(arguments) // 32 + 1)
+        size = min(len(arguments) // 4 + 1, 32)
+        pieces = [arguments[start : start + size] for start in range(0, len(arguments), size)]
         return [found for piece in on_all_cores(run_some, pieces, self._check) for found in piece]
 
-    def alike(self, sample: Sample) -> tuple[list[list[Trial]], list[Array]]:
-        """Try the rows. Return a family for each level of twins hidden, and each row's twins."""
-        found = self._each(_Tracer.of_row, list(zip(sample.vectors, sample.entries, strict=True)))
-        rows = [trials for trials, _ in found if trials]
-        levels = range(max(map(len, rows), default=0))
-        families = [[trials[: level + 1][-1] for trials in rows] for level in levels]
-        return families, [twins for _, twins in found]
+    def alike(self, sample: Sample, first: int = 0) -> tuple[list[list[Trial]], list[Array]]:
+        """Try the rows, numbered from `first`. Return each one's trials, and its twins."""
+        arguments = [
+            (self._depth(number), *row, _HOPS_FOR_TWINS if number % _COSTED_EVERY else 1 << 30)
+            for number, row in enumerate(zip(sample.vectors, sample.entries, strict=True), first)
+        ]
+        found = self._each(_Tracer.of_row, arguments)
+        return [trials for trials, _ in found if trials], [twins for _, twins in found]
 
-    def unlike(self, sample: Sample, twins: list[Array]) -> list[list[Trial]]:
-        """Try each family of queries that are unlike the rows."""
+    def run(self, sample: Sample, first: int) -> Findings:
+        """Try the rows, which are numbered from `first`, and their share of each unlike family."""
+        alike, twins = self.alike(sample, first)
         # Lists hold their recall on these by themselves, so fewer will do to confirm it.
-        count = len(twins) // (1 if self._stored.centres is None else 2)
-        families = (
-            self._each(_Tracer.trial, queries)
-            for queries in _unlike_queries(self._stored.codec, sample.vectors, twins, count)
-        )
-        return [kept for trials in families if (kept := list(filter(None, trials)))]
+        numbers = np.array([first, first + len(twins)]) // (1 if self._stored.graph else 2)
+        families = list(_unlike_queries(self._stored.codec, sample.vectors, twins, numbers))
+        arguments = [(self._depth(n), *query) for family in families for n, query in family]
+        trials = iter(self._each(_Tracer.trial, arguments))
+        return Findings(alike, [list(filter(None, islice(trials, len(f)))) for f in families])
 
 
 def _unlike_queries(
-    codec: Codec, vectors: Sequence[Any], twins: list[Array], count: int
-) -> Iterator[list[_Query]]:
-    random = np.random.default_rng(0)
+    codec: Codec, vectors: Sequence[Any], twins: list[Array], numbers: Array
+) -> Iterator[list[tuple[int, _Query]]]:
+    """Yield each family's numbered queries, for the rows between two `numbers`."""
+    random = np.random.default_rng(numbers[0])
 
-    def parents(share: float, size: int) -> Array:
-        return random.integers(len(vectors), size=(int(share * count), size))
+    def family(
+        share: float, size: int, make: Callable[[Array], _Query]
+    ) -> list[tuple[int, _Query]]:
+        return [
+            (number, make(random.choice(len(vectors), size, replace=len(vectors) < size)))
+            for number in range(*(share * numbers).astype(int))
+        ]
 
-    def blend(numbers: Array) -> Any:
-        return codec.blend([vectors[number] for number in numbers])
+    def blend(parents: Array) -> Any:
+        return codec.blend([vectors[parent] for parent in parents])
 
-    yield [_Query(blend(pair)) for pair in parents(_PAIRS, 2)]
-    yield [
-        _Query(blend(pair), np.concatenate([twins[number] for number in pair]))
-        for pair in parents(_NEW_PAIRS, 2)
-    ]
-    yield [_Query(blend(crowd)) for crowd in parents(_CROWDS, _CROWD)]
+    yield family(_PAIRS, 2, lambda pair: _Query(blend(pair)))
+    yield family(
+        _NEW_PAIRS, 2, lambda pair: _Query(blend(pair), np.concatenate([twins[p] for p in pair]))
+    )
+    yield family(_CROWDS, _CROWD, lambda crowd: _Query(blend(crowd)))
     if not isinstance(vectors[0], np.ndarray):
         return
-    rows, largest = np.array(vectors[: count // 2 + 1], np.float64), np.finfo(np.float32).max
-    noisy = rows[: int(_NOISY * count)]
-    noise = random.normal(0, np.sqrt(np.median((rows * rows).mean(axis=1))), noisy.shape)
-    analogies = np.array([1, -1, 1]) @ rows[parents(_ANALOGIES, 3) % len(rows)]
-    # Under the cosine a sum is no different from a blend.
-    sums = rows[parents(_PAIRS * (codec.metric != COSINE), 2) % len(rows)].sum(axis=1)
-    for matrix in (sums, analogies, (noisy + noise) / 2, noise):
-        yield list(map(_Query, matrix.clip(-largest, largest).astype(np.float32)))
+    rows, largest = np.array(vectors, np.float64), np.finfo(np.float32).max
+    deviation = np.sqrt(np.median((rows * rows).mean(axis=1)))
+
+    def mixed(share: float, weights: list[float], noise: float = 0) -> list[tuple[int, _Query]]:
+        def make(parents: Array) -> _Query:
+            vector = weights @ rows[parents] + random.normal(0, noise * deviation, rows.shape[1])
+            return _Query(vector.clip(-largest, largest).astype(np.float32))
+
+        return family(share, len(weights), make)
+
+    yield mixed(_PAIRS * (codec.metric != COSINE), [1, 1])  # under the cosine, a sum is a blend
+    yield mixed(_ANALOGIES, [1, -1, 1])
+    yield mixed(_NOISY, [0.5], 0.5)
+    yield mixed(_NOISY, [0], 1)

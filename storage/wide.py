@@ -12,7 +12,6 @@ from sqlvec.storage.arrays import FixedArray
 from sqlvec.storage.layout import Array
 
 MOVE = np.dtype(np.int32)
-_MOST_GAPS = 0.1  # as a share of the blocks in use
 _MOST_REWRITTEN = 3  # times the items that change
 
 
@@ -22,11 +21,17 @@ def places_of(moves: FixedArray, positions: Array) -> Array:
 
 
 def replaced(
-    items: FixedArray, moves: FixedArray, end: int, positions: Array, new: Callable[[Array], Array]
+    items: FixedArray,
+    moves: FixedArray,
+    end: int,
+    positions: Array,
+    new: Callable[[Array], Array],
+    most_gaps: float = 0.1,
 ) -> tuple[FixedArray, FixedArray]:
     """Return both arrays with new items at the ascending `positions`. There were `end` before.
 
-    `new` gives the items for some indexes into `positions`.
+    `new` gives the items for some indexes into `positions`. The more gaps are allowed, as a share
+    of the blocks in use, the fewer items have to move to close them.
     """
     size = 1 << items.shift
     rewritten = sum(
@@ -39,7 +44,7 @@ def replaced(
     stays = np.ones(end, bool)
     stays[positions[positions < end]] = False
     filled = np.bincount(places[stays] >> items.shift, minlength=len(items.ids))
-    filled[_worth_emptying(filled, size, len(positions))] = 0
+    filled[_worth_emptying(filled, size, len(positions), most_gaps)] = 0
     evicted = np.flatnonzero(stays & (filled.take(places >> items.shift, mode="clip") == 0))
     evicted = evicted[np.argsort(places[evicted])]
 
@@ -62,10 +67,10 @@ def replaced(
     )
 
 
-def _worth_emptying(filled: Array, size: int, coming: int) -> Array:
+def _worth_emptying(filled: Array, size: int, coming: int, most_gaps: float) -> Array:
     """Return the emptiest blocks, as many as bring the gaps within bounds."""
     used = np.flatnonzero(filled)
     used = used[np.argsort(filled[used], kind="stable")]
     gaps = size - filled[used]
-    excess = gaps.sum() - _MOST_GAPS * (len(used) * size + coming)
+    excess = gaps.sum() - most_gaps * (len(used) * size + coming)
     return used[: np.searchsorted(np.cumsum(gaps), excess) + 1] if excess > size else used[:0]

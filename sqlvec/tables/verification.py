@@ -48,6 +48,8 @@ def _key_faults(table: Table, stored: KeyIndex) -> Iterator[str]:
 
 
 def _vector_faults(index: VectorIndex) -> Iterator[str]:
+    from sqlvec.tables.vectors.graphs import graph_faults
+
     record, slots = index.record, index.rows.slots()
     live = 0
     for part in np.array_split(slots, len(slots) // CHUNK + 1):
@@ -65,10 +67,8 @@ def _vector_faults(index: VectorIndex) -> Iterator[str]:
         yield "it holds rows that its table does not"
     if not index.has_true_sketches():
         yield "its sketches are of other vectors than its codes"
-    for links in map(index.links, range(len(record.links))):
-        blocks = (links.block(block) for block in range(len(links.ids)))
-        if any(rows.min() < 0 or rows.max() >= record.linked for rows in blocks):
-            yield "its graph has a link to nowhere"
+    if fault := graph_faults(index):
+        yield fault
     if record.runs:
         starts = index.starts.ravel()
         if (starts[0], starts[-1]) != (0, record.linked) or (np.diff(starts) < 0).any():

@@ -8,7 +8,7 @@ import pytest
 from sqlvec.index import clustering, metrics
 from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.distances import distances
-from sqlvec.index.memory import InMemory, aligned
+from sqlvec.index.memory import InMemory, Moved, aligned
 from sqlvec.index.search import Searcher, Stored
 from sqlvec.index.sketches import groups_of
 from sqlvec.types.column import Vectors
@@ -52,7 +52,7 @@ def test_a_scan_of_codes_finds_the_nearest_with_few_true_distances(metric, shape
     entries = aligned(8000, np.int32)
     entries[:2000] = slots
     codes = InMemory(codec.encode(rows.addresses, slots))
-    vectors = InMemory(rows.owner), InMemory(np.zeros(2000, np.int32))
+    vectors = Moved(InMemory(rows.owner), None)
     sketches = InMemory(groups_of(np.resize(codes.array, (2016, codec.size + 16))))
     stored = Stored(codec, codes, 2000, 0, InMemory(entries), False, vectors, 2000, sketches)
     searcher = Searcher(stored, threading.Lock())

@@ -177,7 +177,7 @@ class Route:
         lookup = self.lookup
         size, k = lookup.live if slots is None else len(slots), min(k, lookup.live)
         # With few rows to choose from, a wide margin costs little.
-        found = lookup.searcher().rank(query, slots, k, self.margin + 0.5 + (size < 4 * k))
+        found = lookup.searcher().rank(query, slots, k, self.margin + (size < 4 * k))
         if self.report:
             self.report.add(distances_estimated=size, distances_computed=found, widenings=0)
         return found

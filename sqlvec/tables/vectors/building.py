@@ -8,13 +8,14 @@ import numpy as np
 
 from sqlvec.index import clustering
 from sqlvec.index.codecs import Codec
-from sqlvec.index.linking import link
-from sqlvec.index.memory import InMemory, Paged, aligned
+from sqlvec.index.linking import Change, Linker
+from sqlvec.index.memory import InMemory, aligned
 from sqlvec.schema import IndexDef
 from sqlvec.tables.vectors.spaces import Points, Space
-from sqlvec.tables.vectors.stored import degree_of
+from sqlvec.tables.vectors.stored import empty_graph
 from sqlvec.types.base import Array, Type
 from sqlvec.types.column import Column
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 Check = Callable[[], None]
 
@@ -29,7 +30,7 @@ class Built:
     codec: Codec
     centres: Array | None
     rows: Array  # of codes, by entry
-    links: list[Array] = field(default_factory=list)
+    layers: list[Change] = field(default_factory=list)
     starts: Array | None = None  # of the lists
 
 
@@ -64,7 +65,7 @@ def prebuild(
 def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:
     """Return an index with no entries yet, for `rows` rows that are like the `sample`."""
     codec, centres = space.codec().trained(sample.vectors), None
-    if index.method == "ivfflat" and rows > FEWEST_LINKED:
+    if not VECTOR_METHODS[index.method].is_graph and rows > FEWEST_LINKED:
         lists = list_count(index, rows)
         usable = np.flatnonzero(sample.slots % HELD_OUT_EVERY)
         usable = usable if len(usable) > len(sample.slots) // 2 else np.arange(len(sample.slots))
@@ -88,11 +89,11 @@ def build(space: Space, index: IndexDef, points: Points, check: Check) -> Built:
         )
         return Built(codec, built.centres, rows[order], starts=starts)
     rows = in_locality_order(codec, rows, check)
-    if index.method == "ivfflat" or len(rows) <= FEWEST_LINKED:
+    if not VECTOR_METHODS[index.method].is_graph or len(rows) <= FEWEST_LINKED:
         return Built(codec, None, rows)
-    return Built(
-        codec, None, rows, linked(index, codec, InMemory(rows), [], np.arange(len(rows)), check)
-    )
+    graph, is_live = empty_graph(codec, index), np.ones(len(rows), bool)
+    linker = Linker(codec, InMemory(rows), is_live, graph, effort_of(index, graph.degree), check)
+    return Built(codec, None, rows, linker.link(np.arange(len(rows))))
 
 
 def in_lists(labels: Array, lists: int) -> tuple[Array, Array]:
@@ -106,9 +107,6 @@ def in_locality_order(codec: Codec, rows: Array, check: Check) -> Array:
     return np.take(rows, order, 0, aligned(rows.shape, np.uint8), "clip")
 
 
-def linked(
-    index: IndexDef, codec: Codec, codes: Paged, old: list[Array], entries: Array, check: Check
-) -> list[Array]:
-    degree = degree_of(index)
-    effort = int(dict(index.options).get("ef_construction", _DEFAULT_EF_CONSTRUCTION))
-    return link(codec, codes, old, entries, degree, max(effort, degree), check)
+def effort_of(index: IndexDef, degree: int) -> int:
+    """Return among how many near entries a graph's entry chooses its links."""
+    return max(int(dict(index.options).get("ef_construction", _DEFAULT_EF_CONSTRUCTION)), degree)

@@ -14,19 +14,18 @@ import numpy as np
 
 from sqlvec.index.jit import cores, on_all_cores
 from sqlvec.index.scores import TRAILER
-from sqlvec.index.search import Searcher
+from sqlvec.index.search import Answers, Searcher
 from sqlvec.schema import IndexDef
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.calibrating import calibration_of
 from sqlvec.tables.vectors.stored import VectorIndex
 from sqlvec.types.base import Array, Value
 from sqlvec.types.column import Column
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 if TYPE_CHECKING:
     from sqlvec.tables.table import Table
 
-# By method: the setting that ported programs use, and pgvector's default for it.
-_KNOBS = {"hnsw": ("hnsw.ef_search", 40), "ivfflat": ("ivfflat.probes", 1)}
 _MOST_RECALLS = 64
 
 
@@ -99,6 +98,8 @@ class VectorLookup:
         self.effort_name = "Probes" if self._lists else "Hops"
         self._vector, self._query = index.space.vector, index.codec.query
         self._row_cost = 2 + index.codec.size / (32 if index.space.type.name != "sparsevec" else 2)
+        pictured = record.packed_degree * (4 + index.codec.size / 24)
+        self._hop_cost = pictured or index.degree / 2 * (25 + 2 * self._row_cost)
 
     def query_of(self, value: Value) -> Array | None:
         """Return what the searcher takes for a value, or None if only an exact scan can answer."""
@@ -110,8 +111,9 @@ class VectorLookup:
 
         It is infinite if only a scan will.
         """
-        knob, default = _KNOBS[self._sealed.index.index.method]
-        least = max(settings[knob] or (1 if recall else default), 1 if self._lists else depth)
+        method = VECTOR_METHODS[self._sealed.index.index.method]
+        asked = settings[method.effort_setting] or (1 if recall else method.default_effort)
+        least = max(asked, 1 if self._lists else depth)
         if not recall and self._lists:
             return max(least, depth * self._lists / self.entries)
         if not recall or not self._record.calibration.efforts:
@@ -126,7 +128,7 @@ class VectorLookup:
         if self._lists:
             in_order += self._lists + effort * (20 + self._record.linked / self._lists)
             return in_order * self._row_cost
-        return in_order * self._row_cost + (effort + 10) * 17 * (25 + 2 * self._row_cost)
+        return in_order * self._row_cost + (effort + 25) * self._hop_cost
 
     def scan_cost(self, rows: float | None) -> float:
         """Estimate the nanoseconds to rank so many rows from all over the index, or all entries."""
@@ -149,31 +151,29 @@ class VectorLookup:
 
     def nearest_many(
         self, queries: Column, k: int, effort: int, margin: float, check: Callable[[], None]
-    ) -> tuple[Array, Array, Array]:
-        """Search on all cores, as `Searcher.nearest`. Return slots, distances and depths by query.
+    ) -> Answers:
+        """Search on all cores, as `Searcher.nearest`.
 
-        Each has a row of `k` slots, nearest first, filled up with -1. One that only an exact scan
-        can answer has none.
+        Slots are filled up with -1. A query that only an exact scan can answer gets none.
         """
-        local, values = threading.local(), queries.tolist()
-        slots, distances = np.full((len(values), k), -1), np.zeros((len(values), k))
-        depths = np.zeros(len(values), np.int64)
+        local, size = threading.local(), queries.size
+        out = Answers(np.full((size, k), -1), np.zeros((size, k)), np.zeros(size, np.int64))
 
-        def search(rows: range) -> None:
+        def search(rows: Array) -> None:
             if not hasattr(local, "searcher"):
                 local.searcher = self._sealed.new_searcher()
                 local.searcher.set_tail(*self._tail_arrays)
-            searcher = local.searcher
-            for row in rows:
-                if (query := self.query_of(values[row])) is not None:
-                    found = min(searcher.nearest(query, k, effort, margin), k)
-                    slots[row, :found] = searcher.slots[:found]
-                    distances[row, :found] = searcher.distances[:found]
-                    depths[row] = searcher.state["depth"]
+            found = list(map(self.query_of, queries.take(rows).tolist()))
+            if len(rows := rows[[query is not None for query in found]]):
+                matrix = np.array([query for query in found if query is not None])
+                part = Answers(*(array[rows] for array in out))
+                local.searcher.nearest_many(matrix, effort, margin, part)
+                for array, filled in zip(out, part, strict=True):
+                    array[rows] = filled
 
-        size, every = min(max(len(values) // (4 * cores()), 16), 512), range(len(values))
-        list(on_all_cores(search, [every[start : start + size] for start in every[::size]], check))
-        return slots, distances, depths
+        pieces = max(min(size // 32, 4 * cores()), size // 512 + 1)
+        on_all_cores(search, np.array_split(np.arange(size), pieces), check)
+        return out
 
     def unindexed_among(self, slots: Array) -> Array:
         """Return the live rows that have no entry, such as those with a NULL vector."""

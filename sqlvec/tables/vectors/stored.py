@@ -9,18 +9,23 @@ import numpy as np
 
 from sqlvec.index.calibration import Calibration
 from sqlvec.index.codecs import Codec
+from sqlvec.index.memory import Moved
+from sqlvec.index.nodes import node_item, packed_degree
 from sqlvec.index.scores import TRAILER
 from sqlvec.index.search import Stored
 from sqlvec.index.simd import GROUP
 from sqlvec.index.sketches import group_item, groups_of
+from sqlvec.index.state import Graph
 from sqlvec.schema import IndexDef
 from sqlvec.storage.arrays import FixedArray
+from sqlvec.storage.wide import MOVE
 from sqlvec.tables.columns import VectorColumn
 from sqlvec.tables.key_encodings import Rows
 from sqlvec.tables.key_index import covered
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.spaces import Points, Space
 from sqlvec.types.base import Array
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 _DEFAULT_M = 16
 
@@ -36,7 +41,7 @@ class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
     calibration: Calibration = Calibration()
     codes: int = 0  # an array of code rows, by entry
     entries: int = 0  # an array of int32 entries, by slot
-    links: list[int] = []  # HNSW: an array for each layer
+    nodes: list[int] = []  # HNSW: an array for each layer
     centres: int = 0  # IVF: a block of code rows
     runs: list[int] = []  # IVF: for each run of entries, a block of the int64 starts of its lists
     successor: int = 0  # the record of an index that is being built to take over
@@ -44,10 +49,29 @@ class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
     sketches: int = 0  # an array of groups of them; an index may do without
     added: int = 0  # entries, since the calibration
     first_cost: float = 0  # that of its first calibration
+    moves: list[int] = []  # for each layer of `nodes`, as in `storage/wide.py`
+    packed_degree: int = 0  # if nodes are packed; otherwise they are 2 m links
+    findings: list[int] = []  # blocks of trials, towards the next calibration
+    tried: int = 0  # rows, in those
+    to_try: int = 0  # rows in all; 0 if no calibration is under way
 
 
-def degree_of(index: IndexDef) -> int:
-    return 2 * int(dict(index.options).get("m", _DEFAULT_M))
+def packed_degree_for(codec: Codec, index: IndexDef) -> int:
+    """Return the degree of a new graph if its nodes are to be packed, or else 0."""
+    return packed_degree(codec, _m_of(index)) if VECTOR_METHODS[index.method].is_graph else 0
+
+
+def empty_graph(codec: Codec, index: IndexDef) -> Graph:
+    degree = packed_degree_for(codec, index)
+    return Graph((), 0, degree or 2 * _m_of(index), degree > 0)
+
+
+def _m_of(index: IndexDef) -> int:
+    return int(dict(index.options).get("m", _DEFAULT_M))
+
+
+def _moved(items: FixedArray, moves: FixedArray) -> Moved:
+    return Moved(items, None if moves.is_zero else moves)
 
 
 class VectorIndex:
@@ -64,8 +88,8 @@ class VectorIndex:
 
     def write(self) -> int:
         r = self.record
-        children = [r.codes, r.sketches, r.entries, *r.links, r.centres, *r.runs, r.successor]
-        return self.txn.write(msgspec.msgpack.encode(r), children)
+        children = [r.codes, r.sketches, r.entries, *r.nodes, *r.moves, r.centres, *r.runs]
+        return self.txn.write(msgspec.msgpack.encode(r), [*children, *r.findings, r.successor])
 
     def replace(self, **changes: object) -> VectorIndex:
         return VectorIndex(self.rows, self.index, msgspec.structs.replace(self.record, **changes))
@@ -87,9 +111,24 @@ class VectorIndex:
     def entries(self) -> FixedArray:
         return FixedArray(self.txn, self.record.entries, np.dtype(np.int32), -1)
 
-    def links(self, layer: int) -> FixedArray:
-        id = self.record.links[layer] if layer < len(self.record.links) else 0
-        return FixedArray(self.txn, id, np.dtype((np.int32, (degree_of(self.index),))))
+    @cached_property
+    def degree(self) -> int:
+        return self.record.packed_degree or 2 * _m_of(self.index)
+
+    def layer(self, layer: int) -> tuple[FixedArray, FixedArray]:
+        """Return the arrays of a layer's nodes and of their moves."""
+        record = self.record
+        nodes, moves = (
+            ids[layer] if layer < len(ids) else 0 for ids in (record.nodes, record.moves)
+        )
+        item = node_item(self.codec, self.degree, record.packed_degree > 0)
+        return FixedArray(self.txn, nodes, item), FixedArray(self.txn, moves, MOVE)
+
+    @cached_property
+    def graph(self) -> Graph:
+        record = self.record
+        layers = [_moved(*self.layer(layer)) for layer in range(len(record.nodes))]
+        return Graph(layers, record.linked, self.degree, record.packed_degree > 0)
 
     @cached_property
     def centres(self) -> Array | None:
@@ -111,6 +150,8 @@ class VectorIndex:
 
     def liveness(self) -> Array:
         """Return for each entry whether a row has it."""
+        if self.record.live == self.record.count:
+            return np.ones(self.record.count, bool)
         is_live = np.zeros(self.record.count + 1, bool)  # slots with no entry mark the last
         is_live[self.entries.read(0, self.rows.record.end)] = True
         return is_live[:-1]
@@ -136,10 +177,12 @@ class VectorIndex:
         return Stored(
             *(self.codec, self.codes, record.count, record.linked, self.entries),
             has_dead=record.live < record.count,
-            vectors=(column.values, column.moves) if isinstance(column, VectorColumn) else None,
+            vectors=_moved(column.values, column.moves)
+            if isinstance(column, VectorColumn)
+            else None,
             slots=self.rows.record.end,
             sketches=self.sketches if record.sketches else None,
-            links=[self.links(layer) for layer in range(len(record.links))],
+            graph=self.graph if record.nodes else None,
             centres=self.centres if record.runs else None,
             starts=self.starts,
         )

@@ -13,20 +13,22 @@ import numpy as np
 from sqlvec.index import clustering
 from sqlvec.index.codecs import slots_of
 from sqlvec.index.simd import GROUP
-from sqlvec.index.walk import layer_size
-from sqlvec.tables.vectors import building
+from sqlvec.tables.sealed import NO_SLOTS
+from sqlvec.tables.vectors import building, graphs
 from sqlvec.tables.vectors.building import FEWEST_LINKED, Built, Check
-from sqlvec.tables.vectors.calibrating import calibrated_if_due
+from sqlvec.tables.vectors.calibrating import calibrated, calibrating
 from sqlvec.tables.vectors.spaces import Points
-from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex
+from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex, packed_degree_for
 from sqlvec.types.base import Array
+from sqlvec.types.index_methods import VECTOR_METHODS
 
-_MOST_WAITING = 4096
+_FEWEST_JOINING = 256  # entries that are linked together
 _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
 _STRAYED = 1.6  # and so do searches that have become so many times as costly
 _DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting for this share
 _REFILLED_PARTS = 4  # of the first run of lists, one of which is rewritten at a time
 _PACE = 12  # entries handed to the successor for each row that changes
+_GRAPH_PACE = 3  # as linking one takes far longer than listing it
 _SMALL_STEP = 4096  # an index of no more rows is rebuilt at once
 
 
@@ -37,13 +39,17 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
         return index
     record = index.record
     count, live = record.count + len(points.slots), record.live - len(removed) + len(points.slots)
-    is_worn = count - live > count * _DEAD_SHARE or live > record.trained_on * _OUTGROWN
+    is_worn = count - live > count * _DEAD_SHARE
+    # Lists must multiply with the rows. A graph needs only enough to have trained its codes.
+    is_trained = bool(record.nodes) and record.trained_on >= _SMALL_STEP
+    is_worn |= live > record.trained_on * _OUTGROWN and not is_trained
     is_worn |= live > FEWEST_LINKED >= record.trained_on
     is_worn |= record.calibration.cost > _STRAYED * record.first_cost > 0
+    is_worn |= record.packed_degree != packed_degree_for(index.codec, index.index)
     if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
         return build(index, check)
     index = _added(_without(index, removed), points, check)
-    index = calibrated_if_due(index, check, points.slots)
+    index = calibrating(index, changes, points.slots, check)
     if record.successor:
         successor = VectorIndex.open(index.rows, index.index, record.successor)
         successor = _without(successor, successor.indexed_among(removed))
@@ -51,7 +57,7 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
         successor = _empty_successor(index, check)
     else:
         return index
-    return _hand_over(index, successor, points.slots, _PACE * changes, check)
+    return _hand_over(index, successor, points.slots, changes, check)
 
 
 def build(index: VectorIndex, check: Check, prebuilt: Built | None = None) -> VectorIndex:
@@ -61,16 +67,19 @@ def build(index: VectorIndex, check: Check, prebuilt: Built | None = None) -> Ve
         return VectorIndex(index.rows, index.index, IndexRecord())
     if prebuilt is None:
         built = building.build(index.space, index.index, points, check)
-        return calibrated_if_due(_stored(index, built, len(points.slots)), check)
+        return calibrated(_stored(index, built, len(points.slots), check), check)
     # An entry holds nothing but its code, so it is good if its row still has that code.
-    index, prebuilt_slots = _stored(index, prebuilt, len(prebuilt.rows)), slots_of(prebuilt.rows)
+    index, prebuilt_slots = (
+        _stored(index, prebuilt, len(prebuilt.rows), check),
+        slots_of(prebuilt.rows),
+    )
     entries, rows = (
         index.entries.take(points.slots),
         prebuilt.codec.encode(points.vectors, points.slots, check),
     )
     is_good = (entries >= 0) & (prebuilt.rows[entries] == rows).all(axis=1)
     outdated = np.setdiff1d(prebuilt_slots, points.slots[is_good])
-    return calibrated_if_due(follow(index, outdated, points.slots[~is_good], check), check)
+    return calibrated(follow(index, outdated, points.slots[~is_good], check), check)
 
 
 def scrubbed(index: VectorIndex, check: Check) -> VectorIndex:
@@ -80,7 +89,7 @@ def scrubbed(index: VectorIndex, check: Check) -> VectorIndex:
     Lists are built again, as their centres are made of vectors.
     """
     record, is_live = index.record, index.liveness()
-    if not record.links or record.successor or not is_live[0]:  # the way in cannot be cut out
+    if not record.nodes or record.successor or not is_live[0]:  # the way in cannot be cut out
         return build(index, check)
     index = _with_stand_ins(index, is_live, check)
     empty = _empty_successor(index, check)
@@ -93,29 +102,28 @@ def scrubbed(index: VectorIndex, check: Check) -> VectorIndex:
     fresh = _with_codes(empty, entries, recoded).replace(
         count=record.count,
         live=record.live,
-        linked=record.linked,
         entries=record.entries,
-        links=index.record.links,
+        packed_degree=record.packed_degree,
     )
-    return calibrated_if_due(fresh, check)
+    return calibrated(graphs.with_changes(fresh, graphs.all_links(index), check), check)
 
 
 def _with_stand_ins(index: VectorIndex, is_live: Array, check: Check) -> VectorIndex:
     """Give each dead entry the code of some live row, and the links that go with that code."""
     dead, live = np.flatnonzero(~is_live), np.flatnonzero(is_live)
-    # The graph is mended through the neighbours of what is cut out, so cut half at a time.
-    for half in filter(len, (dead[::2], dead[1::2])):
-        models = np.sort(np.random.default_rng(half[0]).choice(live, len(half)))
-        index = _with_codes(index, half, index.codes.take_by_block(models).__getitem__)
-        index = _joined(index, half[half < index.record.linked], check)
-    return index
+    if not len(dead):
+        return index
+    models = np.sort(np.random.default_rng(0).choice(live, len(dead)))
+    index = _with_codes(index, dead, index.codes.take_by_block(models).__getitem__)
+    return graphs.joined(index, dead[dead < index.record.linked], check)
 
 
-def _stored(like: VectorIndex, built: Built, trained_on: int) -> VectorIndex:
-    write, count = like.txn.write, len(built.rows)
-    record = IndexRecord(built.codec.centre, built.codec.spread, trained_on=trained_on)
+def _stored(like: VectorIndex, built: Built, trained_on: int, check: Check) -> VectorIndex:
+    write, count, codec = like.txn.write, len(built.rows), built.codec
+    degree = packed_degree_for(codec, like.index)
+    record = IndexRecord(codec.centre, codec.spread, trained_on=trained_on, packed_degree=degree)
     index = _with_rows(VectorIndex(like.rows, like.index, record), np.arange(count), built.rows)
-    index = _with_links(index.replace(count=count, live=count), [], built.links)
+    index = graphs.with_changes(index.replace(count=count, live=count), built.layers, check)
     if built.centres is not None:
         index = index.replace(centres=write(built.centres.tobytes()))
     if built.starts is not None:
@@ -148,7 +156,7 @@ def _without(index: VectorIndex, slots: Array) -> VectorIndex:
 
 
 def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
-    record, is_graph = index.record, index.index.method == "hnsw"
+    record, is_graph = index.record, VECTOR_METHODS[index.index.method].is_graph
     if not len(points.slots):
         return index
     rows = index.codec.encode(points.vectors, points.slots, check)
@@ -157,11 +165,8 @@ def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
     index = _with_rows(index, np.arange(record.count, count), rows).replace(
         count=count, live=record.live + len(rows), added=record.added + len(rows)
     )
-    # Linking rewrites most blocks of links, so the batch grows with the graph.
-    most_waiting = (
-        min(max(count // 128, FEWEST_LINKED), _MOST_WAITING) if is_graph else FEWEST_LINKED
-    )
-    if count - record.linked <= most_waiting:
+    fewest = _FEWEST_JOINING if record.nodes else FEWEST_LINKED + 1
+    if count - record.linked < fewest:
         return index
     return _linked(index, check) if is_graph else _listed(index, check)
 
@@ -176,18 +181,7 @@ def _linked(index: VectorIndex, check: Check) -> VectorIndex:
         joining = np.concatenate([reused, joining[: len(rows) - len(reused)]])
         index = _with_rows(index, joining, rows)
         index = index.replace(count=record.linked + len(rows) - len(reused))
-    return _joined(index, joining, check)
-
-
-def _joined(index: VectorIndex, joining: Array, check: Check) -> VectorIndex:
-    """Link the ascending entries. Any that the graph has already is cut out of it first."""
-    record = index.record
-    codes, layers = index.codes, range(len(record.links))
-    codes.item_addresses(np.arange(0, record.count, 1 << codes.shift))  # resolves every block
-    old = [index.links(layer).read(0, layer_size(record.linked, layer)) for layer in layers]
-    return _with_links(
-        index, old, building.linked(index.index, index.codec, codes, old, joining, check)
-    )
+    return graphs.joined(index, joining, check)
 
 
 def _reusable(is_dead: Array, shift: int, wanted: int) -> Array:
@@ -195,22 +189,11 @@ def _reusable(is_dead: Array, shift: int, wanted: int) -> Array:
     dead = np.flatnonzero(is_dead[1:]) + 1  # entry 0 is the way in
     blocks = dead >> shift
     in_block = np.bincount(blocks)[blocks]
-    # The graph is mended through the neighbours of what is cut out, so leave half of a region.
+    # Dead entries are a way through a region that has emptied, so half of them stay for now.
     is_spared = (in_block > 1 << shift >> 1) & (np.arange(len(dead)) % 2 == 1)
     is_worth = (in_block >= _DEAD_TO_REUSE * min(1 << shift, len(is_dead))) & ~is_spared
     order = np.argsort(-in_block[is_worth], kind="stable")
     return np.sort(dead[is_worth][order[:wanted]])
-
-
-def _with_links(index: VectorIndex, old: list[Array], new: list[Array]) -> VectorIndex:
-    ids = []
-    for layer, rows in enumerate(new):
-        is_changed = np.ones(len(rows), bool)
-        if layer < len(old):
-            is_changed[: len(old[layer])] = (rows[: len(old[layer])] != old[layer]).any(axis=1)
-        changed = np.flatnonzero(is_changed)
-        ids.append(index.links(layer).updated(changed, lambda part: rows[changed[part]]).id)  # noqa: B023
-    return index.replace(links=ids, linked=len(new[0])) if new else index
 
 
 def _listed(index: VectorIndex, check: Check) -> VectorIndex:
@@ -284,24 +267,29 @@ def _refilled(
 def _empty_successor(index: VectorIndex, check: Check) -> VectorIndex:
     live, slots = index.record.live, index.indexed_among(index.rows.slots())
     wanted = 2 * clustering.ROWS_PER_CENTRE * building.list_count(index.index, live)
-    chosen = np.random.default_rng(0).permutation(slots)[
-        : wanted if index.record.centres else _SMALL_STEP
-    ]
+    wanted = min(wanted if index.record.centres else _SMALL_STEP, len(slots))
+    chosen = np.random.default_rng(0).choice(slots, wanted, replace=False)
     sample = index.points(index.rows, np.sort(chosen))
-    return _stored(index, building.train(index.space, index.index, sample, live, check), live)
+    return _stored(
+        index, building.train(index.space, index.index, sample, live, check), live, check
+    )
 
 
 def _hand_over(
-    index: VectorIndex, successor: VectorIndex, added: Array, step: int, check: Check
+    index: VectorIndex, successor: VectorIndex, added: Array, changes: int, check: Check
 ) -> VectorIndex:
-    """Give the successor `step` more slots, and return it once it has them all.
+    """Give the successor more rows for so many changes. Return it once it is whole and calibrated.
 
     Rows go in slot order, with those of the `added` whose slots have been passed.
     """
     start, end = index.record.handed_over, index.rows.record.end
-    stop = min(start + step, end)
-    slots = np.concatenate([added[added < start], index.indexed_among(np.arange(start, stop))])
+    most = (_GRAPH_PACE if index.record.nodes else _PACE) * changes
+    coming = index.indexed_among(np.arange(start, stop := min(start + _PACE * changes, end)))
+    stop = int(coming[most]) if len(coming) > most else stop
+    slots = np.concatenate([added[added < start], coming[:most]])
     successor = _added(successor, index.points(index.rows, slots), check)
-    if stop < end:
-        return index.replace(successor=successor.write(), handed_over=stop)
-    return calibrated_if_due(successor, check)
+    if stop == end:
+        successor = calibrating(successor, changes, NO_SLOTS, check)
+        if not successor.record.to_try:
+            return successor
+    return index.replace(successor=successor.write(), handed_over=stop)
