@@ -1,16 +1,21 @@
 """Runs the recorded and the generated SQL with so little memory that every operator spills.
 
 python -m tests.spilling [ALLOWANCE [FILE.sql | SEED ...]]
+
+The allowance is in bytes. A smaller one spills more and takes longer, and changes the last digit of
+one recorded sum of floats.
 """
 
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import sqlvec
 from sqlvec.executor.spill import TemporaryFile, buffer, tape
 from sqlvec.limits.account import Reservation
+from sqlvec.session import results
 from tests.generated.recorded import connect, digest, read_digests
 from tests.generated.scenario import Scenario
 from tests.oracle import answer, read_cases
@@ -20,11 +25,14 @@ RECORDED = Path(__file__).with_name("sql")
 
 @contextmanager
 def spilling(allowance):
-    """Let each operator hold only so many bytes. Yields a list with an item for each write."""
+    """Let an operator or a result hold only so many bytes. Yields a list that counts writes."""
     append = TemporaryFile.append
     with (
         patch.object(Reservation, "allowance", allowance),
         patch.multiple(buffer, FEW_ROWS=0, _BYTES_PER_ROW=8, _BYTES_PER_COLUMN=0),
+        patch.multiple(
+            results, _FEW_ROWS=0, account=lambda: SimpleNamespace(batch_bytes=allowance)
+        ),
         patch.object(tape, "_LARGEST_FRAME_BYTES", allowance // 8),
         patch.object(TemporaryFile, "append", lambda *a: writes.append(None) or append(*a)),
     ):

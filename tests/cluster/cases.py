@@ -129,6 +129,7 @@ INSERT INTO t (m, n, f, at, a, j)
         '2020-01-01'::date + i, ARRAY[i, NULL], jsonb_build_object('k', i % 5)
     FROM generate_series(1, 4000) i;
 SELECT m, avg(n), avg(f), avg(id), sum(id::bigint), count(m), min(at), max(a) FROM t GROUP BY m;
+SELECT m, avg(ARRAY[id, f]::vector), avg(id * interval '1 h'), bit_xor(id) FROM t GROUP BY m;
 SELECT avg(id) FILTER (WHERE id < 0), count(*), sum(f), bool_and(id > 1) FROM t WHERE id = NULL;
 SELECT count(DISTINCT j), round(stddev(id), 6), mode() WITHIN GROUP (ORDER BY n) FROM t;
 SELECT count(DISTINCT j -> 'k'), sum(DISTINCT id % 7) FROM t;

@@ -48,7 +48,7 @@ VALUES = {
     "mood": "(ARRAY['sad', 'calm', 'glad'])[1 + n % 3]",
     "record": "ROW(n % 2, 'x' || n)",
     "json": "'[ ' || n || ']'",
-    "jsonpath": "'$[' || n || ']'",
+    "jsonpath": "'$[' || n || '] ? (@ like_regex \"a+\" || @.abs() > 1.5)'",
 }
 UNORDERED = "json", "jsonpath"  # which can only be carried along
 CARRYING = [
@@ -79,9 +79,10 @@ def load(db, type, rows=16):
 
 def agree(db, sql, allowance):
     expected = db.execute(sql).fetchtext()
-    with spilling(allowance) as writes:
-        assert db.execute(sql).fetchtext() == expected, sql
-    assert expected and writes, sql
+    with spilling(allowance):
+        assert db.execute(sql).fetchtext() == expected != [], sql
+        with pytest.raises(sqlvec.OperationalError, match="temp_file_limit"):  # so it does spill
+            db.execute(f"SET LOCAL temp_file_limit = 0; EXPLAIN ANALYZE {sql}")
 
 
 @pytest.mark.parametrize("type", VALUES)
@@ -121,6 +122,8 @@ def test_every_type_spills(db, type):
         last_value(v) OVER (w ROWS 2 PRECEDING),
         array_agg(id) OVER (w ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING EXCLUDE TIES)
         FROM t WINDOW w AS (PARTITION BY id > 9 ORDER BY id / 2) ORDER BY id""",
+        """SELECT q, ts_rank_cd('a:1 w1:2', q)
+        FROM (SELECT ('a & w' || id)::tsquery q FROM t OFFSET 0) ORDER BY 2""",
         "SELECT v, row_number() OVER (), avg(k) OVER (), stddev(k) OVER () FROM t",
         "WITH c AS MATERIALIZED (SELECT * FROM t) SELECT * FROM c UNION ALL SELECT * FROM c",
         """WITH RECURSIVE r AS (SELECT id, v FROM t UNION ALL SELECT id * 4, v FROM r WHERE id < 50)

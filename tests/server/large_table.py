@@ -45,7 +45,7 @@ def measure(path, sql, rows, is_right):
         while not done.wait(0.005):
             readings.append(private_megabytes(server))
 
-    with ServerProcess(path) as server, connect(server) as db:
+    with ServerProcess(path, "--workers", "1") as server, connect(server) as db:
         db.execute(f"SET sqlvec.statement_memory = '{LIMIT}MB'")
         readings, done = [private_megabytes(server)], threading.Event()
         threading.Thread(target=watch, daemon=True).start()

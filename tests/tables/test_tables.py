@@ -189,3 +189,10 @@ def test_a_transactions_small_writes_are_stored_as_one_block(path):
         assert other.execute("TABLE t").fetchall() == [(2, "x", "y"), (3, "a", "y")]
         (table,) = other._session.workspace._latest.values()
         assert table.tail.records == 1
+
+
+def test_files_with_the_same_block_ids_share_no_values():
+    with sqlvec.connect(":memory:") as one, sqlvec.connect(":memory:") as two:
+        for value, db in enumerate((one, two), 1):
+            db.execute(f"CREATE TABLE t AS SELECT {value} AS n FROM generate_series(1, 300)")
+            assert db.execute("SELECT sum(n) FROM t").fetchone() == (300 * value,)

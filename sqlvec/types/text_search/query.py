@@ -52,6 +52,9 @@ class Query:
     root: Node | None  # None if it has no lexemes, and so matches nothing
     _derived: dict[object, Any] = field(default_factory=dict, compare=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Query, (self.root,)  # what is derived may be functions, which cannot be pickled
+
     def derived(self, derive: Callable[[Node], T]) -> T:
         """Return `derive(root)`, worked out once: one query meets many rows."""
         if derive not in self._derived:
