@@ -22,7 +22,6 @@ from tqdm import tqdm
 
 from sqlvec.index import codegen, kernel_cache
 from sqlvec.index.fingerprint import fingerprint
-from sqlvec.index.targets import INSTRUCTION_SET as INSTRUCTION_SET
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -70,43 +69,45 @@ class Kernel(codegen.Entry):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._loaded: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self._loaded: Callable[..., Any] | None = None
         KERNELS.append(self)
 
     @cached_property
     def parameters(self) -> tuple[Any, ...]:
-        """The declared types. One that is None is taken from each call."""
+        """The types that its annotations declare."""
         hints, code = get_type_hints(self.py_func, include_extras=True), self.py_func.__code__
-        return tuple(
-            getattr(hints.get(name), "__metadata__", [_SCALARS.get(hints.get(name))])[0]  # type: ignore[arg-type]
-            for name in code.co_varnames[: code.co_argcount]
-        )
+        declared = []
+        for name in code.co_varnames[: code.co_argcount]:
+            hint: Any = hints.get(name)
+            if hint not in _SCALARS and not hasattr(hint, "__metadata__"):
+                raise TypeError(f"the kernel {self.__name__} declares no type for {name}")
+            declared.append(_SCALARS.get(hint) or hint.__metadata__[0])
+        return tuple(declared)
 
-    def file_name(self, parameters: tuple[Any, ...]) -> str:
-        return f"{self.__name__.strip('_')}-{fingerprint(_toolchain(), self.py_func, parameters)}"
+    @property
+    def file_name(self) -> str:
+        digest = fingerprint(_toolchain(), self.py_func, self.parameters)
+        return f"{self.__name__.strip('_')}-{digest}"
 
-    def object_file(self, parameters: tuple[Any, ...]) -> bytes:
+    def object_file(self) -> bytes:
         """Return its machine code from the cache, to which it is added if need be."""
-        name = self.file_name(parameters)
-        if (code := kernel_cache.read(name)) is None:
+        if (code := kernel_cache.read(name := self.file_name)) is None:
             announce_compiling()
             with codegen.LOCK:
-                code = codegen.object_file(self.py_func, parameters)
+                code = codegen.object_file(self.py_func, self.parameters)
             kernel_cache.write(name, code)
         return code
 
+    def load(self) -> Callable[..., Any]:
+        with codegen.LOCK:
+            self._loaded = self._loaded or codegen.load(self.py_func, self.object_file())
+            return self._loaded
+
     def compiled_for(self, given: tuple[Any, ...]) -> Callable[..., Any]:
-        parameters = tuple(d or g for d, g in zip(self.parameters, given, strict=True))
-        for actual, declared in zip(given, parameters, strict=True):
+        for actual, declared in zip(given, self.parameters, strict=True):
             if (self.typingctx.can_convert(actual, declared) or Conversion.nil) > Conversion.safe:
                 raise TypeError(f"the kernel {self.__name__} takes {declared}, not {actual}")
-        return self.load(parameters)
-
-    def load(self, parameters: tuple[Any, ...]) -> Callable[..., Any]:
-        with codegen.LOCK:
-            if parameters not in self._loaded:
-                self._loaded[parameters] = codegen.load(self.py_func, self.object_file(parameters))
-            return self._loaded[parameters]
+        return self.load()
 
 
 def kernel(function: F) -> F:

@@ -128,20 +128,19 @@ def _is_listed() -> bool:
 
 
 def kernels() -> list["Kernel"]:
-    """Return every kernel whose types are declared, in the order in which they are compiled."""
+    """Return every kernel, in the order in which they are compiled."""
     import_whole("numba")
     from sqlvec.index import __path__, jit
 
     for module in pkgutil.iter_modules(__path__, f"{__package__}."):
         import_module(module.name)
     own = [each for each in jit.KERNELS if each.__module__.startswith(f"{__package__}.")]
-    declared = [each for each in own if all(each.parameters)]
-    return sorted(declared, key=lambda each: each.__module__ not in _FIRST)
+    return sorted(own, key=lambda each: each.__module__ not in _FIRST)
 
 
 def _has_all() -> bool:
     """Return whether the cache has every kernel, and if so leave a list of them there."""
-    names = [each.file_name(each.parameters) for each in kernels()]
+    names = [each.file_name for each in kernels()]
     if has_all := all(map(kernel_cache.read, names)):
         kernel_cache.write(_list_name(), "\n".join(names).encode())
     return has_all
@@ -182,7 +181,7 @@ def finish(check: Callable[[], None] = lambda: None) -> None:
     if not _is_complete and not _is_listed():
         for each in kernels():
             check()
-            each.load(each.parameters)
+            each.load()
     _is_complete = True
 
 
@@ -192,7 +191,7 @@ def load_first(check: Callable[[], None]) -> None:
     for each in () if _is_complete else kernels():
         if each.__module__ in _FIRST:
             check()
-            each.load(each.parameters)
+            each.load()
 
 
 def compile_kernels(*, native: bool = False) -> Path:
@@ -212,7 +211,7 @@ def compile_kernels(*, native: bool = False) -> Path:
     others = [_Compiler(is_urgent=True, **{_FOREIGN: name}) for name in names]
     try:
         for each in own:
-            each.object_file(each.parameters)
+            each.object_file()
         if any(other.process.wait() for other in others) or not _has_all():
             raise errors.IoError(f'could not add the compiled kernels to "{folder}"')
     finally:
@@ -240,5 +239,5 @@ def main(is_urgent: bool) -> None:
         fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
     if not _is_listed():
         for each in kernels()[:: -1 if is_urgent else 1]:
-            each.object_file(each.parameters)
+            each.object_file()
     os._exit(0 if _is_listed() or _has_all() else 1)

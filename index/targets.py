@@ -22,7 +22,8 @@ class Target(NamedTuple):
 
 _IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-_V3 = {"avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"}
+_V2 = {"cx16", "popcnt", "sahf", "ssse3", "sse4.1", "sse4.2"}
+_V3 = _V2 | {"avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"}
 _V4 = _V3 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 
 # This architecture's sets, best first, each with the features that it needs.
@@ -30,6 +31,7 @@ _SETS: dict[str, tuple[Target, set[str]]] = {}
 if _IS_X86:
     _SETS["avx512-vnni"] = Target("x86-64-v4", "+avx512vnni"), _V4 | {"avx512vnni"}
     _SETS["avx2"] = Target("x86-64-v3"), _V3
+    _SETS["sse4"] = Target("x86-64-v2"), _V2
 if _IS_ARM:
     _SETS["neon-dotprod"] = Target("generic", "+neon,+dotprod"), {"dotprod"}
     _SETS["neon"] = Target("generic", "+neon"), set()

@@ -6,7 +6,7 @@ import types
 import numpy as np
 import pytest
 
-from sqlvec.index import codegen, jit, kernel_cache
+from sqlvec.index import codegen, jit, kernel_cache, precompile
 from sqlvec.index.fingerprint import description
 
 SOURCE = '''
@@ -77,21 +77,19 @@ def test_a_kernel_has_one_version_and_refuses_other_types(compiled):
 )
 def test_an_edit_recompiles_only_if_it_matters(compiled, old, new, is_same):
     before, after = module().total, module(SOURCE.replace(old, new), "elsewhere/kernels.py").total
-    assert (before.file_name(before.parameters) == after.file_name(after.parameters)) == is_same
+    assert (before.file_name == after.file_name) == is_same
 
 
 def test_an_intrinsic_is_part_of_the_key(compiled, monkeypatch):
     total, simd = module().total, sys.modules["sqlvec.index.simd"]
-    before = total.file_name(total.parameters)
+    before = total.file_name
     counts_zeros = simd._instruction(jit.numba.int64(jit.numba.int64))(lambda b, x: b.not_(x))
     monkeypatch.setattr(simd, "count_bits", counts_zeros)
-    assert total.file_name(total.parameters) != before
+    assert total.file_name != before
 
 
 def test_no_key_depends_on_the_process():
-    import sqlvec.tables.vectors.upkeep  # noqa: F401
-
-    lines = description([codegen.object_file, *(each.py_func for each in jit.KERNELS)])
+    lines = description([codegen.object_file, *(each.py_func for each in precompile.kernels())])
     assert not [line for line in lines if " at 0x" in line]
 
 

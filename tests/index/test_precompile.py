@@ -24,7 +24,7 @@ def cache(tmp_path):
     """Return a cache that lacks one small kernel, locked so that only an urgent compiler works."""
     precompile.finish()
     (folder := tmp_path / "cache" / "sqlvec").mkdir(parents=True)
-    for name in (each.file_name(each.parameters) for each in precompile.kernels()):
+    for name in (each.file_name for each in precompile.kernels()):
         if not name.startswith("add_up"):
             (folder / name).write_bytes((kernel_cache.writable_folder() / name).read_bytes())
     fcntl.flock(lock := os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
@@ -74,7 +74,7 @@ assert len(children()) == 1
 vectors, called = np.random.default_rng(0).random((700, 8), np.float32), set()
 assert precompile.is_compiling()
 kind = type(precompile.kernels()[0])
-kind.load = lambda self, types, load=kind.load: called.add(self.__name__) or load(self, types)
+kind.load = lambda self, load=kind.load: called.add(self.__name__) or load(self)
 for row in enumerate(vectors):
     db.execute("INSERT INTO t VALUES (?, ?)", row)
 nearest = "SELECT id FROM t ORDER BY e <-> ? LIMIT 1", [vectors[600]]

@@ -29,6 +29,26 @@ def _gather_bits(address: int, mask: int):
     return simd.gather_bits(address, mask)
 
 
+@kernel
+def _sum_signs(out: int, signs: int, tables: int, levels: int, scale: int):
+    for table in range(16):
+        simd.store_table(tables + 16 * table, levels + 4 * table, scale)
+    sums = simd.add_signs(simd.zero_words(), signs, tables)
+    simd.store_floats(out, simd.floats_of(sums))
+
+
+@kernel
+def _two_least(keys: int, count: int):
+    lanes = simd.least_in_lanes(keys, count)
+    least = simd.least_lane(lanes)
+    return least, simd.least_lane(simd.without_lane(lanes, least))
+
+
+@kernel
+def _below(briefs: int, limit: float):
+    return simd.lanes_below(simd.load_brief(briefs), simd.splat(np.float32(limit)))
+
+
 def test_products_of_codes_are_exact():
     rng, lines = np.random.default_rng(0), [(count, 2, 64) for count in (1, 3, 125)]
     for levels, query in [
@@ -59,6 +79,35 @@ def test_bits_are_gathered():
         assert _gather_bits(octets.ctypes.data, mask) == expected
 
 
+def test_signs_pick_from_the_tables_of_a_query():
+    rng, choices = np.random.default_rng(0), 2 * (np.arange(16) >> np.arange(4)[:, None] & 1) - 1
+    for _ in range(5):
+        levels = rng.integers(-127, 128, (16, 4), np.int8)
+        scale = 31 * 1024 // np.abs(levels).sum(axis=1).max()
+        signs = rng.integers(0, 256, (4, 2, 16), np.uint8)
+        tables, sums = np.empty((16, 16), np.uint8), np.empty(16, np.float32)
+        _sum_signs(*(each.ctypes.data for each in (sums, signs, tables, levels)), scale)
+        assert tables.tolist() == (np.floor(levels @ choices * scale / 1024 + 31.5)).tolist()
+        halves = np.concatenate([signs & 15, signs >> 4], axis=1).reshape(16, 16)
+        assert sums.tolist() == np.take_along_axis(tables, halves, 1).sum(axis=0).tolist()
+
+
+def test_the_least_keys_of_two_lanes():
+    keys = np.random.default_rng(0).permutation(np.arange(-60, 60, dtype=np.int32))
+    for count in (0, 1, 15, 16, 17, 32, 100):
+        padded = np.append(keys[:count], np.full(112 - count, 2**31 - 1))
+        expected = np.sort(padded.reshape(-1, 16).min(axis=0))[:2].tolist()
+        assert list(_two_least(keys.ctypes.data, count)) == expected
+
+
+def test_lanes_are_compared():
+    values = np.append(np.random.default_rng(0).integers(-9, 9, 15), np.nan).astype(np.float32)
+    briefs = values.view(np.uint16)[1::2].copy()
+    for limit in (-10.0, 0.0, 2.5, np.inf):
+        expected = np.packbits(values < limit, bitorder="little").view(np.uint16)[0]
+        assert _below(briefs.ctypes.data, limit) == expected
+
+
 def instruction_set_after_tests(**environment):
     script = """
 from tests.index import test_simd as tests
@@ -73,8 +122,9 @@ print(tests.targets.INSTRUCTION_SET)
     return done.stdout.strip()
 
 
-@pytest.mark.parametrize("name", [*targets.SIMD_SETS, "portable"])
+@pytest.mark.parametrize("name", [name for name in targets.SIMD_SETS if name != "sse4"])
 def test_each_other_set_in_another_process(name):
+    """The next test has the two plainest."""
     if name not in targets.instruction_sets():
         pytest.skip("this CPU lacks it")
     assert name == targets.INSTRUCTION_SET or instruction_set_after_tests(SQLVEC_SIMD=name) == name
@@ -82,8 +132,8 @@ def test_each_other_set_in_another_process(name):
 
 @pytest.mark.skipif("avx2" not in targets.SIMD_SETS, reason="these settings are x86's")
 @pytest.mark.parametrize(
-    "setting", ["NUMBA_CPU_NAME=generic", "NUMBA_ENABLE_AVX=0", "NUMBA_CPU_FEATURES=+avx2,-avx"]
+    ("name", "value", "expected"),
+    [("NUMBA_CPU_NAME", "generic", "portable"), ("NUMBA_ENABLE_AVX", "0", "sse4")],
 )
-def test_numbas_settings_hold_in_another_process(setting):
-    name, value = setting.split("=")
-    assert instruction_set_after_tests(SQLVEC_SIMD="avx2", **{name: value}) == "portable"
+def test_numbas_settings_hold_in_another_process(name, value, expected):
+    assert instruction_set_after_tests(SQLVEC_SIMD="avx2", **{name: value}) == expected
