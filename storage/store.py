@@ -28,6 +28,7 @@ from sqlvec.storage.locks import LockTable
 from sqlvec.storage.pages import Pages, commit_in, is_lmdb
 
 CACHE_BYTES = 256 << 20
+_RECENT_BYTES = 1 << 20
 _CLOCK_TICK = 0.02  # seconds, within which two changes may leave a file with the same time
 _OPENING_ATTEMPTS = 20
 
@@ -44,6 +45,7 @@ class Store:
         self.path, self.immutable, self.durable = path, immutable, durable
         self.is_shared = durable and not immutable
         self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
+        self.common: dict[Any, Any] = {}  # for the layers above, as its users all see it
         self.inherited = False
         self._writing = threading.Lock()
         self._lock_path = path + "-lock"
@@ -134,7 +136,7 @@ class Store:
         self.lock_file.words[pin] = 0
 
     def _attach(self) -> None:
-        self.cache = Cache(CACHE_BYTES)
+        self.cache, self.recent = Cache(CACHE_BYTES), Cache(_RECENT_BYTES)
         self.latest_head = -1, layout.Head()  # the last one read or written, after its commit
         self.intact_status: object = None  # that of the file when it was last found intact
         self._is_overwritten = False

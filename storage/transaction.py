@@ -153,7 +153,7 @@ class Transaction:
         self._status: Callable[[], object] = store.status
         self._queue = _queues.setdefault(store, CommitQueue())
         self._next_block = self._last_block = 0  # the ids that it has reserved
-        self.is_shared = store.is_shared
+        self.is_shared, self.common = store.is_shared, store.common
 
     def _forget_writes(self) -> None:
         self.replaced, self.roots = _NOTHING_REPLACED, self.base
@@ -328,6 +328,15 @@ class Transaction:
     def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
         value: T | None = self._store.cache.get(id)
         return self.cached(id, id, lambda: decode(self.read(id))) if value is None else value
+
+    def decoded_recently(self, id: int, decode: Callable[[memoryview], T]) -> tuple[T, int]:
+        """Return a short-lived block, which each connection reads once, and its payload's size."""
+        known: tuple[T, int] | None = self._store.recent.get(id)
+        if known is None:
+            known = decode(payload := self.read(id)), len(payload)
+            if len(self._store.users) > 1:
+                self._store.recent.put(id, known, 4 * len(payload))
+        return known
 
     @property
     def counters(self) -> dict[int, int]:

@@ -15,7 +15,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -59,17 +59,22 @@ class Isolation:
         self._shared, self.is_needed = workspace.shared, is_needed
         self.locks = workspace.shared.locks
         self.keeps_snapshot: Callable[[], bool] = lambda: False  # the session sets this
+        # By table, the highest slot that each of the process's transactions has claimed there.
+        self._claims: dict[int, dict[int, int]] = workspace.shared.common
+        self._claimed: set[int] = set()  # the tables in which this one has
         self.forget()
 
     def forget(self) -> None:
         """Forget what has been learnt in the transaction that ends."""
+        while self._claimed:
+            self._claims[self._claimed.pop()].pop(id(self), None)
         self.read: set[int] = set()  # the tables that a SERIALIZABLE transaction has read
         self._changes: dict[int, tuple[int, Changes]] = {}  # by oid, after the root they are since
         self._committed: dict[int, Table] = {}
 
     @property
     def is_in_use(self) -> bool:
-        return bool(self.read or self._changes or self._committed)
+        return bool(self._claimed or self.read or self._changes or self._committed)
 
     def is_contested(self, definition: TableDef) -> bool:
         """Return whether another connection could write to a table."""
@@ -179,8 +184,8 @@ class Isolation:
                 raise serialization_failure()
             base, mark = shared.base, self.locks.mark()
             table = workspace.local_table(definition)
-            end = max(table.tail.end, self.committed(definition).tail.end if taken else 0)
-            slots = self._lock_vacant(table, count, end, taken)
+            end = self.committed(definition).tail.end if taken else 0
+            slots = self._lock_vacant(table, count, max(end, table.tail.end), taken)
             changes = self.changes(definition, base)
             if changes is None or not changes.among(np.asarray(slots))[0].any():
                 return slots
@@ -191,11 +196,16 @@ class Isolation:
     ) -> Sequence[int] | Array:
         locks, oid = self.locks, table.definition.oid
         parts: list[Sequence[int] | Array] = []
-        passed = 0
+        self._claimed.add(oid)
+        (claims := self._claims.setdefault(oid, {})).pop(id(self), None)
+        # Asking for a lock that another has is slow, so it starts after those that it knows of.
+        passed = writing.slots_up_to(table, max([-1, *claims.values()]), end) if claims else 0
         while count:
             slots, passed = writing.slots_after(table, passed, count, end), passed + count
             if len(slots) <= _FEW:
-                vacant = (slot for slot in map(int, slots) if taken is None or slot not in taken)
+                vacant = (
+                    filterfalse(taken.__contains__, map(int, slots)) if taken else map(int, slots)
+                )
                 parts.append([s for s in vacant if locks.lock_row(oid, s, RowMode.UPDATE, False)])
             else:
                 slots = np.asarray(slots)
@@ -204,6 +214,7 @@ class Isolation:
             count -= len(parts[-1])
             if len(parts) > _MISSES_BEFORE_STRIDING and not len(parts[-1]):
                 passed += passed // 4  # another has claimed a long run
+        claims[id(self)] = int(parts[-1][-1])
         return parts[0] if len(parts) == 1 else np.concatenate([NO_SLOTS, *filter(len, parts)])
 
     # Unique keys

@@ -6,6 +6,7 @@ import msgspec
 
 from sqlvec.storage.transaction import Draft
 from sqlvec.tables.history import decode_outline
+from sqlvec.tables.table import Table
 from sqlvec.tables.tail import TailRecord, merged
 from sqlvec.tables.write_set import Delta
 
@@ -41,8 +42,13 @@ def _with_later_records(draft: Draft, old: int, own: int, committed: int) -> int
     return draft.write(msgspec.msgpack.encode(TailRecord(own, count, 0, end, rows)), [own])
 
 
-def append(draft: Draft, oid: int, delta: Delta) -> None:
-    """Store a table's small writes as one block, which becomes its root."""
-    last = decode_outline(draft.read(root := draft.roots[oid]))
-    record = delta.record(root, last.count, last.end)
+def append(draft: Draft, oid: int, delta: Delta, known: Table | None) -> None:
+    """Store a table's small writes as one block, its root. A `known` version may spare a read."""
+    root = draft.roots[oid]
+    if known is not None and known.delta is delta and known.root == root:
+        count, end = known.count, known.tail.end
+    else:
+        last = decode_outline(draft.read(root))
+        count, end = last.count + delta.growth, max(last.end, delta.end)
+    record = TailRecord(root, count, 0, end, delta.rows())
     draft.roots[oid] = draft.write(msgspec.msgpack.encode(record), [root])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import repeat
 from operator import and_, getitem, is_not, rshift
@@ -69,13 +69,13 @@ class Table:
         records: list[TailRecord] = []
         block, size = root, 0
         while earlier is None or block != earlier.root:
-            record = _root_decoder.decode(payload := txn.read(block))
+            record, length = txn.decoded_recently(block, _root_decoder.decode)
             if isinstance(record, SealedRecord):
                 sealed = Sealed(txn, definition, record)
                 earlier = Table(sealed, block, Tail(record.count, record.end), block)
             else:
                 records.append(record)
-                block, size = record.previous, size + len(payload)
+                block, size = record.previous, size + length
         if not records:
             return earlier
         rows = earlier.sealed.codec.decode(merged(each.rows for each in reversed(records)))
@@ -230,8 +230,17 @@ class Table:
         """Return the slots that a look-up is wrong about, if it has `seen` so many writes."""
         return self.tail.touching(self.sealed.index_columns[index.oid], self.tail.written[seen:])
 
+    def _nearest_lookup(
+        self, index: IndexDef, make: Callable[[Table, IndexDef], object]
+    ) -> tuple[Any, int]:
+        """Return the latest look-up. That of the committed rows is kept, for later transactions."""
+        known, base = self._lookups.get(index.oid, _NO_LOOKUP), self._without_delta
+        if base is not None and (known[0] is None or known[1] < len(base.tail.written)):
+            return make(base, index), len(base.tail.written)
+        return known
+
     def key_lookup(self, index: IndexDef) -> KeyLookup:
-        known: tuple[KeyLookup | None, int] = self._lookups.get(index.oid, _NO_LOOKUP)
+        known: tuple[KeyLookup | None, int] = self._nearest_lookup(index, Table.key_lookup)
         lookup, seen = known
         if lookup is None:
             keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
@@ -260,7 +269,7 @@ class Table:
         return keys
 
     def vector_lookup(self, index: IndexDef) -> VectorLookup:
-        known: tuple[VectorLookup | None, int] = self._lookups.get(index.oid, _NO_LOOKUP)
+        known: tuple[VectorLookup | None, int] = self._nearest_lookup(index, Table.vector_lookup)
         lookup, seen = known
         if lookup is None:
             from sqlvec.tables.vectors.lookup import VectorLookup  # numba is slow to import

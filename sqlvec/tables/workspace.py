@@ -154,7 +154,7 @@ class Workspace:
             if delta.table.temporary or not only_temporary:
                 transaction = self._transaction(delta.table.temporary)
                 draft = transaction.draft()
-                merging.append(draft, oid, delta)
+                merging.append(draft, oid, delta, self._latest.get(oid))
                 self._adopt_root(oid, delta, transaction.roots[oid], draft.roots[oid])
                 self._replace(delta.table, draft.roots[oid])
 
@@ -201,7 +201,7 @@ class Workspace:
                 isolation.check_reads(draft.committed)
             for oid, delta in write_set.items():
                 previous = draft.roots[oid]
-                merging.append(draft, oid, delta)
+                merging.append(draft, oid, delta, self._latest.get(oid))
                 appended[oid] = previous, draft.roots[oid]
             if steps:
                 history.record(draft, steps)
@@ -242,6 +242,7 @@ class Workspace:
 
     def close(self) -> None:
         self._forget(lambda _: True)
+        self.isolation.forget()
         self.shared.close()
         if self._private is not None:
             self._private.writing = False  # nothing in its file is worth undoing

@@ -9,7 +9,7 @@ from __future__ import annotations
 import msgspec
 
 from sqlvec.schema import TableDef
-from sqlvec.tables.tail import MAX_ROWS, StoredRows, TailRecord, merged
+from sqlvec.tables.tail import MAX_ROWS, StoredRows, merged
 
 
 class Delta(msgspec.Struct, frozen=True, eq=False):
@@ -34,10 +34,6 @@ class Delta(msgspec.Struct, frozen=True, eq=False):
         while delta.earlier is not None:
             writes.append((delta := delta.earlier).last)
         return merged(reversed(writes))
-
-    def record(self, root: int, count: int, end: int) -> TailRecord:
-        """Return a record of them all, to follow a `root` that has this count and end."""
-        return TailRecord(root, count + self.growth, 0, max(end, self.end), self.rows())
 
 
 WriteSet = dict[int, Delta]  # by the table's oid

@@ -31,6 +31,12 @@ def vacant_slots(table: Table, count: int) -> Slots:
     return slots
 
 
+def slots_up_to(table: Table, slot: int, end: int) -> int:
+    """Return how many slots `slots_after` must pass, to give only those above `slot`."""
+    free = table.sealed.free_slots[table.sealed.slots_reused :]
+    return len(free) + slot + 1 - end if slot >= end else int(free.searchsorted(slot, "right"))
+
+
 def slots_after(table: Table, passed: int, count: int, end: int) -> Slots:
     """Return the vacant ones among the next `count` slots that are free or from `end` on."""
     sealed, used = table.sealed, table.tail.rows
