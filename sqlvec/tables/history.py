@@ -90,6 +90,11 @@ class Changes:
             return True
         return bool(len(self._changed) and self._changed.searchsorted(slot, "right") & 1)
 
+    def is_deleted(self, slot: int) -> bool:
+        if self._rows.get(slot) or self.is_everything:
+            return True
+        return bool(len(self._deleted) and self._deleted.searchsorted(slot, "right") & 1)
+
     def among(self, slots: Array) -> tuple[Array, Array]:
         """Return masks of the slots that have changed, and of those whose row has been deleted."""
         if self.is_everything:

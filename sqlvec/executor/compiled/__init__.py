@@ -46,7 +46,9 @@ def compile_pipelines(plan: Plan, metrics: dict[int, Metrics] | None) -> tuple[P
     """
     compiler = _PipelineCompiler(metrics, root=plan)
     kind = WritePipeline if write_of(plan) else Pipeline
-    return kind(plan, compiler), compiler.compile(plan)
+    pipeline = kind(plan, compiler)
+    pipeline.is_whole = True
+    return pipeline, compiler.compile(plan)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""LockRows by rows. A row that another transaction has changed is left to the batch operators."""
+"""LockRows by rows. A row that another transaction has changed makes the statement start again."""
 
 from contextlib import ExitStack
 
@@ -19,8 +19,8 @@ def lock_row(run: Run, table: TableDef, slot: int, mode: int, wait: str | None =
             if wait == "nowait":
                 raise not_available(table)
             return False
-        if not isolation.is_current(table, slot, run.view):
-            raise RowChanged
+        if (changes := isolation.changes(table, run.view.base)) and slot in changes:
+            raise RowChanged(changes.is_deleted(slot))
     return True
 
 

@@ -9,7 +9,7 @@ from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.compiled.ctes import define
 from sqlvec.executor.compiled.generator import Generator, Layout
-from sqlvec.executor.compiled.placement import Placement, can_run_again
+from sqlvec.executor.compiled.placement import Placement, can_run_again, reads_one_row
 from sqlvec.executor.compiled.runtime import NeedsBatches, Row, RowChanged, column_of
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
@@ -40,6 +40,8 @@ class Pipeline:
     so after an error too: they alone decide whether a row that fails was needed.
     """
 
+    is_whole = False  # whether its plan is the whole statement's
+
     def __init__(self, plan: Plan, compiler: Compiler) -> None:
         self.plan, self._compiler = plan, compiler
         self._function: Function | None = None
@@ -61,8 +63,8 @@ class Pipeline:
             rows = function(run, given)
         except _FINAL_ERRORS:
             raise
-        except RowChanged:  # which says nothing of the next run
-            return None
+        except RowChanged as change:  # which says nothing of the next run
+            return None if change.is_deleted else self._with_latest_row(run)
         except (NeedsBatches, errors.Error):
             if run.host.settings.values[EXECUTION] != "rows":
                 self._waiting, self._pause = self._pause, min(2 * self._pause + 1, _LONGEST_PAUSE)
@@ -70,6 +72,15 @@ class Pipeline:
             return None
         self._pause >>= 1
         return rows
+
+    def _with_latest_row(self, run: Run) -> list[Row] | None:
+        """Run again on the latest commit, if a changed row is all that the statement reads."""
+        latest = run.host.workspace.view()
+        if latest.base is run.view.base or not (self.is_whole and reads_one_row(self.plan)):
+            return None
+        run.view = latest
+        run.scratch.clear()
+        return self.rows(run)
 
     def generate(self, run: Run) -> Function | None:
         """Make the function, for tables of the size that they have in `run`, if there is one."""

@@ -13,6 +13,7 @@ from sqlvec.planner.search import Nearest, Search
 from sqlvec.schema import TableDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
+from sqlvec.sql.memo import per_node
 from sqlvec.sql.tree import Node, children, conjunction, conjuncts, free_columns, free_ctes, walk
 from sqlvec.tables.widths import row_width
 from sqlvec.tables.workspace import View
@@ -103,6 +104,15 @@ def counts_all_rows(window: p.Window) -> bool:
     return is_whole and all(
         c.function.name == "count" and not (c.arguments or c.filter) for c in calls
     )
+
+
+@per_node
+def reads_one_row(plan: p.Plan) -> bool:
+    """Return whether all that `plan` reads of the tables is one row, by a unique key."""
+    sources = [n for n in walk(plan) if isinstance(n, p.Source) and not isinstance(n, p.Values)]
+    has_many = any(isinstance(node, p.Join | e.Subquery) for node in walk(plan))
+    is_one = all(isinstance(scan, IndexScan) and finds_one_row(scan) for scan in sources)
+    return not sources or (len(sources) == 1 and is_one and not has_many)
 
 
 class Placement:

@@ -25,7 +25,10 @@ class NeedsBatches(Exception):
 
 
 class RowChanged(NeedsBatches):
-    """Another transaction has changed a row. The batch operators check it again."""
+    """Another transaction has changed a row, which must be checked again."""
+
+    def __init__(self, is_deleted: bool = False) -> None:
+        self.is_deleted = is_deleted
 
 
 def earned(run: Run, rows: int, saving: int) -> int:

@@ -3,7 +3,7 @@
     INSERT INTO messages (thread, body) VALUES ($1, $2) RETURNING id
 
 The code here only tells whether a row is in order. If one is not, or the rows are many, all that it
-wrote is undone and the batch operators start again. Errors and deferred checks are theirs alone.
+wrote is undone and the batch operators start again. Errors are theirs alone.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from sqlvec.executor.compiled.code import NULL, Stops
+from sqlvec.executor.compiled.code import NULL, Stops, tuple_of
 from sqlvec.executor.compiled.expressions import stored_form
 from sqlvec.executor.compiled.generator import Binding, Consumer, Generator, produce_rows
 from sqlvec.executor.compiled.lock_rows import lock_row
@@ -22,6 +22,7 @@ from sqlvec.executor.compiled.scans import PROBE, bind_slot
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import give_back_tentative_values, keep_tentative_values
 from sqlvec.executor.writes.changes import delete_rows
+from sqlvec.executor.writes.foreign_keys import check_or_defer
 from sqlvec.executor.writes.rows import recomputed
 from sqlvec.planner.analysis import expressions, is_volatile
 from sqlvec.schema import SLOT, ForeignKeyDef, IndexDef, TableDef
@@ -110,6 +111,7 @@ class _Writer:
         self._table, self._rules, self._generator = plan.table, plan.rules, generator
         self._refs, self._code = dict(plan.rules.row), generator.code
         self._parent_keys = {key: self._code.let("[]") for key in plan.table.foreign_keys}
+        self._old: _Variables = {}  # of the current row, in the foreign keys that are assigned
         self.workspace = self._code.at_start("run.host.workspace")
         self.table = self._code.constant(plan.table)
 
@@ -128,6 +130,7 @@ class _Writer:
 
     def new_row(self, values: Sequence[tuple[int, e.Expr]]) -> _Variables:
         """Bind the columns of a proposed row, and return them all."""
+        self._old = {}
         return self._complete({id: self._stored(id, value) for id, value in values}, is_new=True)
 
     def changed_row(self, slot: str, assignments: Sequence[tuple[int, e.Expr]]) -> _Variables:
@@ -135,6 +138,8 @@ class _Writer:
         values = {id: self._stored(id, value) for id, value in assignments}
         for id, ref in self._refs.items():
             self._generator.bindings[ref.id] = Binding(slot, (self._table, id))
+        referring = {id for key in self._table.foreign_keys for id in key.columns}
+        self._old = {id: self.column(id) for id in referring & values.keys()}
         values = self._complete(values, is_new=False)
         for _, key in self._generator.names.referencing(self._table):
             if not values.keys().isdisjoint(key.parent_columns):
@@ -165,7 +170,7 @@ class _Writer:
         """Note the keys that the current row refers to, and return it as a dictionary."""
         for key in self._table.foreign_keys:
             if not values.keys().isdisjoint(key.columns):
-                self._note_parent(key)
+                self._note_parent(key, [id for id in key.columns if id in values])
         self._code.earn(_SAVED_FOR_A_ROW)
         items = (f"{self._code.constant(id)}: {value}" for id, value in values.items())
         return f"{{{', '.join(items)}}}"
@@ -174,7 +179,7 @@ class _Writer:
         parent = self._generator.names.table(key.parent)
         return parent, next(index for index in parent.indexes if index.oid == key.parent_index)
 
-    def _note_parent(self, key: ForeignKeyDef) -> None:
+    def _note_parent(self, key: ForeignKeyDef, written: list[int]) -> None:
         parent, index = self._parent_of(key)
         own = dict(zip(key.parent_columns, key.columns, strict=True))
         if not all(share_keys(parent.column(id).type, self._refs[own[id]].type) for id in own):
@@ -183,15 +188,17 @@ class _Writer:
         if key.match_full and len(key.columns) > 1:
             self._code.hand_over_if(is_null)
         sought = self.key(own[part.column] for part in index.keys)
-        self._code.line(f"if not ({is_null}): {self._parent_keys[key]}.append({sought})", PROBE)
+        if all(id in self._old for id in written):
+            is_null += " or " + " and ".join(f"{self.column(i)} == {self._old[i]}" for i in written)
+        entry = f"({sought}, {tuple_of(map(self.column, key.columns))})"
+        self._code.line(f"if not ({is_null}): {self._parent_keys[key]}.append({entry})", PROBE)
 
     def check_parents(self) -> None:
         """Write the test of the foreign keys, which comes after all the statement's writes."""
         for key, sought in self._parent_keys.items():
-            parent, index = map(self._code.constant, self._parent_of(key))
-            with self._code.block(f"for {(each := self._code.variable())} in {sought}"):
-                locked = f"{self.workspace}.isolation.lock_parent({parent}, {index}, {each})"
-                self._code.hand_over_if(f"not {locked}")
+            constants = map(self._code.constant, (self._table, key, *self._parent_of(key)))
+            passes = self._code.call(check_or_defer, "run.host", *constants, sought)
+            self._code.hand_over_if(f"{sought} and not {passes}")
 
 
 @produce_rows.register

@@ -14,14 +14,14 @@ from sqlvec.executor.batch import Batch
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.writes.changes import KEY_CHANGES, KeyChange, delete_rows, update_rows
-from sqlvec.executor.writes.references import Keys, Reference, any_partly_null
+from sqlvec.executor.writes.references import Keys, Reference, any_partly_null, complete_keys
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
-from sqlvec.schema import ForeignKeyDef, TableDef
+from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import bind_defaults, bind_rules
 from sqlvec.storage.locks import Mode, RowMode
-from sqlvec.types.base import Array
-from sqlvec.types.column import Repeated, concatenate, take_each
+from sqlvec.types.base import Array, Value
+from sqlvec.types.column import Column, Repeated, concatenate, take_each
 
 
 @dataclass
@@ -34,7 +34,7 @@ class ConstraintModes:
 
 @dataclass(frozen=True, slots=True)
 class _Doubt:
-    """Keys that the parent lacked when a statement ended."""
+    """Keys that the parent may lack."""
 
     keys: Keys
     partly_null: bool = False
@@ -42,6 +42,32 @@ class _Doubt:
 
 class _Deferred(dict[tuple[int, object, bool], list[_Doubt]]):
     """A transaction's checks that are put off, by table, key and the side that was written."""
+
+
+# A row's key in its parent's index, and the values that it was made of.
+_KeyRow = tuple[bytes, tuple[Value, ...]]
+
+
+class _DeferredRows(dict[tuple[int, object], list[_KeyRow]]):
+    """The same for the rows that pipelines have written, by table and key."""
+
+
+def check_or_defer(
+    host: Host,
+    child: TableDef,
+    key: ForeignKeyDef,
+    parent: TableDef,
+    index: IndexDef,
+    rows: list[_KeyRow],
+) -> bool:
+    """Return whether a few rows have their parents, which it locks, or need not have them yet."""
+    if key.deferrable and host.transaction.in_block and _is_deferred(key, host):
+        state = host.transaction.state
+        state[_DeferredRows].setdefault((child.oid, _link(key)), []).extend(rows)
+        state[_Deferred].setdefault((child.oid, _link(key), True), [])
+        return True
+    lock_parent = host.workspace.isolation.lock_parent
+    return all(lock_parent(parent, index, sought) for sought, _ in rows)
 
 
 def finish_statement(run: Run) -> None:
@@ -60,7 +86,9 @@ def _enforce(change: KeyChange, run: Run) -> None:
         return
     child, key = reference.child, reference.key
     if change.event == "referenced":
-        missing = reference.missing(reference.keys_of_child(change.values))
+        # A deferred check locks no parent until it runs.
+        doubted = complete_keys if _is_deferred(key, host) else reference.missing
+        missing = doubted(reference.keys_of_child(change.values))
         doubt = _Doubt(missing, key.match_full and any_partly_null(change.values))
         _settle(reference, doubt, host, by_child=True)
         return
@@ -157,9 +185,23 @@ def check_deferred(host: Host, everything: bool = True) -> None:
         for key in child.foreign_keys:
             if _link(key) == link and (everything or not _is_deferred(key, host)):
                 reference = Reference(host.workspace, child, key, host.names().table(key.parent))
-                keys = list(map(concatenate, zip(*(doubt.keys for doubt in doubts), strict=True)))
-                partly_null = any(doubt.partly_null for doubt in doubts)
-                _verify(reference, _Doubt(reference.missing(keys), partly_null), by_child)
+                rows = (
+                    host.transaction.state[_DeferredRows].get((oid, link), []) if by_child else []
+                )
+                if left := doubts + _doubts_of(reference, rows):
+                    keys = list(map(concatenate, zip(*(doubt.keys for doubt in left), strict=True)))
+                    partly_null = any(doubt.partly_null for doubt in left)
+                    _verify(reference, _Doubt(reference.missing(keys), partly_null), by_child)
+
+
+def _doubts_of(reference: Reference, rows: list[_KeyRow]) -> list[_Doubt]:
+    """Lock the parents of some rows, and return the keys of those that need a closer look."""
+    lock_parent, index = reference.workspace.isolation.lock_parent, reference.parent_index
+    left = [row for key, row in dict(rows).items() if not lock_parent(reference.parent, index, key)]
+    if not left:
+        return []
+    columns = list(map(Column.of, reference.child_types, zip(*left, strict=True)))
+    return [_Doubt(reference.keys_of_child(columns))]
 
 
 def set_constraints(statement: syntax.SetConstraints, host: Host) -> None:

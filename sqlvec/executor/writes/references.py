@@ -40,6 +40,10 @@ class Reference:
         self.parent_types = [parent.column(id).type for id in key.parent_columns]
         self.types = list(map(_wider, self.child_types, self.parent_types))
 
+    @property
+    def parent_index(self) -> IndexDef:
+        return next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
+
     def keys_of_child(self, values: Sequence[Column]) -> Keys:
         return list(map(_as_key, values, self.child_types, self.types))
 
@@ -54,8 +58,7 @@ class Reference:
 
         If it `locks`, the rows that have the others keep them until the transaction ends.
         """
-        keys = take_each(keys, complete_rows(keys))
-        if not keys[0].size:
+        if not (keys := complete_keys(keys))[0].size:
             return keys
         isolation, find = self.workspace.isolation, partial(self._parents, keys)
         (slots,) = isolation.lock_found(self.parent, find, RowMode.KEY_SHARE) if locks else find()
@@ -63,9 +66,8 @@ class Reference:
         return take_each(keys, np.flatnonzero(slots < 0))
 
     def _parents(self, keys: Keys) -> tuple[Array]:
-        index = next(index for index in self.parent.indexes if index.oid == self.key.parent_index)
         stored, ids = self.workspace.table(self.parent), self.key.parent_columns
-        sought = list(map(_as_key, keys, self.types, self.parent_types))
+        index, sought = self.parent_index, list(map(_as_key, keys, self.types, self.parent_types))
         by_column = dict(zip(ids, sought, strict=True))
         slots = find_unique(stored, index, [by_column[key.column] for key in index.keys])
         if not all(map(is_, sought, keys)):  # they were cut short, and may have found another key
@@ -158,6 +160,11 @@ def complete_rows(keys: Sequence[Column]) -> Array:
     """Return the positions of the keys without a NULL, which alone refer to anything."""
     masks = [column.nulls for column in keys if column.nulls is not None]
     return np.flatnonzero(~np.logical_or.reduce(masks)) if masks else np.arange(keys[0].size)
+
+
+def complete_keys(keys: Keys) -> Keys:
+    """Return a copy of the keys that have no NULL."""
+    return take_each(keys, complete_rows(keys))
 
 
 def any_partly_null(keys: Sequence[Column]) -> bool:
