@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from sqlvec.catalog.names import Names
 from sqlvec.schema import TableDef
 from sqlvec.settings import Settings
-from sqlvec.sql.plan import Plan
+from sqlvec.sql.tree import Node
 from sqlvec.tables.reader import TableReader
 from sqlvec.tables.workspace import View, Workspace
 from sqlvec.types.base import Value
@@ -25,8 +25,8 @@ class HostTransaction(Protocol):
     def lock_table(self, table: TableDef, mode: int) -> None:
         """Lock a table that is to be written, or whose rows are to be locked, and catch up."""
 
-    def note_reads(self, plan: Plan) -> None:
-        """Note the tables that a plan is about to read."""
+    def note_reads(self, node: Node) -> None:
+        """Note the tables that a plan or an expression is about to read."""
 
     def keeps_snapshot(self) -> bool:
         """Return whether the transaction is bound to its snapshot."""

@@ -30,6 +30,7 @@ def _vectors(text: str) -> Iterator[bytes]:
         raise errors.FeatureNotSupported("the query of ts_stat cannot write")
     if [column.type for column in plan.columns] != [TSVECTOR]:
         raise errors.InvalidParameterValue("ts_stat query must return one tsvector column")
+    host.transaction.note_reads(plan)
     run = Run(host)
     plan = optimize(plan, Statistics(host.names(), run.view), True)
     for batch in Compiler().compile(plan)(run):

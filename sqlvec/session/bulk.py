@@ -228,6 +228,7 @@ def load(session: SessionCore, name: str, data: Mapping[str, ColumnSource]) -> R
     prepared = _prepare(session, plan)
     if prepared.needs_lock:
         session.transaction.start_writing("INSERT")
+    session.transaction.note_reads(plan)
     return prepared.run(_supplied(session, given, columns))
 
 

@@ -12,8 +12,7 @@ from sqlvec.executor.run import Run
 from sqlvec.executor.writes import ConstraintModes, check_deferred
 from sqlvec.schema import TableDef
 from sqlvec.session.results import Result
-from sqlvec.sql.plan import Plan
-from sqlvec.sql.tree import tables_read
+from sqlvec.sql.tree import Node, tables_read
 from sqlvec.tables.isolation import serialization_failure
 from sqlvec.tables.merging import CATALOG
 from sqlvec.tables.workspace import Savepoint
@@ -117,11 +116,11 @@ class Transaction:
     def is_serializable(self) -> bool:
         return bool(self._session.settings.values["transaction_isolation"] == "serializable")
 
-    def note_reads(self, plan: Plan) -> None:
-        """Note the tables that a plan reads, which a SERIALIZABLE commit must find unchanged."""
+    def note_reads(self, node: Node) -> None:
+        """Note the tables that `node` reads, which a SERIALIZABLE commit must find unchanged."""
         if self.is_serializable:
             isolation = self._workspace.isolation
-            isolation.read = (isolation.read if self.has_read else set()) | tables_read(plan)
+            isolation.read = (isolation.read if self.has_read else set()) | tables_read(node)
             if self._workspace.has_written:
                 isolation.refuse_if_doomed()
 

@@ -71,6 +71,8 @@ class _Loader(ABC):
         self.where = statement.where and self._compile_where(statement.where)
         self.source = Given(tuple(self.refs.values()))
         plan = bind_insert_from(table, [column.name for column in stored], self.source, names)
+        for node in plan, *(defaults[id] for id in self.refs):
+            run.host.transaction.note_reads(node)
         self.insert = compiler.compile(plan)
         self.lines: Array = np.zeros(0, int)  # of the rows in the latest batch
 
@@ -81,6 +83,7 @@ class _Loader(ABC):
             message = "generated columns are not supported in COPY FROM WHERE conditions"
             raise errors.InvalidColumnReference(message)
         available = frozenset(ref.id for ref in self.refs.values())
+        self.run.host.transaction.note_reads(bound.expression)
         return compile_condition(substitute(bound.expression, refs), available, Compiler())
 
     def load(self, file: IO[bytes]) -> int:

@@ -139,7 +139,6 @@ def insert_result(edit: Edit, table: TableDef, query: Plan) -> int:
     if any(map(is_embed, walk(query))):
         query = with_models_checked(query, edit.names)
     plan = bind_insert_from(replace(table, query=None), None, query, edit.names)
-    edit.host.transaction.note_reads(plan)
     run = Run(edit.host, edit.parameters)
     count = sum(batch.size for batch in _batches(run, plan))
     finish_statement(run)
@@ -165,6 +164,7 @@ def _initial_value(edit: Edit, table: TableDef, column: ColumnDef) -> TableExpre
 
 
 def _evaluate(edit: Edit, expression: Expr) -> Value:
+    edit.host.transaction.note_reads(expression)
     return compile_value(expression, Compiler())(Run(edit.host))
 
 
@@ -182,6 +182,7 @@ def _scan(table: TableDef, row: Row) -> Scan:
 
 def _batches(run: Run, plan: Plan) -> Iterator[Batch]:
     """Yield the batches that have rows."""
+    run.host.transaction.note_reads(plan)
     plan = optimize(plan, Statistics(run.host.names(), run.view), True)
     for batch in Compiler().compile(plan)(run):
         run.host.check_for_interrupt()
