@@ -20,8 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or signals")
 
 
-def test_kills_lose_no_commit(path):
-    assert kills.run(path, 4, seed=0)["transactions"] > 0
+@pytest.mark.slow
+def test_kills_of_eight_writers_lose_no_commit(path):
+    figures = kills.run(path, 4, seed=0)
+    assert figures["transactions"] and figures["transactions of its neighbours"]
 
 
 @needs_posix
@@ -31,7 +33,7 @@ def test_ctrl_c_leaves_whole_transactions(path):
     assert sum(count for name, count in figures.items() if name.startswith("interrupts")) == 3
 
 
-def test_four_writers_and_four_readers_keep_the_books(path):
+def test_eight_writers_and_four_readers_keep_the_books(path):
     assert min(bank.run(path, 1, seed=0)["commits of each writer"]) > 0
 
 

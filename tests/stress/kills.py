@@ -1,32 +1,43 @@
-"""Kill a writer at random moments. After each kill the file must hold exactly its commits."""
+"""Kill some of eight writers at random moments. The file must then hold exactly their commits."""
 
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from itertools import pairwise
 
 import numpy as np
 
 import sqlvec
 from tests.stress import PROCESSES, staging_at
+from tests.stress.neighbours import SETTINGS, Neighbours
 from tests.stress.workload import Workload, perform, summary
 
 
 def _write(path, workload, pipe, stage_bytes):
     """For ever, announcing each step with the number of commits that have returned."""
     with staging_at(stage_bytes), sqlvec.connect(path) as db:
+        db.execute(f"{SETTINGS}; COMMIT")
         while True:
-            acknowledged = workload.done
-            for kind, sql, rows in workload.next():
-                pipe.send((kind, acknowledged, time.perf_counter()))
-                perform(db, sql, rows)
+            acknowledged, steps = workload.done, workload.next()
+            while not _perform_all(db, steps, pipe, acknowledged):
+                db.rollback()
             pipe.send(("commit", acknowledged, time.perf_counter()))
             db.commit()
             pipe.send(("idle", workload.done, time.perf_counter()))
 
 
+def _perform_all(db, steps, pipe, acknowledged):
+    """Return False if the transaction was chosen to end a deadlock."""
+    with suppress(sqlvec.errors.DeadlockDetected):
+        for kind, sql, rows in steps:
+            pipe.send((kind, acknowledged, time.perf_counter()))
+            perform(db, sql, rows)
+        return True
+    return False
+
+
 def _kill_a_writer(path, workload, random, durations):
-    """The step that it died in, and how many commits it had acknowledged."""
+    """Return the step that it died in, and how many commits it had acknowledged."""
     reader, writer = PROCESSES.Pipe(duplex=False)
     stage_bytes = random.choice([None, 100_000])
     process = PROCESSES.Process(target=_write, args=(path, workload, writer, stage_bytes))
@@ -58,19 +69,21 @@ def run(path, kills, seed):
     random, workload = np.random.default_rng(seed), Workload(seed)
     workload.create(path)
     figures, durations, recalls = Counter(), {}, []
-    for _ in range(kills):
-        with ExitStack() as stack:
-            # LMDB starts its locks afresh if nobody has the file open, and must mend them if not.
-            if random.random() < 0.5:
-                stack.enter_context(sqlvec.connect(path))
+    with closing(Neighbours(path, seed)) as neighbours:
+        for _ in range(kills):
+            neighbours.start()
             kind, acknowledged = _kill_a_writer(path, workload, random, durations)
-            db = stack.enter_context(sqlvec.connect(path))
-            db.execute("LOCK log NOWAIT")
-            workload = workload.catch_up(db, acknowledged)
-            workload.compare(db)
-            recalls.append(workload.recalls(db, random))
-            db.rollback()
+            # The lock file starts afresh if nobody has the database open, and is mended if not.
+            figures["kills of its neighbours"] += neighbours.kill(random.choice([0, 1, 2, 7]))
+            with sqlvec.connect(path) as db:
+                db.execute("LOCK log NOWAIT")
+                workload = workload.catch_up(db, acknowledged)
+                workload.compare(db)
+                recalls.append(workload.recalls(db, random))
+                db.rollback()
+                neighbours.compare(db)
             assert sqlvec.check(path) == []
-        figures[f"kills during {kind}"] += 1
-        figures["commits that stood unacknowledged"] += workload.done > acknowledged
+            figures[f"kills during {kind}"] += 1
+            figures["commits that stood unacknowledged"] += workload.done > acknowledged
+        figures["transactions of its neighbours"] = sum(neighbours.acknowledged)
     return {**figures, **summary(recalls), "transactions": workload.done}
