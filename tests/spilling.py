@@ -47,7 +47,7 @@ def recorded_differences(path):
 
 
 def generated_differences(seed):
-    with connect("on", "batches") as db:
+    with connect("on", "rows" if seed % 2 else "batches") as db:
         for (sql, _), expected in zip(
             Scenario(seed).statements(), read_digests()[seed], strict=True
         ):

@@ -18,7 +18,7 @@ from sqlvec.executor.expressions import Scope, compile_condition, compile_value
 from sqlvec.executor.matching import Candidates, Matches, growing_pieces
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
-from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at
+from sqlvec.executor.stored import StoredRows, all_rows, layout_of, rows_at, scan_layout
 from sqlvec.planner.access import (
     Either,
     EntryMatch,
@@ -259,7 +259,7 @@ def _compile_unique_key(plan: IndexScan, compiler: Compiler) -> Operator | None:
 
 @build.register
 def _index_scan(plan: IndexScan, compiler: Compiler) -> Operator:
-    definition, layout = plan.table, layout_of(plan.outputs, plan.column_ids)
+    definition, layout = plan.table, scan_layout(plan, compiler)
     if find := _compile_unique_key(plan, compiler):
         return find
     probe_of = compile_probe(plan, compiler)
@@ -285,7 +285,7 @@ def compile_lookups(plan: IndexScan, left_ids: frozenset[int], compiler: Compile
     It looks up many `equal_keys` at a time.
     """
     layout, path, metrics = (
-        layout_of(plan.outputs, plan.column_ids),
+        scan_layout(plan, compiler),
         plan.paths[0],
         compiler.metrics_of(plan),
     )

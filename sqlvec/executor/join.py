@@ -47,13 +47,13 @@ def _join(plan: Join, compiler: Compiler) -> Operator:
     left = compiler.compile(plan.left)
     if lateral_ids := free_columns(plan.right) & left_ids:
         return _lateral_join(plan, left, sorted(lateral_ids), compiler)
-    right = compiler.compile(plan.right)
+    right, live = compiler.compile(plan.right), compiler.liveness
     matcher = Matcher(plan.condition, left_ids, right_ids, compiler)
 
     def arrange(run: Run) -> RightSide | LargeJoin:
-        rows = spill.hold(right(run), right_ids)
+        rows = spill.hold(right(run), live.of(plan.right))
         if not isinstance(rows, Batch):
-            return LargeJoin(plan, matcher, rows, run)
+            return LargeJoin(plan, live, matcher, rows, run)
         return matcher.arrange(rows if rows.size else gather((), plan.right.columns), run)
 
     return _gathered_join(plan, left, remembered(plan.right, arrange), matcher)

@@ -13,6 +13,7 @@ from sqlvec.executor.batch import Batch, Extended, Paired, narrow, null_rows, pi
 from sqlvec.executor.lookup import hashes
 from sqlvec.executor.matching import Matcher
 from sqlvec.executor.run import Run
+from sqlvec.planner.liveness import Liveness
 from sqlvec.sql.expressions import ColumnRef, SortKey
 from sqlvec.sql.plan import Join, JoinKind
 from sqlvec.sql.tree import volatility
@@ -27,20 +28,24 @@ _LAST = np.iinfo(np.int64).max  # the position of the right rows that a FULL joi
 class LargeJoin:
     """The right side of a join, spilled. Left rows may be joined with it any number of times."""
 
-    def __init__(self, plan: Join, matcher: Matcher, right: spill.Chunks, run: Run) -> None:
+    def __init__(
+        self, plan: Join, live: Liveness, matcher: Matcher, right: spill.Chunks, run: Run
+    ) -> None:
         self._plan, self._matcher = plan, matcher
         self._position = ColumnRef.new(INT8, "position")
-        self._left_ids = matcher.left_ids | {self._position.id}
+        self._left_ids = live.of(plan.left) | {self._position.id}
+        self._result_ids = live.of(plan) | {self._position.id}
         # A key that may fail, or differ from one call to the next, cannot choose a row's part.
         self._is_hashed = not matcher.is_lenient and all(
             volatility(key.left) < Volatility.VOLATILE for key in matcher.keys
         )
-        ids = [column.id for column in plan.right.columns]
+        ids = live.of(plan.right)
         self._right = spill.Partitions(right, ids, lambda rows: self._hashes(rows, run, False))
 
     def batches(self, left: Iterable[Batch], run: Run) -> Iterator[Batch]:
-        ids = [column.id for column in (*self._plan.columns, self._position)]
-        return spill.sort(self._in_any_order(left, run), ids, [SortKey(self._position)])
+        return spill.sort(
+            self._in_any_order(left, run), self._result_ids, [SortKey(self._position)]
+        )
 
     def _hashes(self, rows: Batch, run: Run, is_left: bool) -> Array:
         matcher, columns = self._matcher, list[Column]()

@@ -73,6 +73,7 @@ def compile_head(plan: Plan, compiler: Compiler) -> Head:
 
     A Project computes no others, and a Sort orders no others.
     """
+    compiler.liveness.of(plan)  # as `compile` would
     if isinstance(plan, Sort):
         return compiler.measure(plan, compile_top(plan, compiler))
     if isinstance(plan, Project) and not compiler.sees_writes(plan):

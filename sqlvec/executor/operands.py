@@ -23,7 +23,7 @@ class Operands:
     def __init__(self, source: Plan, compiler: Compiler) -> None:
         self.used: dict[int, ColumnRef] = {}
         self._source, self._compiler = compiler.compile(source), compiler
-        self._available = column_ids(source)
+        self._available, self._live = column_ids(source), compiler.liveness.of(source)
         self._computed: dict[int, Evaluator] = {}
         self._shared: dict[Expr, ColumnRef] = {}
 
@@ -49,10 +49,9 @@ class Operands:
         """Return the keys, with a column in place of each expression."""
         return [replace(key, expression=self.add(key.expression)) for key in keys]
 
-    @property
-    def all_ids(self) -> list[int]:
-        """The plan's columns, and those added so far."""
-        return sorted(self._available)
+    def live_ids(self) -> set[int]:
+        """Return the columns that have been added, and those of the plan that anything reads."""
+        return self._live | self.used.keys()
 
     def batches(self, run: Run) -> Iterable[Batch]:
         return self._extended(run) if self._computed else self._source(run)

@@ -13,6 +13,7 @@ from sqlvec.executor.batch import Batch, single_rows
 from sqlvec.executor.failures import with_fallback
 from sqlvec.executor.run import Run
 from sqlvec.planner.analysis import expressions, inputs
+from sqlvec.planner.liveness import Liveness
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
 from sqlvec.sql.expressions import Call
@@ -62,8 +63,10 @@ class Compiler:
     watched: set[int] = field(default_factory=set)
     # By their id(), the nodes whose rows must go one at a time: see `step_into`.
     stepped: dict[int, Plan] = field(default_factory=dict)
+    liveness: Liveness = field(default_factory=Liveness)
 
     def compile(self, plan: Plan) -> Operator:
+        self.liveness.of(plan)  # before its inputs ask
         if tables_seen_anew(plan):
             self.watched.update(tables_seen_anew(plan) & tables_written(plan))
             self.step_into(plan, self.sees_writes)

@@ -17,7 +17,7 @@ from sqlvec.executor.expressions import compile_value
 from sqlvec.executor.index_scan import Range, compile_probe, compile_ranges
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
-from sqlvec.executor.stored import layout_of, rows_at
+from sqlvec.executor.stored import rows_at, scan_layout
 from sqlvec.planner.access import Adaptive, IndexScan, OrderedScan, first_input
 from sqlvec.planner.access.methods import key_ranges
 from sqlvec.planner.analysis import column_ids
@@ -145,7 +145,7 @@ def _by_groups(
 @build.register
 def _ordered_scan(plan: OrderedScan, compiler: Compiler) -> Operator:
     layout, slots_of = (
-        layout_of(plan.outputs, plan.column_ids),
+        scan_layout(plan, compiler),
         compile_ordered_slots(plan, compiler),
     )
     wanted_of, budget_key = compile_value(plan.wanted, compiler), _budget_key(plan)

@@ -4,7 +4,7 @@ SELECT DISTINCT ON (doc) * FROM chunks ORDER BY doc, score DESC
 SELECT id FROM docs EXCEPT SELECT doc FROM chunks
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -26,10 +26,12 @@ from sqlvec.types.integers import INT8
 def _distinct(plan: Distinct, compiler: Compiler) -> Operator:
     operands = Operands(plan.source, compiler)
     keys = list(map(operands.add, plan.keys))
-    return _compile_distinct(operands.batches, operands.all_ids, keys)
+    return _compile_distinct(operands.batches, operands.live_ids, keys)
 
 
-def _compile_distinct(source: Operator, ids: list[int], keys: Sequence[ColumnRef]) -> Operator:
+def _compile_distinct(
+    source: Operator, live_ids: Callable[[], Collection[int]], keys: Sequence[ColumnRef]
+) -> Operator:
     """Compile the first row for each value of `keys`, in the order of `source`."""
     key_ids, types = [key.id for key in keys], [key.type for key in keys]
 
@@ -37,7 +39,7 @@ def _compile_distinct(source: Operator, ids: list[int], keys: Sequence[ColumnRef
         return narrow(rows, distinct_rows(types, map(rows.column, key_ids), rows.size))
 
     def distinct(run: Run) -> Iterable[Batch]:
-        rows = spill.hold(source(run), ids)
+        rows = spill.hold(source(run), ids := live_ids())
         if isinstance(rows, Batch):
             return (firsts(rows),) if rows.size > 1 else (rows,)[: rows.size]
         position = ColumnRef.new(INT8, "position")
@@ -109,7 +111,7 @@ def _set_operation(plan: SetOperation, compiler: Compiler) -> Operator:
 
     if plan.operation != "union":
         return compare
-    return append if plan.all else _compile_distinct(append, ids, outputs)
+    return append if plan.all else _compile_distinct(append, lambda: ids, outputs)
 
 
 def _earlier_equals(codes: Codes) -> Array:

@@ -36,7 +36,7 @@ def _sort(plan: Sort, compiler: Compiler) -> Operator:
 def compile_top(plan: Sort, compiler: Compiler) -> Head:
     operands = Operands(plan.source, compiler)
     keys = operands.sort_keys(plan.keys)
-    ids, held_ids = operands.ids(key.expression for key in keys), operands.all_ids
+    ids = operands.ids(key.expression for key in keys)
 
     def best(batch: Batch, count: int | None) -> Array:
         """Return the positions of the first `count` rows, in order."""
@@ -47,7 +47,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         return rows.take(order[:count])
 
     def top(run: Run, count: int | None) -> Iterable[Batch]:
-        batches = operands.batches(run)
+        batches, held_ids = operands.batches(run), operands.live_ids()
         rows = spill.hold(batches if count is None else survivors(batches, count), held_ids)
         if isinstance(rows, Batch):
             return (rows.take(best(rows, count)),) if rows.size > 1 else (rows,)[: rows.size]
@@ -60,7 +60,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         if (latest := next(rest, None)) is None:
             return
         for batch in rest:
-            buffer = buffer or spill.Buffer(held_ids)
+            buffer = buffer or spill.Buffer(operands.live_ids())
             buffer.add(latest)
             latest, is_many = batch, buffer.rows > max(2 * count, BATCH_ROWS // 2)
             if is_many or (buffer.rows > count and buffer.may_be_full):

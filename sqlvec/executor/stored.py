@@ -18,8 +18,10 @@ from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.limits.account import SMALLEST_BATCH_BYTES
 from sqlvec.limits.watch import account
+from sqlvec.planner.access import IndexScan, OrderedScan
 from sqlvec.schema import SLOT
 from sqlvec.sql.plan import Columns, Scan
+from sqlvec.sql.tree import children, free_columns
 from sqlvec.storage.store import CACHE_BYTES
 from sqlvec.tables.columns import CHUNK, EncodedColumn, VectorColumn
 from sqlvec.tables.pages import growth
@@ -39,6 +41,23 @@ Layout = dict[int, int]  # a table's column ids, by `ColumnRef.id`
 
 def layout_of(outputs: Columns, column_ids: tuple[int, ...]) -> Layout:
     return {output.id: id for output, id in zip(outputs, column_ids, strict=True)}
+
+
+class _ScanLayout(Layout):
+    """A layout that knows which of its columns will be read."""
+
+    read: tuple[int, ...]  # the table's ids for them
+
+
+def scan_layout(plan: Scan | IndexScan | OrderedScan, compiler: Compiler) -> Layout:
+    layout = _ScanLayout(layout_of(plan.outputs, plan.column_ids))
+    live = compiler.liveness.of(plan).union(*map(free_columns, children(plan)))
+    layout.read = tuple(column_id for id, column_id in layout.items() if id in live)
+    return layout
+
+
+def _read_ids(layout: Layout) -> tuple[int, ...]:
+    return layout.read if isinstance(layout, _ScanLayout) else (*layout.values(),)
 
 
 class StoredRows(Batch):
@@ -65,7 +84,7 @@ class StoredRows(Batch):
     def footprint(self) -> int:
         if not isinstance(self.table, Table):
             return 8 * self.size + super().footprint()
-        return self.size * (8 + row_width(self.table.sealed, (*self.layout.values(),)))
+        return self.size * (8 + row_width(self.table.sealed, _read_ids(self.layout)))
 
     def derived(self, id: int, key: DerivationKey, compute: Derivation) -> Column:
         """Take scattered rows from the values for the whole table, once those would pay.
@@ -126,7 +145,7 @@ class ChunkRows(Batch):
         return self.size * 16 > self.stop - self.start
 
     def footprint(self) -> int:
-        return self.size * (8 + chunk_width(self.sealed, (*self.layout.values(),), self.start))
+        return self.size * (8 + chunk_width(self.sealed, _read_ids(self.layout), self.start))
 
     def is_too_wide(self, id: int) -> bool:
         """Return whether a column of the chunk is too large to be read and cached whole."""
@@ -139,7 +158,7 @@ class ChunkRows(Batch):
 
     def pieces(self) -> Iterable[ChunkRows]:
         """Return its rows in batches of bounded size."""
-        widths = slot_widths(self.sealed, self.layout.values(), self.start)
+        widths = slot_widths(self.sealed, _read_ids(self.layout), self.start)
         offsets = np.arange(self.size) if self.offsets is None else self.offsets
         cuts = np.diff(widths[offsets].cumsum() // account().batch_bytes).nonzero()[0] + 1
         return (
@@ -246,7 +265,7 @@ def _size_of(column: Column) -> int:
 
 def all_rows(table: TableReader, layout: Layout, run: Run) -> Iterator[Batch]:
     if isinstance(table, Table):
-        sealed, column_ids = table.sealed, (*layout.values(),)
+        sealed, column_ids = table.sealed, _read_ids(layout)
         for start in table.chunks():
             rows = ChunkRows(sealed, layout, start, table.offsets_in_chunk(start), True)
             size = rows.size * chunk_width(sealed, column_ids, start)
@@ -268,5 +287,5 @@ def rows_at(table: TableReader, layout: Layout, slots: Array) -> Iterable[Batch]
 
 @build.register
 def _scan(plan: Scan, compiler: Compiler) -> Operator:
-    definition, layout = plan.table, layout_of(plan.outputs, plan.column_ids)
+    definition, layout = plan.table, scan_layout(plan, compiler)
     return lambda run: all_rows(run.table(definition), layout, run)

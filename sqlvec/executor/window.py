@@ -47,15 +47,14 @@ def _window(plan: Window, compiler: Compiler) -> Operator:
     start = _Edge(plan, plan.frame.start, operands, is_end=False)
     end = _Edge(plan, plan.frame.end, operands, is_end=True)
     is_running = plan.frame.start == FrameBound("preceding") and not plan.frame.exclude
-    ids = operands.all_ids
 
     def window(run: Run) -> Iterable[Batch]:
-        rows = spill.hold(operands.batches(run), ids)
+        rows = spill.hold(operands.batches(run), ids := operands.live_ids())
         if isinstance(rows, Batch):
             return (in_memory(rows, run),) if rows.size else ()
-        return by_partitions(rows, run)
+        return by_partitions(rows, ids, run)
 
-    def by_partitions(chunks: spill.Chunks, run: Run) -> Iterator[Batch]:
+    def by_partitions(chunks: spill.Chunks, ids: set[int], run: Run) -> Iterator[Batch]:
         for rows in spill.groups(chunks, ids, partition, within):
             if isinstance(rows, Batch):
                 yield in_memory(rows, run)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.schema import SLOT
 from sqlvec.tables.columns import CHUNK, EncodedColumn
 from sqlvec.tables.pages import growth
@@ -34,7 +35,10 @@ def _lengths(column: EncodedColumn, start: int, stop: int) -> Array:
         return lengths, lengths.nbytes
 
     newest, content = column.values.version(start, stop)
-    return column.values.txn.cached(newest, (_lengths, content), measure)
+    try:
+        return column.values.txn.cached(newest, (_lengths, content), measure)
+    except errors.DataCorrupted:  # perhaps in rows that the statement will not read
+        return np.zeros(1 + ((stop - start) >> column.values.shift), np.int64)
 
 
 def chunk_width(sealed: Sealed, column_ids: tuple[int, ...], start: int) -> int:

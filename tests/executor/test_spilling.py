@@ -198,6 +198,24 @@ def test_memory_stays_within_the_limit(wide, sql, count):
     assert peak - kept < 4 << 20
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id FROM t ORDER BY -id",
+        "SELECT DISTINCT ON (id % 999) id, rank() OVER (ORDER BY id) FROM t",
+        "SELECT count(*) FROM t a JOIN t b ON a.id + 0 = b.id + 1",
+        "UPDATE t SET id = id",
+        "DELETE FROM t",
+    ],
+)
+def test_columns_that_nothing_reads_take_no_room(wide, sql):
+    wide.execute("BEGIN; SET LOCAL temp_file_limit = 0")
+    try:
+        assert wide.execute(sql).rowcount > 0
+    finally:
+        wide.execute("ROLLBACK")
+
+
 def temporary_files():
     """The descriptors of files that have no name."""
     found = []

@@ -143,7 +143,7 @@ HUNGRY = {
     "many values": f"SELECT max(repeat('x', 100000 + g::int)) FROM {SERIES}",
     "concatenation": f"SELECT max(repeat('x', 1000000) || g::text) FROM {SERIES}",
     "array of a query": f"SELECT ARRAY(SELECT g FROM {SERIES})",
-    "window": "SELECT sum(g) OVER () FROM generate_series(1, 3000000) g",
+    "window": "SELECT ntile(9) OVER () FROM generate_series(1, 3000000) g",
     "recursive UNION": "WITH RECURSIVE t(v) AS (SELECT g FROM generate_series(1, 999) g "
                        "UNION SELECT v + 999 FROM t) SELECT count(*) FROM t",
     "array_fill": "SELECT array_fill(1, '{100000000}')",

@@ -105,7 +105,7 @@ def _end_to_end(parts: list[Values]) -> Values:
 
 @build.register
 def _update(plan: Update, compiler: Compiler) -> Operator:
-    targets = _compile_targets(plan)
+    targets = _compile_targets(plan, compiler)
     evaluate = compile_values(plan.assignments, column_ids(plan.source), compiler)
     rules = RowRules(plan.table, plan.rules, (id for id, _ in plan.assignments), compiler)
 
@@ -121,7 +121,7 @@ def _update(plan: Update, compiler: Compiler) -> Operator:
 
 @build.register
 def _delete(plan: Delete, compiler: Compiler) -> Operator:
-    targets = _compile_targets(plan)
+    targets = _compile_targets(plan, compiler)
 
     def delete(batches: Iterable[Batch], run: Run) -> list[Batch]:
         batch, slots = targets(batches, run)
@@ -133,10 +133,10 @@ def _delete(plan: Delete, compiler: Compiler) -> Operator:
 
 
 def _compile_targets(
-    plan: Update | Delete,
+    plan: Update | Delete, compiler: Compiler
 ) -> Callable[[Iterable[Batch], Run], tuple[Batch, Array]]:
     """Compile the choice of the source's first row for each row of the table, with its slot."""
-    columns, ids = plan.source.columns, column_ids(plan.source)
+    columns, ids = plan.source.columns, compiler.liveness.of(plan.source)
     slot = plan.target.outputs[plan.target.column_ids.index(SLOT)].id
 
     def targets(batches: Iterable[Batch], run: Run) -> tuple[Batch, Array]:
