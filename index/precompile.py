@@ -27,6 +27,7 @@ import xxhash
 from sqlvec import errors
 from sqlvec.extras import import_whole
 from sqlvec.index import kernel_cache
+from sqlvec.index.fingerprint import description
 
 if TYPE_CHECKING:
     from sqlvec.index.jit import Kernel
@@ -127,15 +128,22 @@ def _is_listed() -> bool:
     return listed is not None and all(map(kernel_cache.read, listed.decode().split()))
 
 
+@cache
 def kernels() -> list["Kernel"]:
-    """Return every kernel, in the order in which they are compiled."""
+    """Return every kernel: those that small tables need, and then the others by size."""
     import_whole("numba")
     from sqlvec.index import __path__, jit
 
     for module in pkgutil.iter_modules(__path__, f"{__package__}."):
         import_module(module.name)
-    own = [each for each in jit.KERNELS if each.__module__.startswith(f"{__package__}.")]
-    return sorted(own, key=lambda each: each.__module__ not in _FIRST)
+
+    def urgency(kernel: "Kernel") -> tuple[int, int]:
+        place = [*_FIRST, kernel.__module__].index(kernel.__module__)
+        return place, len([*description(kernel.py_func)])
+
+    return sorted(
+        (k for k in jit.KERNELS if k.__module__.startswith(f"{__package__}.")), key=urgency
+    )
 
 
 def _has_all() -> bool:
@@ -175,7 +183,7 @@ def finish(check: Callable[[], None] = lambda: None) -> None:
 
         announce_compiling()
         _start(is_urgent=True)
-        while not _compilers[-1].has_ended.wait(_PATIENCE):
+        while not _compilers[-1].has_ended.wait(_PATIENCE) and _compilers[0].process.poll() != 0:
             check()
         _stop_compilers()
     if not _is_complete and not _is_listed():
