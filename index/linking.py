@@ -48,7 +48,6 @@ _TOLERANCES = tuple(map(np.float32, (0.9, 1, 1.1, 1.3, 1e9)))
 _MOST_COPIES = 3  # among an entry's choices
 _ADMIT = 0.5
 _PIECE = 1024
-_NONE = np.zeros(0, np.int64)
 
 
 class Change(NamedTuple):
@@ -85,22 +84,22 @@ class Linker:
         self._care = _Care(min(effort, MAX_DEGREE - 1), 0.2)
         self._check, self._resolving = check, threading.Lock()
 
-    def link(self, joining: Array, stale: Array = _NONE) -> list[Change]:
+    def link(self, joining: Array) -> list[Change]:
         """Return each layer's changes, once the ascending entries have joined.
 
-        One that the graph has already was a dead row's, and is cut out first. The `stale` entries
-        choose again.
+        One that the graph has already was a dead row's, and is cut out first. Those that lose
+        their best link by that, or half of them, choose again.
         """
         old = self._graph
         count = max(old.linked, int(joining.max(initial=-1)) + 1)
         layers = range(max(len(old.layers), layer_count(count)))
         if len(joining) <= FEW:
-            return [self._link_few(layer, joining, stale, count) for layer in layers]
+            return [self._link_few(layer, joining, count) for layer in layers]
         links = [self._links(layer, np.arange(layer_size(count, layer))) for layer in layers]
         graph = Graph([Moved(InMemory(each), None) for each in links], count, old.degree, False)
         with progress("Linking", 2 * len(joining)) as bar:
             changes = [
-                self._link_many(graph, links, layer, joining, stale, bar.update)
+                self._link_many(graph, links, layer, joining, bar.update)
                 for layer in reversed(layers)
             ]
         return changes[::-1]
@@ -125,15 +124,15 @@ class Linker:
             else self._in_layer(layer, joining)
         )
 
-    def _link_few(self, layer: int, joining: Array, stale: Array, count: int) -> Change:
-        """Link in the stored graph. Only a cut entry's own neighbours forget it at once."""
+    def _link_few(self, layer: int, joining: Array, count: int) -> Change:
+        """Link in the stored graph. Only a cut entry's own neighbours forget it.
+
+        The few other links to it lead somewhere far, until later ones have pushed them out.
+        """
         shift, members = LAYER_SHIFT * layer, self._members(layer, joining, count)
         cut = members[members < self._graph.linked]
         bereft = np.setdiff1d(self._links(layer, cut >> shift), members)
-        stale = np.union1d(
-            self._in_layer(layer, stale),
-            bereft[_without(self._links(layer, bereft >> shift), cut)],
-        )
+        stale = bereft[_without(self._links(layer, bereft >> shift), cut)]
         choosers = np.union1d(members, stale[self._is_live[stale]])
         choices = self._choices(self._graph, layer, choosers, self._care)
         owners = np.unique(np.concatenate([choosers, bereft, choices[choices >= 0]]))
@@ -152,7 +151,6 @@ class Linker:
         layers: list[Array],
         layer: int,
         joining: Array,
-        stale: Array,
         advance: Callable[[int], object],
     ) -> Change:
         """Link in memory: roughly, in passes that double the density, and then again for good."""
@@ -160,8 +158,8 @@ class Linker:
         members, before = self._members(layer, joining, graph.linked), links.copy()
         is_fresh = np.zeros(len(links), bool)
         is_fresh[members >> shift], links[members >> shift] = True, 0
-        bereft = np.flatnonzero(_without(links, members[members < self._graph.linked])) << shift
-        stale, final = np.union1d(self._in_layer(layer, stale), bereft), links.copy()
+        stale = np.flatnonzero(_without(links, members[members < self._graph.linked])) << shift
+        final = links.copy()
 
         def choose(choosers: Array, care: _Care, links: Array, is_fresh: Array) -> None:
             choices = self._choices(graph, layer, choosers, care, advance)
@@ -246,23 +244,16 @@ def _choose_all(
 ) -> int:
     """Make the choices at these places. Move up those that met an unresolved block; count them."""
     state, left = states[0], 0
-    codec, keys, pool = state.codec, int64s(state.keys), state.most
     for place in places:
         forget_misses(state)
-        entry, size = choosers[place], 0
-        probe_from_code(codec, code_of(state, entry), state.probe)
-        # They are scored anew, as a node may still show the row that had its entry before.
+        entry = choosers[place]
+        probe_from_code(state.codec, code_of(state, entry), state.probe)
         found = _candidates(state, layer, entry, starts_nearby) if layer < state.layers else 0
         fetch_codes(state, state.passed, 0, found)
-        mates = choosers[max(place - nearby, 0) : place + nearby + 1]
-        for i in range(found + len(mates)):
-            other = int32s(state.passed)[i] if i < found else mates[i - found]
-            key = make_key(score(codec, state.probe, code_of(state, other)), other)
-            if i < found or size < pool or key < keys[pool - 1]:
-                offer(state.keys, size, key)
-                size = min(size + 1, MAX_DEGREE - 1)
-        out = np.int64(choices.ctypes.data) + 4 * place * state.degree
-        _choose(state, entry, size, is_live, out)
+        if not misses(state):
+            mates = choosers[max(place - nearby, 0) : place + nearby + 1]
+            out = np.int64(choices.ctypes.data) + 4 * place * state.degree
+            _choose(state, entry, _sort_candidates(state, found, mates), is_live, out)
         places[left] = place
         left += misses(state) > 0
     return left
@@ -284,6 +275,22 @@ def _candidates(state: Any, layer: int, entry: int, starts_nearby: bool) -> int:
     for i in range(size):
         int32s(state.passed)[i] = entry_in(int64s(state.beam)[i])
     return size + list_nearest_queued(state, state.passed + 4 * size, pool - size)
+
+
+@inline
+def _sort_candidates(state: Any, found: int, mates: Array) -> int:
+    """Put in `state.keys` the entries found, and the nearest of the others that are choosing.
+
+    All are scored anew, as a node may still show the row that had its entry before.
+    """
+    keys, size, pool = int64s(state.keys), 0, state.most
+    for i in range(found + len(mates)):
+        other = int32s(state.passed)[i] if i < found else mates[i - found]
+        key = make_key(score(state.codec, state.probe, code_of(state, other)), other)
+        if i < found or size < pool or key < keys[pool - 1]:
+            offer(state.keys, size, key)
+            size = min(size + 1, MAX_DEGREE - 1)
+    return size
 
 
 @helper

@@ -77,8 +77,16 @@ class _Memory:
 class FixedArray(Blocks):
     """Items of one width, read in place. A block's payload is its items, less any trailing fill."""
 
-    def __init__(self, txn: Transaction, id: int, item: np.dtype[Any], fill: object = 0) -> None:
-        shift = min((_BLOCK_BYTES // item.itemsize).bit_length() - 1, _MAX_SHIFT)
+    def __init__(
+        self,
+        txn: Transaction,
+        id: int,
+        item: np.dtype[Any],
+        fill: object = 0,
+        block_bytes: int = _BLOCK_BYTES,
+    ) -> None:
+        """Open an array. One that is new gets blocks of up to `block_bytes`."""
+        shift = min(max(block_bytes // item.itemsize, 1).bit_length() - 1, _MAX_SHIFT)
         super().__init__(txn, id, Directory(shift, np.full(1, fill, item).tobytes()))
         self.item = item
         self.is_zero = not self.ids.any() and not any(self.directory.fill or b"")
@@ -119,7 +127,10 @@ class FixedArray(Blocks):
         return self._addresses
 
     def resolve(self, block: int) -> None:
-        self._addresses[block] = self.block(block).ctypes.data
+        id = self.block_id(block)
+        found = id and self.txn.locate(id, self.item.itemsize << self.shift)
+        is_in_place = found and isinstance(found, int)
+        self._addresses[block] = found if is_in_place else self.block(block).ctypes.data
 
     def item_addresses(self, positions: Array) -> Array:
         """Return items' addresses, which hold while this lives and a snapshot reaches them."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 from sqlvec import errors
 from sqlvec.storage import layout
 from sqlvec.storage.pages import END_KEY, Meta, Pages
+from sqlvec.storage.read_ahead import ReadAhead
 from sqlvec.storage.survey import Survey, faults_of
 
 # A tree is verified whole if that takes some tens of milliseconds: up to about 16,000 blocks before
@@ -27,6 +28,7 @@ class Guard:
         self.pages = pages
         self._vetted: list[_Span] = []  # apart and in order; replaced, never changed
         self._may_write = False
+        self._read_ahead = ReadAhead(pages.descriptor)
 
     def forget(self) -> None:
         self._vetted, self._may_write = [], False
@@ -35,8 +37,10 @@ class Guard:
         vetted = self._vetted
         place = bisect_right(vetted, (key, END_KEY))
         if not place or not vetted[place - 1][0] <= key < vetted[place - 1][1]:
-            low, high, _ = self.pages.leaf_for(self.pages.metas()[1], key)
+            low, high, nodes = self.pages.leaf_for(self.pages.metas()[1], key)
             self._vetted = _with_span(vetted, low, high)
+            self._read_ahead.note(nodes)
+        self._read_ahead.before_reading(key)
 
     def before_writing(self) -> None:
         """Raise if the tree is damaged, since a write would make that worse."""

@@ -98,7 +98,7 @@ class Pages:
     """Reads a file's pages. Those of a meta stay in place while a snapshot no newer is held."""
 
     def __init__(self, file: BinaryIO, path: str) -> None:
-        self._file, self.path = file, path
+        self._file, self.path, self.descriptor = file, path, file.fileno()
         self._seeking = threading.Lock()
 
     def damaged(self, what: str) -> errors.DataCorrupted:

@@ -12,6 +12,7 @@ from sqlvec.storage.arrays import FixedArray
 from sqlvec.storage.layout import Array
 
 MOVE = np.dtype(np.int32)
+_SLAB_BYTES = 1 << 20
 _MOST_REWRITTEN = 3  # times the items that change
 
 
@@ -33,12 +34,10 @@ def replaced(
     `new` gives the items for some indexes into `positions`. The more gaps are allowed, as a share
     of the blocks in use, the fewer items have to move to close them.
     """
-    size = 1 << items.shift
-    rewritten = sum(
-        items.block_id(block) > 0 for block in np.unique(positions >> items.shift).tolist()
-    )
+    size, blocks = 1 << items.shift, np.unique(positions >> items.shift)
+    rewritten = np.count_nonzero(items.ids[blocks[blocks < len(items.ids)]])
     if moves.is_zero and (rewritten - 1) * size <= _MOST_REWRITTEN * len(positions):
-        return items.updated(positions, lambda part: new(np.arange(part.start, part.stop))), moves
+        return items.updated(positions, _by_slabs(new, len(positions), items)), moves
 
     places = np.arange(end) + moves.read(0, end)
     stays = np.ones(end, bool)
@@ -52,19 +51,39 @@ def replaced(
     needed = -(-len(moving) // size)
     free = np.flatnonzero(np.append(filled, np.zeros(needed)) == 0)
     written = dict.fromkeys(free[free < len(items.ids)].tolist(), 0)
-    for number, block in enumerate(free[:needed].tolist()):
-        part = np.arange(number * size, min((number + 1) * size, len(moving)))
-        fresh = part[part < len(positions)]
-        content = np.zeros(size, items.item)
+
+    def contents(numbers: Array) -> Array:
+        slab, fresh = np.zeros(len(numbers), items.item), numbers[numbers < len(positions)]
         if len(fresh):
-            content[: len(fresh)] = new(fresh)
-        content[len(fresh) : len(part)] = items.take_by_block(places[moving[part[len(fresh) :]]])
-        written[block] = items.write_block(content)
+            slab[: len(fresh)] = new(fresh)
+        old = places[moving[numbers[len(fresh) : len(moving) - numbers[0]]]]
+        slab[len(fresh) : len(fresh) + len(old)] = items.take_by_block(old)
+        return slab
+
+    content = _by_slabs(contents, needed * size, items)
+    for number, block in enumerate(free[:needed].tolist()):
+        written[block] = items.write_block(content(slice(number * size, (number + 1) * size)))
     targets = ((free[:needed, None] << items.shift) + np.arange(size)).ravel()[: len(moving)]
     order = np.argsort(moving)
     return items.with_blocks(written), moves.updated(
         moving[order], (targets - moving)[order].__getitem__
     )
+
+
+def _by_slabs(
+    make: Callable[[Array], Array], count: int, like: FixedArray
+) -> Callable[[slice], Array]:
+    """Return a function from ascending slices to their items, which it makes many at a time."""
+    start, slab, size = 0, np.zeros(0), max(_SLAB_BYTES // like.item.itemsize, 1)
+
+    def items(part: slice) -> Array:
+        nonlocal start, slab
+        if part.stop > start + len(slab):
+            start = part.start
+            slab = make(np.arange(start, min(max(part.stop, start + size), count)))
+        return slab[part.start - start : part.stop - start]
+
+    return items
 
 
 def _worth_emptying(filled: Array, size: int, coming: int, most_gaps: float) -> Array:

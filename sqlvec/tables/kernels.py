@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from sqlvec.index import precompile
 from sqlvec.schema import TableDef
-from sqlvec.tables.index_kinds import VECTOR_METHODS
 from sqlvec.tables.tail import MAX_BYTES, Tail
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 Check = Callable[[], None]
 

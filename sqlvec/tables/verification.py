@@ -10,10 +10,10 @@ import numpy as np
 from sqlvec.schema import IndexDef
 from sqlvec.storage.ordered import OrderedKeys
 from sqlvec.tables.columns import CHUNK
-from sqlvec.tables.index_kinds import VECTOR_METHODS
 from sqlvec.tables.key_index import KeyIndex
 from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
+from sqlvec.types.index_methods import VECTOR_METHODS
 
 if TYPE_CHECKING:
     from sqlvec.tables.vectors.stored import VectorIndex

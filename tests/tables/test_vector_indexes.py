@@ -3,10 +3,11 @@
 import os
 
 import numpy as np
+import psutil
 import pytest
 
 import sqlvec
-from sqlvec.index import calibration, clustering
+from sqlvec.index import calibration, clustering, trials
 from tests.searches import METHODS, figure
 from tests.vectors import OPERATORS, embeddings, plan_of, recall
 
@@ -186,3 +187,42 @@ def test_an_interrupted_build_leaves_the_database_as_it_was(db, monkeypatch, met
     with pytest.raises(sqlvec.errors.QueryCanceled):
         db.execute(f"CREATE INDEX search ON docs USING {method} (e vector_l2_ops)")
     assert db.execute("SELECT count(*), to_regclass('search') FROM docs").fetchone() == (ROWS, None)
+
+
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_small_change_makes_only_its_share_of_a_calibration(path, monkeypatch):
+    vectors, tried, run = embeddings(24_000, 40), [], trials.Trials.run
+    with sqlvec.connect(path) as db:
+        create(db, vectors[:18_000], "hnsw")
+
+    def counting(self, sample, first):
+        tried.append(range(first, first + len(sample.entries)))
+        return run(self, sample, first)
+
+    monkeypatch.setattr(trials.Trials, "run", counting)
+    for ids in np.split(np.arange(18_000, 24_000), [4400, *range(4660, 5800, 260)]):
+        with sqlvec.connect(path) as db:  # the findings so far are in the file
+            db.load("docs", {"id": ids, "e": vectors[ids]})
+    assert len(tried) == 3
+    assert [number for numbers in tried for number in numbers] == list(range(250))
+    assert sqlvec.check(path) == []
+    with sqlvec.connect(path) as db:
+        assert recall(db, SEARCH, "l2", vectors, embeddings(200, 40, seed=1), 10) >= 0.97
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="the page cache cannot be emptied")
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_cold_search_reads_little_of_the_file(path):
+    vectors, process = embeddings(12_000, 384), psutil.Process()
+    with sqlvec.connect(path, autocommit=True) as db:
+        create(db, vectors, "hnsw")
+        db.execute(SEARCH, (vectors[0],))
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    with sqlvec.connect(path) as db:
+        db.execute("SET sqlvec.strategy = 'ANN-then-filter'")
+        before = process.io_counters().read_bytes
+        assert db.execute(SEARCH, (vectors[1],)).fetchone() == (1,)
+        if not (read := process.io_counters().read_bytes - before):
+            pytest.skip("the file is not on a disk")
+        assert read < 4 << 20

@@ -1,4 +1,4 @@
-"""Build a vector index in memory. This needs no lock, and touches no storage."""
+"""Build a vector index in memory. This touches no storage."""
 
 import math
 from collections.abc import Callable
@@ -13,8 +13,7 @@ from sqlvec.index.memory import InMemory, aligned
 from sqlvec.schema import IndexDef
 from sqlvec.tables.vectors.spaces import Points, Space
 from sqlvec.tables.vectors.stored import empty_graph
-from sqlvec.types.base import Array, Type
-from sqlvec.types.column import Column
+from sqlvec.types.base import Array
 from sqlvec.types.index_methods import VECTOR_METHODS
 
 Check = Callable[[], None]
@@ -32,34 +31,6 @@ class Built:
     rows: Array  # of codes, by entry
     layers: list[Change] = field(default_factory=list)
     starts: Array | None = None  # of the lists
-
-
-@dataclass(frozen=True)
-class Prebuilt:
-    """An index built ahead of the write lock."""
-
-    shape: object
-    built: Built
-
-    def built_for(self, type: Type, index: IndexDef) -> Built | None:
-        """Return the index as built, or None if the table's definition has changed meanwhile."""
-        return self.built if self.shape == _shape(type, index) else None
-
-
-def _shape(type: Type, index: IndexDef) -> object:
-    return type, index.method, index.keys[0].operator_class, index.options
-
-
-def prebuild(
-    type: Type, index: IndexDef, slots: Array, vectors: Column, check: Check
-) -> Prebuilt | None:
-    space = Space(type, index)
-    points = space.points(slots, vectors)
-    return (
-        Prebuilt(_shape(type, index), build(space, index, points, check))
-        if len(points.slots)
-        else None
-    )
 
 
 def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:

@@ -28,6 +28,7 @@ from sqlvec.types.base import Array
 from sqlvec.types.index_methods import VECTOR_METHODS
 
 _DEFAULT_M = 16
+_NODE_BLOCK_BYTES = 32 << 10  # a whole block is read and verified for the one node that a hop wants
 
 
 class IndexRecord(msgspec.Struct, frozen=True, array_like=True):
@@ -122,7 +123,9 @@ class VectorIndex:
             ids[layer] if layer < len(ids) else 0 for ids in (record.nodes, record.moves)
         )
         item = node_item(self.codec, self.degree, record.packed_degree > 0)
-        return FixedArray(self.txn, nodes, item), FixedArray(self.txn, moves, MOVE)
+        return FixedArray(self.txn, nodes, item, 0, _NODE_BLOCK_BYTES), FixedArray(
+            self.txn, moves, MOVE
+        )
 
     @cached_property
     def graph(self) -> Graph:

@@ -60,26 +60,13 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     return _hand_over(index, successor, points.slots, changes, check)
 
 
-def build(index: VectorIndex, check: Check, prebuilt: Built | None = None) -> VectorIndex:
-    """Return a new index of all the rows. `prebuilt` may come from an earlier version."""
+def build(index: VectorIndex, check: Check) -> VectorIndex:
+    """Return a new index of all the rows."""
     points = index.points(index.rows, index.rows.slots())
     if not len(points.slots):
         return VectorIndex(index.rows, index.index, IndexRecord())
-    if prebuilt is None:
-        built = building.build(index.space, index.index, points, check)
-        return calibrated(_stored(index, built, len(points.slots), check), check)
-    # An entry holds nothing but its code, so it is good if its row still has that code.
-    index, prebuilt_slots = (
-        _stored(index, prebuilt, len(prebuilt.rows), check),
-        slots_of(prebuilt.rows),
-    )
-    entries, rows = (
-        index.entries.take(points.slots),
-        prebuilt.codec.encode(points.vectors, points.slots, check),
-    )
-    is_good = (entries >= 0) & (prebuilt.rows[entries] == rows).all(axis=1)
-    outdated = np.setdiff1d(prebuilt_slots, points.slots[is_good])
-    return calibrated(follow(index, outdated, points.slots[~is_good], check), check)
+    built = building.build(index.space, index.index, points, check)
+    return calibrated(_stored(index, built, len(points.slots), check), check)
 
 
 def scrubbed(index: VectorIndex, check: Check) -> VectorIndex:
