@@ -368,7 +368,7 @@ class Isolation:
             return True
         shared, workspace, oid = self._shared, self._workspace, definition.oid
         mark = self.locks.mark()
-        if not self.lock_blocks(oid, rows + workspace.unsealed_growth(oid) >= _MOST_UNSEALED):
+        if not self.lock_blocks(oid, rows + workspace.unsealed_rows(oid) >= _MOST_UNSEALED):
             return False
         self.catch_up()
         is_behind = self.unseen(definition)

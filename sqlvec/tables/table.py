@@ -88,9 +88,10 @@ class Table:
         """Return the version after a small write. It keeps `rows`. Any new ones stop at `end`."""
         (stored, size), tail = self.sealed.codec.encode(rows), self.tail
         if (before := self.delta) is None:
-            delta = Delta(self.definition, stored, None, growth, end, size)
+            delta = Delta(self.definition, stored, None, growth, end, len(rows), size)
         else:
-            totals = before.growth + growth, max(before.end, end), before.size + size
+            sums = before.count + len(rows), before.size + size
+            totals = before.growth + growth, max(before.end, end), *sums
             delta = Delta(self.definition, stored, before, *totals)
         tail = tail.after(tail.count + growth, max(tail.end, end), rows, before is None, size)
         return Table(self.sealed, self.sealed_root, tail, self.root, self, delta)

@@ -89,7 +89,7 @@ class Workspace:
         self.shared.merge = self.merger = Merger()
         self._write_set = _NO_WRITES  # replaced, never changed
         # Likewise. By oid, its writes into a table's blocks; None if it has made them anew.
-        self._sealed_writes = _NONE_SEALED
+        self._sealed_writes, self._has_full_tail = _NONE_SEALED, False
         self._view = View(self, _NO_ROOTS, _NO_ROOTS, _NO_WRITES)
 
     def _transaction(self, temporary: bool) -> Transaction:
@@ -168,7 +168,7 @@ class Workspace:
             self.store_write_set(only_temporary=True)
             self._private.drop_superseded([self._committed_private_roots])
         if self.has_written:
-            if self._sealed_writes or any(map(Delta.is_large, self._write_set.values())):
+            if self._sealed_writes or self._has_full_tail:
                 self._seal_full_tails()
             self._commit_writes()
         else:
@@ -177,11 +177,12 @@ class Workspace:
             self.isolation.forget()
 
     def _seal_full_tails(self) -> None:
-        """Seal what writers have had to leave in tails, so that no reader pays for it."""
+        """Seal the full tails of the tables written, so that no reader pays for them."""
         self.shared.take_snapshot()
         self.isolation.catch_up()  # also, little is then left to merge while others wait
-        for oid, writes in (self._write_set | self._sealed_writes).items():
-            if writes is not None and oid in self.shared.roots:
+        sealed = {oid: writes for oid, writes in self._sealed_writes.items() if writes is not None}
+        for oid, writes in (sealed | self._write_set).items():
+            if oid in self.shared.roots:
                 self._seal_if_full(self.local_table(writes.table))
 
     def _commit_writes(self) -> None:
@@ -212,7 +213,7 @@ class Workspace:
             self._adopt_root(oid, write_set[oid], *roots)
 
     def _forget_writes(self) -> None:
-        self._write_set, self._sealed_writes = _NO_WRITES, _NONE_SEALED
+        self._write_set, self._sealed_writes, self._has_full_tail = _NO_WRITES, _NONE_SEALED, False
         self.merger.catalogs.clear()
 
     def commit_temporary(self) -> None:
@@ -349,9 +350,9 @@ class Workspace:
         """Forget every table, as their addresses may be those of a file that has been replaced."""
         self._forget(lambda _: True)
 
-    def unsealed_growth(self, oid: int) -> int:
-        """Return how many rows the write set adds to a table."""
-        return self._write_set[oid].growth if oid in self._write_set else 0
+    def unsealed_rows(self, oid: int) -> int:
+        """Return how many rows of a table are in the write set."""
+        return self._write_set[oid].count if oid in self._write_set else 0
 
     # Every row is written by one of these. The caller has locked the table, and any rows that it
     # changes: the `slots` are of live rows, each once.
@@ -428,7 +429,11 @@ class Workspace:
         self._write_set = {**self._write_set, definition.oid: table.delta}
         if self.isolation.read:
             self.isolation.refuse_if_doomed()
-        self._seal_if_full(table)
+        if table.tail.is_full:
+            self._has_full_tail = True
+            # A few rows wait for the commit, or an idle transaction would keep others from sealing.
+            if table.delta.is_large() or not self.isolation.is_contested(definition):
+                self._seal_if_full(table)
 
     def _seal_if_full(self, table: Table) -> None:
         if not table.tail.is_full:

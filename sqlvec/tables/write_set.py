@@ -9,7 +9,7 @@ from __future__ import annotations
 import msgspec
 
 from sqlvec.schema import TableDef
-from sqlvec.tables.tail import MAX_ROWS, StoredRows, merged
+from sqlvec.tables.tail import MAX_BYTES, MAX_ROWS, StoredRows, merged
 
 
 class Delta(msgspec.Struct, frozen=True, eq=False):
@@ -21,10 +21,11 @@ class Delta(msgspec.Struct, frozen=True, eq=False):
     # These are of them all.
     growth: int  # in live rows
     end: int  # one more than the highest slot of a new row, or 0
+    count: int  # of rows written
     size: int  # in bytes
 
     def is_large(self) -> bool:
-        return len(self.last) >= MAX_ROWS or self.growth >= MAX_ROWS
+        return self.count >= MAX_ROWS or self.size > MAX_BYTES
 
     def rows(self) -> StoredRows:
         """Return the rows as all the writes leave them."""
