@@ -1,6 +1,6 @@
 """The thread on which one async connection does its work.
 
-Each connection has its own. In a shared pool, writers that wait for the lock could take every
+Each connection has its own. In a shared pool, writers that wait for a lock could take every
 thread, and leave none for the commit that would free it.
 """
 

@@ -9,7 +9,7 @@ from sqlvec.server.channel import Channel, violation
 from sqlvec.server.messages import message
 
 _DATA, _DONE, _FAIL = b"dcf"
-# This much is received before the write lock is taken, so that a slow client seldom holds it.
+# This much is received before any lock is taken, so that a slow client seldom holds one.
 _BYTES_AHEAD = 2**22
 
 

@@ -10,7 +10,7 @@ class Limits:
     connections: int = 500  # logged in; as many again may be logging in
     message_bytes: int = 256 * 2**20
     login_seconds: float = 30
-    idle_seconds: float = 60  # holding the write lock, or in the middle of a message
+    idle_seconds: float = 60  # in a transaction that has written, or in the middle of a message
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
