@@ -34,6 +34,8 @@ MODES = {
     "update": RowMode.UPDATE,
 }
 _SKIPPED_ROWS = 16  # that a sort under SKIP LOCKED first allows for
+_WIDENING = 8
+_MISSES_BEFORE_SIFTING = 2
 _MOST_ROWS = 1 << 62
 
 
@@ -56,15 +58,17 @@ def _lock_rows(plan: LockRows, compiler: Compiler) -> Operator:
     def widening(run: Run, wanted: int | None) -> Iterator[Batch]:
         """Yield the sorted rows, asking for more of them each time that they run out."""
         assert plan.column is not None
-        window, seen = wanted and first_window(plan, wanted), Counter[tuple[int, ...]]()
+        window = wanted and first_window(plan, wanted)
+        seen = np.zeros((0, len(plan.target)), np.int64)  # each row's slots
         while True:
             run.outer[plan.column.id] = window
             batch = gather(source(run), plan.columns)
-            rows = [*zip(*(slots.tolist() for slots in locker.slots(batch, run)), strict=True)]
-            yield narrow(batch, _unseen(rows, seen)) if seen else batch
+            rows = np.stack([slots.values for slots in locker.slots(batch, run)], axis=1)
+            yield narrow(batch, np.flatnonzero(is_new := _are_unseen(rows, seen)))
             if window is None or batch.size < window:
                 return
-            window, seen = 4 * window + _SKIPPED_ROWS, seen | Counter[tuple[int, ...]](rows)
+            window = _WIDENING * window + _SKIPPED_ROWS
+            seen = np.concatenate([seen, rows[is_new]])
 
     def lock_rows(run: Run) -> Iterable[Batch]:
         count = count_of(run) if count_of else None
@@ -81,20 +85,24 @@ def _lock_rows(plan: LockRows, compiler: Compiler) -> Operator:
     return lock_rows
 
 
-def _unseen(rows: list[tuple[int, ...]], seen: Counter[tuple[int, ...]]) -> Array:
-    """Return the positions of the rows that are not among those `seen`. A join may repeat one."""
-    left, positions = seen.copy(), []
-    for position, row in enumerate(rows):
+def _are_unseen(rows: Array, seen: Array) -> Array:
+    """Return a mask of the rows that are not among those `seen`. A join may repeat one."""
+    is_new = np.ones(len(rows), bool)
+    if np.array_equal(rows[: len(seen)], seen):  # as it is unless ties or a search have moved them
+        is_new[: len(seen)] = False
+        return is_new
+    left = Counter(map(tuple, seen.tolist()))
+    for position, row in enumerate(map(tuple, rows.tolist())):
         left[row] -= 1
-        if left[row] < 0:
-            positions.append(position)
-    return np.array(positions, np.intp)
+        is_new[position] = left[row] < 0
+    return is_new
 
 
 class _Locker:
     def __init__(self, plan: LockRows, compiler: Compiler) -> None:
         self._plan, self._compiler, self._columns = plan, compiler, column_ids(plan)
         self._slots = [compile_expression(slot, self._columns, compiler) for slot in plan.slots]
+        self._targets = [*zip(plan.target, self._slots, plan.locks, strict=True)]
 
     def slots(self, batch: Batch, run: Run) -> list[Column]:
         return [evaluate(batch, run) for evaluate in self._slots]
@@ -102,38 +110,46 @@ class _Locker:
     def lock_first(self, batches: Iterable[Batch], wanted: int, run: Run) -> Iterator[Batch]:
         """Lock only as many rows as are still wanted, and after that one for each that is read."""
         for batch in batches:
-            start = 0
+            start = misses = 0
             while start < batch.size:
                 stop = min(start + max(wanted, 1), batch.size)
                 locked = self.lock(narrow(batch, np.arange(start, stop)), run)
                 start, wanted = stop, wanted - locked.size
                 yield locked
                 run.host.check_for_interrupt()
+                if (misses := 0 if locked.size else misses + 1) == _MISSES_BEFORE_SIFTING:
+                    batch = self._without_held(batch.take(np.arange(start, batch.size)), run)
+                    start = 0
+
+    def _without_held(self, batch: Batch, run: Run) -> Batch:
+        """Drop at once the rows that would be skipped one by one."""
+        locks = run.host.workspace.shared.locks
+        for scan, evaluate, (strength, wait) in self._targets:
+            if wait == "skip locked" and batch.size:
+                is_free = locks.are_free(
+                    scan.table.oid, evaluate(batch, run).values, MODES[strength]
+                )
+                batch = narrow(batch, np.flatnonzero(is_free))
+        return batch
 
     def lock(self, batch: Batch, run: Run) -> Batch:
         """Return the rows that could be locked and still qualify, as they now are."""
         plan, locks = self._plan, run.host.workspace.shared.locks
         mark = locks.mark()
-        for scan, evaluate, (strength, wait) in zip(
-            plan.target, self._slots, plan.locks, strict=True
-        ):
+        for scan, evaluate, (strength, wait) in self._targets:
             column, oid, mode = evaluate(batch, run), scan.table.oid, MODES[strength]
             slots = column.values if column.nulls is None else column.values[~column.nulls]
+            if plan.is_for_write:
+                slots = np.sort(slots)  # two writes that lock in the same order cannot deadlock
             if wait == "skip locked":
                 batch = narrow(batch, np.flatnonzero(locks.lock_free_rows(oid, slots, mode)))
-            # Two writes that lock in the same order cannot deadlock.
-            elif not locks.lock_rows(
-                oid, np.sort(slots) if plan.is_for_write else slots, mode, not wait
-            ):
+            elif not locks.lock_rows(oid, slots, mode, wait is None):
                 raise not_available(scan.table)
         is_changed, is_deleted = np.zeros((2, batch.size), bool)
-        isolation = run.host.workspace.isolation
-        for scan, column, (strength, _) in zip(
-            plan.target, self.slots(batch, run), plan.locks, strict=True
-        ):
-            slots = (
-                column.values if column.nulls is None else np.where(column.nulls, -1, column.values)
-            )
+        for scan, evaluate, (strength, _) in self._targets:
+            slots = (column := evaluate(batch, run)).values
+            slots = slots if column.nulls is None else np.where(column.nulls, -1, slots)
+            isolation = run.host.workspace.isolation
             if masks := isolation.outdated(scan.table, slots, MODES[strength], run.view):
                 is_changed |= masks[0]
                 is_deleted |= masks[1]

@@ -228,15 +228,20 @@ class Locks:
     def lock_keys(self, index: int, keys: Numbers, wait: bool = True) -> bool:
         return self._lock_all(Lock(_EXCLUSIVE, _KEY, index), keys, wait)
 
+    def are_free(self, table: int, rows: Numbers, mode: int) -> NDArray[np.bool_]:
+        """Return which rows no other transaction has in a mode that conflicts, and lock none."""
+        like = Lock(mode, _ROW, table)
+        items, places, bits = _grouped(like, rows)
+        is_free: NDArray[np.bool_] = self._taken_bits(like, items, HELD)[places] & bits == 0
+        return is_free
+
     def lock_free_rows(self, table: int, rows: Numbers, mode: int) -> NDArray[np.bool_]:
         """Lock the rows that need no wait, and return which they are."""
         if len(rows) <= _FEW:
             return np.array([self.lock_row(table, r, mode, False) for r in rows.tolist()], np.bool_)
         if len(rows) <= _AT_ONCE:
-            like = Lock(mode, _ROW, table)
-            items, places, bits = _grouped(like, rows)
-            is_free: NDArray[np.bool_] = self._taken_bits(like, items, HELD)[places] & bits == 0
-            if not is_free.any() or self._take_array(like, rows[is_free]):
+            is_free = self.are_free(table, rows, mode)
+            if not is_free.any() or self._take_array(Lock(mode, _ROW, table), rows[is_free]):
                 return is_free
         return np.concatenate(
             [self.lock_free_rows(table, h, mode) for h in np.array_split(rows, 2)]
