@@ -16,10 +16,12 @@ from benchmarks.workbench import Workbench
 # In the order in which they run: `writes` changes a table that `search` reads.
 SUITES = (
     "search",
+    "batch",
     "filters",
     "planner",
     "recall",
     "hard",
+    "bounds",
     "processes",
     "wire",
     "tools",

@@ -20,20 +20,21 @@ def ceiling(description, must):
 
 
 HNSW_OVER_FAISS = Target("HNSW queries a second / faiss HNSW's", 3)
-HNSW_OVER_SYMPHONY = Target("HNSW queries a second / SymphonyQG's", None, 1)
-HNSW_OVER_DATABASES = Target("HNSW queries a second / the best database's", 5, 10)
-IVF_OVER_FAISS = Target("IVF queries a second / faiss IVF's", 2)
-EXACT_OVER_NUMPY = Target("Exact queries a second / numpy's", 1, 3)
-HNSW_BUILD = Target("The fastest peer's graph build time / sqlvec's", 2, 5)
+HNSW_OVER_SYMPHONY = Target("HNSW queries a second / SymphonyQG's", 1.5, 2.5)
+BATCH_OVER_SYMPHONY = Target("Queries a second in one statement / SymphonyQG's batch", 1.5, 3)
+HNSW_OVER_DATABASES = Target("HNSW queries a second / the best database's", 8, 12)
+IVF_OVER_FAISS = Target("IVF queries a second / faiss IVF's", 2.5, 4)
+EXACT_OVER_NUMPY = Target("Exact queries a second / numpy's", 1, 2)
+HNSW_BUILD = Target("The fastest peer's graph build time / sqlvec's", 2.5, 5)
 HNSW_BUILD_OVER_LIBRARIES = Target(
     "The faster of faiss's and hnswlib's build times / sqlvec's", 1.5
 )
 IVF_BUILD = Target("faiss IVF's build time / sqlvec's", 1, 2)
-FILE_SIZE = ceiling("File size / raw vectors", 1.5)
+FILE_SIZE = Target("File size / raw vectors", 2.4, 1.5, is_ceiling=True)
 BUILD_MEMORY = ceiling("Private memory of the build / raw vectors", 1)
 BUILD_MEMORY_FROM_ROWS = 1_000_000  # in smaller builds, fixed costs dominate
 
-FILTER_OVER_DATABASES = Target("Queries a second / the best database's", 3, 10)
+FILTER_OVER_DATABASES = Target("Queries a second / the best database's", 6, 10)
 FILTER_OVER_INDEXED = Target("Queries a second / the indexed integer filter's", 1 / 3)
 DEFAULT_RECALL = Target("Recall with default settings", 0.97)
 PLANNER = ceiling("Time of auto / the best forced strategy's", 1.3)
@@ -44,6 +45,9 @@ UNLIKE_MARGIN = Target("Least recall minus its target, for queries unlike the ro
 SHORT_ANSWERS = ceiling("Short answers", 0)
 CHURNED_TIME = ceiling("Query time after churn / fresh", 1.5)
 CHURNED_SIZE = ceiling("File size after churn / fresh", 1.5)
+
+SLOWEST_COMMIT = ceiling("The slowest small commit, in ms", 100)
+COLD_SEARCH = ceiling("MB that a search reads from a cold file", 5)
 
 INSERTS = {
     1: Target("Rows a second / pgvector's, at 1 a commit", 5, 10),

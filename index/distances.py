@@ -16,9 +16,9 @@ def distance(metric: int, a: int, b: int, dimensions: int) -> float:
 
     The cosine distance to a zero vector is NaN.
     """
-    whole = dimensions - dimensions % simd.FLOAT_LANES
+    whole = dimensions - dimensions % simd.LANES
     lanes = a_lanes = b_lanes = simd.zero_floats()
-    for offset in range(0, 4 * whole, 4 * simd.FLOAT_LANES):
+    for offset in range(0, 4 * whole, 4 * simd.LANES):
         xs, ys = simd.load_floats(a + offset), simd.load_floats(b + offset)
         if metric == L2:
             gaps = simd.subtract(xs, ys)

@@ -114,7 +114,7 @@ class Linker:
         return links
 
     def _in_layer(self, layer: int, entries: Array) -> Array:
-        return entries[entries % (1 << LAYER_SHIFT * layer) == 0]
+        return np.compress(entries % (1 << LAYER_SHIFT * layer) == 0, entries)
 
     def _members(self, layer: int, joining: Array, count: int) -> Array:
         is_new = layer >= len(self._graph.layers)

@@ -24,8 +24,7 @@ from sqlvec.index.jit import array, inline, kernel, summing
 from sqlvec.index.memory import Array, aligned, prefetch_item
 from sqlvec.index.metrics import NEGATIVE_INNER_PRODUCT
 from sqlvec.index.scores import BIAS, CODEC, LENGTH, ROTATED, SCALE, TRAILER
-from sqlvec.index.simd import CACHE_LINE, float32s, int32s, uint8s, uint16s
-from sqlvec.index.simd import FLOAT_LANES as LANES
+from sqlvec.index.simd import CACHE_LINE, LANES, float32s, int32s, uint8s, uint16s
 from sqlvec.index.sketches import MIDDLE
 
 FACTORS = 8 * LANES  # bytes

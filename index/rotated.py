@@ -70,7 +70,7 @@ def _rotate(codec: Any) -> tuple[int, float]:
     half = 4 * codec.size  # in bytes
     source, target = codec.scratch, codec.scratch + 2 * half
     for round in range(codec.rounds):
-        for at in range(0, half, 4 * simd.FLOAT_LANES):
+        for at in range(0, half, 4 * simd.LANES):
             signs = simd.load_floats(codec.signs + round * half + at)
             first = simd.add_product(simd.zero_floats(), signs, simd.load_floats(source + at))
             simd.store_butterflies(target + 2 * at, first, simd.load_floats(source + half + at))

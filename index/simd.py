@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, register_model
 from sqlvec.index.targets import INSTRUCTION_SET
 
 CACHE_LINE = 64
-FLOAT_LANES = 16
+LANES = 16
 GROUP = 32  # the bytes that one shuffle looks up
 HAS_SHUFFLE = INSTRUCTION_SET != "portable"
 
@@ -27,8 +27,8 @@ _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
 _REGISTER = {"avx512-vnni": 64, "avx2": 32}.get(INSTRUCTION_SET, 16)  # in bytes
 _NEON = "llvm.aarch64.neon."
 _SUMS = ir.VectorType(_I32, 8 if INSTRUCTION_SET == "avx2" else 16)
-_FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
-_WORDS, _KEYS = ir.VectorType(_I16, FLOAT_LANES), ir.VectorType(_I32, FLOAT_LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_WORDS, _KEYS = ir.VectorType(_I16, LANES), ir.VectorType(_I32, LANES)
 _I64, _LARGEST_KEY = ir.IntType(64), 2**31 - 1
 
 
@@ -78,7 +78,7 @@ def _store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
 
 
-def _splat(builder: Any, value: Any, count: int = FLOAT_LANES) -> Any:
+def _splat(builder: Any, value: Any, count: int = LANES) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
 
@@ -282,7 +282,7 @@ def add_signs(builder: Any, sums: Any, signs: Any, tables: Any) -> Any:
     Each 32 bytes of signs use four tables. Their low halves pick from the first two, and their high
     halves from the others.
     """
-    octets = ir.VectorType(_I8, 2 * FLOAT_LANES)
+    octets = ir.VectorType(_I8, 2 * LANES)
     for pair in (0, 64):
         four = octets(None)
         for at in (pair, pair + 32):
@@ -291,7 +291,7 @@ def add_signs(builder: Any, sums: Any, signs: Any, tables: Any) -> Any:
             for half, offset in zip(halves, (2 * at, 2 * at + 32), strict=True):
                 table = _load(builder, tables, octets, offset)
                 four = builder.add(four, _look_up(builder, table, half))
-        for part in _split(builder, four, FLOAT_LANES):
+        for part in _split(builder, four, LANES):
             sums = builder.add(sums, builder.zext(part, _WORDS))
     return sums
 
@@ -304,17 +304,17 @@ def store_table(builder: Any, table: Any, levels: Any, scale: Any) -> None:
         level = _splat(builder, builder.sext(_load(builder, levels, _I8, i), _I16))
         signs = _WORDS([1 if bits >> i & 1 else -1 for bits in range(16)])
         total = builder.add(total, builder.mul(level, builder.mul(signs, factor)))
-    octets = ir.VectorType(_I8, FLOAT_LANES)
+    octets = ir.VectorType(_I8, LANES)
     _store(builder, table, builder.trunc(builder.lshr(total, _WORDS(10)), octets))
 
 
 @_instruction(_keys(types.int64, types.int64))
 def least_in_lanes(builder: Any, address: Any, count: Any) -> Any:
     """Return for each of 16 lanes the least of `count` int32s. Up to 15 more are read."""
-    entry, whole = builder.block, builder.and_(count, _I64(-FLOAT_LANES))
+    entry, whole = builder.block, builder.and_(count, _I64(-LANES))
     rest = _splat(builder, builder.trunc(builder.sub(count, whole), _I32))
     end = builder.add(address, builder.shl(whole, _I64(2)))
-    is_used = builder.icmp_signed("<", _KEYS(list(range(FLOAT_LANES))), rest)
+    is_used = builder.icmp_signed("<", _KEYS(list(range(LANES))), rest)
     first = builder.select(is_used, _load(builder, end, _KEYS), _KEYS(_LARGEST_KEY))
     test, body, after = (builder.append_basic_block(name) for name in ("test", "body", "after"))
     builder.branch(test)
@@ -323,7 +323,7 @@ def least_in_lanes(builder: Any, address: Any, count: Any) -> Any:
     builder.cbranch(builder.icmp_signed("<", at, end), body, after)
     builder.position_at_end(body)
     lesser = _call(builder, "llvm.smin.v16i32", _KEYS, least, _load(builder, at, _KEYS))
-    step = builder.add(at, _I64(4 * FLOAT_LANES))
+    step = builder.add(at, _I64(4 * LANES))
     step = builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [step], False)  # as `opaque`
     builder.branch(test)
     for phi, start, then in ((least, first, lesser), (at, address, step)):
@@ -395,12 +395,12 @@ def subtract(builder: Any, a: Any, b: Any) -> Any:
 
 @_instruction(_floats(_floats, _floats, _floats))
 def add_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{FLOAT_LANES}f32", _FLOATS, a, b, total)
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, total)
 
 
 @_instruction(_floats(_floats, _floats))
 def add_magnitude(builder: Any, total: Any, a: Any) -> Any:
-    return builder.fadd(total, _call(builder, f"llvm.fabs.v{FLOAT_LANES}f32", _FLOATS, a))
+    return builder.fadd(total, _call(builder, f"llvm.fabs.v{LANES}f32", _FLOATS, a))
 
 
 @_instruction(types.float32(_floats))
@@ -415,6 +415,6 @@ def add_floats(builder: Any, vector: Any) -> Any:
 @_instruction(types.void(types.int64, _floats, _floats))
 def store_butterflies(builder: Any, address: Any, a: Any, b: Any) -> None:
     """Store a[0] + b[0], a[0] - b[0], a[1] + b[1] and so on."""
-    order = [lane // 2 + lane % 2 * FLOAT_LANES for lane in range(2 * FLOAT_LANES)]
+    order = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
     mask = ir.VectorType(_I32, len(order))(order)
     _store(builder, address, builder.shuffle_vector(builder.fadd(a, b), builder.fsub(a, b), mask))

@@ -19,10 +19,10 @@ import numpy as np
 from sqlvec.index import simd
 from sqlvec.index.jit import helper, inline
 from sqlvec.index.memory import prefetch_run
-from sqlvec.index.nodes import FACTORS, LANES, STEP, first_picture, neighbours_scores
+from sqlvec.index.nodes import FACTORS, STEP, first_picture, neighbours_scores
 from sqlvec.index.scanning import KTH_DOUBT
 from sqlvec.index.scores import bias_of, probe_bias, product_with, score, score_error
-from sqlvec.index.simd import either, float32s, int32s, int64, int64s, ordered_bits, uint16s
+from sqlvec.index.simd import LANES, either, float32s, int32s, int64, int64s, ordered_bits, uint16s
 from sqlvec.index.state import (
     LAYER_SHIFT,
     MAX_DEGREE,
