@@ -25,7 +25,7 @@ from sqlvec.schema import TableDef
 from sqlvec.sql.plan import LockRows
 from sqlvec.storage.locks import RowMode
 from sqlvec.types.base import Array
-from sqlvec.types.column import Column
+from sqlvec.types.column import Column, Repeated
 
 MODES = {
     "key share": RowMode.KEY_SHARE,
@@ -171,6 +171,11 @@ class _Locker:
             latest = self._recomputed(latest, run)
             if plan.condition is not None:
                 passed = compile_condition(plan.condition, self._columns, Compiler())(latest, run)
+                if plan.in_source is not None:
+                    failed = np.delete(np.arange(latest.size), passed)
+                    mark = {plan.in_source.id: Repeated(plan.in_source.type, None, len(failed))}
+                    alone = Extended(latest.take(failed), mark)
+                    parts.append((updated[failed], self._recomputed(alone, run)))
                 latest, updated = narrow(latest, passed), updated[passed]
             parts.append((updated, latest))
         if plan.pads and len(lost := np.setdiff1d(np.flatnonzero(is_changed), updated)):

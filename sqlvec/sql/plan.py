@@ -230,6 +230,8 @@ class LockRows(Pipe):
     column: ColumnRef | None = None
     is_for_write: bool = False  # so its rows may be locked in any order
     pads: bool = False  # as in MERGE, a row that would go stays, with NULLs for its target
+    # MERGE's mark of a source row. A row that fails `condition` also stays once with NULL there.
+    in_source: ColumnRef | None = None
 
 
 @dataclass(frozen=True, slots=True)

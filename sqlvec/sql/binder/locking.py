@@ -74,15 +74,22 @@ def lock_written(rows: p.Plan, target: p.Scan, deletes: bool) -> p.Plan:
 
 
 def lock_merged(
-    rows: p.Plan, target: p.Scan, deletes: bool, matches: e.Expr, action: tuple[e.ColumnRef, e.Expr]
+    rows: p.Plan,
+    target: p.Scan,
+    deletes: bool,
+    matches: e.Expr,
+    action: tuple[e.ColumnRef, e.Expr],
+    in_source: e.ColumnRef | None,
 ) -> p.Plan:
-    """Return the rows of a MERGE, locked. One that no longer `matches` loses its target."""
+    """Return the rows of a MERGE, locked. One that no longer `matches` loses its target.
+
+    That target goes on as a row of its own, if the column `in_source` is given.
+    """
     if target.table.temporary:
         return rows
     lock = "update" if deletes else "no key update", None
-    return p.LockRows(
-        rows, (target,), (_slot(target),), (lock,), matches, (action,), is_for_write=True, pads=True
-    )
+    locked = p.LockRows(rows, (target,), (_slot(target),), (lock,), matches, (action,))
+    return replace(locked, is_for_write=True, pads=True, in_source=in_source)
 
 
 def _is_plan_of(relation: Relation, node: p.Plan) -> bool:

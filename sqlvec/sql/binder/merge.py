@@ -54,14 +54,18 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
     cases = {
         "matched": (all_of([negate(no_target), negate(no_source)]), both),
         "not matched": (all_of([no_target, negate(no_source)]), scope.seeing(source.relations)),
-        "not matched by source": (no_source, scope.seeing([target.relation])),
+        "not matched by source": (
+            all_of([no_source, negate(no_target)]),
+            scope.seeing([target.relation]),
+        ),
     }
     action = e.ColumnRef.new(INT4, "clause")
     choice, acts = _choose_clause(node.clauses, cases), negate(e.IsNull(BOOL, action))
     rows: p.Plan = p.Filter(extend(joined, {action: choice}), acts)
     deletes = any(clause.action == "delete" for clause in node.clauses)
     matches = e.Or(BOOL, (no_source, condition))
-    rows = lock_merged(rows, target.scan, deletes, matches, (action, choice))
+    in_source = present if "not matched by source" in acting else None
+    rows = lock_merged(rows, target.scan, deletes, matches, (action, choice), in_source)
 
     cte, results = new_cte_id(), []
     numbered = [(n, clause) for n, clause in enumerate(node.clauses) if clause.action != "nothing"]
