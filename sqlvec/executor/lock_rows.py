@@ -140,7 +140,8 @@ class _Locker:
             column, oid, mode = evaluate(batch, run), scan.table.oid, MODES[strength]
             slots = column.values if column.nulls is None else column.values[~column.nulls]
             if plan.is_for_write:
-                slots = np.sort(slots)  # two writes that lock in the same order cannot deadlock
+                # Two writes that lock in the same order cannot deadlock.
+                slots = np.sort(slots, kind="stable")
             if wait == "skip locked":
                 batch = narrow(batch, np.flatnonzero(locks.lock_free_rows(oid, slots, mode)))
             elif not locks.lock_rows(oid, slots, mode, wait is None):

@@ -385,5 +385,8 @@ class Locks:
 def _grouped(like: Lock, numbers: Numbers) -> tuple[Numbers, NDArray[np.intp], NDArray[np.uint64]]:
     """Return the sorted items that hold some rows or keys, and each one's item and bit."""
     shift = 6 if like.kind == _ROW else 0
-    items, places = np.unique(numbers >> shift, return_inverse=True)
-    return items, places, np.uint64(1) << (numbers & (1 << shift) - 1).astype(np.uint64)
+    own, bits = numbers >> shift, np.uint64(1) << (numbers & (1 << shift) - 1).astype(np.uint64)
+    if not len(own) or (own[1:] < own[:-1]).any():
+        return *np.unique(own, return_inverse=True), bits
+    starts = np.flatnonzero(np.append(True, own[1:] != own[:-1]))  # a scan's rows are in order
+    return own[starts], np.arange(len(starts)).repeat(np.diff(starts, append=len(own))), bits
