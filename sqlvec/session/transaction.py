@@ -123,6 +123,7 @@ class Transaction:
             isolation.read = (isolation.read if self.has_read else set()) | tables_read(node)
             if self._workspace.has_written:
                 isolation.refuse_if_doomed()
+        self.has_read = True  # so that no later lock of the same statement moves a kept snapshot
 
     def keeps_snapshot(self) -> bool:
         return (

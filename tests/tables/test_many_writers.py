@@ -12,6 +12,7 @@ from sqlvec.executor.ddl import concurrent_index
 from sqlvec.storage import commits
 from sqlvec.storage.layout import HISTORY_ROOT
 from sqlvec.tables import writing
+from sqlvec.tables.isolation import Isolation
 from tests.stress import staging_at
 
 FILL = "INSERT INTO t SELECT i, i, 'row ' || i FROM generate_series(?::int, ?) i"
@@ -105,6 +106,19 @@ def test_an_old_snapshot_learns_just_what_has_changed_through_several_seals(pair
     shared.release_snapshot()
 
 
+def test_a_first_statement_that_reads_and_locks_keeps_its_snapshot(pair, monkeypatch):
+    def commit_first(*arguments):
+        monkeypatch.undo()
+        two.execute("UPDATE t SET n = 0 WHERE id = 1")
+        return claim(*arguments)
+
+    (one, two), claim = pair, Isolation.claim_slots
+    monkeypatch.setattr(Isolation, "claim_slots", commit_first)
+    one.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE TABLE copied AS TABLE t")
+    assert one.execute("TABLE copied EXCEPT TABLE t").fetchall() == []
+    assert (rows(one)[1], rows(two)[1]) == (1, 0)
+
+
 def test_changes_to_different_objects_merge(pair):
     one, two = pair
     one.execute("CREATE TABLE gone (); CREATE VIEW v AS SELECT 1 AS a")
@@ -145,7 +159,9 @@ def test_writers_go_on_while_an_index_is_built(pair, monkeypatch, command, condi
 
     (one, two), build = pair, writing.conform
     monkeypatch.setattr(writing, "conform", build_beside_writes)
+    one.execute("SET default_transaction_isolation = serializable")
     one.execute(command)
+    assert one_value(one, "SHOW transaction_isolation") == "serializable"
     assert two.execute(f"SELECT id FROM t WHERE {condition}").fetchall() == [(5,)]
     assert len(rows(two)) == 1001
 

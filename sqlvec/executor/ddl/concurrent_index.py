@@ -35,6 +35,12 @@ def one_snapshot(edit: Edit, table: TableDef) -> Iterator[None]:
         isolation.keeps_snapshot = keeps_snapshot
 
 
+def follow_commits(edit: Edit, command: str) -> None:
+    """Begin a statement that works beside writers, and so at READ COMMITTED in any case."""
+    edit.outside_transaction_block(command)
+    edit.host.settings.set("transaction_isolation", "read committed")
+
+
 def add_concurrently(edit: Edit, table: TableDef) -> None:
     """Save a table that has a new last index."""
     with one_snapshot(edit, table):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.catalog.indexes import key_texts, predicate_text
 from sqlvec.executor.ddl.columns import check_collation, check_storable
-from sqlvec.executor.ddl.concurrent_index import add_concurrently
+from sqlvec.executor.ddl.concurrent_index import add_concurrently, follow_commits
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.index_methods import check_method, operator_class
 from sqlvec.executor.ddl.lookup import column_ids, find_table
@@ -22,7 +22,7 @@ from sqlvec.types.operator_classes import OPERATOR_CLASSES
 @perform.register
 def create_index(statement: syntax.CreateIndex, edit: Edit) -> None:
     if statement.concurrently:
-        edit.outside_transaction_block("CREATE INDEX CONCURRENTLY")
+        follow_commits(edit, "CREATE INDEX CONCURRENTLY")
     table = find_table(edit.names, statement.table, materialized=True)
     name = statement.name
     if name is None or edit.is_free(table.schema, name, statement.if_not_exists):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf, is_temporary
-from sqlvec.executor.ddl.concurrent_index import one_snapshot
+from sqlvec.executor.ddl.concurrent_index import follow_commits, one_snapshot
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.lookup import column_ids, find_relation, find_table, wrong_kind
 from sqlvec.executor.ddl.rows import save
@@ -47,7 +47,7 @@ def truncate(statement: syntax.Truncate, edit: Edit) -> None:
 @perform.register
 def reindex(statement: syntax.Reindex, edit: Edit) -> None:
     if statement.concurrently:
-        edit.outside_transaction_block("REINDEX CONCURRENTLY")
+        follow_commits(edit, "REINDEX CONCURRENTLY")
     names, name = edit.names, statement.name
     if name and statement.kind == "index":
         found = find_relation(names, name)
