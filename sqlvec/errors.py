@@ -21,6 +21,15 @@ class Caution(str):
         return caution
 
 
+class Report(Caution):
+    """A notice from RAISE, at any level below that of an error."""
+
+    severity: str
+    detail: str | None
+    hint: str | None
+    context: str
+
+
 class Diagnostic(NamedTuple):
     """The fields of an error report, by psycopg's names. Those that an error lacks are None."""
 
@@ -70,6 +79,7 @@ class Error(Exception):
         self.table = table
         self.column = column
         self.constraint = constraint
+        self.datatype: str | None = None
         self.context: str | None = None  # where it happened, such as the line of a COPY
 
     @property
@@ -78,7 +88,7 @@ class Error(Exception):
         position = None if self.position is None else str(self.position)
         texts = self.message, self.detail, self.hint, position, self.context
         names = self.schema, self.table, self.column, self.constraint
-        return Diagnostic(self.sqlstate, *texts, *names)
+        return Diagnostic(self.sqlstate, *texts, *names, datatype_name=self.datatype)
 
     def __str__(self) -> str:
         extras = (("DETAIL", self.detail), ("HINT", self.hint))
@@ -129,11 +139,14 @@ class ConnectionFailure(OperationalError): sqlstate = "08006"
 class TransactionResolutionUnknown(OperationalError): sqlstate = "08007"
 class ProtocolViolation(OperationalError): sqlstate = "08P01"
 class FeatureNotSupported(NotSupportedError): sqlstate = "0A000"
+class StackedDiagnosticsAccessedWithoutActiveHandler(DatabaseError): sqlstate = "0Z002"
+class CaseNotFound(ProgrammingError): sqlstate = "20000"
 class CardinalityViolation(ProgrammingError): sqlstate = "21000"
 class DataException(DataError): sqlstate = "22000"
 class StringDataRightTruncation(DataError): sqlstate = "22001"
 class NumericValueOutOfRange(DataError): sqlstate = "22003"
 class NullValueNotAllowed(DataError): sqlstate = "22004"
+class ErrorInAssignment(DataError): sqlstate = "22005"
 class InvalidDatetimeFormat(DataError): sqlstate = "22007"
 class DatetimeFieldOverflow(DataError): sqlstate = "22008"
 class InvalidTimeZoneDisplacementValue(DataError): sqlstate = "22009"
@@ -185,9 +198,12 @@ class NoActiveSqlTransaction(InternalError): sqlstate = "25P01"
 class InFailedSqlTransaction(InternalError): sqlstate = "25P02"
 class IdleInTransactionSessionTimeout(InternalError): sqlstate = "25P03"
 class InvalidSqlStatementName(ProgrammingError): sqlstate = "26000"
+class TriggeredDataChangeViolation(OperationalError): sqlstate = "27000"
 class InvalidAuthorizationSpecification(OperationalError): sqlstate = "28000"
 class InvalidPassword(OperationalError): sqlstate = "28P01"
 class DependentObjectsStillExist(InternalError): sqlstate = "2BP01"
+class InvalidTransactionTermination(InternalError): sqlstate = "2D000"
+class FunctionExecutedNoReturnStatement(OperationalError): sqlstate = "2F005"
 class InvalidCursorName(ProgrammingError): sqlstate = "34000"
 class InvalidSavepointSpecification(OperationalError): sqlstate = "3B001"
 class ExternalRoutineInvocationException(OperationalError): sqlstate = "39000"
@@ -224,6 +240,7 @@ class DuplicateTable(ProgrammingError): sqlstate = "42P07"
 class AmbiguousParameter(ProgrammingError): sqlstate = "42P08"
 class AmbiguousAlias(ProgrammingError): sqlstate = "42P09"
 class InvalidColumnReference(ProgrammingError): sqlstate = "42P10"
+class InvalidCursorDefinition(ProgrammingError): sqlstate = "42P11"
 class InvalidFunctionDefinition(ProgrammingError): sqlstate = "42P13"
 class InvalidTableDefinition(ProgrammingError): sqlstate = "42P16"
 class InvalidObjectDefinition(ProgrammingError): sqlstate = "42P17"
@@ -250,6 +267,10 @@ class IoError(OperationalError): sqlstate = "58030"
 class UndefinedFile(OperationalError): sqlstate = "58P01"
 class DuplicateFile(OperationalError): sqlstate = "58P02"
 class ConfigFileError(OperationalError): sqlstate = "F0000"
+class RaiseException(ProgrammingError): sqlstate = "P0001"
+class NoDataFound(ProgrammingError): sqlstate = "P0002"
+class TooManyRows(ProgrammingError): sqlstate = "P0003"
+class AssertFailure(ProgrammingError): sqlstate = "P0004"
 class InternalFault(InternalError): sqlstate = "XX000"
 class DataCorrupted(InternalError): sqlstate = "XX001"
 # fmt: on

@@ -268,7 +268,7 @@ class ParameterDef:
 
 @dataclass(frozen=True)
 class FunctionDef:
-    """A function in LANGUAGE sql. Its `body` is one statement, bound wherever it is called."""
+    """A function or a procedure. Its `body` is text, whose names are looked up when it runs."""
 
     oid: int
     schema: str
@@ -283,6 +283,8 @@ class FunctionDef:
     strict: bool = False
     search_path: tuple[str, ...] | None = None  # from SET search_path; otherwise the caller's
     comment: str | None = None
+    language: Literal["sql", "plpgsql"] = "sql"
+    is_procedure: bool = False
     # These change nothing here, and are recorded for a move to PostgreSQL.
     security_definer: bool = False
     leakproof: bool = False

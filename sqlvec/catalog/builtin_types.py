@@ -17,6 +17,7 @@ POSTGRESQL_TYPES = frozenset(
     regclass regtype regproc regprocedure regoper regoperator regnamespace regrole regcollation
     regconfig regdictionary cstring trigger event_trigger internal
     any anyelement anyarray anynonarray anyenum anyrange anycompatible anycompatiblearray
+    anycompatiblenonarray anycompatiblerange anymultirange anycompatiblemultirange
     """.split()  # noqa: SIM905
 )
 
@@ -29,6 +30,7 @@ STANDARD_DOMAINS = {
 
 CSTRING = Type("cstring", 2275, 0, "P", comparable=False)
 INTERNAL = Type("internal", 2281, 0, "P", comparable=False)
+TRIGGER = Type("trigger", 2279, 0, "P", comparable=False)
 # No value has these types. They stand in signatures, and clients compare those with their oids.
 PSEUDO_TYPES = {
     type.name: type
@@ -36,7 +38,7 @@ PSEUDO_TYPES = {
         *(found for found in vars(base).values() if isinstance(found, Type)),
         CSTRING,
         INTERNAL,
-        Type("trigger", 2279, 0, "P", comparable=False),
+        TRIGGER,
         Type("event_trigger", 3838, 0, "P", comparable=False),
     )
 }

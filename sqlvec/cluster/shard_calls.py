@@ -21,12 +21,20 @@ from sqlvec.cluster.protocol import (
     send,
 )
 from sqlvec.cluster.shard import Reply
+from sqlvec.cluster.statements import refusal
+from sqlvec.schema import FunctionDef
 from sqlvec.session import Session
+from sqlvec.types.base import Type, Value
 
 T = TypeVar("T")
 
 
 class ShardCallingSession(Session):
+    def call_routine(
+        self, key: str, function: FunctionDef, result: Type, arguments: Sequence[Value]
+    ) -> Value:
+        raise refusal(f"calling {function.name}, which is not one SQL statement to inline,")
+
     def call_context(self) -> CallContext:
         """Make the context of one call.
 

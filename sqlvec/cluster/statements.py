@@ -12,6 +12,7 @@ _REFUSED: dict[type, tuple[str, str | None]] = {
     s.Savepoint: ("SAVEPOINT", EACH_ALONE),
     s.Release: ("RELEASE", EACH_ALONE),
     s.RollbackTo: ("ROLLBACK TO", EACH_ALONE),
+    s.Do: ("DO", None),
     s.Prepare: ("PREPARE", "Pass parameters to execute(): its plans are kept."),
     s.Declare: ("DECLARE", "Fetch from the cursor that execute() returns."),
 }
@@ -31,6 +32,8 @@ def is_local(statement: s.Statement) -> bool:
 def check_statement(statement: s.Statement) -> None:
     if refused := _REFUSED.get(type(statement)):
         raise refusal(*refused)
+    if isinstance(statement, s.CreateFunction) and statement.language != "sql":
+        raise refusal("PL/pgSQL")
     if isinstance(statement, s.Copy) and statement.path is not None:
         raise refusal("COPY with a file's name", "Use cursor.copy() with STDIN or STDOUT.")
     if isinstance(statement, s.Vacuum) and is_full(statement):

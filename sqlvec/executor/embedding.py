@@ -9,6 +9,7 @@ from typing import TypeGuard
 import numpy as np
 
 from sqlvec import errors, models
+from sqlvec.executor.routines import is_in_stored_program
 from sqlvec.executor.run import Host, current_host
 from sqlvec.models import DEFAULT_MODEL, Model
 from sqlvec.models.model import Ahead
@@ -41,6 +42,7 @@ def find_model(host: Host, name: str, is_stored: bool) -> Model:
     """
     if model := models.loaded(name):
         return model
+    is_stored = is_stored or is_in_stored_program(host.state)
     _check_may_load(host, name, is_stored)
     return models.load_model(name, download=not is_stored)
 
@@ -70,7 +72,7 @@ def with_revisions(host: Host, expression: Expr, is_index: bool) -> Expr:
             return node
         parts = parse(name.value)
         if parts.has_files and not parts.is_pinned and not models.loaded(name.value):
-            _check_may_load(host, name.value, is_stored=False)
+            _check_may_load(host, name.value, is_in_stored_program(host.state))
         if (pinned := models.pinned(name.value)) != name.value and is_index:
             raise errors.InvalidObjectDefinition(
                 f'an index must name a revision of model "{name.value}"',

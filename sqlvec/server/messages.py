@@ -65,6 +65,7 @@ def error_response(error: errors.Error, severity: str = "ERROR") -> bytes:
         "t": error.table,
         "c": error.column,
         "n": error.constraint,
+        "d": error.datatype,
         # By this name, drivers know to prepare the statement again.
         "R": "RevalidateCachedQuery" if isinstance(error, StalePlan) else None,
     }
@@ -72,6 +73,9 @@ def error_response(error: errors.Error, severity: str = "ERROR") -> bytes:
 
 
 def notice_response(notice: str) -> bytes:
+    if isinstance(notice, errors.Report):
+        fields = {"D": notice.detail, "H": notice.hint, "W": notice.context}
+        return _report(b"N", notice.severity, notice.sqlstate, notice, {**fields})
     if isinstance(notice, errors.Caution):
         return _report(b"N", "WARNING", notice.sqlstate, notice, {})
     return _report(b"N", "NOTICE", "00000", notice, {})

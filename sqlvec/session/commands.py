@@ -4,12 +4,14 @@ import re
 from functools import singledispatch
 
 from sqlvec import errors
+from sqlvec.catalog.names import Names
 from sqlvec.executor.copy import execute_copy
 from sqlvec.executor.ddl import (
     discard_temporary,
     execute_ddl,
     touches_only_temporary,
 )
+from sqlvec.executor.routines import Programs
 from sqlvec.executor.run import Run
 from sqlvec.executor.sequences import Drawn
 from sqlvec.executor.writes import set_constraints
@@ -54,6 +56,20 @@ def perform(statement: s.Statement, session: SessionCore, arguments: Arguments) 
 
 def _words(statement: s.Statement) -> str:
     return " ".join(re.findall("[A-Z][a-z]*", type(statement).__name__)).upper()
+
+
+def command_tag(statement: s.Statement) -> str:
+    tag = _TAGS.get(type(statement), _words(statement))
+    match statement:
+        case s.Drop() | s.Alter():
+            return f"{tag} {statement.kind.upper()}"
+        case s.CreateView(materialized=True):
+            return "CREATE MATERIALIZED VIEW"
+        case s.CreateFunction(is_procedure=True):
+            return "CREATE PROCEDURE"
+        case s.Vacuum(vacuum=False):
+            return "ANALYZE"
+    return tag
 
 
 @perform.register
@@ -187,13 +203,7 @@ def _checkpoint(statement: s.Checkpoint, session: SessionCore, arguments: Argume
 def _define(
     statement: s.Definition | s.Vacuum, session: SessionCore, arguments: Arguments
 ) -> Result:
-    tag = _TAGS.get(type(statement), _words(statement))
-    if isinstance(statement, s.Drop | s.Alter):
-        tag += f" {statement.kind.upper()}"
-    elif isinstance(statement, s.CreateView) and statement.materialized:
-        tag = "CREATE MATERIALIZED VIEW"
-    elif isinstance(statement, s.Vacuum) and not statement.vacuum:
-        tag = "ANALYZE"
+    tag = command_tag(statement)
     if not isinstance(statement, s.Vacuum):
         session.transaction.require_read_write(tag)
     if isinstance(statement, s.Alter):
@@ -204,8 +214,28 @@ def _define(
     if types and isinstance(statement, s.CreateTableAs):
         types = bind(statement.query, session.names(), types).parameter_types
     values = [reader(type)(value) for type, value in zip(types, arguments.values, strict=True)]
-    count = execute_ddl(statement, Run(session, values), types)
+    programs = session.state[Programs]
+    altered, programs.altered = programs.altered, _tables_worked_through(statement, session.names())
+    try:
+        count = execute_ddl(statement, Run(session, values), types)
+    finally:
+        programs.altered = altered
     return Result(tag) if count is None else Result("SELECT", count)
+
+
+def _tables_worked_through(statement: s.Statement, names: Names) -> list[int]:
+    """Return the tables for whose rows a statement may call functions, which must leave them be."""
+    match statement:
+        case (
+            s.Alter(object=s.ObjectName(name=name))
+            | s.CreateIndex(table=name)
+            | s.RefreshView(name=name)
+        ):
+            found = names.find_relation(name.schema, name.name)
+            return [found.oid] if found else []
+        case s.Reindex() | s.Vacuum():
+            return [table.oid for table in names.all(TableDef)]
+    return []
 
 
 @perform.register

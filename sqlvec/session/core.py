@@ -15,6 +15,8 @@ from sqlvec.storage.locks.layout import TRANSACTION_START
 from sqlvec.tables.workspace import Workspace
 from sqlvec.types.environment import State
 
+_RECENT_CONTEXTS = 4
+
 
 class SessionCore:
     """The executor's `Host`. A `Session` adds SQL text to it; a shard is sent plans instead."""
@@ -44,6 +46,7 @@ class SessionCore:
         self.show_state()
         self._catalogs = [(0, Catalog.decode(b""))] * 2  # shared and temporary, with versions
         self._context: Context | None = None
+        self._recent: list[Context] = []
         self._context_versions: tuple[int, int] | None = None
         self._context_settings: object = None
 
@@ -80,7 +83,12 @@ class SessionCore:
             texts = context.settings
         names = context and context.known_names
         if not (context and names and names.shared is shared and names.temporary is temporary):
-            context = Context(Names(shared, temporary, values["search_path"]), texts)
+            # A function with a search path of its own goes back and forth between two.
+            recent = [c for c in self._recent if c.catalogs == (shared, temporary)]
+            context = next((each for each in recent if each.settings == texts), None)
+            if context is None:
+                context = Context(Names(shared, temporary, values["search_path"]), texts)
+                self._recent = [context, *recent[:_RECENT_CONTEXTS]]
         self._context, self._context_versions, self._context_settings = context, versions, values
         return context
 

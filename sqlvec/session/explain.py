@@ -20,11 +20,10 @@ from sqlvec.session.results import Context, Result, Shape
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import Bindable
 from sqlvec.sql.plan import CteScan, Plan
-from sqlvec.sql.tree import Node, free_columns, volatility, walk
+from sqlvec.sql.tree import Node, free_columns, has_effects, walk
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.column import Column
 from sqlvec.types.json import JSON
-from sqlvec.types.registry import Volatility
 from sqlvec.types.text import TEXT
 
 # The last six ask for figures that have no counterpart here.
@@ -112,4 +111,4 @@ def _preview_search(node: Search, run: Run, metrics: dict[int, Metrics]) -> None
 def stands_alone(plan: Plan) -> bool:
     """Return whether its values can be worked out without running the rest of the statement."""
     reads_cte = any(isinstance(node, CteScan) for node in walk(plan))
-    return not (reads_cte or free_columns(plan) or volatility(plan) is Volatility.WRITES)
+    return not (reads_cte or free_columns(plan) or has_effects(plan))

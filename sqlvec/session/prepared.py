@@ -30,7 +30,7 @@ from sqlvec.session.results import Context, Result, Shape, collect
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bindable, Bound, bind
+from sqlvec.sql.binder import Bindable, Bound, InProgram, bind
 from sqlvec.sql.tree import Node, volatility, walk
 from sqlvec.storage.locks import Mode, Reads
 from sqlvec.tables.workspace import View
@@ -104,7 +104,8 @@ class Prepared:
         host: Host,
         metrics: dict[int, Metrics] | None = None,
     ) -> Prepared:
-        tag = "SELECT" if isinstance(statement, syntax.Query) else type(statement).__name__.upper()
+        node = statement.statement if isinstance(statement, InProgram) else statement
+        tag = "SELECT" if isinstance(node, syntax.Query) else type(node).__name__.upper()
         return Prepared(bind(statement, context.names(), types), tag, context, host, metrics)
 
     def fits(self, view: View) -> bool:

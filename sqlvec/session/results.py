@@ -20,6 +20,7 @@ from sqlvec.sql.plan import Plan
 from sqlvec.types.base import Type, Value
 from sqlvec.types.column import Column, Vectors, concatenate, take_each
 from sqlvec.types.environment import environment
+from sqlvec.types.records import RecordType, record_of
 from sqlvec.types.text import TEXT
 
 Converter = Callable[[Sequence[Value]], Sequence[object]]  # of a column
@@ -43,6 +44,10 @@ class Context:
 
     def names(self) -> Names:
         return self.known_names
+
+    @property
+    def catalogs(self) -> tuple[object, object]:
+        return self.known_names.shared, self.known_names.temporary
 
     def setting(self, name: str) -> str:
         return self.settings[name]
@@ -72,6 +77,10 @@ class Shape:
     @cached_property
     def description(self) -> tuple[Description, ...]:
         return tuple(map(_describe, self.names, self.types))
+
+    @cached_property
+    def row_type(self) -> RecordType:
+        return record_of(zip(self.names, self.types, strict=True))
 
     @cached_property
     def is_native(self) -> bool:
@@ -124,7 +133,7 @@ class Result(msgspec.Struct, eq=False):
     @property
     def status(self) -> str:
         """PostgreSQL's command tag."""
-        counts = self.count >= 0 and self.tag not in ("SHOW", "EXPLAIN")
+        counts = self.count >= 0 and self.tag not in ("SHOW", "EXPLAIN", "CALL")
         return f"{self.tag}{' 0' * (self.tag == 'INSERT')} {self.count}" if counts else self.tag
 
     @property

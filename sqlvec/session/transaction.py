@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlvec import errors
@@ -222,6 +225,19 @@ class Transaction:
 
     def savepoint(self, name: str) -> None:
         self.require_block("SAVEPOINT")
+        self._add_savepoint(name)
+
+    @contextmanager
+    def subtransaction(self) -> Iterator[Callable[[], None]]:
+        """Yield what undoes the work of this block, in the middle of a statement."""
+        depth = len(self._savepoints)
+        try:
+            self._add_savepoint("")
+            yield partial(self._return_to, self._savepoints[-1], in_statement=True)
+        finally:
+            del self._savepoints[depth:]
+
+    def _add_savepoint(self, name: str) -> None:
         held = self._locks.mark(), frozenset(self._session.cursors.values())
         modes = self.state[ConstraintModes].deferred
         state = self._session.settings.state(), self._session.settings.show("transaction_read_only")
@@ -238,20 +254,22 @@ class Transaction:
 
     def rollback_to(self, name: str) -> None:
         del self._savepoints[self._find(name, "ROLLBACK TO SAVEPOINT") + 1 :]
-        savepoint = self._savepoints[-1]
-        self._undo_writes(savepoint)
+        self._return_to(self._savepoints[-1], in_statement=False)
+
+    def _return_to(self, savepoint: _Savepoint, in_statement: bool) -> None:
+        self._undo_writes(savepoint, in_statement)
         self._session.settings.restore(savepoint.settings)
         self._keep_cursors(savepoint.cursors)
         self.state[ConstraintModes].deferred = savepoint.constraint_modes
         self.has_failed = False
 
-    def _undo_writes(self, savepoint: _Savepoint) -> None:
+    def _undo_writes(self, savepoint: _Savepoint, in_statement: bool = False) -> None:
         shared = self._workspace.shared
         if shared.replaced is not savepoint.tables.replaced:
             shared.take_snapshot()
         self._workspace.restore(savepoint.tables)
         self._locks.release(savepoint.locks)
-        if not self.keeps_snapshot():
+        if not (in_statement or self.keeps_snapshot()):
             shared.release_snapshot()
 
     def _find(self, name: str, command: str) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -63,6 +64,7 @@ _TABLE = (
     _Setting("default_transaction_read_only", "off", readers.boolean),
     _Setting("default_transaction_deferrable", "off", readers.boolean),
     _Setting("check_function_bodies", "on", readers.boolean),
+    _Setting("plpgsql.check_asserts", "on", readers.boolean),
     _Setting("client_min_messages", "notice", readers.choice(*_MESSAGE_LEVELS)),
     # These would change results, so other values are refused.
     _Setting("array_nulls", "on", readers.only(readers.boolean, True)),
@@ -278,7 +280,7 @@ class Settings:
 
         Any dotted name is the application's own, outside the prefixes that sqlvec uses.
         """
-        if "." not in key:
+        if "." not in key or (key.startswith("plpgsql.") and key in unbuilt("settings")):
             raise _unrecognized(key)
         prefix = key.partition(".")[0]
         if prefix in _RESERVED_PREFIXES or not _CUSTOM_NAME.fullmatch(key):
@@ -308,6 +310,26 @@ class Settings:
     def restore(self, state: Any) -> None:
         self._session, self._current = state
         self.values = self._current.values
+
+    @contextmanager
+    def overridden(self, texts: Mapping[str, str]) -> Iterator[None]:
+        """Change some settings for the length of a call. What it sets for good still stands."""
+        session, before = self._session, self._current
+        try:
+            for name, text in texts.items():
+                self.set(name, text, local=True)
+            during = self._current
+            yield
+        except BaseException:
+            self.restore((session, before))
+            raise
+        current = before if self._current is during else self._current
+        for key in map(str.lower, () if current is before else texts):
+            if self._session.texts.get(key) == session.texts.get(key):
+                current = current.replace(
+                    key, before.values.get(key, ""), before.texts.get(key, "")
+                )
+        self.restore((self._session, current))
 
     def end_transaction(self) -> None:
         """Drop what was set for this transaction only."""

@@ -189,7 +189,7 @@ def _likely_modes(function: FunctionDef) -> str:
 
 def arguments_text(names: Names, function: FunctionDef, defaults: bool = False) -> str:
     return ", ".join(
-        {"i": "", "o": "OUT ", "b": "INOUT "}[mode]
+        {"i": "IN " * function.is_procedure, "o": "OUT ", "b": "INOUT "}[mode]
         + _parameter_text(names, parameter)
         + (
             f" DEFAULT {parameter_default(names, parameter)}"
@@ -209,7 +209,9 @@ def function_settings(function: FunctionDef) -> list[tuple[str, str]]:
     return [("search_path", path), *function.tuning]
 
 
-def result_text(names: Names, function: FunctionDef) -> str:
+def result_text(names: Names, function: FunctionDef) -> str | None:
+    if function.is_procedure:
+        return None
     row_of = None if function.row_of is None else names.by_oid(function.row_of)
     if columns := [p for mode, p in parameter_modes(function) if mode == "t"]:
         return f"TABLE({', '.join(_parameter_text(names, column) for column in columns)})"
@@ -231,11 +233,15 @@ def function_text(names: Names, function: FunctionDef) -> str:
         f"COST {function.cost:g}": function.cost != FunctionDef.cost,
         f"ROWS {function.rows:g}": function.returns_set and function.rows != FunctionDef.rows,
     }
+    kind, result = (
+        "procedure" if function.is_procedure else "function",
+        result_text(names, function),
+    )
     lines = [
-        f"CREATE OR REPLACE FUNCTION {qualified(function.schema, function.name)}"
+        f"CREATE OR REPLACE {kind.upper()} {qualified(function.schema, function.name)}"
         f"({arguments_text(names, function, defaults=True)})",
-        f"RETURNS {result_text(names, function)}",
-        "LANGUAGE sql",
+        *([f"RETURNS {result}"] if result else []),
+        f"LANGUAGE {function.language}",
         *filter(None, [" ".join(trait for trait, present in traits.items() if present)]),
     ]
     if function.search_path is not None:
@@ -244,7 +250,7 @@ def function_text(names: Names, function: FunctionDef) -> str:
     lines += (
         f"SET {quote_identifier(name)} TO {quote_literal(text)}" for name, text in function.tuning
     )
-    tag = "$function"
+    tag = f"${kind}"
     while tag in function.body:
         tag += "x"
     return "\n ".join(lines) + f"\nAS {tag}${function.body}{tag}$\n"

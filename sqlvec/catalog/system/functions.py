@@ -97,7 +97,7 @@ def _describe_function(
     return describe(names, found) if isinstance(found, FunctionDef) else None
 
 
-_DESCRIPTIONS: dict[str, Callable[[Names, FunctionDef], str]] = {
+_DESCRIPTIONS: dict[str, Callable[[Names, FunctionDef], str | None]] = {
     "pg_get_function_result": definitions.result_text,
     "pg_get_function_arguments": partial(definitions.arguments_text, defaults=True),
     "pg_get_function_identity_arguments": definitions.arguments_text,

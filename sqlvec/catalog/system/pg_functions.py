@@ -15,7 +15,7 @@ from sqlvec.schema import FunctionDef
 from sqlvec.types.base import Value
 from sqlvec.types.registry import Form
 
-_LANGUAGES = {"internal": 12, "c": 13, "sql": 14}
+_LANGUAGES = {"internal": 12, "c": 13, "sql": 14, "plpgsql": 13_700}
 
 
 @relation(
@@ -37,7 +37,8 @@ def _functions(names: Names) -> Rows:
         defaults = (definitions.parameter_default(names, each) for each in function.parameters)
         yield _function_row(function) | {
             "pronamespace": schemas[function.schema],
-            "prolang": _LANGUAGES["sql"],
+            "prolang": _LANGUAGES[function.language],
+            "prokind": "p" if function.is_procedure else "f",
             "proconfig": settings or None,
             "proargdefaults": ", ".join(filter(None, defaults)) or None,
         }
@@ -90,4 +91,11 @@ def _builtin_rows() -> dict[int, dict[str, Value]]:
     laninline:oid lanvalidator:oid lanacl:aclitem[]""",
 )
 def _languages(names: Names) -> Rows:
-    return ({"oid": oid, "lanname": n, "lanpltrusted": n == "sql"} for n, oid in _LANGUAGES.items())
+    for name, oid in _LANGUAGES.items():
+        is_trusted = name.endswith("sql")
+        yield {
+            "oid": oid,
+            "lanname": name,
+            "lanpltrusted": is_trusted,
+            "lanispl": name == "plpgsql",
+        }

@@ -26,7 +26,7 @@ _FORCED_BUDGET = 1_000_000
 _LONGEST_PAUSE = 1024  # runs
 _PAUSE_BEFORE_REGENERATING = 16  # by then a table has probably grown
 _FINAL_ERRORS = (
-    *(errors.QueryCanceled, errors.OutOfMemory, errors.AdminShutdown),
+    *(errors.QueryCanceled, errors.OutOfMemory, errors.AdminShutdown, errors.StatementTooComplex),
     *(errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure),
 )
 

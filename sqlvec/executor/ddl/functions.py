@@ -1,9 +1,10 @@
-"""CREATE FUNCTION ... LANGUAGE sql. The binder inlines the body at each call."""
+"""Runs CREATE FUNCTION and CREATE PROCEDURE."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlvec import errors
+from sqlvec.catalog.builtin_types import TRIGGER
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
@@ -13,6 +14,7 @@ from sqlvec.settings import Settings
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import check_function
 from sqlvec.types.arrays import ArrayType
+from sqlvec.types.base import Type
 from sqlvec.types.floats import FLOAT4
 from sqlvec.types.records import RECORD, RecordType
 
@@ -39,7 +41,9 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         columns=_parameters(edit, statement.parameters, "out", "inout", "table"),
         volatility=statement.volatility,
         strict=statement.strict,
-        search_path=_search_path(statement.settings),
+        search_path=_search_path(statement),
+        language=statement.language,
+        is_procedure=statement.is_procedure,
         modes="".join(_MODE_LETTERS[parameter.mode] for parameter in statement.parameters),
         security_definer=statement.security_definer,
         leakproof=statement.leakproof,
@@ -53,6 +57,12 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         ),
     )
     function = _with_result(edit.names, function, statement.returns)
+    if function.result == TRIGGER and (function.language == "sql" or inputs):
+        raise errors.InvalidFunctionDefinition(
+            "trigger functions cannot have declared arguments"
+            if function.language != "sql"
+            else "SQL functions cannot return type trigger"
+        )
     if old := same_signature(edit.names, function):
         if not statement.replace:
             raise duplicate_function(function)
@@ -108,9 +118,14 @@ def _parameters(
 def _with_result(
     names: Names, function: FunctionDef, written: syntax.TypeName | None
 ) -> FunctionDef:
-    declared = names.type(written).base if written else None
+    if written and (written.name, written.array) == (TRIGGER.name, False):
+        declared: Type | None = TRIGGER
+    else:
+        declared = names.type(written).base if written else None
     if function.columns:
-        result = RECORD if function.columns[1:] else function.columns[0].type
+        result = (
+            RECORD if function.columns[1:] or function.is_procedure else function.columns[0].type
+        )
         if declared and declared != result:
             message = f"function result type must be {result} because of OUT parameters"
             raise errors.InvalidFunctionDefinition(message)
@@ -128,16 +143,16 @@ def _with_result(
     return replace(function, result=declared)
 
 
-def _search_path(settings: Sequence[syntax.Set]) -> tuple[str, ...] | None:
+def _search_path(statement: syntax.CreateFunction) -> tuple[str, ...] | None:
     """Return the function's own search path, if it sets one.
 
-    Other settings must be ones that change no result.
+    In SQL, which may be inlined, other settings must be ones that change no result.
     """
     trial, path = Settings(), None
-    for setting in settings:
+    for setting in statement.settings:
         is_path = setting.name == "search_path"
-        if not is_path and not setting.name.startswith(_TUNING):
-            raise errors.unsupported(f"SET {setting.name} on a function", setting.position)
+        if statement.language == "sql" and not is_path and not setting.name.startswith(_TUNING):
+            raise errors.unsupported(f"SET {setting.name} on an SQL function", setting.position)
         trial.set(setting.name, setting.value)
         path = trial.values["search_path"] if is_path else path
     return path
@@ -148,6 +163,8 @@ def _check_replaces(old: FunctionDef, new: FunctionDef) -> None:
         columns = function.columns if function.columns[1:] else ()
         return function.result, function.returns_set, function.row_of or columns
 
+    if old.is_procedure != new.is_procedure:
+        raise errors.WrongObjectType("cannot change routine kind")
     problems = ["change return type of existing function"] if result(old) != result(new) else []
     for was, parameter in zip(old.parameters, new.parameters, strict=True):
         if was.name not in (None, parameter.name):

@@ -14,6 +14,7 @@ from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.writes import validate_foreign_key
 from sqlvec.schema import CheckDef, IndexDef, TableDef
 from sqlvec.sql.binder import bind_table_expression
+from sqlvec.sql.binder.routines import routine_of
 from sqlvec.sql.tree import volatility, walk
 from sqlvec.storage.failures import reason
 from sqlvec.storage.inspection import Inspection
@@ -147,7 +148,8 @@ def _constraint_problems(edit: Edit, table: TableDef) -> Iterator[Problem]:
 def _is_lasting(edit: Edit, table: TableDef, check: CheckDef) -> bool:
     """Tell whether a row that met a check must still, unlike `CHECK (expires > now())`."""
     bound = bind_table_expression(check.condition, "check", table, edit.names)
-    if any(map(is_embed, walk(bound.expression))):  # to check a file must not load a model
+    # To check a file must not load a model, nor run a program.
+    if any(is_embed(node) or routine_of(node) for node in walk(bound.expression)):
         return False
     return volatility(bound.expression) == Volatility.IMMUTABLE
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlvec import errors
 from sqlvec.catalog.catalog import IndexOf, UserRelation
 from sqlvec.catalog.names import Names, signature
+from sqlvec.catalog.system.definitions import parameter_modes
 from sqlvec.catalog.system.session import ROLES, USER
 from sqlvec.catalog.system_relation import SYSTEM_SCHEMAS, SystemRelation
 from sqlvec.schema import (
@@ -20,6 +21,7 @@ from sqlvec.schema import (
     ViewDef,
 )
 from sqlvec.sql import syntax
+from sqlvec.types.base import Type
 
 Object = Definition | IndexOf
 
@@ -45,6 +47,8 @@ _KINDS: dict[type, str] = {
 
 def kind_of(found: Object) -> str:
     """Return what SQL calls this kind of object."""
+    if isinstance(found, FunctionDef) and found.is_procedure:
+        return "procedure"
     is_materialized = isinstance(found, TableDef) and found.query is not None
     return "materialized view" if is_materialized else _KINDS[type(found)]
 
@@ -116,8 +120,11 @@ def find_object(names: Names, kind: str, written: syntax.ObjectName) -> Object:
     if kind in RELATION_KINDS:
         return find_relation(names, name, kind)
     names.check_schema(name.schema, name.position)
-    if kind == "function":
-        return _find_function(names, written)
+    if kind in ("function", "procedure", "routine"):
+        found = _find_function(names, kind, written)
+        if kind not in (kind_of(found), "routine"):
+            raise wrong_kind(found, kind)
+        return found
     if kind == "schema":
         names.check_schema(name.name)
         if name.name not in names.shared.schemas:
@@ -137,19 +144,27 @@ def find_object(names: Names, kind: str, written: syntax.ObjectName) -> Object:
     return found
 
 
-def _find_function(names: Names, written: syntax.ObjectName) -> FunctionDef:
+def _find_function(names: Names, kind: str, written: syntax.ObjectName) -> FunctionDef:
     overloads = names.functions(written.name.schema, written.name.name)
     spelled = f'"{written.name}"'
     if written.arguments is not None:
         wanted = tuple(names.type(argument).base for argument in written.arguments)
-        overloads = [function for function in overloads if signature(function) == wanted]
+        overloads = [function for function in overloads if wanted in _signatures(function)]
         spelled = f"{written.name}({', '.join(map(repr, wanted))})"
+    else:
+        overloads = [function for function in overloads if kind in (kind_of(function), "routine")]
     if not overloads:
-        raise errors.UndefinedFunction(f"function {spelled} does not exist")
+        raise errors.UndefinedFunction(f"{kind} {spelled} does not exist")
     if len(overloads) > 1:
         hint = "Give the argument types to choose one."
         raise errors.AmbiguousFunction(f"function name {spelled} is not unique", hint=hint)
     return overloads[0]
+
+
+def _signatures(function: FunctionDef) -> list[tuple[Type, ...]]:
+    """Return the lists of types that name a function. That of a procedure may have its outputs."""
+    everything = tuple(parameter.type for _, parameter in parameter_modes(function))
+    return [signature(function), *[everything] * function.is_procedure]
 
 
 def check_role(name: str | None) -> None:

@@ -7,14 +7,17 @@ from typing import Literal
 
 import numpy as np
 
+from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.ordering import group_rows, pack
 from sqlvec.executor.outer import exact_codes
+from sqlvec.executor.routines import Programs
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.tables.reader import TableReader
+from sqlvec.tables.table import Table
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate, take_each
 
@@ -33,6 +36,7 @@ class KeyChange:
 
 
 def insert_rows(run: Run, table: TableDef, values: Values, size: int) -> Array:
+    check_undisturbed(run, table)
     slots = run.host.workspace.insert(table, values, size)
     _mark_written(run, table, slots)
     for key in table.foreign_keys:
@@ -43,6 +47,7 @@ def insert_rows(run: Run, table: TableDef, values: Values, size: int) -> Array:
 def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batch:
     """Give `values` to the rows in `slots`, and return those rows as they now are."""
     table = rules.table
+    check_undisturbed(run, table, slots)
     stored = run.host.workspace.table(table)
     rows = rules.complete(StoredRows(stored, rules.layout, slots), values, run)
     for child, key in run.host.names().referencing(table):
@@ -57,12 +62,51 @@ def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batc
 
 
 def delete_rows(run: Run, table: TableDef, slots: Array) -> None:
+    check_undisturbed(run, table, slots, "deleted")
     stored = run.host.workspace.table(table)
     for child, key in run.host.names().referencing(table):
         old = [stored.read(id, slots) for id in key.parent_columns]
         queue(run, KeyChange("deleted", child, key, old))
     run.host.workspace.delete(table, slots)
     _mark_written(run, table, slots)
+
+
+def check_undisturbed(
+    run: Run, table: TableDef, slots: Array | None = None, fate: str = "updated"
+) -> None:
+    """Raise if a program that the statement called has altered its table or deleted its rows."""
+    if not run.host.state[Programs].has_written:
+        return
+    now = run.host.names().by_oid(table.oid)
+    if now is not table and not (isinstance(now, TableDef) and _same_storage(now, table)):
+        raise errors.ObjectInUse(
+            f'cannot alter "{table.name}" because it is being used by active queries'
+        )
+    if slots is not None and not _are_live(run.host.workspace.local_table(table), slots):
+        raise already_modified(fate)
+
+
+def _are_live(table: Table, slots: Array) -> bool:
+    newer, listed = table.tail.rows, slots.tolist()
+    sealed = np.array([slot for slot in listed if slot not in newer], np.int64)
+    if (
+        any(newer.get(slot, ()) is None for slot in listed)
+        or (sealed >= table.sealed.record.end).any()
+    ):
+        return False
+    return len(table.sealed.live_among(sealed)) == len(sealed)
+
+
+def _same_storage(one: TableDef, other: TableDef) -> bool:
+    return (one.columns, one.indexes) == (other.columns, other.indexes)
+
+
+def already_modified(fate: str) -> errors.Error:
+    return errors.TriggeredDataChangeViolation(
+        f"tuple to be {fate} was already modified by an operation triggered by the current command",
+        hint="Consider using an AFTER trigger instead of a BEFORE trigger "
+        "to propagate changes to other rows.",
+    )
 
 
 def queue(run: Run, change: KeyChange) -> None:

@@ -14,12 +14,13 @@ from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import merge, table_functions  # noqa: F401 (they register their binders)
 from sqlvec.sql.binder.changes import bind_delete_from, bind_update_from
 from sqlvec.sql.binder.coercion import assign, resolve_unknown
-from sqlvec.sql.binder.dispatch import bind_expression
+from sqlvec.sql.binder.dispatch import bind_expression, stored_text
 from sqlvec.sql.binder.inlining import bind_body, body_scope
 from sqlvec.sql.binder.inserts import bind_insert_from
 from sqlvec.sql.binder.parameters import Parameters, SequenceParameter
 from sqlvec.sql.binder.relations import scan_table
 from sqlvec.sql.binder.results import bind_query, column_name
+from sqlvec.sql.binder.routines import TransitionTable, is_one_query, program_of
 from sqlvec.sql.binder.scope import Scope, Statement, Text, Uses
 from sqlvec.sql.binder.table_expressions import (
     Kind,
@@ -28,16 +29,20 @@ from sqlvec.sql.binder.table_expressions import (
     bind_rules,
     bind_table_expression,
 )
+from sqlvec.sql.binder.variables import InProgram, Variables, WithElement
 from sqlvec.sql.expressions import deferred_literal
 from sqlvec.types.base import Type
 
 __all__ = [
     "Bindable",
     "Bound",
+    "InProgram",
     "Kind",
     "SequenceParameter",
     "TableExpression",
     "Uses",
+    "Variables",
+    "WithElement",
     "bind",
     "bind_defaults",
     "bind_delete_from",
@@ -51,7 +56,7 @@ __all__ = [
     "scan_table",
 ]
 
-Bindable = s.Query | s.Insert | s.Update | s.Delete | s.Merge
+Bindable = s.Query | s.Insert | s.Update | s.Delete | s.Merge | s.Call
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,19 +80,33 @@ def bind(
     A parameter given as UNKNOWN or a `SequenceParameter` takes its type from the context. The
     stored query of a view comes with its `pins`.
     """
+    variables = None
+    if isinstance(statement, InProgram):
+        variables, statement = statement.variables, statement.statement
     state = Statement(parameters := Parameters(parameter_types), statement)
-    bound = _bind(statement, names, state, pins or {})
+    bound = _bind(statement, names, state, pins or {}, variables)
     # One use as a halfvec must not round what the other uses of that parameter see.
     shared = {index for index in parameters.rounded if parameters.uses[index] > 1}
     if not (shared or state.wants_marks):
         return bound
     again = Statement(Parameters(parameter_types, shared), statement, marks_rows=state.wants_marks)
-    return _bind(statement, names, again, pins or {})
+    return _bind(statement, names, again, pins or {}, variables)
 
 
-def _bind(statement: Bindable, names: Names, state: Statement, pins: Mapping[str, Pin]) -> Bound:
-    text = Text(state, names, pins=pins)
-    query = bind_query(statement, Scope(text))
+def _bind(
+    statement: Bindable,
+    names: Names,
+    state: Statement,
+    pins: Mapping[str, Pin],
+    variables: Variables | None,
+) -> Bound:
+    text = Text(state, names, pins=pins, variables=variables)
+    tables = (
+        {n: TransitionTable(variables, at) for n, at in variables.tables.items()}
+        if variables
+        else {}
+    )
+    query = bind_query(statement, Scope(text, ctes=tables))
     plan = state.parameters.close(query.plan)
     types = tuple(state.parameters.types)
     return Bound(plan, query.names, query.returns_rows, types, state.locks_rows, text.uses)
@@ -101,7 +120,16 @@ def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.
 
 
 def check_function(function: FunctionDef, names: Names) -> Uses:
-    """Raise unless the body is valid and gives what `function` declares; return what it names."""
+    """Raise unless the body is valid and gives what `function` declares; return what it names.
+
+    Of a body that is not inlined, only the syntax and the types of variables are checked.
+    """
+    if not is_one_query(function):
+        for variable in program_of(function).variables if function.language == "plpgsql" else ():
+            if isinstance(variable.type, s.TypeName):
+                with stored_text():
+                    names.within_function(function).type(variable.type)
+        return Uses()
     arguments = [
         e.ColumnRef.new(each.type.base, each.name or "argument") for each in function.parameters
     ]

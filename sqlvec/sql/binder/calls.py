@@ -22,6 +22,7 @@ from sqlvec.sql.binder.overloads import (
     make_call,
     overloads,
 )
+from sqlvec.sql.binder.routines import as_value, call_routine, is_inlined, result_type, routine_of
 from sqlvec.sql.binder.scalars import bind_condition, bind_conditional, explicit_cast
 from sqlvec.sql.binder.scope import Scope
 from sqlvec.sql.binder.windows import bind_sort_key, bind_window
@@ -49,6 +50,8 @@ _HYPOTHETICAL_SET = ("rank", "dense_rank", "percent_rank", "cume_dist")
 def _call(node: s.FunctionCall, scope: Scope) -> e.Expr:
     call = bind_call(node, scope)
     value = inline_value(call, scope) if isinstance(call, Invocation) else call
+    if isinstance(call, e.Call) and (found := routine_of(call)):
+        value = as_value(call, found, scope)
     if not (isinstance(value, e.Call) and value.function.form is Form.SET):
         return value
     if not scope.clause.sets:
@@ -83,7 +86,13 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     if isinstance(overload.function, FunctionDef):
         _check_plain(node)
         scope.noted(node.name, overload.function)
-        return invoke(overload, arguments, scope)
+        invocation = invoke(overload, arguments, scope)
+        if is_inlined(overload.function, node, scope):
+            return invocation
+        if overload.function.is_procedure:
+            hint = "To call a procedure, use CALL."
+            raise errors.WrongObjectType(f"{node.name} is a procedure", hint=hint)
+        return call_routine(invocation, result_type(overload.function, scope.names), scope)
     call = scope.noted(node.name, make_call(overload, arguments))
     if call.function.form in (Form.AGGREGATE, Form.WINDOW):
         return _aggregate_or_window(node, call, scope)

@@ -30,6 +30,7 @@ INSERTED_ROW = Clause("VALUES", sets=True)
 UPDATE = Clause("UPDATE")
 MERGE = Clause("MERGE WHEN conditions")
 RETURNING = Clause("RETURNING")
+CALL = Clause("CALL argument", subqueries=False)
 VALUE = Clause("a constant expression", subqueries=False)
 
 DEFAULT = Clause("DEFAULT expression", subqueries=False, columns=False)

@@ -7,6 +7,7 @@ from sqlvec.sql.binder.builders import all_of, make_row, row_fields
 from sqlvec.sql.binder.dispatch import bind_expression, located
 from sqlvec.sql.binder.results import column_name
 from sqlvec.sql.binder.scope import Field, Relation, Scope
+from sqlvec.sql.binder.variables import Variables
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.records import RecordType
 
@@ -17,6 +18,8 @@ _SYSTEM_COLUMNS = ("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")
 def _column(node: s.ColumnName, scope: Scope) -> e.Expr:
     if not scope.clause.columns:
         raise errors.FeatureNotSupported(f"cannot use column reference in {scope.clause.name}")
+    if scope.text.variables and (variable := _variable(node.parts, scope.text.variables, scope)):
+        return variable
     *qualifier, name = node.parts
     if not qualifier:
         if field := scope.find_field(name):
@@ -37,6 +40,31 @@ def _column(node: s.ColumnName, scope: Scope) -> e.Expr:
     if name in _SYSTEM_COLUMNS and any(relation.system for relation in relations):
         raise errors.unsupported(f'system column "{name}"')
     raise scope.no_such_column(node.parts)
+
+
+def _variable(parts: tuple[str, ...], variables: Variables, scope: Scope) -> e.Expr | None:
+    """Return the variable of a program that a name means, unless it means a column."""
+    if parts not in variables.slots and parts[:-1] not in variables.slots:
+        return None
+    *qualifier, name = parts
+    if qualifier:
+        is_column = bool((relation := scope.find_relation(qualifier)) and relation.find(name))
+    else:
+        is_column = bool(scope.find_field(name) or scope.find_relation([name]))
+    variable = variables.find(parts, must_have_field=not is_column)
+    if variable and is_column and variables.conflict == "error":
+        raise errors.AmbiguousColumn(
+            f'column reference "{".".join(parts)}" is ambiguous',
+            detail="It could refer to either a PL/pgSQL variable or a table column.",
+        )
+    return None if is_column and variables.conflict == "use_column" else variable
+
+
+def _starred_record(node: s.Star, scope: Scope) -> e.Expr | None:
+    variables = scope.text.variables
+    if variables and node.qualifier in variables.slots and not scope.find_relation(node.qualifier):
+        return variables.find(node.qualifier)
+    return None
 
 
 def _function_of_row(node: s.ColumnName, scope: Scope) -> e.Expr | None:
@@ -81,7 +109,7 @@ def whole_row(relation: Relation, scope: Scope) -> e.Expr:
 def _star(node: s.Star, scope: Scope) -> e.Expr:
     if not node.qualifier:
         raise errors.SqlSyntaxError('syntax error at or near "*"')
-    return whole_row(scope.relation(node.qualifier), scope)
+    return _starred_record(node, scope) or whole_row(scope.relation(node.qualifier), scope)
 
 
 @bind_expression.of(s.Field)
@@ -119,6 +147,8 @@ def bind_item(node: s.Expr, scope: Scope, alias: str | None = None) -> list[Fiel
         if isinstance(node, s.Field):
             return _fields_of(bind_expression(node.operand, scope), "row expansion .*")
         assert isinstance(node, s.Star)
+        if record := _starred_record(node, scope):
+            return _fields_of(record, "row expansion .*")
         if node.qualifier:
             relations = [scope.relation(node.qualifier)]
         elif not (relations := [r for r in scope.relations if not r.qualified_only]):

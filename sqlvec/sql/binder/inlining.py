@@ -7,7 +7,6 @@ from sqlvec import errors
 from sqlvec.schema import FunctionDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.builders import (
     any_of,
     evaluate_once,
@@ -56,8 +55,6 @@ def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocat
 
 
 def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text) -> Scope:
-    if function.oid in caller.expanding:
-        raise errors.unsupported(f"recursion in SQL function {function.name}")
     names, expanding = caller.names.within_function(function), caller.around(function.oid)
     text = Text(
         caller.statement, names, function=function, arguments=arguments, expanding=expanding
@@ -81,16 +78,14 @@ def bind_body(function: FunctionDef, scope: Scope) -> p.Plan:
         if len(types) > 1 and [isinstance(c.type, RecordType) for c in plan.columns] == [True]:
             fields = row_fields(plan.columns[0])
             plan = project(plan, [f.value for f in fields], [f.name for f in fields])
-        if isinstance(function.result, RecordType) and not function.columns:
-            raise errors.unsupported("an SQL function that returns an undeclared record")
         if len(plan.columns) != len(types):
-            raise _mismatch(function, f"Final statement must return {len(types)} column(s).")
+            raise mismatch(function, f"Final statement must return {len(types)} column(s).")
 
         def convert(position: int, value: e.Expr) -> e.Expr:
             declared = types[position].base
             converted = try_coerce(value, declared, CastContext.ASSIGNMENT)
             if converted is None:
-                raise _mismatch(
+                raise mismatch(
                     function,
                     f"Final statement returns {value.type.base} instead of {declared} "
                     f"at column {position + 1}.",
@@ -109,42 +104,22 @@ def _for_effect(plan: p.Plan, name: str) -> p.Plan:
 
 
 def _bind_statement_of(function: FunctionDef, scope: Scope) -> p.Plan:
-    statements = parse(function.body, placeholders=False).statements
-    if len(statements) != 1 or not isinstance(statements[0], s.Query | s.Write):
-        raise errors.unsupported("an SQL function whose body is not one query or write")
-    query = bind_statement(statements[0], scope)
+    (statement,) = parse(function.body, placeholders=False).statements
+    query = bind_statement(statement, scope)
     if not query.returns_rows and function.result != VOID:
-        raise _mismatch(function, "Function's final statement must be SELECT or have RETURNING.")
+        raise mismatch(function, "Function's final statement must be SELECT or have RETURNING.")
     if not any(isinstance(node, p.Write) for node in walk(query.plan)):
         return query.plan
     is_called = not scope.text.statement.checks_function
     if is_called and function.volatility != "volatile":
         raise errors.FeatureNotSupported("writing is not allowed in a non-volatile function")
-    # A statement reads one snapshot, so a second call would not see what the first had written.
-    if is_called and not _is_only_a_call(scope.text):
-        raise errors.unsupported(
-            f"calling {function.name}, which writes, from anything but a SELECT of it alone"
-        )
     plan = query.plan if query.returns_rows else project(query.plan, (), ())
     return after_write(
         convert_columns(plan, lambda _, value: resolve_unknown(value)), lambda rows: rows
     )
 
 
-def _is_only_a_call(body: Text) -> bool:
-    match body.statement.root:
-        case s.Select(targets=(s.Target(s.FunctionCall() as call),), from_=(), where=None):
-            pass
-        case s.Select(from_=(s.FromFunction(calls=(s.FunctionCall() as call,)),), with_=None):
-            pass
-        case _:
-            return False
-    body.statement.writing_calls += 1
-    named = body.function is not None and call.name.name == body.function.name
-    return named and len(body.expanding) == 1 and body.statement.writing_calls == 1
-
-
-def _mismatch(function: FunctionDef, detail: str) -> errors.Error:
+def mismatch(function: FunctionDef, detail: str) -> errors.Error:
     message = f"return type mismatch in function declared to return {function.result}"
     return errors.InvalidFunctionDefinition(message, detail=detail)
 
@@ -248,11 +223,8 @@ def inline_value(call: Invocation, scope: Scope) -> e.Expr:
             return e.Case(value.type, (any_of(tests),), (e.Const(value.type, None),), value)
         return value
 
-    writing_calls = scope.text.statement.writing_calls
     build = gather if function.returns_set else compute
     value = evaluate_once(call.arguments, build, queries_first=_may_see_writes(function, scope))
-    if scope.block.sets and scope.text.statement.writing_calls > writing_calls:
-        raise errors.unsupported(f"calling {function.name}, which writes, for each row of a set")
     if function.returns_set:
         rows = call_function("unnest", value)
         return replace(rows, type=VOID) if function.result == VOID else rows

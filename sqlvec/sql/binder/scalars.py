@@ -57,6 +57,8 @@ def integer_type(digits: str) -> Type | None:
 @bind_expression.of(s.Parameter)
 def _parameter(node: s.Parameter, scope: Scope) -> e.Expr:
     text = scope.text
+    if text.variables and (variable := text.variables.find((f"${node.index + 1}",))):
+        return variable
     if text.function is None:
         return text.statement.parameters.use(node.index)
     if not 0 <= node.index < len(text.arguments):

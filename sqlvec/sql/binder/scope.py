@@ -16,6 +16,7 @@ from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import clauses
 from sqlvec.sql.binder.parameters import Parameters
+from sqlvec.sql.binder.variables import Variables
 from sqlvec.sql.tree import free_columns
 
 T = TypeVar("T")
@@ -46,7 +47,6 @@ class Statement:
     checks_function: bool = False  # it is CREATE FUNCTION, which calls nothing
     written: set[int] = field(default_factory=set)  # the oids of the tables bound as targets
     has_target: bool = False  # whether the root's own is among them
-    writing_calls: int = 0  # of SQL functions
     expansions: int = 0  # of views and SQL functions
     # Whether outer joins mark their real rows. That has a cost, so it is done once it is asked for.
     marks_rows: bool = False
@@ -78,6 +78,7 @@ class Text:
     arguments: Sequence[e.Expr] = ()  # of `function`
     expanding: tuple[int, ...] = ()  # the oids of the views and functions around this text
     inline: bool = True  # whether its calls of SQL functions become their bodies
+    variables: Variables | None = None  # of the program that it is part of
     notes: dict[int, Note] | None = None  # by the `id` of each node, if the text is to be shown
 
     @property

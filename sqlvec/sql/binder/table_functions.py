@@ -22,6 +22,7 @@ from sqlvec.sql.binder.inlining import (
 from sqlvec.sql.binder.overloads import call_function
 from sqlvec.sql.binder.relations import aliased
 from sqlvec.sql.binder.results import ONE_ROW, column_name, project
+from sqlvec.sql.binder.routines import call_routine, routine_of
 from sqlvec.sql.binder.scalars import bind_type
 from sqlvec.sql.binder.scope import Field, Relation, Scope
 from sqlvec.types.arrays import ArrayType
@@ -111,8 +112,10 @@ def _is_anonymous_record(call: e.Call) -> bool:
 
 
 def _lacks_fields(call: e.Expr | Invocation) -> bool:
-    """Return whether it populates `NULL::record`, so that only definitions can give its columns."""
-    if not isinstance(call, e.Call) or call.function.name not in _SHAPED_BY_DEFINITIONS.values():
+    """Return whether it gives a bare `record`, so that only definitions can give its columns."""
+    if not isinstance(call, e.Call) or not isinstance(call.type, RecordType):
+        return False
+    if not routine_of(call) and call.function.name not in _SHAPED_BY_DEFINITIONS.values():
         return False
     return call.type.category != "C" and not row_fields(call)
 
@@ -121,6 +124,8 @@ def _defined_as(
     call: e.Call, definitions: tuple[tuple[str, s.TypeName], ...], scope: Scope
 ) -> e.Call:
     row = record_of((name, bind_type(type, scope)) for name, type in definitions)
+    if function := routine_of(call):
+        return call_routine(Invocation(function, call.arguments), row, scope)
     if _lacks_fields(call):
         return replace(call, type=row, arguments=(e.Const(row, None), *call.arguments[1:]))
     if [field.value.type.oid for field in row_fields(call)] != [t.oid for _, t in row.fields]:

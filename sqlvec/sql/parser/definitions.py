@@ -20,14 +20,14 @@ from sqlvec.sql.parser.tables import (
 
 _KINDS: tuple[s.ObjectKind, ...] = (
     "table", "view", "materialized view", "index", "sequence", "schema", "type", "function",
-    "extension",
+    "procedure", "routine", "extension",
 )  # fmt: skip
 _OTHER_KINDS = (
     "access method", "aggregate", "cast", "collation", "constraint trigger", "conversion",
     "database", "default conversion", "default privileges", "domain", "event trigger",
     "foreign data wrapper", "foreign table", "group", "language", "large object", "operator",
-    "owned", "procedural language", "procedure", "publication", "recursive view", "role",
-    "routine", "rule", "server", "statistics", "subscription", "system", "tablespace",
+    "owned", "procedural language", "publication", "recursive view", "role",
+    "rule", "server", "statistics", "subscription", "system", "tablespace",
     "text search", "transform", "trigger", "trusted language", "user",
 )  # fmt: skip
 
@@ -46,7 +46,7 @@ def object_kind(reader: Reader, verb: str) -> s.ObjectKind:
 
 def object_name(reader: Reader, kind: s.ObjectKind) -> s.ObjectName:
     position = reader.token.position
-    if kind == "function":
+    if kind in ("function", "procedure", "routine"):
         return signature(reader)
     if kind in ("schema", "extension"):
         return s.ObjectName(s.Name(reader.name(), position=position), position=position)
@@ -75,8 +75,8 @@ def create(reader: Reader) -> s.Definition:
         name = reader.qualified_name()
         return s.CreateSequence(name, sequence_options(reader), temporary, if_not_exists)
     if reader.index == start:
-        if reader.accept("function"):
-            return create_function(reader, or_replace)
+        if routine := reader.choose("function", "procedure"):
+            return create_function(reader, or_replace, routine == "procedure")
         if not or_replace and (kind := reader.choose(*_CREATE)):
             return _CREATE[kind](reader)
     raise _unknown_kind(reader, "CREATE")

@@ -1,12 +1,14 @@
-"""CREATE FUNCTION, and the signatures that name functions elsewhere."""
+"""CREATE FUNCTION and PROCEDURE, the signatures that name them elsewhere, CALL and DO."""
 
 from dataclasses import replace
 from typing import Any, Literal
 
 from sqlvec import errors
 from sqlvec.sql import syntax as s
+from sqlvec.sql.parser.calls import ordinary_call
 from sqlvec.sql.parser.commands import set_clause
 from sqlvec.sql.parser.reader import Reader
+from sqlvec.sql.parser.tokens import Kind
 from sqlvec.sql.parser.type_names import type_name
 from sqlvec.types.keywords import NOT_FUNCTION_NAMES
 
@@ -79,11 +81,34 @@ def _table_column(reader: Reader) -> s.FunctionParameter:
     return s.FunctionParameter(name, _type(reader), "table", position=position)
 
 
-def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
+def call(reader: Reader) -> s.Call:
+    name = function_name(reader)
+    if not reader.at("("):
+        raise reader.error()
+    return s.Call(ordinary_call(reader, name))
+
+
+def do(reader: Reader) -> s.Do:
+    language = reader.word_or_string() if reader.accept("language") else None
+    if reader.token.kind is not Kind.STRING and language:
+        raise errors.SqlSyntaxError("no inline code specified")
+    body = reader.string()
+    if language is None:
+        language = reader.word_or_string() if reader.accept("language") else "plpgsql"
+    if language != "plpgsql":
+        raise errors.unsupported(f"DO in LANGUAGE {language}")
+    return s.Do(body)
+
+
+def create_function(reader: Reader, or_replace: bool, is_procedure: bool) -> s.CreateFunction:
     name = function_name(reader)
     parameters = reader.enclosed_list(_parameter_with_default, empty=True)
     returns, returns_set = None, False
-    if reader.accept("returns table"):
+    if is_procedure:
+        returns = (
+            None if any(p.mode in ("out", "inout") for p in parameters) else s.TypeName("void")
+        )
+    elif reader.accept("returns table"):
         parameters += reader.enclosed_list(_table_column)
         returns_set = True
     elif not reader.at("returns null") and reader.accept("returns"):
@@ -99,8 +124,14 @@ def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
     language = options.get("language", "sql" if inline else None)
     if language is None:
         raise errors.InvalidFunctionDefinition("no language specified")
-    if language != "sql":
-        raise errors.unsupported("PL/pgSQL" if language == "plpgsql" else f"LANGUAGE {language}")
+    if language not in ("sql", "plpgsql"):
+        raise errors.unsupported(f"LANGUAGE {language}")
+    if inline and language != "sql":
+        raise errors.InvalidFunctionDefinition(
+            "inline SQL function body only valid for language SQL"
+        )
+    if is_procedure and options.keys() - {"language", "body", "security"}:
+        raise errors.InvalidFunctionDefinition("invalid attribute in procedure definition")
     if ("body" in options) == bool(inline):
         problem = "duplicate function body" if inline else "no function body"
         raise errors.InvalidFunctionDefinition(f"{problem} specified")
@@ -119,6 +150,8 @@ def create_function(reader: Reader, or_replace: bool) -> s.CreateFunction:
         parallel=options.get("parallel", "unsafe"),
         cost=options.get("cost"),
         rows=options.get("rows"),
+        language=language,
+        is_procedure=is_procedure,
     )
 
 

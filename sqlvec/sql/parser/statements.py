@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sqlvec.sql import syntax as s
-from sqlvec.sql.parser import alterations, commands, definitions, named, operators, queries
+from sqlvec.sql.parser import (
+    alterations,
+    commands,
+    definitions,
+    functions,
+    named,
+    operators,
+    queries,
+)
 from sqlvec.sql.parser.reader import Reader
 
 
@@ -30,6 +38,7 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
     "analyse": commands.analyze,
     "analyze": commands.analyze,
     "begin": commands.begin,
+    "call": functions.call,
     "checkpoint": lambda reader: s.Checkpoint(),
     "close": named.close,
     "comment": definitions.comment,
@@ -39,6 +48,7 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
     "deallocate": named.deallocate,
     "declare": named.declare,
     "discard": commands.discard,
+    "do": functions.do,
     "drop": definitions.drop,
     "end": commands.commit,
     "execute": named.execute,
@@ -61,10 +71,10 @@ _READERS: dict[str, Callable[[Reader], s.Statement]] = {
     "vacuum": commands.vacuum,
 }
 _NOT_BUILT = (
-    "call", "cluster", "grant", "import foreign schema", "listen", "load", "notify",
+    "cluster", "grant", "import foreign schema", "listen", "load", "notify",
     "reassign owned", "revoke", "security label",
 )  # fmt: skip
-_REFUSED = {phrase: phrase.upper() for phrase in _NOT_BUILT} | {"do": "DO (PL/pgSQL)"}
+_REFUSED = {phrase: phrase.upper() for phrase in _NOT_BUILT}
 
 
 def statement(reader: Reader) -> s.Statement:

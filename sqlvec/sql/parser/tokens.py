@@ -49,7 +49,7 @@ class Token:
 _DIGITS = r"[0-9](?:_?[0-9])*"
 _NUMBER = re.compile(
     r"(?P<radix>0[xX](?:_?[0-9a-fA-F])+|0[oO](?:_?[0-7])+|0[bB](?:_?[01])+)"
-    rf"|(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?"
+    rf"|(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?"
 )
 _PLAIN_NUMBER = re.compile(r"(?!-0,)-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(e[-+]?[0-9]++)?")
 # Strings and whole lists are matched only so as not to search the numbers of a vector in vain.
@@ -57,7 +57,7 @@ _STRING_OR_RUN = re.compile(rf"'[^']*+'|{NUMBER_LIST}|(?:, ?{_PLAIN_NUMBER.patte
 _WORD_PART = re.compile(r"[A-Za-z_\x80-\U0010ffff][\w$]*")
 _NUMBERED = re.compile(r"\$[0-9]+")
 _FORMAT = re.compile(r"%(?:\([^()]+\))?s(?![\w$])")
-_PUNCTUATION = re.compile(r"::|:=|[()\[\],;:.]")
+_PUNCTUATION = re.compile(r"::|:=|\.\.|[()\[\],;:.]")
 _OPERATOR = re.compile(r"(?:(?!--|/\*)[-+*/<>=~!@#%^&|`?])+")
 _FORMAT_OPERATOR = re.compile(rf"(?:%%|(?!--|/\*|{_FORMAT.pattern})[-+*/<>=~!@#%^&|`?])+")
 _QMARK_OPERATOR = re.compile(r"@\?|\?(?:\|(?!\|)|&(?!&))?|[^?]+")

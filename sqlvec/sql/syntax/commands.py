@@ -6,7 +6,7 @@ import typing
 from dataclasses import dataclass
 
 from sqlvec.sql.syntax.base import Name, Node, Options, Statement, TypeName, node
-from sqlvec.sql.syntax.expressions import Expr
+from sqlvec.sql.syntax.expressions import Expr, FunctionCall
 from sqlvec.sql.syntax.queries import Query
 from sqlvec.sql.syntax.writes import Write
 
@@ -22,6 +22,16 @@ class TransactionModes(Node):
 class Begin(Statement):
     modes: TransactionModes
     tag: str = "BEGIN"  # or "START TRANSACTION"
+
+
+@node
+class Do(Statement):
+    body: str
+
+
+@node
+class Call(Statement):
+    call: FunctionCall
 
 
 @node

@@ -207,10 +207,7 @@ class FunctionParameter(Node):
 
 @node
 class CreateFunction(Definition):
-    """CREATE FUNCTION ...
-
-    LANGUAGE sql. `body` is text for `parse`: `RETURN a` is given as `SELECT a`.
-    """
+    """CREATE FUNCTION or PROCEDURE. In `body`, SQL's `RETURN a` is given as `SELECT a`."""
 
     name: Name
     parameters: tuple[FunctionParameter, ...]
@@ -226,11 +223,13 @@ class CreateFunction(Definition):
     parallel: typing.Literal["safe", "restricted", "unsafe"] = "unsafe"
     cost: str | None = None
     rows: str | None = None
+    language: typing.Literal["sql", "plpgsql"] = "sql"
+    is_procedure: bool = False
 
 
 ObjectKind = typing.Literal[
     "table", "view", "materialized view", "index", "sequence", "schema", "type", "function",
-    "extension", "column", "constraint",
+    "procedure", "routine", "extension", "column", "constraint",
 ]  # fmt: skip
 
 
