@@ -174,8 +174,8 @@ class _Locker:
                 passed = compile_condition(plan.condition, self._columns, Compiler())(latest, run)
                 if plan.in_source is not None:
                     failed = np.delete(np.arange(latest.size), passed)
-                    mark = {plan.in_source.id: Repeated(plan.in_source.type, None, len(failed))}
-                    alone = Extended(latest.take(failed), mark)
+                    mark = Repeated(plan.in_source.type, None, len(failed))
+                    alone = Extended(latest.take(failed), {plan.in_source.id: mark})
                     parts.append((updated[failed], self._recomputed(alone, run)))
                 latest, updated = narrow(latest, passed), updated[passed]
             parts.append((updated, latest))

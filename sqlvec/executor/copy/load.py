@@ -71,8 +71,9 @@ class _Loader(ABC):
         self.where = statement.where and self._compile_where(statement.where)
         self.source = Given(tuple(self.refs.values()))
         plan = bind_insert_from(table, [column.name for column in stored], self.source, names)
-        for node in plan, *(defaults[id] for id in self.refs):
-            run.host.transaction.note_reads(node)
+        run.host.transaction.note_reads(plan)
+        for id in self.refs:
+            run.host.transaction.note_reads(defaults[id])
         self.insert = compiler.compile(plan)
         self.lines: Array = np.zeros(0, int)  # of the rows in the latest batch
 
