@@ -112,6 +112,7 @@ def test_two_processes_at_once(path, clean):
         assert contents(db) == clean
 
 
+@pytest.mark.slow
 def test_twenty_kills(path, clean):
     choose, stages = random.Random(0), set()
     for _ in range(20):

@@ -528,10 +528,12 @@ def test_pg8000(server):
         assert db.run("SELECT '[3,4]'::vector <-> :v", v="[0,0]") == [[5]]
 
 
+@pytest.mark.slow
 def test_a_short_fuzz(tmp_path):
     assert fuzz(tmp_path, seconds=600, seed=0, most=200)["22P03"]
 
 
+@pytest.mark.slow
 def test_a_small_crowd(tmp_path):
     done, _ = crowd(tmp_path, seconds=2, connections=20, workers=2)
     assert done["searches"]

@@ -206,6 +206,7 @@ def test_a_plan_that_is_not_cached_leaves_nothing_behind(db):
     assert not memo_of(Run(db._session))
 
 
+@pytest.mark.slow
 def test_the_plan_cache_is_bounded_in_bytes(db, monkeypatch):
     monkeypatch.setattr(plan_cache, "MOST_BYTES", 2 << 20)
     gc.collect()

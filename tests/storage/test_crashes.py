@@ -37,6 +37,7 @@ def test_eight_writers_and_four_readers_keep_the_books(path):
     assert min(bank.run(path, 1, seed=0)["commits of each writer"]) > 0
 
 
+@pytest.mark.slow
 def test_two_connections_agree_with_a_model(path):
     assert machine.run(path, 300, seed=0)["steps done"] > 150
 

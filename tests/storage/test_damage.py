@@ -102,6 +102,7 @@ def spoil(file, id):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="each file is tried in a child")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_no_damage_gives_a_signal_or_a_wrong_row(tmp_path):
     outcomes = list(damage.trials(tmp_path, range(16)))
     assert [each for each in outcomes if not damage.is_acceptable(each[2])] == []
