@@ -53,6 +53,7 @@ class CommitQueue:
     def __init__(self) -> None:
         self._waiting: list[Request] = []
         self._leading = threading.Lock()
+        self.leader = 0  # the thread that is writing
         self._has_swept = False
 
     def submit(self, store: Store, request: Request, while_waiting: Callable[[], None]) -> None:
@@ -122,12 +123,15 @@ class CommitQueue:
                     request.number, request.head = number, head
 
         try:
+            self.leader = threading.get_ident()
             store.write(write, settle, while_waiting)
         except errors.OperationalError:
             if own.head is not None or members in ([], [own]):
                 raise
             for request in members:
                 request.is_alone = True
+        finally:
+            self.leader = 0
 
 
 def _applied(store: Store, txn: Snapshot, latest: Head, change: Change) -> Head:

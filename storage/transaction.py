@@ -153,6 +153,7 @@ class Transaction:
         self._status: Callable[[], object] = store.status
         self._queue = _queues.setdefault(store, CommitQueue())
         self._next_block = self._last_block = 0  # the ids that it has reserved
+        self._caught_up_to = 0  # the last commit to which `catch_up` has moved the `base`
         self.is_shared, self.common = store.is_shared, store.common
 
     def _forget_writes(self) -> None:
@@ -222,6 +223,7 @@ class Transaction:
             self._require_intact()
             self._renew_snapshot()
         if self.base is not self._head.roots and not keeps_base():
+            self._caught_up_to = self._head_version
             self._lay_over(self._head.roots, self.replaced)
 
     def _renew_snapshot(self) -> None:
@@ -241,10 +243,10 @@ class Transaction:
             raise translate(error, self._store.path) from None
 
     def keep_only_base(self) -> None:
-        """Between statements, end the snapshots between that of the `base` and the latest."""
+        """Between statements, end every snapshot but that of the `base` and the latest."""
         if len(self._earlier) > 1:
             with self.reading:
-                self._earlier = self._earlier[:1]
+                self._earlier = (*(s for s in self._earlier if s.id() >= self._caught_up_to),)[:1]
 
     def release_snapshot(self) -> None:
         if self._snapshot is not None and not self.is_sole_writer:
@@ -536,8 +538,10 @@ class Transaction:
         self._withdraw()
         self.replaced, self.roots = _NOTHING_REPLACED, self.base
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
+        # The same holds for a dropped connection that is collected within another's commit.
         try:
-            if self.writing and (self.sequences.unsaved or self._new.staged):
+            has_traces = self.writing and (self.sequences.unsaved or self._new.staged)
+            if has_traces and self._queue.leader != threading.get_ident():
                 with suppress(errors.OperationalError):
                     self._submit(Request(lambda head, txn: self._change(head, txn, set(), None)))
                     self.sequences.saved()

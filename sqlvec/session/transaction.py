@@ -150,7 +150,8 @@ class Transaction:
         """
         in_block = self.in_block
         try:
-            if not self._savepoints:
+            # Once it is terminated, others may have written what its locks were to keep.
+            if not self._savepoints or self._locks.backend.is_terminated:
                 self.rollback()
             else:
                 self._undo_writes(self._savepoints[-1])

@@ -59,8 +59,9 @@ class Isolation:
         self._shared, self.is_needed = workspace.shared, is_needed
         self.locks = workspace.shared.locks
         self.keeps_snapshot: Callable[[], bool] = lambda: False  # the session sets this
-        # By table, the highest slot that each of the process's transactions has claimed there.
-        self._claims: dict[int, dict[int, int]] = workspace.shared.common
+        # By table, the last slot that each of the process's transactions has claimed there, after
+        # the committed blocks among whose free slots it looked.
+        self._claims: dict[int, dict[int, tuple[int, int]]] = workspace.shared.common
         self._claimed: set[int] = set()  # the tables in which this one has
         self.forget()
 
@@ -85,6 +86,15 @@ class Isolation:
     def catch_up(self) -> None:
         """See the latest commit. Unless the snapshot is kept, the workspace's view moves to it."""
         self._shared.catch_up(self.keeps_snapshot)
+
+    def keeping_snapshot(self, when: Callable[[], bool], work: Callable[[], None]) -> None:
+        """Do some work, in which `when` and not the level says whether the snapshot is kept."""
+        usual = self.keeps_snapshot
+        try:
+            self.keeps_snapshot = when
+            work()
+        finally:
+            self.keeps_snapshot = usual
 
     def changes(self, definition: TableDef, base: Roots) -> Changes | None:
         """Catch up, and return the rows that others have changed since `base`, if there are any."""
@@ -113,8 +123,15 @@ class Isolation:
 
     def check_reads(self, committed: Roots) -> None:
         """Refuse a commit that comes after `committed`, if a table that it read has changed."""
-        if any(committed.get(oid) != self._shared.base.get(oid) for oid in self.read):
+        if self._has_read_stale(committed):
             raise serialization_failure(_CYCLE)
+
+    def _has_read_stale(self, committed: Roots) -> bool:
+        return any(committed.get(oid) != self._shared.base.get(oid) for oid in self.read)
+
+    def is_doomed(self) -> bool:
+        """Return whether `check_reads` refuses the latest commit that has been seen."""
+        return self._has_read_stale(self._shared.latest_roots)
 
     def refuse_if_doomed(self) -> None:
         """Fail now a transaction that has written, if its commit is sure to."""
@@ -197,9 +214,13 @@ class Isolation:
         locks, oid = self.locks, table.definition.oid
         parts: list[Sequence[int] | Array] = []
         self._claimed.add(oid)
-        (claims := self._claims.setdefault(oid, {})).pop(id(self), None)
+        claims, blocks, passed = self._claims.setdefault(oid, {}), table.sealed_root, 0
+        if (own := claims.pop(id(self), None)) and not self._shared.is_committed(blocks):
+            blocks = own[0]
         # Asking for a lock that another has is slow, so it starts after those that it knows of.
-        passed = writing.slots_up_to(table, max([-1, *claims.values()]), end) if claims else 0
+        # Claims from before a seal do not count, or busy writers would never use what it freed.
+        if claims and (known := [slot for among, slot in [*claims.values()] if among == blocks]):
+            passed = writing.slots_up_to(table, max(known), end)
         while count:
             slots, passed = writing.slots_after(table, passed, count, end), passed + count
             if len(slots) <= _FEW:
@@ -214,7 +235,7 @@ class Isolation:
             count -= len(parts[-1])
             if len(parts) > _MISSES_BEFORE_STRIDING and not len(parts[-1]):
                 passed += passed // 4  # another has claimed a long run
-        claims[id(self)] = int(parts[-1][-1])
+        claims[id(self)] = blocks, int(parts[-1][-1])
         return parts[0] if len(parts) == 1 else np.concatenate([NO_SLOTS, *filter(len, parts)])
 
     # Unique keys

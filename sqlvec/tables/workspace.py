@@ -169,7 +169,8 @@ class Workspace:
             self._private.drop_superseded([self._committed_private_roots])
         if self.has_written:
             if self._sealed_writes or self._has_full_tail:
-                self._seal_full_tails()
+                # Nothing more is read, and a snapshot from before another's seal could not seal.
+                self.isolation.keeping_snapshot(self.isolation.is_doomed, self._seal_full_tails)
             self._commit_writes()
         else:
             self.shared.commit()

@@ -11,6 +11,7 @@ from sqlvec import errors
 from sqlvec.executor.ddl import concurrent_index
 from sqlvec.storage import commits
 from sqlvec.storage.layout import HISTORY_ROOT
+from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.isolation import Isolation
 from tests.stress import staging_at
@@ -30,6 +31,12 @@ def pair(pair, path):
 
 def one_value(db, sql, *parameters):
     return db.execute(sql, parameters or None).fetchone()[0]
+
+
+def tail_of(db, name):
+    """Return the tail of a table, as the connection's last statement read it."""
+    session = db._session
+    return session.workspace.local_table(session.names().relation(None, name)).tail
 
 
 def rows(db):
@@ -83,6 +90,71 @@ def test_the_slots_of_a_transaction_that_rolled_back_are_used_again(pair):
     assert one_value(two, "SELECT max(ctid) FROM t") == one_value(
         two, "SELECT ctid FROM t WHERE id = 2299"
     )
+
+
+def test_writers_that_always_overlap_use_the_slots_of_deleted_rows(pair):
+    one, two = pair
+    one.execute("CREATE TABLE queue (id int); INSERT INTO queue VALUES (-1)")
+    one.execute("BEGIN; INSERT INTO queue VALUES (0)")
+    for id in range(1, 12):
+        two.execute("BEGIN")
+        two.execute("INSERT INTO queue SELECT ? FROM generate_series(1, 100)", (id,))
+        one.execute("DELETE FROM queue WHERE id = ?", (id - 1,))
+        one.commit()
+        one, two = two, one
+    assert one_value(one, "SELECT count(*) FROM queue") == 101
+    assert tail_of(one, "queue").end < 600
+
+
+@pytest.mark.parametrize("level", ["REPEATABLE READ", "SERIALIZABLE"])
+def test_a_large_write_from_an_old_snapshot_is_sealed_by_its_commit(pair, level):
+    one, two = pair
+    one.execute("CREATE TABLE other (n int)")
+    one.execute(f"BEGIN ISOLATION LEVEL {level}; TABLE other")
+    two.execute("UPDATE t SET n = 0")
+    one.execute(FILL, (1001, 2000))
+    one.commit()
+    assert one_value(two, "SELECT sum(n) FROM t") == sum(range(1001, 2001))
+    assert not tail_of(two, "t").rows
+
+
+def test_a_serializable_commit_that_seals_still_checks_its_reads(pair):
+    one, two = pair
+    one.execute("CREATE TABLE other (n int)")
+    one.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE other")
+    one.execute(FILL, (1001, 2000))
+    two.execute("INSERT INTO other VALUES (1)")
+    with pytest.raises(errors.SerializationFailure):
+        one.commit()
+
+
+def test_a_terminated_writer_whose_blocks_another_has_replaced_is_told_why(pair):
+    one, two = pair
+    pid = one_value(one, "SELECT pg_backend_pid()")
+    one.execute("BEGIN; SAVEPOINT s; UPDATE t SET n = 1")
+    two.execute(f"SELECT pg_terminate_backend({pid}); UPDATE t SET n = 2")
+    with pytest.raises(errors.AdminShutdown):
+        one.execute("SELECT 1")
+    one.close()
+    assert set(rows(two).values()) == {2}
+
+
+def test_a_dropped_writer_may_be_collected_within_a_commit(pair, path, monkeypatch):
+    def collect_first(*arguments):
+        kept.clear()
+        return applied(*arguments)
+
+    def refuse_to_wait(_):
+        raise AssertionError("it waits for its own thread")
+
+    pair[0].execute("CREATE SEQUENCE s")
+    kept, applied = [sqlvec.connect(path)], commits._applied
+    kept[0].execute("SELECT nextval('s')")
+    monkeypatch.setattr(commits, "_applied", collect_first)
+    monkeypatch.setattr(Transaction, "_while_waiting", refuse_to_wait)
+    pair[0].execute("DELETE FROM t WHERE id = 1")
+    assert one_value(pair[0], "SELECT count(*) FROM pg_stat_activity") == 2
+    assert one_value(pair[0], "SELECT nextval('s')") == 2
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,17 @@ class Reference:
         """Lock the child's rows that have one of `keys`. Return their slots, and which each has."""
         workspace, child = self.workspace, self.child
         isolation = workspace.isolation
-        found = isolation.lock_found(child, lambda: self._in(workspace.table(child), keys), mode)
+
+        def find() -> tuple[Array, Array]:
+            slots, which = self._in(workspace.table(child), keys)
+            if changes := isolation.unseen(child):  # of those, the latest commit tells
+                is_current = ~changes.among(slots)[0]
+                return slots[is_current], which[is_current]
+            return slots, which
+
+        found = isolation.lock_found(child, find, mode)
+        if mode == RowMode.KEY_SHARE and len(found[0]):  # a row may have been given another parent
+            found = find()
         # A row that a kept snapshot does not show must not be left without its parent either.
         if changes := isolation.unseen(child):
             slots, which = self._in(isolation.committed(child), keys)
