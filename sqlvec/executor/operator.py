@@ -18,7 +18,7 @@ from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
 from sqlvec.sql.expressions import Call
 from sqlvec.sql.memo import per_node
-from sqlvec.sql.plan import Join, Plan
+from sqlvec.sql.plan import Join, Plan, Values
 from sqlvec.sql.tree import (
     Node,
     children,
@@ -75,6 +75,8 @@ class Compiler:
             for node in walk(plan):
                 if isinstance(node, Plan):
                     self.step_into(node, lambda part: bool(_volatile_calls(part)))
+                if isinstance(node, Values) and _volatile_calls(node):
+                    self.stepped[id(node)] = node
         operator = self.measure(plan, self._build(plan))
         if id(plan) in self.stepped:
             return lambda run: single_rows(operator(run))

@@ -42,7 +42,7 @@ def _values(plan: Values, compiler: Compiler) -> Operator:
     def many_rows(run: Run) -> Iterable[Batch]:
         return (_Rows(Contents([[cell(run) for cell in row] for row in rows]), plan.outputs),)
 
-    if compiler.sees_writes(plan):
+    if compiler.sees_writes(plan) or id(plan) in compiler.stepped:
         return lambda run: (row for i in range(len(rows)) for row in one_row(run, i))
     values: Operator = one_row if len(rows) == 1 else many_rows
     constant = all(scope.is_constant(cell) for row in plan.rows for cell in row)

@@ -391,3 +391,53 @@ SELECT g, currval('latest_n_seq') FROM generate_series(1, 4) g WHERE nextval('la
 --> g:23 | currval:20
 --> 2 | 10
 --> 4 | 12
+
+INSERT INTO latest (id) SELECT generate_series(1, 3) RETURNING n, lastval(), currval('latest_n_seq')
+--> n:23 | lastval:20 | currval:20
+--> 13 | 13 | 13
+--> 14 | 14 | 14
+--> 15 | 15 | 15
+
+INSERT INTO latest (id) VALUES (1), (2), (3) RETURNING n, lastval()
+--> n:23 | lastval:20
+--> 16 | 16
+--> 17 | 17
+--> 18 | 18
+
+INSERT INTO latest VALUES (1, DEFAULT), (2, nextval('latest_n_seq')), (3, 0), (4, DEFAULT) RETURNING n, lastval()
+--> n:23 | lastval:20
+--> 0 | 20
+--> 19 | 19
+--> 20 | 20
+--> 21 | 21
+
+WITH made AS (INSERT INTO latest (id) SELECT generate_series(7, 9) RETURNING n, lastval()) SELECT * FROM made
+--> n:23 | lastval:20
+--> 22 | 22
+--> 23 | 23
+--> 24 | 24
+
+UPDATE latest SET m = nextval('latest_n_seq') WHERE id > 6 RETURNING m - lastval()
+--> ?column?:20
+--> 0
+--> 0
+--> 0
+
+SELECT v, lastval() FROM (VALUES (nextval('latest_n_seq')), (nextval('latest_n_seq'))) AS drawn (v)
+--> v:20 | lastval:20
+--> 28 | 28
+--> 29 | 29
+
+CREATE TABLE tickets (id serial, code int UNIQUE)
+--> ok
+
+INSERT INTO tickets (code) VALUES (1), (1), (2) ON CONFLICT DO NOTHING RETURNING id, lastval()
+--> id:23 | lastval:20
+--> 1 | 1
+--> 3 | 3
+
+INSERT INTO tickets (code) VALUES (2), (3), (1) ON CONFLICT (code) DO UPDATE SET code = excluded.code RETURNING id, lastval()
+--> id:23 | lastval:20
+--> 1 | 6
+--> 3 | 4
+--> 5 | 5

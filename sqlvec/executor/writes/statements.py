@@ -4,8 +4,9 @@ INSERT INTO items SELECT * FROM arrivals RETURNING id
 UPDATE items SET price = price * 2 WHERE sold_out
 DELETE FROM items USING recalls WHERE items.id = recalls.item
 
-The exception is a table that a VOLATILE function of the same statement reads. Its rows are pulled,
-written and yielded one at a time, so that each call sees those before it.
+The exceptions are a table that a VOLATILE function of the same statement reads, and a RETURNING
+that asks for a sequence's last value. Then rows are pulled, written and yielded one at a time, so
+that each call sees those before it.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -37,10 +38,12 @@ def _writer(
     plan: Write, write: Callable[[Iterable[Batch], Run], list[Batch]], compiler: Compiler
 ) -> Operator:
     """Return an operator that gives `write` the rows of the source, all at once if it may."""
-    if plan.table.oid not in compiler.watched:
+    is_stepped = id(plan) in compiler.stepped
+    if not is_stepped and plan.table.oid not in compiler.watched:
         source = compiler.compile(plan.source)
         return lambda run: write(source(run), run)
-    compiler.stepped.pop(id(plan.source), None)  # they are counted here, to say which one failed
+    if not is_stepped:  # the rows are counted here, to say which one failed
+        compiler.stepped.pop(id(plan.source), None)
     source = compiler.compile(plan.source)
 
     def write_each(run: Run) -> Iterator[Batch]:
