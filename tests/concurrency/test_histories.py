@@ -5,7 +5,7 @@ import os
 import pytest
 
 import sqlvec
-from sqlvec.storage.transaction import Transaction
+from sqlvec.session.transaction import Transaction
 from sqlvec.tables.isolation import Isolation
 from tests.concurrency.anomalies import (
     LEVELS,
@@ -60,8 +60,7 @@ def test_it_catches_a_commit_that_does_not_test_its_reads(tmp_path, monkeypatch)
 
 
 @pytest.mark.slow
-def test_it_catches_a_snapshot_that_moves(tmp_path, monkeypatch):
-    catch_up = Transaction.catch_up
-    monkeypatch.setattr(Transaction, "catch_up", lambda self, _: catch_up(self, lambda: False))
+def test_it_catches_a_snapshot_that_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(Transaction, "keeps_snapshot", lambda _: False)
     found = first_anomalies(tmp_path, REPEATABLE_READ)
-    assert found & {"G-single", "G-nonadjacent", "lost update"}
+    assert found & {"G-single", "G-nonadjacent", "lost update", "stale read"}

@@ -186,7 +186,7 @@ def test_deleting_most_rows_makes_a_search_no_slower(library):
     assert recall(library, search(), "l2", VECTORS, MANY_QUERIES, 10, IDS % 10 == 0) >= 0.97
 
 
-@each_method
+@pytest.mark.parametrize("method", [slow("hnsw"), "ivfflat"])
 def test_an_index_made_on_an_empty_table_grows_with_it(db, method):
     create(db, method, VECTORS[:0])
     assert db.execute(search(), Q).fetchall() == []

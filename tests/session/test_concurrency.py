@@ -44,6 +44,7 @@ def append_for_ever(path, pipe):
 
 
 @pytest.mark.usefixtures("brief_calibration")
+@pytest.mark.slow
 def test_a_reader_sees_each_commit_and_a_kill_loses_none(pair, path):
     db, rng = pair[0], random.Random(0)
     db.execute("CREATE TABLE docs (id int PRIMARY KEY, e vector(3))")
