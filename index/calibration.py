@@ -25,9 +25,9 @@ from sqlvec.index.walk import LEAST_REACH
 QUERIES = _ENOUGH_QUERIES = 1000  # with fewer, calibration is more cautious
 # These are part of the file format: they label a calibration's tables.
 _MISSES = (0.5, 0.2, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.001)
-_TOLERANCE = 0.015
+_TOLERANCE = 0.02
 # Hiding a row leaves a hole in the graph, so its trial misses more than a new query would.
-_HOLE_TOLERANCE = 0.004
+_HOLE_TOLERANCE = 0.006
 # A row's twins have drawn a list's centre towards it, which hides up to this share of its misses.
 _LEAK = 0.5
 _TYPICAL_K, _TYPICAL_MISSES, _DEFAULT_MISSES = 10, 0.1, 0.02

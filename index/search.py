@@ -65,6 +65,7 @@ MAX_TAIL = 4096
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
 _MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _SCAN_MARGIN = 0.5  # more standard errors than a walk's: a scan's misses are not calibrated
+_HARD = 2  # a hardness that few queries exceed
 _ADMIT = 0.1  # more slack, for entries that are queued in case another picture shows them nearer
 _TURN = aligned(CACHE_LINE, np.uint8)  # set while a thread is in Python between two searches
 _MOST_TRIES = 2000  # for the turn: about as long as sleeping on the GIL and being woken
@@ -284,11 +285,14 @@ def _walk_graph(state: Any, k: int, least: int, width: int) -> int:
     """Find the query's neighbourhood, judge its hardness there, and walk on to its horizon."""
     anywhere = np.float32(1e38)
     descend(state, 0)
+    # The queue must already hold what the slack, once it is known, will reach.
+    is_open = least > 1 or state.trace or k > LEAST_K
+    state.admit = ADMIT_ALL if is_open else state.base_slack + _HARD * state.gain + 2 * _ADMIT
     size = walk_layer(state, 0, 0, LEAST_K, width, 0, anywhere)
     if misses(state):
         return size
     state.slack = max(state.base_slack + state.gain * hardness_of(state, size), np.float32(0))
-    state.admit = ADMIT_ALL if least > 1 or state.trace else np.float32(_ADMIT * state.is_packed)
+    state.admit = ADMIT_ALL if least > 1 or state.trace else np.float32(_ADMIT)
     return walk_layer(state, 0, size, k, width, least, anywhere)
 
 

@@ -194,7 +194,7 @@ def float_bits(builder: Any, number: Any) -> Any:
 
 
 def _flip_negative(builder: Any, bits: Any) -> Any:
-    return builder.xor(bits, builder.lshr(builder.ashr(bits, _I32(31)), _I32(1)))
+    return builder.xor(bits, builder.lshr(builder.ashr(bits, bits.type(31)), bits.type(1)))
 
 
 @_instruction(types.int32(types.float32))
@@ -368,8 +368,9 @@ def load_brief(builder: Any, address: Any) -> Any:
 
 
 @_instruction(types.void(types.int64, _floats))
-def store_floats(builder: Any, address: Any, values: Any) -> None:
-    _store(builder, address, values)
+def store_ordered(builder: Any, address: Any, values: Any) -> None:
+    """Store the `ordered_bits` of each lane."""
+    _store(builder, address, _flip_negative(builder, builder.bitcast(values, _KEYS)))
 
 
 @_instruction(_floats(types.float32))

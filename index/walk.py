@@ -5,7 +5,7 @@ the *queue*. If the node is not packed, their codes are read instead.
 
 The queue has no order. `met` has an entry for each of its places, and `queue` an int32 key: the
 upper half of a distance's ordered bits, and then the place. Each node's picture of an entry errs
-in its own way, so the key follows their average. `places` says where an entry is queued. It is
+in its own way, so the key follows their (geometric) mean. `places` says where an entry is queued. It is
 never cleared, since `met` confirms it.
 
 Several entries are taken at a time, so that their misses of the cache and the TLB overlap. They
@@ -44,6 +44,7 @@ from sqlvec.index.state import (
 ADMIT_ALL = np.float32(1e9)
 LEAST_REACH = 0.5  # of its slack: a walk that runs out of hops before that gives way to a scan
 SOUGHT = -2  # in `state.reach`
+_UPPER_ADMIT = np.float32(0.25)  # entries so much further than the best are queued for lower layers
 _WIDTH = 4  # entries taken at a time
 _RING = 16  # places for nodes, and then as many for their entries
 _TAKEN = 2**31 - 1  # the key of an entry that is no longer queued
@@ -55,7 +56,7 @@ _FAR = np.float32(1e38)
 def descend(state: Any, lowest: int) -> None:
     """Begin a walk, and follow the nearest entry through each layer above the `lowest`.
 
-    All that was met on the way is left in the queue. No hidden entry is.
+    The nearer entries that it met are left in the queue. No hidden entry is.
     """
     keys, met, places = int32s(state.queue), int32s(state.met), uint16s(state.places)
     count = min(state.hidden_count, QUEUE // 2)
@@ -63,7 +64,7 @@ def descend(state: Any, lowest: int) -> None:
         met[place] = entry = int32s(state.hidden)[place] if place < count else 0
         keys[place], places[entry] = _TAKEN if place < count else place, place
     state.queued, state.visited, state.gave_up = count + 1, 0, False
-    state.slack, state.admit, ceiling = 0, ADMIT_ALL, _FAR
+    state.slack, state.admit, ceiling = 0, _UPPER_ADMIT, _FAR
     beam, bias = int64s(state.beam), probe_bias(state.codec, state.probe)
     for layer in range(state.layers - 1, lowest, -1):
         state.hops = 0
@@ -114,9 +115,10 @@ def _distance_in(key: int) -> Any:
 @inline
 def _horizons(state: Any, size: int, k: int, ceiling: Any) -> tuple[Any, Any]:
     """Return the worst score that is worth a hop, and the worst that is worth queueing."""
-    if size < k:
-        return ceiling, _FAR
-    origin, unit = slack_scale(state, score_in(int64s(state.beam)[k - 1]))
+    kth = score_in(int64s(state.beam)[k - 1]) if size >= k else ceiling
+    if kth == _FAR:
+        return _FAR, _FAR
+    origin, unit = slack_scale(state, kth)
     horizon = origin + state.slack * unit
     return min(horizon, ceiling), min(horizon + state.admit * unit, _FAR)
 
@@ -157,7 +159,7 @@ def walk_layer(
         if state.is_packed:
             ahead = _queue_by_picture(state, node, along, bound, ahead)
         else:
-            _queue_by_codes(state, node, bound)
+            _queue_by_codes(state, node)
         prefetch_run(ahead, coming + stride)
         if entry >= 0:
             size = _keep(state, size, k, width, make_key(estimate, entry), row)
@@ -234,17 +236,15 @@ def _queue_by_picture(state: Any, node: int, along: Any, bound: Any, ahead: int)
             simd.prefetch(ahead + simd.CACHE_LINE)
             at, ahead = simd.opaque(at + STEP), ahead + STEP
         scores = neighbours_scores(screen, picture, sums, along)
-        simd.store_floats(state.estimates, scores)
+        simd.store_ordered(state.estimates, simd.subtract(scores, simd.splat(-bias)))
         near = simd.lanes_below(scores, simd.splat(bound))
         while near:
             lane, near = simd.lowest_bit(near), near & (near - 1)
-            other, distance = int32s(links)[lane], float32s(state.estimates)[lane] + bias
+            other, new = int32s(links)[lane], int64(int32s(state.estimates)[lane])
             place = int64(places[other])
             is_known = (place < known) & (met[place] == other)
-            old = either(is_known, keys[place], ordered_bits(distance))
-            place = either(is_known, place, queued)
-            mean = (_distance_in(old) + distance) * np.float32(0.5)
-            keys[place] = either(old == _TAKEN, _TAKEN, _queue_key(mean, place))
+            old, place = either(is_known, keys[place], new), either(is_known, place, queued)
+            keys[place] = either(old == _TAKEN, _TAKEN, (old + new) >> 1 & ~_PLACE | place)
             places[other], met[place], queued = place, other, queued + 1 - is_known
         picture += FACTORS + signs_size
     state.queued, state.visited = queued, state.visited + state.degree
@@ -252,8 +252,8 @@ def _queue_by_picture(state: Any, node: int, along: Any, bound: Any, ahead: int)
 
 
 @helper
-def _queue_by_codes(state: Any, node: int, bound: Any) -> None:
-    """Score the neighbours that are new, and queue those within a bound."""
+def _queue_by_codes(state: Any, node: int) -> None:
+    """Score the neighbours that are new, and queue them."""
     keys, met, places = int32s(state.queue), int32s(state.met), uint16s(state.places)
     known = queued = state.queued
     for i in range(min(state.degree, MAX_DEGREE)):
@@ -266,7 +266,7 @@ def _queue_by_codes(state: Any, node: int, bound: Any) -> None:
     bias = probe_bias(state.codec, state.probe)
     for place in range(known, queued):
         estimate = float32s(state.estimates)[place - known]
-        keys[place] = either(estimate <= bound, _queue_key(estimate + bias, place), _TAKEN)
+        keys[place] = _queue_key(estimate + bias, place)
     state.queued, state.visited = queued, state.visited + queued - known
 
 

@@ -34,7 +34,7 @@ def _sum_signs(out: int, signs: int, tables: int, levels: int, scale: int):
     for table in range(16):
         simd.store_table(tables + 16 * table, levels + 4 * table, scale)
     sums = simd.add_signs(simd.zero_words(), signs, tables)
-    simd.store_floats(out, simd.floats_of(sums))
+    simd.store_ordered(out, simd.floats_of(sums))
 
 
 @kernel
