@@ -9,7 +9,7 @@ The rules for reading in place are all here:
   neighbours change, and is copied.
 - An address is good under any snapshot whose roots reach the block.
 - A block is verified when it is first resolved.
-- What is derived from an uncommitted block is cached in the transaction alone, and goes with it.
+- No id is used twice, so what is derived from a block is never out of date, even after a rollback.
 """
 
 from __future__ import annotations
@@ -311,7 +311,10 @@ class Transaction:
         return id not in self._new.waiting and id not in self._new.staged
 
     def cache_for(self, newest: int) -> Cache:
-        """Return the cache for what is derived from blocks with ids up to `newest`."""
+        """Return the cache for what is derived from some blocks, of which this has the highest id.
+
+        An uncommitted one may have a lower id, so a key must name each block, or their parent.
+        """
         if self.is_committed(newest):
             return self._store.cache
         if self._own_cache is None:

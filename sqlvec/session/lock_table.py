@@ -26,8 +26,9 @@ def _lock(statement: syntax.Lock, session: SessionCore, arguments: Arguments) ->
             for oid, shown in (locked := wanted).items():
                 if not session.locks.lock_table(oid, mode, wait=not statement.nowait):
                     raise errors.LockNotAvailable(f'could not obtain lock on relation "{shown}"')
-            session.transaction.between_statements()
-            session.transaction.start_statement()
+            # The snapshot is not let go, as the caller of a function may still be reading it.
+            if session.workspace.isolation.is_needed:
+                session.workspace.isolation.catch_up()
     return Result("LOCK TABLE")
 
 

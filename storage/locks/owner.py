@@ -55,7 +55,6 @@ class Locks:
 
     def __init__(self, table: LockTable) -> None:
         self.patience: Callable[[], Patience] = Patience
-        self.waits = 0  # how many calls have had to
         self.held = False  # whether the transaction may have a lock
         self.reads: Reads | None = None  # those that its record shows
         self._remembered: set[bytes] = set()  # of its entries
@@ -191,7 +190,6 @@ class Locks:
             if not wait:
                 words[CLAIMED] = words[HELD]
                 return False
-            self.waits += 1
             contest.wait(self.patience())
         words[HELD], words[WAIT_START] = words[CLAIMED], 0
         self._remembered.add(entry)

@@ -202,7 +202,6 @@ def test_waiters_are_served_in_order_and_a_holder_goes_first(connect, pool):
     assert first.result() and not second.done()
     strong.release()
     assert second.result()
-    assert (holder.waits, weak.waits) == (0, 1)
 
 
 def test_a_row_is_shared_past_its_waiters(connect, pool):
