@@ -61,7 +61,7 @@ from sqlvec.index.state import (
 )
 from sqlvec.index.walk import ADMIT_ALL, descend, walk_layer
 
-MAX_TAIL = 4096
+USUAL_TAIL = 4096  # rows that any searcher has room for
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
 _MOST_SPARE = 64  # and one more for each list that is probed, up to this
 _SCAN_MARGIN = 0.5  # more standard errors than a walk's: a scan's misses are not calibrated
@@ -131,15 +131,18 @@ class Searcher(Walker):
     A walk's *effort* is the lists that it probes, or its hops in a graph, for an average query.
     """
 
-    def __init__(self, stored: Stored, resolving: threading.Lock) -> None:
-        """Set up a searcher. Searchers that work at the same time share the lock `resolving`."""
-        capacity = stored.count + MAX_TAIL
+    def __init__(self, stored: Stored, resolving: threading.Lock, tail: int = 0) -> None:
+        """Set up a searcher, with room for a `tail` of so many rows.
+
+        Searchers that work at the same time share the lock `resolving`.
+        """
+        capacity = stored.count + max(tail, USUAL_TAIL)
         super().__init__(stored.codec, capacity, resolving)
         self._stored, self._tuned_for, self._least = stored, (0, 0), 0
         self._tunings = LRUCache[tuple[int, int], Tuning](4096)
         self.state["count"], self.state["linked"] = stored.count, stored.linked
         self.attach(CODES, stored.codes, stored.count)
-        self.attach(ENTRIES, stored.entries, stored.slots + MAX_TAIL)
+        self.attach(ENTRIES, stored.entries, stored.slots)
         if stored.graph is not None:
             self.attach_graph(stored.graph)
         if stored.sketches is not None and HAS_SHUFFLE:
@@ -166,8 +169,9 @@ class Searcher(Walker):
         """Overlay the ascending `slots` with a newer code row for each, and its vector's address.
 
         The address is 0 for a row that has no entry, and any other number if it is not needed.
+        Every live slot beyond the stored ones must be among them.
         """
-        assert len(slots) <= MAX_TAIL
+        assert self._stored.count + len(slots) <= self._capacity
         self.own("tail_slots", slots)
         self.own("tail_codes", codes)
         self.own("tail_vectors", vectors)

@@ -10,7 +10,7 @@ from sqlvec.index.codecs import RotatedCodec
 from sqlvec.index.linking import Linker
 from sqlvec.index.memory import InMemory, Moved
 from sqlvec.index.nodes import packed
-from sqlvec.index.search import MAX_TAIL, Answers, Searcher, Stored, Tuning
+from sqlvec.index.search import Answers, Searcher, Stored, Tuning
 from sqlvec.index.state import LAYER_SHIFT, Graph
 from sqlvec.types.column import Vectors
 from tests.vectors import embeddings, true_distances
@@ -41,7 +41,7 @@ class Index:
         layers = [self._nodes(layer, is_packed) for layer in range(len(self.links))]
         stored = Stored(
             *(self.codec, self.codes, self.count, self.count),
-            entries=InMemory(np.zeros(self.count + MAX_TAIL, np.int32)),
+            entries=InMemory(np.zeros(self.count, np.int32)),
             has_dead=False,
             vectors=Moved(InMemory(self.vectors.owner), None),
             slots=self.count,

@@ -14,7 +14,7 @@ import numpy as np
 
 from sqlvec.index.jit import cores, on_all_cores
 from sqlvec.index.scores import TRAILER
-from sqlvec.index.search import Answers, Searcher
+from sqlvec.index.search import USUAL_TAIL, Answers, Searcher
 from sqlvec.schema import IndexDef
 from sqlvec.tables.sealed import Sealed
 from sqlvec.tables.vectors.calibrating import calibration_of
@@ -51,8 +51,8 @@ class _Shared:
     def searcher(self) -> Searcher:
         return self.new_searcher()
 
-    def new_searcher(self) -> Searcher:
-        return Searcher(self._stored, self._resolving)
+    def new_searcher(self, tail: int = 0) -> Searcher:
+        return Searcher(self._stored, self._resolving, tail)
 
 
 class VectorLookup:
@@ -141,13 +141,22 @@ class VectorLookup:
     def searcher(self) -> Searcher:
         """Return the searcher, set to this version's tail.
 
-        Versions with the same sealed part take turns with one.
+        Versions with the same sealed part take turns with one, if it has room for their tails.
         """
         sealed = self._sealed
         if sealed.tail_in_use is not self._tail:
+            if len(self._tail) > USUAL_TAIL:
+                return self._own_searcher
             sealed.searcher.set_tail(*self._tail_arrays)
             sealed.tail_in_use = self._tail
         return sealed.searcher
+
+    def _new_searcher(self) -> Searcher:
+        searcher = self._sealed.new_searcher(len(self._tail))
+        searcher.set_tail(*self._tail_arrays)
+        return searcher
+
+    _own_searcher = cached_property(_new_searcher)
 
     def nearest_many(
         self, queries: Column, k: int, effort: int, margin: float, check: Callable[[], None]
@@ -161,8 +170,7 @@ class VectorLookup:
 
         def search(rows: Array) -> None:
             if not hasattr(local, "searcher"):
-                local.searcher = self._sealed.new_searcher()
-                local.searcher.set_tail(*self._tail_arrays)
+                local.searcher = self._new_searcher()
             found = list(map(self.query_of, queries.take(rows).tolist()))
             if len(rows := rows[[query is not None for query in found]]):
                 matrix = np.array([query for query in found if query is not None])
