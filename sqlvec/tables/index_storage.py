@@ -15,7 +15,7 @@ Check = Callable[[], None]  # raises if the statement is to stop
 
 
 class IndexStorage(Protocol):
-    """The upkeep of one index. Each method returns the block of a version of it; 0 is empty."""
+    """The upkeep of one index. A version of it is named by its block; 0 is empty."""
 
     keeps_traces: ClassVar[bool]  # of lost rows, so that a table must record whether it is pristine
 
@@ -29,6 +29,9 @@ class IndexStorage(Protocol):
 
     def scrub(self, id: int, rows: Sealed) -> int:
         """Leave no trace of old values in the version `id`."""
+
+    def suits(self, id: int, rows: Sealed, altered: IndexDef) -> bool:
+        """Return whether the version `id` can still be read once the options are `altered`."""
 
 
 class _KeyStorage:
@@ -46,6 +49,9 @@ class _KeyStorage:
 
     def scrub(self, id: int, rows: Sealed) -> int:
         return OrderedKeys(rows.txn, id).settled().id
+
+    def suits(self, id: int, rows: Sealed, altered: IndexDef) -> bool:
+        return True
 
 
 class _VectorStorage:
@@ -74,6 +80,12 @@ class _VectorStorage:
         from sqlvec.tables.vectors import stored, upkeep
 
         return upkeep.scrubbed(stored.VectorIndex.open(rows, self._index, id), self._check).write()
+
+    def suits(self, id: int, rows: Sealed, altered: IndexDef) -> bool:
+        from sqlvec.tables.vectors.stored import VectorIndex
+
+        old, new = (VectorIndex.open(rows, index, id) for index in (self._index, altered))
+        return old.degree == new.degree
 
 
 STORAGES: dict[str, type[IndexStorage]] = {

@@ -226,3 +226,33 @@ def test_a_cold_search_reads_little_of_the_file(path):
         if not (read := process.io_counters().read_bytes - before):
             pytest.skip("the file is not on a disk")
         assert read < 4 << 20
+
+
+@pytest.mark.parametrize("dimensions, m", [(8, 4), (8, 30), (64, 30)])
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_graph_is_still_read_after_its_m_is_altered(path, dimensions, m):
+    vectors = np.ascontiguousarray(VECTORS[:1100, :dimensions])
+    with sqlvec.connect(path) as db:
+        create(db, vectors[:800], "hnsw")
+        db.execute(f"ALTER INDEX search SET (m = {m}); SET sqlvec.strategy = 'ANN-then-filter'")
+        assert [db.execute(SEARCH, (v,)).fetchone()[0] for v in vectors[:9]] == [*range(9)]
+        db.load("docs", {"id": np.arange(800, 1100), "e": vectors[800:]})
+        assert db.execute(SEARCH, (vectors[900],)).fetchone() == (900,)
+    assert sqlvec.check(path) == []
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_search_sees_a_long_tail_that_another_writer_keeps_from_being_sealed(path, method):
+    vectors = embeddings(7000, 8)
+    batch = """SELECT b.id FROM docs a, LATERAL (SELECT id FROM docs ORDER BY e <-> a.e LIMIT 1) b
+        WHERE a.id >= 6990 ORDER BY a.id"""
+    with sqlvec.connect(path) as first, sqlvec.connect(path, autocommit=True) as second:
+        create(second, vectors[:600], method)
+        first.load("docs", {"id": np.arange(600, 900), "e": vectors[600:900]})
+        second.load("docs", {"id": np.arange(900, 7000), "e": vectors[900:]})
+        for strategy in ("ANN-then-filter", "filter-then-ANN"):
+            second.execute(f"SET sqlvec.strategy = '{strategy}'")
+            for id in (5, 6000):
+                assert second.execute(SEARCH, (vectors[id],)).fetchone() == (id,)
+            assert second.execute(batch).fetchall() == [(id,) for id in range(6990, 7000)]

@@ -18,12 +18,14 @@ from sqlvec.executor.ddl.lookup import (
     find_relation,
     kind_of,
 )
+from sqlvec.executor.ddl.maintenance import rebuild
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import Snapshot, save
 from sqlvec.executor.ddl.sequences import alter_sequence
 from sqlvec.executor.run import Run
 from sqlvec.schema import EnumDef, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import syntax
+from sqlvec.tables.index_storage import storage_of
 
 
 @perform.register
@@ -115,9 +117,17 @@ def _check_has_statistics(found: Object, number: int) -> None:
 
 
 def _set_index_options(edit: Edit, found: IndexOf, change: syntax.SetOptions) -> None:
-    """Record an index's options. As in PostgreSQL, they take effect when it is next built."""
-    options = _changed_options(found.index.method, found.index.options, change)
-    save(edit, found.table.with_part(replace(found.index, options=options)))
+    """Record an index's options. As in PostgreSQL, they take effect when it is next built.
+
+    That is now, if what is stored could not be read by them.
+    """
+    old, rows = found.index, edit.workspace.local_table(found.table).sealed
+    new = replace(old, options=_changed_options(old.method, old.options, change))
+    storage = storage_of(old, edit.host.check_for_interrupt)
+    if storage.suits(rows.record.indexes.get(old.oid, 0), rows, new):
+        save(edit, found.table.with_part(new))
+    else:
+        rebuild(edit, found.table.with_part(new), [new])
 
 
 def _changed_options(

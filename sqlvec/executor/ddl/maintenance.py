@@ -53,7 +53,7 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         found = find_relation(names, name)
         if not isinstance(found, IndexOf):
             raise wrong_kind(found, "index")
-        _rebuild(edit, found.table, [found.index])
+        rebuild(edit, found.table, [found.index])
         return
     if name and statement.kind == "table":
         tables = [find_table(names, name, materialized=True)]
@@ -67,10 +67,10 @@ def reindex(statement: syntax.Reindex, edit: Edit) -> None:
         edit.locks.storage(table.oid)
         edit.locks.definitions([table])
     for table in tables:
-        _rebuild(edit, table, table.indexes)
+        rebuild(edit, table, table.indexes)
 
 
-def _rebuild(edit: Edit, table: TableDef, indexes: Sequence[IndexDef]) -> None:
+def rebuild(edit: Edit, table: TableDef, indexes: Sequence[IndexDef]) -> None:
     """Drop them and create them again, which reads nothing of theirs and computes expressions."""
     bare = table.without_indexes({index.oid for index in indexes})
     with one_snapshot(edit, table):
