@@ -1,5 +1,7 @@
 """A filter's rows are kept for values that recur, and never outlast what they depend on."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -75,3 +77,18 @@ def test_a_kept_filter_is_not_run_though_other_tables_change(db, monkeypatch, cl
     monkeypatch.setattr(kind, "passing", None)
     monkeypatch.setattr(kind, "slots", None)
     assert db.execute(search(FILTERS[clause]), (POINTS[1], 1)).fetchall() == expected
+
+
+def test_a_kept_filter_does_not_keep_its_long_values(db):
+    def run(number):
+        sql = search("WHERE c.doc::text = left($2, 2)")
+        return [db.execute(sql, (POINTS[1], str(number) * 100_000)).fetchall() for _ in range(3)]
+
+    run(10)
+    tracemalloc.start()
+    try:
+        for number in range(11, 31):
+            assert all(id // 10 == number for rows in run(number) for (id,) in rows)
+        assert tracemalloc.get_traced_memory()[0] < 2_000_000
+    finally:
+        tracemalloc.stop()

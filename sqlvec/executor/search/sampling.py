@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from hashlib import sha256
 
 from sqlvec import errors
 from sqlvec.executor.batch import Batch, Derivation
@@ -21,6 +22,7 @@ from sqlvec.types.base import Array
 from sqlvec.types.column import Column
 
 _MOST_DERIVED = 64
+_LONGEST_KEY = 256
 
 
 class SampleRows(StoredRows):
@@ -61,12 +63,19 @@ def compile_inputs(plan: Plan, table: TableDef) -> Callable[[Run], Hashable]:
     others.pop(table.oid, None)
 
     def key_of(run: Run) -> Hashable:
-        key = [exact_key(type, value(run)) for type, value in inputs]
+        key = [_brief(exact_key(type, value(run))) for type, value in inputs]
         for other in map(run.view.local_table, others.values()):
             key += other.sealed_root, other.count.bit_length()
         return tuple(key)
 
     return key_of
+
+
+def _brief(key: Hashable) -> Hashable:
+    """Return a long key's digest, so that what is kept by it does not keep a list of ids alive."""
+    if isinstance(key, str | bytes) and len(key) > _LONGEST_KEY:
+        return (sha256(key.encode() if isinstance(key, str) else key).digest(),)
+    return key
 
 
 def compile_sampling(
