@@ -50,15 +50,18 @@ def run_together(session: RemoteSession, portals: Sequence[Portal]) -> Result | 
     if not all(x.has_builtin_types and first.gives(x.shape) for x in statements):
         return None
     types = first.types
-    if any(statement.types != types for statement in statements):
+    if any(len(statement.types) != len(types) for statement in statements):
+        return None
+    mixed = {at for x in statements for at, type in enumerate(x.types) if type != types[at]}
+    if mixed:
         common = [_common_type(portals, position) for position in range(len(types))]
         if len(types := tuple(filter(None, common))) < len(common):
             return None
-    return session.run_each(first, types, [portal.values for portal in portals])
+    return session.run_each(first, types, mixed, [portal.values for portal in portals])
 
 
 def _common_type(portals: Sequence[Portal], position: int) -> Type | None:
-    """Return a type in which every portal's value of a parameter means the same, if any.
+    """Return a type in which every portal's value of a parameter is stored the same, if any.
 
     psycopg prepares a text anew for each width of integer, and for each None.
     """

@@ -1,6 +1,6 @@
 """Many rows through one INSERT: the batched form of `executemany`, and `load`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -100,15 +100,17 @@ class _Batched:
     def stands_for_statements(self) -> bool:
         """Whether a run that writes every row does what a statement for each would.
 
-        One that writes fewer must also leave no trace when it is undone, as a sequence would.
+        One that fails is undone, and may leave no trace but a gap in a sequence. One that writes
+        fewer rows may not leave even that.
         """
         table, conflict = self.insert.table, self.insert.on_conflict
         if any(key.parent == table.oid for key in table.foreign_keys):  # a row could refer ahead
             return False
+        called = {node.function for node in walk(self.plan) if isinstance(node, e.Call)}
+        effects = {each.name for each in called if each.volatility >= Volatility.EFFECTS}
         if conflict is None or (conflict.assignments and conflict.condition is None):
-            return True
-        calls = (node for node in walk(self.plan) if isinstance(node, e.Call))
-        return not (any(map(has_effects, calls)) or any(k.deferrable for k in table.foreign_keys))
+            return effects <= {"nextval"}
+        return not (effects or any(key.deferrable for key in table.foreign_keys))
 
     def run(
         self, session: SessionCore, by_parameter: Sequence[Sequence[Any]], returning: bool
@@ -133,9 +135,16 @@ class _Batched:
             and not any(isinstance(node, e.Subquery) for node in walk(bound.plan))
             and not any(isinstance(node, e.Param) for each in returned for node in walk(each))
             and all(volatility(each) < Volatility.VOLATILE for each in returned)  # as lastval() is
+            and not (insert.on_conflict and _updates_with_effects(insert.on_conflict))
         ):
             return _Batched(bound, insert, insert.source)
         return None
+
+
+def _updates_with_effects(conflict: p.OnConflict) -> bool:
+    """Return whether an update has effects, which must take turns with those of the inserts."""
+    updating = conflict.condition, *(value for _, value in conflict.assignments)
+    return any(map(has_effects, filter(None, updating)))
 
 
 _batched: WeakKeyDictionary[Prepared, _Batched | None] = WeakKeyDictionary()
@@ -167,12 +176,14 @@ def insert_each(
     session: SessionCore,
     statement: Statement,
     types: tuple[Type, ...],
+    mixed: Set[int],
     rows: Sequence[Sequence[Any]],
 ) -> Result | None:
     """Insert `rows` in one run, for a client that sent a statement for each and awaits its reply.
 
     Each has then written one row, and returned it as described. If a reply might have differed,
-    or one of the statements fails, nothing is written and None is returned.
+    or one of the statements fails, nothing is written and None is returned. The parameters at the
+    `mixed` positions have other `types` in some of the statements.
     """
     plans, before = statement.plans, None
     assert plans is not None
@@ -181,6 +192,8 @@ def insert_each(
         single = plans.ready(session, types)
         batched, before = _batched_form(single), session.workspace.savepoint()
         if not (batched and batched.stands_for_statements and statement.gives(single.shape)):
+            return None
+        if mixed & batched.operands:
             return None
         result = batched.run(session, [*zip(*rows, strict=True)], bool(statement.shape))
         if result is None or result.count == len(rows):
@@ -193,9 +206,9 @@ def insert_each(
 def _operands_in(value: e.Expr) -> list[int]:
     """Return the positions of the parameters in `value`, if it does more than cast them."""
     nodes = list(walk(value))
-    if any(isinstance(node, e.Call) and len(node.arguments) > 1 for node in nodes):
-        return [node.index for node in nodes if isinstance(node, e.Param)]
-    return []
+    if all(isinstance(node, e.Cast | e.Param) for node in nodes):
+        return []
+    return [node.index for node in nodes if isinstance(node, e.Param)]
 
 
 def load(session: SessionCore, name: str, data: Mapping[str, ColumnSource]) -> Result:

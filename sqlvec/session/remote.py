@@ -5,7 +5,7 @@ Outside a transaction block, all that runs between two syncs is one transaction.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from typing import IO, Any
 
@@ -139,14 +139,18 @@ class RemoteSession(Session):
         return self.transaction.in_block or bool(self.transaction.unsynced_since)
 
     def run_each(
-        self, statement: Statement, types: tuple[Type, ...], rows: Sequence[Sequence[Any]]
+        self,
+        statement: Statement,
+        types: tuple[Type, ...],
+        mixed: Set[int],
+        rows: Sequence[Sequence[Any]],
     ) -> Result | None:
         """Run an INSERT for all the `rows` of parameters at once, as `bulk.insert_each` can."""
 
         def insert(*_: object) -> Result | None:
             self.transaction.start_statement()
             self.transaction.unsynced_since = self.transaction.time
-            result = bulk.insert_each(self, statement, types, rows)
+            result = bulk.insert_each(self, statement, types, mixed, rows)
             self.transaction.has_read = True
             return result
 

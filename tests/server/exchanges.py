@@ -86,6 +86,22 @@ EXCHANGES = {
         *(many(*(row[:1] for row in DOZEN), statement=name) + SYNC for name in "mcn"),
         q("TABLE u ORDER BY id"),
     ],
+    "many upserts take from a sequence in turn": [
+        q("CREATE TEMP TABLE u (id int UNIQUE, n serial); INSERT INTO u VALUES (3), (7)"),
+        parse("INSERT INTO u VALUES ($1) ON CONFLICT (id) DO UPDATE SET n = DEFAULT", "m"),
+        *(many(*(row[:1] for row in DOZEN)), SYNC, q("TABLE u ORDER BY id")),
+    ],
+    "many inserts compute in their own types": [
+        parse("INSERT INTO t VALUES ($1, coalesce($2, '05'))", "m", oids=(23, 23)),
+        parse("INSERT INTO t VALUES ($1, coalesce($2, '05'))", "n", oids=(23, 25)),
+        *(many((b"20", None), statement="n"), many(*((row[0], b"7") for row in DOZEN))),
+        *(many((b"21", None), statement="n"), SYNC, q("TABLE t ORDER BY id")),
+    ],
+    "a failure among many inserts takes no later lock": [
+        parse("INSERT INTO t VALUES ($1, pg_try_advisory_lock($1 + 0))", "m"),
+        *(many((b"0",), *(row[:1] for row in DOZEN)), SYNC),
+        q("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"),
+    ],
     "many inserts cannot refer ahead": [
         q("CREATE TEMP TABLE u (id int PRIMARY KEY, parent int REFERENCES u)"),
         *(parse("INSERT INTO u VALUES ($1, 5)", "m"), many(*(row[:1] for row in DOZEN)), SYNC),

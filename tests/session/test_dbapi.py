@@ -310,7 +310,12 @@ def test_values_of_numpy_pandas_and_arrow_are_parameters(db, value, text):
 
 @pytest.mark.parametrize(
     ("sql", "values"),
-    [("?", [2**60 + 1, 0.5]), ("?", [Decimal("0.12345678901234567891"), 0.5]), ("? / 2", [1, 0.5])],
+    [
+        ("?", [2**60 + 1, 0.5]),
+        ("?", [Decimal("0.12345678901234567891"), 0.5]),
+        ("? / 2", [1, 0.5]),
+        ("sqrt(?)", [2, Decimal("0.5")]),
+    ],
 )
 def test_executemany_stores_what_single_runs_store(db, sql, values):
     db.execute("CREATE TABLE many (n numeric); CREATE TABLE single (n numeric)")
