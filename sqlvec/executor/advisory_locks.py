@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from sqlvec import errors
 from sqlvec.executor.run import current_host
 from sqlvec.storage.locks import advisory_lock
 from sqlvec.types.base import VOID
@@ -26,7 +27,7 @@ def _lock(shared: bool, for_transaction: bool, *key: int) -> str:
 def _unlock(shared: bool, *key: int) -> bool:
     host, lock = current_host(), advisory_lock(key, shared)
     if not (was_held := host.workspace.shared.locks.unlock_for_session(lock)):
-        host.notices.append(f"you don't own a lock of type {lock.mode_name}")
+        host.notices.append(errors.Caution(f"you don't own a lock of type {lock.mode_name}"))
     return was_held
 
 

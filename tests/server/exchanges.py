@@ -102,6 +102,10 @@ EXCHANGES = {
         *(many((b"0",), *(row[:1] for row in DOZEN)), SYNC),
         q("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"),
     ],
+    "to give up a lock that is not held warns": [
+        q("SET client_min_messages = warning"),
+        *(parse("SELECT pg_advisory_unlock(1)"), bind(), execute(), SYNC),
+    ],
     "many inserts cannot refer ahead": [
         q("CREATE TEMP TABLE u (id int PRIMARY KEY, parent int REFERENCES u)"),
         *(parse("INSERT INTO u VALUES ($1, 5)", "m"), many(*(row[:1] for row in DOZEN)), SYNC),
