@@ -11,7 +11,8 @@ record lock. Pids repeat between containers, and a process loses such a lock by 
     4 to 13   two `Commit`s, of which commit n has number n % 2
     14        whether a pin past the first 512 has ever been used
     15        the first block id that no connection has reserved
-    16 on     pins: each is the oldest commit that one connection may be reading
+    16 to 19  for the writer's lock and that of the ids: a futex, and whether anybody sleeps on it
+    24 on     pins: each is the oldest commit that one connection may be reading
     then      the lock table (`locks/layout.py`)
 
 Every user shares a lock on byte 0, a writer has byte 1, and a pin's owner the byte of its number.
@@ -39,7 +40,7 @@ import numpy as np
 
 from sqlvec import errors
 from sqlvec.limits import watch
-from sqlvec.storage import byte_locks, files
+from sqlvec.storage import byte_locks, files, futex
 from sqlvec.storage.byte_locks import ByteLock
 
 MAX_CONNECTIONS = 16_000
@@ -47,12 +48,12 @@ LATEST, ATTEMPT = 2, 3  # places in `words`
 UNPINNED = (1 << 63) - 1
 
 _FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510002)
-_COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 16
+_COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 24
 _FIRST_PINS = 512  # while these are enough, a commit looks at no others
 _LOCK_TABLE_BYTES = 81 << 10  # room for its first 32 connections, even if the disk fills
-_NEXT_BLOCK = 15
+_NEXT_BLOCK, _WRITER_BELL, _RESERVING_BELL = 15, 16, 18
 _WRITER_BYTE, _RESERVING_BYTE, _STAGING_BYTES = 1, 2, 1 << 20
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.00005, 0.005  # seconds
+_POLL = 0.02  # seconds, between a waiter's looks for a cancel, or for the holder's death
 _places = random.SystemRandom()  # which neither a fork nor the user's seed makes repeat
 
 
@@ -71,23 +72,42 @@ def _blank(inode: int, pins: int) -> bytes:
     return start.ljust(8 * _PINS, b"\0") + array("q", [UNPINNED]).tobytes() * pins
 
 
-def _holding(
-    lock: ByteLock, work: Callable[[], None], while_waiting: Callable[[], None] | None
-) -> None:
-    """Do the work under a lock. It is polled, since its holder may have been suspended."""
-    try:
-        pause = _SHORTEST_PAUSE
-        while not lock.try_lock():
-            if while_waiting is None:
-                return
-            while_waiting()
-            time.sleep(pause := min(1.05 * pause, _LONGEST_PAUSE))
-        work()
-    finally:
-        try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
-            lock.unlock()
-        except PermissionError:  # Windows objects if it was not held
-            pass
+class _Mutex:
+    """A byte's lock between processes, whose waiters sleep until a release wakes the first."""
+
+    def __init__(self, descriptor: int, byte: int, words: memoryview, bell: int) -> None:
+        """Use two of the `words`: the `bell`, and then one that says whether anybody listens."""
+        self._lock, self._words, self._bell = ByteLock(descriptor, byte), words, bell
+        self._address = np.frombuffer(words, np.uint8).ctypes.data + 8 * bell
+
+    def holding(self, work: Callable[[], None], while_waiting: Callable[[], None] | None) -> None:
+        """Do the work under the lock. Without `while_waiting`, only if that is free."""
+        try:
+            if self._lock.try_lock() or (while_waiting and self._wait(while_waiting)):
+                work()
+        finally:
+            try:  # noqa: SIM105 - Ctrl-C could come inside suppress()
+                self._lock.unlock()
+            except PermissionError:  # Windows objects if it was not held
+                pass
+            if self._words[self._bell + 1]:
+                self._ring()
+
+    def _wait(self, while_waiting: Callable[[], None]) -> bool:
+        words, start = self._words, time.monotonic()
+        while True:
+            seen, words[self._bell + 1] = words[self._bell], 1
+            if self._lock.try_lock():
+                return True
+            if (waited := time.monotonic() - start) > _POLL:
+                while_waiting()
+            futex.sleep(self._address, seen, _POLL, waited)
+
+    def _ring(self) -> None:
+        words, bell = self._words, self._bell
+        words[bell + 1], words[bell] = 0, (words[bell] + 1) % (1 << 31)
+        if futex.wake(self._address, 1):
+            words[bell + 1] = 1  # there may be more
 
 
 class LockFile:
@@ -109,7 +129,8 @@ class LockFile:
         self._pins = np.frombuffer(self.words, np.int64)[_PINS:]
         self._first_pins = self._pins[:_FIRST_PINS]
         self._descriptor = os.open(path, os.O_RDWR)
-        self._writer = ByteLock(self._descriptor, _WRITER_BYTE)
+        self._writer = _Mutex(self._descriptor, _WRITER_BYTE, self.words, _WRITER_BELL)
+        self._reserver = _Mutex(self._descriptor, _RESERVING_BYTE, self.words, _RESERVING_BELL)
         self._close = weakref.finalize(self, os.close, self._descriptor)
         self._close.atexit = False
         self.identity = files.identity_of(self._descriptor)
@@ -189,7 +210,7 @@ class LockFile:
         if self._descriptor is None:
             work()
         else:
-            _holding(self._writer, work, while_waiting)
+            self._writer.holding(work, while_waiting)
 
     # Block ids
 
@@ -210,7 +231,7 @@ class LockFile:
             if self._descriptor is None:
                 reserve()
             else:
-                _holding(ByteLock(self._descriptor, _RESERVING_BYTE), reserve, watch.check)
+                self._reserver.holding(reserve, watch.check)
         return start
 
     def start_staging(self, first: int) -> None:

@@ -98,7 +98,7 @@ class Watch:
 
         What the process takes meanwhile is not the statement's doing.
         """
-        self._baseline = 0.0, 0
+        self._baseline, self._measured = (0.0, 0), monotonic()
         self.check()
 
     def _exhausts_machine(self) -> bool:

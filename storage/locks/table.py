@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sqlvec import errors
+from sqlvec.storage import futex
 from sqlvec.storage.failures import translate
 from sqlvec.storage.lock_file import LockFile
-from sqlvec.storage.locks import futex
 from sqlvec.storage.locks.cells import Cells
 from sqlvec.storage.locks.layout import (
     BELL,

@@ -25,7 +25,6 @@ def sleep(address: int, seen: int, seconds: float, waited: float) -> None:
         time.sleep(min(_SHORTEST_POLL + waited / 20, _LONGEST_POLL, seconds))
 
 
-def wake(address: int) -> None:
-    """Wake all who sleep on the word at `address`."""
-    if _NUMBER:
-        _syscall(_NUMBER, address, _WAKE, (1 << 31) - 1, None)
+def wake(address: int, most: int = (1 << 31) - 1) -> bool:
+    """Wake those who sleep on the word at `address`, the earliest first. Return whether any did."""
+    return bool(_NUMBER and _syscall(_NUMBER, address, _WAKE, most, None) > 0)
