@@ -6,7 +6,7 @@ column, and a partial index's predicate is another, so index upkeep never has to
 Field names are part of the file format (see `catalog/encoding.py`): a new one needs a default.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -129,6 +129,44 @@ class StoredQuery:
     uses: tuple[Reference, ...] = ()
 
 
+EVENTS = ("insert", "update", "delete", "truncate")  # in the order of their statement triggers
+
+
+@dataclass(frozen=True)
+class TriggerDef:
+    oid: int
+    name: str
+    function: int  # its oid
+    timing: str  # "before", "after" or "instead of"
+    events: tuple[str, ...]
+    for_each_row: bool = False
+    arguments: tuple[str, ...] = ()
+    columns: tuple[int, ...] = ()  # of UPDATE OF
+    condition: StoredQuery | None = None  # WHEN, as the WHERE of a query over OLD and NEW
+    old_table: str | None = None
+    new_table: str | None = None
+    enabled: str = "O"  # as pg_trigger has it. "D" and "R" do not fire.
+    comment: str | None = None
+
+    @property
+    def uses(self) -> tuple[Reference, ...]:
+        """What it needs, but for its own table and the columns of UPDATE OF."""
+        return ((self.function, WHOLE), *(self.condition.uses if self.condition else ()))
+
+
+class HasTriggers:
+    triggers: tuple[TriggerDef, ...]  # by name, which is the order in which they fire
+
+    def triggers_on(self, event: str) -> list[TriggerDef]:
+        return [each for each in self.triggers if event in each.events and each.enabled in "OA"]
+
+    def with_trigger(self, trigger: TriggerDef) -> Self:
+        """Return a copy with `trigger`, in place of any that has its oid."""
+        others = (each for each in self.triggers if each.oid != trigger.oid)
+        triggers = tuple(sorted((*others, trigger), key=lambda each: each.name))
+        return replace(self, triggers=triggers)  # type: ignore[type-var]
+
+
 class HasColumns:
     columns: tuple[ColumnDef, ...]
 
@@ -149,7 +187,7 @@ class HasColumns:
 
 
 @dataclass(frozen=True, eq=False)
-class TableDef(HasColumns):
+class TableDef(HasColumns, HasTriggers):
     """A table, or with a `query` a materialized view."""
 
     oid: int
@@ -167,6 +205,14 @@ class TableDef(HasColumns):
     on_commit: Literal["preserve rows", "delete rows", "drop"] = "preserve rows"
     comment: str | None = None
     options: tuple[tuple[str, str], ...] = ()  # recorded only
+    triggers: tuple[TriggerDef, ...] = ()
+
+    def with_generated(self, ids: Iterable[int]) -> frozenset[int]:
+        """Return the ids of the columns that an update sets, and of those generated anew by it."""
+        used = {(self.oid, id) for id in ids}
+        sets_any = any(t.for_each_row and t.timing == "before" for t in self.triggers_on("update"))
+        following = (c.id for c in self.columns if c.generated and (sets_any or used & {*c.uses}))
+        return frozenset((*(id for _, id in used), *following))
 
     @property
     def primary_key(self) -> IndexDef | None:
@@ -209,7 +255,7 @@ NO_TABLE = TableDef(0, "", "", ())  # for an expression that reads no row
 
 
 @dataclass(frozen=True, eq=False)
-class ViewDef(HasColumns):
+class ViewDef(HasColumns, HasTriggers):
     """A view.
 
     Column i, whose id is i + 1, is result column i of `query` under a name of its own.
@@ -223,6 +269,10 @@ class ViewDef(HasColumns):
     temporary: bool = False
     comment: str | None = None
     options: tuple[tuple[str, str], ...] = ()  # recorded only
+    triggers: tuple[TriggerDef, ...] = ()
+
+    def is_written_by_trigger(self, event: str) -> bool:
+        return any(trigger.timing == "instead of" for trigger in self.triggers_on(event))
 
 
 @dataclass(frozen=True)

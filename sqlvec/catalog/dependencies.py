@@ -25,9 +25,9 @@ from sqlvec.types.base import Type
 class Part(NamedTuple):
     """Something that can be dropped: a whole object, or a piece of a table."""
 
-    kind: Literal["object", "column", "default", "index", "constraint"]
+    kind: Literal["object", "column", "default", "index", "constraint", "trigger"]
     owner: int  # the oid of the object or table
-    id: int = WHOLE  # a column's id, or the oid of an index or constraint
+    id: int = WHOLE  # a column's id, or the oid of an index, a constraint or a trigger
 
     @property
     def reference(self) -> Reference | None:
@@ -93,6 +93,11 @@ class Edges:
             yield from self._of_columns(found)
             yield from self._of_indexes(found)
             yield from self._of_constraints(found)
+        if isinstance(found, TableDef | ViewDef):
+            for trigger in found.triggers:
+                part, own = Part("trigger", found.oid, trigger.oid), (found.oid, WHOLE)
+                needs = (own, *trigger.uses, *((found.oid, id) for id in trigger.columns))
+                yield from (Edge(part, needed, needed == own) for needed in dict.fromkeys(needs))
 
     def _needs(self, found: Definition) -> Iterator[Reference]:
         if isinstance(found, TableDef | ViewDef) and found.query:

@@ -311,6 +311,12 @@ class Names:
             overloads.setdefault(signature(function), function)
         return [self._with_current_row(function) for function in overloads.values()]
 
+    def function(self, oid: int) -> FunctionDef:
+        found = self.by_oid(oid)
+        if not isinstance(found, FunctionDef):
+            raise errors.UndefinedFunction(f"function with OID {oid} does not exist")
+        return found
+
     def finds_function(self, function: FunctionDef) -> bool:
         return any(found.oid == function.oid for found in self.functions(None, function.name))
 

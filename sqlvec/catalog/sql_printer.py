@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlvec.catalog.names import Names
-from sqlvec.schema import TableDef, ViewDef
+from sqlvec.schema import StoredQuery, TableDef, ViewDef
 
 
 class Shown(NamedTuple):
@@ -18,6 +18,7 @@ class SqlPrinter(NamedTuple):
     expression: Callable[[Names, TableDef, str], Shown]
     # The names of the columns that can be written through a view; None if it cannot even DELETE.
     writable_columns: Callable[[Names, ViewDef], frozenset[str] | None]
+    condition: Callable[[Names, StoredQuery, bool], str]  # a trigger's WHEN
 
 
 _printer: SqlPrinter

@@ -11,9 +11,11 @@ import ray
 
 from sqlvec import errors
 from sqlvec.catalog.catalog import Catalog
+from sqlvec.catalog.system.objects import triggers
 from sqlvec.cluster.placement import check_unique_keys
 from sqlvec.cluster.protocol import translating
 from sqlvec.cluster.serialization import Packed, pack, unpack
+from sqlvec.cluster.statements import refusal
 from sqlvec.schema import TableDef
 from sqlvec.session import Session
 from sqlvec.tables.reader import TableReader
@@ -36,6 +38,8 @@ def dump_database(session: Session, is_for_shards: bool = False) -> Dump:
         workspace, tables = session.workspace, list(session.names().shared.all(TableDef))
         for table in tables if is_for_shards else ():
             check_unique_keys(table)
+        if is_for_shards and triggers(session.names()):
+            raise refusal("a database with triggers")
         pieces = {table.oid: _pieces(workspace.table(table), session) for table in tables}
         return Dump(workspace.read_catalog(False), workspace.shared.counters, pieces)
 

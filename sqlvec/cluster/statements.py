@@ -12,6 +12,7 @@ _REFUSED: dict[type, tuple[str, str | None]] = {
     s.Savepoint: ("SAVEPOINT", EACH_ALONE),
     s.Release: ("RELEASE", EACH_ALONE),
     s.RollbackTo: ("ROLLBACK TO", EACH_ALONE),
+    s.CreateTrigger: ("CREATE TRIGGER", None),
     s.Do: ("DO", None),
     s.Prepare: ("PREPARE", "Pass parameters to execute(): its plans are kept."),
     s.Declare: ("DECLARE", "Fetch from the cursor that execute() returns."),

@@ -19,7 +19,10 @@ from sqlvec.executor.sets import compile_as
 from sqlvec.executor.spool import Spool, batch_of_rows
 from sqlvec.limits.account import Reservation
 from sqlvec.limits.watch import account
-from sqlvec.sql.plan import CteScan, Limit, Recursion, With
+from sqlvec.sql.binder.builders import is_construct
+from sqlvec.sql.binder.triggers import INSTEAD_OF
+from sqlvec.sql.expressions import Call
+from sqlvec.sql.plan import CteScan, Limit, Plan, Recursion, With
 from sqlvec.sql.tree import tables_written, walk
 from sqlvec.types.keys import column_keys, value_key
 
@@ -75,7 +78,12 @@ def _with(plan: With, compiler: Compiler) -> Operator:
 
     if plan.timing == "each row":
         return for_each_row
-    return with_write if plan.timing == "on demand" and tables_written(plan.body) else with_cte
+    return with_write if plan.timing == "on demand" and _writes(plan.body) else with_cte
+
+
+def _writes(body: Plan) -> bool:
+    is_of_view = (isinstance(node, Call) and is_construct(node, INSTEAD_OF) for node in walk(body))
+    return bool(tables_written(body)) or any(is_of_view)
 
 
 @build.register

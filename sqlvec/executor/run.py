@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol, cast
 
 from sqlvec.catalog.names import Names
+from sqlvec.executor.routines import Firing, Row
 from sqlvec.schema import TableDef
 from sqlvec.settings import Settings
 from sqlvec.sql.tree import Node
@@ -52,6 +53,9 @@ class Host(Protocol):
 
     def check_for_interrupt(self) -> None:
         """Raise if the statement was cancelled or has run out of time."""
+
+    def fire_trigger(self, firing: Firing) -> Row | None:
+        """Run a trigger's function, and return the row that it returns."""
 
     def note_constant(self, size: int) -> None:
         """Count the bytes of a value that the running plan has computed, and will keep."""

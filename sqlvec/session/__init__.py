@@ -20,7 +20,7 @@ from sqlvec.session.parameters import Parameters, in_order, plain, type_of
 from sqlvec.session.plan_cache import parsed
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Result, combined
-from sqlvec.session.routines import call_routine
+from sqlvec.session.routines import call_routine, fire_trigger
 from sqlvec.session.statement import Statement
 from sqlvec.session.templates import Templates
 from sqlvec.sql import syntax
@@ -36,7 +36,7 @@ _ROWS_AT_ONCE = 16_384  # of executemany
 
 
 class Session(SessionCore):
-    call_routine = call_routine
+    call_routine, fire_trigger = call_routine, fire_trigger
 
     def __init__(self, path: str | None, autocommit: bool, immutable: bool) -> None:
         super().__init__(path, immutable)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from sqlvec import errors
 from sqlvec.catalog.catalog import Catalog
 from sqlvec.catalog.names import Names
+from sqlvec.executor.routines import Firing, Row
 from sqlvec.limits.watch import Watch
 from sqlvec.session import forking
 from sqlvec.session.plan_cache import PlanCache
@@ -100,6 +102,9 @@ class SessionCore:
             self.workspace.forget_dropped_tables()
             self._catalogs[temporary] = version, catalog
         return self._catalogs[temporary][1]
+
+    def fire_trigger(self, firing: Firing) -> Row | None:
+        raise errors.unsupported("a trigger on shards")
 
     def note_constant(self, size: int) -> None:
         self.plan_cache.note_constant(size)

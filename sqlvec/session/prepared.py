@@ -12,8 +12,10 @@ from sqlvec.executor.compiled import EXECUTION, Pipeline, compile_pipelines
 from sqlvec.executor.embedding import is_embed
 from sqlvec.executor.memo import drop_outdated_memo
 from sqlvec.executor.operator import Compiler
+from sqlvec.executor.routines import Programs
 from sqlvec.executor.run import Host, Run
 from sqlvec.executor.same_model import with_models_checked
+from sqlvec.executor.triggers import begin_statement, triggered_writes
 from sqlvec.executor.writes import finish_statement
 from sqlvec.planner.analysis import without_row_locks
 from sqlvec.planner.metrics import Metrics
@@ -31,6 +33,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bindable, Bound, InProgram, bind
+from sqlvec.sql.binder.routines import routine_of
 from sqlvec.sql.tree import Node, volatility, walk
 from sqlvec.storage.locks import Mode, Reads
 from sqlvec.tables.workspace import View
@@ -71,6 +74,8 @@ class Prepared:
         self.only_reads = not self.needs_lock and volatility(bound.plan) < Volatility.VOLATILE
         read = {n.table.oid for n in nodes if isinstance(n, p.Scan) and not n.table.temporary}
         self.reads = Reads(read - {n.table.oid for n in nodes if isinstance(n, p.Write)})
+        self._calls_routines = any(map(routine_of, nodes))
+        self._triggered = triggered_writes(nodes, context.names()) if self.writes else []
         view = host.workspace.view()
         statistics = Statistics(context.names(), view)  # not kept, as it holds these tables
         plan, self.prefetch = bound.plan, None
@@ -123,6 +128,8 @@ class Prepared:
         return self._pipeline
 
     def run(self, run: Run) -> Result:
+        if self._calls_routines and run.host.state[Programs].view is not run.view:
+            return self._run_sharing_view(run)
         if self._pipeline is None:
             self._runs += 1
             if self._runs == _RUNS_BEFORE_COMPILING:
@@ -132,6 +139,8 @@ class Prepared:
             if self.writes:
                 _finish_writes(run)
             return Result(self.tag, len(rows), self.shape, (), rows)
+        if self._triggered:  # no pipeline runs such a write
+            begin_statement(run, self._triggered)
         batches, shape = self.operator(run), self.shape
         if shape is None:
             result = Result(self.tag, sum(batch.size for batch in batches))
@@ -140,6 +149,15 @@ class Prepared:
         if self.writes:
             _finish_writes(run)
         return result
+
+    def _run_sharing_view(self, run: Run) -> Result:
+        """Run, so that functions that are not volatile see the tables as this statement does."""
+        programs = run.host.state[Programs]
+        outer, programs.view = programs.view, run.view
+        try:
+            return self.run(run)
+        finally:
+            programs.view = outer
 
 
 def _finish_writes(run: Run) -> None:

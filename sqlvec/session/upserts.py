@@ -14,6 +14,8 @@ _FAMILIES = {"int2", "int4", "int8"}, {"text", "varchar"}, {"uuid"}
 def are_independent(insert: p.Insert, row: Sequence[e.Expr], parameters: Sequence[Column]) -> bool:
     """Return whether no proposed `row` can meet another: keys differ, and no update moves one."""
     conflict = insert.on_conflict
+    if insert.triggered:  # which would see one statement in place of many
+        return False
     if conflict is not None and conflict.provisos:  # each row's parameters choose its indexes
         return False
     if conflict is None or not conflict.assignments:

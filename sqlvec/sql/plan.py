@@ -287,6 +287,7 @@ class Rules:
     row: tuple[tuple[int, ColumnRef], ...]
     generated: tuple[tuple[int, Expr], ...]  # in an order in which they can be computed
     checks: tuple[tuple[str, Expr], ...]  # by constraint name
+    has_update_triggers: bool = False  # whether the assignments do the work of those already
 
 
 @dataclass(frozen=True, slots=True)
@@ -303,6 +304,16 @@ class Write(Pipe):
     @property
     def columns(self) -> Columns:
         return self.source.columns + tuple(column for _, column in self.rules.row)
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return (type(self).__name__.lower(),)
+
+    @property
+    def triggered(self) -> list[str]:
+        """Those of its `events` that have triggers to fire."""
+        inlined = "update" if self.rules.has_update_triggers else None
+        return [each for each in self.events if each != inlined and self.table.triggers_on(each)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -332,6 +343,11 @@ class Insert(Write):
     on_conflict: OnConflict | None = None
 
     @property
+    def events(self) -> tuple[str, ...]:
+        updates = self.on_conflict and self.on_conflict.assignments
+        return ("insert", "update") if updates else ("insert",)
+
+    @property
     def columns(self) -> Columns:
         written = self.source.columns + tuple(column for _, column in self.rules.row)
         conflict = self.on_conflict
@@ -356,6 +372,11 @@ class Delete(Write):
 
     target: Scan
     only_once: bool = False
+    is_idle: bool = False  # it stands for a MERGE that does nothing
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return () if self.is_idle else ("delete",)
 
     @property
     def columns(self) -> Columns:

@@ -148,6 +148,15 @@ class Table:
         kept = sealed[~np.isin(sealed, self._outdated)]
         return np.sort(np.concatenate([kept, self.tail_slots]), kind="stable")
 
+    def has_rows(self, slots: Array) -> bool:
+        """Return whether all of these slots hold live rows."""
+        newer, listed = self.tail.rows, slots.tolist()
+        sealed = np.array([slot for slot in listed if slot not in newer], np.int64)
+        is_gone = any(newer.get(slot, ()) is None for slot in listed)
+        if is_gone or (sealed >= self.sealed.record.end).any():
+            return False
+        return len(self.sealed.live_among(sealed)) == len(sealed)
+
     def live_sample(self) -> Array:
         if not self.sealed.record.count:
             return self.tail_slots

@@ -175,3 +175,62 @@ def test_a_function_cannot_alter_the_table_that_is_being_written(db):
     for sql in ("INSERT INTO t VALUES (f())", "ALTER TABLE t ADD other int DEFAULT g()"):
         with pytest.raises(errors.ObjectInUse):
             db.execute(sql)
+
+
+@pytest.fixture
+def audited(db):
+    """A table whose triggers skip row 0, change the others, and count each statement's rows."""
+    db.execute("CREATE TABLE t (n int PRIMARY KEY, e vector(2)); CREATE TABLE counts (n int)")
+    change = "IF NEW.n = 0 THEN RETURN NULL; END IF; NEW.e := NEW.e + NEW.e; RETURN NEW;"
+    define(db, "change() RETURNS trigger", f"BEGIN {change} END")
+    count = "INSERT INTO counts SELECT count(*) FROM added; RETURN NULL;"
+    define(db, "count_rows() RETURNS trigger", f"BEGIN {count} END")
+    db.execute(
+        "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION change();"
+        "CREATE TRIGGER b AFTER INSERT ON t REFERENCING NEW TABLE added"
+        " EXECUTE FUNCTION count_rows()"
+    )
+    return db
+
+
+@pytest.mark.parametrize("way", ["load", "copy", "executemany"])
+def test_every_way_of_writing_fires_triggers(audited, way, tmp_path):
+    size = 300
+    if way == "load":
+        audited.load("t", {"n": np.arange(size), "e": np.ones((size, 2), "f4")})
+    elif way == "copy":
+        (path := tmp_path / "rows").write_text("".join(f"{n}\t[1,1]\n" for n in range(size)))
+        audited.execute(f"COPY t FROM '{path}'")
+    else:
+        audited.executemany("INSERT INTO t VALUES (?, '[1,1]')", [(n,) for n in range(size)])
+    rows = audited.execute("SELECT count(*), min(n) FROM t WHERE e = '[2,2]'").fetchall()
+    assert rows == [(size - 1, 1)]
+    counts = sorted(n for (n,) in audited.execute("TABLE counts"))
+    assert counts == ([0, *[1] * (size - 1)] if way == "executemany" else [size - 1])
+
+
+def test_a_backup_keeps_triggers(audited, tmp_path):
+    sqlvec.backup(audited, tmp_path / "copy")
+    with sqlvec.connect(tmp_path / "copy", autocommit=True) as copy:
+        assert copy.execute("TABLE counts").fetchall() == []
+        copy.execute("INSERT INTO t VALUES (0), (1), (2)")
+        assert copy.execute("TABLE counts").fetchall() == [(2,)]
+
+
+def test_a_trigger_that_only_assigns_leaves_an_update_compiled(db):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1)")
+    define(db, "touch() RETURNS trigger", "BEGIN NEW.at = now(); RETURN NEW; END")
+    db.execute("CREATE TRIGGER a BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch()")
+    plan = db.execute("EXPLAIN ANALYZE UPDATE t SET at = NULL WHERE id = 1").fetchall()
+    assert "Compiled: true" in str(plan)
+    assert db.execute("SELECT at IS NOT NULL FROM t").fetchall() == [(True,)]
+
+
+def test_a_trigger_loads_no_model(db):
+    db.execute("CREATE TABLE t (body text, e vector); INSERT INTO t VALUES ('a')")
+    body = "BEGIN NEW.e := embed(NEW.body, 'someone/model'); RETURN NEW; END"
+    define(db, "f() RETURNS trigger", body)
+    db.execute("CREATE TRIGGER a BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION f()")
+    for sql in ("INSERT INTO t VALUES ('b')", "UPDATE t SET body = 'b'"):
+        with pytest.raises(errors.InsufficientPrivilege):
+            db.execute(sql)

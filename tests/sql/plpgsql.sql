@@ -288,12 +288,32 @@ SELECT n, remove(n) FROM generate_series(5, 6) n
 --> 5 | 5
 --> 6 | 4
 
+-- A stable one does not.
+CREATE FUNCTION how_many() RETURNS bigint LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN count(*) FROM items; END $$
+--> ok
+
+INSERT INTO items (id, name) VALUES (7, 'last') RETURNING how_many()
+--> how_many:20
+--> 4
+
+CREATE TABLE many AS SELECT generate_series(1, 300) AS n;
+CREATE FUNCTION refill(i int) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+  IF i = 1 THEN DELETE FROM many WHERE n > 1; INSERT INTO many SELECT generate_series(1001, 1299); END IF;
+  RETURN i;
+END $$
+--> ok
+
+UPDATE many SET n = refill(n)
+--> error 27000
+
 CREATE FUNCTION note(line text) RETURNS text LANGUAGE sql AS $$ INSERT INTO log (line) VALUES (line) RETURNING line $$
 --> ok
 
 SELECT note(name) FROM items
 --> note:25
 --> 'ink'
+--> 'last'
 --> 'new'
 --> 'pad'
 --> 'pen'

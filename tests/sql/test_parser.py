@@ -74,7 +74,7 @@ def test_without_parameters_the_text_is_not_touched():
 @pytest.mark.parametrize(
     ("sql", "feature"),
     [
-        ("CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION f()", "TRIGGER"),
+        ("CREATE CONSTRAINT TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION f()", "TRIGGER"),
         ("CREATE POLICY p ON t USING (true)", "row-level security"),
         ("ALTER TABLE t ENABLE ROW LEVEL SECURITY", "row-level security"),
         ("CREATE FUNCTION f() RETURNS int AS $$BEGIN END$$ LANGUAGE plperl", "plperl"),

@@ -159,3 +159,22 @@ ALTER TABLE chunks ADD COLUMN title text DEFAULT 'untitled';
 ALTER TABLE documents ADD COLUMN pages int;
 ALTER TABLE documents RENAME COLUMN tags TO labels;
 ALTER VIEW live RENAME TO published;
+
+CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = '' AS $$
+BEGIN
+    NEW.pages := coalesce(NEW.pages, TG_ARGV[0]::int);
+    RETURN NEW;
+END $$;
+CREATE TRIGGER stamp BEFORE INSERT OR UPDATE OF labels, pages ON documents FOR EACH ROW
+    WHEN (new.state <> 'gone' AND slug(new.title) LIKE 'a%') EXECUTE FUNCTION stamp(1, 'it''s');
+CREATE TRIGGER "All Chunks" AFTER UPDATE ON chunks REFERENCING OLD TABLE was NEW TABLE "Now"
+    EXECUTE FUNCTION stamp();
+CREATE TRIGGER instead INSTEAD OF DELETE OR INSERT ON totals FOR EACH ROW EXECUTE FUNCTION stamp();
+ALTER TABLE chunks DISABLE TRIGGER "All Chunks";
+COMMENT ON TRIGGER stamp ON documents IS 'for printing';
+CREATE PROCEDURE tidy(OUT removed bigint, INOUT most int DEFAULT 5) LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM chunks WHERE id > most;
+    GET DIAGNOSTICS removed = ROW_COUNT;
+END $$;
+COMMENT ON PROCEDURE tidy IS 'by night';

@@ -13,6 +13,7 @@ OF_THE_APPLICATION = r"""
     \dAc hnsw  \dAf hnsw  \dc  \dconfig work_mem  \dd  \dD  \ddp  \dE  \des  \det  \deu  \dew
     \df slug  \df match_chunks  \df in_state  \df halves  \dfn slug  \dfp  \dft  \dg  \di  \dl
     \dm  \dn  \dp  \dP  \dPi  \dPt  \drg  \dRp  \dRs  \ds  \dt  \dt "Audit Log".*  \dT
+    \df stamp  \df tidy  \sf stamp  \sf tidy
     \dT status  \du  \dv  \dX  \dy  \sf slug  \sf match_chunks(vector,float,int)  \sv near
     \sv published  \z
 """

@@ -18,6 +18,7 @@ def _declare() -> Relations:
         pg_relations,
         pg_statistics,
         pg_text_search,
+        pg_triggers,
         pg_types,
     )
 

@@ -22,6 +22,7 @@ from sqlvec.schema import (
     ParameterDef,
     Reference,
     TableDef,
+    TriggerDef,
     ViewDef,
 )
 from sqlvec.types.arrays import ArrayType
@@ -254,3 +255,30 @@ def function_text(names: Names, function: FunctionDef) -> str:
     while tag in function.body:
         tag += "x"
     return "\n ".join(lines) + f"\nAS {tag}${function.body}{tag}$\n"
+
+
+def trigger_action(names: Names, trigger: TriggerDef) -> str:
+    arguments = ", ".join("'" + text.replace("'", "''") + "'" for text in trigger.arguments)
+    return f"EXECUTE FUNCTION {names.function_name(names.function(trigger.function))}({arguments})"
+
+
+def trigger_text(names: Names, owner: TableDef | ViewDef, trigger: TriggerDef, pretty: bool) -> str:
+    columns = ", ".join(quote_identifier(owner.column(id).name) for id in trigger.columns)
+    events = (
+        event.upper() + (f" OF {columns}" if columns and event == "update" else "")
+        for event in ("insert", "delete", "update", "truncate")
+        if event in trigger.events
+    )
+    tables = {"OLD": trigger.old_table, "NEW": trigger.new_table}
+    named = [f"{age} TABLE AS {quote_identifier(name)}" for age, name in tables.items() if name]
+    condition = trigger.condition and sql_printer().condition(names, trigger.condition, pretty)
+    parts = (
+        f"CREATE TRIGGER {quote_identifier(trigger.name)} {trigger.timing.upper()}",
+        " OR ".join(events),
+        f"ON {names.relation_name(owner) if pretty else qualified(owner.schema, owner.name)}",
+        *(["REFERENCING", *named] if named else []),
+        "FOR EACH ROW" if trigger.for_each_row else "FOR EACH STATEMENT",
+        *([f"WHEN ({condition})"] if condition else []),
+        trigger_action(names, trigger),
+    )
+    return " ".join(parts)

@@ -40,6 +40,8 @@ def _describe(names: Names, catalog: int, oid: int, number: int) -> str | None:
             return (view := _relation(names, oid)) and f"rule _RETURN on {view}"
         case "pg_constraint" if found := objects.constraints(names).get(oid):
             return f"constraint {found.definition.name} on {_relation(names, found.table.oid)}"
+        case "pg_trigger" if owned := objects.triggers(names).get(oid):
+            return f"trigger {owned[1].name} on {_relation(names, owned[0].oid)}"
         case "pg_cast" if oid in builtin_casts():
             return "cast from {} to {}".format(*map(REGTYPE.format, builtin_casts()[oid][:2]))
         case "pg_namespace" if isinstance(schema := names.by_oid(oid), SchemaDef):

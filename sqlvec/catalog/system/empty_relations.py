@@ -11,12 +11,6 @@ _EMPTY = {
         interval_type:varchar interval_precision:int4=NULL domain_default:varchar udt_catalog
         udt_schema udt_name scope_catalog scope_schema scope_name maximum_cardinality:int4=NULL
         dtd_identifier""",
-    ("information_schema.triggers", 13560): """trigger_catalog trigger_schema trigger_name
-        event_manipulation:varchar event_object_catalog event_object_schema event_object_table
-        action_order:int4=NULL action_condition:varchar action_statement:varchar
-        action_orientation:varchar action_timing:varchar action_reference_old_table
-        action_reference_new_table action_reference_old_row action_reference_new_row
-        created:timestamptz""",
     ("pg_amproc", 2603): """oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid
         amprocnum:int2 amproc:regproc""",
     ("pg_auth_members", 1261): """oid:oid roleid:oid member:oid grantor:oid admin_option:bool
@@ -70,10 +64,6 @@ _EMPTY = {
         subsynccommit:text subpublications:text[] suborigin:text""",
     ("pg_subscription_rel", 6102): "srsubid:oid srrelid:oid srsubstate:char srsublsn:text",
     ("pg_transform", 3576): "oid:oid trftype:oid trflang:oid trffromsql:regproc trftosql:regproc",
-    ("pg_trigger", 2620): """oid:oid tgrelid:oid tgparentid:oid tgname tgfoid:oid tgtype:int2
-        tgenabled:char tgisinternal:bool tgconstrrelid:oid tgconstrindid:oid tgconstraint:oid
-        tgdeferrable:bool tginitdeferred:bool tgnargs:int2 tgattr:int2vector tgargs:bytea
-        tgqual:pg_node_tree tgoldtable tgnewtable""",
     ("pg_user_mapping", 1418): "oid:oid umuser:oid umserver:oid umoptions:text[]",
     ("pg_user_mappings", 12338): "umid:oid srvid:oid srvname umuser:oid usename umoptions:text[]",
 }

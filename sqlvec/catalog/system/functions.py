@@ -220,8 +220,14 @@ for _array in (INT2VECTOR, OIDVECTOR, *map(array_of, (INT2, INT4, OID, TEXT))):
         lambda array: [(item, n) for n, item in enumerate(array, 1)]
     )
 
-# No oid is that of a trigger, a statistics object, a partitioned table or a parsed function body.
-stable("pg_get_triggerdef", [OID, BOOL], TEXT, **_PLAIN)(lambda *_: None)
+
+@of_catalog("pg_get_triggerdef", [OID, BOOL], TEXT, **_PLAIN)
+def _trigger(names: Names, oid: int, pretty: bool) -> str | None:
+    found = objects.triggers(names).get(oid)
+    return found and definitions.trigger_text(names, *found, pretty)
+
+
+# No oid is that of a statistics object, a partitioned table or a parsed function body.
 stable(
     "pg_get_statisticsobjdef pg_get_statisticsobjdef_columns pg_get_partkeydef "
     "pg_get_partition_constraintdef pg_get_function_sqlbody",

@@ -184,6 +184,9 @@ def _views(names: Names) -> Rows:
             view_definition=definitions.view_text(names, view),
             is_updatable=is_writable,
             is_insertable_into=is_writable,
+            is_trigger_updatable=yes(view.is_written_by_trigger("update")),
+            is_trigger_deletable=yes(view.is_written_by_trigger("delete")),
+            is_trigger_insertable_into=yes(view.is_written_by_trigger("insert")),
         )
 
 

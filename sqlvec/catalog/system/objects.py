@@ -24,6 +24,7 @@ from sqlvec.schema import (
     SchemaDef,
     SequenceDef,
     TableDef,
+    TriggerDef,
     ViewDef,
 )
 from sqlvec.types.base import Type
@@ -45,6 +46,7 @@ CLASSES = {
     "pg_opfamily": 2753,
     "pg_proc": 1255,
     "pg_rewrite": 2618,
+    "pg_trigger": 2620,
     "pg_type": 1247,
 }
 ACCESS_METHODS = {
@@ -181,6 +183,7 @@ def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
         found[oid, "pg_constraint", 0] = comment
     found |= {(d.oid, "pg_namespace", 0): d.comment for d in names.all(SchemaDef)}
     found |= {(d.oid, "pg_type", 0): d.comment for d in names.all(EnumDef)}
+    found |= {(oid, "pg_trigger", 0): each.comment for oid, (_, each) in triggers(names).items()}
     found |= {(d.oid, "pg_proc", 0): d.comment for d in names.all(FunctionDef)}
     found |= {(d.oid, "pg_extension", 0): d.comment for d in names.all(ExtensionDef)}
     found |= {
@@ -189,6 +192,13 @@ def comments(names: Names) -> Mapping[tuple[int, str, int], str]:
     }
     found[PG_CATALOG, "pg_namespace", 0] = "system catalog schema"
     return {key: comment for key, comment in found.items() if comment is not None}
+
+
+@per_catalog
+def triggers(names: Names) -> dict[int, tuple[TableDef | ViewDef, TriggerDef]]:
+    """Return every trigger by its oid, with its table or view."""
+    owners = (found for found in names.everything() if isinstance(found, TableDef | ViewDef))
+    return {trigger.oid: (owner, trigger) for owner in owners for trigger in owner.triggers}
 
 
 def type_schema(names: Names, type: Type) -> str:

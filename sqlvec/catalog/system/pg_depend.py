@@ -55,6 +55,8 @@ def _dependent(names: Names, part: Part, needed: Address) -> Address | None:
         case "column", TableDef() if needed[0] in ("pg_class", "pg_proc"):
             generated = default and owner.column(part.id).generated and needed[1:] != (owner.oid, 0)
             return ("pg_attrdef", default, 0) if default and generated else None
+        case "trigger", _:
+            return "pg_trigger", part.id, 0
         case "index" | "constraint", _:
             is_constraint = part.id in objects.constraints(names)
             return "pg_constraint" if is_constraint else "pg_class", part.id, 0
@@ -112,7 +114,8 @@ def _dependencies(names: Names) -> Rows:
         if found := installed.get(extension or ""):
             links[(catalog, oid, 0), ("pg_extension", found.oid, 0), "e"] = None
     for dependent, needed, kind in links:
-        if needed[2] or (dependent, needed[:2]) not in by_column:  # a column implies its table
+        is_implied = not needed[2] and (dependent, needed[:2]) in by_column  # by its column
+        if not is_implied or dependent[0] == "pg_trigger":
             yield {
                 "classid": objects.CLASSES[dependent[0]],
                 "objid": dependent[1],

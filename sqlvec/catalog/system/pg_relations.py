@@ -32,12 +32,14 @@ def _options(options: Iterable[tuple[str, str]]) -> list[str] | None:
     return [f"{name}={value}" for name, value in options] or None
 
 
-def _has_foreign_keys(names: Names, table: TableDef) -> bool:
-    """Return whether the table is at either end of a foreign key.
+def _has_triggers(names: Names, found: object) -> bool:
+    """Return whether a relation has triggers, or is at either end of a foreign key.
 
-    PostgreSQL enforces them with triggers, so clients look for them where it has those.
+    PostgreSQL enforces those with triggers, so clients look for them where it has any.
     """
-    return bool(table.foreign_keys or names.referencing(table))
+    if isinstance(found, TableDef):
+        return bool(found.triggers or found.foreign_keys or names.referencing(found))
+    return isinstance(found, ViewDef) and bool(found.triggers)
 
 
 def _row_count(names: Names, row: Sequence[Value]) -> float:
@@ -70,12 +72,12 @@ def _classes(names: Names) -> Rows:
             "relnatts": len(objects.attributes(found)),
             "relhasrules": objects.relation_kind(found) in "vm",
         }
+        row["relhastriggers"] = _has_triggers(names, found)
         if isinstance(found, TableDef):
             row.update(
                 relam=objects.ACCESS_METHODS["heap"],
                 relhasindex=bool(found.indexes),
                 relchecks=len(found.checks),
-                relhastriggers=_has_foreign_keys(names, found),
                 relispopulated=found.populated,
                 relreplident="d",
                 relnatts=found.last_column_number,
@@ -266,7 +268,7 @@ def _tables(names: Names) -> Rows:
                 "schemaname": found.schema,
                 "tablename": found.name,
                 "hasindexes": isinstance(found, TableDef) and bool(found.indexes),
-                "hastriggers": isinstance(found, TableDef) and _has_foreign_keys(names, found),
+                "hastriggers": _has_triggers(names, found),
             }
 
 

@@ -8,7 +8,7 @@ from sqlvec.schema import TableDef, ViewDef
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT2, INT4
 
-_UPDATE, _INSERT, _DELETE = 4, 8, 16
+_EVENT_BITS = {"update": 4, "insert": 8, "delete": 16}
 
 
 def writable_columns(names: Names, relation: object) -> frozenset[str] | None:
@@ -23,14 +23,19 @@ def writable_columns(names: Names, relation: object) -> frozenset[str] | None:
 @of_catalog("pg_relation_is_updatable", [REGCLASS, BOOL], INT4)
 def _possible_writes(names: Names, oid: int, with_triggers: bool) -> int:
     columns = writable_columns(names, relation := names.by_oid(oid))
-    if columns is None:
-        return 0
-    return _UPDATE | _INSERT | _DELETE if columns or isinstance(relation, TableDef) else _DELETE
+    if columns or (columns is not None and isinstance(relation, TableDef)):
+        return sum(_EVENT_BITS.values())
+    events = {"delete"} if columns is not None else set()
+    if with_triggers and isinstance(relation, ViewDef):
+        events.update(filter(relation.is_written_by_trigger, _EVENT_BITS))
+    return sum(map(_EVENT_BITS.__getitem__, events))
 
 
 @of_catalog("pg_column_is_updatable", [REGCLASS, INT2, BOOL], BOOL)
 def _is_writable(names: Names, oid: int, number: int, with_triggers: bool) -> bool:
     writable = writable_columns(names, relation := names.by_oid(oid))
+    if isinstance(relation, ViewDef) and with_triggers and relation.is_written_by_trigger("update"):
+        return number > 0
     if isinstance(relation, ViewDef) and writable:
         return any(c.number == number and c.name in writable for c in relation.columns)
     return bool(writable) and number > 0

@@ -154,7 +154,9 @@ class Placement:
         match plan:
             case Adaptive():
                 return not self._is_fed(plan.ordered)
-            case Switch() | p.Write() | p.Scan() | IndexScan() | OrderedScan() | Nearest():
+            case p.Write():
+                return not plan.triggered
+            case Switch() | p.Scan() | IndexScan() | OrderedScan() | Nearest():
                 return True
             case p.Window():
                 is_numbering = all(call.function.name in _NUMBERING for call in plan.calls)

@@ -19,6 +19,7 @@ from sqlvec.executor.expressions import Condition, compile_condition, compile_ex
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Run
 from sqlvec.executor.supplied_rows import Given
+from sqlvec.executor.triggers import Written, begin_statement
 from sqlvec.executor.writes.rows import FAILED_ROW
 from sqlvec.schema import ColumnDef, TableDef
 from sqlvec.sql import syntax
@@ -89,6 +90,7 @@ class _Loader(ABC):
 
     def load(self, file: IO[bytes]) -> int:
         count = 0
+        begin_statement(self.run, [Written(self.table, "insert")] if self.table.triggers else ())
         try:
             with closing(self._batches(file)) as batches:
                 for first in batches:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlvec.executor.ddl import alter, comments, drop, maintenance, views  # noqa: F401
+from sqlvec.executor.ddl import alter, comments, drop, maintenance, triggers, views  # noqa: F401
 from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.locking import Outdated, table_mode
 from sqlvec.executor.ddl.temporary import before_commit, discard_temporary, touches_only_temporary

@@ -80,9 +80,12 @@ def _check_unused(edit: Edit, table: TableDef, column: ColumnDef) -> None:
     used = (table.oid, column.id)
     views = (f"view {view.name}" for view in views_using(edit.names, lambda other: other == used))
     generated = (f"generated column {c.name}" for c in table.visible_columns if used in c.uses)
-    for user in (*views, *generated):
+    triggers = (
+        f"trigger {t.name}" for t in table.triggers if used in t.uses or column.id in t.columns
+    )
+    for user in (*views, *generated, *triggers):
         raise errors.FeatureNotSupported(
-            "cannot alter type of a column used by a view or a generated column",
+            "cannot alter type of a column used by a view, a generated column or a trigger",
             detail=f'{user} depends on column "{column.name}"',
         )
 

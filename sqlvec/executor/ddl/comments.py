@@ -10,6 +10,7 @@ from sqlvec.executor.ddl.lookup import (
     find_object,
     find_table,
     find_table_or_view,
+    find_trigger,
 )
 from sqlvec.schema import IndexDef
 from sqlvec.sql import syntax
@@ -27,6 +28,11 @@ def comment_on(statement: syntax.Comment, edit: Edit) -> None:
     elif statement.kind == "column":
         relation = find_table_or_view(names, written.name)
         edit.put(relation.with_column(replace(find_column(relation, written.member), comment=text)))
+    elif statement.kind == "trigger":
+        relation = find_table_or_view(names, written.name)
+        edit.put(
+            relation.with_trigger(replace(find_trigger(relation, written.member), comment=text))
+        )
     else:
         table = find_table(names, written.name)
         constraint = find_constraint(table, written.member)

@@ -15,6 +15,7 @@ from sqlvec.schema import (
     FunctionDef,
     Reference,
     TableDef,
+    ViewDef,
 )
 
 
@@ -60,6 +61,8 @@ def describe(names: Names, part: Part) -> str:
     whole = f"{kind_of(owner)} {owner.name}"
     if isinstance(owner, FunctionDef):
         return f"{whole}({', '.join(map(repr, signature(owner)))})"
+    if part.kind == "trigger" and isinstance(owner, TableDef | ViewDef):
+        return f"trigger {next(t.name for t in owner.triggers if t.oid == part.id)} on {whole}"
     if part.kind == "object" or not isinstance(owner, TableDef):
         return whole
     if part.kind in ("column", "default"):
@@ -86,7 +89,12 @@ def _reach(graph: Mapping[Reference | None, list[Edge]], start: list[Part]) -> d
 def _remove(edit: Edit, doomed: set[Part]) -> None:
     names = edit.names
     gone = {part.owner for part in doomed if part.kind == "object"}
-    trimmed = [_without(names.table(oid), doomed) for oid in {p.owner for p in doomed} - gone]
+    for part in (part for part in doomed if part.kind == "trigger" and part.owner not in gone):
+        owner = edit.names.by_oid(part.owner)
+        assert isinstance(owner, TableDef | ViewDef)
+        edit.put(replace(owner, triggers=tuple(t for t in owner.triggers if t.oid != part.id)))
+    owners = {part.owner for part in doomed if part.kind != "trigger"} - gone
+    trimmed = [_without(edit.names.table(oid), doomed) for oid in owners]
     edit.await_kernels(*trimmed)
     edit.put(*trimmed, removing=list(gone))
     for table in trimmed:

@@ -12,6 +12,8 @@ from sqlvec.executor.ddl.lookup import (
     Object,
     find_object,
     find_relation,
+    find_table_or_view,
+    find_trigger,
     kind_of,
     wrong_kind,
 )
@@ -29,13 +31,18 @@ def drop_objects(statement: syntax.Drop, edit: Edit) -> None:
     targets = []
     for written in statement.objects:
         try:
-            found = _find(edit.names, statement.kind, written)
+            targets.append(_part(edit.names, statement.kind, written))
         except NOT_FOUND as error:
             edit.refuse(error, statement.if_exists)
-        else:
-            _check_stands_alone(edit.names, found)
-            targets.append(Part.of(found))
     drop(edit, targets, statement.cascade)
+
+
+def _part(names: Names, kind: str, written: syntax.ObjectName) -> Part:
+    if kind == "trigger":
+        relation = find_table_or_view(names, written.name)
+        return Part("trigger", relation.oid, find_trigger(relation, written.member).oid)
+    _check_stands_alone(names, found := _find(names, kind, written))
+    return Part.of(found)
 
 
 def _find(names: Names, kind: str, written: syntax.ObjectName) -> Object:

@@ -32,7 +32,7 @@ def table_mode(statement: s.Statement) -> int:
             return Mode.SHARE_UPDATE_EXCLUSIVE
         case s.CreateIndex() | s.Reindex():
             return Mode.SHARE
-        case s.Alter(kind="sequence"):
+        case s.Alter(kind="sequence") | s.CreateTrigger():
             return Mode.SHARE_ROW_EXCLUSIVE
         case s.Alter(kind="table" | "index" | "materialized view" | "view"):
             return max(map(partial(_action_mode, statement.kind), statement.actions))
@@ -47,7 +47,7 @@ def _action_mode(kind: str, action: s.Action) -> int:
             return Mode.SHARE_UPDATE_EXCLUSIVE
         case s.Rename() if kind == "index":
             return Mode.SHARE_UPDATE_EXCLUSIVE
-        case s.AddConstraint(constraint=s.ForeignKey()):
+        case s.AddConstraint(constraint=s.ForeignKey()) | s.SwitchTriggers():
             return Mode.SHARE_ROW_EXCLUSIVE
     return Mode.ACCESS_EXCLUSIVE
 

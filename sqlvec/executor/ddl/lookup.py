@@ -18,6 +18,7 @@ from sqlvec.schema import (
     SchemaDef,
     SequenceDef,
     TableDef,
+    TriggerDef,
     ViewDef,
 )
 from sqlvec.sql import syntax
@@ -108,6 +109,13 @@ def find_constraint(table: TableDef, name: str) -> ConstraintDef:
 
 def no_such_constraint(table: TableDef, name: str) -> errors.Error:
     return errors.UndefinedObject(f'constraint "{name}" of relation "{table.name}" does not exist')
+
+
+def find_trigger(relation: TableDef | ViewDef, name: str | None) -> TriggerDef:
+    for trigger in relation.triggers:
+        if trigger.name == name:
+            return trigger
+    raise errors.UndefinedObject(f'trigger "{name}" for table "{relation.name}" does not exist')
 
 
 def find_extension(names: Names, name: str) -> ExtensionDef | None:

@@ -9,6 +9,8 @@ from sqlvec.executor.ddl.edit import Edit, perform
 from sqlvec.executor.ddl.lookup import column_ids, find_relation, find_table, wrong_kind
 from sqlvec.executor.ddl.rows import save
 from sqlvec.executor.ddl.sequences import owned_sequences, restarted
+from sqlvec.executor.run import Run
+from sqlvec.executor.triggers import Written, after_statement, begin_statement
 from sqlvec.schema import IndexDef, TableDef
 from sqlvec.sql import syntax
 from sqlvec.storage import copies
@@ -38,10 +40,15 @@ def truncate(statement: syntax.Truncate, edit: Edit) -> None:
                 )
             edit.notice(f'truncate cascades to table "{child.name}"')
             tables.append(child)
+    triggered = [Written(table, "truncate") for table in tables if table.triggers_on("truncate")]
+    for table in tables if triggered else ():  # a wait for the lock would fire them again
+        edit.locks.storage(table.oid)
+    begin_statement(run := Run(edit.host), triggered)
     for table in tables:
-        edit.truncate(table)
+        edit.truncate(edit.names.table(table.oid))
     if statement.restart_identity:
         edit.put(*(restarted(edit, s) for table in tables for s in owned_sequences(names, table)))
+    after_statement(run)
 
 
 @perform.register

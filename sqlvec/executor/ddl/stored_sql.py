@@ -33,13 +33,13 @@ from sqlvec.sql.binder import (
     Kind,
     TableExpression,
     Uses,
-    bind,
+    bind_stored_query,
     bind_table_expression,
     deferred_literal,
 )
 from sqlvec.sql.deparse import deparse
 from sqlvec.sql.expressions import Call, Cast, Const, Expr, SqlFunction
-from sqlvec.sql.parser import parse, parse_expression
+from sqlvec.sql.parser import parse_expression
 from sqlvec.sql.tree import Node, free_columns, substitute, transform, walk
 from sqlvec.types.base import Type
 from sqlvec.types.environment import Environment, environment
@@ -99,12 +99,6 @@ def keep_query(names: Names, text: str, bound: Bound) -> StoredQuery:
         (o.schema, o.name, o.oid) for o in objects if isinstance(o, EnumDef | FunctionDef)
     )
     return StoredQuery(text, names.schemas, dict(bound.uses.pins), aliases, used)
-
-
-def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
-    (statement,) = parse(query.text, placeholders=False).statements
-    assert isinstance(statement, syntax.Query)
-    return bind(statement, names.within(query), pins=query.pins)
 
 
 def views_using(names: Names, wanted: Callable[[Reference], bool]) -> Iterator[TableDef | ViewDef]:

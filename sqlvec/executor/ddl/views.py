@@ -10,11 +10,11 @@ from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_table, wrong_kind
 from sqlvec.executor.ddl.options import checked_options
 from sqlvec.executor.ddl.rows import create, insert_result
-from sqlvec.executor.ddl.stored_sql import bind_stored_query, keep_query
+from sqlvec.executor.ddl.stored_sql import keep_query
 from sqlvec.executor.ddl.tables import new_table, result_columns
 from sqlvec.schema import ColumnDef, StoredQuery, ViewDef
 from sqlvec.sql import syntax
-from sqlvec.sql.binder import Bound, bind, deferred_literal
+from sqlvec.sql.binder import Bound, bind, bind_stored_query, deferred_literal
 from sqlvec.sql.expressions import Param
 from sqlvec.sql.plan import Write
 from sqlvec.sql.time_literals import with_absolute_times

@@ -11,13 +11,22 @@ from sqlvec import errors
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.ordering import group_rows, pack
 from sqlvec.executor.outer import exact_codes
-from sqlvec.executor.routines import Programs
+from sqlvec.executor.routines import Programs, already_modified
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
+from sqlvec.executor.triggers import (
+    Written,
+    before_rows,
+    check_unchanged,
+    note_rows,
+    rows_of,
+    stored_rows,
+    wants_rows,
+)
 from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.tables.reader import TableReader
-from sqlvec.tables.table import Table
+from sqlvec.tables.workspace import View
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate, take_each
 
@@ -39,9 +48,33 @@ def insert_rows(run: Run, table: TableDef, values: Values, size: int) -> Array:
     check_undisturbed(run, table)
     slots = run.host.workspace.insert(table, values, size)
     _mark_written(run, table, slots)
+    if table.triggers and wants_rows(table, "insert"):
+        note_rows(run, Written(table, "insert"), None, rows_of(table, values, size))
     for key in table.foreign_keys:
         queue(run, KeyChange("referenced", table, key, [values[id] for id in key.columns]))
     return slots
+
+
+def before_update(
+    run: Run, rules: RowRules, slots: Array, values: Values
+) -> tuple[Array | None, RowRules, Values]:
+    """Fire BEFORE triggers. Return the positions of the rows to update (None for all), and how."""
+    if rules.fires_triggers:
+        check_undisturbed(run, table := rules.table, slots)
+        if allowed := before_rows(
+            run.host, table, "update", len(slots), slots, values, rules.assigned
+        ):
+            return allowed.rows, rules.also_setting(allowed.values), allowed.values
+    return None, rules, values
+
+
+def before_delete(run: Run, table: TableDef, slots: Array) -> Array | None:
+    """Fire BEFORE triggers. Return the positions of the rows to delete, or None for all."""
+    if not table.triggers:
+        return None
+    check_undisturbed(run, table, slots, "deleted")
+    allowed = before_rows(run.host, table, "delete", len(slots), slots, {})
+    return allowed.rows if allowed else None
 
 
 def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batch:
@@ -57,6 +90,9 @@ def update_rows(run: Run, rules: RowRules, slots: Array, values: Values) -> Batc
         if change := _changed_keys(table, stored, slots, key.columns, values, exactly=False):
             queue(run, KeyChange("referenced", table, key, change[1]))
     run.host.workspace.update(table, slots, values)
+    if rules.fires_triggers and wants_rows(table, "update"):
+        new = stored_rows(run.host.workspace.table(table), slots)
+        note_rows(run, Written(table, "update", rules.assigned), stored_rows(stored, slots), new)
     _mark_written(run, table, slots)
     return rows
 
@@ -67,14 +103,20 @@ def delete_rows(run: Run, table: TableDef, slots: Array) -> None:
     for child, key in run.host.names().referencing(table):
         old = [stored.read(id, slots) for id in key.parent_columns]
         queue(run, KeyChange("deleted", child, key, old))
+    if table.triggers and wants_rows(table, "delete"):
+        note_rows(run, Written(table, "delete"), stored_rows(stored, slots), None)
     run.host.workspace.delete(table, slots)
     _mark_written(run, table, slots)
 
 
 def check_undisturbed(
-    run: Run, table: TableDef, slots: Array | None = None, fate: str = "updated"
+    run: Run,
+    table: TableDef,
+    slots: Array | None = None,
+    fate: str = "updated",
+    chosen: View | None = None,
 ) -> None:
-    """Raise if a program that the statement called has altered its table or deleted its rows."""
+    """Raise if a program that the statement called has altered its table or written its rows."""
     if not run.host.state[Programs].has_written:
         return
     now = run.host.names().by_oid(table.oid)
@@ -82,31 +124,20 @@ def check_undisturbed(
         raise errors.ObjectInUse(
             f'cannot alter "{table.name}" because it is being used by active queries'
         )
-    if slots is not None and not _are_live(run.host.workspace.local_table(table), slots):
+    if slots is not None and not run.host.workspace.local_table(table).has_rows(slots):
         raise already_modified(fate)
+    if slots is not None and chosen:
+        check_unchanged(chosen.table(table), run.host.workspace.table(table), slots, fate)
 
 
-def _are_live(table: Table, slots: Array) -> bool:
-    newer, listed = table.tail.rows, slots.tolist()
-    sealed = np.array([slot for slot in listed if slot not in newer], np.int64)
-    if (
-        any(newer.get(slot, ()) is None for slot in listed)
-        or (sealed >= table.sealed.record.end).any()
-    ):
-        return False
-    return len(table.sealed.live_among(sealed)) == len(sealed)
+def as_chosen(run: Run) -> View:
+    """Return a view with the rows that a statement has just locked, as it has read them."""
+    latest = run.host.workspace.view()
+    return run.view if run.view.base is latest.base else latest
 
 
 def _same_storage(one: TableDef, other: TableDef) -> bool:
     return (one.columns, one.indexes) == (other.columns, other.indexes)
-
-
-def already_modified(fate: str) -> errors.Error:
-    return errors.TriggeredDataChangeViolation(
-        f"tuple to be {fate} was already modified by an operation triggered by the current command",
-        hint="Consider using an AFTER trigger instead of a BEFORE trigger "
-        "to propagate changes to other rows.",
-    )
 
 
 def queue(run: Run, change: KeyChange) -> None:

@@ -15,7 +15,7 @@ from sqlvec.executor.operator import Compiler
 from sqlvec.executor.ordering import first_rows, group_rows
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows, layout_of
-from sqlvec.executor.writes.changes import already_written, insert_rows, update_rows
+from sqlvec.executor.writes.changes import already_written, before_update, insert_rows, update_rows
 from sqlvec.executor.writes.keys import find_unique, is_true
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.planner.analysis import column_ids
@@ -94,8 +94,13 @@ class Upsert:
         done: list[Batch] = []
         if len(updated):
             both = self._beside_existing(proposed, updated, slots, run)
-            changes = self.evaluate(both, run)
-            rows = update_rows(run, self.rules, slots[updated], changes)
+            kept, rules, changes = before_update(
+                run, self.rules, slots[updated], self.evaluate(both, run)
+            )
+            if kept is not None:
+                updated, both = updated[kept], narrow(both, kept)
+        if len(updated):
+            rows = update_rows(run, rules, slots[updated], changes)
             done.append(Paired(rows, self.rules.layout, both))
             if len(inserted) and self._moved_onto(changes, values, inserted, run):
                 raise _affected_twice()

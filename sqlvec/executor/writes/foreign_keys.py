@@ -13,7 +13,15 @@ from sqlvec.catalog.names import Names
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
-from sqlvec.executor.writes.changes import KEY_CHANGES, KeyChange, delete_rows, update_rows
+from sqlvec.executor.triggers import Written, after_statement, begin_statement
+from sqlvec.executor.writes.changes import (
+    KEY_CHANGES,
+    KeyChange,
+    before_delete,
+    before_update,
+    delete_rows,
+    update_rows,
+)
 from sqlvec.executor.writes.references import Keys, Reference, any_partly_null, complete_keys
 from sqlvec.executor.writes.rows import RowRules, Values, compile_values
 from sqlvec.schema import ForeignKeyDef, IndexDef, TableDef
@@ -71,11 +79,13 @@ def check_or_defer(
 
 
 def finish_statement(run: Run) -> None:
-    """Carry out the referential actions and checks that the run's writes call for."""
+    """Carry out the referential actions, checks and AFTER triggers of the run's writes."""
     changes = run.scratch.get(KEY_CHANGES)
     while changes:  # an action may add more
         _enforce(changes.popleft(), run)
         run.host.check_for_interrupt()
+    if run.scratch:
+        after_statement(run)
 
 
 def _enforce(change: KeyChange, run: Run) -> None:
@@ -98,18 +108,22 @@ def _enforce(change: KeyChange, run: Run) -> None:
         return
     deletes = action == "cascade" and change.event == "deleted"
     mode = RowMode.UPDATE if deletes else RowMode.NO_KEY_UPDATE if writes else RowMode.KEY_SHARE
+    ids = (change.event == "deleted" and key.on_delete_columns) or key.columns
+    if writes and child.triggers:
+        written = Written(child, "delete" if deletes else "update", child.with_generated(ids))
+        begin_statement(run, [written], is_cascade=True)
     slots, which = reference.referring(gone, mode)
     if not len(slots):
         return
     if action == "restrict":
         raise reference.still_referenced(gone, which.min(), restrict=True)
     if deletes:
-        delete_rows(run, child, slots)
+        kept = before_delete(run, child, slots)
+        delete_rows(run, child, slots if kept is None else slots[kept])
     elif action == "cascade":
         values = reference.as_child_values(take_each(change.new_values, which))
         _assign(child, slots, dict(zip(key.columns, values, strict=True)), run)
     else:
-        ids = (change.event == "deleted" and key.on_delete_columns) or key.columns
         values_of = _nulls if action == "set null" else _defaults
         _assign(child, slots, values_of(child, ids, len(slots), run), run)
         if action == "set default":  # which may be the very key that has gone
@@ -141,7 +155,9 @@ def _assign(table: TableDef, slots: Array, values: Values, run: Run) -> None:
     kept = ("rules", table.oid, *values)  # a cascade may come back to one table many times
     if kept not in run.scratch:
         run.scratch[kept] = RowRules(table, bind_rules(table, run.host.names()), values, Compiler())
-    update_rows(run, run.scratch[kept], slots, values)
+    allowed, rules, values = before_update(run, run.scratch[kept], slots, values)
+    if len(slots := slots if allowed is None else slots[allowed]):
+        update_rows(run, rules, slots, values)
 
 
 def _settle(reference: Reference, doubt: _Doubt, host: Host, by_child: bool) -> None:

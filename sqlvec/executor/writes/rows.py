@@ -19,6 +19,7 @@ from sqlvec.types.column import Column
 Values = dict[int, Column]  # by the id that a column has in its table
 
 FAILED_ROW = "failed row"  # in `Run.scratch`: where in its batch a constraint was violated
+_MOST_VARIANTS = 64
 _LONGEST_SHOWN = 64  # bytes of a value in a message
 
 
@@ -49,11 +50,16 @@ class RowRules:
     def __init__(
         self, table: TableDef, rules: Rules, assigned: Iterable[int] | None, compiler: Compiler
     ) -> None:
-        self.table = table
+        self.table, self._rules, self._compiler = table, rules, compiler
+        self._wider: dict[frozenset[int], RowRules] = {}
+        self.fires_triggers = (
+            bool(table.triggers) and not rules.has_update_triggers
+        )  # if it updates
         self.refs = {id: ref.id for id, ref in rules.row}
         self.layout = {ref.id: id for id, ref in rules.row}
         available = frozenset(self.layout)
         written = set(self.refs if assigned is None else assigned)
+        self.assigned = table.with_generated(written) if self.fires_triggers else frozenset[int]()
         self._generated: list[tuple[int, Evaluator]] = []
         self._indexed: list[tuple[int, Evaluator]] = []
         for id, value in recomputed(rules, written):
@@ -65,6 +71,15 @@ class RowRules:
             (name, compile_condition(Not(condition.type, condition), available, compiler))
             for name, condition in sorted(rules.checks, key=lambda check: check[0])
         ]
+
+    def also_setting(self, ids: Iterable[int]) -> "RowRules":
+        """Return the rules for the same update, once triggers have made it set all of `ids`."""
+        if (key := frozenset(ids)) not in self._wider:
+            if len(self._wider) >= _MOST_VARIANTS:
+                self._wider.clear()
+            self._wider[key] = RowRules(self.table, self._rules, key, self._compiler)
+            self._wider[key].assigned = self.assigned
+        return self._wider[key]
 
     def complete(self, old: Batch, values: Values, run: Run) -> Batch:
         """Return the checked rows, with what `values` lacks from `old`. This adds to `values`."""

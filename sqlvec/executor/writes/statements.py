@@ -19,7 +19,17 @@ from sqlvec.executor.batch import Batch, Paired, gather, narrow, single_rows
 from sqlvec.executor.operator import Compiler, Operator, build
 from sqlvec.executor.run import Run
 from sqlvec.executor.stored import StoredRows
-from sqlvec.executor.writes.changes import already_written, delete_rows, insert_rows, update_rows
+from sqlvec.executor.triggers import before_rows, begin_statement, needs_single_rows, writes_of
+from sqlvec.executor.writes.changes import (
+    already_written,
+    as_chosen,
+    before_delete,
+    before_update,
+    check_undisturbed,
+    delete_rows,
+    insert_rows,
+    update_rows,
+)
 from sqlvec.executor.writes.conflicts import Upsert
 from sqlvec.executor.writes.rows import FAILED_ROW, RowRules, Values, compile_values
 from sqlvec.limits.watch import account
@@ -38,11 +48,12 @@ def _writer(
     plan: Write, write: Callable[[Iterable[Batch], Run], list[Batch]], compiler: Compiler
 ) -> Operator:
     """Return an operator that gives `write` the rows of the source, all at once if it may."""
-    is_stepped = id(plan) in compiler.stepped
-    if not is_stepped and plan.table.oid not in compiler.watched:
+    is_stepped, triggered = id(plan) in compiler.stepped, [*writes_of(plan)]
+    is_watched = is_stepped or plan.table.oid in compiler.watched
+    if not (is_watched or triggered):
         source = compiler.compile(plan.source)
         return lambda run: write(source(run), run)
-    if not is_stepped:  # the rows are counted here, to say which one failed
+    if is_watched and not is_stepped:  # the rows are counted here, to say which one failed
         compiler.stepped.pop(id(plan.source), None)
     source = compiler.compile(plan.source)
 
@@ -57,7 +68,15 @@ def _writer(
                         run.scratch[FAILED_ROW] = position
                 yield from written
 
-    return write_each
+    def write_with_triggers(run: Run) -> Iterable[Batch]:
+        begin_statement(run, triggered)
+        if is_watched:
+            return write_each(run)
+        if needs_single_rows(plan, run.host.names()):
+            return [*write_each(run)]
+        return write(source(run), run)
+
+    return write_with_triggers if triggered else write_each
 
 
 @build.register
@@ -72,8 +91,13 @@ def _insert(plan: Insert, compiler: Compiler) -> Operator:
         values: list[Values] = []
         size = held = 0
         for batch in batches:
+            new = evaluate(batch, run) if batch.size else {}
+            if table.triggers and (
+                kept := before_rows(run.host, table, "insert", batch.size, None, new)
+            ):
+                batch, new = narrow(batch, kept.rows), kept.values
             if batch.size:
-                values.append(evaluate(batch, run))
+                values.append(new)
                 parts.append(rules.complete(batch, values[-1], run))
                 size += batch.size
                 held += sum(map(column_bytes, values[-1].values())) if size > 1 else 0
@@ -116,8 +140,14 @@ def _update(plan: Update, compiler: Compiler) -> Operator:
         batch, slots = targets(batches, run)
         if not batch.size:
             return []
-        rows = update_rows(run, rules, slots, evaluate(batch, run))
-        return [Paired(rows, rules.layout, batch)]
+        chosen, values = as_chosen(run), evaluate(batch, run)
+        check_undisturbed(run, plan.table, slots, "updated", chosen)
+        kept, applied, values = before_update(run, rules, slots, values)
+        if kept is not None:
+            batch, slots = narrow(batch, kept), slots[kept]
+        if not batch.size:
+            return []
+        return [Paired(update_rows(run, applied, slots, values), rules.layout, batch)]
 
     return _writer(plan, update, compiler)
 
@@ -128,6 +158,9 @@ def _delete(plan: Delete, compiler: Compiler) -> Operator:
 
     def delete(batches: Iterable[Batch], run: Run) -> list[Batch]:
         batch, slots = targets(batches, run)
+        check_undisturbed(run, plan.table, slots, "deleted", as_chosen(run))
+        if (kept := before_delete(run, plan.table, slots)) is not None:
+            batch, slots = narrow(batch, kept), slots[kept]
         if batch.size:
             delete_rows(run, plan.table, slots)
         return [batch]

@@ -5,5 +5,6 @@ within it is an ordinary cached plan, whose parameters are the frame's variables
 """
 
 from sqlvec.session.routines.calls import call_routine
+from sqlvec.session.routines.triggers import fire_trigger
 
-__all__ = ["call_routine"]
+__all__ = ["call_routine", "fire_trigger"]

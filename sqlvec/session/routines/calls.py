@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.catalog.names import Names, signature
 from sqlvec.catalog.system.definitions import parameter_modes
+from sqlvec.executor.routines import Programs
 from sqlvec.limits.stack import make_room
 from sqlvec.schema import FunctionDef
 from sqlvec.session.arguments import Arguments
@@ -19,6 +20,8 @@ from sqlvec.session.routines.sql_bodies import NO_VARIABLES, compile_sql_body
 from sqlvec.session.routines.steps import RETURNING, compile_step
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.routines import program_of
+from sqlvec.tables.merging import CATALOG
+from sqlvec.tables.workspace import View
 from sqlvec.types.base import VOID, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.text import quote_identifier
@@ -64,6 +67,8 @@ class Compiled:
             values[slot] = value
         frame = Frame(session, self.title, values, self.program.types.copy())
         frame.is_volatile = function.volatility == "volatile"
+        if not frame.is_volatile:
+            frame.view = _callers_view(session)
         if function.is_procedure:
             stack = frames(session)
             frame.is_outermost = not stack or stack[-1].is_outermost
@@ -80,8 +85,11 @@ class Compiled:
             if depth >= MAX_DEPTH:
                 hint = f"Functions and triggers may be nested {MAX_DEPTH} deep."
                 raise errors.StatementTooComplex("stack depth limit exceeded", hint=hint)
+        programs = frame.session.state[Programs]
+        outer = programs.view
         try:
             stack.append(frame)
+            programs.view = frame.view
             if self._code(frame) is not RETURNING:
                 frame.place, frame.result = "", self._without_return(frame)
         except errors.Error as error:
@@ -89,6 +97,7 @@ class Compiled:
             raise
         finally:
             del stack[depth:]
+            programs.view = outer
         return frame.rows if function.returns_set else frame.result
 
     def _without_return(self, frame: Frame) -> Value:
@@ -102,18 +111,26 @@ class Compiled:
         raise errors.FunctionExecutedNoReturnStatement(message)
 
 
+def _callers_view(session: SessionCore) -> View | None:
+    """Return the calling statement's view, unless its tables have since been defined anew."""
+    view, versions = session.state[Programs].view, session.workspace.catalog_versions()
+    is_current = view and versions == (view.shared.get(CATALOG, 0), view.temporary.get(CATALOG, 0))
+    return view if is_current else None
+
+
 def compiled(
     session: SessionCore,
     key: Hashable,
     function: FunctionDef,
-    result: Type,
-    provided: Callable[[], Sequence[Type]] = tuple,
+    types: Callable[[], tuple[Type, Sequence[Type]]],
 ) -> Compiled:
+    """Return a function's closures. `types` gives its result's, and those of special variables."""
     context = session.context()
     names = context.names()
     found: Compiled | None = session.plan_cache.get(key := ("routine", key, None))
     if found is None or found.catalogs != context.catalogs:
-        found = Compiled(function, result, names, provided())
+        result, provided = types()
+        found = Compiled(function, result, names, provided)
         # A running statement keeps the definition that it was planned with.
         if function.body == getattr(names.by_oid(function.oid), "body", None):
             session.plan_cache.put(key, found, function.body, found)
@@ -141,7 +158,7 @@ def call_routine(
     """
 
     def call() -> Value:
-        code = compiled(session, key, function, result)
+        code = compiled(session, key, function, lambda: (result, ()))
         return code.run(code.frame(session, arguments))
 
     return with_settings(session, function, call)

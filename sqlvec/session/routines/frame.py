@@ -8,6 +8,7 @@ from typing import cast
 from sqlvec import errors
 from sqlvec.executor.routines import Programs
 from sqlvec.session.core import SessionCore
+from sqlvec.tables.workspace import View
 from sqlvec.types.base import Type, Value
 
 
@@ -24,6 +25,7 @@ class Frame:
             "title",
             "types",
             "values",
+            "view",
         ),
     )
 
@@ -36,6 +38,7 @@ class Frame:
         self.is_stored = self.is_volatile = True
         self.is_outermost = False  # whether no statement that reads a table is waiting for it
         self.may_commit = False
+        self.view: View | None = None  # that of its caller, if it is to see no later writes
         self.subtransactions = 0
         self.row_count = 0  # of the latest statement
         self.error: errors.Error | None = None  # the one being handled

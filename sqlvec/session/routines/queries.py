@@ -83,7 +83,7 @@ class Embedded:
             self._plain = compute and (prepared.context, key, compute, types[0])
             if compute:
                 return compute(Run(session, frame.values)), types[0]
-        result = prepared.run(Run(session, frame.values))
+        result = prepared.run(Run(session, frame.values, frame.view))
         if result.count > 1:
             raise errors.CardinalityViolation("query returned more than one row")
         return result.tuples(0, 1)[0][0] if result.count else None, types[0]
@@ -95,7 +95,7 @@ class Embedded:
         try:
             if prepared is None:
                 return self._command(frame)
-            return prepared.run(Run(frame.session, frame.values))
+            return prepared.run(Run(frame.session, frame.values, frame.view))
         except errors.Error as error:
             if is_quoted:
                 add_context(error, f'SQL statement "{self.sql.text}"')
@@ -204,6 +204,7 @@ def execute(text: str, arguments: Sequence[tuple[Value, Type]], caller: Frame) -
     given = [*arguments, *((caller.values[n], caller.types[n]) for n in caller.tables.values())]
     frame = Frame(session, "", [value for value, _ in given], [type for _, type in given])
     frame.is_volatile, frame.is_outermost = caller.is_volatile, caller.is_outermost
+    frame.view = caller.view
     frame.tables = {name: n for n, name in enumerate(caller.tables, len(arguments))}
     key = "EXECUTE", text, *frame.tables, *map(layout, frame.types)
     statements: list[Embedded] | None = session.plan_cache.get(key)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlvec.catalog.names import Names
-from sqlvec.schema import FunctionDef, Pin
+from sqlvec.schema import FunctionDef, Pin, StoredQuery
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
@@ -31,6 +31,7 @@ from sqlvec.sql.binder.table_expressions import (
 )
 from sqlvec.sql.binder.variables import InProgram, Variables, WithElement
 from sqlvec.sql.expressions import deferred_literal
+from sqlvec.sql.parser import parse
 from sqlvec.types.base import Type
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "bind_delete_from",
     "bind_insert_from",
     "bind_rules",
+    "bind_stored_query",
     "bind_table_expression",
     "bind_update_from",
     "bind_value",
@@ -110,6 +112,12 @@ def _bind(
     plan = state.parameters.close(query.plan)
     types = tuple(state.parameters.types)
     return Bound(plan, query.names, query.returns_rows, types, state.locks_rows, text.uses)
+
+
+def bind_stored_query(query: StoredQuery, names: Names) -> Bound:
+    (statement,) = parse(query.text, placeholders=False).statements
+    assert isinstance(statement, s.Query)
+    return bind(statement, names.within(query), pins=query.pins)
 
 
 def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.Expr:

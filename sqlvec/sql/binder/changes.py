@@ -16,6 +16,7 @@ from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.select import filtered
 from sqlvec.sql.binder.table_expressions import bind_rules
 from sqlvec.sql.binder.targets import Target, bind_target
+from sqlvec.sql.binder.triggers import with_triggers_inlined
 
 
 def bind_update_from(
@@ -37,6 +38,7 @@ def make_update(
 ) -> p.Update:
     assignments, rows = bind_assignments(nodes, target, scope)
     rules = bind_rules(target.table, scope.names)
+    assignments, rules = with_triggers_inlined(target.scan, assignments, rules, scope.names)
     return p.Update(extend(source, rows), target.table, rules, target.scan, assignments)
 
 
@@ -46,7 +48,7 @@ def _update(node: s.Update, scope: Scope) -> Query:
 
 
 def _bind_update(node: s.Update, scope: Scope) -> Query:
-    target, source, scope = _rows_to_change(node.table, node.from_, node.where, scope)
+    target, source, scope = _rows_to_change(node.table, node.from_, node.where, "update", scope)
     update = make_update(node.assignments, target, lock_written(source, target.scan, False), scope)
     return bind_returning(node.returning, update, target, scope)
 
@@ -57,15 +59,15 @@ def _delete(node: s.Delete, scope: Scope) -> Query:
 
 
 def _bind_delete(node: s.Delete, scope: Scope) -> Query:
-    target, source, scope = _rows_to_change(node.table, node.using, node.where, scope)
+    target, source, scope = _rows_to_change(node.table, node.using, node.where, "delete", scope)
     delete = bind_delete_from(target.scan, lock_written(source, target.scan, True), scope.names)
     return bind_returning(node.returning, delete, target, scope)
 
 
 def _rows_to_change(
-    table: s.FromTable, others: Sequence[s.FromItem], where: s.Expr | None, scope: Scope
+    table: s.FromTable, others: Sequence[s.FromItem], where: s.Expr | None, event: str, scope: Scope
 ) -> tuple[Target, p.Plan, Scope]:
-    target = bind_target(table, scope)
+    target = bind_target(table, scope, [event])
     source = bind_from(others, scope, target.source())
     scope = scope.seeing(source.relations)
     return target, filtered(source.plan, where, scope), scope

@@ -22,6 +22,7 @@ from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scope import Query, Scope
 from sqlvec.sql.binder.table_expressions import bind_default, bind_rules
 from sqlvec.sql.binder.targets import Target, bind_target
+from sqlvec.sql.binder.triggers import with_triggers_inlined
 
 
 def bind_insert_from(
@@ -102,7 +103,8 @@ def _insert(node: s.Insert, scope: Scope) -> Query:
 
 
 def _bind_insert(node: s.Insert, scope: Scope) -> Query:
-    target, names = bind_target(node.table, scope), scope.names
+    events = ["insert", "conflict"] if node.on_conflict else ["insert"]
+    target, names = bind_target(node.table, scope, events), scope.names
     source: p.Plan = ONE_ROW
     columns: list[ColumnDef] = []
     if isinstance(node.source, s.Values) and not has_clauses(node.source):
@@ -116,6 +118,11 @@ def _bind_insert(node: s.Insert, scope: Scope) -> Query:
     insert = make_insert(target.table, source, columns, source.columns, node.overriding, names)
     if node.on_conflict:
         conflict = bind_conflict(node.on_conflict, target, insert.rules, scope)
+        if conflict.assignments:
+            values, rules = with_triggers_inlined(
+                target.scan, conflict.assignments, insert.rules, names
+            )
+            insert, conflict = replace(insert, rules=rules), replace(conflict, assignments=values)
         insert = replace(insert, on_conflict=conflict)
     return bind_returning(node.returning, insert, target, scope.seeing([target.relation]))
 

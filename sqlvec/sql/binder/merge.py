@@ -22,7 +22,7 @@ from sqlvec.sql.binder.returning import bind_returning
 from sqlvec.sql.binder.scalars import bind_condition
 from sqlvec.sql.binder.scope import Block, Query, Scope
 from sqlvec.sql.binder.targets import Target, bind_target
-from sqlvec.sql.tree import tables_seen_anew
+from sqlvec.sql.tree import tables_seen_anew, walk
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT4
 
@@ -36,7 +36,8 @@ def _merge(node: s.Merge, scope: Scope) -> Query:
 
 
 def _bind_merge(node: s.Merge, scope: Scope) -> Query:
-    target, source = bind_target(node.table, scope), bind_source(node.source, scope)
+    events = ["merge", *(clause.action for clause in node.clauses)]
+    target, source = bind_target(node.table, scope, events), bind_source(node.source, scope)
     check_names([target.relation], source.relations)
     both = scope.seeing((*source.relations, target.relation))
     condition = bind_condition(node.on, both.within(clauses.JOIN), "JOIN/ON")
@@ -78,12 +79,16 @@ def _bind_merge(node: s.Merge, scope: Scope) -> Query:
         results.append(bind_returning(node.returning, write, target, returning))
     if not results:
         nothing = bind_delete_from(target.scan, p.Filter(rows, FALSE), scope.names)
+        nothing = replace(nothing, is_idle=True)
         return bind_returning(
             node.returning, nothing, target, replace(both, block=Block(merge_action=""))
         )
     inputs = [r.plan if r.returns_rows else project(r.plan, (), ()) for r in results]
     plan = p.With(_in_turn(inputs, ()), cte, "merged", rows, materialized=True)
-    if target.table.oid in tables_seen_anew(plan):  # a function can tell the order of the rows
+    writes = (each for each in walk(plan) if isinstance(each, p.Write))
+    triggers = (t for write in writes for x in write.triggered for t in write.table.triggers_on(x))
+    # A function or a trigger can tell the order of the rows.
+    if target.table.oid in tables_seen_anew(plan) or any(t.for_each_row for t in triggers):
         return replace(results[0], plan=replace(plan, timing="each row"))
     return replace(results[0], plan=plan)
 

@@ -15,6 +15,7 @@ from sqlvec.sql.binder.ordering import SelectList
 from sqlvec.sql.binder.results import project
 from sqlvec.sql.binder.scope import Field, Query, Scope
 from sqlvec.sql.binder.targets import Target
+from sqlvec.sql.binder.triggers import instead_of
 from sqlvec.types.boolean import BOOL
 
 
@@ -26,7 +27,7 @@ def bind_returning(
     `scope` has the other relations of the statement, and perhaps the target as it was.
     """
     if not items:
-        return Query(write, (), returns_rows=False)
+        return Query(_carried_out(write, target), (), returns_rows=False)
     conflict = write.on_conflict if isinstance(write, p.Insert) else None
     is_new: e.Expr = TRUE if isinstance(write, p.Insert) else FALSE
     if conflict and conflict.assignments:
@@ -48,7 +49,13 @@ def bind_returning(
     reads_old = columns_used(values) & {column.id for column in target.scan.outputs}
     if isinstance(write, p.Insert) and conflict and reads_old:
         write = replace(write, on_conflict=replace(conflict, returned=True))
-    return Query(project(write, values, returned.names), tuple(returned.names))
+    return Query(
+        project(_carried_out(write, target), values, returned.names), tuple(returned.names)
+    )
+
+
+def _carried_out(write: p.Write, target: Target) -> p.Plan:
+    return instead_of(write, target.scan.outputs, target.instead[0]) if target.instead else write
 
 
 def _xmax(is_new: e.Expr) -> Field:

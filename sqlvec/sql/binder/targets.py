@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlvec import errors
+from sqlvec.catalog.names import Names
 from sqlvec.catalog.system_relation import SystemRelation
 from sqlvec.schema import ColumnDef, SequenceDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
@@ -26,6 +27,8 @@ class Target:
     relation: Relation  # its fields are expressions over the columns of `scan`
     name: str
     conditions: tuple[e.Expr, ...] = ()  # that a row must meet to be in the view
+    # A view that triggers write, with its rows. `scan` only names their columns.
+    instead: tuple[ViewDef, p.Plan] | None = None
 
     @property
     def table(self) -> TableDef:
@@ -36,7 +39,7 @@ class Target:
         return dict(zip(self.scan.column_ids, self.scan.outputs, strict=True))
 
     def source(self) -> Source:
-        plan: p.Plan = self.scan
+        plan = self.instead[1] if self.instead else self.scan
         for condition in self.conditions:
             plan = p.Filter(plan, condition)
         return Source(plan, (self.relation,))
@@ -90,7 +93,7 @@ def _with_values(relation: Relation, change: Callable[[e.Expr], e.Expr]) -> Rela
     return replace(relation, fields=fields, row=row)
 
 
-def bind_target(node: s.FromTable, scope: Scope) -> Target:
+def bind_target(node: s.FromTable, scope: Scope, events: Collection[str]) -> Target:
     found = find_relation(node.name, scope)
     if isinstance(found, SystemRelation):
         raise errors.InsufficientPrivilege(f"permission denied for table {found.name}")
@@ -99,6 +102,8 @@ def bind_target(node: s.FromTable, scope: Scope) -> Target:
         raise errors.WrongObjectType(f'cannot change {kind} "{found.name}"')
     source = bind_relation(found, node, scope)
     plan, (relation,) = source.plan, source.relations
+    if isinstance(found, ViewDef) and _has_instead_of(found, events, scope.names):
+        return _written_by_triggers(found, plan, relation, events)
     conditions: list[e.Expr] = []
     while isinstance(plan, p.Project | p.Filter | p.Sort):
         if isinstance(plan, p.Filter):
@@ -118,3 +123,23 @@ def bind_target(node: s.FromTable, scope: Scope) -> Target:
     statement.written.add(plan.table.oid)
     statement.has_target |= isinstance(statement.root, s.Write) and node is statement.root.table
     return Target(plan, relation, found.name, tuple(reversed(conditions)))
+
+
+def _has_instead_of(view: ViewDef, events: Collection[str], names: Names) -> bool:
+    below = (names.by_oid(pin.oid) for pin in view.query.pins.values())
+    return any(map(view.is_written_by_trigger, events)) or any(
+        isinstance(each, ViewDef) and _has_instead_of(each, events, names) for each in below
+    )
+
+
+def _written_by_triggers(
+    view: ViewDef, rows: p.Plan, relation: Relation, events: Collection[str]
+) -> Target:
+    if len(events) > 1:
+        raise errors.unsupported("MERGE or ON CONFLICT into a view with INSTEAD OF triggers")
+    if not view.is_written_by_trigger(*events):
+        raise errors.unsupported("writing through a view to one with INSTEAD OF triggers")
+    table = TableDef(view.oid, view.schema, view.name, view.columns)
+    ids = tuple(column.id for column in view.columns)
+    scan = p.Scan(rows.columns[: len(ids)], table, ids, view.name)
+    return Target(scan, relation, view.name, instead=(view, rows))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.catalog.names import Names, per_catalog
 from sqlvec.catalog.sql_printer import Shown, SqlPrinter, register_sql_printer
-from sqlvec.schema import TableDef, ViewDef
+from sqlvec.schema import StoredQuery, TableDef, ViewDef
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder.dispatch import bind_expression, stored_text
 from sqlvec.sql.binder.results import bind_query
@@ -22,19 +22,27 @@ from sqlvec.sql.definition_printer.queries import QueryPrinter
 from sqlvec.sql.parser import parse, parse_expression
 
 
+def _bound(names: Names, stored: StoredQuery, pretty: bool) -> tuple[s.Query, QueryPrinter]:
+    text = Scope.outermost(names.for_definitions.within(stored), inline=False).text
+    text = replace(text, pins=stored.pins, notes={})
+    with stored_text():
+        (query,) = parse(stored.text).statements
+        assert isinstance(query, s.Query)
+        bind_query(query, Scope(text))
+    return query, QueryPrinter(names, text, stored.text, pretty)
+
+
 @per_catalog
 def _view(names: Names, view: TableDef | ViewDef, pretty: bool) -> Shown:
     assert view.query is not None
-    source = view.query.text
-    text = Scope.outermost(names.for_definitions.within(view.query), inline=False).text
-    text = replace(text, pins=view.query.pins, notes={})
-    with stored_text():
-        (query,) = parse(source).statements
-        assert isinstance(query, s.Query)
-        bind_query(query, Scope(text))
-    printer = QueryPrinter(names, text, source, pretty)
+    query, printer = _bound(names, view.query, pretty)
     shown = printer.query(query, [column.name for column in view.visible_columns])
-    return Shown(f"{shown};", frozenset(printer.extensions), frozenset(text.uses.keys))
+    return Shown(f"{shown};", frozenset(printer.extensions), frozenset(printer.text.uses.keys))
+
+
+def _condition(names: Names, stored: StoredQuery, pretty: bool) -> str:
+    query, printer = _bound(names, stored, pretty)
+    return printer.query(query, []).partition("\n  WHERE ")[2]
 
 
 def _expression(names: Names, table: TableDef, source: str) -> Shown:
@@ -51,10 +59,10 @@ def _expression(names: Names, table: TableDef, source: str) -> Shown:
 def _writable_columns(names: Names, view: ViewDef) -> frozenset[str] | None:
     node = s.FromTable(s.Name(view.name, view.schema))
     try:
-        target = bind_target(node, Scope.outermost(names.for_definitions, inline=False))
+        target = bind_target(node, Scope.outermost(names.for_definitions, inline=False), ())
     except errors.ObjectNotInPrerequisiteState:
         return None
     return frozenset(f.name for f in target.relation.fields if f.value in target.scan.outputs)
 
 
-register_sql_printer(SqlPrinter(_view, _expression, _writable_columns))
+register_sql_printer(SqlPrinter(_view, _expression, _writable_columns, _condition))

@@ -23,6 +23,7 @@ from sqlvec.sql.parser.tables import (
     tablespace,
 )
 from sqlvec.sql.parser.tokens import Kind
+from sqlvec.sql.parser.triggers import alter_trigger, switch_triggers
 from sqlvec.sql.parser.type_names import type_name
 
 _RELATIONS = ("table", "view", "materialized view", "index", "sequence")
@@ -31,7 +32,7 @@ _REFUSED_ACTIONS = {
         f"{verb} row level security": "row-level security"
         for verb in ("enable", "disable", "force", "no force")
     },
-    **dict.fromkeys(("enable", "disable"), "ALTER TABLE of triggers and rules"),
+    **dict.fromkeys(("enable", "disable"), "ALTER TABLE of rules"),
     **dict.fromkeys(("attach partition", "detach partition"), "partitioning"),
     **dict.fromkeys(("inherit", "no inherit"), "table inheritance"),
     **dict.fromkeys(("of", "not of"), "a typed table"),
@@ -39,7 +40,9 @@ _REFUSED_ACTIONS = {
 }
 
 
-def alter(reader: Reader) -> s.Alter:
+def alter(reader: Reader) -> s.Alter | s.AlterTrigger:
+    if reader.accept("trigger"):
+        return alter_trigger(reader)
     kind = object_kind(reader, "ALTER")
     if_exists = kind in _RELATIONS and reader.accept("if exists")
     position = reader.token.position
@@ -93,6 +96,8 @@ def _located_action(reader: Reader) -> s.Action:
 
 
 def _action(reader: Reader) -> s.Action:
+    if switch := switch_triggers(reader):
+        return switch
     reader.refuse(_REFUSED_ACTIONS)
     if reader.accept("add"):
         if at_constraint(reader):

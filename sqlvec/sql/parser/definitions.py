@@ -17,10 +17,11 @@ from sqlvec.sql.parser.tables import (
     tablespace,
     with_data,
 )
+from sqlvec.sql.parser.triggers import create_trigger, trigger_name
 
 _KINDS: tuple[s.ObjectKind, ...] = (
     "table", "view", "materialized view", "index", "sequence", "schema", "type", "function",
-    "procedure", "routine", "extension",
+    "procedure", "routine", "extension", "trigger",
 )  # fmt: skip
 _OTHER_KINDS = (
     "access method", "aggregate", "cast", "collation", "constraint trigger", "conversion",
@@ -28,7 +29,7 @@ _OTHER_KINDS = (
     "foreign data wrapper", "foreign table", "group", "language", "large object", "operator",
     "owned", "procedural language", "publication", "recursive view", "role",
     "rule", "server", "statistics", "subscription", "system", "tablespace",
-    "text search", "transform", "trigger", "trusted language", "user",
+    "text search", "transform", "trusted language", "user",
 )  # fmt: skip
 
 
@@ -48,6 +49,8 @@ def object_name(reader: Reader, kind: s.ObjectKind) -> s.ObjectName:
     position = reader.token.position
     if kind in ("function", "procedure", "routine"):
         return signature(reader)
+    if kind == "trigger":
+        return trigger_name(reader)
     if kind in ("schema", "extension"):
         return s.ObjectName(s.Name(reader.name(), position=position), position=position)
     return s.ObjectName(reader.qualified_name(), position=position)
@@ -77,6 +80,8 @@ def create(reader: Reader) -> s.Definition:
     if reader.index == start:
         if routine := reader.choose("function", "procedure"):
             return create_function(reader, or_replace, routine == "procedure")
+        if reader.accept("trigger"):
+            return create_trigger(reader, or_replace)
         if not or_replace and (kind := reader.choose(*_CREATE)):
             return _CREATE[kind](reader)
     raise _unknown_kind(reader, "CREATE")

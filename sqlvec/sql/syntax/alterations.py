@@ -171,3 +171,12 @@ class AddValue(Action):
     if_not_exists: bool = False
     before: str | None = None
     after: str | None = None
+
+
+@node
+class SwitchTriggers(Action):
+    """ENABLE or DISABLE TRIGGER, for one or for all."""
+
+    name: str | None
+    mode: str  # as pg_trigger.tgenabled has it
+    includes_keys: bool  # ALL, and not USER

@@ -229,15 +229,37 @@ class CreateFunction(Definition):
 
 ObjectKind = typing.Literal[
     "table", "view", "materialized view", "index", "sequence", "schema", "type", "function",
-    "procedure", "routine", "extension", "column", "constraint",
+    "procedure", "routine", "extension", "column", "constraint", "trigger",
 ]  # fmt: skip
 
 
 @node
 class ObjectName(Node):
-    name: Name  # for a column or constraint, its table
-    member: str | None = None  # the column or constraint
+    name: Name  # for a column, constraint or trigger, its table
+    member: str | None = None  # the column, constraint or trigger
     arguments: tuple[TypeName, ...] | None = None  # of a function, if given
+
+
+@node
+class CreateTrigger(Definition):
+    name: str
+    table: Name
+    timing: str  # "before", "after" or "instead of"
+    events: tuple[str, ...]
+    for_each_row: bool
+    function: Name
+    arguments: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # of UPDATE OF
+    condition: Stored | None = None
+    old_table: str | None = None
+    new_table: str | None = None
+    replace: bool = False
+
+
+@node
+class AlterTrigger(Definition):
+    trigger: ObjectName
+    name: str  # its new one
 
 
 @node
