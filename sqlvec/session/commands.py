@@ -63,6 +63,8 @@ def command_tag(statement: s.Statement) -> str:
     match statement:
         case s.Drop() | s.Alter():
             return f"{tag} {statement.kind.upper()}"
+        case s.AlterRoutine():
+            return f"ALTER {statement.kind.upper()}"
         case s.CreateView(materialized=True):
             return "CREATE MATERIALIZED VIEW"
         case s.CreateFunction(is_procedure=True):

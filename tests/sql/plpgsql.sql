@@ -383,3 +383,19 @@ DROP FUNCTION tally
 
 DROP PROCEDURE tally(int, int, text); DROP ROUTINE batches, flow
 --> ok
+
+CREATE FUNCTION named(n public.items.id%TYPE) RETURNS items.name%TYPE LANGUAGE plpgsql SET work_mem = '1MB'
+AS $$ BEGIN RETURN n || current_setting('search_path') || current_setting('app.x', true); END $$;
+ALTER FUNCTION named(items.id%TYPE) STABLE STRICT COST 7 SET search_path = pg_catalog SET app.x = 'y' RESET work_mem
+--> ok
+
+SELECT named(1), current_setting('search_path'), pg_get_functiondef('named'::regproc)
+--> named:1043 | current_setting:25 | pg_get_functiondef:25
+--> '1pg_catalogy' | '"$user", public' | 'CREATE OR REPLACE FUNCTION public.named(n integer)\n RETURNS character varying\n LANGUAGE plpgsql\n STABLE STRICT COST 7\n SET search_path TO \'pg_catalog\'\n SET "app.x" TO \'y\'\nAS $function$ BEGIN RETURN n || current_setting(\'search_path\') || current_setting(\'app.x\', true); END $function$\n'
+
+ALTER ROUTINE named SECURITY DEFINER RESET ALL
+--> ok
+
+SELECT named(1), prosecdef, proconfig FROM pg_proc WHERE proname = 'named'
+--> named:1043 | prosecdef:16 | proconfig:1009
+--> '1"$user", public' | True | None

@@ -1,4 +1,4 @@
-"""Runs CREATE FUNCTION and CREATE PROCEDURE."""
+"""Runs CREATE and ALTER of functions and procedures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from sqlvec.catalog.builtin_types import TRIGGER
 from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
+from sqlvec.executor.ddl.lookup import find_object, signature_type
 from sqlvec.executor.ddl.stored_sql import keep
 from sqlvec.schema import NO_TABLE, FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.settings import Settings
@@ -41,7 +42,6 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         columns=_parameters(edit, statement.parameters, "out", "inout", "table"),
         volatility=statement.volatility,
         strict=statement.strict,
-        search_path=_search_path(statement),
         language=statement.language,
         is_procedure=statement.is_procedure,
         modes="".join(_MODE_LETTERS[parameter.mode] for parameter in statement.parameters),
@@ -50,13 +50,10 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
         parallel=statement.parallel,
         cost=_estimate("COST", statement.cost, FunctionDef.cost),
         rows=_estimate("ROWS", statement.rows, FunctionDef.rows),
-        tuning=tuple(
-            {
-                s.name: s.value for s in statement.settings if s.value and s.name != "search_path"
-            }.items()
-        ),
     )
-    function = _with_result(edit.names, function, statement.returns)
+    function = _with_result(
+        edit.names, _with_settings(function, statement.settings), statement.returns
+    )
     if function.result == TRIGGER and (function.language == "sql" or inputs):
         raise errors.InvalidFunctionDefinition(
             "trigger functions cannot have declared arguments"
@@ -71,6 +68,22 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
     edit.put(function)
     if edit.host.settings.values["check_function_bodies"]:
         check_function(function, edit.names)
+
+
+@perform.register
+def alter_routine(statement: syntax.AlterRoutine, edit: Edit) -> None:
+    function, options = (
+        find_object(edit.names, statement.kind, statement.object),
+        dict(statement.options),
+    )
+    assert isinstance(function, FunctionDef)
+    if function.is_procedure and options.keys() - {"security"}:
+        raise errors.InvalidFunctionDefinition("invalid attribute in procedure definition")
+    if "security" in options:
+        options["security_definer"] = options.pop("security") == "definer"
+    for clause in options.keys() & {"cost", "rows"}:
+        options[clause] = _estimate(clause.upper(), options[clause], 0)
+    edit.put(_with_settings(replace(function, **options), statement.settings))
 
 
 def _estimate(clause: str, written: str | None, default: float) -> float:
@@ -95,7 +108,7 @@ def _parameters(
 ) -> tuple[ParameterDef, ...]:
     parameters: list[ParameterDef] = []
     for item in (item for item in written if item.mode in modes):
-        type = edit.names.type(item.type).base
+        type = signature_type(edit.names, item.type)
         element = type.element if isinstance(type, ArrayType) else type
         if item.mode == "variadic" or isinstance(element, RecordType):
             feature = "VARIADIC" if item.mode == "variadic" else "a composite type"
@@ -121,7 +134,7 @@ def _with_result(
     if written and (written.name, written.array) == (TRIGGER.name, False):
         declared: Type | None = TRIGGER
     else:
-        declared = names.type(written).base if written else None
+        declared = signature_type(names, written) if written else None
     if function.columns:
         result = (
             RECORD if function.columns[1:] or function.is_procedure else function.columns[0].type
@@ -143,19 +156,27 @@ def _with_result(
     return replace(function, result=declared)
 
 
-def _search_path(statement: syntax.CreateFunction) -> tuple[str, ...] | None:
-    """Return the function's own search path, if it sets one.
+def _with_settings(function: FunctionDef, settings: Sequence[syntax.Set]) -> FunctionDef:
+    """Add SET clauses, or take away those that have no value.
 
-    In SQL, which may be inlined, other settings must be ones that change no result.
+    In SQL, which may be inlined, those other than the search path must change no result.
     """
-    trial, path = Settings(), None
-    for setting in statement.settings:
-        is_path = setting.name == "search_path"
-        if statement.language == "sql" and not is_path and not setting.name.startswith(_TUNING):
-            raise errors.unsupported(f"SET {setting.name} on an SQL function", setting.position)
-        trial.set(setting.name, setting.value)
-        path = trial.values["search_path"] if is_path else path
-    return path
+    trial, path, tuning = Settings(), function.search_path, dict(function.tuning)
+    for setting in settings:
+        name = setting.name
+        if not name:
+            path, tuning = None, {}
+            continue
+        if function.language == "sql" and not name.startswith((*_TUNING, "search_path")):
+            raise errors.unsupported(f"SET {name} on an SQL function", setting.position)
+        trial.set(name, setting.value)
+        if name == "search_path":
+            path = None if setting.value is None else trial.values[name]
+        elif setting.value is None:
+            tuning.pop(name, None)
+        else:
+            tuning[name] = setting.value
+    return replace(function, search_path=path, tuning=tuple(tuning.items()))
 
 
 def _check_replaces(old: FunctionDef, new: FunctionDef) -> None:

@@ -156,7 +156,7 @@ def _find_function(names: Names, kind: str, written: syntax.ObjectName) -> Funct
     overloads = names.functions(written.name.schema, written.name.name)
     spelled = f'"{written.name}"'
     if written.arguments is not None:
-        wanted = tuple(names.type(argument).base for argument in written.arguments)
+        wanted = tuple(signature_type(names, argument) for argument in written.arguments)
         overloads = [function for function in overloads if wanted in _signatures(function)]
         spelled = f"{written.name}({', '.join(map(repr, wanted))})"
     else:
@@ -167,6 +167,13 @@ def _find_function(names: Names, kind: str, written: syntax.ObjectName) -> Funct
         hint = "Give the argument types to choose one."
         raise errors.AmbiguousFunction(f"function name {spelled} is not unique", hint=hint)
     return overloads[0]
+
+
+def signature_type(names: Names, written: syntax.TypeName) -> Type:
+    """Return the type of a function's parameter or result, which has no modifier."""
+    if isinstance(written, syntax.ColumnType):
+        return find_column(find_table_or_view(names, written.table), written.name).type.base
+    return names.type(written).base
 
 
 def _signatures(function: FunctionDef) -> list[tuple[Type, ...]]:

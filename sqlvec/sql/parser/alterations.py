@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlvec import errors
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser.definitions import cascade, object_kind, object_name, role
+from sqlvec.sql.parser.functions import alter_routine
 from sqlvec.sql.parser.options import storage_options
 from sqlvec.sql.parser.reader import Reader
 from sqlvec.sql.parser.sequences import (
@@ -40,7 +41,7 @@ _REFUSED_ACTIONS = {
 }
 
 
-def alter(reader: Reader) -> s.Alter | s.AlterTrigger:
+def alter(reader: Reader) -> s.Definition:
     if reader.accept("trigger"):
         return alter_trigger(reader)
     kind = object_kind(reader, "ALTER")
@@ -52,6 +53,8 @@ def alter(reader: Reader) -> s.Alter | s.AlterTrigger:
         subject = object_name(reader, kind)
     if action := _sole_action(reader, kind):
         return s.Alter(kind, subject, (action,), if_exists)
+    if kind in ("function", "procedure", "routine"):
+        return alter_routine(reader, kind, subject)
     if kind not in _RELATIONS:
         if reader.at_end() or kind == "schema":
             raise reader.error()

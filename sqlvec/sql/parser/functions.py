@@ -7,7 +7,7 @@ from sqlvec import errors
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser.calls import ordinary_call
 from sqlvec.sql.parser.commands import set_clause
-from sqlvec.sql.parser.reader import Reader
+from sqlvec.sql.parser.reader import Reader, qualify
 from sqlvec.sql.parser.tokens import Kind
 from sqlvec.sql.parser.type_names import type_name
 from sqlvec.types.keywords import NOT_FUNCTION_NAMES
@@ -47,9 +47,13 @@ def signature(reader: Reader) -> s.ObjectName:
 
 
 def _type(reader: Reader) -> s.TypeName:
-    type = type_name(reader)
-    reader.refuse({"% type": "%TYPE"})
-    return type
+    if not reader.at_copied_type():
+        return type_name(reader)
+    position, (*table, column) = reader.token.position, reader.dotted_name()
+    if not table:
+        raise reader.error()
+    reader.expect("% type")
+    return s.ColumnType(column, table=qualify(tuple(table), position), position=position)
 
 
 def _at_parameter_name(reader: Reader) -> bool:
@@ -155,7 +159,16 @@ def create_function(reader: Reader, or_replace: bool, is_procedure: bool) -> s.C
     )
 
 
-def _options(reader: Reader) -> tuple[dict[str, Any], tuple[s.Set, ...]]:
+def alter_routine(reader: Reader, kind: s.ObjectKind, subject: s.ObjectName) -> s.AlterRoutine:
+    first, (options, settings) = reader.token, _options(reader, may_reset=True)
+    if reader.token is first or options.keys() & {"language", "body"}:
+        reader.refuse(dict.fromkeys(("depends", "no depends"), "DEPENDS ON EXTENSION"))
+        raise reader.error(first)
+    reader.accept("restrict")
+    return s.AlterRoutine(kind, subject, tuple(options.items()), settings)
+
+
+def _options(reader: Reader, may_reset: bool = False) -> tuple[dict[str, Any], tuple[s.Set, ...]]:
     options: dict[str, Any] = {}
     settings = []
     while True:
@@ -163,6 +176,10 @@ def _options(reader: Reader) -> tuple[dict[str, Any], tuple[s.Set, ...]]:
         reader.refuse({"window": "a user-defined window function", "support": "SUPPORT"})
         if reader.accept("set"):
             settings.append(set_clause(reader))
+            continue
+        if may_reset and reader.accept("reset"):
+            name = "" if reader.accept("all") else ".".join(reader.dotted_name())
+            settings.append(s.Set(name, None))
             continue
         if flag := reader.choose(*_FLAGS):
             key, value = _FLAGS[flag]

@@ -226,6 +226,13 @@ class Reader(ABC):
             parts.append(self.label())
         return tuple(parts)
 
+    def at_copied_type(self) -> bool:
+        """Return whether a dotted name and `%` are here, as in `t.id%TYPE`."""
+        ahead = 1
+        while self.peek(ahead).key == ".":
+            ahead += 2
+        return self.peek(ahead).key == "%"
+
     def qualified_name(self) -> s.Name:
         position = self.token.position
         return qualify(self.dotted_name(), position)

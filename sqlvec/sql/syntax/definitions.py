@@ -196,6 +196,13 @@ class CreateEnum(Definition):
 
 
 @node
+class ColumnType(TypeName):
+    """`table.name%TYPE`, in a function's signature."""
+
+    table: Name = field(kw_only=True)
+
+
+@node
 class FunctionParameter(Node):
     """A function's parameter. A column of RETURNS TABLE is a parameter of mode "table"."""
 
@@ -238,6 +245,16 @@ class ObjectName(Node):
     name: Name  # for a column, constraint or trigger, its table
     member: str | None = None  # the column, constraint or trigger
     arguments: tuple[TypeName, ...] | None = None  # of a function, if given
+
+
+@node
+class AlterRoutine(Definition):
+    """A change to the attributes of a function. RESET is a `Set` of no value, or of no name."""
+
+    kind: ObjectKind
+    object: ObjectName
+    options: tuple[tuple[str, typing.Any], ...]
+    settings: tuple[Set, ...]
 
 
 @node

@@ -44,10 +44,7 @@ def _variable(reader: ProgramReader, name: str, line: int) -> pl.Variable:
 
 
 def _type(reader: ProgramReader) -> s.TypeName | pl.CopiedType:
-    ahead = 1
-    while reader.peek(ahead).key == ".":
-        ahead += 2
-    if reader.peek(ahead).key != "%":
+    if not reader.at_copied_type():
         return type_name(reader)
     parts = reader.dotted()
     is_row, array = reader.one_of("% type", "% rowtype") == "% rowtype", reader.accept("array")
