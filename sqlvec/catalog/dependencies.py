@@ -113,6 +113,8 @@ class Edges:
         for type in types:
             if oid := enum_oid(type) or self.extensions.get(extension_of_type(type) or ""):
                 yield oid, WHOLE
+            elif type.category == "C":
+                yield type.oid, WHOLE
 
     def _of_columns(self, table: TableDef) -> Iterator[Edge]:
         for column in table.visible_columns:

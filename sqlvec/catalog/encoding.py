@@ -7,6 +7,7 @@ It is lines of JSON: `HEADER`, and then one line for each object.
 - A tuple is an array, and a mapping is `{"is": "map", "items": {...}}`.
 - A type is `{"is": "type", "oid": 1043, "modifier": [20]}`, an array type is
   `{"is": "array", "element": ...}`, and an enum type also holds its name, labels and their orders.
+  A relation's row type is `{"is": "row", "oid": 16400, "name": "t"}`, without its columns.
 
 A line stands alone, so a change to one table among thousands decodes and encodes one line.
 """
@@ -24,6 +25,7 @@ from sqlvec.schema import Definition
 from sqlvec.types.arrays import ArrayType, array_of
 from sqlvec.types.base import Type
 from sqlvec.types.enums import EnumType, enum_type
+from sqlvec.types.records import RECORD, RecordType
 
 HEADER = b'{"catalog":1}'
 
@@ -64,6 +66,8 @@ def _to_plain(item: Any) -> Any:
         case EnumType():
             named = {"oid": item.oid, "name": item.name, "spelling": item.sql_name}
             return {"is": "enum", **named, "labels": item.labels, "orders": item.orders}
+        case RecordType(category="C"):
+            return {"is": "row", "oid": item.oid, "name": item.name}
         case Type():
             return {"is": "type", "oid": item.oid, "modifier": item.modifier}
     plain = {"is": type(item).__name__}
@@ -86,6 +90,8 @@ def _from_plain(plain: Any) -> Any:
         case "enum":
             enum = enum_type(plain["name"], plain["oid"], plain["labels"], plain["orders"])
             return replace(enum, sql_name=plain["spelling"])
+        case "row":
+            return RecordType(plain["name"], plain["oid"], RECORD.array_oid, "C")
         case "type":
             base, modifier = builtin_type_by_oid(plain["oid"]), tuple(plain["modifier"])
             if base is None:

@@ -325,6 +325,10 @@ class Names:
         return qualified(None if self.finds_function(function) else function.schema, function.name)
 
     def _with_current_row(self, function: FunctionDef) -> FunctionDef:
+        if any(parameter.type.category == "C" for parameter in function.parameters):
+            types = (self.type_by_oid(each.type.oid) or each.type for each in function.parameters)
+            pairs = zip(function.parameters, types, strict=True)
+            function = replace(function, parameters=tuple(replace(p, type=t) for p, t in pairs))
         relation = None if function.row_of is None else self.by_oid(function.row_of)
         if not isinstance(relation, TableDef | ViewDef):
             return function

@@ -1,7 +1,7 @@
 """Row types. Values are tuples, with None for a NULL field."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -100,6 +100,14 @@ RECORD = register_type(RecordType("record", 2249, 2287, "P"))
 def record_of(fields: Iterable[tuple[str, Type]]) -> RecordType:
     """Return the anonymous row type with these names and types."""
     return replace(RECORD, fields=tuple(fields))
+
+
+def layout(type: Type) -> Hashable:
+    """Return a key that, unlike a type itself, tells records apart by their fields."""
+    if isinstance(type, ArrayType):
+        return (layout(type.element),)
+    fields = type.fields if isinstance(type, RecordType) else ()
+    return type.oid, type.modifier, *((name, layout(field)) for name, field in fields)
 
 
 def _structure(type: Type) -> object:

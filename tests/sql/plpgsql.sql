@@ -399,3 +399,35 @@ ALTER ROUTINE named SECURITY DEFINER RESET ALL
 SELECT named(1), prosecdef, proconfig FROM pg_proc WHERE proname = 'named'
 --> named:1043 | prosecdef:16 | proconfig:1009
 --> '1"$user", public' | True | None
+
+CREATE FUNCTION pair(x anyelement, OUT same anyelement, OUT both_ anyarray) LANGUAGE plpgsql AS $$
+DECLARE copy x%TYPE := x; BEGIN same := copy; both_ := ARRAY[x, copy]; END $$;
+CREATE FUNCTION first_of(anyarray) RETURNS anyelement LANGUAGE sql AS 'SELECT $1[1]';
+CREATE FUNCTION label(i items) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN i.name || i.id; END $$;
+CREATE FUNCTION price_of(i items) RETURNS numeric LANGUAGE sql AS 'SELECT i.price';
+CREATE FUNCTION id_of(r record) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN r.id; END $$;
+ALTER TABLE items DROP e, ADD extra int
+--> ok
+
+SELECT a.*, b.*, first_of(b.both_) FROM pair(1) a, pair('x'::text) b
+--> same:23 | both_:1007 | same:25 | both_:1009 | first_of:25
+--> 1 | [1, 1] | 'x' | ['x', 'x'] | 'x'
+
+SELECT label(i), i.label, price_of(i), id_of(i), id_of(o) FROM items i, (SELECT 0, 'z'::text AS id) o WHERE i.id = 1
+--> label:25 | label:25 | price_of:1700 | id_of:25 | id_of:25
+--> 'pen1' | 'pen1' | Decimal(1.50) | '1' | 'z'
+
+SELECT pg_get_function_arguments(oid) FROM pg_proc WHERE proname IN ('pair', 'label', 'id_of')
+--> pg_get_function_arguments:25
+--> 'i items'
+--> 'r record'
+--> 'x anyelement, OUT same anyelement, OUT both_ anyarray'
+
+SELECT pair('unknown')
+--> error 42804
+
+CREATE FUNCTION undecided(int) RETURNS anyelement LANGUAGE sql AS 'SELECT 1'
+--> error 42P13
+
+DROP FUNCTION cheap, first_of(anyarray), price_of(items); DROP TABLE items
+--> error 2BP01

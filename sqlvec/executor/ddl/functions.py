@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import TRIGGER
-from sqlvec.catalog.catalog import TEMPORARY_SCHEMA
+from sqlvec.catalog.catalog import TEMPORARY_SCHEMA, is_temporary
 from sqlvec.catalog.names import Names, signature
 from sqlvec.executor.ddl.edit import Edit, creation_schema, perform
 from sqlvec.executor.ddl.lookup import find_object, signature_type
@@ -14,6 +14,8 @@ from sqlvec.schema import NO_TABLE, FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.settings import Settings
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import check_function
+from sqlvec.sql.binder.inlining import is_generic
+from sqlvec.sql.binder.overloads import POLYMORPHIC
 from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type
 from sqlvec.types.floats import FLOAT4
@@ -54,12 +56,7 @@ def create_function(statement: syntax.CreateFunction, edit: Edit) -> None:
     function = _with_result(
         edit.names, _with_settings(function, statement.settings), statement.returns
     )
-    if function.result == TRIGGER and (function.language == "sql" or inputs):
-        raise errors.InvalidFunctionDefinition(
-            "trigger functions cannot have declared arguments"
-            if function.language != "sql"
-            else "SQL functions cannot return type trigger"
-        )
+    _check_types(function)
     if old := same_signature(edit.names, function):
         if not statement.replace:
             raise duplicate_function(function)
@@ -86,6 +83,27 @@ def alter_routine(statement: syntax.AlterRoutine, edit: Edit) -> None:
     edit.put(_with_settings(replace(function, **options), statement.settings))
 
 
+def _check_types(function: FunctionDef) -> None:
+    inputs, outputs = signature(function), (function.result, *(c.type for c in function.columns))
+    if function.result == TRIGGER and function.language == "sql":
+        raise errors.InvalidFunctionDefinition("SQL functions cannot return type trigger")
+    if function.result == TRIGGER and inputs:
+        raise errors.InvalidFunctionDefinition("trigger functions cannot have declared arguments")
+    if RECORD in inputs and function.language == "sql":
+        raise errors.InvalidFunctionDefinition("SQL functions cannot have arguments of type record")
+    decided = {type.name.startswith("anycompatible") for type in POLYMORPHIC.intersection(inputs)}
+    if {
+        type.name.startswith("anycompatible") for type in POLYMORPHIC.intersection(outputs)
+    } - decided:
+        raise errors.InvalidFunctionDefinition("cannot determine result data type")
+    if function.is_procedure and is_generic(function):
+        raise errors.unsupported("a procedure with a polymorphic or record parameter")
+    if not is_temporary(function.oid) and any(
+        t.category == "C" and is_temporary(t.oid) for t in inputs
+    ):
+        raise errors.unsupported("a permanent function that takes rows of a temporary table")
+
+
 def _estimate(clause: str, written: str | None, default: float) -> float:
     estimate = default if written is None else FLOAT4.parse(written)
     if estimate <= 0:
@@ -110,9 +128,12 @@ def _parameters(
     for item in (item for item in written if item.mode in modes):
         type = signature_type(edit.names, item.type)
         element = type.element if isinstance(type, ArrayType) else type
-        if item.mode == "variadic" or isinstance(element, RecordType):
-            feature = "VARIADIC" if item.mode == "variadic" else "a composite type"
+        is_plain_input = item.mode == "in" and element is type and not item.default
+        if item.mode == "variadic" or (isinstance(element, RecordType) and not is_plain_input):
+            feature = "VARIADIC" if item.mode == "variadic" else "this use of a composite type"
             raise errors.unsupported(f"{feature} in a function's parameters", item.position)
+        if type in POLYMORPHIC and item.default:
+            raise errors.unsupported("a default for a polymorphic parameter", item.position)
         if item.name and any(item.name == earlier.name for earlier in parameters):
             message = f'parameter name "{item.name}" used more than once'
             raise errors.InvalidFunctionDefinition(message, position=item.position)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from sqlvec import errors
+from sqlvec.catalog.builtin_types import PSEUDO_TYPES
 from sqlvec.catalog.catalog import IndexOf, UserRelation
 from sqlvec.catalog.names import Names, signature
 from sqlvec.catalog.system.definitions import parameter_modes
@@ -22,6 +23,7 @@ from sqlvec.schema import (
     ViewDef,
 )
 from sqlvec.sql import syntax
+from sqlvec.sql.binder.overloads import POLYMORPHIC
 from sqlvec.types.base import Type
 
 Object = Definition | IndexOf
@@ -173,6 +175,9 @@ def signature_type(names: Names, written: syntax.TypeName) -> Type:
     """Return the type of a function's parameter or result, which has no modifier."""
     if isinstance(written, syntax.ColumnType):
         return find_column(find_table_or_view(names, written.table), written.name).type.base
+    is_plain = written.schema in (None, "pg_catalog") and not written.array
+    if is_plain and PSEUDO_TYPES.get(written.name) in POLYMORPHIC:
+        return PSEUDO_TYPES[written.name]
     return names.type(written).base
 
 

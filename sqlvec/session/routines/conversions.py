@@ -5,10 +5,9 @@ from itertools import zip_longest
 
 from sqlvec import errors
 from sqlvec.executor.compiled.expressions import stored_form
-from sqlvec.types.arrays import ArrayType
 from sqlvec.types.base import Type, Value
 from sqlvec.types.casts import find_cast, value_converter
-from sqlvec.types.records import RecordType
+from sqlvec.types.records import RecordType, layout
 from sqlvec.types.registry import CastContext
 
 Convert = Callable[[Value], Value]
@@ -43,13 +42,6 @@ class Conversions:
             known = self._canonical.setdefault(layout(type), type), type
             self._by_identity[id(type)] = known
         return known[0]
-
-
-def layout(type: Type) -> Hashable:
-    if isinstance(type, ArrayType):
-        return (layout(type.element),)
-    fields = type.fields if isinstance(type, RecordType) else ()
-    return type, *((name, layout(field)) for name, field in fields)
 
 
 def conversion(source: Type, target: Type) -> Convert | None:

@@ -16,7 +16,6 @@ from sqlvec.session.commands import command_tag, perform
 from sqlvec.session.plan_cache import parsed
 from sqlvec.session.prepared import Plans, Prepared
 from sqlvec.session.results import Context, Result
-from sqlvec.session.routines.conversions import layout
 from sqlvec.session.routines.frame import Frame, add_context
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
@@ -25,6 +24,7 @@ from sqlvec.sql.binder import InProgram, Variables, WithElement
 from sqlvec.sql.syntax import plpgsql as pl
 from sqlvec.sql.tree import tables_written, volatility, walk
 from sqlvec.types.base import Type, Value
+from sqlvec.types.records import layout
 from sqlvec.types.registry import Volatility
 
 _PLANNED = (s.Query, s.Insert, s.Update, s.Delete, s.Merge, s.Call)

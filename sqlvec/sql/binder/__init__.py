@@ -15,7 +15,7 @@ from sqlvec.sql.binder import merge, table_functions  # noqa: F401 (they registe
 from sqlvec.sql.binder.changes import bind_delete_from, bind_update_from
 from sqlvec.sql.binder.coercion import assign, resolve_unknown
 from sqlvec.sql.binder.dispatch import bind_expression, stored_text
-from sqlvec.sql.binder.inlining import bind_body, body_scope
+from sqlvec.sql.binder.inlining import bind_body, body_scope, is_generic
 from sqlvec.sql.binder.inserts import bind_insert_from
 from sqlvec.sql.binder.parameters import Parameters, SequenceParameter
 from sqlvec.sql.binder.relations import scan_table
@@ -130,9 +130,9 @@ def bind_value(expression: s.Expr, names: Names, type: Type | None = None) -> e.
 def check_function(function: FunctionDef, names: Names) -> Uses:
     """Raise unless the body is valid and gives what `function` declares; return what it names.
 
-    Of a body that is not inlined, only the syntax and the types of variables are checked.
+    Of a body that is generic or not inlined, only the syntax and its variables' types are checked.
     """
-    if not is_one_query(function):
+    if not is_one_query(function) or is_generic(function):
         for variable in program_of(function).variables if function.language == "plpgsql" else ():
             if isinstance(variable.type, s.TypeName):
                 with stored_text():

@@ -85,14 +85,14 @@ def bind_call(node: s.FunctionCall, scope: Scope) -> e.Expr | Invocation:
     overload = choose_function(str(node.name), candidates, arguments)
     if isinstance(overload.function, FunctionDef):
         _check_plain(node)
-        scope.noted(node.name, overload.function)
         invocation = invoke(overload, arguments, scope)
+        scope.noted(node.name, invocation.function)
         if is_inlined(overload.function, node, scope):
             return invocation
         if overload.function.is_procedure:
             hint = "To call a procedure, use CALL."
             raise errors.WrongObjectType(f"{node.name} is a procedure", hint=hint)
-        return call_routine(invocation, result_type(overload.function, scope.names), scope)
+        return call_routine(invocation, result_type(invocation.function, scope.names), scope)
     call = scope.noted(node.name, make_call(overload, arguments))
     if call.function.form in (Form.AGGREGATE, Form.WINDOW):
         return _aggregate_or_window(node, call, scope)

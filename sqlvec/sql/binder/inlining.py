@@ -18,16 +18,22 @@ from sqlvec.sql.binder.builders import (
 from sqlvec.sql.binder.coercion import coerce, fold, resolve_unknown, try_coerce
 from sqlvec.sql.binder.containers import anonymous_row
 from sqlvec.sql.binder.dispatch import bind_expression, bind_statement, stored_text
-from sqlvec.sql.binder.overloads import Overload, call_function, pass_argument
+from sqlvec.sql.binder.overloads import (
+    POLYMORPHIC,
+    Overload,
+    call_function,
+    concrete_types,
+    pass_argument,
+)
 from sqlvec.sql.binder.results import ONE_ROW, after_write, convert_columns, extend, project
 from sqlvec.sql.binder.scope import Field, Scope, Text
 from sqlvec.sql.parser import parse, parse_expression
 from sqlvec.sql.tree import Node, free_columns, tables_written, transform, volatility, walk
 from sqlvec.types.arrays import ArrayType, array_of
-from sqlvec.types.base import VOID
+from sqlvec.types.base import VOID, Type
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import INT8
-from sqlvec.types.records import RecordType
+from sqlvec.types.records import RECORD, RecordType
 from sqlvec.types.registry import CastContext, Volatility
 
 _ONE = e.Const(INT8, 1)
@@ -43,7 +49,10 @@ def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocat
     function = overload.function
     assert isinstance(function, FunctionDef)
     scope.text.uses.functions.add(function.oid)
-    passed = dict(zip(overload.places, map(pass_argument, given, overload.wanted), strict=True))
+    wanted = concrete_types(overload.wanted, given)
+    passed = dict(zip(overload.places, map(pass_argument, given, wanted), strict=True))
+    if is_generic(function):
+        function = _specialized(function, overload, given, passed)
     for place, parameter in enumerate(function.parameters):
         if place not in passed and parameter.default is not None:
             with stored_text():
@@ -52,6 +61,31 @@ def invoke(overload: Overload, given: Sequence[e.Expr], scope: Scope) -> Invocat
                 passed[place] = coerce(default, parameter.type.base, CastContext.ASSIGNMENT)
     arguments = [passed[place] for place in sorted(passed)]
     return Invocation(function, tuple(map(fold, arguments) if scope.text.inline else arguments))
+
+
+def is_generic(function: FunctionDef) -> bool:
+    """Return whether each call decides the types of some of its parameters."""
+    return any(each.type in POLYMORPHIC or each.type == RECORD for each in function.parameters)
+
+
+def _specialized(
+    function: FunctionDef, overload: Overload, given: Sequence[e.Expr], passed: dict[int, e.Expr]
+) -> FunctionDef:
+    """Return a generic function with the types that it has in one call."""
+
+    def concrete(type: Type) -> Type:
+        return concrete_types((*overload.wanted, type), given)[-1]
+
+    parameters = tuple(
+        replace(each, type=passed[at].type if each.type == RECORD else concrete(each.type))
+        for at, each in enumerate(function.parameters)
+    )
+    columns = tuple(replace(each, type=concrete(each.type)) for each in function.columns)
+    if function.result in POLYMORPHIC and isinstance(concrete(function.result), RecordType):
+        raise errors.unsupported("a polymorphic function that returns a row")
+    return replace(
+        function, parameters=parameters, columns=columns, result=concrete(function.result)
+    )
 
 
 def body_scope(function: FunctionDef, arguments: Sequence[e.Expr], caller: Text) -> Scope:

@@ -34,7 +34,7 @@ from sqlvec.types.text import TEXT
 _SAME = (ANYELEMENT, ANYNONARRAY, ANYENUM, ANYARRAY)
 _COMPATIBLE = (ANYCOMPATIBLE, ANYCOMPATIBLEARRAY)
 _ARRAYS = (ANYARRAY, ANYCOMPATIBLEARRAY)
-_POLYMORPHIC = frozenset((*_SAME, *_COMPATIBLE))
+POLYMORPHIC = frozenset((*_SAME, *_COMPATIBLE))
 _CAST_HINT = "You might need to add explicit type casts."
 
 
@@ -92,9 +92,9 @@ def _exact(candidates: Sequence[Overload], given: Sequence[Type]) -> list[Overlo
 
 def _accepts(wanted: Sequence[Type], given: Sequence[Type]) -> bool:
     for parameter, argument in zip(wanted, given, strict=True):
-        if not (parameter == ANY or parameter in _POLYMORPHIC or can_coerce(argument, parameter)):
+        if not (parameter == ANY or parameter in POLYMORPHIC or can_coerce(argument, parameter)):
             return False
-    return _POLYMORPHIC.isdisjoint(wanted) or _element_types(wanted, given) is not None
+    return POLYMORPHIC.isdisjoint(wanted) or _element_types(wanted, given) is not None
 
 
 def _element_types(wanted: Sequence[Type], given: Sequence[Type]) -> dict[Type, Type] | None:
@@ -246,13 +246,13 @@ def _spell(type: Type) -> str:
 
 def concrete_types(declared: Sequence[Type], arguments: Sequence[e.Expr]) -> list[Type]:
     """Return what the types `declared` for `arguments`, and any that follow, are in this call."""
-    if _POLYMORPHIC.isdisjoint(declared):
+    if POLYMORPHIC.isdisjoint(declared):
         return list(declared)
     elements = _element_types(declared[: len(arguments)], [a.type for a in arguments]) or {}
     untyped_parameter = any(isinstance(argument, OpenParameter) for argument in arguments)
 
     def concrete(type: Type) -> Type:
-        if type not in _POLYMORPHIC:
+        if type not in POLYMORPHIC:
             return type
         if type not in elements and type in _SAME and not untyped_parameter:
             raise errors.DatatypeMismatch(

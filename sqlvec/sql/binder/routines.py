@@ -10,7 +10,7 @@ from typing import Any, Protocol, cast
 
 from sqlvec import errors
 from sqlvec.catalog.builtin_types import TRIGGER
-from sqlvec.catalog.names import Names, row_type
+from sqlvec.catalog.names import Names, row_type, signature
 from sqlvec.catalog.system.definitions import parameter_modes
 from sqlvec.schema import FunctionDef, ParameterDef, TableDef, ViewDef
 from sqlvec.sql import expressions as e
@@ -31,7 +31,7 @@ from sqlvec.sql.syntax import plpgsql as pl
 from sqlvec.types.base import VOID, Type, Value
 from sqlvec.types.boolean import BOOL
 from sqlvec.types.environment import environment
-from sqlvec.types.records import RECORD, RecordType, record_of
+from sqlvec.types.records import RECORD, RecordType, layout, record_of
 from sqlvec.types.registry import Form, Function, Volatility
 
 TRIGGER_VARIABLES = (
@@ -138,7 +138,7 @@ def call_routine(call: Invocation, result: Type, scope: Scope) -> e.Call:
     function = call.function
     if function.result == TRIGGER:
         raise errors.FeatureNotSupported("trigger functions can only be called as triggers")
-    key = f"{function.oid} {result.fields if isinstance(result, RecordType) else ''}"
+    key = repr((function.oid, *map(layout, (result, *signature(function)))))
 
     def run(*arguments: Value) -> Value:
         return cast(_Caller, environment.get()).call_routine(key, function, result, arguments)
