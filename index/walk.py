@@ -120,7 +120,9 @@ def _horizons(state: Any, size: int, k: int, ceiling: Any) -> tuple[Any, Any]:
         return _FAR, _FAR
     origin, unit = slack_scale(state, kth)
     horizon = origin + state.slack * unit
-    return min(horizon, ceiling), min(horizon + state.admit * unit, _FAR)
+    # Among copies of the query the unit is 0, and a walk that goes on needs their neighbours.
+    bound = _FAR if state.admit == ADMIT_ALL else min(horizon + state.admit * unit, _FAR)
+    return min(horizon, ceiling), bound
 
 
 @helper

@@ -256,3 +256,13 @@ def test_a_search_sees_a_long_tail_that_another_writer_keeps_from_being_sealed(p
             for id in (5, 6000):
                 assert second.execute(SEARCH, (vectors[id],)).fetchone() == (id,)
             assert second.execute(batch).fetchall() == [(id,) for id in range(6990, 7000)]
+
+
+@pytest.mark.usefixtures("brief_calibration")
+def test_a_walk_goes_on_beyond_the_copies_of_its_query(db):
+    vectors = np.concatenate([VECTORS[:1500], VECTORS[:20].repeat(31, axis=0)])
+    create(db, vectors, "hnsw")
+    db.execute("SET sqlvec.strategy = 'ANN-then-filter'")
+    for query in vectors[:20]:
+        found = db.execute("SELECT e <-> ? FROM docs ORDER BY 1 LIMIT 50", (query,)).fetchall()
+        assert found.count((0,)) == 32
