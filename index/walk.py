@@ -5,8 +5,8 @@ the *queue*. If the node is not packed, their codes are read instead.
 
 The queue has no order. `met` has an entry for each of its places, and `queue` an int32 key: the
 upper half of a distance's ordered bits, and then the place. Each node's picture of an entry errs
-in its own way, so the key follows their (geometric) mean. `places` says where an entry is queued. It is
-never cleared, since `met` confirms it.
+in its own way, so the key follows their (geometric) mean. `places` says where an entry is
+queued. It is never cleared, since `met` confirms it.
 
 Several entries are taken at a time, so that their misses of the cache and the TLB overlap. They
 wait in the `ring`, and each node is prefetched bit by bit during the hop before it.
