@@ -20,7 +20,7 @@ from sqlvec.executor.run import Run
 from sqlvec.sql.expressions import SortKey
 from sqlvec.sql.plan import Sort
 from sqlvec.types.base import OBJECT, Array
-from sqlvec.types.column import Coded, Column, Repeated
+from sqlvec.types.column import Coded, Column, Repeated, concatenate
 from sqlvec.types.ordering import ranks
 
 # Yields no more than so many rows of a plan, or all of them for None.
@@ -54,9 +54,22 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         ordered = spill.merge_sort(rows, held_ids, keys)
         return ordered if count is None else first(ordered, count)
 
+    def thinned(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+        """Yield large batches without the rows that `count` earlier ones beat on the first key."""
+        leaders: list[Column] = []
+        for batch in batches:
+            if batch.size >= 512 + 2 * count:
+                known = sum(column.size for column in leaders)
+                values = concatenate([*leaders, batch.column(ids[0])])
+                kept = _contenders(keys[0], values, count)
+                values, batch = values.take(kept), narrow(batch, kept[kept >= known] - known)
+                leaders = [values.take(sort_order(keys[:1], [values], values.size)[:count])]
+            if batch.size:
+                yield batch
+
     def survivors(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
         """Yield, in their order, rows among which are the first `count`."""
-        buffer, rest = None, iter(batches)
+        buffer, rest = None, thinned(batches, count) if keys else iter(batches)
         if (latest := next(rest, None)) is None:
             return
         for batch in rest:
