@@ -295,6 +295,7 @@ class Generator:
         """Take the rows from the batch operator."""
         code, rows, row = self.code, self.code.variable(), self.code.variable()
         self.publish(plan)
+        code.budget += self.placement.rows_scanned(plan) // 8  # which a hand-over would scan again
         batches = code.call(self.compiler.compile(plan), "run")
         with self.block(f"for {rows} in {code.call(runtime.rows_of, batches)}"):
             with self.loop(row, rows, stops):

@@ -134,6 +134,10 @@ class Placement:
             self._by_rows[id(plan)] = self._has_form(plan) and self._pays(plan)
         return self._by_rows[id(plan)]
 
+    def rows_scanned(self, plan: p.Plan) -> int:
+        """Return how many rows there are in the tables that `plan` scans."""
+        return sum(self._view.table(n.table).count for n in walk(plan) if isinstance(n, p.Scan))
+
     def require_narrow(self, table: TableDef, column_id: int) -> None:
         """Refuse to read many values of a column if they are large. Batches bound their bytes."""
         sealed = self._view.local_table(table).sealed
