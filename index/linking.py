@@ -331,12 +331,19 @@ def _set_copies_apart(state: Any, entry: int, size: int, out: int) -> tuple[int,
     """
     codec, probe, keys = state.codec, state.probe, int64s(state.keys)
     own, count, copies = score(codec, probe, code_of(state, entry)), 0, 0
+    below, above = -1, 2**31  # the next copy on each side, which joins a new run to an older one
+    for i in range(size):
+        if score_in(keys[i]) == own:
+            other = entry_in(keys[i])
+            below = max(below, other) if other < entry else below
+            above = min(above, other) if other > entry else above
     for i in range(size):
         other, estimate = entry_in(keys[i]), score_in(keys[i])
         if other == entry or (i and keys[i] == keys[i - 1]):
             continue
         if estimate == own:  # copies link up as a chain, so that none is crowded with the rest
-            offer(state.beam, copies, abs(other - entry) << 32 | other)
+            gap = abs(other - entry) * (other != below) * (other != above)
+            offer(state.beam, copies, gap << 32 | other)
             copies = min(copies + 1, _MOST_COPIES, state.degree // 4)
         else:
             int32s(state.passed)[count] = other

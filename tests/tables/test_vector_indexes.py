@@ -266,3 +266,16 @@ def test_a_walk_goes_on_beyond_the_copies_of_its_query(db):
     for query in vectors[:20]:
         found = db.execute("SELECT e <-> ? FROM docs ORDER BY 1 LIMIT 50", (query,)).fetchall()
         assert found.count((0,)) == 32
+
+
+@pytest.mark.usefixtures("brief_calibration")
+def test_copies_that_come_in_many_batches_are_all_found(db):
+    vectors = VECTORS.copy()
+    vectors[100::6] = vectors[np.arange(len(vectors[100::6])) % 4]
+    create(db, vectors[:1200], "hnsw")
+    for ids in np.arange(1200, ROWS).reshape(-1, 300):
+        db.load("docs", {"id": ids, "e": vectors[ids]})
+    db.execute("SET sqlvec.strategy = 'ANN-then-filter'")
+    for query in vectors[:4]:
+        found = db.execute("SELECT e <-> ? FROM docs ORDER BY 1 LIMIT 130", (query,)).fetchall()
+        assert found.count((0,)) == (vectors == query).all(axis=1).sum()
