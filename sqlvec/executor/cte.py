@@ -19,11 +19,8 @@ from sqlvec.executor.sets import compile_as
 from sqlvec.executor.spool import Spool, batch_of_rows
 from sqlvec.limits.account import Reservation
 from sqlvec.limits.watch import account
-from sqlvec.sql.binder.builders import is_construct
-from sqlvec.sql.binder.triggers import INSTEAD_OF
-from sqlvec.sql.expressions import Call
-from sqlvec.sql.plan import CteScan, Limit, Plan, Recursion, With
-from sqlvec.sql.tree import tables_written, walk
+from sqlvec.sql.plan import CteScan, Limit, Recursion, With
+from sqlvec.sql.tree import is_write, walk
 from sqlvec.types.keys import column_keys, value_key
 
 _ROWS_AHEAD = 64  # of small rounds, which may be made before a reader has asked for them
@@ -78,12 +75,11 @@ def _with(plan: With, compiler: Compiler) -> Operator:
 
     if plan.timing == "each row":
         return for_each_row
-    return with_write if plan.timing == "on demand" and _writes(plan.body) else with_cte
-
-
-def _writes(body: Plan) -> bool:
-    is_of_view = (isinstance(node, Call) and is_construct(node, INSTEAD_OF) for node in walk(body))
-    return bool(tables_written(body)) or any(is_of_view)
+    return (
+        with_write
+        if plan.timing == "on demand" and any(map(is_write, walk(plan.body)))
+        else with_cte
+    )
 
 
 @build.register

@@ -17,8 +17,7 @@ from sqlvec.session.transaction import OpenCursor
 from sqlvec.sql import expressions as e
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import bind, bind_value
-from sqlvec.sql.plan import Write
-from sqlvec.sql.tree import volatility, walk
+from sqlvec.sql.tree import is_write, volatility, walk
 from sqlvec.types.base import UNKNOWN
 from sqlvec.types.registry import Volatility
 
@@ -93,7 +92,7 @@ def _declare(statement: s.Declare, session: SessionCore, arguments: Arguments) -
     if statement.name in session.cursors:
         raise errors.DuplicateCursor(f'cursor "{statement.name}" already exists')
     prepared = Plans(statement.query).ready(session, arguments.types)
-    if any(isinstance(node, Write) for node in walk(prepared.bound.plan)):
+    if any(map(is_write, walk(prepared.bound.plan))):
         raise errors.unsupported("a cursor for a query that writes")
     rows = prepared.run(prepared.start(session, arguments.values))
     session.cursors[statement.name] = OpenCursor(rows, statement.scroll, statement.hold)

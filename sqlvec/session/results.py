@@ -157,6 +157,11 @@ class Result(msgspec.Struct, eq=False):
             return self._tuples[start:stop]
         return [*zip(*self.values(start, stop))] or [()] * (stop - start)  # noqa: B905
 
+    def first_row(self) -> tuple[Value, ...]:
+        """Return the first of its `tuples`, or NULLs if there is none."""
+        assert self.shape is not None
+        return self.tuples(0, 1)[0] if self.count else (None,) * len(self.shape.types)
+
     def rows(
         self, start: int, stop: int, as_text: bool = False, parsers: Parsers | None = None
     ) -> list[tuple[Any, ...]]:

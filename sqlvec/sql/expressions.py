@@ -93,6 +93,7 @@ class Cast(Expr):
     explicit: bool = field(default=False, compare=False)
 
 
+INSTEAD_OF = "$instead_of"  # the function that writes a row of a view, by its triggers
 NAMES_OF_OBJECTS = ("regclass", "regtype", "regnamespace", "regproc", "regprocedure", "regrole")
 
 

@@ -179,6 +179,13 @@ def volatility(node: Node) -> Volatility:
     return highest
 
 
+def is_write(node: Node) -> bool:
+    """Return whether `node` itself writes a table, or a view by its triggers."""
+    return isinstance(node, p.Write) or (
+        isinstance(node, e.Call) and node.function.name == e.INSTEAD_OF
+    )
+
+
 def has_effects(node: Node) -> bool:
     """Return whether to evaluate `node` once more, or once less, would leave something changed."""
     return volatility(node) >= Volatility.EFFECTS

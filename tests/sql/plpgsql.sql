@@ -431,3 +431,33 @@ CREATE FUNCTION undecided(int) RETURNS anyelement LANGUAGE sql AS 'SELECT 1'
 
 DROP FUNCTION cheap, first_of(anyarray), price_of(items); DROP TABLE items
 --> error 2BP01
+
+CREATE FUNCTION walk() RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+  steps SCROLL CURSOR (low int, high int) FOR SELECT n, -n AS minus FROM generate_series(low, high) n;
+  other refcursor; a int; b int; r record;
+BEGIN
+  FOR x IN steps(high := 2, low := 1) LOOP RETURN NEXT x.minus; END LOOP;
+  OPEN steps(10, 15);
+  FETCH steps INTO a, b; MOVE FORWARD a - 8 FROM steps; FETCH PRIOR FROM steps INTO r;
+  RETURN NEXT concat_ws(' ', a, b, r);
+  FETCH ABSOLUTE -2 IN steps INTO a; MOVE ALL IN steps; FETCH NEXT FROM steps INTO b;
+  RETURN NEXT concat_ws(' ', a, b, FOUND);
+  CLOSE steps;
+  OPEN other FOR EXECUTE 'SELECT $1 UNION ALL SELECT 2' USING a;
+  LOOP FETCH other INTO a; EXIT WHEN NOT FOUND; RETURN NEXT a; END LOOP;
+END $$
+--> ok
+
+SELECT array_agg(w) FROM walk() w
+--> array_agg:1009
+--> ['-1', '-2', '10 -10 (11,-11)', '14 f', '14', '2']
+
+DO $$ DECLARE c CURSOR FOR SELECT 1; BEGIN OPEN c; OPEN c; END $$
+--> error 42P03
+
+DO $$ DECLARE c refcursor; BEGIN CLOSE c; END $$
+--> error 22004
+
+DO $$ DECLARE n int; BEGIN n := 1 INTO other; END $$
+--> error 42601

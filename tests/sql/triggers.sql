@@ -237,6 +237,17 @@ FROM information_schema.views WHERE table_name = 'totals'
 --> is_updatable:1043 | is_trigger_updatable:1043 | pg_relation_is_updatable:23
 --> 'NO' | 'YES' | 28
 
+CREATE VIEW writing AS WITH gone AS (DELETE FROM totals RETURNING children) TABLE gone
+--> error 0A000
+
+CREATE FUNCTION add_total(n int) RETURNS void LANGUAGE sql STRICT AS 'INSERT INTO totals VALUES (n)';
+DO $$ BEGIN PERFORM add_total(NULL); PERFORM add_total(3); END $$
+--> ok
+
+SELECT seen()
+--> seen:1009
+--> ['b INSTEAD OF ROW INSERT totals (3,100)']
+
 DROP FUNCTION tell CASCADE
 --> ok
 

@@ -16,9 +16,8 @@ from sqlvec.schema import ColumnDef, StoredQuery, ViewDef
 from sqlvec.sql import syntax
 from sqlvec.sql.binder import Bound, bind, bind_stored_query, deferred_literal
 from sqlvec.sql.expressions import Param
-from sqlvec.sql.plan import Write
 from sqlvec.sql.time_literals import with_absolute_times
-from sqlvec.sql.tree import walk
+from sqlvec.sql.tree import is_write, walk
 
 
 @perform.register
@@ -26,7 +25,7 @@ def create_view(statement: syntax.CreateView, edit: Edit) -> int | None:
     runs = statement.materialized and statement.with_data
     bound = bind(statement.query, edit.names if runs else edit.names.for_definitions)
     for node in walk(bound.plan):
-        if isinstance(node, Write):
+        if is_write(node):
             message = "views must not contain data-modifying statements in WITH"
             raise errors.FeatureNotSupported(message)
         if isinstance(node, Param):

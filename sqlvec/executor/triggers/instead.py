@@ -4,7 +4,7 @@ from sqlvec.executor.routines import Firing, Row
 from sqlvec.executor.run import current_host
 from sqlvec.executor.triggers.firing import triggers_for
 from sqlvec.schema import ViewDef
-from sqlvec.sql.binder.triggers import INSTEAD_OF
+from sqlvec.sql.expressions import INSTEAD_OF
 from sqlvec.types.integers import OID
 from sqlvec.types.records import RECORD
 from sqlvec.types.registry import Volatility, function

@@ -12,9 +12,7 @@ from sqlvec.executor.triggers.firing import Relation, applies, triggers_for
 from sqlvec.schema import EVENTS, ViewDef
 from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
-from sqlvec.sql.binder.builders import is_construct
-from sqlvec.sql.binder.triggers import INSTEAD_OF
-from sqlvec.sql.tree import Node
+from sqlvec.sql.tree import Node, is_write
 
 
 class Written(NamedTuple):
@@ -63,7 +61,7 @@ def triggered_writes(nodes: Iterable[Node], names: Names) -> list[Written]:
     for node in nodes:
         if isinstance(node, p.Write):
             found += writes_of(node)
-        elif isinstance(node, e.Call) and is_construct(node, INSTEAD_OF):
+        elif isinstance(node, e.Call) and is_write(node):
             oid, event = (each.value for each in node.arguments[:2] if isinstance(each, e.Const))
             view = names.by_oid(oid)
             assert isinstance(view, ViewDef)

@@ -72,8 +72,7 @@ def _into(into: pl.Into, is_static: bool, program: Program) -> Callable[[Frame, 
             raise errors.TooManyRows("query returned more than one row", hint=hint)
         if is_static:
             frame.row_count = min(result.count, 1)
-        type = result.shape.row_type
-        store(frame, result.tuples(0, 1)[0] if result.count else (None,) * len(type.fields), type)
+        store(frame, result.first_row(), result.shape.row_type)
 
     return assign
 
@@ -187,8 +186,9 @@ class ReturnedRows:
             self._check([*shape.types], [wanted])
             source = shape.types[0]
         else:
-            if self._check is not _check_structure and isinstance(shape.types[0], RecordType):
-                source = source if shape.types[1:] else shape.types[0]
+            is_one_row = [isinstance(type, RecordType) for type in shape.types] == [True]
+            if is_one_row and self._check is not _check_structure:  # as only SQL allows
+                source = shape.types[0]
             assert isinstance(source, RecordType)
             self._check([t for _, t in source.fields], [t for _, t in wanted.fields])
         self._is_one_column = source is not shape.row_type

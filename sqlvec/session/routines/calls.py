@@ -13,7 +13,7 @@ from sqlvec.session.arguments import Arguments
 from sqlvec.session.commands import perform
 from sqlvec.session.core import SessionCore
 from sqlvec.session.results import Result
-from sqlvec.session.routines import actions, reports  # noqa: F401 (they register their steps)
+from sqlvec.session.routines import actions, cursors, reports  # noqa: F401 (they register their steps)
 from sqlvec.session.routines.frame import Frame, frames
 from sqlvec.session.routines.program import Program
 from sqlvec.session.routines.sql_bodies import NO_VARIABLES, compile_sql_body

@@ -86,7 +86,7 @@ class Embedded:
         result = prepared.run(Run(session, frame.values, frame.view))
         if result.count > 1:
             raise errors.CardinalityViolation("query returned more than one row")
-        return result.tuples(0, 1)[0][0] if result.count else None, types[0]
+        return result.first_row()[0], types[0]
 
     def run(self, frame: Frame, is_quoted: bool = True) -> Result:
         """Run a statement. If it `is_quoted`, its text is part of the context of an error."""

@@ -213,7 +213,7 @@ def _for_rows(loop: pl.ForRows, program: Program) -> Code:
             raise errors.InvalidCursorDefinition(f"cannot open {result.tag} query as cursor")
         type = result.shape.row_type
         if not result.count:
-            store(frame, (None,) * len(type.fields), type)
+            store(frame, result.first_row(), type)
         for row in rows_of(result):
             yield store(frame, row, type)
 

@@ -41,7 +41,7 @@ TRIGGER_VARIABLES = (
 # A program with none of these words, and no call of another, touches no table.
 _REACHING_TABLES = frozenset({
     "select", "table", "insert", "update", "delete", "merge", "truncate", "copy", "execute", "call",
-    "do", "perform", "from", "create", "alter", "drop", "refresh", "ts_stat",
+    "do", "perform", "from", "create", "alter", "drop", "refresh", "open", "ts_stat",
 })  # fmt: skip
 
 
@@ -112,8 +112,12 @@ def is_inlined(function: FunctionDef, node: s.FunctionCall, scope: Scope) -> boo
         return False
     (body,) = statements_of(function.body)
     ctes = body.with_.tables if isinstance(body, s.Query) and body.with_ else ()
-    if not any(isinstance(part, s.Write) for part in (body, *(cte.statement for cte in ctes))):
+    parts = (body, *(cte.statement for cte in ctes))
+    if not (targets := [part.table.name for part in parts if isinstance(part, s.Write)]):
         return True
+    names = scope.names.within_function(function)
+    if any(getattr(names.find_relation(t.schema, t.name), "triggers", ()) for t in targets):
+        return False
     # A statement reads one snapshot, so a second call would not see what the first had written.
     match scope.text.statement.root:
         case s.Select(targets=(s.Target(call),), from_=(), where=None) if not scope.block.sets:

@@ -26,7 +26,6 @@ from sqlvec.types.boolean import BOOL
 from sqlvec.types.integers import OID
 from sqlvec.types.text import TEXT
 
-INSTEAD_OF = "$instead_of"
 Assignments = tuple[tuple[int, e.Expr], ...]
 
 
@@ -39,7 +38,7 @@ def instead_of(write: p.Write, old: p.Columns, view: ViewDef) -> p.Plan:
         values.update(write.values if isinstance(write, p.Insert) else write.assignments)
         new = construct("$row", type, *values.values())
         rows = [rows[isinstance(write, p.Insert)], new]
-    call = construct(INSTEAD_OF, type, e.Const(OID, view.oid), e.Const(TEXT, event), *rows)
+    call = construct(e.INSTEAD_OF, type, e.Const(OID, view.oid), e.Const(TEXT, event), *rows)
     result = e.ColumnRef.new(type, "row")
     done = p.Filter(extend(write.source, {result: call}), negate(e.IsNull(BOOL, result)))
     fields = zip(write.rules.row, row_fields(result), strict=False)

@@ -5,7 +5,7 @@ from sqlvec.sql.parser.reader import Reader, read_expression
 from sqlvec.sql.parser.type_names import type_name
 
 _CURSOR_OPTIONS = ("asensitive", "insensitive", "no scroll", "scroll")
-_DIRECTIONS = {"next": (1, False), "prior": (-1, False), "first": (1, True), "last": (-1, True)}
+DIRECTIONS = {"next": (1, False), "prior": (-1, False), "first": (1, True), "last": (-1, True)}
 
 
 def prepare(reader: Reader) -> s.Prepare:
@@ -52,8 +52,8 @@ def _count(reader: Reader) -> int:
 
 
 def fetch(reader: Reader, move: bool = False) -> s.Fetch:
-    if direction := reader.choose(*_DIRECTIONS):
-        count, absolute = _DIRECTIONS[direction]
+    if direction := reader.choose(*DIRECTIONS):
+        count, absolute = DIRECTIONS[direction]
         one_row = absolute
     elif direction := reader.choose("absolute", "relative"):
         count, absolute, one_row = _count(reader), direction == "absolute", True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import typing
 from collections.abc import Mapping
 
+from sqlvec.sql.syntax import commands
 from sqlvec.sql.syntax.base import Node, TypeName, node
 from sqlvec.sql.syntax.expressions import Expr, Slice
 
@@ -51,6 +52,15 @@ class CopiedType(Node):
 
 
 @node
+class Cursor(Node):
+    """What a cursor variable is bound to. That of a plain `refcursor` has no query."""
+
+    query: Sql | None = None
+    parameters: range = range(0)  # their slots
+    scrolls: bool = True
+
+
+@node
 class Variable(Node):
     name: str
     # None for one that the caller provides, and for one that takes the type of its value.
@@ -59,6 +69,7 @@ class Variable(Node):
     not_null: bool = False
     default: Sql | None = None
     line: int = 0
+    cursor: Cursor | None = None
 
 
 @node
@@ -200,6 +211,29 @@ class Run(Step):
 class Diagnose(Step):
     items: tuple[tuple[Target, str], ...]
     stacked: bool
+
+
+@node
+class Open(Step):
+    slot: int
+    query: Sql | Dynamic
+    scrolls: bool
+    arguments: tuple[Assign, ...] = ()
+
+
+@node
+class Fetch(Step):
+    """FETCH, or MOVE. The count of its `motion` is to be multiplied by any `amount`."""
+
+    slot: int
+    motion: commands.Fetch
+    amount: Sql | None
+    targets: tuple[Target, ...]
+
+
+@node
+class Close(Step):
+    slot: int
 
 
 @node

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from sqlvec import errors
+from sqlvec.sql import syntax as s
 from sqlvec.sql.parser import parse
 from sqlvec.sql.parser.statements import Grammar
 from sqlvec.sql.parser.tokens import Kind
@@ -114,18 +115,25 @@ class ProgramReader(Grammar):
             raise self.failure(f'missing expression at or near "{first.text}"')
         return self.text_since(first)
 
-    def sql(self, text: str, start: int, element: pl.Element | None = None) -> pl.Sql:
+    def sql(self, text: str, start: int) -> pl.Sql:
         """Check the syntax of a statement that began at the token `start`.
 
         One that is not built is refused only if it is reached.
         """
         with suppress(errors.FeatureNotSupported):
             parse(text)
-        return pl.Sql(text, self.slots, self.words_since(start), element)
+        return pl.Sql(text, self.slots, self.words_since(start))
+
+    def selecting(self, expression: str, start: int, element: pl.Element | None = None) -> pl.Sql:
+        with suppress(errors.FeatureNotSupported):
+            (statement,) = parse(f"SELECT {expression}").statements
+            if not isinstance(statement, s.Select if element else s.Query):
+                raise self.failure(f'syntax error in expression "{expression}"')
+        return pl.Sql(f"SELECT {expression}", self.slots, self.words_since(start), element)
 
     def value(self, *ends: str) -> pl.Sql:
         start = self.index
-        return self.sql(f"SELECT {self.text_to(*ends)}", start)
+        return self.selecting(self.text_to(*ends), start)
 
     def values(self, *ends: str) -> tuple[pl.Sql, ...]:
         return self.listed(lambda _: self.value(*ends, ","))

@@ -7,7 +7,7 @@ from sqlvec import errors
 from sqlvec.conditions import SQLSTATE, sqlstates_of
 from sqlvec.sql import syntax as s
 from sqlvec.sql.parser import parse_expression
-from sqlvec.sql.parser.plpgsql.declarations import CURSORS
+from sqlvec.sql.parser.plpgsql import cursors
 from sqlvec.sql.parser.plpgsql.reader import ProgramReader
 from sqlvec.sql.parser.tokens import Kind
 from sqlvec.sql.syntax import plpgsql as pl
@@ -27,7 +27,6 @@ def step(reader: ProgramReader, at: str) -> pl.Step:
     """Read a statement, up to its semicolon. `at` begins the name of its place."""
     if reader.at_assignment():
         return _assignment(reader, f"{at} assignment")
-    reader.refuse(dict.fromkeys(("open", "fetch", "move", "close"), CURSORS))
     if read := _READERS.get(word := reader.token.key):
         reader.advance()
         return read(reader, f"{at} {word.upper()}")
@@ -43,7 +42,7 @@ def _assignment(reader: ProgramReader, place: str) -> pl.Assign:
             raise errors.unsupported("assignment to a field of an element")
         element = pl.Element(part.operand, part.subscripts)
     reader.one_of(":=", "=")
-    return pl.Assign(place, target, reader.sql(f"SELECT {reader.text_to(';')}", start, element))
+    return pl.Assign(place, target, reader.selecting(reader.text_to(";"), start, element))
 
 
 def _sql(reader: ProgramReader, place: str) -> pl.Run:
@@ -186,11 +185,15 @@ def _end_transaction(reader: ProgramReader, place: str) -> pl.EndTransaction:
 
 _READERS: dict[str, Callable[[ProgramReader, str], pl.Step]] = {
     "assert": _assert,
+    "close": cursors.close,
     "commit": _end_transaction,
     "continue": _jump,
     "execute": _execute,
     "exit": _jump,
+    "fetch": cursors.fetch,
     "get": _diagnostics,
+    "move": cursors.fetch,
+    "open": cursors.open_,
     "perform": lambda reader, place: pl.Run(place, reader.value(";"), discards=True),
     "raise": _raise,
     "return": _return,

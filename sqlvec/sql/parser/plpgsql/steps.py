@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlvec import errors
 from sqlvec.sql import syntax as s
-from sqlvec.sql.parser.plpgsql import simple_steps
+from sqlvec.sql.parser.plpgsql import cursors, simple_steps
 from sqlvec.sql.parser.plpgsql.declarations import declarations
 from sqlvec.sql.parser.plpgsql.reader import ProgramReader
 from sqlvec.sql.syntax import plpgsql as pl
@@ -110,7 +110,7 @@ def _case(reader: ProgramReader, place: str) -> pl.Choice:
         reader.expect("when")
         if subject:
             start = reader.index
-            test = reader.sql(f'SELECT "{_SUBJECT}" IN ({reader.text_to("then")})', start)
+            test = reader.selecting(f'"{_SUBJECT}" IN ({reader.text_to("then")})', start)
             test = replace(test, words=test.words | {_SUBJECT})
         else:
             test = reader.value("then")
@@ -142,11 +142,15 @@ def _loop(reader: ProgramReader, label: str | None, at: str) -> pl.Step:
 def _for(reader: ProgramReader, label: str | None, at: str) -> pl.Step:
     start = reader.index
     reader.skip_to("in")
+    source = reader.slots.get((reader.peek().text,))
+    cursor = None if source is None else reader.variables[source].cursor
     reader.skip_to("loop", "..")
     is_range = reader.at("..")
     reader.move_to(start)
     if is_range:
         return _for_range(reader, label, f"{at} FOR with integer loop variable")
+    if cursor:
+        return _for_cursor(reader, label, f"{at} FOR over cursor", cursor)
     if reader.peek().key == "in" and (reader.token.text,) not in reader.slots:
         raise reader.failure(
             "loop variable of loop over rows must be a record variable or list of scalar variables"
@@ -156,6 +160,21 @@ def _for(reader: ProgramReader, label: str | None, at: str) -> pl.Step:
     query = reader.rows("loop")
     over = "EXECUTE statement" if isinstance(query, pl.Dynamic) else "SELECT rows"
     return pl.ForRows(f"{at} FOR over {over}", label, _body(reader), targets, query)
+
+
+def _for_cursor(
+    reader: ProgramReader, label: str | None, place: str, cursor: pl.Cursor
+) -> pl.Block:
+    """Read a loop over a bound cursor, as a block that declares its record and runs its query."""
+    name = reader.label()
+    reader.expect("in")
+    if cursor.query is None:
+        raise reader.failure("cursor FOR loop must use a bound cursor variable")
+    reader.advance()
+    arguments = cursors.arguments(reader, cursor, place)
+    slot = reader.declare(pl.Variable(name, s.TypeName("record")), label)
+    loop = pl.ForRows(place, label, _body(reader), (pl.Target(slot),), cursor.query)
+    return pl.Block(place, None, range(slot, slot + 1), (*arguments, loop))
 
 
 def _for_range(reader: ProgramReader, label: str | None, place: str) -> pl.ForRange:
