@@ -10,7 +10,7 @@ from sqlvec.types.index_methods import VECTOR_METHODS
 Check = Callable[[], None]
 
 _MOST_WRITES, _MOST_BYTES = 3800, 8 * MAX_BYTES  # of a tail that waits for the kernels
-_MOST_UNLINKED = 512  # rows of an index that has only codes
+MOST_UNLINKED = 512  # rows of an index that has only codes, since so few are as quickly scanned
 
 
 def has_vector_index(table: TableDef) -> bool:
@@ -26,7 +26,7 @@ def anticipate(table: TableDef, *, is_new: bool = False) -> None:
 
 def prepare(rows: int, check: Check) -> None:
     """Wait for what it takes to build or change a vector index of so many rows."""
-    if rows > _MOST_UNLINKED:
+    if rows > MOST_UNLINKED:
         precompile.finish(check)
     elif rows:
         precompile.load_first(check)

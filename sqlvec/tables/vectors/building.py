@@ -11,6 +11,7 @@ from sqlvec.index.codecs import Codec
 from sqlvec.index.linking import Change, Linker
 from sqlvec.index.memory import InMemory, aligned
 from sqlvec.schema import IndexDef
+from sqlvec.tables.kernels import MOST_UNLINKED
 from sqlvec.tables.vectors.spaces import Points, Space
 from sqlvec.tables.vectors.stored import empty_graph
 from sqlvec.types.base import Array
@@ -18,7 +19,6 @@ from sqlvec.types.index_methods import VECTOR_METHODS
 
 Check = Callable[[], None]
 
-FEWEST_LINKED = 512  # fewer entries are as quickly scanned
 HELD_OUT_EVERY = 8  # rows in every so-manyth slot train no centre, so that they can test them
 _DEFAULT_EF_CONSTRUCTION = 64
 _FEWEST_IN_A_LIST = 16
@@ -36,7 +36,7 @@ class Built:
 def train(space: Space, index: IndexDef, sample: Points, rows: int, check: Check) -> Built:
     """Return an index with no entries yet, for `rows` rows that are like the `sample`."""
     codec, centres = space.codec().trained(sample.vectors), None
-    if not VECTOR_METHODS[index.method].is_graph and rows > FEWEST_LINKED:
+    if not VECTOR_METHODS[index.method].is_graph and rows > MOST_UNLINKED:
         lists = list_count(index, rows)
         usable = np.flatnonzero(sample.slots % HELD_OUT_EVERY)
         usable = usable if len(usable) > len(sample.slots) // 2 else np.arange(len(sample.slots))
@@ -60,7 +60,7 @@ def build(space: Space, index: IndexDef, points: Points, check: Check) -> Built:
         )
         return Built(codec, built.centres, rows[order], starts=starts)
     rows = in_locality_order(codec, rows, check)
-    if not VECTOR_METHODS[index.method].is_graph or len(rows) <= FEWEST_LINKED:
+    if not VECTOR_METHODS[index.method].is_graph or len(rows) <= MOST_UNLINKED:
         return Built(codec, None, rows)
     graph, is_live = empty_graph(codec, index), np.ones(len(rows), bool)
     linker = Linker(codec, InMemory(rows), is_live, graph, effort_of(index, graph.degree), check)

@@ -13,9 +13,10 @@ import numpy as np
 from sqlvec.index import clustering
 from sqlvec.index.codecs import slots_of
 from sqlvec.index.simd import GROUP
+from sqlvec.tables.kernels import MOST_UNLINKED
 from sqlvec.tables.sealed import NO_SLOTS
 from sqlvec.tables.vectors import building, graphs
-from sqlvec.tables.vectors.building import FEWEST_LINKED, Built, Check
+from sqlvec.tables.vectors.building import Built, Check
 from sqlvec.tables.vectors.calibrating import calibrated, calibrating
 from sqlvec.tables.vectors.spaces import Points
 from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex, packed_degree_for
@@ -43,7 +44,7 @@ def follow(index: VectorIndex, removed: Array, added: Array, check: Check) -> Ve
     # Lists must multiply with the rows. A graph needs only enough to have trained its codes.
     is_trained = bool(record.nodes) and record.trained_on >= _SMALL_STEP
     is_worn |= live > record.trained_on * _OUTGROWN and not is_trained
-    is_worn |= live > FEWEST_LINKED >= record.trained_on
+    is_worn |= live > MOST_UNLINKED >= record.trained_on
     is_worn |= record.calibration.cost > _STRAYED * record.first_cost > 0
     is_worn |= record.packed_degree != packed_degree_for(index.codec, index.index)
     if len(points.slots) >= record.count or (is_worn and live <= max(_PACE * changes, _SMALL_STEP)):
@@ -152,7 +153,7 @@ def _added(index: VectorIndex, points: Points, check: Check) -> VectorIndex:
     index = _with_rows(index, np.arange(record.count, count), rows).replace(
         count=count, live=record.live + len(rows), added=record.added + len(rows)
     )
-    fewest = _FEWEST_JOINING if record.nodes else FEWEST_LINKED + 1
+    fewest = _FEWEST_JOINING if record.nodes else MOST_UNLINKED + 1
     if count - record.linked < fewest:
         return index
     return _linked(index, check) if is_graph else _listed(index, check)
