@@ -83,7 +83,15 @@ class CommitQueue:
         self._wake_others(request)
 
     def _wake_others(self, own: Request) -> None:
+        """Wake the next leader, first so that its flush overlaps the work of those who are done."""
+        done: list[Request] = []
+        leader = None
         for request in self._waiting.copy():
+            if request.head or request.error:
+                done.append(request)
+            elif leader is None and not request.is_withdrawn:
+                (leader := request).wake()
+        for request in done:
             if request is not own:
                 request.wake()
 

@@ -83,12 +83,10 @@ def frame(id: int, payload: Bytes, children: Sequence[int] = (), commit: int = 0
 
 def verify(id: int, framed: memoryview | None) -> memoryview:
     """Return `framed`, or raise if it is not what was written under this id."""
+    if framed is not None and framed[:8] == _U64.pack(xxh3_64_intdigest(framed[8:], id)):
+        return framed
     name = f"block {id}" if id else "its head"
-    if framed is None:
-        raise damaged(f"{name} is missing")
-    if framed[:8] != _U64.pack(xxh3_64_intdigest(framed[8:], id)):
-        raise damaged(f"{name} has a wrong checksum")
-    return framed
+    raise damaged(f"{name} is missing" if framed is None else f"{name} has a wrong checksum")
 
 
 def payload_of(framed: memoryview) -> memoryview:

@@ -9,7 +9,7 @@ record lock. Pids repeat between containers, and a process loses such a lock by 
     2         the number of the last commit
     3         that of the commit being written; higher than the last if its writer has died
     4 to 13   two `Commit`s, of which commit n has number n % 2
-    14        whether a pin past the first 512 has ever been used
+    14        whether a pin past the first 500 has ever been used
     15        the first block id that no connection has reserved
     16 to 19  for the writer's lock and that of the ids: a futex, and whether anybody sleeps on it
     24 on     pins: each is the oldest commit that one connection may be reading
@@ -49,7 +49,7 @@ UNPINNED = (1 << 63) - 1
 
 _FORMAT = struct.pack("=II", 0xBEEFC0DE, 0x53510002)
 _COMMITS, _CROWDED, _PINS = (slice(4, 9), slice(9, 14)), 14, 24
-_FIRST_PINS = 512  # while these are enough, a commit looks at no others
+_FIRST_PINS = 500  # while these are enough a commit looks at no others, and numpy keeps the GIL
 _LOCK_TABLE_BYTES = 81 << 10  # room for its first 32 connections, even if the disk fills
 _NEXT_BLOCK, _WRITER_BELL, _RESERVING_BELL = 15, 16, 18
 _WRITER_BYTE, _RESERVING_BYTE, _STAGING_BYTES = 1, 2, 1 << 20

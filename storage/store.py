@@ -45,8 +45,8 @@ class Store:
         self.path, self.immutable, self.durable = path, immutable, durable
         self.is_shared = durable and not immutable
         self.users: WeakSet[Any] = WeakSet()  # a fork uses their `reading` and `abandon()`
-        self.common: dict[Any, Any] = {}  # for the layers above, as its users all see it
         self.inherited = False
+        self.has_several = False  # users, when one last came or went
         self._writing = threading.Lock()
         self._lock_path = path + "-lock"
         self._attach()
@@ -122,11 +122,13 @@ class Store:
         except BaseException:
             self.leave(user)
             raise
+        self.has_several = len(self.users) > 1
         return self
 
     def leave(self, user: object) -> None:
         with _opening:
             self.users.discard(user)
+            self.has_several = len(self.users) > 1
             if not self.users and not self.inherited:
                 self._detach()
 
@@ -137,6 +139,7 @@ class Store:
 
     def _attach(self) -> None:
         self.cache, self.recent = Cache(CACHE_BYTES), Cache(_RECENT_BYTES)
+        self.common: WeakValueDictionary[Any, Any] = WeakValueDictionary()  # for the layers above
         self.latest_head = -1, layout.Head()  # the last one read or written, after its commit
         self.intact_status: object = None  # that of the file when it was last found intact
         self._is_overwritten = False

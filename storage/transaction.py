@@ -19,7 +19,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import lmdb
 import numpy as np
@@ -83,6 +83,9 @@ class Draft:
 
     def read(self, id: int) -> memoryview:
         return layout.payload_of(self._framed(id))
+
+    def decoded(self, id: int, decode: Callable[[memoryview], T]) -> T:
+        return decode(self.read(id))
 
 
 # Given a root's key, its old block and the one that replaced it, returns one that also has the
@@ -154,7 +157,7 @@ class Transaction:
         self._queue = _queues.setdefault(store, CommitQueue())
         self._next_block = self._last_block = 0  # the ids that it has reserved
         self._caught_up_to = 0  # the last commit to which `catch_up` has moved the `base`
-        self.is_shared, self.common = store.is_shared, store.common
+        self.is_shared = store.is_shared
 
     def _forget_writes(self) -> None:
         self.replaced, self.roots = _NOTHING_REPLACED, self.base
@@ -334,14 +337,19 @@ class Transaction:
         value: T | None = self._store.cache.get(id)
         return self.cached(id, id, lambda: decode(self.read(id))) if value is None else value
 
-    def decoded_recently(self, id: int, decode: Callable[[memoryview], T]) -> tuple[T, int]:
-        """Return a short-lived block, which each connection reads once, and its payload's size."""
-        known: tuple[T, int] | None = self._store.recent.get(id)
-        if known is None:
-            known = decode(payload := self.read(id)), len(payload)
-            if len(self._store.users) > 1:
-                self._store.recent.put(id, known, 4 * len(payload))
-        return known
+    def decoded_recently(self, id: int, decode: Callable[[memoryview], T]) -> T:
+        """Return a short-lived block, which each connection of the process may come to read."""
+        if not (store := self._store).has_several:
+            return decode(self.read(id))
+        value: T | None = store.recent.get(key := (id, decode))
+        if value is None:
+            store.recent.put(key, value := decode(payload := self.read(id)), 4 * len(payload))
+        return value
+
+    @property
+    def common(self) -> weakref.WeakValueDictionary[Any, Any] | None:
+        """A weak mapping that the process's connections to the file share, if there are several."""
+        return self._store.common if self._store.has_several else None
 
     @property
     def counters(self) -> dict[int, int]:

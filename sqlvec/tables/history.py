@@ -13,6 +13,7 @@ An entry is dropped once no connection reads an earlier commit.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -24,7 +25,8 @@ from sqlvec.tables.sealed import NO_SLOTS, SealedRecord
 from sqlvec.tables.tail import StoredRows
 from sqlvec.types.base import Array
 
-Read = Callable[[int], memoryview]
+Decoded = Callable[[int, Callable[[memoryview], Any]], Any]  # given a block and its decoder
+Directory = dict[int, tuple[int, int]]
 
 _NIL = msgspec.Raw(msgspec.msgpack.encode(None))
 
@@ -56,7 +58,7 @@ class RecordOutline(msgspec.Struct, frozen=True, array_like=True, tag=1):
 
 
 decode_outline = msgspec.msgpack.Decoder(SealedRecord | RecordOutline).decode
-_decode_directory = msgspec.msgpack.Decoder(dict[int, tuple[int, int]]).decode
+_decode_directory = msgspec.msgpack.Decoder(Directory).decode
 _decode_steps = msgspec.msgpack.Decoder(list[Step]).decode
 
 
@@ -69,11 +71,11 @@ class Changes:
         self._changed = self._deleted = NO_SLOTS  # runs
         self.is_everything = False  # the table has been truncated, rewritten or dropped
 
-    def extend_to(self, root: int, roots: Roots, read: Read) -> None:
+    def extend_to(self, root: int, roots: Roots, decoded: Decoded) -> None:
         """Add the changes up to a later `root`, which is one of `roots`."""
         if root == self._root:
             return
-        for step in _steps_back(root, _directory(roots, read), read):
+        for step in _steps_back(root, _directory(roots, decoded), decoded):
             for slot, is_deleted in step.rows.items():
                 self._rows[slot] = is_deleted or self._rows.get(slot, False)
             if step.changed:
@@ -89,6 +91,11 @@ class Changes:
         if slot in self._rows or self.is_everything:
             return True
         return bool(len(self._changed) and self._changed.searchsorted(slot, "right") & 1)
+
+    def has_any(self, slots: Sequence[int] | Array) -> bool:
+        if isinstance(slots, np.ndarray):
+            return bool(self.among(slots)[0].any())
+        return any(map(self.__contains__, slots))
 
     def is_deleted(self, slot: int) -> bool:
         if self._rows.get(slot) or self.is_everything:
@@ -107,19 +114,26 @@ class Changes:
         return is_changed, is_deleted
 
 
-def _directory(roots: Roots, read: Read) -> dict[int, tuple[int, int]]:
-    return _decode_directory(read(roots[HISTORY_ROOT])) if HISTORY_ROOT in roots else {}
+def _directory(roots: Roots, decoded: Decoded) -> Directory:
+    return decoded(roots[HISTORY_ROOT], _decode_directory) if HISTORY_ROOT in roots else {}
 
 
-def _steps_back(root: int, directory: dict[int, tuple[int, int]], read: Read) -> Iterator[Step]:
+def _decode_step(payload: memoryview) -> Step | None:
+    """Return the step of a tail record, or None for a sealed one."""
+    if isinstance(record := decode_outline(payload), SealedRecord):
+        return None
+    return Step(record.previous, {slot: row == _NIL for slot, row in record.rows.items()})
+
+
+def _steps_back(root: int, directory: Directory, decoded: Decoded) -> Iterator[Step]:
     """Yield the steps that led to a root, newest first, as far as they are known."""
     while root and root not in directory:
-        if isinstance(record := decode_outline(read(root)), SealedRecord):
+        if (step := decoded(root, _decode_step)) is None:
             return
-        yield Step(record.previous, {slot: row == _NIL for slot, row in record.rows.items()})
-        root = record.previous
+        yield step
+        root = step.previous
     while root in directory:
-        yield from (steps := _decode_steps(read(directory[root][1])))
+        yield from (steps := decoded(directory[root][1], _decode_steps))
         root = steps[-1].previous
 
 
@@ -136,12 +150,12 @@ def step_of(writes: SealedWrites | None, rows: StoredRows) -> Step:
 
 def record(draft: Draft, own: dict[int, Step]) -> None:
     """Keep the steps of the tables whose tails a commit replaces, given its own for each."""
-    directory = _directory(draft.roots, draft.read)
+    directory = _directory(draft.roots, draft.decoded)
     kept = {root: x for root, x in directory.items() if draft.oldest_read < x[0] <= draft.commit}
     is_read_earlier = draft.oldest_read < draft.commit - 1
     for oid, step in own.items():
         steps = [msgspec.structs.replace(step, previous=draft.committed[oid])]
-        earlier = _steps_back(steps[0].previous, directory, draft.read)
+        earlier = _steps_back(steps[0].previous, directory, draft.decoded)
         while steps[-1].previous not in directory and (
             (is_read_earlier or steps[-1].previous != draft.published.get(oid))
             and (found := next(earlier, None))

@@ -44,6 +44,7 @@ _BLOCKS = 0  # the key that stands for a table's blocks
 _CYCLE = "read/write dependencies among transactions"
 _FEW = 8  # locks that are quicker to take one by one
 _MISSES_BEFORE_STRIDING = 16
+_MOST_PASSED_ON_TRUST = 64  # slots, by the hint of a connection that may have died
 
 
 def serialization_failure(cause: str = "concurrent update") -> errors.Error:
@@ -59,23 +60,17 @@ class Isolation:
         self._shared, self.is_needed = workspace.shared, is_needed
         self.locks = workspace.shared.locks
         self.keeps_snapshot: Callable[[], bool] = lambda: False  # the session sets this
-        # By table, the last slot that each of the process's transactions has claimed there, after
-        # the committed blocks among whose free slots it looked.
-        self._claims: dict[int, dict[int, tuple[int, int]]] = workspace.shared.common
-        self._claimed: set[int] = set()  # the tables in which this one has
         self.forget()
 
     def forget(self) -> None:
         """Forget what has been learnt in the transaction that ends."""
-        while self._claimed:
-            self._claims[self._claimed.pop()].pop(id(self), None)
         self.read: set[int] = set()  # the tables that a SERIALIZABLE transaction has read
         self._changes: dict[int, tuple[int, Changes]] = {}  # by oid, after the root they are since
         self._committed: dict[int, Table] = {}
 
     @property
     def is_in_use(self) -> bool:
-        return bool(self._claimed or self.read or self._changes or self._committed)
+        return bool(self.read or self._changes or self._committed)
 
     def is_contested(self, definition: TableDef) -> bool:
         """Return whether another connection could write to a table."""
@@ -104,7 +99,7 @@ class Isolation:
             return None
         if oid not in self._changes or self._changes[oid][0] != old:
             self._changes[oid] = old, Changes(old)
-        (changes := self._changes[oid][1]).extend_to(new, roots, shared.read)
+        (changes := self._changes[oid][1]).extend_to(new, roots, shared.decoded_recently)
         return changes
 
     def unseen(self, definition: TableDef) -> Changes | None:
@@ -204,7 +199,7 @@ class Isolation:
             end = self.committed(definition).tail.end if taken else 0
             slots = self._lock_vacant(table, count, max(end, table.tail.end), taken)
             changes = self.changes(definition, base)
-            if changes is None or not changes.among(np.asarray(slots))[0].any():
+            if changes is None or not changes.has_any(slots):
                 return slots
             self.locks.release(mark)
 
@@ -213,14 +208,14 @@ class Isolation:
     ) -> Sequence[int] | Array:
         locks, oid = self.locks, table.definition.oid
         parts: list[Sequence[int] | Array] = []
-        self._claimed.add(oid)
-        claims, blocks, passed = self._claims.setdefault(oid, {}), table.sealed_root, 0
-        if (own := claims.pop(id(self), None)) and not self._shared.is_committed(blocks):
-            blocks = own[0]
-        # Asking for a lock that another has is slow, so it starts after those that it knows of.
-        # Claims from before a seal do not count, or busy writers would never use what it freed.
-        if claims and (known := [slot for among, slot in [*claims.values()] if among == blocks]):
-            passed = writing.slots_up_to(table, max(known), end)
+        # Hints from before a seal do not count, or busy writers would never use what it freed.
+        blocks, passed = table.sealed_root, 0
+        if self._shared.replaced and not self._shared.is_committed(blocks):
+            blocks = locks.hints.own_tag(oid)
+        if (furthest := locks.hints.furthest(oid, blocks)) >= 0:
+            passed = writing.slots_up_to(table, furthest, end)
+            if passed > _MOST_PASSED_ON_TRUST:
+                passed = writing.slots_up_to(table, locks.hints.furthest(oid, blocks, True), end)
         while count:
             slots, passed = writing.slots_after(table, passed, count, end), passed + count
             if len(slots) <= _FEW:
@@ -235,7 +230,7 @@ class Isolation:
             count -= len(parts[-1])
             if len(parts) > _MISSES_BEFORE_STRIDING and not len(parts[-1]):
                 passed += passed // 4  # another has claimed a long run
-        claims[id(self)] = blocks, int(parts[-1][-1])
+        locks.hints.show(oid, blocks, int(parts[-1][-1]))
         return parts[0] if len(parts) == 1 else np.concatenate([NO_SLOTS, *filter(len, parts)])
 
     # Unique keys

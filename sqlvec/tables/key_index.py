@@ -80,6 +80,10 @@ class KeyLookup:
         if not newer:
             self.slot_of = sealed.keys.only  # type: ignore[method-assign]
 
+    def over(self, sealed: KeyIndex) -> KeyLookup:
+        """Return the same look-up, with another connection's way to the sealed part."""
+        return KeyLookup(sealed, self.newer, self._newer_entries)
+
     def after(self, changes: dict[int, list[bytes]]) -> KeyLookup:
         """Return the look-up of a later version, in which these slots have these keys."""
         if not changes:

@@ -32,6 +32,10 @@ _BITS, _MASKS = repeat(PAGE_BITS), repeat(PAGE_MASK)
 _UNCHANGED = repeat(dict[int, Value]())
 
 
+def _decode_root(payload: memoryview) -> tuple[SealedRecord | TailRecord, int]:
+    return _root_decoder.decode(payload), len(payload)
+
+
 class Table:
     """A `TableReader` of the blocks under `root`, as a transaction's `delta` has changed them."""
 
@@ -61,26 +65,71 @@ class Table:
     def open(
         txn: Transaction, definition: TableDef, root: int, earlier: Table | None = None
     ) -> Table:
-        """Read the table at `root`. Of what it shares with an `earlier` one, nothing is read."""
+        """Read the table at `root`. Of what it shares with an `earlier` one, nothing is read.
+
+        Nor is what it shares with the version that some connection of the process last showed.
+        """
         if earlier is not None:
             earlier = (
                 earlier._without_delta or earlier if earlier.definition is definition else None
             )
         records: list[TailRecord] = []
-        block, size = root, 0
+        block, size, common = root, 0, txn.common
+        shown: Table | None = None if common is None else common.get(definition.oid)
         while earlier is None or block != earlier.root:
-            record, length = txn.decoded_recently(block, _root_decoder.decode)
+            if shown and block == shown.root and shown._can_replace(definition, earlier):
+                earlier = shown._copy_for(txn, earlier)
+                break
+            record, length = txn.decoded_recently(block, _decode_root)
             if isinstance(record, SealedRecord):
                 sealed = Sealed(txn, definition, record)
                 earlier = Table(sealed, block, Tail(record.count, record.end), block)
             else:
                 records.append(record)
                 block, size = record.previous, size + length
-        if not records:
-            return earlier
-        rows = earlier.sealed.codec.decode(merged(each.rows for each in reversed(records)))
-        tail = earlier.tail.after(records[0].count, records[0].end, rows, len(records), size)
-        return Table(earlier.sealed, earlier.sealed_root, tail, root, earlier)
+        if records:
+            rows = earlier.sealed.codec.decode(merged(each.rows for each in reversed(records)))
+            tail = earlier.tail.after(records[0].count, records[0].end, rows, len(records), size)
+            earlier = Table(earlier.sealed, earlier.sealed_root, tail, root, earlier)
+        if common is not None and txn.is_committed(root):
+            common[definition.oid] = earlier
+        return earlier
+
+    @staticmethod
+    def offer(txn: Transaction, root: int) -> None:
+        """Spare the process's other connections from reading a record that is being committed.
+
+        A read lets go of the GIL, so all who wake after a commit would make the same version.
+        """
+        if txn.common is not None:
+            txn.decoded_recently(root, _decode_root)
+
+    def _can_replace(self, definition: TableDef, earlier: Table | None) -> bool:
+        """Return whether a copy of this loses none of the work that `earlier` has in look-ups."""
+        if self.definition is not definition:
+            return False
+        if earlier is not None and earlier.sealed_root == self.sealed_root:
+            for oid, (_, seen) in earlier._lookups.items():
+                lookup, own = self._lookups.get(oid, _NO_LOOKUP)
+                if own < seen or type(lookup) is not KeyLookup:
+                    return False
+        return True
+
+    def _copy_for(self, txn: Transaction, earlier: Table | None) -> Table:
+        """Return this version for another connection, with the same tail and the same keys of it.
+
+        The copy must hold nothing that reads blocks, as that belongs to one connection.
+        """
+        if earlier is not None and earlier.sealed_root == self.sealed_root:
+            sealed, known = earlier.sealed, earlier._lookups
+        else:
+            sealed, known = Sealed(txn, self.definition, self.sealed.record), {}
+        table = Table(sealed, self.sealed_root, self.tail, self.root)
+        for oid, (lookup, seen) in self._lookups.copy().items():
+            if type(lookup) is KeyLookup:
+                keys = known[oid][0].sealed if oid in known else table._keys(lookup.sealed.index)
+                table._lookups[oid] = lookup.over(keys), seen
+        return table
 
     # The write set
 
@@ -105,6 +154,8 @@ class Table:
     def adopt_root(self, root: int) -> None:
         """Note that `delta` has been stored as the block `root`. No row changes."""
         self.root, self.delta, self._without_delta = root, None, None
+        if (common := self.txn.common) is not None:
+            common[self.definition.oid] = self
 
     @property
     def lasting_memo(self) -> dict[object, Any]:
@@ -253,14 +304,17 @@ class Table:
         known: tuple[KeyLookup | None, int] = self._nearest_lookup(index, Table.key_lookup)
         lookup, seen = known
         if lookup is None:
-            keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
-            lookup = KeyLookup(KeyIndex(self.definition, index, keys), {}, [])
+            lookup = KeyLookup(self._keys(index), {}, [])
         elif seen == len(self.tail.written):
             return lookup
         if slots := self._unseen(index, seen):
             lookup = lookup.after(self._keys_of(lookup.sealed, slots))
         self._lookups[index.oid] = lookup, len(self.tail.written)
         return lookup
+
+    def _keys(self, index: IndexDef) -> KeyIndex:
+        keys = OrderedKeys(self.txn, self.sealed.record.indexes[index.oid])
+        return KeyIndex(self.definition, index, keys)
 
     def _keys_of(self, sealed: KeyIndex, slots: list[int]) -> dict[int, list[bytes]]:
         """Return the keys that an index has for each of some rows of the tail."""

@@ -205,6 +205,8 @@ class Workspace:
                 previous = draft.roots[oid]
                 merging.append(draft, oid, delta, self._latest.get(oid))
                 appended[oid] = previous, draft.roots[oid]
+                if not delta.is_large():
+                    Table.offer(shared, draft.roots[oid])
             if steps:
                 history.record(draft, steps)
 

@@ -7,7 +7,8 @@ cells of the counters (`cells.py`). A record has:
     0     32 words, named below
     256   the filter: a byte for each of 256 buckets, with the modes that it may hold or await there
     512   the first 16 entries of its session's log of locks
-    896   the first 61 of its transaction's
+    896   the first 60 of its transaction's
+    2336  4 hints, by table: the last row that its transaction has taken for a new one, with a tag
 
 The rest of a log is in a file of the folder DB-locks. Only its owner writes to a record, but for
 the words marked `*`, which are never a matter of who holds what.
@@ -46,7 +47,8 @@ WAIT = struct.Struct("=5qQ2q")  # the words from TICKET to HEARTBEAT
 FILTER, BUCKETS = 256, 256
 LATCH = 127  # the bucket that is the latch of the counters
 SESSION_LOG, SESSION_INLINE = 512, 16
-LOG, INLINE = SESSION_LOG + ENTRY.size * SESSION_INLINE, 61
+LOG, INLINE = SESSION_LOG + ENTRY.size * SESSION_INLINE, 60
+HINTS, MOST_HINTS = (LOG + ENTRY.size * INLINE) // 8, 4  # in words
 RECORD = 2368  # an odd number of cache lines, so that a byte of each falls in a different set
 
 EXCLUDED, CELLS, HEADER = 48, 56, 64 + 24 * 256

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sqlvec.storage.failures import translate
 from sqlvec.storage.lock_file import LockFile
 from sqlvec.storage.locks.backends import Backend
+from sqlvec.storage.locks.hints import Hints
 from sqlvec.storage.locks.layout import (
     BUCKETS,
     CLAIMED,
@@ -23,6 +24,7 @@ from sqlvec.storage.locks.layout import (
     HELD,
     IS_AWAITED,
     LATCH,
+    MOST_HINTS,
     MOST_READS,
     READS,
     RECORD,
@@ -41,6 +43,7 @@ Numbers = NDArray[np.int64]
 
 _TABLE, _ROW, _KEY, _EXCLUSIVE = Kind.TABLE, Kind.ROW, Kind.KEY, Mode.EXCLUSIVE
 _ACCESS_EXCLUSIVE, _NO_READS = Mode.ACCESS_EXCLUSIVE, array("q", [0] * MOST_READS)
+_NO_HINTS = array("q", [0] * MOST_HINTS)
 _SIZE, _pack, _number = ENTRY.size, ENTRY.pack, int.from_bytes
 _MOST_REMEMBERED = 1 << 12  # entries, beyond which one may be logged twice
 _FEW, _AT_ONCE = 24, 1 << 17  # rows or keys: taken one by one, and as one array
@@ -75,7 +78,7 @@ class Locks:
 
     def _use(self, table: LockTable, slot: int) -> None:
         self._table, self._slot, self.cells = table, slot, table.cells
-        self._excluded = table.excluded
+        self._excluded, self.hints = table.excluded, Hints(table, slot)
         self._queues, self._words = Queues(table), table.words(slot)
         self._log, self._session = LogWriter(table, slot, False), SessionLocks(table, slot)
         start = table.offset(slot) + FILTER
@@ -312,6 +315,7 @@ class Locks:
         if not mark:
             if self._log.first:
                 self._log.shrink()
+            self.hints.own[:] = _NO_HINTS
             self._filter[:], words[WAIT_START], self.held = self._session.filter, 0, False
 
     # Locks that outlast the transaction
