@@ -8,6 +8,8 @@ import secrets
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -38,6 +40,11 @@ _MOST_RECORDS = 1 << 14
 _CROWD = 32  # connections
 _FIRST_BYTE = 1 << 15  # of those whose locks show a record's owner to be alive: past every pin's
 _GENERATIONS = (1 << 31) // _MOST_RECORDS - 2  # so that a pid is an int4
+
+
+@cache
+def _masking(modes: int) -> bytes:
+    return bytes(value & modes for value in range(256))
 
 
 class LockTable:
@@ -110,9 +117,12 @@ class LockTable:
 
     def in_bucket(self, bucket: int, modes: int, but: int) -> list[int]:
         """Return the other slots whose filters have any of the modes in a bucket."""
-        end = self.offset(self.extent()[0])
-        column = self.memory[self.first + FILTER + bucket : end : RECORD]
-        return [slot for slot, found in enumerate(column) if found & modes and slot != but]
+        count = self.extent()[0]
+        column = self.memory[self.first + FILTER + bucket : self.first + count * RECORD : RECORD]
+        slots = [*compress(range(count), column.translate(_masking(modes)))]
+        if but in slots:
+            slots.remove(but)
+        return slots
 
     def is_alive(self, slot: int) -> bool:
         """Return whether a record counts. One that was terminated does until its statement ends."""

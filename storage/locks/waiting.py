@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlvec import errors
 from sqlvec.storage.locks.layout import (
+    BELL,
     CLAIMED,
     HEARTBEAT,
     HELD,
@@ -141,11 +142,27 @@ class Contest:
             elif blocker is not None:
                 if blocker == watched:  # so it would have been rung, had it left since `seen`
                     pause = min(_POLL + _POLL_PER_WAITER * len(queue), _LONGEST_POLL)
-                    table.sleep(
-                        blocker, seen, min(pause, deadline - now, search_at - now), now - start
-                    )
+                    # The end of a plain read rings no bell, and only a table's lock awaits that.
+                    most = pause if lock.kind == Kind.TABLE else _LONGEST_POLL
+                    until = min(now + most, deadline, search_at)
+                    self._sleep(blocker, seen, pause, until, start, patience)
                 watched, seen = blocker, table.listen(blocker)
                 self._fence()
+
+    def _sleep(
+        self, blocker: int, seen: int, pause: float, until: float, start: float, patience: Patience
+    ) -> None:
+        """Sleep until there may be a reason to read the queue again, which takes long in a crowd.
+
+        After each `pause` it looks only for a cancel, a new ticket and the blocker's death.
+        """
+        table, ticket = self._queues.table, self._words[TICKET]
+        while (now := time.monotonic()) < until:
+            table.sleep(blocker, seen, min(pause, until - now), now - start)
+            is_rung = table.words(blocker)[BELL] != seen
+            if is_rung or self._words[TICKET] != ticket or not table.is_alive(blocker):
+                return
+            patience.check()
 
     def _join(self) -> Waiter:
         queues, words, lock, now = self._queues, self._words, self._lock, time.time_ns() // 1000
