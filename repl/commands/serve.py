@@ -3,6 +3,7 @@
 The password is SQLVEC_PASSWORD, or else is generated once and kept in DB-password.
 """
 
+import gc
 import inspect
 import logging
 import signal
@@ -58,6 +59,7 @@ def run(arguments: Namespace) -> int:
     with sqlvec.serve(
         arguments.path, database=arguments.database, workers=arguments.workers, **options
     ) as server:
+        gc.freeze()  # or each full collection would stop every client to walk the imported code
         print(f"Serving {arguments.path} at {server.url}")
         print(f"The password is in {server.password_file or 'SQLVEC_PASSWORD'}", flush=True)
         while not stopped:

@@ -4,6 +4,7 @@ Its one argument is the descriptor of its link. It shuts down when that closes, 
 the supervisor ends.
 """
 
+import gc
 import logging
 import pickle
 import signal
@@ -75,6 +76,7 @@ def main() -> None:
         setup: Setup = pickle.load(sys.stdin.buffer)
         for name in setup.models:
             models.load_model(name, download=False)
+        gc.freeze()  # or each full collection would stop every client to walk the imported code
         Worker(link, setup).run()
     except errors.Error as error:
         log.error("a worker could not start: %s", error.message)

@@ -11,12 +11,14 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from sqlvec.limits import memory
 from sqlvec.sql.parser import parse
 from sqlvec.sql.syntax import Script
 from sqlvec.storage.cache import Cache
+
+T = TypeVar("T")
 
 MOST_BYTES = 32 << 20  # for one session
 _PARTS_OF_MEMORY = 16  # of which a process's sessions together may have one
@@ -38,6 +40,14 @@ def parsed(sql: str, placeholders: bool) -> Script:
         if size <= _MOST_SYNTAX_BYTES // 8:  # a longer one is data, and would drive out the rest
             _scripts.put(key, script, size)
     return script
+
+
+def common(key: Hashable, sql: str, make: Callable[[], T]) -> T:
+    """Return what all the sessions of this process know about a text, under a key of that kind."""
+    value: T | None = _scripts.get(key)
+    if value is None:
+        _scripts.put(key, value := make(), _BYTES_PER_ENTRY + len(sql))
+    return value
 
 
 def _forget_scripts() -> None:

@@ -18,7 +18,7 @@ from sqlvec import errors
 from sqlvec.session.arguments import Arguments
 from sqlvec.session.core import SessionCore
 from sqlvec.session.parameters import reader
-from sqlvec.session.plan_cache import PlanCache
+from sqlvec.session.plan_cache import PlanCache, common, parsed
 from sqlvec.session.prepared import Plans
 from sqlvec.session.results import Context, Result
 from sqlvec.session.statement import Statement
@@ -66,10 +66,18 @@ def _value(token: str, type: Type) -> str | int:
     return token if type is NUMERIC else int(token)
 
 
+@dataclass(slots=True)
+class _Proof:
+    """The definitions and settings under which some session has found a template good."""
+
+    under: object = None
+
+
 @dataclass(eq=False, slots=True)
 class Template:
     plans: Plans
     types: tuple[Type, ...]
+    proof: _Proof
     context: Context | None = None  # under which it was found good
     is_bad: bool = False
 
@@ -98,7 +106,11 @@ class Instance(NamedTuple):
     def is_faithful(self, context: Context) -> bool:
         """Return whether the template's plan is this statement's, and as good for other values."""
         template = self.template
-        if template.context is not context and not template.is_bad:
+        if template.context is context or template.is_bad:
+            return not template.is_bad
+        names = context.names()
+        under = names.shared.objects, names.temporary.objects, context.settings
+        if template.proof.under != under:
             literal = bind(self.literal_statement(), context.names())
             try:
                 general = bind(template.plans.statement, context.names(), template.types)
@@ -111,7 +123,9 @@ class Instance(NamedTuple):
                 if isinstance(error, errors.OperationalError):  # it was stopped
                     raise
                 template.is_bad = True
-            template.context = context
+            if not template.is_bad:
+                template.proof.under = under
+        template.context = context
         return not template.is_bad
 
 
@@ -157,12 +171,13 @@ def _template(parts: list[str], varying: Sequence[int], kinds: Sequence[Any]) ->
     for number, at in enumerate(varying, 1):
         parts[2 * at + 1] = f"${number} "
     try:
-        statements = parse("".join(parts)).statements
+        statements = parsed(sql := "".join(parts), False).statements
     except errors.Error:  # the statement's own parsing reports what is wrong with it
         return None
     if len(statements) != 1 or not isinstance(statements[0], Bindable):
         return None
-    return Template(Plans(statements[0]), tuple(kinds[at] for at in varying))
+    types = tuple(kinds[at] for at in varying)
+    return Template(Plans(statements[0]), types, common((_Proof, sql, types), sql, _Proof))
 
 
 def _outline(bound: Bound, values: Sequence[Any]) -> Iterator[object]:
