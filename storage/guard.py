@@ -27,20 +27,29 @@ class Guard:
     def __init__(self, pages: Pages) -> None:
         self.pages = pages
         self._vetted: list[_Span] = []  # apart and in order; replaced, never changed
+        self._last_used: _Span = b"", b""
         self._may_write = False
         self._read_ahead = ReadAhead(pages.descriptor)
 
     def forget(self) -> None:
-        self._vetted, self._may_write = [], False
+        self._vetted, self._last_used, self._may_write = [], (b"", b""), False
 
     def before_reading(self, key: bytes) -> None:
+        low, high = self._last_used
+        if not low <= key < high:
+            self._vet(key)
+        if key in self._read_ahead.unread:
+            self._read_ahead.before_reading(key)
+
+    def _vet(self, key: bytes) -> None:
         vetted = self._vetted
         place = bisect_right(vetted, (key, END_KEY))
-        if not place or not vetted[place - 1][0] <= key < vetted[place - 1][1]:
+        if place and vetted[place - 1][0] <= key < vetted[place - 1][1]:
+            self._last_used = vetted[place - 1]
+        else:
             low, high, nodes = self.pages.leaf_for(self.pages.metas()[1], key)
             self._vetted = _with_span(vetted, low, high)
             self._read_ahead.note(nodes)
-        self._read_ahead.before_reading(key)
 
     def before_writing(self) -> None:
         """Raise if the tree is damaged, since a write would make that worse."""

@@ -18,15 +18,15 @@ class ReadAhead:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._unread: dict[bytes, Node] = {}
+        self.unread: dict[bytes, Node] = {}
         self._end = self._run = 0
 
     def note(self, nodes: Iterable[Node]) -> None:
         if hasattr(os, "posix_fadvise"):
-            self._unread.update((node.key, node) for node in nodes if node.page)
+            self.unread.update((node.key, node) for node in nodes if node.page)
 
     def before_reading(self, key: bytes) -> None:
-        if node := self._unread.pop(key, None):
+        if node := self.unread.pop(key, None):
             start, size = node.offset - HEADER, node.size + HEADER
             self._run = self._run + 1 if 0 <= start - self._end <= _LARGEST_GAP else 1
             self._end = start + size

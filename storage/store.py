@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from weakref import WeakSet, WeakValueDictionary, finalize
 
 import lmdb
+import msgspec
 from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
@@ -37,6 +38,17 @@ Snapshot: TypeAlias = "lmdb.Transaction[memoryview]"
 _stores: WeakValueDictionary[files.Identity | None, Store] = WeakValueDictionary()
 # Held to open and close, and over a fork. An LMDB write in progress holds `Store._writing`.
 _opening = threading.RLock()
+
+
+class _Sighting(msgspec.Struct, frozen=True):
+    """The file as it was found intact, by which it is quick to find it so again."""
+
+    commit: int
+    status: object  # taken before its size was checked, so the same one makes `place` safe to read
+    modified: float
+    metas: tuple[bytes, bytes]
+    place: memoryview  # of the head, in the map
+    head: bytes
 
 
 class Store:
@@ -143,6 +155,7 @@ class Store:
         self.latest_head = -1, layout.Head()  # the last one read or written, after its commit
         self.intact_status: object = None  # that of the file when it was last found intact
         self._is_overwritten = False
+        self._sighting: _Sighting | None = None
         self.oldest_read = 0  # during a write, the oldest commit that any connection may be reading
         self.addresses: dict[int, int] = {}  # of committed blocks that have been verified
         # Until it shares the file, whoever is alone with it can set it up undisturbed.
@@ -241,6 +254,7 @@ class Store:
         self._file.close()
 
     def _unmap(self) -> None:
+        self._sighting = None
         self._environment.close()
         self.lock_file.leave()
 
@@ -249,26 +263,42 @@ class Store:
     def require_intact(self, status: object = None) -> None:
         """Raise if anything but a commit has changed the file, before its map is touched.
 
-        A `status` that was taken just before spares later callers, for as long as it stays so.
+        The caller may just have taken the `status`. Once the file's time is past, that of an intact
+        file spares later callers for as long as it stays so.
         """
         if not self.durable:
-            return
+            return None
+        status, seen = status or self.status(), self._sighting
         try:
-            commit = self.lock_file.last_commit()  # first, as the file is never behind it
-            found = os.fstat(self._file.stream.fileno())
-            is_intact = not self._is_overwritten and self._holds(commit, found)
-            # The writer of a later commit has just asked the same, and may have moved what we read.
-            if not is_intact and self.lock_file.last_commit() == commit:
-                self._is_overwritten = True
+            if not (
+                seen
+                and seen.status == status
+                and seen.commit == self.lock_file.words[LATEST]
+                and seen.metas == self.guard.pages.raw_metas(self.page_size)
+                and seen.head == seen.place.tobytes()
+                and not self._is_overwritten
+            ):
+                return self._examine(status)
         except (lmdb.Error, OSError) as error:
             raise translate(error, self.path) from None
+        if abs(time.time() - seen.modified) > _CLOCK_TICK:
+            self.intact_status = status
+        return None
+
+    def _examine(self, status: object) -> None:
+        commit = self.lock_file.last_commit()  # first, as the file is never behind it
+        found = os.fstat(self._file.stream.fileno())
+        is_intact = not self._is_overwritten and self._holds(commit, status, found)
+        # The writer of a later commit has just asked the same, and may have moved what we read.
+        if not is_intact and self.lock_file.last_commit() == commit:
+            self._is_overwritten = True
         if self._is_overwritten:
             self.intact_status = None
             raise overwritten(self.path)
-        if is_intact and status and abs(time.time() - found.st_mtime) > _CLOCK_TICK:
+        if is_intact and abs(time.time() - found.st_mtime) > _CLOCK_TICK:
             self.intact_status = status
 
-    def _holds(self, commit: Commit, found: os.stat_result) -> bool:
+    def _holds(self, commit: Commit, status: object, found: os.stat_result) -> bool:
         if found.st_size < commit.size:
             return False
         metas = self.guard.pages.raw_metas(self.page_size)
@@ -282,7 +312,12 @@ class Store:
         with self.begin_latest() as snapshot:
             if snapshot.id() != commit.number:
                 return True
-            return _digest(self._get(snapshot, layout.HEAD_KEY) or b"") == commit.head
+            place = self._get(snapshot, layout.HEAD_KEY) or memoryview(b"")
+            if _digest(head := place.tobytes()) != commit.head:
+                return False
+        if not commit.modified:
+            self._sighting = _Sighting(commit.number, status, found.st_mtime, metas, place, head)
+        return True
 
     def _publish(self) -> None:
         """Show the file's last commit to every process, as the only writer."""
@@ -291,17 +326,20 @@ class Store:
         if not self.durable:
             self.lock_file.words[LATEST] = number
             return
+        metas = self.guard.pages.raw_metas(self.page_size)  # first, as a read may change the status
+        status = self.status()
         # LMDB may leave its last pages unwritten, which would look like a cut file.
         if (found := os.fstat(descriptor)).st_size < size and not self.immutable:
             _quietly(os.ftruncate, descriptor, size)
-            found = os.fstat(descriptor)
+            status, found = self.status(), os.fstat(descriptor)
         self._environment.advance_to(number)
-        header = self.guard.pages.raw_metas(self.page_size)[number % 2]
         with self.env.begin(buffers=True) as snapshot:
-            head = self._get(snapshot, layout.HEAD_KEY) or memoryview(b"")
-            modified = 0 if layout.has_nonce(head) else found.st_mtime_ns
-            commit = Commit(number, found.st_size, _digest(header), _digest(head), modified)
-        self.lock_file.publish(commit)
+            place = self._get(snapshot, layout.HEAD_KEY) or memoryview(b"")
+            modified, head = 0 if layout.has_nonce(place) else found.st_mtime_ns, place.tobytes()
+        header = _digest(metas[number % 2])
+        self.lock_file.publish(Commit(number, found.st_size, header, _digest(head), modified))
+        if not modified:
+            self._sighting = _Sighting(number, status, found.st_mtime, metas, place, head)
 
     # Reading
 

@@ -14,7 +14,7 @@ import pytest
 
 import sqlvec
 from sqlvec import errors
-from sqlvec.storage import files, layout
+from sqlvec.storage import files, layout, store
 from tests.storage.test_crashes import in_child
 from tests.storage.test_surroundings import ask, client
 
@@ -146,6 +146,17 @@ def test_another_process_notices_an_overwritten_file_too(path, use):
         else:
             with pytest.raises(errors.IoError, match="overwritten"):
                 sqlvec.connect(path)
+
+
+@pytest.mark.parametrize("kind", ["the same size", "a later copy"])
+def test_a_file_overwritten_within_a_tick_of_its_clock_is_noticed(path, monkeypatch, kind):
+    overwrite = overwriter(kind, create(path))
+    monkeypatch.setattr(files.OpenFile, "watcher", lambda _: lambda: "the same time and size")
+    monkeypatch.setattr(store, "_CLOCK_TICK", 1e9)
+    with client(path, "this process") as db:
+        assert db(SUM) == str(ROWS)
+        overwrite()
+        assert db(SUM) == "58030"
 
 
 def test_files_whose_heads_have_no_nonce_are_told_apart(path, monkeypatch):

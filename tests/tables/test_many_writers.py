@@ -11,6 +11,7 @@ from sqlvec import errors
 from sqlvec.executor.ddl import concurrent_index
 from sqlvec.storage import commits
 from sqlvec.storage.layout import HISTORY_ROOT
+from sqlvec.storage.locks import Locks
 from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import writing
 from sqlvec.tables.isolation import Isolation
@@ -90,6 +91,32 @@ def test_the_slots_of_a_transaction_that_rolled_back_are_used_again(pair):
     assert one_value(two, "SELECT max(ctid) FROM t") == one_value(
         two, "SELECT ctid FROM t WHERE id = 2299"
     )
+
+
+def test_connections_share_a_tail_and_each_reads_the_blocks_itself(pair, path):
+    with sqlvec.connect(path, autocommit=True) as third:
+        pair[0].execute(FILL, (1001, 1003))
+        third.execute("UPDATE t SET id = -id WHERE id IN (5, 1002)")
+        assert one_value(pair[1], "SELECT n FROM t WHERE id = -5") == 5
+        pair[1].execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 FROM t LIMIT 1")
+        third.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 FROM t LIMIT 1")
+        assert tail_of(third, "t") is tail_of(pair[1], "t")
+    found = [pair[1].execute("SELECT n FROM t WHERE id = ?", (id,)).fetchall() for id in (5, 6)]
+    assert found == [[], [(6,)]]
+    with pytest.raises(errors.UniqueViolation):
+        pair[1].execute(FILL, (-1002, -1002))
+    pair[1].rollback()
+
+
+def test_inserters_ask_for_no_slot_that_another_has_claimed(pair, monkeypatch):
+    monkeypatch.setattr(Locks, "_contend", lambda *_: pytest.fail("it contended"))
+    monkeypatch.setattr(Isolation, "lock_keys", lambda *_: None)  # which may share a bucket
+    for id, db in enumerate(pair * 3, 2000):
+        db.execute("BEGIN" if id < 2002 else "SELECT")
+        db.execute(FILL, (id, id))
+    for db in pair:
+        db.execute("COMMIT")
+    assert len(rows(pair[0])) == 1006
 
 
 def test_writers_that_always_overlap_use_the_slots_of_deleted_rows(pair):
