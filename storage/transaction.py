@@ -1,15 +1,8 @@
-"""A connection's hold on the file: its snapshot, and the blocks and roots it has written since.
+"""A connection's hold on the file: the blocks and roots that it has written, and their commit.
 
 New blocks wait in memory. When they grow large they are staged: committed to LMDB while nothing
 refers to them. A transaction's whole state is the roots that it has replaced, which are laid over
 those of each snapshot that it adopts, and at last over the head that its commit finds.
-
-The rules for reading in place are all here:
-- Only a block of a page or more has an address in the file. A smaller one moves when its
-  neighbours change, and is copied.
-- An address is good under any snapshot whose roots reach the block.
-- A block is verified when it is first resolved.
-- No id is used twice, so what is derived from a block is never out of date, even after a rollback.
 """
 
 from __future__ import annotations
@@ -17,36 +10,27 @@ from __future__ import annotations
 import threading
 import time
 import weakref
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn
 
-import lmdb
-import numpy as np
 from msgspec.structs import replace
 
 from sqlvec import errors
 from sqlvec.storage import layout
-from sqlvec.storage.cache import Cache
 from sqlvec.storage.commits import Change, CommitQueue, Request
 from sqlvec.storage.counters import Counters
-from sqlvec.storage.failures import damaged, translate
+from sqlvec.storage.drafts import NOTHING_REPLACED, Draft, Merge, Replaced, Roots, refuse_merge
 from sqlvec.storage.layout import Bytes, Head
-from sqlvec.storage.lock_file import LATEST, UNPINNED
+from sqlvec.storage.lock_file import LATEST
 from sqlvec.storage.locks import Locks, Mode
-from sqlvec.storage.store import CACHE_BYTES, Snapshot, Store
-from sqlvec.storage.unpublished import Unpublished
-
-T = TypeVar("T")
-Roots = dict[int, int]
-Replaced = dict[int, tuple[int, int]]  # by key: a committed root, and the block in its place or 0
+from sqlvec.storage.reader import Reader
+from sqlvec.storage.store import Snapshot, Store
 
 STAGE_BYTES = 32 << 20
 _WORTH_RECLAIMING = 24  # blocks: a commit that frees so many is followed by an empty one
-_MAX_ADDRESSES = 1 << 18
 _LONGEST_WRITE = 5.0  # seconds, within which no lock_timeout fails a commit
 _WHOLE_FILE = 0  # in place of a table's id, for a sole writer's lock
-_NOTHING_REPLACED: Replaced = {}
 
 _queues: weakref.WeakKeyDictionary[Store, CommitQueue] = weakref.WeakKeyDictionary()
 
@@ -68,39 +52,7 @@ class Contents(NamedTuple):
     read: layout.Reader
 
 
-class Draft:
-    """Roots in the making: a transaction's own, as they are laid over `committed` ones."""
-
-    __slots__ = ("_framed", "commit", "committed", "oldest_read", "published", "roots", "write")
-
-    def __init__(
-        self, committed: Roots, framed: layout.Reader, write: Callable[[Bytes, Sequence[int]], int]
-    ) -> None:
-        self.committed, self.roots = committed, committed.copy()
-        self._framed, self.write = framed, write
-        # A commit sets these: its number, the roots of the one before, and the oldest in use.
-        self.commit, self.published, self.oldest_read = 0, committed, 0
-
-    def read(self, id: int) -> memoryview:
-        return layout.payload_of(self._framed(id))
-
-    def decoded(self, id: int, decode: Callable[[memoryview], T]) -> T:
-        return decode(self.read(id))
-
-
-# Given a root's key, its old block and the one that replaced it, returns one that also has the
-# changes which others have committed since.
-Merge = Callable[[Draft, int, int, int], int]
-
-
-def _refuse_merge(draft: Draft, key: int, old: int, own: int) -> int:
-    raise errors.ObjectInUse(
-        "another connection wrote to the database while this one was to be its only writer",
-        hint="Connect again.",
-    )
-
-
-class Transaction:
+class Transaction(Reader):
     is_member = False  # whether it may write to a file that has `layout.MEMBER_ROOT`
 
     def __init__(
@@ -112,23 +64,12 @@ class Transaction:
         folder: str | None = None,
     ) -> None:
         """Open `path`, or a throw-away database in `folder`. Nobody else opens a `private` one."""
+        super().__init__()
         self.immutable = immutable
-        # These three are replaced, never changed. `roots` are `base` with what is `replaced`.
-        self.base: Roots = {}
-        self.replaced = _NOTHING_REPLACED
-        self.roots = self.base
-        self.merge: Merge = _refuse_merge
-        self.writing = self.is_sole_writer = False
-        self.unreadable: Container[int] = ()  # blocks at which LMDB would give up the snapshot
+        self.merge: Merge = refuse_merge
         self.commits = 0  # tells whether a commit that raised took effect first
-        self._head, self._head_version = Head(), 0
-        self._snapshot: Snapshot | None = None  # that of `_head`, the latest that it has seen
-        self._earlier: tuple[Snapshot, ...] = ()  # those with blocks that it lacks, oldest first
-        self._pinned_roots = self.base
         self._request: Request | None = None
         self._waiting_since, self._before_sole_writing = 0.0, 0
-        self.reading = threading.RLock()  # held in LMDB's calls, so that a fork can wait for them
-        self._forget_writes()
         if path is None:
             self._store = Store.temporary(self, folder)
         elif private:
@@ -145,229 +86,13 @@ class Transaction:
             raise
 
     def _join_store(self) -> None:
-        store = self._store
-        try:
-            self._words, self._pin = store.lock_file.words, store.lock_file.new_pin()
-        except OSError as error:
-            raise translate(error, store.path) from None
-        self._free_pin = weakref.finalize(self, store.lock_file.free, self._pin)
-        self._free_pin.atexit = False
-        self._begin: Callable[..., Snapshot] = store.env.begin
-        self._status: Callable[[], object] = store.status
-        self._queue = _queues.setdefault(store, CommitQueue())
+        super()._join_store()
+        self._queue = _queues.setdefault(self._store, CommitQueue())
         self._next_block = self._last_block = 0  # the ids that it has reserved
-        self._caught_up_to = 0  # the last commit to which `catch_up` has moved the `base`
-        self.is_shared = store.is_shared
-
-    def _forget_writes(self) -> None:
-        self.replaced, self.roots = _NOTHING_REPLACED, self.base
-        self._new = Unpublished()
-        self._own_cache: Cache | None = None
-
-    # Snapshots
-
-    def take_snapshot(self) -> None:
-        """See the latest commit, unless a snapshot is held already. Every statement calls this."""
-        if self._snapshot is not None:
-            return self._require_intact()
-        words, version = self._words, self._head_version
-        try:
-            with self.reading:
-                # A pin holds only if its commit is still the last one after it has been set.
-                words[self._pin] = version
-                if (status := self._status()) != self._store.intact_status:
-                    self._store.require_intact(status)
-                snapshot = self._begin(None, None, False, True)  # with buffers
-                if snapshot.id() == version == words[LATEST]:
-                    self._snapshot = snapshot
-                else:
-                    snapshot.abort()
-                    self._adopt_latest()
-        except BaseException as error:
-            if self._snapshot is None:
-                words[self._pin] = UNPINNED
-            if isinstance(error, lmdb.Error):
-                raise translate(error, self._store.path) from None
-            raise
-        self._pinned_roots = roots = self._head.roots
-        if self.replaced:
-            return self._lay_over(roots, self.replaced)
-        self.base = self.roots = roots
-        return None
-
-    def _require_intact(self) -> None:
-        if (status := self._status()) != self._store.intact_status:
-            with self.reading:
-                self._store.require_intact(status)
-
-    def _adopt_latest(self) -> None:
-        snapshot = self._store.begin_latest()
-        try:
-            self._head, self._head_version = (
-                self._store.head(snapshot, snapshot.id()),
-                snapshot.id(),
-            )
-        except BaseException:
-            snapshot.abort()  # now, as the traceback would keep it open
-            raise
-        self._snapshot, self._words[self._pin] = snapshot, self._head_version
-
-    @property
-    def latest_roots(self) -> Roots:
-        """The committed roots as of `catch_up`. All that they reach can be read."""
-        return self._head.roots
-
-    def catch_up(self, keeps_base: Callable[[], bool]) -> None:
-        """See the latest commit too, and make it the `base` unless it `keeps_base`.
-
-        Whatever could be read before still can, until the snapshot is released.
-        """
-        if self._head_version != self._words[LATEST]:
-            self._require_intact()
-            self._renew_snapshot()
-        if self.base is not self._head.roots and not keeps_base():
-            self._caught_up_to = self._head_version
-            self._lay_over(self._head.roots, self.replaced)
-
-    def _renew_snapshot(self) -> None:
-        """Take the next snapshot, in one step, so that Ctrl-C cannot leave it none."""
-        try:
-            with self.reading:
-                snapshot, earlier = self._store.begin_latest(), self._earlier
-                head = self._store.head(snapshot, version := snapshot.id())
-                is_unchanged = head.roots == self._pinned_roots or not self.is_shared
-                if self._snapshot and not is_unchanged and head.removals != self._head.removals:
-                    earlier += (self._snapshot,)
-                self._snapshot, self._earlier = snapshot, earlier
-                self._head, self._head_version = head, version
-                if is_unchanged:
-                    self._words[self._pin] = version
-        except lmdb.Error as error:
-            raise translate(error, self._store.path) from None
-
-    def keep_only_base(self) -> None:
-        """Between statements, end every snapshot but that of the `base` and the latest."""
-        if len(self._earlier) > 1:
-            with self.reading:
-                self._earlier = (*(s for s in self._earlier if s.id() >= self._caught_up_to),)[:1]
-
-    def release_snapshot(self) -> None:
-        if self._snapshot is not None and not self.is_sole_writer:
-            with self.reading:
-                snapshot, self._snapshot, self._words[self._pin] = self._snapshot, None, UNPINNED
-                self._earlier = ()
-                snapshot.abort()
-
-    # Reading
-
-    def _framed(self, id: int) -> memoryview:
-        if (waiting := self._new.waiting.get(id)) is not None:
-            return memoryview(waiting)
-        assert self._snapshot is not None, "blocks are read under a snapshot"
-        if id in self.unreadable:
-            raise damaged(f"block {id} has a wrong page header")
-        with self.reading:
-            try:
-                for snapshot in self._earlier:
-                    if self._store.has_block(snapshot, id):
-                        return self._store.block(snapshot, id)
-                return self._store.block(self._snapshot, id)
-            except errors.DataCorrupted:
-                if self.writing:  # LMDB may have given up the snapshot, and a repair goes on
-                    self._renew_snapshot()
-                raise
-
-    def read(self, id: int) -> memoryview:
-        """Return a block's payload. Copy what must outlast the next write or the snapshot."""
-        return layout.payload_of(self._framed(id))
-
-    def locate(self, id: int, size: int) -> int | memoryview:
-        """Return the address of a block of `size` bytes that is read in place, or its payload."""
-        if address := self._store.addresses.get(id):
-            return address
-        payload = self.read(id)
-        if len(payload) != size or size < self._store.page_size or id in self._new.waiting:
-            return payload
-        address = np.frombuffer(payload, np.uint8).ctypes.data
-        if self.is_committed(id):
-            if len(self._store.addresses) > _MAX_ADDRESSES:  # most are of blocks long gone
-                self._store.addresses = {}
-            self._store.addresses[id] = address
-        return address
-
-    def size_under(self, id: int, skipping: Container[int] = ()) -> int:
-        """Return the bytes of a block and all that it reaches, in whole pages where it has any."""
-        total, pending, page = 0, [id] if id else [], self._store.page_size
-        while pending:
-            framed = self._framed(pending.pop())
-            pages = -(-(len(framed) + 16) // page) * page
-            total += len(framed) if 2 * len(framed) < page else pages
-            pending += (child for child in layout.children_of(framed) if child not in skipping)
-        return total
-
-    def known_addresses(self, ids: Iterable[int]) -> list[int]:
-        """Return the address of each block that this process has located before, or else 0."""
-        known = self._store.addresses
-        return [known.get(id, 0) for id in ids]
-
-    def is_committed(self, id: int) -> bool:
-        return id not in self._new.waiting and id not in self._new.staged
-
-    def cache_for(self, newest: int) -> Cache:
-        """Return the cache for what is derived from some blocks, of which this has the highest id.
-
-        An uncommitted one may have a lower id, so a key must name each block, or their parent.
-        """
-        if self.is_committed(newest):
-            return self._store.cache
-        if self._own_cache is None:
-            self._own_cache = Cache(CACHE_BYTES // 2)
-        return self._own_cache
-
-    def cached(self, newest: int, key: Hashable, make: Callable[[], tuple[T, int]]) -> T:
-        """Return the value that `make` gives with its size, made once while there is room."""
-        cache = self.cache_for(newest)
-        value: T | None = cache.get(key)
-        if value is None:
-            value, size = make()
-            cache.put(key, value, size, newest)
-        return value
-
-    def decoded(self, id: int, decode: Callable[[memoryview], tuple[T, int]]) -> T:
-        value: T | None = self._store.cache.get(id)
-        return self.cached(id, id, lambda: decode(self.read(id))) if value is None else value
-
-    def decoded_recently(self, id: int, decode: Callable[[memoryview], T]) -> T:
-        """Return a short-lived block, which each connection of the process may come to read."""
-        if not (store := self._store).has_several:
-            return decode(self.read(id))
-        value: T | None = store.recent.get(key := (id, decode))
-        if value is None:
-            store.recent.put(key, value := decode(payload := self.read(id)), 4 * len(payload))
-        return value
-
-    @property
-    def common(self) -> weakref.WeakValueDictionary[Any, Any] | None:
-        """A weak mapping that the process's connections to the file share, if there are several."""
-        return self._store.common if self._store.has_several else None
 
     @property
     def counters(self) -> dict[int, int]:
         return self.sequences.all()
-
-    def newer_root(self, key: int, decode: Callable[[bytes], T]) -> T | None:
-        """Return a root of the latest commit, decoded, if it is not the snapshot's."""
-        if self._head_version == self._words[LATEST] and self.base is self._head.roots:
-            return None
-        with self.reading, self._store.begin_latest() as latest:
-            root = self._store.head(latest, latest.id()).roots.get(key, 0)
-            if root == self.base.get(key, 0):
-                return None
-            value: T | None = self._store.cache.get((root, "newer"))
-            if value is None:
-                data = bytes(layout.payload_of(self._store.block(latest, root)))
-                self._store.cache.put((root, "newer"), value := decode(data), 8 * len(data), root)
-            return value
 
     # Writing
 
@@ -547,7 +272,7 @@ class Transaction:
     def rollback(self) -> None:
         """Drop all writes but the counters. It may follow an interrupted commit or rollback."""
         self._withdraw()
-        self.replaced, self.roots = _NOTHING_REPLACED, self.base
+        self.replaced, self.roots = NOTHING_REPLACED, self.base
         # If the disk is full, a later writer sweeps the blocks, and only unused numbers repeat.
         # The same holds for a dropped connection that is collected within another's commit.
         try:
@@ -657,11 +382,6 @@ class Transaction:
             self._leave_lock_file(_refuse_closed)
         self.locks.close()
         self._store.leave(self)
-
-    def _leave_lock_file(self, refuse: Callable[[], NoReturn]) -> None:
-        """Let go of the pin, which may next be another connection's, and refuse any snapshot."""
-        self._words, self._pin, self._status = memoryview(bytearray(8)).cast("q"), 0, refuse
-        self._free_pin()
 
     def abandon(self) -> None:
         """Give up the parent's snapshot and lock without ending them, in a forked child."""

@@ -19,8 +19,8 @@ import msgspec
 import numpy as np
 
 from sqlvec.schema import TableDef
+from sqlvec.storage.drafts import Draft, Roots
 from sqlvec.storage.layout import HISTORY_ROOT
-from sqlvec.storage.transaction import Draft, Roots
 from sqlvec.tables.sealed import NO_SLOTS, SealedRecord
 from sqlvec.tables.tail import StoredRows
 from sqlvec.types.base import Array

@@ -23,8 +23,8 @@ from xxhash import xxh3_64_intdigest
 
 from sqlvec import errors
 from sqlvec.schema import IndexDef, TableDef
+from sqlvec.storage.drafts import Roots
 from sqlvec.storage.locks import Mode, RowMode
-from sqlvec.storage.transaction import Roots
 from sqlvec.tables import writing
 from sqlvec.tables.history import Changes
 from sqlvec.tables.sealed import NO_SLOTS

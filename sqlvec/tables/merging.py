@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from sqlvec.storage.transaction import Draft
+from sqlvec.storage.drafts import Draft
 from sqlvec.tables.history import decode_outline
 from sqlvec.tables.table import Table
 from sqlvec.tables.tail import TailRecord, merged

@@ -78,6 +78,9 @@ class RowCodec:
 
 def overlay(rows: dict[int, Row], later: Mapping[int, Row]) -> None:
     """Change `rows` by some `later` ones. No row of either is itself changed."""
+    if rows.keys().isdisjoint(later):
+        rows.update(later)
+        return
     for slot, row in later.items():
         rows[slot] = earlier | row if row is not None and (earlier := rows.get(slot)) else row
 

@@ -15,8 +15,9 @@ import numpy as np
 from sqlvec import errors
 from sqlvec.schema import TableDef
 from sqlvec.storage.counters import Counters
+from sqlvec.storage.drafts import Draft, Replaced, Roots
 from sqlvec.storage.locks import Locks
-from sqlvec.storage.transaction import Draft, Replaced, Roots, Transaction
+from sqlvec.storage.transaction import Transaction
 from sqlvec.tables import history, kernels, merging, writing
 from sqlvec.tables.history import SealedWrites
 from sqlvec.tables.isolation import Isolation

@@ -12,8 +12,8 @@ from sqlvec import errors
 from sqlvec.executor.ddl.edit import Edit
 from sqlvec.executor.ddl.rows import computed_columns, save
 from sqlvec.schema import TableDef
+from sqlvec.storage.drafts import Roots
 from sqlvec.storage.locks import Mode
-from sqlvec.storage.transaction import Roots
 from sqlvec.tables.tail import MAX_ROWS
 
 _ROUNDS = 4  # of catching up before the lock is asked for, at most
