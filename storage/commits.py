@@ -56,6 +56,9 @@ class CommitQueue:
         self.leader = 0  # the thread that is writing
         self._has_swept = False
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     def submit(self, store: Store, request: Request, while_waiting: Callable[[], None]) -> None:
         """Write a change, on disk when this returns. If it raises, `withdraw` must follow."""
         self._waiting.append(request)

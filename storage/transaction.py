@@ -218,6 +218,11 @@ class Transaction(Reader):
                 raise
         self._request = None
 
+    @property
+    def has_company(self) -> bool:
+        """Whether another connection of the process waits to commit, as this one does."""
+        return len(self._queue) > 1
+
     def _while_waiting(self) -> None:
         """Give up the wait for another's write if told to, or if that may have been suspended."""
         timeout, _, check = self.locks.patience()

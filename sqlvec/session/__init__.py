@@ -133,8 +133,8 @@ class Session(SessionCore):
                 self.workspace.shared.release_snapshot()
             else:
                 self.end_statement()
-                if transaction.in_block and shown[TRANSACTION_START] != transaction.time:
-                    self.show_state()
+                if transaction.in_block:
+                    shown[TRANSACTION_START] = transaction.time
             return result
         except BaseException as error:
             try:

@@ -237,7 +237,7 @@ class Isolation:
 
     def lock_keys(
         self,
-        definition: TableDef,
+        table: Table,
         slots: Sequence[int] | Array | None,
         written: Iterable[int] | None,
         new: KeyParts | None,
@@ -247,9 +247,9 @@ class Isolation:
         The rows in `slots` get `new` values in the columns `written`. With no `slots` they are
         inserted, and with no `new` they are deleted.
         """
+        definition, taken = table.definition, []
         if not self.is_needed or definition.temporary:
             return
-        table, taken = self._workspace.local_table(definition), []
         old = None if slots is None else parts_of_slots(table, slots)
         for index in table.sealed.unique_indexes:
             if written is not None and table.sealed.index_columns[index.oid].isdisjoint(written):

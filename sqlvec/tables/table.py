@@ -101,8 +101,7 @@ class Table:
 
         A read lets go of the GIL, so all who wake after a commit would make the same version.
         """
-        if txn.common is not None:
-            txn.decoded_recently(root, _decode_root)
+        txn.decoded_recently(root, _decode_root)
 
     def _can_replace(self, definition: TableDef, earlier: Table | None) -> bool:
         """Return whether a copy of this loses none of the work that `earlier` has in look-ups."""

@@ -206,7 +206,7 @@ class Workspace:
                 previous = draft.roots[oid]
                 merging.append(draft, oid, delta, self._latest.get(oid))
                 appended[oid] = previous, draft.roots[oid]
-                if not delta.is_large():
+                if shared.has_company and not delta.is_large():
                     Table.offer(shared, draft.roots[oid])
             if steps:
                 history.record(draft, steps)
@@ -369,7 +369,8 @@ class Workspace:
         if isolation.takes_table(definition, size):
             slots = np.asarray(writing.vacant_slots(self.local_table(definition), size))
         else:
-            isolation.lock_keys(definition, None, None, parts_of_columns(definition, columns))
+            parts = parts_of_columns(definition, columns)
+            isolation.lock_keys(self.local_table(definition), None, None, parts)
             slots = np.asarray(isolation.claim_slots(definition, size))
         if isolation.may_seal(definition, size):
             table, check = self.local_table(definition), self.check_for_interrupt
@@ -383,8 +384,8 @@ class Workspace:
         isolation, size = self.isolation, len(slots)
         if size >= MAX_ROWS:
             self.await_kernels(definition, definition)
-        old = parts_of_slots(self.local_table(definition), slots)
-        isolation.lock_keys(definition, slots, columns, parts_of_columns(definition, columns, old))
+        old = parts_of_slots(table := self.local_table(definition), slots)
+        isolation.lock_keys(table, slots, columns, parts_of_columns(definition, columns, old))
         if size >= MAX_ROWS and isolation.may_seal(definition, size):
             table, check = self.local_table(definition), self.check_for_interrupt
             self._publish(writing.update(table, slots, columns, check), slots)
@@ -397,9 +398,8 @@ class Workspace:
         if size >= MAX_ROWS:
             self.await_kernels(definition, definition)
         if not isolation.takes_table(definition, size):
-            isolation.lock_keys(
-                definition, slots if size >= MAX_ROWS else slots.tolist(), None, None
-            )
+            gone = slots if size >= MAX_ROWS else slots.tolist()
+            isolation.lock_keys(self.local_table(definition), gone, None, None)
         if size >= MAX_ROWS and isolation.may_seal(definition, size):
             table, check = self.local_table(definition), self.check_for_interrupt
             self._publish(writing.delete(table, slots, check), slots, slots)
@@ -411,8 +411,8 @@ class Workspace:
     def insert_rows(self, definition: TableDef, rows: Sequence[Values]) -> list[int]:
         if not rows:
             return []
-        parts = parts_of_rows(self.local_table(definition), rows)
-        self.isolation.lock_keys(definition, None, None, parts)
+        table = self.local_table(definition)
+        self.isolation.lock_keys(table, None, None, parts_of_rows(table, rows))
         slots = [*map(int, self.isolation.claim_slots(definition, len(rows)))]
         self._append(definition, dict(zip(slots, rows, strict=True)), len(rows), slots[-1] + 1)
         return slots
@@ -423,7 +423,7 @@ class Workspace:
         table, written = self.local_table(definition), next(iter(rows.values()))
         if not table.sealed.unique_columns.isdisjoint(written):
             parts = parts_of_rows(table, rows.values(), parts_of_slots(table, slots := [*rows]))
-            self.isolation.lock_keys(definition, slots, written, parts)
+            self.isolation.lock_keys(table, slots, written, parts)
         self._append(definition, rows, 0, 0)  # type: ignore[arg-type]
 
     def _append(self, definition: TableDef, rows: dict[int, Row], growth: int, end: int) -> None:
