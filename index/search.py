@@ -54,6 +54,7 @@ from sqlvec.index.state import (
     entry_in,
     fetch_codes,
     forget_misses,
+    horizon_of,
     make_key,
     misses,
     offer,
@@ -464,6 +465,11 @@ def _search(state: Any, source: int, k: int, least: int, margin: float) -> int:
         or (not state.trace and not state.lists and _is_blurred(state, size, k))
     ):
         size = 0
+    if margin < 0 and state.linked and not (state.lists or state.trace):
+        # Beyond the horizon a graph's beam has only the rows that the walk came by on its way.
+        horizon = horizon_of(state, size, max(k, LEAST_K), state.slack)
+        while size > k and score_in(int64s(state.beam)[size - 1]) > horizon:
+            size -= 1
     state.depth = 0
     for i in range(size):
         entry = entry_in(int64s(state.beam)[i])
