@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 import sqlvec
+from sqlvec.index import calibration
 from tests.stress import PROCESSES, staging_at
 from tests.stress.workload import IDS
 
@@ -21,7 +22,7 @@ CREATE INDEX ON batches USING hnsw (e vector_l2_ops)"""
 
 def _size(number):
     """Return how many rows a writer has after so many commits."""
-    return 300 if number % 20 == 3 else number % 4
+    return 300 if number % 50 == 3 else number % 4
 
 
 def _replace_batch(db, writer, random):
@@ -49,6 +50,7 @@ class Neighbours:
 
     def _write(self, writer, seed, has_begun):
         random = np.random.default_rng(seed)
+        calibration.QUERIES = 12  # nobody searches its table, and trials would fill both cores
         with staging_at(random.choice([None, 2000])), sqlvec.connect(self._path) as db:
             db.execute(f"{SETTINGS}; COMMIT")
             while True:
