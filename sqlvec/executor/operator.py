@@ -16,6 +16,7 @@ from sqlvec.planner.analysis import expressions, inputs
 from sqlvec.planner.liveness import Liveness
 from sqlvec.planner.metrics import Metrics
 from sqlvec.planner.postponement import block_of, may_fail_early, postpone_errors
+from sqlvec.sql.binder.routines import routine_of
 from sqlvec.sql.expressions import Call
 from sqlvec.sql.memo import per_node
 from sqlvec.sql.plan import Join, Plan, Values
@@ -40,12 +41,14 @@ _SEQUENCE_READERS, _SEQUENCE_MOVERS = {"currval", "lastval"}, {"nextval", "setva
 
 @per_node
 def _volatile_calls(node: Node) -> frozenset[str]:
-    """Return the names of the VOLATILE functions that are called under `node`."""
+    """Return the names of the VOLATILE functions that are, or may be, called under `node`."""
     if volatility(node) < Volatility.VOLATILE:
         return frozenset()
     below = frozenset[str]().union(*map(_volatile_calls, children(node)))
     if isinstance(node, Call) and node.function.volatility >= Volatility.VOLATILE:
-        return below | {node.function.name}
+        body = routine.body.lower() if (routine := routine_of(node)) else ""
+        within = (name for name in _SEQUENCE_READERS | _SEQUENCE_MOVERS if name in body)
+        return below | {node.function.name, *within}
     return below
 
 
@@ -70,17 +73,20 @@ class Compiler:
         if tables_seen_anew(plan):
             self.watched.update(tables_seen_anew(plan) & tables_written(plan))
             self.step_into(plan, self.sees_writes)
-        if (calls := _volatile_calls(plan)) & _SEQUENCE_READERS and calls & _SEQUENCE_MOVERS:
-            # Each row must read what its own call has left, and no later row's.
-            for node in walk(plan):
-                if isinstance(node, Plan):
-                    self.step_into(node, lambda part: bool(_volatile_calls(part)))
-                if isinstance(node, Values) and _volatile_calls(node):
-                    self.stepped[id(node)] = node
+        if _volatile_calls(plan) & _SEQUENCE_READERS:
+            self.step_with_sequences(plan)
         operator = self.measure(plan, self._build(plan))
         if id(plan) in self.stepped:
             return lambda run: single_rows(operator(run))
         return operator
+
+    def step_with_sequences(self, plan: Plan) -> None:
+        """Let each row read the value that its own call has left a sequence, and no later row's."""
+        for node in walk(plan) if _volatile_calls(plan) & _SEQUENCE_MOVERS else ():
+            if isinstance(node, Plan):
+                self.step_into(node, lambda part: bool(_volatile_calls(part)))
+            if isinstance(node, Values) and _volatile_calls(node):
+                self.stepped[id(node)] = node
 
     def step_into(self, plan: Plan, needs_it: Callable[[Node], bool]) -> None:
         """Give `plan` one row at a time, if something that it computes for each `needs_it`."""

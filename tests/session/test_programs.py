@@ -116,6 +116,32 @@ def test_a_procedure_takes_parameters(db):
     assert (cursor.fetchall(), cursor.statusmessage) == ([(2,)], "CALL")
 
 
+def test_a_stable_function_in_an_assignment_sees_the_latest_commit(tmp_path):
+    with (
+        sqlvec.connect(tmp_path / "db", autocommit=True) as db,
+        sqlvec.connect(tmp_path / "db", autocommit=True) as other,
+    ):
+        db.execute("CREATE TABLE t (n int); SET statement_timeout = '20s'")
+        define(db, "seen() RETURNS bool STABLE", "BEGIN RETURN EXISTS (TABLE t); END")
+        body = "DECLARE b bool; BEGIN LOOP b := seen(); IF b THEN RETURN 1; END IF; END LOOP; END"
+        define(db, "wait() RETURNS int", body)
+        (timer := threading.Timer(0.2, other.execute, ["INSERT INTO t VALUES (1)"])).start()
+        assert db.execute("SELECT wait()").fetchall() == [(1,)]
+        timer.join()
+
+
+def test_select_into_locks_only_the_row_that_it_takes(tmp_path):
+    with (
+        sqlvec.connect(tmp_path / "db") as db,
+        sqlvec.connect(tmp_path / "db") as other,
+    ):
+        db.execute("CREATE TABLE jobs AS SELECT generate_series(1, 3) AS id")
+        query = "SELECT id INTO n FROM jobs ORDER BY id FOR UPDATE SKIP LOCKED"
+        define(db, "take() RETURNS int", f"DECLARE n int; BEGIN {query}; RETURN n; END")
+        db.commit()
+        assert [each.execute("SELECT take()").fetchone() for each in (db, other)] == [(1,), (2,)]
+
+
 def test_each_statement_of_a_volatile_function_sees_the_latest_commit(tmp_path):
     with (
         sqlvec.connect(tmp_path / "db", autocommit=True) as db,

@@ -5,7 +5,12 @@ until its statement ends (`statement.py`). A table without triggers costs a writ
 """
 
 from sqlvec.executor.triggers import instead as instead
-from sqlvec.executor.triggers.before import before_rows, check_unchanged, needs_single_rows
+from sqlvec.executor.triggers.before import (
+    before_rows,
+    check_unchanged,
+    needs_single_rows,
+    sees_earlier_rows,
+)
 from sqlvec.executor.triggers.firing import rows_of, stored_rows
 from sqlvec.executor.triggers.statement import (
     Written,
@@ -26,6 +31,7 @@ __all__ = [
     "needs_single_rows",
     "note_rows",
     "rows_of",
+    "sees_earlier_rows",
     "stored_rows",
     "triggered_writes",
     "wants_rows",

@@ -1,6 +1,6 @@
 """BEFORE triggers for each row, which may change the row or have it skipped."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from sqlvec.catalog.names import Names, per_catalog
 from sqlvec.executor.routines import Firing, Row, already_modified
 from sqlvec.executor.run import Host
 from sqlvec.executor.triggers.firing import applies, rows_of, stored_rows, triggers_for
-from sqlvec.schema import TableDef
+from sqlvec.schema import FunctionDef, TableDef, TriggerDef
 from sqlvec.sql.binder.routines import may_touch_tables
 from sqlvec.sql.expressions import Const
 from sqlvec.sql.plan import Write
@@ -31,13 +31,22 @@ def needs_single_rows(plan: Write, names: Names) -> bool:
     triggers = [t for event in plan.triggered for t in plan.table.triggers_on(event)]
     if len(plan.events) > 1 and any(t.for_each_row for t in triggers):  # an upsert mixes its events
         return True
-    before = (t for t in triggers if t.for_each_row and t.timing == "before")
-    return any(_touches_tables(names, trigger.function) for trigger in before)
+    return sees_earlier_rows(triggers, names)
+
+
+def sees_earlier_rows(triggers: Iterable[TriggerDef], names: Names) -> bool:
+    """Return whether a function that runs between one row's write and the next may read tables."""
+    for trigger in (each for each in triggers if each.for_each_row):
+        used = [oid for oid, _ in trigger.condition.uses] if trigger.condition else []
+        used += [trigger.function] if trigger.timing == "before" else []
+        if any(_touches_tables(names, oid) for oid in used):
+            return True
+    return False
 
 
 @per_catalog
-def _touches_tables(names: Names, function: int) -> bool:
-    return may_touch_tables(names.function(function), names)
+def _touches_tables(names: Names, oid: int) -> bool:
+    return isinstance(found := names.by_oid(oid), FunctionDef) and may_touch_tables(found, names)
 
 
 def before_rows(

@@ -5,6 +5,7 @@ parent lacks. A check holds only the keys in doubt and looks at the tables as th
 runs, so it is right even if rows have changed, or a savepoint was rolled back, in the meantime.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sqlvec import errors
@@ -13,12 +14,13 @@ from sqlvec.catalog.names import Names
 from sqlvec.executor.batch import Batch
 from sqlvec.executor.operator import Compiler
 from sqlvec.executor.run import Host, Run
-from sqlvec.executor.triggers import Written, after_statement, begin_statement
+from sqlvec.executor.triggers import Written, after_statement, begin_statement, sees_earlier_rows
 from sqlvec.executor.writes.changes import (
     KEY_CHANGES,
     KeyChange,
     before_delete,
     before_update,
+    check_undisturbed,
     delete_rows,
     update_rows,
 )
@@ -117,17 +119,31 @@ def _enforce(change: KeyChange, run: Run) -> None:
         return
     if action == "restrict":
         raise reference.still_referenced(gone, which.min(), restrict=True)
-    if deletes:
-        kept = before_delete(run, child, slots)
-        delete_rows(run, child, slots if kept is None else slots[kept])
-    elif action == "cascade":
-        values = reference.as_child_values(take_each(change.new_values, which))
-        _assign(child, slots, dict(zip(key.columns, values, strict=True)), run)
-    else:
-        values_of = _nulls if action == "set null" else _defaults
-        _assign(child, slots, values_of(child, ids, len(slots), run), run)
-        if action == "set default":  # which may be the very key that has gone
-            _verify(reference, _Doubt(reference.missing(gone)), by_child=False)
+    for part in _in_turn(child, slots, "delete" if deletes else "update", run):
+        some = slots[part]
+        if deletes:
+            kept = before_delete(run, child, some)
+            delete_rows(run, child, some if kept is None else some[kept])
+        elif action == "cascade":
+            values = reference.as_child_values(take_each(change.new_values, which[part]))
+            _assign(child, some, dict(zip(key.columns, values, strict=True)), run)
+        else:
+            values_of = _nulls if action == "set null" else _defaults
+            _assign(child, some, values_of(child, ids, len(some), run), run)
+    if action == "set default":  # which may be the very key that has gone
+        _verify(reference, _Doubt(reference.missing(gone)), by_child=False)
+
+
+def _in_turn(table: TableDef, slots: Array, event: str, run: Run) -> Iterator[slice]:
+    """Yield the parts of `slots` to write: all at once, unless a trigger could tell."""
+    if not (table.triggers and sees_earlier_rows(table.triggers_on(event), run.host.names())):
+        yield slice(None)
+        return
+    chosen = run.host.workspace.view()
+    for at in range(len(slots)):
+        run.host.check_for_interrupt()
+        check_undisturbed(run, table, slots[at : at + 1], f"{event}d", chosen)
+        yield slice(at, at + 1)
 
 
 def _locked(host: Host, child: TableDef, key: ForeignKeyDef, writes: bool) -> Reference | None:

@@ -55,6 +55,8 @@ def _writer(
         return lambda run: write(source(run), run)
     if is_watched and not is_stepped:  # the rows are counted here, to say which one failed
         compiler.stepped.pop(id(plan.source), None)
+    if any(t.for_each_row and t.timing == "before" for t in plan.table.triggers_on("insert")):
+        compiler.step_with_sequences(plan.source)  # the trigger may call `currval`
     source = compiler.compile(plan.source)
 
     def write_each(run: Run) -> Iterator[Batch]:

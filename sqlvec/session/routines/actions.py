@@ -33,7 +33,10 @@ def _assign(step: pl.Assign, program: Program) -> Code:
 
 @compile_step.register
 def _run(step: pl.Run, program: Program) -> Code:
-    embedded = program.embedded(step.query) if isinstance(step.query, pl.Sql) else None
+    wanted = None if step.into is None else 2 if step.into.strict else 1
+    embedded = (
+        program.embedded(step.query, None, wanted) if isinstance(step.query, pl.Sql) else None
+    )
     query = embedded.run if embedded else program.query(step.query)
     into = step.into and _into(step.into, embedded is not None, program)
 

@@ -60,10 +60,12 @@ class Program:
 
     # Expressions and statements
 
-    def embedded(self, sql: pl.Sql, statement: s.Statement | None = None) -> Embedded:
+    def embedded(
+        self, sql: pl.Sql, statement: s.Statement | None = None, wanted: int | None = None
+    ) -> Embedded:
         named = {slot for name, slot in sql.slots.items() if name[-1] in sql.words}
         records = tuple(sorted(named & self.records))
-        self.statements.append(Embedded(sql, self.tree.conflict, records, statement))
+        self.statements.append(Embedded(sql, self.tree.conflict, records, statement, wanted))
         return self.statements[-1]
 
     def typed(self, sql: pl.Sql, wanted: Type) -> Callable[[Frame], Value]:

@@ -21,6 +21,7 @@ from sqlvec.sql import expressions as e
 from sqlvec.sql import plan as p
 from sqlvec.sql import syntax as s
 from sqlvec.sql.binder import InProgram, Variables, WithElement
+from sqlvec.sql.binder.routines import routine_of
 from sqlvec.sql.syntax import plpgsql as pl
 from sqlvec.sql.tree import tables_written, volatility, walk
 from sqlvec.types.base import Type, Value
@@ -36,7 +37,10 @@ _IN_A_BLOCK = Arguments(is_alone=False, is_whole=False)
 
 
 class Embedded:
-    """A statement, with a plan for each layout that its record variables have had."""
+    """A statement, with a plan for each layout that its record variables have had.
+
+    If only so many of its rows are `wanted`, a query computes and locks no more.
+    """
 
     def __init__(
         self,
@@ -44,7 +48,9 @@ class Embedded:
         conflict: pl.Conflict,
         records: Sequence[int],
         statement: s.Statement | None = None,
+        wanted: int | None = None,
     ) -> None:
+        self._wanted = wanted
         self.sql, self._conflict, self._records = sql, conflict, records
         self._statement, self._plans = statement, dict[object, Plans]()
         self.prepared: Prepared | None = None  # the latest
@@ -114,7 +120,8 @@ class Embedded:
         if plans is None:
             if len(self._plans) >= _MOST_LAYOUTS:
                 self._plans.clear()
-            plans = self._plans[key] = Plans(self._in_program(self.statement, frame, True))
+            statement = _limited(self.statement, self._wanted)
+            plans = self._plans[key] = Plans(self._in_program(statement, frame, True))
         prepared = plans.ready(session, ())
         if prepared.writes or prepared.needs_lock:
             _check_may_write(prepared, frame)
@@ -140,6 +147,14 @@ class Embedded:
             session.transaction.in_block = in_block
 
 
+def _limited(statement: s.Statement, rows: int | None) -> s.Statement:
+    if rows is None or not isinstance(statement, s.Query) or statement.limit is not None:
+        return statement
+    if statement.order and not statement.locking:  # a LIMIT would make a search approximate
+        return statement
+    return replace(statement, limit=s.Literal("integer", str(rows)))
+
+
 def _without_query(plan: p.Plan) -> Callable[[Run], Value] | None:
     """Compile the SELECT of nothing but calls, of which most expressions are made."""
     if not (isinstance(plan, p.Project) and plan.source == p.Values((), ((),))):
@@ -147,6 +162,8 @@ def _without_query(plan: p.Plan) -> Callable[[Run], Value] | None:
     (value,) = plan.expressions
     if volatility(value) is Volatility.WRITES or not all(type(n) in _PLAIN for n in walk(value)):
         return None
+    if any((f := routine_of(n)) and f.volatility == "stable" for n in walk(value)):
+        return None  # it reads the snapshot that its statement is given
     compute, plain = compile_value(value, Compiler()), stored_form(value.type)
     if plain is None or isinstance(value, e.Const | e.Param):
         return compute

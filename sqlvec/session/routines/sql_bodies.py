@@ -25,7 +25,11 @@ def compile_sql_body(function: FunctionDef, program: Program) -> Code:
         if parameter.name:
             slots[parameter.name,] = slots[function.name, parameter.name] = slot
     sql = pl.Sql(function.body, slots, frozenset())
-    statements = [program.embedded(sql, each) for each in statements_of(function.body)]
+    body = statements_of(function.body)
+    gives_one = not (function.returns_set or function.is_procedure or function.result == VOID)
+    statements = [
+        program.embedded(sql, each, 1 if gives_one and each is body[-1] else None) for each in body
+    ]
 
     def check(given: list[Type], wanted: list[Type]) -> None:
         if len(given) != len(wanted):

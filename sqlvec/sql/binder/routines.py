@@ -42,6 +42,7 @@ TRIGGER_VARIABLES = (
 _REACHING_TABLES = frozenset({
     "select", "table", "insert", "update", "delete", "merge", "truncate", "copy", "execute", "call",
     "do", "perform", "from", "create", "alter", "drop", "refresh", "open", "ts_stat",
+    "currval", "lastval",  # which tell how far a write has got, as its table would
 })  # fmt: skip
 
 

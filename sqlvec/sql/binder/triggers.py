@@ -111,10 +111,16 @@ def _assign_as(
         written = parse_expression(step.value.text.removeprefix("SELECT "))
         value = bind_expression(written, Scope(text, clause=clauses.VALUE))
         value = fold(assign(value, column.type, column.name))
-        is_query = any(isinstance(node, e.Subquery) or routine_of(node) for node in walk(value))
-        if is_query or has_effects(value) or not is_repeatable(fields["new", column.name]):
+        needs_call = any(map(_needs_call, walk(value)))
+        if needs_call or has_effects(value) or not is_repeatable(fields["new", column.name]):
             raise _NotPlain
         values[column.id] = value
+
+
+def _needs_call(node: object) -> bool:
+    """Return whether `node` could tell that its trigger's function was not really called."""
+    is_depth = isinstance(node, e.Call) and node.function.name == "pg_trigger_depth"
+    return is_depth or isinstance(node, e.Subquery) or routine_of(node) is not None
 
 
 def condition_query(name: str, condition: s.Stored) -> str:
