@@ -130,6 +130,26 @@ def test_a_stable_function_in_an_assignment_sees_the_latest_commit(tmp_path):
         timer.join()
 
 
+@pytest.mark.parametrize("meanwhile", ["INSERT INTO log VALUES (1)", "UPDATE t SET n = 5"])
+def test_a_commit_does_not_hide_that_a_trigger_wrote_a_later_row(tmp_path, meanwhile):
+    with (
+        sqlvec.connect(tmp_path / "db", autocommit=True) as db,
+        sqlvec.connect(tmp_path / "db", autocommit=True) as other,
+    ):
+        db.execute("CREATE TABLE t (id int, n int); INSERT INTO t VALUES (1, 0), (2, 0)")
+        body = "BEGIN UPDATE t SET n = n + 100 WHERE id = 2; RETURN NEW; END"
+        define(db, "f() RETURNS trigger", body)
+        db.execute(
+            "CREATE TABLE log (n int); CREATE TRIGGER a BEFORE UPDATE ON t FOR EACH ROW "
+            "WHEN (NEW.n = -1 AND OLD.id = 1) EXECUTE FUNCTION f()"
+        )
+        other.execute(f"BEGIN; SELECT FROM t FOR UPDATE; {meanwhile}")
+        (timer := threading.Timer(0.2, other.execute, ["COMMIT"])).start()
+        with pytest.raises(errors.TriggeredDataChangeViolation):
+            db.execute("UPDATE t SET n = -1")
+        timer.join()
+
+
 def test_select_into_locks_only_the_row_that_it_takes(tmp_path):
     with (
         sqlvec.connect(tmp_path / "db") as db,

@@ -26,7 +26,7 @@ from sqlvec.executor.triggers import (
 from sqlvec.executor.writes.rows import RowRules, Values
 from sqlvec.schema import ForeignKeyDef, TableDef
 from sqlvec.tables.reader import TableReader
-from sqlvec.tables.workspace import View
+from sqlvec.tables.workspace import View, Workspace
 from sqlvec.types.base import Array
 from sqlvec.types.column import Column, concatenate, take_each
 
@@ -127,13 +127,23 @@ def check_undisturbed(
     if slots is not None and not run.host.workspace.local_table(table).has_rows(slots):
         raise already_modified(fate)
     if slots is not None and chosen:
-        check_unchanged(chosen.table(table), run.host.workspace.table(table), slots, fate)
+        _check_as_chosen(run.host.workspace, table, slots, fate, chosen)
 
 
-def as_chosen(run: Run) -> View:
-    """Return a view with the rows that a statement has just locked, as it has read them."""
-    latest = run.host.workspace.view()
-    return run.view if run.view.base is latest.base else latest
+def _check_as_chosen(
+    workspace: Workspace, table: TableDef, slots: Array, fate: str, chosen: View
+) -> None:
+    """Raise unless locked rows are as in `chosen`, or as others have committed them since."""
+    isolation = workspace.isolation
+    may_be_outdated = chosen.base is not workspace.view().base and isolation.is_contested(table)
+    if may_be_outdated and (changes := isolation.changes(table, chosen.base)) is not None:
+        by_others, _ = changes.among(slots)
+        if by_others.any():
+            committed = isolation.committed(table)
+            check_unchanged(committed, workspace.table(table), slots[by_others], fate)
+            slots = slots[~by_others]
+    if len(slots):
+        check_unchanged(chosen.table(table), workspace.table(table), slots, fate)
 
 
 def _same_storage(one: TableDef, other: TableDef) -> bool:

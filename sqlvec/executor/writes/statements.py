@@ -22,7 +22,6 @@ from sqlvec.executor.stored import StoredRows
 from sqlvec.executor.triggers import before_rows, begin_statement, needs_single_rows, writes_of
 from sqlvec.executor.writes.changes import (
     already_written,
-    as_chosen,
     before_delete,
     before_update,
     check_undisturbed,
@@ -142,8 +141,8 @@ def _update(plan: Update, compiler: Compiler) -> Operator:
         batch, slots = targets(batches, run)
         if not batch.size:
             return []
-        chosen, values = as_chosen(run), evaluate(batch, run)
-        check_undisturbed(run, plan.table, slots, "updated", chosen)
+        values = evaluate(batch, run)
+        check_undisturbed(run, plan.table, slots, "updated", run.view)
         kept, applied, values = before_update(run, rules, slots, values)
         if kept is not None:
             batch, slots = narrow(batch, kept), slots[kept]
@@ -160,7 +159,7 @@ def _delete(plan: Delete, compiler: Compiler) -> Operator:
 
     def delete(batches: Iterable[Batch], run: Run) -> list[Batch]:
         batch, slots = targets(batches, run)
-        check_undisturbed(run, plan.table, slots, "deleted", as_chosen(run))
+        check_undisturbed(run, plan.table, slots, "deleted", run.view)
         if (kept := before_delete(run, plan.table, slots)) is not None:
             batch, slots = narrow(batch, kept), slots[kept]
         if batch.size:
