@@ -214,6 +214,12 @@ class Session(SessionCore):
 
     def _statement(self, statement: syntax.Statement, arguments: Arguments) -> Result:
         self.transaction.between_statements()
+        if isinstance(statement, syntax.Call) and not arguments.is_alone:
+            was_in_block, self.transaction.in_block = self.transaction.in_block, True
+            try:  # so that it cannot commit a part of the script
+                return Plans(statement).run(self, arguments)
+            finally:
+                self.transaction.in_block = was_in_block
         if isinstance(statement, Bindable):
             return Plans(statement).run(self, arguments)
         if not isinstance(statement, RECOVERING):

@@ -110,6 +110,16 @@ def test_a_stable_function_gives_an_index_its_key(db):
     assert "t_id_idx" in str(db.execute("EXPLAIN SELECT * FROM t WHERE id = me()").fetchall())
 
 
+def test_a_procedure_cannot_commit_a_part_of_a_script(db):
+    db.execute(
+        "CREATE TABLE t (n int); CREATE PROCEDURE p() LANGUAGE plpgsql AS 'BEGIN COMMIT; END'"
+    )
+    with pytest.raises(errors.InvalidTransactionTermination):
+        db.execute("INSERT INTO t VALUES (1); CALL p()")
+    db.execute("CALL p()")
+    assert db.execute("TABLE t").fetchall() == []
+
+
 def test_a_procedure_takes_parameters(db):
     db.execute("CREATE PROCEDURE p(INOUT n int) LANGUAGE sql AS 'SELECT n + 1'")
     cursor = db.execute("CALL p(?)", (1,))
