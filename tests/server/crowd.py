@@ -67,6 +67,8 @@ def work(server, vectors, seed, all_in, stop):
                 done[act(db, random, vectors)] += 1
             except psycopg.errors.LockNotAvailable:
                 done["lock time-outs"] += 1
+            except (psycopg.errors.UniqueViolation, psycopg.errors.DeadlockDetected):
+                done["collisions"] += 1  # two chose the same rows, as they may in PostgreSQL
             if random.random() < 0.002:
                 db.close()
                 db, done["reconnections"] = connect(server), done["reconnections"] + 1

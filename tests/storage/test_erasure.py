@@ -143,7 +143,7 @@ def test_a_vector_index_in_a_backup_owes_nothing_to_a_vector_that_is_gone(
 def index_contents(path):
     """Return all that t's vector index has derived from vectors, in no order and without links."""
     with closing(sqlvec.connect(path)) as db:
-        db.execute("LOCK t")
+        db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT FROM t LIMIT 1")
         table = db._session.workspace.table(db._session.names().relation(None, "t", None))
         (definition,) = (each for each in table.definition.indexes if "_v_" in each.name)
         id = table.sealed.record.indexes[definition.oid]

@@ -23,7 +23,7 @@ from sqlvec.tables.vectors.stored import IndexRecord, VectorIndex, packed_degree
 from sqlvec.types.base import Array
 from sqlvec.types.index_methods import VECTOR_METHODS
 
-_FEWEST_JOINING = 256  # entries that are linked together
+_FEWEST_JOINING = 128  # entries; a commit needs free room for all the nodes that they change
 _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
 _STRAYED = 1.6  # and so do searches that have become so many times as costly
 _DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting for this share
