@@ -50,12 +50,12 @@ class Reservation:
 
     @property
     def allowance(self) -> int:
-        """The size at which to spill: a quarter of what the other operators have left.
+        """The size at which to spill: a fifth of what the other operators have left.
 
         The rest is for the copies that sorting or hashing makes, and for operators yet to start.
         """
         account = self._account
-        return max((account.limit - account.held + self.size) // 4, account.limit // 64)
+        return max((account.limit - account.held + self.size) // 5, account.limit // 64)
 
     def resize(self, size: int) -> None:
         self._account.held += size - self.size

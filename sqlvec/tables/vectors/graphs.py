@@ -10,7 +10,7 @@ from sqlvec.tables.vectors.building import Check, effort_of
 from sqlvec.tables.vectors.stored import VectorIndex
 from sqlvec.types.base import Array
 
-_MOST_GAPS = 0.25  # each new row changes about ten nodes, so gaps are dear to close
+_MOST_GAPS = 0.16  # each new row changes about ten nodes, so gaps are dear to close
 
 
 def joined(index: VectorIndex, joining: Array, check: Check) -> VectorIndex:

@@ -26,7 +26,8 @@ from sqlvec.types.index_methods import VECTOR_METHODS
 _FEWEST_JOINING = 128  # entries; a commit needs free room for all the nodes that they change
 _DEAD_SHARE, _OUTGROWN = 0.22, 3  # either starts a successor
 _STRAYED = 1.6  # and so do searches that have become so many times as costly
-_DEAD_TO_REUSE = 0.125  # a block of codes, or the lists, are worth rewriting for this share
+_DEAD_TO_REUSE = 0.125  # the lists are worth rewriting for this share
+_DEAD_IN_BLOCK = 0.06  # and a block of a graph's codes for this
 _REFILLED_PARTS = 4  # of the first run of lists, one of which is rewritten at a time
 _PACE = 12  # entries handed to the successor for each row that changes
 _GRAPH_PACE = 3  # as linking one takes far longer than listing it
@@ -179,7 +180,7 @@ def _reusable(is_dead: Array, shift: int, wanted: int) -> Array:
     in_block = np.bincount(blocks)[blocks]
     # Dead entries are a way through a region that has emptied, so half of them stay for now.
     is_spared = (in_block > 1 << shift >> 1) & (np.arange(len(dead)) % 2 == 1)
-    is_worth = (in_block >= _DEAD_TO_REUSE * min(1 << shift, len(is_dead))) & ~is_spared
+    is_worth = (in_block >= _DEAD_IN_BLOCK * min(1 << shift, len(is_dead))) & ~is_spared
     order = np.argsort(-in_block[is_worth], kind="stable")
     return np.sort(dead[is_worth][order[:wanted]])
 
