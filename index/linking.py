@@ -35,7 +35,7 @@ from sqlvec.index.state import (
     offer,
     score_in,
 )
-from sqlvec.index.walk import descend, enqueue, list_nearest_queued, walk_layer
+from sqlvec.index.walk import FAR, descend, enqueue, list_nearest_queued, walk_layer
 
 Check = Callable[[], None]
 _Links = Annotated[Array, array(np.int32, 2)]
@@ -271,7 +271,7 @@ def _candidates(state: Any, layer: int, entry: int, starts_nearby: bool) -> int:
         enqueue(state, entry & -step)
         enqueue(state, min(entry + step, state.linked - 1) & -step)
     state.slack, state.admit, pool = state.base_slack, _ADMIT, state.most
-    size = walk_layer(state, layer, 0, max(pool // 4, 2), pool, 0, np.float32(1e38))
+    size = walk_layer(state, layer, 0, max(pool // 4, 2), pool, 0, FAR)
     for i in range(size):
         int32s(state.passed)[i] = entry_in(int64s(state.beam)[i])
     return size + list_nearest_queued(state, state.passed + 4 * size, pool - size)

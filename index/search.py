@@ -60,7 +60,7 @@ from sqlvec.index.state import (
     offer,
     score_in,
 )
-from sqlvec.index.walk import ADMIT_ALL, descend, walk_layer
+from sqlvec.index.walk import ADMIT_ALL, FAR, descend, walk_layer
 
 USUAL_TAIL = 4096  # rows that any searcher has room for
 SPARE = 6  # places in a beam beyond 1.25 k, for rows whose estimates are too far
@@ -288,17 +288,16 @@ def _live_slot(state: Any, entry: int) -> int:
 @helper
 def _walk_graph(state: Any, k: int, least: int, width: int) -> int:
     """Find the query's neighbourhood, judge its hardness there, and walk on to its horizon."""
-    anywhere = np.float32(1e38)
     descend(state, 0)
     # The queue must already hold what the slack, once it is known, will reach.
     is_open = least > 1 or state.trace or k > LEAST_K
     state.admit = ADMIT_ALL if is_open else state.base_slack + _HARD * state.gain + 2 * _ADMIT
-    size = walk_layer(state, 0, 0, LEAST_K, width, 0, anywhere)
+    size = walk_layer(state, 0, 0, LEAST_K, width, 0, FAR)
     if misses(state):
         return size
     state.slack = max(state.base_slack + state.gain * hardness_of(state, size), np.float32(0))
     state.admit = ADMIT_ALL if least > 1 or state.trace else np.float32(_ADMIT)
-    return walk_layer(state, 0, size, k, width, least, anywhere)
+    return walk_layer(state, 0, size, k, width, least, FAR)
 
 
 @helper

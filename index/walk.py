@@ -49,7 +49,7 @@ _WIDTH = 4  # entries taken at a time
 _RING = 16  # places for nodes, and then as many for their entries
 _TAKEN = 2**31 - 1  # the key of an entry that is no longer queued
 _PLACE = QUEUE - 1
-_FAR = np.float32(1e38)
+FAR = np.float32(1e38)  # a score beyond any, for a walk with no ceiling
 
 
 @helper
@@ -64,7 +64,7 @@ def descend(state: Any, lowest: int) -> None:
         met[place] = entry = int32s(state.hidden)[place] if place < count else 0
         keys[place], places[entry] = _TAKEN if place < count else place, place
     state.queued, state.visited, state.gave_up = count + 1, 0, False
-    state.slack, state.admit, ceiling = 0, _UPPER_ADMIT, _FAR
+    state.slack, state.admit, ceiling = 0, _UPPER_ADMIT, FAR
     beam, bias = int64s(state.beam), probe_bias(state.codec, state.probe)
     for layer in range(state.layers - 1, lowest, -1):
         state.hops = 0
@@ -72,7 +72,7 @@ def descend(state: Any, lowest: int) -> None:
         for i in range(size):  # each has other links in the layer below
             place = int64(places[entry_in(beam[i])])
             keys[place] = _queue_key(score_in(beam[i]) + bias, place)
-        ceiling = score_in(beam[0]) if size else _FAR
+        ceiling = score_in(beam[0]) if size else FAR
     state.hops = 0
 
 
@@ -116,12 +116,12 @@ def _distance_in(key: int) -> Any:
 def _horizons(state: Any, size: int, k: int, ceiling: Any) -> tuple[Any, Any]:
     """Return the worst score that is worth a hop, and the worst that is worth queueing."""
     kth = score_in(int64s(state.beam)[k - 1]) if size >= k else ceiling
-    if kth == _FAR:
-        return _FAR, _FAR
+    if kth == FAR:
+        return FAR, FAR
     origin, unit = slack_scale(state, kth)
     horizon = origin + state.slack * unit
     # Among copies of the query the unit is 0, and a walk that goes on needs their neighbours.
-    bound = _FAR if state.admit == ADMIT_ALL else min(horizon + state.admit * unit, _FAR)
+    bound = FAR if state.admit == ADMIT_ALL else min(horizon + state.admit * unit, FAR)
     return min(horizon, ceiling), bound
 
 

@@ -40,7 +40,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
 
     def best(batch: Batch, count: int | None) -> Array:
         """Return the positions of the first `count` rows, in order."""
-        if count is None or batch.size < 512 + 2 * count or not keys:
+        if count is None or not _is_worth_thinning(batch, count) or not keys:
             return sort_order(keys, list(map(batch.column, ids)), batch.size)[:count]
         rows = _contenders(keys[0], batch.column(ids[0]), count)
         order = sort_order(keys, list(map(narrow(batch, rows).column, ids)), len(rows))
@@ -58,7 +58,7 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         """Yield large batches without the rows that `count` earlier ones beat on the first key."""
         leaders: list[Column] = []
         for batch in batches:
-            if batch.size >= 512 + 2 * count:
+            if _is_worth_thinning(batch, count):
                 known = sum(column.size for column in leaders)
                 values = concatenate([*leaders, batch.column(ids[0])])
                 kept = _contenders(keys[0], values, count)
@@ -89,6 +89,11 @@ def compile_top(plan: Sort, compiler: Compiler) -> Head:
         yield from rest
 
     return top
+
+
+def _is_worth_thinning(batch: Batch, count: int) -> bool:
+    """Return whether ruling rows out by the first key is quicker than sorting them all."""
+    return batch.size >= 512 + 2 * count
 
 
 def _contenders(key: SortKey, column: Column, count: int) -> Array:
